@@ -1,0 +1,156 @@
+"""The whole pipeline in one process: a recording in, a report out."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+
+from endoparse.errors import Cause, RefusedError
+from endoparse.models.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
+from endoparse.models.encoder import Encoder
+from endoparse.models.observations import Observations, final_pass, observe
+from endoparse.report import Report, build_report
+from endoparse.settings import Settings
+from endoparse.timecode import format_seconds
+from endoparse.timeline.labels import Procedure
+from endoparse.timeline.spans import Span
+from endoparse.timeline.timeline import Statements
+from endoparse.timeline.tracks import Tracks
+from endoparse.video.recording import Recording, open_recording
+from endoparse.video.sampler import SamplerState
+from endoparse.video.sampling import Sampling, jpegs_at
+
+PathLike: TypeAlias = str | os.PathLike[str]
+# Called with the seconds of video done so far, and with the total if the file states one.
+OnProgress: TypeAlias = Callable[[float, float | None], None]
+
+_BATCH_SAMPLES = 16
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to analyse a recording as. An impossible one raises `ValueError`."""
+
+    procedure: Procedure
+    from_seconds: float = 0.0
+    to_seconds: float = math.inf
+    statements: Statements = field(default_factory=Statements)
+
+    def __post_init__(self) -> None:
+        at, until = self.statements.cecum_at_seconds, self.statements.cecum_until_seconds
+        if not 0 <= self.from_seconds < self.to_seconds:
+            raise ValueError("the range to analyse must end after it starts")
+        if at is not None and self.procedure is not Procedure.COLONOSCOPY:
+            raise ValueError("only a colonoscopy has a cecum time")
+        if at is not None and not self.from_seconds <= at < self.to_seconds:
+            raise ValueError("the cecum time must be within the range to analyse")
+        if until is not None and (at is None or until <= at):
+            raise ValueError("leaving the cecum needs an earlier time of reaching it")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    report: Report
+    # The per-sample probabilities behind the report.
+    tracks: Tracks
+    recording: Recording
+
+    def pictures(self) -> dict[float, bytes]:
+        """A JPEG for each of the report's key frames, by its time. Reads the recording again."""
+        wanted = [(frame.at_seconds, frame.crop) for frame in self.report.pictured]
+        return jpegs_at(self.recording, wanted)
+
+
+class Analyzer:
+    """Loads a bundle once, to analyse any number of recordings."""
+
+    def __init__(self, model: PathLike | Bundle = DEFAULT_BUNDLE, settings: Settings | None = None):
+        self.bundle = model if isinstance(model, Bundle) else load_bundle(model)
+        self._settings = settings or Settings()
+        self._encoder = Encoder(self.bundle)
+
+    def run(
+        self, parts: Sequence[PathLike], request: Request, on_progress: OnProgress | None = None
+    ) -> Analysis:
+        """Analyse one recording, given as its parts in order. Bad input raises `RefusedError`."""
+        manifest = self.bundle.manifest
+        self.bundle.temporal(request.procedure)
+        recording = open_recording([Path(part) for part in parts], self._settings)
+        first_index = math.floor(request.from_seconds * manifest.sample_rate_hz + 1e-6)
+        start_seconds = round(first_index / manifest.sample_rate_hz, 3)
+        sampling = Sampling(
+            recording,
+            SamplerState(first_index),
+            manifest.sample_rate_hz,
+            manifest.encoder.preprocessing.side_px,
+            request.to_seconds,
+        )
+        end_seconds = min(recording.estimated_seconds or math.inf, request.to_seconds)
+        total_seconds = end_seconds - start_seconds if math.isfinite(end_seconds) else None
+
+        batches = []
+        for batch in self._observe(sampling):
+            batches.append(batch)
+            if on_progress:
+                on_progress(len(batches) * _BATCH_SAMPLES / manifest.sample_rate_hz, total_seconds)
+        if not batches:
+            ends = format_seconds(sampling.end_seconds)
+            raise RefusedError(Cause.BAD_TIME, f"the recording ends at {ends}, before the range")
+        observations = Observations.joined(batches)
+        if not observations.recorded.any():
+            raise RefusedError(Cause.UNDECODABLE, "no frame in the range could be decoded")
+
+        analysed = Span(start_seconds, sampling.end_seconds)
+        tracks = final_pass(observations, analysed, self.bundle, request.procedure)
+        report = build_report(
+            tracks,
+            self.bundle,
+            request.procedure,
+            request.statements,
+            self._settings.max_outside_seconds,
+        )
+        return Analysis(report, tracks, recording)
+
+    def _observe(self, sampling: Sampling) -> Iterator[Observations]:
+        """Encode on other threads while this one decodes, with few batches under way at once."""
+        spec, samples = self.bundle.manifest.encoder, iter(sampling)
+        workers = min(os.cpu_count() or 1, 8)
+        under_way: deque[Future[Observations]] = deque()
+        with ThreadPoolExecutor(workers) as pool:
+            while batch := list(islice(samples, _BATCH_SAMPLES)):
+                under_way.append(pool.submit(observe, batch, spec, self._encoder.encode))
+                if len(under_way) > workers:
+                    yield under_way.popleft().result()
+            yield from (each.result() for each in under_way)
+
+
+def analyze(
+    path: PathLike | Sequence[PathLike],
+    *,
+    procedure: Procedure | str,
+    model: PathLike = DEFAULT_BUNDLE,
+    from_seconds: float = 0.0,
+    to_seconds: float = math.inf,
+    cecum_at_seconds: float | None = None,
+    cecum_until_seconds: float | None = None,
+    altered_anatomy: bool = False,
+) -> Report:
+    """Analyse a video file, or a list of files that are the parts of one recording.
+
+    `model` is a bundle's folder, or the name of a shipped one. Times count from the first frame.
+    Input that cannot be used raises `RefusedError`. For many videos, for progress or for the
+    pictures, use `Analyzer`.
+    """
+    statements = Statements(
+        cecum_at_seconds=cecum_at_seconds,
+        cecum_until_seconds=cecum_until_seconds,
+        altered_anatomy=altered_anatomy,
+    )
+    request = Request(Procedure(procedure), from_seconds, to_seconds, statements)
+    parts = [path] if isinstance(path, str | os.PathLike) else path
+    return Analyzer(model).run(parts, request).report

@@ -1,0 +1,36 @@
+"""Labelling stills, with the encoder alone."""
+
+from pathlib import Path
+
+from endoparse.models.bundle import Bundle
+from endoparse.models.encoder import Encoder
+from endoparse.record import Record
+from endoparse.timeline.labels import Procedure
+from endoparse.video.crop import crop_of_still
+from endoparse.video.stills import read_still
+
+
+class Classification(Record):
+    probabilities: dict[str, float]
+    # Those over their threshold, whether the bundle reports or only suggests them.
+    labels: tuple[str, ...]
+
+
+class Classifier:
+    def __init__(self, bundle: Bundle, procedure: Procedure) -> None:
+        self._manifest = bundle.manifest
+        self._labels = bundle.temporal(procedure).labels
+        self._encoder = Encoder(bundle)
+
+    def classify(self, path: Path) -> Classification:
+        spec, thresholds = self._manifest.encoder, self._manifest.thresholds
+        screen = read_still(path)
+        picture = screen.rgb(crop_of_still(screen), (spec.preprocessing.side_px,) * 2)
+        row = self._encoder.encode([picture]).probabilities[0].tolist()
+        probabilities = {label: row[spec.labels.index(label)] for label in self._labels}
+        return Classification(
+            probabilities={label: round(each, 6) for label, each in probabilities.items()},
+            labels=tuple(
+                label for label, each in probabilities.items() if each > thresholds[label]
+            ),
+        )

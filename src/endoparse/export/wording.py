@@ -1,0 +1,127 @@
+"""A report in a clinician's words, for the page and the terminal alike."""
+
+from endoparse.quality.measure import Measure
+from endoparse.report import Report
+from endoparse.timecode import format_seconds
+from endoparse.timeline.labels import Procedure, title_of
+from endoparse.timeline.timeline import Period, Reason
+
+PROCEDURE_TITLES = {Procedure.COLONOSCOPY: "Colonoscopy", Procedure.EGD: "Upper-GI endoscopy"}
+
+HEADLINES = {
+    Procedure.COLONOSCOPY: (
+        "withdrawal_seconds",
+        "cecum_reached",
+        "rectal_retroflexion_seen",
+        "tool_episodes",
+        "procedure_seconds",
+    ),
+    Procedure.EGD: (
+        "procedure_seconds",
+        "site_coverage",
+        "duodenum_reached",
+        "gastric_retroflexion_seen",
+        "tool_episodes",
+    ),
+}
+
+# Each measure's title, and its definition where the title is not enough.
+_MEASURES = {
+    "procedure_seconds": ("Procedure time", "First entry to last exit"),
+    "insertion_seconds": ("Insertion time", "First entry to first cecum"),
+    "withdrawal_seconds": ("Withdrawal time", "First cecum to last exit"),
+    "withdrawal_from_last_cecum_seconds": ("Withdrawal from last cecum", "Last cecum view to exit"),
+    "net_withdrawal_seconds": ("Net withdrawal", "Less tool episodes and time outside"),
+    "effective_withdrawal_seconds": ("Effective withdrawal", "Net, less uninformative frames"),
+    "cecum_reached": ("Cecum reached", ""),
+    "ileum_reached": ("Terminal ileum reached", ""),
+    "rectal_retroflexion_seen": ("Rectal retroflexion", ""),
+    "ileum_seconds": ("Time in the ileum", ""),
+    "tool_episodes": ("Tool episodes", ""),
+    "tool_seconds": ("Time in tool episodes", ""),
+    "reinsertions": ("Re-insertions", ""),
+    "informative_fraction": ("Informative frames", "Of the frames inside the body"),
+    "site_coverage": ("Sites seen", "Of all 25, on informative frames"),
+    "assessed_coverage": ("Assessed sites seen", "Of those that this model reports"),
+    "duodenum_reached": ("Duodenum reached", ""),
+    "gastric_retroflexion_seen": ("Gastric retroflexion", ""),
+}
+
+REASONS = {
+    Reason.NOT_ASSESSED_BY_MODEL: "this model cannot assess it",
+    Reason.NEEDS_CONFIRMATION: "needs a person's confirmation",
+    Reason.CECUM_NOT_SEEN: "the cecum was not seen",
+    Reason.ENTRY_NOT_RECORDED: "the entry was not recorded",
+    Reason.EXIT_NOT_RECORDED: "the exit was not recorded",
+    Reason.RECORDING_INCOMPLETE: "part of the recording is missing",
+    Reason.NOT_APPLICABLE: "it does not apply to this anatomy",
+    Reason.MULTIPLE_PROCEDURES: "the recording holds more than one exam",
+    Reason.WRONG_PROCEDURE: "the video shows the other procedure",
+    Reason.NOT_ENDOSCOPY: "no endoscopy was found in the video",
+}
+
+
+def headlines(report: Report) -> list[str]:
+    """The measures to read first. A model that cannot see all 25 sites offers the ones it can."""
+    coverage = report.measures.get("site_coverage")
+    is_coarse = coverage is not None and coverage.reason is Reason.NOT_ASSESSED_BY_MODEL
+    swaps = {"site_coverage": "assessed_coverage"} if is_coarse else {}
+    return [swaps.get(name, name) for name in HEADLINES[report.procedure]]
+
+
+def measure_title(name: str) -> str:
+    if name in _MEASURES:
+        return _MEASURES[name][0]
+    return f"Time at {title_of(name.removesuffix('_seconds')).lower()}"
+
+
+def measure_definition(name: str) -> str:
+    return _MEASURES.get(name, ("", ""))[1]
+
+
+def measure_text(name: str, measure: Measure) -> str:
+    value = measure.value
+    if value is None:
+        return "Not measurable"
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if measure.denominator is not None:
+        return f"{measure.numerator} of {measure.denominator}"
+    if name.endswith("_seconds"):
+        return format_seconds(value)
+    return f"{value:.0%}" if name.endswith("_fraction") else str(value)
+
+
+def period_text(period: Period) -> str:
+    return "–".join(map(format_seconds, period.span))
+
+
+def warnings(report: Report) -> list[str]:
+    """What the reader must know before trusting anything else."""
+    found = report.procedures_found
+    lines = []
+    if report.problem is Reason.NOT_ENDOSCOPY:
+        lines.append("No endoscopy was found in this video, so nothing was measured.")
+    elif report.problem is Reason.WRONG_PROCEDURE:
+        lines.append(
+            f"This video looks like the other procedure, so nothing was measured. "
+            f"Analyse it with --procedure {found[0].procedure}."
+        )
+    elif report.problem is Reason.MULTIPLE_PROCEDURES:
+        lines.append(
+            f"This recording holds {len(found)} exams, perhaps of different patients, so nothing "
+            "was measured. Analyse each on its own:"
+        )
+        lines += [
+            f"--procedure {each.procedure} --from {format_seconds(each.start_seconds)} "
+            f"--to {format_seconds(each.end_seconds)}"
+            for each in found
+        ]
+    if report.gaps:
+        shown = ", ".join(map(period_text, report.gaps[:5]))
+        more = f" and {len(report.gaps) - 5} more" if len(report.gaps) > 5 else ""
+        lines.append(
+            f"The recording is missing or damaged at {shown}{more}. "
+            "Measures that depend on it are withheld."
+        )
+    return lines

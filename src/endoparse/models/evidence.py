@@ -1,0 +1,76 @@
+"""What was measured of a label, and the kind that this earns it."""
+
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt
+
+from endoparse.record import Record
+from endoparse.timeline.labels import CECUM, ILEUM, UNINFORMATIVE, Kind
+
+MIN_TRAINING_EXAMPLES = 12
+MIN_TEST_POSITIVES = 10
+MIN_SENSITIVITY = 0.8
+MIN_SPECIFICITY = 0.98
+
+# A false claim of these is the worst error, so single frames cannot vouch for them.
+ARRIVAL_LABELS = (CECUM, ILEUM)
+MIN_PROCEDURES = 10
+MIN_TIMELY_SHARE = 0.9
+TIMELY_SECONDS = 60
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class FrameScores(Record):
+    """Scores on single frames of the test split, at the label's threshold."""
+
+    positives: NonNegativeInt
+    negatives: NonNegativeInt
+    auc: Share
+    sensitivity: Share
+    specificity: Share
+
+
+class ArrivalScores(Record):
+    """Scores on whole test procedures that reach the landmark."""
+
+    procedures: NonNegativeInt
+    timely_arrivals: NonNegativeInt
+    claims_when_cut_off: NonNegativeInt
+
+
+class Evidence(Record):
+    training_examples: NonNegativeInt
+    test: FrameScores | None = None
+    # The same scores on parts of the test split, such as model-labelled images alone.
+    test_subsets: dict[str, FrameScores] = Field(default_factory=dict)
+    whole_procedures: ArrivalScores | None = None
+    caveats: tuple[str, ...] = ()
+
+
+def earned_kind(label: str, evidence: Evidence) -> Kind:
+    if evidence.training_examples < MIN_TRAINING_EXAMPLES:
+        return Kind.ABSENT
+    return Kind.SUGGESTED if shortfall(label, evidence) else Kind.REPORTED
+
+
+def shortfall(label: str, evidence: Evidence) -> str | None:
+    """The first thing that keeps a label from being reported, if anything does."""
+    test, arrivals = evidence.test, evidence.whole_procedures
+    if evidence.training_examples < MIN_TRAINING_EXAMPLES:
+        return f"fewer than {MIN_TRAINING_EXAMPLES} training examples"
+    if label == UNINFORMATIVE:
+        return None
+    if test is None or test.positives < MIN_TEST_POSITIVES:
+        return f"fewer than {MIN_TEST_POSITIVES} test positives"
+    if test.sensitivity < MIN_SENSITIVITY:
+        return f"sensitivity under {MIN_SENSITIVITY}"
+    if test.specificity < MIN_SPECIFICITY:
+        return f"specificity under {MIN_SPECIFICITY}"
+    if label not in ARRIVAL_LABELS:
+        return None
+    if arrivals is None or arrivals.procedures < MIN_PROCEDURES:
+        return f"fewer than {MIN_PROCEDURES} whole test procedures"
+    if arrivals.timely_arrivals < MIN_TIMELY_SHARE * arrivals.procedures:
+        return f"arrival within {TIMELY_SECONDS} s in under {MIN_TIMELY_SHARE:.0%} of procedures"
+    return "claimed in a procedure cut off before arrival" if arrivals.claims_when_cut_off else None

@@ -1,0 +1,107 @@
+"""`manifest.json`: everything about a bundle but its weights."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, model_validator
+
+from endoparse.models.evidence import Evidence, Share, earned_kind
+from endoparse.record import Record
+from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, UPPER_TRACT, Kind, Procedure
+
+
+class ModelFile(Record):
+    # Relative, and unable to climb out of the bundle.
+    path: Annotated[str, Field(pattern=r"^([\w-]+/)?[\w-]+\.onnx$")]
+    sha256: str
+
+
+class Preprocessing(Record):
+    """What the encoder is fed. Normalisation is inside its graph."""
+
+    side_px: PositiveInt
+    crop: Literal["endoscope_picture"] = "endoscope_picture"
+    pixels: Literal["uint8_rgb_nhwc"] = "uint8_rgb_nhwc"
+
+
+class EncoderSpec(Record):
+    file: ModelFile
+    backbone: str
+    preprocessing: Preprocessing
+    # The labels within a group exclude each other. Outputs are in this order.
+    groups: tuple[tuple[str, ...], ...]
+    embedding_size: PositiveInt
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(label for group in self.groups for label in group)
+
+
+class TemporalSpec(Record):
+    architecture: str
+    labels: tuple[str, ...]
+    final: ModelFile
+    causal: ModelFile
+
+
+class LabelSpec(Record):
+    kind: Kind
+    # On the encoder's probability for a single frame. An absent label has none.
+    threshold: Share | None
+    evidence: Evidence
+
+
+class DataSource(Record):
+    name: str
+    licence: str
+    training_examples: int
+
+
+class Manifest(Record):
+    format_version: Literal[1] = 1
+    name: Annotated[str, Field(pattern=r"^[\w-]+$")]
+    # One or two sentences, printed in every report, on what the bundle was tested on.
+    validation: str
+    terms_of_use: str
+    limits: tuple[str, ...]
+    training_data: tuple[DataSource, ...]
+    recipe: dict[str, JsonValue]
+    sample_rate_hz: PositiveFloat
+    encoder: EncoderSpec
+    temporal: dict[Procedure, TemporalSpec]
+    labels: dict[str, LabelSpec]
+
+    @property
+    def files(self) -> list[ModelFile]:
+        pairs = [(spec.final, spec.causal) for spec in self.temporal.values()]
+        return [self.encoder.file, *(file for pair in pairs for file in pair)]
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        specs = self.labels.items()
+        return {label: spec.threshold for label, spec in specs if spec.threshold is not None}
+
+    def kinds(self, procedure: Procedure) -> dict[str, Kind]:
+        """The kind of each label that the bundle can find in this procedure."""
+        return {label: self.labels[label].kind for label in self.temporal[procedure].labels}
+
+    @model_validator(mode="after")
+    def _kinds_are_earned(self) -> Self:
+        for label, spec in self.labels.items():
+            earned = earned_kind(label, spec.evidence)
+            if spec.kind is not earned:
+                raise ValueError(f"{label} is marked {spec.kind} but its scores earn {earned}")
+        return self
+
+    @model_validator(mode="after")
+    def _networks_and_labels_agree(self) -> Self:
+        trained = {label for label, spec in self.labels.items() if spec.kind is not Kind.ABSENT}
+        if not set(self.encoder.labels) == trained == set(self.thresholds):
+            raise ValueError("the encoder's outputs, the trained labels and the thresholds differ")
+        if UPPER_TRACT not in trained:
+            raise ValueError(f"the encoder lacks {UPPER_TRACT}")
+        for procedure, spec in self.temporal.items():
+            if not {OUTSIDE, UNINFORMATIVE} <= set(spec.labels) <= trained:
+                raise ValueError(
+                    f"{procedure} needs {OUTSIDE} and {UNINFORMATIVE}, and only trained labels"
+                )
+        return self

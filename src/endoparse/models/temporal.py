@@ -1,0 +1,44 @@
+"""The temporal networks: a causal answer while samples arrive, and a final one at the end.
+
+Both give one row a sample, in the order of the manifest's `temporal[procedure].labels`.
+"""
+
+import numpy as np
+
+from endoparse.arrays import Floats
+from endoparse.models.bundle import Bundle
+from endoparse.models.onnx import Network
+from endoparse.timeline.labels import Procedure
+
+
+class CausalNetwork:
+    """Answers from the past alone, at constant cost a sample. The caller keeps the state."""
+
+    def __init__(self, bundle: Bundle, procedure: Procedure) -> None:
+        spec = bundle.temporal(procedure)
+        self.labels = spec.labels
+        self._network = Network(bundle.read(spec.causal))
+
+    def initial_state(self) -> Floats:
+        return np.zeros(self._network.input_shape("state"), np.float32)
+
+    def advance(self, state: Floats, embeddings: Floats) -> tuple[Floats, Floats]:
+        """The next state and these samples' probabilities, bit for bit however they are batched."""
+        probabilities = np.empty((len(embeddings), len(self.labels)), np.float32)
+        for row, embedding in enumerate(embeddings):
+            probabilities[row], state = self._network.run(
+                {"embedding": embedding, "state": state}, "probabilities", "next_state"
+            )
+        return state, probabilities
+
+
+class FinalNetwork:
+    """Answers for each sample from what came both before and after it."""
+
+    def __init__(self, bundle: Bundle, procedure: Procedure) -> None:
+        spec = bundle.temporal(procedure)
+        self.labels = spec.labels
+        self._network = Network(bundle.read(spec.final))
+
+    def run(self, embeddings: Floats) -> Floats:
+        return self._network.run({"embeddings": embeddings}, "probabilities")[0]

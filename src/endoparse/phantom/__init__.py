@@ -1,0 +1,1 @@
+"""Drawn test videos whose truth is known exactly."""

@@ -1,0 +1,1 @@
+"""Quality measures: pure functions of a timeline."""

@@ -1,0 +1,75 @@
+"""For labels that the model only suggests: where to look, and what a yes would change."""
+
+from dataclasses import replace
+
+from endoparse.quality.assess import assess
+from endoparse.quality.measure import Measure
+from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
+from endoparse.timeline.labels import CECUM, OUTSIDE, Kind
+from endoparse.timeline.segments import confidence_of, supported_runs
+from endoparse.timeline.spans import Span
+from endoparse.timeline.statements import with_statements
+from endoparse.timeline.timeline import Basis, Period, Segment, Timeline
+from endoparse.timeline.tracks import Run, Tracks
+
+# A person can dismiss a weak candidate at a glance, but cannot confirm one that is not shown.
+_LEVELS = (0.5, 0.2, 0.05)
+_MIN_APART_SECONDS = 5.0
+_MAX_CANDIDATES = {CECUM: 6}
+_DEFAULT_MAX_CANDIDATES = 2
+
+
+class Candidate(Period):
+    label: str
+    # 1 is the likeliest of its label.
+    rank: int
+    confidence: float
+    key_frame: KeyFrame | None
+    measures_if_confirmed: dict[str, Measure]
+
+
+def find_candidates(
+    tracks: Tracks, timeline: Timeline, picker: KeyFramePicker
+) -> tuple[Candidate, ...]:
+    candidates = []
+    for label, kind in timeline.kinds.items():
+        if kind is not Kind.SUGGESTED or label == OUTSIDE or timeline.spans(label):
+            continue
+        for rank, run in enumerate(_likeliest_runs(tracks, timeline, label), 1):
+            span = tracks.span_of(run)
+            candidates.append(
+                Candidate(
+                    label=label,
+                    rank=rank,
+                    confidence=confidence_of(tracks, label, run),
+                    key_frame=picker.best(label, [span]),
+                    measures_if_confirmed=_changes(timeline, label, span),
+                    **span._asdict(),
+                )
+            )
+    return tuple(candidates)
+
+
+def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[Run]:
+    free = tracks.recorded.copy()
+    for segment in timeline.segments:
+        if segment.label == OUTSIDE:
+            free[tracks.run_of(segment.span).rows] = False
+    apart, chosen = tracks.samples_in(_MIN_APART_SECONDS), []
+    for level in _LEVELS:
+        for run in supported_runs(tracks, label, free, level):
+            chosen.append(run)
+            free[max(0, run.start - apart) : run.stop + apart] = False
+    chosen.sort(key=lambda run: -confidence_of(tracks, label, run))
+    return chosen[: _MAX_CANDIDATES.get(label, _DEFAULT_MAX_CANDIDATES)]
+
+
+def _changes(timeline: Timeline, label: str, span: Span) -> dict[str, Measure]:
+    if label == CECUM:
+        stated = timeline.statements.model_copy(update={"cecum_at_seconds": span.start_seconds})
+        confirmed = with_statements(timeline, stated)
+    else:
+        segment = Segment(label=label, confidence=1.0, basis=Basis.PERSON, **span._asdict())
+        confirmed = replace(timeline, segments=(*timeline.segments, segment))
+    before, after = assess(timeline).measures, assess(confirmed).measures
+    return {name: each for name, each in after.items() if each.value != before[name].value}

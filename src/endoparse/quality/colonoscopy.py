@@ -1,0 +1,81 @@
+"""The measures of a colonoscopy."""
+
+from endoparse.quality.exam import Exam
+from endoparse.quality.measure import Calculation, NotMeasurableError
+from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, RECTAL_RETROFLEXION, UNINFORMATIVE
+from endoparse.timeline.spans import Span, subtract, total_seconds
+from endoparse.timeline.timeline import Reason
+
+
+class Colonoscopy(Exam):
+    def events(self) -> dict[str, Calculation]:
+        cecum = {"cecum_arrival": self.arrival_seconds, "cecum_departure": self.departure_seconds}
+        return {"entry": self.entry_seconds, **cecum, "exit": self.exit_seconds}
+
+    def measures(self) -> dict[str, Calculation]:
+        return {
+            "cecum_reached": self.cecum_reached,
+            "ileum_reached": lambda: self.seen(ILEUM),
+            "rectal_retroflexion_seen": lambda: self.seen(RECTAL_RETROFLEXION),
+            "insertion_seconds": self.insertion_seconds,
+            "withdrawal_seconds": lambda: self.withdrawal().seconds,
+            "withdrawal_from_last_cecum_seconds": self.withdrawal_from_last_cecum_seconds,
+            "net_withdrawal_seconds": lambda: total_seconds(self.net_withdrawal()),
+            "effective_withdrawal_seconds": self.effective_withdrawal_seconds,
+            "ileum_seconds": self.ileum_seconds,
+            **super().measures(),
+        }
+
+    def cecum_reached(self) -> bool:
+        if not self.timeline.statements.altered_anatomy:
+            return self.seen(CECUM, ILEUM)
+        # After a right-sided resection there is no cecum to miss.
+        if not self.timeline.spans(CECUM):
+            raise NotMeasurableError(Reason.NOT_APPLICABLE)
+        return True
+
+    def arrival_seconds(self) -> float:
+        stated_seconds = self.timeline.statements.cecum_at_seconds
+        if stated_seconds is not None:
+            return stated_seconds
+        first_seconds = self._views()[0].start_seconds
+        # The cecum is often left and entered again. Only a recording of the whole way in shows
+        # that this view was the first.
+        return self.unbroken(self.entry_seconds(), first_seconds).end_seconds
+
+    def departure_seconds(self) -> float:
+        stated_seconds = self.timeline.statements.cecum_until_seconds
+        if stated_seconds is not None:
+            return stated_seconds
+        return self.unbroken(self._views()[-1].end_seconds, self.exit_seconds()).start_seconds
+
+    def insertion_seconds(self) -> float:
+        return self.between(self.entry_seconds(), self.arrival_seconds()).seconds
+
+    def withdrawal(self) -> Span:
+        # Exit first: asking someone to confirm the cecum is no use if there is no exit.
+        exit_seconds = self.exit_seconds()
+        return self.between(self.arrival_seconds(), exit_seconds)
+
+    def withdrawal_from_last_cecum_seconds(self) -> float:
+        exit_seconds = self.exit_seconds()
+        return self.between(self.departure_seconds(), exit_seconds).seconds
+
+    def net_withdrawal(self) -> list[Span]:
+        withdrawal = self.unbroken(*self.withdrawal())
+        return subtract([withdrawal], self.tool_episodes(withdrawal) + self.all_of(OUTSIDE))
+
+    def effective_withdrawal_seconds(self) -> float:
+        return total_seconds(subtract(self.net_withdrawal(), self.all_of(UNINFORMATIVE)))
+
+    def ileum_seconds(self) -> float:
+        views = self.all_of(ILEUM)
+        self.unbroken_whole()
+        return total_seconds(views)
+
+    def _views(self) -> list[Span]:
+        """Every view of the cecum or the ileum; at least one."""
+        self.all_of(CECUM)
+        if not self.seen(CECUM, ILEUM):
+            raise NotMeasurableError(Reason.CECUM_NOT_SEEN)
+        return self.timeline.spans(CECUM, ILEUM)

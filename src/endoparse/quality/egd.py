@@ -1,0 +1,69 @@
+"""The measures of an upper-GI endoscopy."""
+
+from functools import partial
+
+from endoparse.quality.exam import Exam
+from endoparse.quality.measure import Calculation, Count, NotMeasurableError
+from endoparse.timeline.labels import REGIONS, SITES, UNINFORMATIVE, Kind
+from endoparse.timeline.spans import Span, subtract, total_seconds
+from endoparse.timeline.timeline import Reason
+
+_PLACES = (*SITES, *REGIONS)
+
+
+class Egd(Exam):
+    def sites(self) -> dict[str, Calculation]:
+        return {place: partial(self.place_seen, place) for place in _PLACES}
+
+    def measures(self) -> dict[str, Calculation]:
+        return {
+            "site_coverage": self.site_coverage,
+            "assessed_coverage": self.assessed_coverage,
+            "duodenum_reached": self.duodenum_reached,
+            "gastric_retroflexion_seen": partial(self.place_seen, "stomach_retroflexion"),
+            **super().measures(),
+            **{f"{place}_seconds": partial(self.place_seconds, place) for place in _PLACES},
+        }
+
+    def place_seen(self, place: str) -> bool:
+        if self._clear_views(place):
+            return True
+        self._require_assessed(place)
+        self.unbroken_whole()
+        return False
+
+    def place_seconds(self, place: str) -> float:
+        self._require_assessed(place)
+        self.unbroken_whole()
+        return total_seconds(self._clear_views(place))
+
+    def duodenum_reached(self) -> bool:
+        parts = ("descending_duodenum", "duodenal_bulb")
+        return any(map(self._clear_views, parts)) or any(map(self.place_seen, parts))
+
+    def site_coverage(self) -> Count:
+        if not all(map(self._is_reported, SITES)):
+            raise NotMeasurableError(Reason.NOT_ASSESSED_BY_MODEL)
+        return Count(sum(map(self.place_seen, SITES)), len(SITES))
+
+    def assessed_coverage(self) -> Count:
+        """Over the reported sites, and the reported regions that have no reported site in them."""
+        places = [
+            place
+            for place in _PLACES
+            if self._is_reported(place) and not any(map(self._is_reported, REGIONS.get(place, ())))
+        ]
+        if not places:
+            raise NotMeasurableError(Reason.NOT_ASSESSED_BY_MODEL)
+        return Count(sum(map(self.place_seen, places)), len(places))
+
+    def _is_reported(self, label: str) -> bool:
+        return self.timeline.kinds.get(label) is Kind.REPORTED
+
+    def _require_assessed(self, place: str) -> None:
+        if place not in REGIONS or not all(map(self._is_reported, REGIONS[place])):
+            self.all_of(place)
+
+    def _clear_views(self, place: str) -> list[Span]:
+        views = self.timeline.spans(place, *REGIONS.get(place, ()))
+        return subtract(views, self.timeline.spans(UNINFORMATIVE))

@@ -1,0 +1,52 @@
+"""A measure: a value, or the reason why there is none."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from endoparse.record import Record
+from endoparse.timeline.timeline import Reason
+
+
+def _is_none(value: object) -> bool:
+    return value is None
+
+
+class Measure(Record):
+    value: bool | int | float | None
+    reason: Reason | None = Field(default=None, exclude_if=_is_none)
+    # For a share of things counted.
+    numerator: int | None = Field(default=None, exclude_if=_is_none)
+    denominator: int | None = Field(default=None, exclude_if=_is_none)
+
+    @model_validator(mode="after")
+    def _has_value_or_reason(self) -> Self:
+        if (self.value is None) == (self.reason is None):
+            raise ValueError("a measure has either a value or a reason")
+        return self
+
+
+class NotMeasurableError(Exception):
+    """Raised by any step of a calculation, so that whatever depends on it is withheld too."""
+
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class Count(NamedTuple):
+    numerator: int
+    denominator: int
+
+
+Calculation: TypeAlias = Callable[[], bool | int | float | Count]
+
+
+def attempt(calculate: Calculation) -> Measure:
+    try:
+        value = calculate()
+    except NotMeasurableError as error:
+        return Measure(value=None, reason=error.reason)
+    if isinstance(value, Count):
+        return Measure(value=round(value.numerator / value.denominator, 3), **value._asdict())
+    return Measure(value=round(value, 3) if isinstance(value, float) else value)

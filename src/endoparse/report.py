@@ -1,0 +1,100 @@
+"""The report, and the last stage: making one from a procedure's tracks."""
+
+from importlib.metadata import version
+from typing import Literal
+
+from endoparse.models.bundle import Bundle
+from endoparse.quality.assess import assess
+from endoparse.quality.candidates import Candidate, find_candidates
+from endoparse.quality.measure import Measure
+from endoparse.record import Record
+from endoparse.timeline.exams import find_exams
+from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
+from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
+from endoparse.timeline.segments import find_segments
+from endoparse.timeline.statements import with_statements
+from endoparse.timeline.timeline import FoundProcedure, Gap, Reason, Segment, Statements, Timeline
+from endoparse.timeline.tracks import Tracks, runs_of
+
+
+class ModelInfo(Record):
+    name: str
+    digest: str
+    validation: str
+    terms_of_use: str
+    kinds: dict[str, Kind]
+
+
+class Report(Record):
+    """What was found in one recording. `docs/report.md` describes each field."""
+
+    format_version: Literal[1] = 1
+    software_version: str
+    procedure: Procedure
+    status: Literal["preliminary"] = "preliminary"
+    # The range analysed: all of the recording, unless a range was asked for.
+    start_seconds: float
+    duration_seconds: float
+    model: ModelInfo
+    statements: Statements
+    # Set when this is not one exam of the stated kind. Every measure then gives it as its reason.
+    problem: Reason | None
+    procedures_found: tuple[FoundProcedure, ...]
+    events: dict[str, Measure]
+    measures: dict[str, Measure]
+    sites: dict[str, Measure]
+    segments: tuple[Segment, ...]
+    candidates: tuple[Candidate, ...]
+    key_frames: tuple[KeyFrame, ...]
+    gaps: tuple[Gap, ...]
+
+    @property
+    def pictured(self) -> list[KeyFrame]:
+        """Every frame that the report has a picture of."""
+        return [*self.key_frames, *filter(None, (each.key_frame for each in self.candidates))]
+
+
+def build_report(
+    tracks: Tracks,
+    bundle: Bundle,
+    procedure: Procedure,
+    statements: Statements,
+    max_outside_seconds: float,
+) -> Report:
+    manifest = bundle.manifest
+    kinds = manifest.kinds(procedure)
+    exams = find_exams(tracks, max_outside_seconds)
+    problem = exams.problem_for(procedure)
+    # With a problem, a landmark could be another patient's or no landmark at all.
+    sought = kinds if not problem else {OUTSIDE: kinds[OUTSIDE]} if exams.found else {}
+    timeline = Timeline(
+        procedure,
+        tracks.analysed,
+        sought,
+        find_segments(tracks, sought, exams.outside),
+        tuple(Gap(**tracks.span_of(run)._asdict()) for run in runs_of(~tracks.recorded)),
+        problem=problem,
+    )
+    timeline = with_statements(timeline, statements)
+    picker = KeyFramePicker(tracks, timeline)
+    return Report(
+        software_version=version("endoparse"),
+        procedure=procedure,
+        start_seconds=tracks.analysed.start_seconds,
+        duration_seconds=round(tracks.analysed.seconds, 3),
+        model=ModelInfo(
+            name=manifest.name,
+            digest=bundle.digest,
+            validation=manifest.validation,
+            terms_of_use=manifest.terms_of_use,
+            kinds=dict.fromkeys(LABELS[procedure], Kind.ABSENT) | kinds,
+        ),
+        statements=statements,
+        problem=problem,
+        procedures_found=exams.found,
+        **assess(timeline)._asdict(),
+        segments=timeline.segments,
+        candidates=find_candidates(tracks, timeline, picker),
+        key_frames=picker.for_findings(),
+        gaps=timeline.gaps,
+    )

@@ -1,0 +1,17 @@
+"""What an operator may change, through `ENDOPARSE_*` environment variables."""
+
+from pydantic import PositiveFloat, PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    """Limits on input, and the rule that tells a re-insertion from the next patient."""
+
+    model_config = SettingsConfigDict(env_prefix="ENDOPARSE_", frozen=True, allow_inf_nan=False)
+
+    max_recording_bytes: PositiveInt = 100 * 10**9
+    max_recording_seconds: PositiveFloat = 4 * 3600
+    max_width_px: PositiveInt = 4096
+    max_height_px: PositiveInt = 2160
+    # Low on purpose: splitting one exam withholds its measures, joining two reports wrong ones.
+    max_outside_seconds: PositiveFloat = 60

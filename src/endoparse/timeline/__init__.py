@@ -1,0 +1,1 @@
+"""From per-sample probabilities to a timeline of labelled segments."""

@@ -1,0 +1,60 @@
+"""Choosing the picture that stands for each finding."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from endoparse.record import Record
+from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, TOOL, UNINFORMATIVE
+from endoparse.timeline.spans import Span
+from endoparse.timeline.timeline import Timeline
+from endoparse.timeline.tracks import Tracks
+from endoparse.video.screen import Box
+
+# Frames near the way in or out can show a face, a body or a name badge.
+_OUTSIDE_MARGIN_SECONDS = 2.0
+_MAX_OUTSIDE_PROBABILITY = 0.1
+
+
+class KeyFrame(Record):
+    label: str
+    at_seconds: float
+    # Where the endoscope's picture lies in that frame.
+    crop: Box
+
+
+class KeyFramePicker:
+    """Picks only frames that are confidently inside the body and well clear of any exit."""
+
+    def __init__(self, tracks: Tracks, timeline: Timeline) -> None:
+        self._tracks, self._timeline = tracks, timeline
+        doubt = np.maximum(tracks.frame[OUTSIDE], tracks.temporal[OUTSIDE])
+        self._safe = tracks.recorded & (doubt < _MAX_OUTSIDE_PROBABILITY)
+        for segment in timeline.segments:
+            if segment.label == OUTSIDE:
+                start, stop = tracks.run_of(segment.span)
+                margin = tracks.samples_in(_OUTSIDE_MARGIN_SECONDS)
+                self._safe[max(0, start - margin) : stop + margin] = False
+
+    def for_findings(self) -> tuple[KeyFrame, ...]:
+        """One for each landmark that was seen, and one for each tool episode."""
+        landmarks = {each.label for each in self._timeline.segments} - set(COMMON_LABELS)
+        picks = [self.best(label, self._timeline.spans(label)) for label in sorted(landmarks)]
+        picks += [self.best(TOOL, [episode]) for episode in self._timeline.tool_episodes()]
+        return tuple(sorted(filter(None, picks), key=lambda each: each.at_seconds))
+
+    def best(self, label: str, spans: Iterable[Span]) -> KeyFrame | None:
+        """The sharpest of the frames that show the label well, if any of them is safe to show."""
+        tracks = self._tracks
+        within = np.zeros_like(self._safe)
+        for span in spans:
+            within[tracks.run_of(span).rows] = True
+        rows = np.flatnonzero(within & self._safe)
+        if not rows.size:
+            return None
+        # A person may name a label that the model does not know.
+        shows_it = tracks.frame[label][rows] + 0.01 if label in tracks.frame else 1.0
+        merit = shows_it * (1 - tracks.frame[UNINFORMATIVE][rows]) * np.sqrt(tracks.sharpness[rows])
+        row = int(rows[merit.argmax()])
+        crop = Box(*(round(side, 4) for side in tracks.crops[row].tolist()))
+        return KeyFrame(label=label, at_seconds=tracks.seconds_at(row), crop=crop)

@@ -1,0 +1,89 @@
+"""The procedures, and the labels that a timeline of each can carry."""
+
+from enum import StrEnum
+
+
+class Procedure(StrEnum):
+    COLONOSCOPY = "colonoscopy"
+    EGD = "egd"
+
+
+class Kind(StrEnum):
+    """How far a bundle is trusted on a label. Its scores decide; see `models.evidence`."""
+
+    REPORTED = "reported"
+    SUGGESTED = "suggested"
+    ABSENT = "absent"
+
+
+OUTSIDE = "outside"
+UNINFORMATIVE = "uninformative"
+TOOL = "tool"
+CECUM = "cecum"
+ILEUM = "ileum"
+RECTAL_RETROFLEXION = "rectal_retroflexion"
+
+# The encoder's answer to "upper tract or colon?". It notices a wrong video and has no segments.
+UPPER_TRACT = "upper_tract"
+
+COMMON_LABELS = (OUTSIDE, UNINFORMATIVE, TOOL)
+COLON_LANDMARKS = (CECUM, ILEUM, RECTAL_RETROFLEXION)
+
+WALLS = {
+    "a": "anterior wall",
+    "l": "lesser curvature",
+    "p": "posterior wall",
+    "g": "greater curvature",
+}
+
+
+def walls_of(level: str) -> tuple[str, ...]:
+    return tuple(f"{level}_{wall}" for wall in WALLS)
+
+
+# The GL-Net paper's 25 sites, in the order that the endoscope passes them.
+SITES = (
+    "esophagus",
+    "z_line",
+    "cardia_i",
+    *walls_of("middle_upper_body"),
+    *walls_of("lower_body"),
+    *walls_of("antrum"),
+    "pylorus",
+    "duodenal_bulb",
+    "descending_duodenum",
+    "angulus",
+    *walls_of("retroflexed_body"),
+    "fundus",
+    "cardia_o",
+)
+
+# Coarser regions, for models that cannot tell walls apart, and the sites within each.
+REGIONS = {
+    "stomach_body": (*walls_of("middle_upper_body"), *walls_of("lower_body")),
+    "antrum": walls_of("antrum"),
+    "stomach_retroflexion": (*walls_of("retroflexed_body"), "fundus", "cardia_o"),
+}
+
+LABELS = {
+    Procedure.COLONOSCOPY: (*COMMON_LABELS, *COLON_LANDMARKS),
+    Procedure.EGD: (*COMMON_LABELS, *SITES, *REGIONS),
+}
+
+_TITLES = {
+    OUTSIDE: "Outside the body",
+    ILEUM: "Terminal ileum",
+    "z_line": "Z-line",
+    "cardia_i": "Cardia, forward view",
+    "cardia_o": "Cardia, retroflexed",
+    "middle_upper_body": "Middle-upper body",
+    "stomach_retroflexion": "Gastric retroflexion",
+}
+
+
+def title_of(label: str) -> str:
+    """The label as a clinician would read it."""
+    level, _, wall = label.rpartition("_")
+    if wall in WALLS and label in SITES:
+        return f"{title_of(level)}, {WALLS[wall]}"
+    return _TITLES.get(label, label.replace("_", " ").capitalize())

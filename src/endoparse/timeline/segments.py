@@ -1,0 +1,69 @@
+"""From a label's probabilities to its segments."""
+
+from collections.abc import Mapping
+
+from endoparse.arrays import Mask
+from endoparse.timeline.labels import (
+    CECUM,
+    ILEUM,
+    OUTSIDE,
+    RECTAL_RETROFLEXION,
+    TOOL,
+    UNINFORMATIVE,
+    Kind,
+)
+from endoparse.timeline.timeline import Basis, Segment
+from endoparse.timeline.tracks import Run, Tracks, runs_of
+
+# Some upper-GI sites average only 2 s in real exams, so the default is short.
+_DEFAULT_MIN_SECONDS = 0.6
+_MIN_SECONDS = {
+    CECUM: 2.0,
+    ILEUM: 1.0,
+    RECTAL_RETROFLEXION: 1.0,
+    TOOL: 1.0,
+    OUTSIDE: 0.4,
+}
+_FLICKER_SECONDS = 0.6
+_MIN_SUPPORTING_FRAMES = 2
+
+
+def supported_runs(tracks: Tracks, label: str, allowed: Mask, level: float = 0.5) -> list[Run]:
+    """Where the temporal network is over `level` for long enough, and single frames bear it out.
+
+    The second condition is what stops a network's sense of the usual order inventing a landmark.
+    """
+    likely = (tracks.temporal[label] > level) & allowed
+    if label == UNINFORMATIVE:
+        return runs_of(likely)
+    for dip in runs_of(~likely):
+        is_between = dip.start > 0 and dip.stop < len(likely)
+        if is_between and dip.samples <= tracks.samples_in(_FLICKER_SECONDS):
+            likely[dip.rows] = allowed[dip.rows].all()
+    min_samples = tracks.samples_in(_MIN_SECONDS.get(label, _DEFAULT_MIN_SECONDS))
+    support = tracks.frame_says(label)
+    return [
+        run
+        for run in runs_of(likely)
+        if run.samples >= min_samples and support[run.rows].sum() >= _MIN_SUPPORTING_FRAMES
+    ]
+
+
+def find_segments(tracks: Tracks, kinds: Mapping[str, Kind], outside: Mask) -> tuple[Segment, ...]:
+    """The segments of each label in `kinds`, in order of time."""
+    inside = tracks.recorded & ~outside
+    segments = [
+        Segment(
+            label=label,
+            confidence=confidence_of(tracks, label, run),
+            basis=Basis.MODEL if kind is Kind.REPORTED else Basis.SUGGESTED,
+            **tracks.span_of(run)._asdict(),
+        )
+        for label, kind in kinds.items()
+        for run in (runs_of(outside) if label == OUTSIDE else supported_runs(tracks, label, inside))
+    ]
+    return tuple(sorted(segments, key=lambda segment: segment.span))
+
+
+def confidence_of(tracks: Tracks, label: str, run: Run) -> float:
+    return round(float(tracks.temporal[label][run.rows].mean()), 3)

@@ -1,0 +1,104 @@
+"""The timeline: what was seen when. Every measure is a function of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Self
+
+from pydantic import model_validator
+
+from endoparse.record import Record
+from endoparse.timeline.labels import TOOL, Kind, Procedure
+from endoparse.timeline.spans import Span, union
+
+# A polypectomy goes on while the snare is out of sight.
+TOOL_PAUSE_SECONDS = 15.0
+
+
+class Basis(StrEnum):
+    """Whose word a segment rests on."""
+
+    MODEL = "model"
+    SUGGESTED = "suggested"
+    PERSON = "person"
+
+
+class Reason(StrEnum):
+    """Why something cannot be measured."""
+
+    NOT_ASSESSED_BY_MODEL = "not_assessed_by_model"
+    NEEDS_CONFIRMATION = "needs_confirmation"
+    CECUM_NOT_SEEN = "cecum_not_seen"
+    ENTRY_NOT_RECORDED = "entry_not_recorded"
+    EXIT_NOT_RECORDED = "exit_not_recorded"
+    RECORDING_INCOMPLETE = "recording_incomplete"
+    NOT_APPLICABLE = "not_applicable"
+    MULTIPLE_PROCEDURES = "multiple_procedures"
+    WRONG_PROCEDURE = "wrong_procedure"
+    NOT_ENDOSCOPY = "not_endoscopy"
+
+
+class Period(Record):
+    """Times are seconds from the recording's first frame."""
+
+    start_seconds: float
+    end_seconds: float
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start_seconds, self.end_seconds)
+
+    @model_validator(mode="after")
+    def _runs_forwards(self) -> Self:
+        if not 0 <= self.start_seconds < self.end_seconds:
+            raise ValueError("a period must start at or after zero and end after it starts")
+        return self
+
+
+class Segment(Period):
+    label: str
+    confidence: float
+    basis: Basis
+
+
+class Gap(Period):
+    """A stretch that is missing from the recording or could not be decoded."""
+
+
+class FoundProcedure(Period):
+    """A range to analyse on its own. It includes some time outside the body, if there was any."""
+
+    procedure: Procedure
+
+
+class Statements(Record):
+    """What a person has said of the procedure. It outranks the model."""
+
+    # The first arrival at the cecum, and the end of the last view of cecum or ileum.
+    cecum_at_seconds: float | None = None
+    cecum_until_seconds: float | None = None
+    altered_anatomy: bool = False
+
+
+@dataclass(frozen=True)
+class Timeline:
+    procedure: Procedure
+    analysed: Span
+    # How far the model is trusted on each label. One that is not here is absent.
+    kinds: Mapping[str, Kind]
+    segments: tuple[Segment, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    statements: Statements = field(default_factory=Statements)
+    # Set when this is not one exam of the stated kind.
+    problem: Reason | None = None
+
+    def spans(self, *labels: str) -> list[Span]:
+        """When any of these labels held, by the word of the model or a person."""
+        return union(
+            segment.span
+            for segment in self.segments
+            if segment.label in labels and segment.basis is not Basis.SUGGESTED
+        )
+
+    def tool_episodes(self) -> list[Span]:
+        return union(self.spans(TOOL), TOOL_PAUSE_SECONDS)

@@ -1,0 +1,1 @@
+"""Opening a recording, sampling it by timestamp and finding the endoscope's picture."""

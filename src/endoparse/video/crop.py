@@ -1,0 +1,66 @@
+"""Following the endoscope's picture from sample to sample, using only the past."""
+
+from dataclasses import dataclass
+
+from endoparse.video.picture import GRID_CELLS, Sighting, sight_picture
+from endoparse.video.screen import Box, Screen
+
+_TOLERANCE = 1.5 / GRID_CELLS
+_SAMPLES_TO_SHRINK = 3
+_MIN_SHRINK = 0.04
+# Left and top move inward by growing, right and bottom by shrinking.
+_INWARD = (1, 1, -1, -1)
+
+
+@dataclass(frozen=True)
+class CropState:
+    """All that cropping remembers. Equal states and screens give equal crops."""
+
+    found: Box | None = None
+    # For each side: where a crisp edge was last seen further in, and on how many samples running.
+    inner_edges: tuple[tuple[float, int], ...] = ((0.0, 0),) * 4
+
+    @property
+    def box(self) -> Box:
+        return self.found or Box()
+
+
+def follow_picture(state: CropState, screen: Screen) -> CropState:
+    """Update the crop with one more screen.
+
+    Light beyond the crop widens it at once. Darkness never narrows it: only a crisp edge that
+    stays in place does, as after a change of layout.
+    """
+    sighting = sight_picture(screen)
+    if sighting is None:
+        return CropState(state.found)
+    if state.found is None:
+        return CropState(sighting.box)
+    if sighting.box.area < state.found.area / 3 and not all(sighting.crisp):
+        return CropState(state.found)
+    if sighting.box.overlap(state.found) < sighting.box.area / 2:
+        # While the picture is dark, an inset beside it is the largest thing on the screen.
+        is_inset = sighting.box.area < state.found.area / 3
+        return CropState(state.found if is_inset else sighting.box)
+    return _move_sides(state, sighting)
+
+
+def _move_sides(state: CropState, sighting: Sighting) -> CropState:
+    sides, inner_edges = [], []
+    for side, seen, crisp, inward, (inner_edge, samples) in zip(
+        state.box, sighting.box, sighting.crisp, _INWARD, state.inner_edges, strict=True
+    ):
+        step = (seen - side) * inward
+        if step > _MIN_SHRINK and crisp:
+            samples = samples + 1 if abs(seen - inner_edge) <= _TOLERANCE else 1
+        else:
+            samples = 0
+        moves = step < -_TOLERANCE or samples >= _SAMPLES_TO_SHRINK
+        sides.append(seen if moves else side)
+        inner_edges.append((seen, samples))
+    return CropState(Box(*sides), tuple(inner_edges))
+
+
+def crop_of_still(screen: Screen) -> Box:
+    """The crop that a video beginning with this screen would get."""
+    return follow_picture(CropState(), screen).box

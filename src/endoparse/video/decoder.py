@@ -1,0 +1,84 @@
+"""Decoding one container's packets into timed frames, leaving out the damaged ones."""
+
+import heapq
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from endoparse.video.packets import TimedPacket, frame_seconds, stores_shown_times
+
+_TICKS_PER_SECOND = 1_000_000
+
+
+class TimedFrame(NamedTuple):
+    frame: av.VideoFrame
+    at_seconds: float
+
+
+class Decoder:
+    """After damage, every frame up to the next key frame is a patchwork, and is left out."""
+
+    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
+        self._codec = stream.codec_context
+        self._codec.thread_type = "AUTO"
+        self._period_seconds = frame_seconds(stream)
+        self._reorders = not stores_shown_times(container)
+        self._unclaimed_seconds: list[float] = []
+        self._last_seconds = -math.inf
+        self._damaged_since_seconds = math.inf
+
+    def decode(self, timed: TimedPacket) -> Iterator[TimedFrame]:
+        packet, at_seconds = timed
+        # The decoder hands a packet's stamp on to its frame, whatever the unit.
+        packet.pts = None if at_seconds is None else round(at_seconds * _TICKS_PER_SECOND)
+        packet.dts = None
+        if self._reorders and packet.pts is not None:
+            heapq.heappush(self._unclaimed_seconds, packet.pts / _TICKS_PER_SECOND)
+        if packet.is_corrupt:
+            self._note_damage(self._last_seconds if at_seconds is None else at_seconds)
+        return self._frames(packet)
+
+    def drain(self) -> Iterator[TimedFrame]:
+        return self._frames(None)
+
+    def restart(self) -> None:
+        """Forget what is under way, to go on from a later key frame."""
+        self._codec.flush_buffers()
+        self._unclaimed_seconds.clear()
+
+    def _frames(self, packet: "av.Packet[VideoStream] | None") -> Iterator[TimedFrame]:
+        try:
+            frames = self._codec.decode(packet)
+        except av.FFmpegError as error:
+            self._note_damage(self._last_seconds)
+            if isinstance(error, BlockingIOError):
+                # An earlier error left a packet stuck inside, and it would refuse all others.
+                self.restart()
+            return
+        for frame in frames:
+            self._last_seconds = at_seconds = self._time_of(frame)
+            if frame.is_corrupt:
+                self._note_damage(at_seconds)
+            elif frame.key_frame and at_seconds > self._damaged_since_seconds:
+                self._damaged_since_seconds = math.inf
+            if at_seconds < self._damaged_since_seconds:
+                yield TimedFrame(frame, at_seconds)
+
+    def _note_damage(self, at_seconds: float) -> None:
+        self._damaged_since_seconds = min(self._damaged_since_seconds, at_seconds)
+
+    def _time_of(self, frame: av.VideoFrame) -> float:
+        if frame.pts is None:
+            return self._last_seconds + self._period_seconds
+        own_seconds = frame.pts / _TICKS_PER_SECOND
+        # Frames come out in the order shown, so each takes the earliest time not yet taken. A key
+        # frame takes its own, which stops a frame that never came out from delaying the rest.
+        while self._unclaimed_seconds:
+            earliest_seconds = heapq.heappop(self._unclaimed_seconds)
+            if not frame.key_frame or earliest_seconds >= own_seconds:
+                return earliest_seconds
+        return own_seconds

@@ -1,0 +1,134 @@
+"""A recording's video packets, each placed on one clock that starts at the first frame."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, dropwhile, pairwise
+from pathlib import Path
+from typing import NamedTuple, cast
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from endoparse.settings import Settings
+from endoparse.video.recording import BYTE_STREAM_FORMATS, check_length
+from endoparse.video.truncation import Extent
+
+# Decoding times may run backwards by this much before it counts as a new clock.
+_JITTER_SECONDS = 0.5
+# Headers are routinely out by a frame or a block of sound.
+_HEADER_SLACK_SECONDS = 1.0
+_MAX_REORDER_SECONDS = 2.0
+
+
+class TimedPacket(NamedTuple):
+    packet: "av.Packet[VideoStream]"
+    # When its frame is shown. MPEG-PS leaves some frames without a timestamp.
+    at_seconds: float | None
+
+
+def stores_shown_times(container: InputContainer) -> bool:
+    """AVI and WMV stamp packets in decoding order only; FFmpeg's guess at the rest can be wrong."""
+    return container.format.name not in ("avi", "asf")
+
+
+def frame_seconds(stream: VideoStream) -> float:
+    rate = stream.average_rate or stream.guessed_rate
+    return float(1 / rate) if rate else 1 / 25
+
+
+class Clock:
+    """Carries time across clock resets within a file, and from one part to the next.
+
+    Timestamps that go on from where the last left off are believed, so that a lost stretch or a
+    missing part shows as a gap. Timestamps that start over are taken to follow without a break.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.end_seconds = 0.0
+        self._settings = settings
+        self._offset_seconds: float | None = None
+
+    def packets(
+        self, paths: Sequence[Path], container: InputContainer, stream: VideoStream
+    ) -> Iterator[TimedPacket]:
+        """One container's packets from its first key frame. Moves `end_seconds` on as it goes."""
+        extent = Extent(paths, container, stream)
+        start_seconds = self.end_seconds
+        packets = dropwhile(lambda each: not each.is_keyframe, _demux(container, stream, extent))
+        stamped = _without_stray_stamps(_Stamped.of(each, container) for each in packets)
+        previous_seconds, period_seconds = None, frame_seconds(stream)
+        for packet, decoded_seconds, shown_seconds in stamped:
+            if decoded_seconds is None or shown_seconds is None:
+                yield TimedPacket(packet, None)
+                continue
+            if previous_seconds is None:
+                # An edit list can start the video later than its first key frame.
+                first_seconds = float((stream.start_time or 0) * packet.time_base)
+                self._set(max(first_seconds, shown_seconds) if packet.is_discard else shown_seconds)
+            elif not self._follows(decoded_seconds - previous_seconds):
+                self._set(shown_seconds)
+            previous_seconds = decoded_seconds
+            at_seconds = shown_seconds + (self._offset_seconds or 0)
+            if not packet.is_discard:
+                lasts_seconds = float((packet.duration or 0) * packet.time_base) or period_seconds
+                self.end_seconds = max(self.end_seconds, at_seconds + lasts_seconds)
+                check_length(self.end_seconds, self._settings)
+            yield TimedPacket(packet, at_seconds)
+        missing_seconds = extent.missing_seconds(self.end_seconds - start_seconds)
+        if missing_seconds > _HEADER_SLACK_SECONDS:
+            limit_seconds = self._settings.max_recording_seconds
+            self.end_seconds = min(self.end_seconds + missing_seconds, limit_seconds)
+
+    def _follows(self, step_seconds: float) -> bool:
+        return -_JITTER_SECONDS <= step_seconds <= self._settings.max_recording_seconds
+
+    def _set(self, shown_seconds: float) -> None:
+        offset = self._offset_seconds
+        if offset is None or not self._follows(shown_seconds + offset - self.end_seconds):
+            self._offset_seconds = self.end_seconds - shown_seconds
+
+
+class _Stamped(NamedTuple):
+    packet: "av.Packet[VideoStream]"
+    decoded_seconds: float | None
+    shown_seconds: float | None
+
+    @classmethod
+    def of(cls, packet: "av.Packet[VideoStream]", container: InputContainer) -> "_Stamped":
+        shown = packet.pts if stores_shown_times(container) else packet.dts
+        if shown is None:
+            return cls(packet, None, None)
+        shown_seconds = float(shown * packet.time_base)
+        decoded_seconds = float((shown if packet.dts is None else packet.dts) * packet.time_base)
+        is_garbled = abs(shown_seconds - decoded_seconds) > _MAX_REORDER_SECONDS
+        if is_garbled and container.format.name in BYTE_STREAM_FORMATS:
+            return cls(packet, None, None)
+        return cls(packet, decoded_seconds, shown_seconds)
+
+
+def _without_stray_stamps(packets: Iterator[_Stamped]) -> Iterator[_Stamped]:
+    """Blank a timestamp that its neighbours both contradict: damage, not a jump of the clock."""
+    before = None
+    for this, following in pairwise(chain(packets, [None])):
+        assert this is not None
+        now, after = this.decoded_seconds, following and following.decoded_seconds
+        if before is not None and now is not None and after is not None:
+            neighbours_agree = abs(after - before) <= _MAX_REORDER_SECONDS
+            if neighbours_agree and abs(now - before) > 2 * _MAX_REORDER_SECONDS:
+                yield _Stamped(this.packet, None, None)
+                continue
+        before = before if now is None else now
+        yield this
+
+
+def _demux(
+    container: InputContainer, stream: VideoStream, extent: Extent
+) -> Iterator["av.Packet[VideoStream]"]:
+    # What cannot be read is not an error here: `extent` shows it as missing.
+    with suppress(av.FFmpegError):
+        for packet in container.demux([stream, *container.streams.audio]):
+            if packet.size:
+                extent.include(packet)
+                if packet.stream_index == stream.index:
+                    yield cast("av.Packet[VideoStream]", packet)

@@ -1,0 +1,116 @@
+"""Where the endoscope's picture seems to lie on one screen.
+
+It is the largest solid patch that is neither black nor the flat colour of a panel. One screen can
+mislead, by being dark for instance; `video.crop` weighs these sightings over time.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from endoparse.arrays import Image
+from endoparse.video.screen import Box, Screen
+
+GRID_CELLS = 192
+
+_BLACK_LEVEL = 24
+_CRISP_LEVEL = 48
+# No stroke of text is this thick.
+_SOLID = np.ones((5, 5), np.uint8)
+_MIN_PICTURE_SHARE = 0.015
+_MIN_PANEL_SHARE = 0.03
+# A column belongs to the picture if it spans this share of the tallest one, and so for rows. An
+# inset stuck to the picture's side spans less; the short side of an octagon spans more.
+_MIN_SPAN_SHARE = 0.42
+_MIN_CRISP_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Sighting:
+    box: Box
+    # For each side of the box: is it a bright, straight edge? A mask makes one; a shadow does not.
+    crisp: tuple[bool, ...]
+
+
+def sight_picture(screen: Screen) -> Sighting | None:
+    """The likeliest picture on this screen, or None when nothing large is lit."""
+    patch, brightness = _largest_patch(screen.overview(GRID_CELLS))
+    if cv2.countNonZero(patch) < _MIN_PICTURE_SHARE * patch.size:
+        return None
+    left, right = _long_lines(patch)
+    top, bottom = _long_lines(patch.T)
+    rows, columns = slice(top, bottom), slice(left, right)
+    crisp = (
+        _is_crisp(patch[rows].T, brightness[rows].T, left, right - 1),
+        _is_crisp(patch[:, columns], brightness[:, columns], top, bottom - 1),
+        _is_crisp(patch[rows].T, brightness[rows].T, right - 1, left),
+        _is_crisp(patch[:, columns], brightness[:, columns], bottom - 1, top),
+    )
+    return Sighting(Box(*(cell / GRID_CELLS for cell in (left, top, right, bottom))), crisp)
+
+
+def picture_alone(screen: Screen, box: Box) -> Image:
+    """The picture at source resolution, blacked out beyond its outline.
+
+    Processors print patient details in the corners that an octagonal mask leaves free.
+    """
+    overview = screen.overview(GRID_CELLS)
+    within = np.zeros_like(overview)
+    box.cut(within)[:] = box.cut(overview)
+    patch, _ = _largest_patch(within)
+    image = screen.rgb(box)
+    cells = screen.orientation.upright(box.cut(patch))
+    points = cv2.findNonZero(cells)
+    outline = np.zeros(image.shape[:2], np.uint8)
+    if points is not None:
+        cell_px = np.divide(image.shape[:2], cells.shape)
+        corners = (cv2.convexHull(points) + 0.5) * cell_px[::-1]
+        cv2.fillConvexPoly(outline, corners.astype(np.int32), 255)
+    return cv2.bitwise_and(image, image, mask=outline)
+
+
+def _largest_patch(overview: Image) -> tuple[Image, Image]:
+    """A 0/1 mask of the largest solid, lit patch, and each cell's brightness."""
+    red, green, blue = cv2.split(overview)
+    brightness = cv2.max(cv2.max(red, green), blue)
+    lit: Image = (brightness > _BLACK_LEVEL).astype(np.uint8)
+    for colour in _panel_colours(overview):
+        lit = cv2.subtract(lit, cv2.inRange(overview, colour - 7, colour + 7))
+    solid = cv2.morphologyEx(lit, cv2.MORPH_OPEN, _SOLID)
+    outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    patch = np.zeros_like(solid)
+    if outlines:
+        cv2.drawContours(patch, [max(outlines, key=cv2.contourArea)], 0, 1, cv2.FILLED)
+    return patch, brightness
+
+
+def _panel_colours(overview: Image) -> list[Image]:
+    """Colours that fill much of the screen evenly. Red is exempt: a red-out is even too."""
+    cells = overview[::4, ::4].reshape(-1, 3).astype(np.int32)
+    below = overview[2::4, 2::4].reshape(-1, 3)
+    red, green, blue = cells.T
+    even = np.abs(cells - below).sum(axis=1) <= 3
+    flat = cells[even & (red < blue + 16) & (np.maximum(green, blue) > _BLACK_LEVEL - 7)]
+    bins = (flat >> 3) @ np.array([1024, 32, 1])
+    shades, counts = np.unique(bins, return_counts=True)
+    common = shades[counts >= _MIN_PANEL_SHARE * len(cells)]
+    return [flat[bins == shade].mean(axis=0) for shade in common]
+
+
+def _long_lines(patch: Image) -> tuple[int, int]:
+    """The first column that spans much of the patch's height, and the one after the last."""
+    first, from_last = patch.argmax(axis=0), patch[::-1].argmax(axis=0)
+    spans = np.where(patch.any(axis=0), len(patch) - from_last - first, 0)
+    long = np.flatnonzero(spans >= _MIN_SPAN_SHARE * spans.max())
+    return int(long[0]), int(long[-1]) + 1
+
+
+def _is_crisp(patch: Image, brightness: Image, row: int, opposite_row: int) -> bool:
+    """Is much of this outermost row bright, with no patch a little further out?"""
+    edge = (patch[row] > 0) & (brightness[row] > _CRISP_LEVEL)
+    # Far enough out to clear the rim that `_long_lines` trims from a round picture.
+    beyond = row + round((row - opposite_row) * 0.06)
+    if 0 <= beyond < len(patch):
+        edge &= patch[beyond] == 0
+    return bool(edge.mean() >= _MIN_CRISP_SHARE)

@@ -1,0 +1,110 @@
+"""What a recording shows at a given time."""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+from types import TracebackType
+from typing import NamedTuple, Self
+
+from endoparse.errors import Cause, RefusedError
+from endoparse.video.container import open_video
+from endoparse.video.decoder import Decoder, TimedFrame
+from endoparse.video.packets import Clock, TimedPacket, frame_seconds
+from endoparse.video.planes import orientation_of, screen_of
+from endoparse.video.recording import Recording, check_frame_size
+from endoparse.video.screen import Screen
+
+# A frame stands in for missing ones for this long. Any longer hole is a gap from start to end.
+MAX_HOLD_SECONDS = 2.0
+# Containers round timestamps, some to the millisecond. This is under half a frame at 60 Hz.
+_ROUNDING_SECONDS = 0.008
+_MIN_SKIP_SECONDS = 1.0
+_MAX_BACKLOG_BYTES = 64 * 2**20
+
+
+class _Shown(NamedTuple):
+    at_seconds: float
+    period_seconds: float
+    screen: Callable[[], Screen]
+
+
+class RecordingEndedError(Exception):
+    """The time asked for is past the end of the recording."""
+
+    def __init__(self, end_seconds: float) -> None:
+        self.end_seconds = end_seconds
+
+
+class Reader:
+    """Reads forwards only, and does not decode the stretches that nobody asks about.
+
+    It never seeks: seeking is inexact in most formats, and ambiguous once a clock has been reset.
+    """
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._clock = Clock(recording.settings)
+        self._wanted_seconds = 0.0
+        self._frames = self._read()
+        self._current: _Shown | None = None
+        self._next: _Shown | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._frames.close()
+
+    def screen_at(self, at_seconds: float) -> Screen | None:
+        """The frame on screen at this time, or None within a gap. Times must not decrease."""
+        self._wanted_seconds = at_seconds = at_seconds + _ROUNDING_SECONDS
+        self._next = self._next or next(self._frames, None)
+        while self._next and self._next.at_seconds <= at_seconds:
+            self._current, self._next = self._next, next(self._frames, None)
+        current = self._current
+        if self._next is None and current is None and at_seconds <= _ROUNDING_SECONDS:
+            raise RefusedError(Cause.UNDECODABLE, "no frame of the video could be decoded")
+        if self._next is None and at_seconds >= self._clock.end_seconds:
+            raise RecordingEndedError(self._clock.end_seconds)
+        until_seconds = self._next.at_seconds if self._next else self._clock.end_seconds
+        if current is None:
+            return self._next.screen() if self._next and until_seconds <= MAX_HOLD_SECONDS else None
+        # A slide show's frames are all far apart, and none of them is missing.
+        hold_seconds = max(MAX_HOLD_SECONDS, 3 * current.period_seconds)
+        is_held = until_seconds - current.at_seconds <= hold_seconds + _ROUNDING_SECONDS
+        is_fresh = at_seconds < current.at_seconds + current.period_seconds
+        return current.screen() if is_held or is_fresh else None
+
+    def _read(self) -> Generator[_Shown]:
+        for paths in self._recording.pieces:
+            with open_video(paths) as (container, stream):
+                pixel_aspect = float(stream.sample_aspect_ratio or 1)
+                period_seconds, orientation = frame_seconds(stream), None
+                packets = self._clock.packets(paths, container, stream)
+                for frame, at_seconds in self._decode(packets, Decoder(container, stream)):
+                    check_frame_size(frame.width, frame.height, self._recording.settings)
+                    orientation = orientation or orientation_of(frame)
+                    screen = partial(screen_of, frame, pixel_aspect, orientation)
+                    yield _Shown(at_seconds, period_seconds, screen)
+
+    def _decode(self, packets: Iterator[TimedPacket], decoder: Decoder) -> Iterator[TimedFrame]:
+        """Hold packets back until one is wanted, in case a key frame makes them unnecessary."""
+        backlog: list[TimedPacket] = []
+        backlog_bytes, decoded_seconds = 0, -math.inf
+        for timed in packets:
+            at_seconds = -math.inf if timed.at_seconds is None else timed.at_seconds
+            is_shortcut = decoded_seconds + _MIN_SKIP_SECONDS < at_seconds <= self._wanted_seconds
+            if is_shortcut and timed.packet.is_keyframe and backlog:
+                backlog, backlog_bytes = [], 0
+                decoder.restart()
+            backlog.append(timed)
+            backlog_bytes += timed.packet.size
+            if at_seconds > self._wanted_seconds or backlog_bytes > _MAX_BACKLOG_BYTES:
+                for each in backlog:
+                    yield from decoder.decode(each)
+                backlog, backlog_bytes, decoded_seconds = [], 0, at_seconds
+        for each in backlog:
+            yield from decoder.decode(each)
+        yield from decoder.drain()

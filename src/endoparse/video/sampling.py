@@ -1,0 +1,57 @@
+"""Running the sampler over a recording, and going back to it for full-size pictures."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import cv2
+
+from endoparse.video.picture import picture_alone
+from endoparse.video.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
+from endoparse.video.recording import Recording
+from endoparse.video.sampler import Sample, SamplerState, take_sample
+from endoparse.video.screen import Box
+
+
+class Sampling:
+    """Iterate for the samples. Between any two, `state` can be saved and resumed from."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        state: SamplerState,
+        rate_hz: float,
+        side_px: int,
+        to_seconds: float = math.inf,
+    ) -> None:
+        self.state = state
+        # Once iteration is over, this is where sampling ended.
+        self.end_seconds = to_seconds
+        self._recording, self._rate_hz, self._side_px = recording, rate_hz, side_px
+
+    def __iter__(self) -> Iterator[Sample]:
+        with Reader(self._recording) as reader:
+            try:
+                # The first sample may be a frame held over from a little earlier.
+                reader.screen_at(max(0, self._next_seconds() - MAX_HOLD_SECONDS))
+                while self._next_seconds() < self.end_seconds - 0.001:
+                    screen = reader.screen_at(self._next_seconds())
+                    self.state, sample = take_sample(self.state, screen, self._side_px)
+                    yield sample
+            except RecordingEndedError as ended:
+                self.end_seconds = min(self.end_seconds, round(ended.end_seconds, 3))
+
+    def _next_seconds(self) -> float:
+        return self.state.next_index / self._rate_hz
+
+
+def jpegs_at(recording: Recording, crops: Iterable[tuple[float, Box]]) -> dict[float, bytes]:
+    """The endoscope's picture at each time, at source resolution. A time in a gap has none."""
+    jpegs = {}
+    with Reader(recording) as reader, suppress(RecordingEndedError):
+        for at_seconds, crop in sorted(set(crops)):
+            if screen := reader.screen_at(at_seconds):
+                pixels = cv2.cvtColor(picture_alone(screen, crop), cv2.COLOR_RGB2BGR)
+                _, content = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 90])
+                jpegs[at_seconds] = content.tobytes()
+    return jpegs
