@@ -1,0 +1,42 @@
+# Needs only Python 3.11, make and git. uv is installed into .tools, the project into .venv.
+PYTHON ?= python3
+UV := .tools/bin/uv
+# --inexact leaves the test tools in place when only the product is asked for.
+ENDOPARSE := $(UV) run --locked --inexact --no-dev --quiet endoparse
+DEVELOP := $(UV) run --locked --all-extras
+
+.PHONY: install demo run test lint format benchmark
+
+install: $(UV)
+	@$(UV) sync --locked --inexact --no-dev
+
+demo: install
+	@$(ENDOPARSE) demo $(if $(PROCEDURE),--procedure "$$PROCEDURE")
+
+# The name reaches the shell as a variable, so no character in it is special there.
+override VIDEO := $(value VIDEO)
+export VIDEO PROCEDURE
+run: install
+	@test -n "$$VIDEO" -a -n "$$PROCEDURE" || \
+		{ echo "usage: make run VIDEO=exam.mp4 PROCEDURE=colonoscopy|egd [OPTIONS=...]" >&2; exit 2; }
+	@$(ENDOPARSE) analyze --procedure "$$PROCEDURE" $(OPTIONS) -- "$$VIDEO"
+
+test: $(UV)
+	$(DEVELOP) pytest --numprocesses auto $(OPTIONS)
+
+lint: $(UV)
+	$(DEVELOP) ruff check .
+	$(DEVELOP) ruff format --check .
+	$(DEVELOP) mypy
+	$(DEVELOP) lint-imports --no-cache
+
+format: $(UV)
+	$(DEVELOP) ruff check --fix .
+	$(DEVELOP) ruff format .
+
+benchmark: $(UV)
+	$(DEVELOP) python benchmarks/speed.py
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet uv==0.13.15

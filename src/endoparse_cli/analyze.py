@@ -1,0 +1,89 @@
+"""`endoparse analyze`."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from endoparse.analysis import Analyzer, Request
+from endoparse.errors import RefusedError
+from endoparse.models.bundle import DEFAULT_BUNDLE
+from endoparse.timeline.timeline import Statements
+from endoparse_cli import terminal
+from endoparse_cli.options import (
+    JsonOption,
+    ModelOption,
+    ProcedureOption,
+    checking_the_call,
+    time_option,
+)
+from endoparse_cli.report_files import prepare_folder, save_report
+
+
+def analyze(
+    videos: Annotated[list[Path], typer.Argument(metavar="VIDEO...", readable=False)],
+    procedure: ProcedureOption,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where reports go.")] = Path("reports"),
+    as_json: JsonOption = False,
+    model: ModelOption = DEFAULT_BUNDLE,
+    join: Annotated[
+        bool, typer.Option("--join", help="The videos are parts of one recording, in order.")
+    ] = False,
+    from_seconds: Annotated[float | None, time_option("--from", "Start here.")] = None,
+    to_seconds: Annotated[float | None, time_option("--to", "Stop here.")] = None,
+    cecum_at_seconds: Annotated[
+        float | None, time_option("--cecum-at", "When the cecum was first reached.")
+    ] = None,
+    cecum_until_seconds: Annotated[
+        float | None, time_option("--cecum-until", "When the cecum was last left.")
+    ] = None,
+    altered_anatomy: Annotated[
+        bool, typer.Option("--altered-anatomy", help="The patient may have no cecum.")
+    ] = False,
+) -> None:
+    """Analyse videos, and write an HTML and a JSON report of each."""
+    recordings = [_in_numeric_order(videos)] if join else [[video] for video in videos]
+    with checking_the_call():
+        if cecum_at_seconds is not None and len(recordings) > 1:
+            raise ValueError("--cecum-at is for one procedure; give one video, or use --join")
+        statements = Statements(
+            cecum_at_seconds=cecum_at_seconds,
+            cecum_until_seconds=cecum_until_seconds,
+            altered_anatomy=altered_anatomy,
+        )
+        until_seconds = math.inf if to_seconds is None else to_seconds
+        request = Request(procedure, from_seconds or 0, until_seconds, statements)
+        analyzer = Analyzer(model)
+        prepare_folder(out)
+    done = [report_on(parts, analyzer, request, out, as_json=as_json) for parts in recordings]
+    raise typer.Exit(0 if all(done) else 1)
+
+
+def report_on(
+    parts: list[Path], analyzer: Analyzer, request: Request, out: Path, *, as_json: bool = False
+) -> bool:
+    """Analyse one recording, save its report and print the outcome. False if there is no report."""
+    name = terminal.printable(parts[0].name)
+    try:
+        with terminal.progress(name) as on_progress:
+            analysis = analyzer.run(parts, request, on_progress)
+            page = save_report(analysis, parts, out)
+    except RefusedError as refusal:
+        terminal.print_refusal(parts[0], refusal, as_json=as_json)
+        return False
+    if as_json:
+        terminal.print_json(parts[0], analysis.report.model_dump(mode="json"))
+    else:
+        terminal.print_summary(name, analysis.report, page)
+    return True
+
+
+def _in_numeric_order(parts: list[Path]) -> list[Path]:
+    """Undo the shell's expansion of `part*`, which puts part10 before part2."""
+    names = [str(part) for part in parts]
+    differ_only_in_numbers = len({re.sub(r"[0-9]+", "0", name) for name in names}) == 1
+    if not differ_only_in_numbers or names != sorted(names):
+        return parts
+    return sorted(parts, key=lambda part: [int(n) for n in re.findall(r"[0-9]+", str(part))])

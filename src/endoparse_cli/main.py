@@ -1,0 +1,33 @@
+"""Gathers the commands."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from endoparse_cli.analyze import analyze
+from endoparse_cli.classify import classify
+from endoparse_cli.demo import demo
+
+# Locals in a traceback could hold a patient's details.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (analyze, classify, demo):
+    app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"endoparse {version('endoparse')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Turn colonoscopy and upper-GI video into a timeline and a quality report."""

@@ -1,0 +1,98 @@
+"""What the commands print. Results go to standard output; progress and errors do not."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from endoparse.analysis import OnProgress
+from endoparse.errors import RefusedError
+from endoparse.export import wording
+from endoparse.report import Report
+from endoparse.timecode import format_seconds
+from endoparse.timeline.labels import CECUM
+
+# File names are text, never markup.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+_err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+_LOG_EVERY_SECONDS = 10
+
+
+def printable(path: Path | str) -> str:
+    """A file's name on one line, whatever bytes it holds."""
+    text = os.fsencode(path).decode(errors="replace")
+    return "".join(each if each.isprintable() else "\N{REPLACEMENT CHARACTER}" for each in text)
+
+
+def complain(message: str) -> None:
+    _err.print(f"endoparse: {printable(message)}", style="red")
+
+
+def print_json(path: Path, fields: dict[str, Any]) -> None:
+    print(json.dumps({"path": str(path), **fields}), flush=True)
+
+
+def print_refusal(path: Path, refusal: RefusedError, *, as_json: bool) -> None:
+    complain(f"{path}: {refusal}")
+    if as_json:
+        print_json(path, {"error": {"cause": refusal.cause, "message": refusal.message}})
+
+
+@contextmanager
+def progress(title: str) -> Iterator[OnProgress]:
+    """A bar with the time left; in a log, a line every few seconds instead."""
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(compact=True),
+        TextColumn("left"),
+        console=_err,
+        transient=True,
+        redirect_stdout=False,
+        disable=not _err.is_terminal,
+    )
+    task = bar.add_task(title, total=None)
+    logged_at = time.monotonic()
+
+    def update(done_seconds: float, total_seconds: float | None) -> None:
+        nonlocal logged_at
+        bar.update(task, completed=done_seconds, total=total_seconds)
+        if bar.disable and time.monotonic() - logged_at >= _LOG_EVERY_SECONDS:
+            logged_at, left_seconds = time.monotonic(), bar.tasks[0].time_remaining
+            left = f", about {format_seconds(left_seconds)} left" if left_seconds else ""
+            _err.print(f"{title}: {format_seconds(done_seconds)} of video done{left}")
+
+    with bar:
+        yield update
+
+
+def print_summary(name: str, report: Report, page: Path) -> None:
+    length = format_seconds(report.duration_seconds)
+    out.print(f"{name}: {wording.PROCEDURE_TITLES[report.procedure]}, {length}", style="bold")
+    for line in wording.warnings(report):
+        out.print(f"  {line}", style="yellow")
+    if not report.problem:
+        out.print(_headlines(report))
+    if cecum := [each for each in report.candidates if each.label == CECUM]:
+        times = ", ".join(format_seconds(each.start_seconds) for each in cecum)
+        out.print(f"  Possible cecum at {times}. See the pictures, then confirm with --cecum-at.")
+    out.print(f"  Model {report.model.name}: {report.model.validation}", style="dim")
+    out.print(f"  Report: {printable(page)} (and {printable(page.with_suffix('.json').name)})")
+
+
+def _headlines(report: Report) -> Table:
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    for name in wording.headlines(report):
+        measure = report.measures[name]
+        why = f": {wording.REASONS[measure.reason]}" if measure.reason else ""
+        table.add_row(wording.measure_title(name), wording.measure_text(name, measure) + why)
+    return table
