@@ -1,0 +1,1 @@
+"""Makes model bundles. The only package that imports torch."""

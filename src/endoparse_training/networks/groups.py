@@ -1,0 +1,47 @@
+"""Softmax and cross-entropy taken within each group of labels."""
+
+import torch
+from torch import Tensor, nn
+
+from endoparse_training.targets import LabelSpace
+
+
+class GroupSoftmax(nn.Module):
+    """Turns logits, last axis, into probabilities.
+
+    Each group has a further class, "none of these", whose logit is fixed at zero. A group of one
+    label is then a sigmoid, so this serves both papers.
+    """
+
+    membership: Tensor
+
+    def __init__(self, space: LabelSpace) -> None:
+        super().__init__()
+        members = [[label in group for group in space.groups] for label in space.labels]
+        self.register_buffer("membership", torch.tensor(members).float(), persistent=False)
+
+    def forward(self, logits: Tensor) -> Tensor:
+        odds = _odds(logits)
+        return odds / (1 + odds @ self.membership @ self.membership.T)
+
+    def loss(self, logits: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+        """Cross-entropy summed over groups and averaged over rows, with NaN targets masked.
+
+        It is minus the log of the probability of all the classes that the targets still allow,
+        so a group with nothing labelled adds exactly zero.
+        """
+        odds = _odds(logits.float())
+        positive = (targets == 1).float()
+        settled = (positive @ self.membership) > 0
+        unlabelled = targets.isnan().float()
+        allowed = torch.where(
+            settled, (odds * positive) @ self.membership, 1 + (odds * unlabelled) @ self.membership
+        )
+        cross_entropy = (torch.log1p(odds @ self.membership) - allowed.log()).sum(-1).mean()
+        # A slight pull towards doubt keeps logits finite, and so comparable between encoders.
+        doubt = nn.functional.softplus(logits.float() * (2 * positive - 1)) * (1 - unlabelled)
+        return cross_entropy + smoothing * doubt.sum(-1).mean()
+
+
+def _odds(logits: Tensor) -> Tensor:
+    return logits.clamp(-60, 60).exp()

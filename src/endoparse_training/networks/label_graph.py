@@ -1,0 +1,51 @@
+"""GL-Net's classifier: a graph network that turns each label into that label's weights."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from endoparse.arrays import Floats
+
+
+def label_graph(targets: Floats, min_share: float = 0.4, neighbour_weight: float = 0.2) -> Floats:
+    """The normalised adjacency matrix of labels, from how often they occur together.
+
+    The paper leaves this to the work that it builds on (Chen et al., ML-GCN): label i is joined to
+    label j when j holds in at least `min_share` of i's frames, and keeps most of its own weight.
+    """
+    present = (targets == 1).astype(np.float32)
+    together = present.T @ present
+    identity = np.eye(len(together))
+    edges = (together >= min_share * np.maximum(together.diagonal(), 1)[:, None]) * (1 - identity)
+    adjacency = neighbour_weight * edges / np.maximum(edges.sum(axis=1, keepdims=True), 1)
+    adjacency += (1 - neighbour_weight) * identity
+    scale = adjacency.sum(axis=1) ** -0.5
+    return np.asarray(scale[:, None] * adjacency * scale, np.float32)
+
+
+class GraphClassifier(nn.Module):
+    """Two graph convolutions over one-hot labels; their output multiplies the image features."""
+
+    adjacency: Tensor
+
+    def __init__(self, adjacency: Floats, feature_size: int) -> None:
+        super().__init__()
+        self.register_buffer("adjacency", torch.from_numpy(adjacency))
+        self.first = nn.Linear(len(adjacency), feature_size // 2, bias=False)
+        self.second = nn.Linear(feature_size // 2, feature_size, bias=False)
+        self.bias = nn.Parameter(torch.zeros(len(adjacency)))
+
+    def weights(self) -> Tensor:
+        # One-hot labels are the identity matrix, so the first layer's input is the graph itself.
+        hidden = nn.functional.leaky_relu(self.first(self.adjacency), 0.2)
+        weights: Tensor = self.second(self.adjacency @ hidden)
+        return weights
+
+    def forward(self, features: Tensor) -> Tensor:
+        return nn.functional.linear(features, self.weights(), self.bias)
+
+    def folded(self) -> nn.Linear:
+        """The plain linear layer that this amounts to once training is over."""
+        linear = nn.Linear(self.second.out_features, len(self.bias))
+        linear.load_state_dict({"weight": self.weights(), "bias": self.bias})
+        return linear

@@ -1,0 +1,46 @@
+"""GL-Net's temporal half: a three-layer LSTM. The final pass runs it in both directions."""
+
+import torch
+from torch import Tensor, nn
+
+from endoparse_training.networks.temporal import TemporalNetwork
+from endoparse_training.targets import LabelSpace
+
+
+class SiteLstm(TemporalNetwork):
+    def __init__(
+        self,
+        embedding_size: int,
+        space: LabelSpace,
+        *,
+        causal: bool,
+        layers: int = 3,
+        hidden_size: int = 48,
+        dropout: float = 0.1,
+    ) -> None:
+        super().__init__(space, causal=causal)
+        self.lstm = nn.LSTM(
+            embedding_size,
+            hidden_size,
+            layers,
+            batch_first=True,
+            dropout=dropout,
+            bidirectional=not causal,
+        )
+        # The frame's own embedding joins the LSTM's output, which then need only correct it.
+        remembered_size = hidden_size if causal else 2 * hidden_size
+        self.last = nn.Linear(remembered_size + embedding_size, len(space.labels))
+
+    def forward(self, embeddings: Tensor) -> list[Tensor]:
+        remembered, _ = self.lstm(embeddings)
+        return [self.last(torch.cat([remembered, embeddings], dim=-1))]
+
+    @property
+    def state_size(self) -> int:
+        return 2 * self.lstm.num_layers * self.lstm.hidden_size
+
+    def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        hidden, cell = state.view(2, self.lstm.num_layers, 1, self.lstm.hidden_size)
+        remembered, carried = self.lstm(embedding.view(1, 1, -1), (hidden, cell))
+        logits = self.last(torch.cat([remembered.flatten(), embedding]))
+        return logits, torch.cat(carried).flatten()

@@ -1,0 +1,97 @@
+"""The colonoscopy paper's multi-label MS-TCN (its section 2.4), and a causal twin."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from endoparse_training.networks.temporal import TemporalNetwork
+from endoparse_training.targets import LabelSpace
+
+
+class _DilatedLayer(nn.Module):
+    def __init__(self, channels: int, dilation: int, dropout: float, *, causal: bool) -> None:
+        super().__init__()
+        self.reach = 2 * dilation
+        self._padding = (self.reach, 0) if causal else (dilation, dilation)
+        self.residual = nn.Sequential(
+            nn.Conv1d(channels, channels, 3, dilation=dilation),
+            nn.ReLU(),
+            nn.Conv1d(channels, channels, 1),
+            nn.Dropout(dropout),
+        )
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        change: Tensor = self.residual(nn.functional.pad(hidden, self._padding))
+        return hidden + change
+
+
+class _Stage(nn.Module):
+    def __init__(self, inputs: int, outputs: int, channels: int, layers: list[_DilatedLayer]):
+        super().__init__()
+        self.first = nn.Linear(inputs, channels)
+        self.layers = nn.Sequential(*layers)
+        self.last = nn.Linear(channels, outputs)
+        self.dilated = layers
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        logits: Tensor = self.last(self.layers(self.first(inputs).transpose(1, 2)).transpose(1, 2))
+        return logits
+
+    def step(self, inputs: Tensor, pasts: Iterator[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """One sample, with each layer's recent inputs standing in for the sequence."""
+        hidden = self.first(inputs).view(1, -1, 1)
+        next_pasts = []
+        for layer in self.dilated:
+            window = torch.cat([next(pasts).view(1, -1, layer.reach), hidden], dim=2)
+            next_pasts.append(window[..., 1:].flatten())
+            hidden = hidden + layer.residual(window)
+        return self.last(hidden.view(1, -1)), next_pasts
+
+
+class MultiLabelTcn(TemporalNetwork):
+    """Each later stage refines the probabilities of all groups at once, so labels inform labels."""
+
+    def __init__(
+        self,
+        embedding_size: int,
+        space: LabelSpace,
+        *,
+        causal: bool,
+        stages: int = 2,
+        layers: int = 13,
+        channels: int = 64,
+        dropout: float = 0.2,
+    ) -> None:
+        super().__init__(space, causal=causal)
+        outputs = len(space.labels)
+        self._stages = [
+            _Stage(
+                outputs if stage else embedding_size,
+                outputs,
+                channels,
+                [_DilatedLayer(channels, 2**n, dropout, causal=causal) for n in range(layers)],
+            )
+            for stage in range(stages)
+        ]
+        self.stages = nn.ModuleList(self._stages)
+        self._past_sizes = [channels * 2 * 2**n for n in range(layers)] * stages
+
+    def forward(self, embeddings: Tensor) -> list[Tensor]:
+        logits: list[Tensor] = []
+        for stage in self._stages:
+            logits.append(stage(self.softmax(logits[-1]) if logits else embeddings))
+        return logits
+
+    @property
+    def state_size(self) -> int:
+        return sum(self._past_sizes)
+
+    def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        pasts = iter(torch.split(state, self._past_sizes))
+        inputs, next_pasts = embedding[None], []
+        for stage in self._stages:
+            logits, stage_pasts = stage.step(inputs, pasts)
+            inputs = self.softmax(logits)
+            next_pasts += stage_pasts
+        return logits[0], torch.cat(next_pasts)

@@ -1,0 +1,28 @@
+"""What every temporal network offers to training and export."""
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor, nn
+
+from endoparse_training.networks.groups import GroupSoftmax
+from endoparse_training.targets import LabelSpace
+
+
+class TemporalNetwork(nn.Module, ABC):
+    def __init__(self, space: LabelSpace, *, causal: bool) -> None:
+        super().__init__()
+        self.causal = causal
+        self.softmax = GroupSoftmax(space)
+
+    @abstractmethod
+    def forward(self, embeddings: Tensor) -> list[Tensor]:
+        """Each stage's logits, batch x time x label, from batch x time x embedding."""
+
+    @property
+    @abstractmethod
+    def state_size(self) -> int:
+        """Length of the flat state that `step` carries. It starts as zeros."""
+
+    @abstractmethod
+    def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """A causal network's last logits for one more sample, and its next state."""

@@ -1,0 +1,1 @@
+"""How each shipped bundle is made."""

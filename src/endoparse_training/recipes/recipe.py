@@ -1,0 +1,130 @@
+"""The steps that both shipped bundles share: fit on training data, then ship."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import product
+
+import numpy as np
+
+from endoparse.arrays import Floats, Image
+from endoparse.models.bundle import Bundle
+from endoparse.models.evidence import Evidence
+from endoparse.models.manifest import DataSource
+from endoparse.timeline.labels import LABELS, Procedure
+from endoparse_training.fit_encoder import EncoderRecipe
+from endoparse_training.fit_temporal import LabelledSequence, TemporalRecipe, fit_temporal
+from endoparse_training.networks.encoder import FrameEncoder
+from endoparse_training.networks.temporal import TemporalNetwork
+from endoparse_training.scoring import choose_threshold, scored_targets
+from endoparse_training.simulation.plan import SAMPLE_RATE_HZ
+from endoparse_training.targets import LabelSpace, Truth
+from endoparse_training.workspace import Tensors, Workspace, weights_of
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """An encoder's answers on pictures that it was not trained on."""
+
+    truths: list[Truth]
+    probabilities: Floats
+
+    def column(self, space: LabelSpace, label: str) -> tuple[Floats, Floats]:
+        """The label's targets and probabilities."""
+        return scored_targets(label, self.truths), self.probabilities[:, space.labels.index(label)]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    encoder: FrameEncoder
+    validation: HeldOut
+    thresholds: dict[str, float]
+    # By procedure, and by whether the network is causal.
+    temporal: dict[tuple[Procedure, bool], TemporalNetwork]
+
+
+class Recipe(ABC):
+    name: str
+    validation: str
+    terms_of_use: str
+    limits: tuple[str, ...]
+    training_data: tuple[DataSource, ...]
+    # Every label that the recipe knows of, and how many training examples it has.
+    training_examples: Mapping[str, int]
+    space: LabelSpace
+    encoder_recipe: EncoderRecipe
+    temporal_recipe: TemporalRecipe
+    sample_rate_hz: float = SAMPLE_RATE_HZ
+    seed: int = 0
+
+    @abstractmethod
+    def train_encoder(self) -> FrameEncoder: ...
+
+    @abstractmethod
+    def validate(self, encoder: FrameEncoder, workspace: Workspace) -> HeldOut: ...
+
+    @abstractmethod
+    def sequences(
+        self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
+    ) -> list[LabelledSequence]:
+        """What the procedure's temporal networks learn from."""
+
+    @abstractmethod
+    def test(self, bundle: Bundle) -> dict[str, Evidence]:
+        """Score the exported bundle on the test split, which nothing else may read."""
+
+    @abstractmethod
+    def example_pictures(self) -> Image:
+        """A few of the encoder's inputs, to check its export with."""
+
+    def fit(self, workspace: Workspace) -> Fitted:
+        untrained = np.zeros((1, len(self.space.labels)), np.float32)
+        encoder = FrameEncoder(
+            self.encoder_recipe.backbone, self.space, untrained, pretrained=False
+        )
+        encoder.load_state_dict(
+            workspace.stage("encoder", lambda: weights_of(self.train_encoder()))
+        )
+        encoder.eval()
+        validation = self.validate(encoder, workspace)
+        thresholds = {
+            label: choose_threshold(*validation.column(self.space, label))
+            for label in self.space.labels
+        }
+
+        sequences = cache(partial(self.sequences, encoder=encoder, workspace=workspace))
+        weights = workspace.stage("temporal", lambda: self._train_temporal(sequences))
+        temporal = {}
+        for procedure, causal in product(Procedure, (False, True)):
+            prefix = _prefix(procedure, causal)
+            temporal[procedure, causal] = network = self.temporal_recipe.network(
+                procedure, len(self.space.labels), self.space_of(procedure), causal=causal
+            )
+            network.eval().load_state_dict(
+                {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
+            )
+        return Fitted(encoder.cpu(), validation, thresholds, temporal)
+
+    def space_of(self, procedure: Procedure) -> LabelSpace:
+        return self.space.only(LABELS[procedure])
+
+    def _train_temporal(self, sequences: Callable[[Procedure], list[LabelledSequence]]) -> Tensors:
+        weights: Tensors = {}
+        for procedure, causal in product(Procedure, (False, True)):
+            space = self.space_of(procedure)
+            network = fit_temporal(
+                self.temporal_recipe,
+                procedure,
+                space,
+                sequences(procedure),
+                self.seed,
+                causal=causal,
+            )
+            prefix = _prefix(procedure, causal)
+            weights |= {prefix + name: value for name, value in weights_of(network).items()}
+        return weights
+
+
+def _prefix(procedure: Procedure, causal: bool) -> str:
+    return f"{procedure}/{'causal' if causal else 'final'}/"

@@ -1,0 +1,1 @@
+"""Whole procedures simulated from stills."""

@@ -1,0 +1,36 @@
+"""Filming a still: consecutive samples of it, through a moving camera."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from endoparse.arrays import Image
+from endoparse_training.pictures import camera
+from endoparse_training.pictures.overlays import add_mask
+from endoparse_training.pictures.spoil import SPOILERS
+from endoparse_training.simulation.plan import CLEAR, Plan
+
+
+def film_still(
+    picture: Image, condition: str, samples: int, side_px: int, rng: Generator
+) -> Iterator[Image]:
+    picture = camera.recolour(picture, rng, strength=0.4)
+    phases, speeds = rng.uniform(0, 2 * np.pi, 4), rng.uniform(0.15, 0.6, 4)
+    spoiler_seed = rng.integers(2**32)
+    for sample in range(samples):
+        push, roll, x, y = np.sin(phases + speeds * sample)
+        frame = camera.look_at(picture, side_px, 0.92 + 0.08 * push, 9 * roll, (x, y))
+        if condition != CLEAR:
+            frame = SPOILERS[condition](frame, np.random.default_rng(spoiler_seed))
+        elif rng.random() < 0.2:
+            frame = camera.smear(frame, rng, side_px * rng.uniform(0.01, 0.035))
+        yield frame
+
+
+def film_plan(plan: Plan, side_px: int, rng: Generator) -> Iterator[Image]:
+    """Every sample of the procedure, behind one endoscope's mask."""
+    mask = add_mask(np.ones((side_px, side_px, 1), np.uint8), rng).reshape(side_px, side_px, 1)
+    for shot in plan.shots:
+        for frame in film_still(shot.still.picture, shot.condition, shot.samples, side_px, rng):
+            yield frame * mask

@@ -1,0 +1,84 @@
+"""The course of real procedures: where the endoscope is, and for how long."""
+
+import csv
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from numpy.random import Generator
+
+from endoparse.timeline.labels import CECUM
+from endoparse_training.stills import PLAIN_COLON
+
+
+class Stay(NamedTuple):
+    """Time spent in one place, named by a label of the stills."""
+
+    place: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class ColonTimings:
+    procedure_seconds: list[float]
+    withdrawals: list[list[Stay]]
+    # Whole procedures, with `seconds` as a share of the length.
+    courses: list[list[Stay]]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        def rows(name: str) -> list[dict[str, str]]:
+            with (folder / name).open(encoding="utf-8-sig", newline="") as table:
+                return list(csv.DictReader(table))
+
+        def stay(label: str, length: float) -> Stay:
+            return Stay(CECUM if label.lower() == CECUM else PLAIN_COLON, length)
+
+        withdrawals, courses = defaultdict(list), defaultdict(list)
+        for row in rows("cas_colon_withdrawals.csv"):
+            seconds = float(row["end_s_inclusive"]) + 1 - float(row["start_s"])
+            withdrawals[row["video"]].append(stay(row["label"], seconds))
+        for row in rows("real_colon_six_approximate.csv"):
+            if row["track"] == "ground_truth":
+                share = float(row["end_frac"]) - float(row["start_frac"])
+                courses[row["procedure"]].append(stay(row["label"], share))
+        lengths = [float(row["duration_s"]) for row in rows("real_colon_durations.csv")]
+        return cls(lengths, list(withdrawals.values()), list(courses.values()))
+
+    def draw(self, rng: Generator) -> list[Stay]:
+        """One colonoscopy, from entry to exit."""
+        total_seconds = float(rng.choice(self.procedure_seconds))
+        if rng.random() < 0.3:
+            course = self.courses[rng.integers(len(self.courses))]
+            return [Stay(place, share * total_seconds) for place, share in course]
+        withdrawal = self.withdrawals[rng.integers(len(self.withdrawals))]
+        spare_seconds = total_seconds - sum(stay.seconds for stay in withdrawal)
+        return [Stay(PLAIN_COLON, max(90.0, spare_seconds * rng.uniform(0.4, 1))), *withdrawal]
+
+
+# The usual route, with the GL-Net paper's mean time at each site (its Table 5) shared out over
+# the visits and scaled to its mean exam of 6.57 minutes.
+_EGD_ROUTE = (
+    Stay("esophagus", 30),
+    Stay("z_line", 8),
+    Stay("stomach_body", 40),
+    Stay("antrum", 35),
+    Stay("pylorus", 25),
+    Stay("duodenal_bulb", 38),
+    Stay("descending_duodenum", 10),
+    Stay("antrum", 40),
+    Stay("angulus", 30),
+    Stay("stomach_retroflexion", 75),
+    Stay("stomach_body", 32),
+    Stay("z_line", 4),
+    Stay("esophagus", 27),
+)
+
+
+def draw_egd(rng: Generator) -> list[Stay]:
+    """One EGD, from entry to exit. Any site may be missed, and some exams wander."""
+    kept = [stay for stay in _EGD_ROUTE if stay.place == "esophagus" or rng.random() < 0.85]
+    if rng.random() < 0.3:
+        kept = [kept[index] for index in rng.permutation(len(kept))]
+    return [Stay(place, max(2.0, seconds * rng.lognormal(-0.4, 0.9))) for place, seconds in kept]
