@@ -74,11 +74,8 @@ def _export_networks(recipe: Recipe, fitted: Fitted, folder: Path) -> _Networks:
             architecture=ARCHITECTURES[procedure],
             labels=recipe.space_of(procedure).labels,
             **{
-                role: save(
-                    f"{procedure}-{role}.onnx",
-                    export_temporal(fitted.temporal[procedure, role == "causal"], embedding_size),
-                )
-                for role in ("final", "causal")
+                role: save(f"{procedure}-{role}.onnx", export_temporal(network, embedding_size))
+                for role, network in fitted.temporal[procedure].items()
             },
         )
         for procedure in Procedure

@@ -60,7 +60,7 @@ def find_exams(tracks: Tracks, max_outside_seconds: float) -> Exams:
     for stay in (stay for visit in visits for stay in visit):
         inside[stay.rows] = True
     outside = tracks.recorded & ~inside
-    votes = np.where(tissue, 2 * tracks.frame[UPPER_TRACT] - 1, 0).astype(np.float32)
+    votes = np.where(tissue & inside, 2 * tracks.frame[UPPER_TRACT] - 1, 0).astype(np.float32)
     exams = [exam for visit in visits for exam in _by_tract(visit, votes, inside, tracks)]
     return Exams(_with_margins(exams, tracks), outside)
 

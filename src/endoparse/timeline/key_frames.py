@@ -55,6 +55,9 @@ class KeyFramePicker:
         # A person may name a label that the model does not know.
         shows_it = tracks.frame[label][rows] + 0.01 if label in tracks.frame else 1.0
         merit = shows_it * (1 - tracks.frame[UNINFORMATIVE][rows]) * np.sqrt(tracks.sharpness[rows])
+        if label != TOOL and TOOL in tracks.frame:
+            # A tool hides the landmark behind it.
+            merit *= 1 - 0.5 * tracks.frame[TOOL][rows]
         row = int(rows[merit.argmax()])
         crop = Box(*(round(side, 4) for side in tracks.crops[row].tolist()))
         return KeyFrame(label=label, at_seconds=tracks.seconds_at(row), crop=crop)

@@ -21,7 +21,8 @@ _MIN_SECONDS = {
     CECUM: 2.0,
     ILEUM: 1.0,
     RECTAL_RETROFLEXION: 1.0,
-    TOOL: 1.0,
+    # Water and bubbles glint like steel, but only for a moment.
+    TOOL: 2.0,
     OUTSIDE: 0.4,
 }
 _FLICKER_SECONDS = 0.6
@@ -41,11 +42,11 @@ def supported_runs(tracks: Tracks, label: str, allowed: Mask, level: float = 0.5
         if is_between and dip.samples <= tracks.samples_in(_FLICKER_SECONDS):
             likely[dip.rows] = allowed[dip.rows].all()
     min_samples = tracks.samples_in(_MIN_SECONDS.get(label, _DEFAULT_MIN_SECONDS))
-    support = tracks.frame_says(label)
+    support, min_support = tracks.frame_says(label), max(_MIN_SUPPORTING_FRAMES, min_samples // 2)
     return [
         run
         for run in runs_of(likely)
-        if run.samples >= min_samples and support[run.rows].sum() >= _MIN_SUPPORTING_FRAMES
+        if run.samples >= min_samples and support[run.rows].sum() >= min_support
     ]
 
 

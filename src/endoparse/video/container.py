@@ -54,11 +54,11 @@ def open_video(paths: Sequence[Path]) -> Iterator[tuple[InputContainer, VideoStr
             container = stack.enter_context(
                 av.open(content, "r", container_options=_OPTIONS, metadata_errors="ignore")
             )
+            yield container, _main_stream(container)
         except av.FFmpegError as error:
             raise _diagnosis(head_of(paths[0])) from error
         except OSError as error:
             raise _unreadable(error) from error
-        yield container, _main_stream(container)
 
 
 def head_of(path: Path) -> bytes:

@@ -61,9 +61,9 @@ class Phantom(Recipe):
         "mobilenetv3_small_050.lamb_in1k", side_px=96, steps=1500, batch_size=48, learning_rate=3e-3
     )
     temporal_recipe = TemporalRecipe(
-        steps=500,
+        steps=1500,
         window_samples=(12, 48, 192),
-        batch_samples=3072,
+        batch_samples=1536,
         learning_rate=6e-3,
         tcn_layers=5,
     )
@@ -173,7 +173,9 @@ class Phantom(Recipe):
         left, top, right, bottom = rng.uniform(0, 0.03, 4)
         picture = Screen.of_rgb(drawn).rgb(Box(left, top, 1 - right, 1 - bottom), (side_px,) * 2)
         picture = camera.recolour(picture, rng, strength=0.3)
-        return camera.compress(picture, rng, side_px * 2 // 3) if rng.random() < 0.5 else picture
+        if rng.random() < 0.4:
+            picture = camera.smear(picture, rng, rng.uniform(1, 4))
+        return camera.compress(picture, rng, side_px * 2 // 5) if rng.random() < 0.6 else picture
 
 
 def _sample_times(script: Script) -> list[float]:

@@ -1,10 +1,9 @@
 """The steps that both shipped bundles share: fit on training data, then ship."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import product
 
 import numpy as np
 
@@ -40,8 +39,8 @@ class Fitted:
     encoder: FrameEncoder
     validation: HeldOut
     thresholds: dict[str, float]
-    # By procedure, and by whether the network is causal.
-    temporal: dict[tuple[Procedure, bool], TemporalNetwork]
+    # For each procedure, the "final" and the "causal" network.
+    temporal: dict[Procedure, dict[str, TemporalNetwork]]
 
 
 class Recipe(ABC):
@@ -93,38 +92,26 @@ class Recipe(ABC):
             for label in self.space.labels
         }
 
-        sequences = cache(partial(self.sequences, encoder=encoder, workspace=workspace))
-        weights = workspace.stage("temporal", lambda: self._train_temporal(sequences))
-        temporal = {}
-        for procedure, causal in product(Procedure, (False, True)):
-            prefix = _prefix(procedure, causal)
-            temporal[procedure, causal] = network = self.temporal_recipe.network(
-                procedure, len(self.space.labels), self.space_of(procedure), causal=causal
-            )
-            network.eval().load_state_dict(
-                {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
-            )
+        temporal = {p: self.fit_procedure(p, encoder, workspace) for p in Procedure}
         return Fitted(encoder.cpu(), validation, thresholds, temporal)
 
     def space_of(self, procedure: Procedure) -> LabelSpace:
         return self.space.only(LABELS[procedure])
 
-    def _train_temporal(self, sequences: Callable[[Procedure], list[LabelledSequence]]) -> Tensors:
-        weights: Tensors = {}
-        for procedure, causal in product(Procedure, (False, True)):
-            space = self.space_of(procedure)
-            network = fit_temporal(
-                self.temporal_recipe,
-                procedure,
-                space,
-                sequences(procedure),
-                self.seed,
-                causal=causal,
+    def fit_procedure(
+        self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
+    ) -> dict[str, TemporalNetwork]:
+        recipe, space = self.temporal_recipe, self.space_of(procedure)
+        sequences = cache(lambda: self.sequences(procedure, encoder, workspace))
+
+        def train(*, causal: bool) -> Tensors:
+            return weights_of(
+                fit_temporal(recipe, procedure, space, sequences(), self.seed, causal=causal)
             )
-            prefix = _prefix(procedure, causal)
-            weights |= {prefix + name: value for name, value in weights_of(network).items()}
-        return weights
 
-
-def _prefix(procedure: Procedure, causal: bool) -> str:
-    return f"{procedure}/{'causal' if causal else 'final'}/"
+        networks = {}
+        for role, causal in (("final", False), ("causal", True)):
+            weights = workspace.stage(f"{procedure}-{role}", partial(train, causal=causal))
+            networks[role] = recipe.network(procedure, len(self.space.labels), space, causal=causal)
+            networks[role].eval().load_state_dict(weights)
+        return networks

@@ -63,10 +63,12 @@ class Starter(Recipe):
         learning_rate=8e-4,
         frozen=("conv_stem", "bn1", "blocks.0", "blocks.1", "blocks.2"),
     )
-    temporal_recipe = TemporalRecipe(steps=2000, window_samples=(12, 48, 192, 384, 768, 768))
+    temporal_recipe = TemporalRecipe(
+        steps=1200, window_samples=(12, 48, 192, 384, 384, 768), batch_samples=6144
+    )
     folds = 2
     sibling_steps = 500
-    simulated_procedures = 240
+    simulated_procedures = 200
 
     def __init__(self, data_folder: Path) -> None:
         self._folder = data_folder / "stills"
