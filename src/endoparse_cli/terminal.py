@@ -17,7 +17,6 @@ from endoparse.errors import RefusedError
 from endoparse.export import wording
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
-from endoparse.timeline.labels import CECUM
 
 # File names are text, never markup.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -82,9 +81,8 @@ def print_summary(name: str, report: Report, page: Path) -> None:
         out.print(f"  {line}", style="yellow")
     if not report.problem:
         out.print(_headlines(report))
-    if cecum := [each for each in report.candidates if each.label == CECUM]:
-        times = ", ".join(format_seconds(each.start_seconds) for each in cecum)
-        out.print(f"  Possible cecum at {times}. See the pictures, then confirm with --cecum-at.")
+    if advice := wording.cecum_advice(report):
+        out.print(f"  {advice}")
     out.print(f"  Model {report.model.name}: {report.model.validation}", style="dim")
     out.print(f"  Report: {printable(page)} (and {printable(page.with_suffix('.json').name)})")
 

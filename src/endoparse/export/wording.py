@@ -3,7 +3,7 @@
 from endoparse.quality.measure import Measure
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
-from endoparse.timeline.labels import Procedure, title_of
+from endoparse.timeline.labels import CECUM, Procedure, title_of
 from endoparse.timeline.timeline import Period, Reason
 
 PROCEDURE_TITLES = {Procedure.COLONOSCOPY: "Colonoscopy", Procedure.EGD: "Upper-GI endoscopy"}
@@ -94,6 +94,20 @@ def measure_text(name: str, measure: Measure) -> str:
 
 def period_text(period: Period) -> str:
     return "–".join(map(format_seconds, period.span))
+
+
+def cecum_advice(report: Report) -> str | None:
+    """What to do when the cecum is waiting for a person's word."""
+    reached = report.measures.get("cecum_reached")
+    if reached is None or reached.reason is not Reason.NEEDS_CONFIRMATION:
+        return None
+    times = [format_seconds(c.start_seconds) for c in report.candidates if c.label == CECUM]
+    found = (
+        f"Possible cecum at {', '.join(times)}."
+        if times
+        else "No cecum was suggested, which does not mean that it was not reached."
+    )
+    return f"{found} To confirm it, analyse again with --cecum-at and the time of first arrival."
 
 
 def warnings(report: Report) -> list[str]:

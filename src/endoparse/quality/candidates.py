@@ -13,7 +13,7 @@ from endoparse.timeline.timeline import Basis, Period, Segment, Timeline
 from endoparse.timeline.tracks import Run, Tracks
 
 # A person can dismiss a weak candidate at a glance, but cannot confirm one that is not shown.
-_LEVELS = (0.5, 0.2, 0.05)
+_BARS = (0.5, 0.2, 0.05)
 _MIN_APART_SECONDS = 5.0
 _MAX_CANDIDATES = {CECUM: 6}
 _DEFAULT_MAX_CANDIDATES = 2
@@ -56,8 +56,8 @@ def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[Run]
         if segment.label == OUTSIDE:
             free[tracks.run_of(segment.span).rows] = False
     apart, chosen = tracks.samples_in(_MIN_APART_SECONDS), []
-    for level in _LEVELS:
-        for run in supported_runs(tracks, label, free, level):
+    for bar in _BARS:
+        for run in supported_runs(tracks, label, free, bar):
             chosen.append(run)
             free[max(0, run.start - apart) : run.stop + apart] = False
     chosen.sort(key=lambda run: -confidence_of(tracks, label, run))

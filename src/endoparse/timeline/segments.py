@@ -29,12 +29,15 @@ _FLICKER_SECONDS = 0.6
 _MIN_SUPPORTING_FRAMES = 2
 
 
-def supported_runs(tracks: Tracks, label: str, allowed: Mask, level: float = 0.5) -> list[Run]:
-    """Where the temporal network is over `level` for long enough, and single frames bear it out.
+def supported_runs(
+    tracks: Tracks, label: str, allowed: Mask, lower_bar: float | None = None
+) -> list[Run]:
+    """Where the temporal network says yes for long enough, and single frames bear it out.
 
     The second condition is what stops a network's sense of the usual order inventing a landmark.
+    With `lower_bar`, any probability over it is a yes, from either.
     """
-    likely = (tracks.temporal[label] > level) & allowed
+    likely = (tracks.temporal[label] > (lower_bar or 0.5)) & allowed
     if label == UNINFORMATIVE:
         return runs_of(likely)
     for dip in runs_of(~likely):
@@ -42,7 +45,8 @@ def supported_runs(tracks: Tracks, label: str, allowed: Mask, level: float = 0.5
         if is_between and dip.samples <= tracks.samples_in(_FLICKER_SECONDS):
             likely[dip.rows] = allowed[dip.rows].all()
     min_samples = tracks.samples_in(_MIN_SECONDS.get(label, _DEFAULT_MIN_SECONDS))
-    support, min_support = tracks.frame_says(label), max(_MIN_SUPPORTING_FRAMES, min_samples // 2)
+    support = tracks.frame[label] > min(tracks.frame_thresholds[label], lower_bar or 1)
+    min_support = max(_MIN_SUPPORTING_FRAMES, min_samples // 2)
     return [
         run
         for run in runs_of(likely)

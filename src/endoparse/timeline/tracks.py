@@ -63,6 +63,3 @@ class Tracks:
         start, stop = (self.samples_in(at - self.analysed.start_seconds) for at in span)
         start = min(max(start, 0), len(self.recorded) - 1)
         return Run(start, min(max(stop, start + 1), len(self.recorded)))
-
-    def frame_says(self, label: str) -> Mask:
-        return self.frame[label] > self.frame_thresholds[label]

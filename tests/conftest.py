@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from endoparse import Analyzer
+
+# Workers share the cores, and idle OpenMP threads spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+pytest.register_assert_rewrite("tests.support")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Real stills, clips and timings. Their licences keep them out of the repository."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no real data in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def starter():
+    return Analyzer("starter")
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    return Analyzer("phantom")

@@ -1,0 +1,81 @@
+from html.parser import HTMLParser
+
+import pytest
+
+from endoparse import Procedure, Statements
+from endoparse.export.html import render_html
+from endoparse.report import build_report
+from endoparse.timeline.labels import SITES
+from tests.support.timelines import tracks_of
+
+OUTSIDE = [(0, 10), (290, 300)]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self._text = [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self._text += data.split()
+
+    @property
+    def text(self):
+        return " ".join(self._text)
+
+
+def page_of(analyzer, procedure=Procedure.COLONOSCOPY, source="", **spans):
+    tracks = tracks_of(300, **{"outside": OUTSIDE} | spans)
+    report = build_report(tracks, analyzer.bundle, procedure, Statements(), 60)
+    return Page(render_html(report, {each.at_seconds: b"jpeg" for each in report.pictured}, source))
+
+
+def test_headlines_pictures_and_nothing_from_elsewhere(phantom):
+    page = page_of(phantom, cecum=[(100, 120)], tool=[(150, 160), (200, 210)])
+    assert "Withdrawal time 3:10" in page.text
+    assert "Cecum reached Yes" in page.text
+    assert "Rectal retroflexion No" in page.text
+    assert "shows the workflow, not accuracy" in page.text
+    addresses = [tag[key] for _, tag in page.tags for key in ("src", "href") if key in tag]
+    assert [address[:23] for address in addresses] == ["data:image/jpeg;base64,"] * 3
+
+
+def test_a_suggested_cecum_is_shown_as_a_question(starter):
+    page = page_of(starter, cecum=[(100, 120)])
+    assert "Withdrawal time Not measurable Needs a person's confirmation" in page.text
+    assert "If so, withdrawal time: 3:10 --cecum-at 1:40" in page.text
+    assert "does not mean that it was not reached" in page_of(starter).text
+
+
+def test_the_stomach_map_tells_seen_from_missed_from_not_assessed(starter):
+    page = page_of(starter, Procedure.EGD, upper_tract=[(0, 300)], esophagus=[(10, 40)])
+    statuses = {tag["data-site"]: tag["class"] for _, tag in page.tags if "data-site" in tag}
+    assert statuses.keys() == set(SITES)
+    assert statuses["esophagus"] == "site seen"
+    assert statuses["pylorus"] == "site missed"
+    assert statuses["descending_duodenum"] == "site unknown"
+    assert statuses["lower_body_g"] == "site unassessed"
+
+
+@pytest.mark.parametrize(
+    ("spans", "words"),
+    [
+        ({"outside": [(0, 300)]}, "No endoscopy was found"),
+        ({"upper_tract": [(0, 300)]}, "--procedure egd"),
+        ({"outside": [*OUTSIDE, (100, 200)]}, "--procedure colonoscopy --from 3:10 --to 5:00"),
+        ({"gaps": [(60, 70)]}, "missing or damaged at 1:00–1:10"),
+    ],
+)
+def test_a_problem_is_said_in_words(spans, words, phantom):
+    assert words in page_of(phantom, **spans).text
+
+
+def test_a_file_name_stays_text(phantom):
+    name = '<script>alert("x")</script>.mp4'
+    page = page_of(phantom, source=name)
+    assert name in page.text
+    assert "script" not in {tag for tag, _ in page.tags}

@@ -1,0 +1,48 @@
+"""Timelines and tracks written out by hand."""
+
+import numpy as np
+
+from endoparse.timeline.labels import LABELS, UPPER_TRACT, Kind, Procedure
+from endoparse.timeline.spans import Span
+from endoparse.timeline.timeline import Basis, Gap, Segment, Timeline
+from endoparse.timeline.tracks import Tracks
+
+
+def timeline_of(seconds, procedure=Procedure.COLONOSCOPY, *, kinds=None, gaps=(), **spans):
+    """Every label is reported, unless `kinds` says otherwise."""
+    kinds = dict.fromkeys(LABELS[procedure], Kind.REPORTED) | (kinds or {})
+    segments = [
+        Segment(
+            label=label,
+            start_seconds=start,
+            end_seconds=end,
+            confidence=1,
+            basis=Basis.MODEL if kinds[label] is Kind.REPORTED else Basis.SUGGESTED,
+        )
+        for label, pairs in spans.items()
+        for start, end in pairs
+    ]
+    gaps = tuple(Gap(start_seconds=start, end_seconds=end) for start, end in gaps)
+    return Timeline(procedure, Span(0, seconds), kinds, tuple(segments), gaps)
+
+
+def tracks_of(seconds, *, gaps=(), **spans):
+    """Tracks at 5 Hz in which the encoder and the temporal network agree, and are sure."""
+
+    def track(pairs):
+        row = np.zeros(5 * seconds, np.float32)
+        for start, end in pairs:
+            row[round(5 * start) : round(5 * end)] = 1
+        return row
+
+    labels = {UPPER_TRACT, *LABELS[Procedure.COLONOSCOPY], *LABELS[Procedure.EGD]}
+    return Tracks(
+        analysed=Span(0, seconds),
+        sample_rate_hz=5,
+        recorded=track(gaps) == 0,
+        frame={label: track(spans.get(label, ())) for label in labels},
+        frame_thresholds=dict.fromkeys(labels, 0.5),
+        temporal={label: track(spans.get(label, ())) for label in labels},
+        sharpness=np.ones(5 * seconds, np.float32),
+        crops=np.tile(np.float32([0, 0, 1, 1]), (5 * seconds, 1)),
+    )

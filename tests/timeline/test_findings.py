@@ -1,0 +1,90 @@
+"""From probabilities to exams, segments, candidates and key frames."""
+
+import pytest
+
+from endoparse import Procedure, Reason, Statements
+from endoparse.report import build_report
+from tests.support.phantoms import spans_in
+from tests.support.timelines import tracks_of
+
+OUTSIDE = [(0, 10), (290, 300)]
+
+
+@pytest.fixture
+def report_of(phantom):
+    def build(tracks, bundle=phantom.bundle, **statements):
+        return build_report(tracks, bundle, Procedure.COLONOSCOPY, Statements(**statements), 60)
+
+    return build
+
+
+def test_the_temporal_network_alone_cannot_claim_a_landmark(report_of):
+    tracks = tracks_of(300, outside=OUTSIDE, cecum=[(100, 130)])
+    assert report_of(tracks).measures["cecum_reached"].value is True
+    tracks.frame["cecum"][:] = 0
+    assert report_of(tracks).measures["cecum_reached"].value is False
+
+
+def test_a_glimpse_is_not_a_cecum_and_a_flicker_does_not_end_one(report_of):
+    tracks = tracks_of(300, outside=OUTSIDE, cecum=[(50, 51), (100, 110), (110.4, 120)])
+    assert spans_in(report_of(tracks), "cecum") == [(100, 120)]
+
+
+def test_nothing_is_found_outside_the_body_or_in_a_gap(report_of):
+    tracks = tracks_of(300, outside=OUTSIDE, tool=[(2, 8), (100, 120)], gaps=[(105, 110)])
+    assert spans_in(report_of(tracks), "tool") == [(100, 105), (110, 120)]
+
+
+def test_darkness_after_the_exit_is_not_a_re_insertion(report_of):
+    tracks = tracks_of(300, outside=[(0, 10), (200, 210)], uninformative=[(210, 300)])
+    assert report_of(tracks).events["exit"].value == 200
+
+
+@pytest.mark.parametrize(
+    ("spans", "expected"),
+    [
+        ({"outside": [*OUTSIDE, (100, 150)]}, ["colonoscopy"]),
+        ({"outside": [*OUTSIDE, (100, 170)]}, ["colonoscopy", "colonoscopy"]),
+        ({"outside": [*OUTSIDE, (100, 110)], "gaps": [(110, 170)]}, ["colonoscopy"] * 2),
+        ({"outside": OUTSIDE, "upper_tract": [(10, 80)]}, ["egd", "colonoscopy"]),
+        ({"outside": OUTSIDE, "upper_tract": [(100, 130)]}, ["colonoscopy"]),
+        ({"outside": [*OUTSIDE, (25, 30)], "upper_tract": [(10, 25)]}, ["egd", "colonoscopy"]),
+        ({"outside": [(0, 100), (104, 300)]}, []),
+        ({"uninformative": [(0, 300)]}, []),
+    ],
+)
+def test_which_exams_are_found(spans, expected, report_of):
+    found = report_of(tracks_of(300, **spans)).procedures_found
+    assert [each.procedure for each in found] == expected
+
+
+def test_key_frames_are_the_sharpest_that_are_safely_inside(report_of):
+    tracks = tracks_of(300, outside=OUTSIDE, rectal_retroflexion=[(280, 290)], tool=[(10, 12)])
+    for at_seconds, sharpness in ((282, 2), (285, 5), (288.4, 9)):
+        tracks.sharpness[round(5 * at_seconds)] = sharpness
+    tracks.frame["outside"][5 * 285] = 0.3
+    frames = report_of(tracks).key_frames
+    assert [(frame.label, frame.at_seconds) for frame in frames] == [("rectal_retroflexion", 282)]
+
+
+def test_suggested_labels_give_ranked_candidates_and_no_measure(report_of, starter):
+    tracks = tracks_of(300, outside=OUTSIDE, cecum=[(60, 70), (100, 130), (200, 210)])
+    tracks.temporal["cecum"][300:350] = tracks.frame["cecum"][300:350] = 0.25
+    tracks.temporal["cecum"][1000:1050] = 0.7
+    report = report_of(tracks, starter.bundle)
+    assert report.measures["withdrawal_seconds"].reason is Reason.NEEDS_CONFIRMATION
+    assert {segment.basis for segment in report.segments if segment.label == "cecum"} == {
+        "suggested"
+    }
+    assert [(each.rank, each.start_seconds) for each in report.candidates] == [
+        (1, 100),
+        (2, 200),
+        (3, 60),
+    ]
+    best = report.candidates[0]
+    assert best.measures_if_confirmed["withdrawal_seconds"].value == 190
+    assert 100 <= best.key_frame.at_seconds < 130
+
+    confirmed = report_of(tracks, starter.bundle, cecum_at_seconds=100)
+    assert confirmed.measures.items() >= best.measures_if_confirmed.items()
+    assert confirmed.candidates == ()

@@ -1,0 +1,98 @@
+import csv
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from endoparse import Analyzer, Procedure, Request
+from endoparse.classification import Classifier
+from endoparse_training.recipes.starter import Starter
+from endoparse_training.scoring import choose_threshold, scored_targets
+from endoparse_training.shipping import ship
+from endoparse_training.simulation.plan import Planner
+from endoparse_training.simulation.timings import ColonTimings
+from endoparse_training.stills import load_stills, truth_of
+from endoparse_training.workspace import Workspace
+
+
+def test_a_label_is_scored_only_against_fair_negatives():
+    truths = [truth_of(label) for label in ("z_line", "pylorus", "colon", "outside", "tool")]
+    truths.append(truth_of("esophagus", "barretts"))
+    np.testing.assert_array_equal(scored_targets("z_line", truths), [1, 0, *[np.nan] * 4])
+    np.testing.assert_array_equal(scored_targets("outside", truths), [0, 0, 0, 1, 0, 0])
+
+
+def test_the_threshold_falls_between_separable_classes():
+    assert choose_threshold(np.float32([0, 0, 1, 1]), np.float32([0.01, 0.2, 0.8, 0.9])) == 0.5
+
+
+def test_the_model_card_s_scores_are_what_classify_gives(shared_data, starter):
+    stills, manifest = load_stills(shared_data / "stills", "test"), starter.bundle.manifest
+    for procedure in Procedure:
+        classifier = Classifier(starter.bundle, procedure)
+        found = [classifier.classify(still.path).labels for still in stills]
+        for label in manifest.temporal[procedure].labels:
+            targets = scored_targets(label, [still.truth for still in stills])
+            says_yes, card = (
+                np.array([label in each for each in found]),
+                manifest.labels[label].evidence.test,
+            )
+            assert says_yes[targets == 1].mean() == pytest.approx(card.sensitivity), label
+            assert 1 - says_yes[targets == 0].mean() == pytest.approx(card.specificity), label
+
+
+def test_simulations_include_failed_exams_and_re_insertions(shared_data):
+    planner = Planner(
+        load_stills(shared_data / "stills", "val"), ColonTimings.load(shared_data / "timelines")
+    )
+    plans = [planner.plan(Procedure.COLONOSCOPY, np.random.default_rng(seed)) for seed in range(20)]
+    assert {bool(plan.spans("cecum")) for plan in plans} == {True, False}
+    assert {len(plan.spans("outside")) for plan in plans} == {2, 3}
+    assert 10 * 60 < np.median([plan.spans("outside")[-1][1] for plan in plans]) < 40 * 60
+
+
+@pytest.fixture
+def small_data(shared_data, tmp_path):
+    """A few stills of each label, with the test split's pictures in a folder of their own."""
+    with (shared_data / "stills" / "stills.csv").open() as table:
+        rows = list(csv.DictReader(table))
+    taken, kept = Counter(), []
+    for row in rows:
+        taken[row["label"], row["split"]] += 1
+        if taken[row["label"], row["split"]] <= (12 if row["split"] == "train" else 2):
+            kept.append(row | {"path": f"{row['split']}/{row['path']}"})
+    stills = tmp_path / "data" / "stills"
+    stills.mkdir(parents=True)
+    with (stills / "stills.csv").open("w") as table:
+        writer = csv.DictWriter(table, rows[0])
+        writer.writeheader()
+        writer.writerows(kept)
+    for split in ("train", "val"):
+        (stills / split).symlink_to(shared_data / "stills")
+    (stills.parent / "timelines").symlink_to(shared_data / "timelines")
+    return stills.parent
+
+
+def test_a_tiny_run_repeats_exactly_and_ships_a_working_bundle(small_data, shared_data, tmp_path):
+    recipe = Starter(small_data)
+    recipe.encoder_recipe = replace(
+        recipe.encoder_recipe,
+        backbone="mobilenetv3_small_050",
+        pretrained=False,
+        side_px=64,
+        steps=12,
+        batch_size=8,
+    )
+    recipe.temporal_recipe = replace(recipe.temporal_recipe, steps=12, batch_samples=768)
+    recipe.folds, recipe.sibling_steps, recipe.simulated_procedures = 2, 12, 3
+    # The test split is not there yet, so fitting would fail if it read any of it.
+    fits = [recipe.fit(Workspace(tmp_path / name)) for name in ("first", "second")]
+    (small_data / "stills" / "test").symlink_to(shared_data / "stills")
+    first, second = (ship(recipe, fitted, tmp_path / "repository") for fitted in fits)
+
+    assert first.digest == second.digest
+    assert "fewer than 10 test positives" in (first.folder / "MODEL_CARD.md").read_text()
+    clip = shared_data / "clips" / "egd_antrum_2s.gif"
+    report = Analyzer(first.folder).run([clip], Request(Procedure.EGD)).report
+    assert report.model.digest == first.digest
