@@ -25,14 +25,14 @@ def _bars(rng: Generator, side_px: int) -> Image:
     rows, columns = rng.choice([1, 1, 3, 8]), rng.integers(4, 10)
     cells = np.array([_colour(rng) for _ in range(rows * columns)], np.uint8)
     size = (side_px, side_px)
-    grid: Image = cells.reshape(rows, columns, 3)
-    return cv2.resize(grid, size, interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(cells.reshape(rows, columns, 3), size, interpolation=cv2.INTER_NEAREST)
 
 
 def _static(rng: Generator, side_px: int) -> Image:
     cells = int(rng.choice([6, 16, 64, side_px]))
     noise = rng.integers(0, 256, (cells, cells, rng.choice([1, 3])), np.uint8)
-    return cv2.resize(noise * np.ones(3, np.uint8), (side_px, side_px))
+    coloured: Image = noise * np.ones(3, np.uint8)
+    return cv2.resize(coloured, (side_px, side_px))
 
 
 def _shapes(rng: Generator, side_px: int) -> Image:
