@@ -1,6 +1,6 @@
 """How long `analyze` takes against merely decoding every frame, and how much memory it needs.
 
-    python benchmarks/speed.py [--minutes 10] [--long-minutes 80] [--repeats 3]
+    python benchmarks/speed.py [--minutes 4] [--long-minutes 80] [--repeats 3]
 
 The video is the real colon clip on a 1080p30 processor screen, with sensor noise, as H.264 at
 12 Mbit/s. Half a minute of it is encoded and then repeated to length. Both sides are timed as whole
@@ -94,7 +94,7 @@ def analyze(video):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--minutes", type=int, default=10)
+    parser.add_argument("--minutes", type=int, default=4)
     parser.add_argument("--long-minutes", type=int, default=80, help="0 skips the memory run")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from typing import Annotated
 
+import cv2
 import typer
 
 from endoparse_cli.analyze import analyze
@@ -31,3 +32,5 @@ def main(
     ] = False,
 ) -> None:
     """Turn colonoscopy and upper-GI video into a timeline and a quality report."""
+    # The decoder keeps the cores busy. OpenCV's threads would only spin between small jobs.
+    cv2.setNumThreads(0)
