@@ -49,6 +49,7 @@ def test_darkness_after_the_exit_is_not_a_re_insertion(report_of):
         ({"outside": OUTSIDE, "upper_tract": [(10, 80)]}, ["egd", "colonoscopy"]),
         ({"outside": OUTSIDE, "upper_tract": [(100, 130)]}, ["colonoscopy"]),
         ({"outside": [*OUTSIDE, (25, 30)], "upper_tract": [(10, 25)]}, ["egd", "colonoscopy"]),
+        ({"outside": OUTSIDE, "upper_tract": [(99, 199)], "tool": [(99, 199)]}, ["colonoscopy"]),
         ({"outside": [(0, 100), (104, 300)]}, []),
         ({"uninformative": [(0, 300)]}, []),
     ],

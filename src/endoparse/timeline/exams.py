@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from endoparse.arrays import Floats, Mask
-from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, UPPER_TRACT, Procedure
+from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, UPPER_TRACT, Procedure
 from endoparse.timeline.segments import supported_runs
 from endoparse.timeline.timeline import FoundProcedure, Reason
 from endoparse.timeline.tracks import Run, Tracks, runs_of
@@ -61,6 +61,9 @@ def find_exams(tracks: Tracks, max_outside_seconds: float) -> Exams:
         inside[stay.rows] = True
     outside = tracks.recorded & ~inside
     votes = np.where(tissue & inside, 2 * tracks.frame[UPPER_TRACT] - 1, 0).astype(np.float32)
+    if TOOL in tracks.temporal:
+        # A tool, and the wound that it makes, look alike in either tract.
+        votes *= 1 - tracks.temporal[TOOL]
     exams = [exam for visit in visits for exam in _by_tract(visit, votes, inside, tracks)]
     return Exams(_with_margins(exams, tracks), outside)
 
