@@ -31,6 +31,7 @@ _CAVEATS = {
     OUTSIDE: "Rests on stand-ins (clothes, groceries, hands, rooms), not endoscope footage.",
     UNINFORMATIVE: "Learned mostly from stills with simulated blur, red-out and darkness.",
     TOOL: "Also learned from drawn tools. Its negatives are noisy: a few hold a tool.",
+    "pylorus": "Also holds in most views of the antrum, so time at the pylorus runs long.",
     CECUM: "Learned from thumbnails alone. Its negatives are noisy: some show the cecum.",
 }
 

@@ -22,6 +22,9 @@ from endoparse_training.targets import Truth
 
 SAMPLE_RATE_HZ = 5
 CLEAR = "clear"
+# A still leaves these neighbours unlabelled. A temporal network would then be free to claim the
+# neighbour for the whole stay, whether or not it was in view.
+_NOT_A_VIEW_OF = {"antrum": "pylorus", "stomach_retroflexion": "stomach_body"}
 
 
 class Shot(NamedTuple):
@@ -124,6 +127,8 @@ def _truth(still: Still, place: str, condition: str) -> Truth:
         truth[RECTAL_RETROFLEXION] = False
     elif place in LANDMARKS:
         truth[place] = True
+    if place in _NOT_A_VIEW_OF:
+        truth[_NOT_A_VIEW_OF[place]] = False
     if place != OUTSIDE:
         truth[UNINFORMATIVE] = condition != CLEAR
     return truth
