@@ -194,5 +194,5 @@ def test_demo(procedure, cli, tmp_path):
     assert result.exit_code == 0
     assert "shows the workflow, not accuracy" in result.stdout
     assert f"reports/phantom-{procedure}.html" in result.stdout
-    assert "Not measurable" not in (result.stdout)
+    assert "Not measurable" not in result.stdout
     assert "<img" in (tmp_path / f"reports/phantom-{procedure}.html").read_text()

@@ -57,8 +57,8 @@ class ColonTimings:
         return [Stay(PLAIN_COLON, max(90.0, spare_seconds * rng.uniform(0.4, 1))), *withdrawal]
 
 
-# The usual route, with the GL-Net paper's mean time at each site (its Table 5) shared out over
-# the visits and scaled to its mean exam of 6.57 minutes.
+# The usual route, with times in rough proportion to the GL-Net paper's mean time at each site
+# (its Table 5) that add up to its mean exam of 6.57 minutes. Most draws come out shorter.
 _EGD_ROUTE = (
     Stay("esophagus", 30),
     Stay("z_line", 8),
