@@ -14,6 +14,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.models.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
 from endoparse.models.encoder import Encoder
 from endoparse.models.observations import Observations, final_pass, observe
+from endoparse.models.temporal import FinalNetwork
 from endoparse.report import Report, build_report
 from endoparse.settings import Settings
 from endoparse.timecode import format_seconds
@@ -79,7 +80,8 @@ class Analyzer:
     ) -> Analysis:
         """Analyse one recording, given as its parts in order. Bad input raises `RefusedError`."""
         manifest = self.bundle.manifest
-        self.bundle.temporal(request.procedure)
+        # Loaded first, so that a fault in the bundle does not wait for the end of a long video.
+        network = FinalNetwork(self.bundle, request.procedure)
         recording = open_recording([Path(part) for part in parts], self._settings)
         first_index = math.floor(request.from_seconds * manifest.sample_rate_hz + 1e-6)
         start_seconds = round(first_index / manifest.sample_rate_hz, 3)
@@ -106,7 +108,7 @@ class Analyzer:
             raise RefusedError(Cause.UNDECODABLE, "no frame in the range could be decoded")
 
         analysed = Span(start_seconds, sampling.end_seconds)
-        tracks = final_pass(observations, analysed, self.bundle, request.procedure)
+        tracks = final_pass(observations, analysed, manifest, network)
         report = build_report(
             tracks,
             self.bundle,

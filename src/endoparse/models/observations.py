@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from endoparse.arrays import Floats, Image, Mask
-from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoded
-from endoparse.models.manifest import EncoderSpec
+from endoparse.models.manifest import EncoderSpec, Manifest
 from endoparse.models.temporal import FinalNetwork
-from endoparse.timeline.labels import Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.tracks import Tracks, runs_of
 from endoparse.video.sampler import Sample
@@ -44,9 +42,8 @@ def observe(
 
 
 def final_pass(
-    observations: Observations, analysed: Span, bundle: Bundle, procedure: Procedure
+    observations: Observations, analysed: Span, manifest: Manifest, network: FinalNetwork
 ) -> Tracks:
-    network, manifest = FinalNetwork(bundle, procedure), bundle.manifest
     temporal = np.zeros((len(observations.recorded), len(network.labels)), np.float32)
     # What lies either side of a gap is not adjacent, so each unbroken run is read alone.
     for run in runs_of(observations.recorded):
