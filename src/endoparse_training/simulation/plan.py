@@ -16,6 +16,7 @@ from endoparse.timeline.labels import (
     UNINFORMATIVE,
     Procedure,
 )
+from endoparse.timeline.tracks import runs_of
 from endoparse_training.simulation.timings import ColonTimings, Stay, draw_egd
 from endoparse_training.stills import LANDMARKS, PLAIN_COLON, Still
 from endoparse_training.targets import Truth
@@ -44,8 +45,7 @@ class Plan:
     def spans(self, place: str) -> list[tuple[float, float]]:
         """Start and end, in seconds, of each stay in this place."""
         there = np.repeat([s.place == place for s in self.shots], [s.samples for s in self.shots])
-        edges = np.flatnonzero(np.diff(there, prepend=False, append=False)) / SAMPLE_RATE_HZ
-        return [(float(start), float(end)) for start, end in edges.reshape(-1, 2)]
+        return [(start / SAMPLE_RATE_HZ, stop / SAMPLE_RATE_HZ) for start, stop in runs_of(there)]
 
 
 class Planner:
