@@ -13,6 +13,7 @@ from typing import TypeAlias
 from endoparse.errors import Cause, RefusedError
 from endoparse.models.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
 from endoparse.models.encoder import Encoder
+from endoparse.models.manifest import Manifest
 from endoparse.models.observations import Observations, final_pass, observe
 from endoparse.models.temporal import FinalNetwork
 from endoparse.report import Report, build_report
@@ -24,7 +25,8 @@ from endoparse.timeline.timeline import Statements
 from endoparse.timeline.tracks import Tracks
 from endoparse.video.recording import Recording, open_recording
 from endoparse.video.sampler import SamplerState
-from endoparse.video.sampling import Sampling, jpegs_at
+from endoparse.video.sampling import Sampling, first_sample, jpegs_at
+from endoparse.video.source import Source
 
 PathLike: TypeAlias = str | os.PathLike[str]
 # Called with the seconds of video done so far, and with the total if the file states one.
@@ -76,15 +78,18 @@ class Analyzer:
         self._encoder = Encoder(self.bundle)
 
     def run(
-        self, parts: Sequence[PathLike], request: Request, on_progress: OnProgress | None = None
+        self,
+        parts: Sequence[PathLike | Source],
+        request: Request,
+        on_progress: OnProgress | None = None,
     ) -> Analysis:
         """Analyse one recording, given as its parts in order. Bad input raises `RefusedError`."""
         manifest = self.bundle.manifest
         # Loaded first, so that a fault in the bundle does not wait for the end of a long video.
         network = FinalNetwork(self.bundle, request.procedure)
-        recording = open_recording([Path(part) for part in parts], self._settings)
-        first_index = math.floor(request.from_seconds * manifest.sample_rate_hz + 1e-6)
-        start_seconds = round(first_index / manifest.sample_rate_hz, 3)
+        files = [part if isinstance(part, Source) else Path(part) for part in parts]
+        recording = open_recording(files, self._settings)
+        first_index, start_seconds = first_sample(request.from_seconds, manifest.sample_rate_hz)
         sampling = Sampling(
             recording,
             SamplerState(first_index),
@@ -100,15 +105,8 @@ class Analyzer:
             batches.append(batch)
             if on_progress:
                 on_progress(len(batches) * _BATCH_SAMPLES / manifest.sample_rate_hz, total_seconds)
-        if not batches:
-            ends = format_seconds(sampling.end_seconds)
-            raise RefusedError(Cause.BAD_TIME, f"the recording ends at {ends}, before the range")
-        observations = Observations.joined(batches)
-        if not observations.recorded.any():
-            raise RefusedError(Cause.UNDECODABLE, "no frame in the range could be decoded")
-
         analysed = Span(start_seconds, sampling.end_seconds)
-        tracks = final_pass(observations, analysed, manifest, network)
+        tracks = tracks_of(batches, analysed, manifest, network)
         report = build_report(
             tracks,
             self.bundle,
@@ -129,6 +127,19 @@ class Analyzer:
                 if len(under_way) > workers:
                     yield under_way.popleft().result()
             yield from (each.result() for each in under_way)
+
+
+def tracks_of(
+    batches: Sequence[Observations], analysed: Span, manifest: Manifest, network: FinalNetwork
+) -> Tracks:
+    """The final pass over all of a range's batches. A range with no frame is refused."""
+    if not batches:
+        ends = format_seconds(analysed.end_seconds)
+        raise RefusedError(Cause.BAD_TIME, f"the recording ends at {ends}, before the range")
+    observations = Observations.joined(batches)
+    if not observations.recorded.any():
+        raise RefusedError(Cause.UNDECODABLE, "no frame in the range could be decoded")
+    return final_pass(observations, analysed, manifest, network)
 
 
 def analyze(

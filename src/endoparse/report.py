@@ -1,5 +1,6 @@
 """The report, and the last stage: making one from a procedure's tracks."""
 
+from enum import StrEnum
 from importlib.metadata import version
 from typing import Literal
 
@@ -17,6 +18,14 @@ from endoparse.timeline.timeline import FoundProcedure, Gap, Reason, Segment, St
 from endoparse.timeline.tracks import Tracks, runs_of
 
 
+class Status(StrEnum):
+    """A report is preliminary until a person signs it. One signed after another is corrected."""
+
+    PRELIMINARY = "preliminary"
+    FINAL = "final"
+    CORRECTED = "corrected"
+
+
 class ModelInfo(Record):
     name: str
     digest: str
@@ -31,7 +40,7 @@ class Report(Record):
     format_version: Literal[1] = 1
     software_version: str
     procedure: Procedure
-    status: Literal["preliminary"] = "preliminary"
+    status: Status = Status.PRELIMINARY
     # The range analysed: all of the recording, unless a range was asked for.
     start_seconds: float
     duration_seconds: float

@@ -1,12 +1,18 @@
 """A report in a clinician's words, for the page and the terminal alike."""
 
 from endoparse.quality.measure import Measure
-from endoparse.report import Report
+from endoparse.report import Report, Status
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import CECUM, Procedure, title_of
 from endoparse.timeline.timeline import Period, Reason
 
 PROCEDURE_TITLES = {Procedure.COLONOSCOPY: "Colonoscopy", Procedure.EGD: "Upper-GI endoscopy"}
+
+STATUSES = {
+    Status.PRELIMINARY: "Preliminary: not reviewed by a clinician",
+    Status.FINAL: "Final: signed by a reviewer",
+    Status.CORRECTED: "Corrected: replaces an earlier signed report",
+}
 
 HEADLINES = {
     Procedure.COLONOSCOPY: (

@@ -1,13 +1,8 @@
 """Opening video files with FFmpeg, and naming the cause when that fails."""
 
-import io
-import os
 import re
-import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
 
 import av
 from av.container import InputContainer
@@ -15,6 +10,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from endoparse.errors import Cause, RefusedError
+from endoparse.video.source import Source, unreadable
 
 # Only formats that hold their own video. A playlist would have FFmpeg open other files or
 # addresses, so it is never recognised, and no protocol is allowed in case one were.
@@ -31,39 +27,21 @@ _PLAYLIST = re.compile(
 _STILL = re.compile(rb"\xff\xd8\xff|\x89PNG|BM|II\*\0|MM\0\*|RIFF....WEBP", re.DOTALL)
 
 
-def file_size_bytes(path: Path) -> int:
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise _unreadable(error) from error
-    if not stat.S_ISREG(status.st_mode):
-        what = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or device"
-        raise RefusedError(Cause.UNREADABLE_FILE, f"this is {what}, not a video file")
-    if not status.st_size:
-        raise RefusedError(Cause.EMPTY_FILE, "the file is empty")
-    return status.st_size
-
-
 @contextmanager
-def open_video(paths: Sequence[Path]) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """The container that these files make end to end, and its main video stream."""
+def open_video(source: Source) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """The container, and its main video stream."""
     with ExitStack() as stack:
         try:
             # FFmpeg gets no name: it would read "concat:a|b" or "%d" in one as an instruction.
-            content = _EndToEnd([stack.enter_context(path.open("rb")) for path in paths])
+            content = stack.enter_context(source.open())
             container = stack.enter_context(
                 av.open(content, "r", container_options=_OPTIONS, metadata_errors="ignore")
             )
             yield container, _main_stream(container)
         except av.FFmpegError as error:
-            raise _diagnosis(head_of(paths[0])) from error
+            raise _diagnosis(source.head()) from error
         except OSError as error:
-            raise _unreadable(error) from error
-
-
-def head_of(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(4096)
+            raise unreadable(error) from error
 
 
 def _main_stream(container: InputContainer) -> VideoStream:
@@ -75,10 +53,6 @@ def _main_stream(container: InputContainer) -> VideoStream:
         raise RefusedError(Cause.UNDECODABLE, "the video's codec is not one that FFmpeg decodes")
     # A thumbnail stored as a video track has a single frame.
     return max(decodable, key=lambda stream: (stream.frames != 1, stream.width * stream.height))
-
-
-def _unreadable(error: OSError) -> RefusedError:
-    return RefusedError(Cause.UNREADABLE_FILE, f"cannot be read: {error.strerror}")
 
 
 def _diagnosis(head: bytes) -> RefusedError:
@@ -97,33 +71,3 @@ def _diagnosis(head: bytes) -> RefusedError:
     return RefusedError(
         Cause.NOT_VIDEO, "not a video in a known format (MP4, MOV, MKV, AVI, WMV, MPEG-TS, MPEG-PS)"
     )
-
-
-class _EndToEnd(io.RawIOBase):
-    """Several files read as one."""
-
-    def __init__(self, files: Sequence[io.BufferedReader]) -> None:
-        self._files = [(file, os.fstat(file.fileno()).st_size) for file in files]
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        origins = (0, self._position, sum(size for _, size in self._files))
-        self._position = max(0, origins[whence] + offset)
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        offset = self._position
-        for file, size in self._files:
-            if offset < size:
-                file.seek(offset)
-                count = file.readinto(memoryview(buffer)[: size - offset])
-                self._position += count
-                return count
-            offset -= size
-        return 0

@@ -1,9 +1,8 @@
 """A recording's video packets, each placed on one clock that starts at the first frame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, dropwhile, pairwise
-from pathlib import Path
 from typing import NamedTuple, cast
 
 import av
@@ -12,6 +11,7 @@ from av.video.stream import VideoStream
 
 from endoparse.settings import Settings
 from endoparse.video.recording import BYTE_STREAM_FORMATS, check_length
+from endoparse.video.source import Source
 from endoparse.video.truncation import Extent
 
 # Decoding times may run backwards by this much before it counts as a new clock.
@@ -50,10 +50,10 @@ class Clock:
         self._offset_seconds: float | None = None
 
     def packets(
-        self, paths: Sequence[Path], container: InputContainer, stream: VideoStream
+        self, source: Source, container: InputContainer, stream: VideoStream
     ) -> Iterator[TimedPacket]:
         """One container's packets from its first key frame. Moves `end_seconds` on as it goes."""
-        extent = Extent(paths, container, stream)
+        extent = Extent(source, container, stream)
         start_seconds = self.end_seconds
         packets = dropwhile(lambda each: not each.is_keyframe, _demux(container, stream, extent))
         stamped = _without_stray_stamps(_Stamped.of(each, container) for each in packets)

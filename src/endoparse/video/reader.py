@@ -13,6 +13,7 @@ from endoparse.video.packets import Clock, TimedPacket, frame_seconds
 from endoparse.video.planes import orientation_of, screen_of
 from endoparse.video.recording import Recording, check_frame_size
 from endoparse.video.screen import Screen
+from endoparse.video.source import Source
 
 # A frame stands in for missing ones for this long. Any longer hole is a gap from start to end.
 MAX_HOLD_SECONDS = 2.0
@@ -78,11 +79,11 @@ class Reader:
         return current.screen() if is_held or is_fresh else None
 
     def _read(self) -> Generator[_Shown]:
-        for paths in self._recording.pieces:
-            with open_video(paths) as (container, stream):
+        for source in map(Source.joined, self._recording.pieces):
+            with open_video(source) as (container, stream):
                 pixel_aspect = float(stream.sample_aspect_ratio or 1)
                 period_seconds, orientation = frame_seconds(stream), None
-                packets = self._clock.packets(paths, container, stream)
+                packets = self._clock.packets(source, container, stream)
                 for frame, at_seconds in self._decode(packets, Decoder(container, stream)):
                     check_frame_size(frame.width, frame.height, self._recording.settings)
                     orientation = orientation or orientation_of(frame)

@@ -11,7 +11,8 @@ import av
 from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
 from endoparse.timecode import format_seconds
-from endoparse.video.container import file_size_bytes, open_video
+from endoparse.video.container import open_video
+from endoparse.video.source import Source
 
 # These have no index, and recorders split them at any byte, even within a frame.
 BYTE_STREAM_FORMATS = ("mpegts", "mpeg")
@@ -20,33 +21,34 @@ BYTE_STREAM_FORMATS = ("mpegts", "mpeg")
 @dataclass(frozen=True)
 class Recording:
     # In order. Each piece is one container, whose bytes may be spread over several files.
-    pieces: tuple[tuple[Path, ...], ...]
+    pieces: tuple[tuple[Source, ...], ...]
     # From the headers, which can be wrong or silent. Good for a progress bar and no more.
     estimated_seconds: float | None
     settings: Settings
 
 
 class _Part(NamedTuple):
-    path: Path
+    source: Source
     seconds: float
     # Neighbours with the same value here are one byte stream.
     stream: object
 
 
-def open_recording(paths: Sequence[Path], settings: Settings) -> Recording:
+def open_recording(files: Sequence[Path | Source], settings: Settings) -> Recording:
     """Check that the files, parts of one recording in order, are video within the limits."""
     parts = []
-    for number, path in enumerate(paths, 1):
+    for number, file in enumerate(files, 1):
         try:
-            parts.append(_probe(path, settings))
+            source = file if isinstance(file, Source) else Source.of_file(file)
+            parts.append(_probe(source, settings))
         except RefusedError as refusal:
-            if len(paths) == 1:
+            if len(files) == 1:
                 raise
             raise RefusedError(refusal.cause, f"part {number}: {refusal}") from refusal
-    _check_size(sum(map(file_size_bytes, paths)), settings)
+    check_size(sum(part.source.size_bytes for part in parts), settings)
     pieces = groupby(parts, key=lambda part: part.stream)
     return Recording(
-        tuple(tuple(part.path for part in piece) for _, piece in pieces),
+        tuple(tuple(part.source for part in piece) for _, piece in pieces),
         sum(part.seconds for part in parts) or None,
         settings,
     )
@@ -71,7 +73,7 @@ def check_length(seconds: float, settings: Settings) -> None:
         )
 
 
-def _check_size(size_bytes: int, settings: Settings) -> None:
+def check_size(size_bytes: int, settings: Settings) -> None:
     if size_bytes > settings.max_recording_bytes:
         raise RefusedError(
             Cause.OVER_LIMIT,
@@ -80,18 +82,20 @@ def _check_size(size_bytes: int, settings: Settings) -> None:
         )
 
 
-def _probe(path: Path, settings: Settings) -> _Part:
-    _check_size(file_size_bytes(path), settings)
-    with open_video([path]) as (container, stream):
+def _probe(source: Source, settings: Settings) -> _Part:
+    if not source.size_bytes:
+        raise RefusedError(Cause.EMPTY_FILE, "the file is empty")
+    check_size(source.size_bytes, settings)
+    with open_video(source) as (container, stream):
         check_frame_size(stream.width, stream.height, settings)
         name = container.format.name
         seconds = (container.duration or 0) / av.time_base
         if name in BYTE_STREAM_FORMATS:
             # Its length is guessed from the first and last timestamps, which a reset makes absurd.
             plausible = seconds <= settings.max_recording_seconds
-            return _Part(path, seconds * plausible, (name, stream.id, stream.codec_context.name))
+            return _Part(source, seconds * plausible, (name, stream.id, stream.codec_context.name))
         if "matroska" in name or name in ("asf", "flv"):
             # These state where they end, not how long they are.
             seconds = max(0, seconds - (container.start_time or 0) / av.time_base)
         check_length(seconds, settings)
-        return _Part(path, seconds, object())
+        return _Part(source, seconds, object())

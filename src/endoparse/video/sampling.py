@@ -13,6 +13,12 @@ from endoparse.video.sampler import Sample, SamplerState, take_sample
 from endoparse.video.screen import Box
 
 
+def first_sample(from_seconds: float, rate_hz: float) -> tuple[int, float]:
+    """The index and time of the sample that a range starts with."""
+    index = math.floor(from_seconds * rate_hz + 1e-6)
+    return index, round(index / rate_hz, 3)
+
+
 class Sampling:
     """Iterate for the samples. Between any two, `state` can be saved and resumed from."""
 

@@ -2,15 +2,13 @@
 
 import struct
 import uuid
-from collections.abc import Sequence
-from pathlib import Path
 
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from endoparse.video.container import file_size_bytes, head_of
 from endoparse.video.recording import BYTE_STREAM_FORMATS
+from endoparse.video.source import Source
 
 _ASF_FILE_PROPERTIES = uuid.UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
 
@@ -18,8 +16,8 @@ _ASF_FILE_PROPERTIES = uuid.UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_l
 class Extent:
     """How far the packets of one container reach. Times are on the container's own clock."""
 
-    def __init__(self, paths: Sequence[Path], container: InputContainer, video: VideoStream):
-        self._paths, self._container, self._video = paths, container, video
+    def __init__(self, source: Source, container: InputContainer, video: VideoStream):
+        self._source, self._container, self._video = source, container, video
         self._end_seconds = {"video": 0.0, "audio": 0.0}
         self._end_bytes = 0
 
@@ -36,7 +34,7 @@ class Extent:
         tick_seconds = float(video.time_base or 0)
         if name in BYTE_STREAM_FORMATS:
             # No header states a length, but bytes that held no packet were once video.
-            unread_bytes = sum(map(file_size_bytes, self._paths)) - self._end_bytes
+            unread_bytes = self._source.size_bytes - self._end_bytes
             return read_seconds * unread_bytes / max(self._end_bytes, 1)
         if name == "avi":
             # FFmpeg scales a cut file's duration down to its size, but keeps the frame count.
@@ -47,7 +45,7 @@ class Extent:
         # The rest state only where their longest stream ends, and that may be the sound.
         stated_seconds = (self._container.duration or 0) / av.time_base
         if name == "asf":
-            stated_seconds = _asf_seconds(head_of(self._paths[0]))
+            stated_seconds = _asf_seconds(self._source.head())
         return stated_seconds - max(self._end_seconds.values())
 
 
