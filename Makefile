@@ -5,7 +5,7 @@ UV := .tools/bin/uv
 ENDOPARSE := $(UV) run --locked --inexact --no-dev --quiet endoparse
 DEVELOP := $(UV) run --locked --all-extras
 
-.PHONY: install demo run test lint format benchmark
+.PHONY: install demo run serve servers test lint format stubs benchmark
 
 install: $(UV)
 	@$(UV) sync --locked --inexact --no-dev
@@ -21,6 +21,12 @@ run: install
 		{ echo "usage: make run VIDEO=exam.mp4 PROCEDURE=colonoscopy|egd [OPTIONS=...]" >&2; exit 2; }
 	@$(ENDOPARSE) analyze --procedure "$$PROCEDURE" $(OPTIONS) -- "$$VIDEO"
 
+serve: install
+	@$(ENDOPARSE) serve $(OPTIONS)
+
+servers: $(UV)
+	tests/servers/install
+
 test: $(UV)
 	$(DEVELOP) pytest --numprocesses auto $(OPTIONS)
 
@@ -33,6 +39,9 @@ lint: $(UV)
 format: $(UV)
 	$(DEVELOP) ruff check --fix .
 	$(DEVELOP) ruff format .
+
+stubs: $(UV)
+	$(DEVELOP) protos/generate
 
 benchmark: $(UV)
 	$(DEVELOP) python benchmarks/speed.py

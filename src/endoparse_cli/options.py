@@ -41,7 +41,8 @@ def checking_the_call() -> Iterator[None]:
         yield
     except ValidationError as error:
         first = error.errors()[0]
-        complain(f"ENDOPARSE_{str(first['loc'][0]).upper()}: {first['msg']}")
+        setting = f"ENDOPARSE_{str(first['loc'][0]).upper()}: " if first["loc"] else ""
+        complain(setting + first["msg"].removeprefix("Value error, "))
     except (ValueError, RefusedError) as error:
         complain(str(error))
     except OSError as error:

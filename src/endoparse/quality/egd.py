@@ -1,5 +1,6 @@
 """The measures of an upper-GI endoscopy."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from endoparse.quality.exam import Exam
@@ -9,6 +10,12 @@ from endoparse.timeline.spans import Span, subtract, total_seconds
 from endoparse.timeline.timeline import Reason
 
 _PLACES = (*SITES, *REGIONS)
+
+
+def assessed_places(kinds: Mapping[str, Kind]) -> list[str]:
+    """The reported sites, and the reported regions that have no reported site in them."""
+    reported = {label for label, kind in kinds.items() if kind is Kind.REPORTED}
+    return [p for p in _PLACES if p in reported and reported.isdisjoint(REGIONS.get(p, ()))]
 
 
 class Egd(Exam):
@@ -47,12 +54,7 @@ class Egd(Exam):
         return Count(sum(map(self.place_seen, SITES)), len(SITES))
 
     def assessed_coverage(self) -> Count:
-        """Over the reported sites, and the reported regions that have no reported site in them."""
-        places = [
-            place
-            for place in _PLACES
-            if self._is_reported(place) and not any(map(self._is_reported, REGIONS.get(place, ())))
-        ]
+        places = assessed_places(self.timeline.kinds)
         if not places:
             raise NotMeasurableError(Reason.NOT_ASSESSED_BY_MODEL)
         return Count(sum(map(self.place_seen, places)), len(places))

@@ -12,7 +12,7 @@ from endoparse.timeline.timeline import FoundProcedure, Reason
 from endoparse.timeline.tracks import Run, Tracks, runs_of
 
 # Clear views of tissue that make a stay inside the body, and that make a stay an exam.
-_MIN_STAY_SECONDS = 2.0
+MIN_STAY_SECONDS = 2.0
 _MIN_EXAM_SECONDS = 10.0
 # A short clip needs only this share of its length.
 _MIN_CLIP_SHARE = 0.2
@@ -50,7 +50,7 @@ def find_exams(tracks: Tracks, max_outside_seconds: float) -> Exams:
         return bool(tissue[stay.rows].sum() >= max(needed, 1))
 
     # A hand over the lens, or the light switched off, is not a stay inside the body.
-    stays = [stay for stay in runs_of(~outside) if shows_tissue(stay, _MIN_STAY_SECONDS)]
+    stays = [stay for stay in runs_of(~outside) if shows_tissue(stay, MIN_STAY_SECONDS)]
     visits = [
         visit
         for visit in _visits(stays, tracks, tracks.samples_in(max_outside_seconds))

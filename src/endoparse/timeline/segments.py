@@ -1,6 +1,7 @@
 """From a label's probabilities to its segments."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from endoparse.arrays import Mask
 from endoparse.timeline.labels import (
@@ -29,6 +30,20 @@ _FLICKER_SECONDS = 0.6
 _MIN_SUPPORTING_FRAMES = 2
 
 
+class Bars(NamedTuple):
+    """What a run of one label must clear, in samples."""
+
+    longest_dip: int
+    shortest_run: int
+    fewest_supporting: int
+
+
+def bars_of(label: str, sample_rate_hz: float) -> Bars:
+    shortest_run = round(_MIN_SECONDS.get(label, _DEFAULT_MIN_SECONDS) * sample_rate_hz)
+    fewest_supporting = max(_MIN_SUPPORTING_FRAMES, shortest_run // 2)
+    return Bars(round(_FLICKER_SECONDS * sample_rate_hz), shortest_run, fewest_supporting)
+
+
 def supported_runs(
     tracks: Tracks, label: str, allowed: Mask, lower_bar: float | None = None
 ) -> list[Run]:
@@ -40,17 +55,16 @@ def supported_runs(
     likely = (tracks.temporal[label] > (lower_bar or 0.5)) & allowed
     if label == UNINFORMATIVE:
         return runs_of(likely)
+    bars = bars_of(label, tracks.sample_rate_hz)
     for dip in runs_of(~likely):
         is_between = dip.start > 0 and dip.stop < len(likely)
-        if is_between and dip.samples <= tracks.samples_in(_FLICKER_SECONDS):
+        if is_between and dip.samples <= bars.longest_dip:
             likely[dip.rows] = allowed[dip.rows].all()
-    min_samples = tracks.samples_in(_MIN_SECONDS.get(label, _DEFAULT_MIN_SECONDS))
     support = tracks.frame[label] > min(tracks.frame_thresholds[label], lower_bar or 1)
-    min_support = max(_MIN_SUPPORTING_FRAMES, min_samples // 2)
     return [
         run
         for run in runs_of(likely)
-        if run.samples >= min_samples and support[run.rows].sum() >= min_support
+        if run.samples >= bars.shortest_run and support[run.rows].sum() >= bars.fewest_supporting
     ]
 
 

@@ -18,7 +18,7 @@ from endoparse.video.source import Source
 # A frame stands in for missing ones for this long. Any longer hole is a gap from start to end.
 MAX_HOLD_SECONDS = 2.0
 # Containers round timestamps, some to the millisecond. This is under half a frame at 60 Hz.
-_ROUNDING_SECONDS = 0.008
+ROUNDING_SECONDS = 0.008
 _MIN_SKIP_SECONDS = 1.0
 _MAX_BACKLOG_BYTES = 64 * 2**20
 
@@ -60,12 +60,12 @@ class Reader:
 
     def screen_at(self, at_seconds: float) -> Screen | None:
         """The frame on screen at this time, or None within a gap. Times must not decrease."""
-        self._wanted_seconds = at_seconds = at_seconds + _ROUNDING_SECONDS
+        self._wanted_seconds = at_seconds = at_seconds + ROUNDING_SECONDS
         self._next = self._next or next(self._frames, None)
         while self._next and self._next.at_seconds <= at_seconds:
             self._current, self._next = self._next, next(self._frames, None)
         current = self._current
-        if self._next is None and current is None and at_seconds <= _ROUNDING_SECONDS:
+        if self._next is None and current is None and at_seconds <= ROUNDING_SECONDS:
             raise RefusedError(Cause.UNDECODABLE, "no frame of the video could be decoded")
         if self._next is None and at_seconds >= self._clock.end_seconds:
             raise RecordingEndedError(self._clock.end_seconds)
@@ -74,7 +74,7 @@ class Reader:
             return self._next.screen() if self._next and until_seconds <= MAX_HOLD_SECONDS else None
         # A slide show's frames are all far apart, and none of them is missing.
         hold_seconds = max(MAX_HOLD_SECONDS, 3 * current.period_seconds)
-        is_held = until_seconds - current.at_seconds <= hold_seconds + _ROUNDING_SECONDS
+        is_held = until_seconds - current.at_seconds <= hold_seconds + ROUNDING_SECONDS
         is_fresh = at_seconds < current.at_seconds + current.period_seconds
         return current.screen() if is_held or is_fresh else None
 

@@ -1,0 +1,52 @@
+"""Access tokens from the hospital's identity provider."""
+
+from functools import cached_property
+from typing import Any
+
+import httpx
+import jwt
+
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_runtime.lifetime import outage
+
+# No shared-secret algorithm: the provider's public key would then do to forge a token.
+_ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
+_CLOCK_SKEW_SECONDS = 30
+_TIMEOUT_SECONDS = 10
+
+
+class Provider:
+    def __init__(self, issuer: str, audience: str, roles_claim: str) -> None:
+        self._issuer, self._audience, self._roles_claim = issuer, audience, roles_claim
+
+    def verify(self, token: str) -> tuple[str, list[Any]]:
+        """The token's subject and roles. It may block while it fetches the provider's keys."""
+        try:
+            claims = jwt.decode(
+                token,
+                self._keys.get_signing_key_from_jwt(token).key,
+                _ALGORITHMS,
+                {"require": ["exp", "iss", "aud", "sub"]},
+                audience=self._audience,
+                issuer=self._issuer,
+                leeway=_CLOCK_SKEW_SECONDS,
+            )
+        except (httpx.HTTPError, jwt.PyJWKClientConnectionError) as error:
+            raise outage("the identity provider is not answering") from error
+        except (jwt.PyJWTError, TypeError) as error:
+            raise ApiError(ErrorReason.UNAUTHENTICATED, "the credential is not valid") from error
+        return claims["sub"], self._roles(claims)
+
+    @cached_property
+    def _keys(self) -> jwt.PyJWKClient:
+        url = f"{self._issuer.rstrip('/')}/.well-known/openid-configuration"
+        found = httpx.get(url, timeout=_TIMEOUT_SECONDS).raise_for_status().json()
+        return jwt.PyJWKClient(found["jwks_uri"], timeout=_TIMEOUT_SECONDS)
+
+    def _roles(self, claims: dict[str, Any]) -> list[Any]:
+        """The claim's name may be a URL, as with Auth0, or a path with dots, as with Keycloak."""
+        found: Any = claims
+        name = self._roles_claim
+        for step in [name] if name in claims else name.split("."):
+            found = found.get(step) if isinstance(found, dict) else None
+        return found.split() if isinstance(found, str) else found if isinstance(found, list) else []

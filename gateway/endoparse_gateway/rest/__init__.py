@@ -1,0 +1,1 @@
+"""The REST API. Each route calls its gRPC twin."""

@@ -1,0 +1,52 @@
+"""The routes, put together, and their OpenAPI document."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request
+
+from endoparse_api.resources import Problem
+from endoparse_gateway.guard import Guard
+from endoparse_gateway.rest import access, problems, procedures, recordings, reports
+from endoparse_gateway.rest.edge import Edge
+from endoparse_gateway.upstream import Upstream
+from endoparse_runtime.settings import ServiceSettings
+
+_REF = "#/components/schemas/{model}"
+_PROBLEM = {
+    "description": "An error. `reason` says which.",
+    "content": {problems.MEDIA_TYPE: {"schema": {"$ref": _REF.format(model="Problem")}}},
+}
+
+
+def rest_app(settings: ServiceSettings, guard: Guard, upstream: Upstream) -> FastAPI:
+    # FastAPI's own documentation pages load scripts from elsewhere, so there are none.
+    app = FastAPI(
+        title="endoparse",
+        version=version("endoparse"),
+        openapi_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.guard, app.state.upstream = guard, upstream
+    for module in (procedures, recordings, reports, access):
+        app.include_router(module.router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
+    for kind in problems.HANDLED:
+        app.add_exception_handler(kind, problems.handle)
+    app.add_middleware(Edge, settings)
+
+    @app.get("/healthz", tags=["Health"])
+    async def check_health() -> dict[str, str]:
+        """Needs no credential."""
+        return {"status": "ok"}
+
+    @app.get("/openapi.json", include_in_schema=False)
+    async def describe_api(request: Request) -> dict[str, Any]:
+        await guard.identify(request.headers.get("Authorization"))
+        document = app.openapi()
+        components, problem = document["components"], Problem.model_json_schema(ref_template=_REF)
+        components["schemas"] |= problem.pop("$defs") | {"Problem": problem}
+        components["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+        return document
+
+    return app

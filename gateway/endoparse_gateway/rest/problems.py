@@ -1,0 +1,50 @@
+"""Every error as RFC 9457 problem details."""
+
+from http import HTTPStatus
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import Problem
+from endoparse_runtime.rpc_server import api_error_of
+
+MEDIA_TYPE = "application/problem+json"
+HANDLED = (ApiError, RequestValidationError, HTTPException)
+
+_REASONS = {
+    404: ErrorReason.NOT_FOUND,
+    405: ErrorReason.METHOD_NOT_ALLOWED,
+    413: ErrorReason.OVER_LIMIT,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+
+async def handle(request: Request, error: Exception) -> Response:
+    return problem_of(error)
+
+
+def problem_of(error: Exception) -> Response:
+    headers: dict[str, str] = {}
+    if isinstance(error, RequestValidationError) and isinstance(error.body, bytes):
+        message = "send the body as JSON, with `Content-Type: application/json`"
+        error = ApiError(ErrorReason.INVALID_ARGUMENT, message)
+    elif isinstance(error, RequestValidationError):
+        error = ApiError.of_invalid(error.errors())
+    elif isinstance(error, HTTPException):
+        headers |= error.headers or {}
+        error = ApiError(
+            _REASONS.get(error.status_code, ErrorReason.INVALID_ARGUMENT), error.detail
+        )
+    failure = api_error_of(error)
+    status = failure.http_status
+    problem = Problem(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=failure.message,
+        reason=failure.reason,
+    )
+    return Response(
+        problem.model_dump_json(), status, headers | _HEADERS.get(status, {}), MEDIA_TYPE
+    )

@@ -1,0 +1,129 @@
+"""Routes for procedures and their live findings."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import Header, Query, Response
+from fastapi.responses import StreamingResponse
+
+from endoparse_api.convert import to_record
+from endoparse_api.errors import ApiError
+from endoparse_api.resources import (
+    Event,
+    Models,
+    NewProcedure,
+    Procedure,
+    ProcedurePage,
+    ProcedureQuery,
+    ProcedureSearch,
+    Reanalysis,
+    State,
+)
+from endoparse_gateway.rest.twins import TwinOfRoute, guarded_router, twin_of
+from endoparse_gateway.upstream import next_of
+
+router = guarded_router("Procedures")
+
+# Proxies close a connection that has been quiet for a minute or so.
+_KEEP_ALIVE_SECONDS = 15
+
+
+@router.post("/procedures", status_code=201, **twin_of("CreateProcedure"))
+async def create_procedure(
+    twin: TwinOfRoute,
+    body: NewProcedure,
+    response: Response,
+    idempotency_key: Annotated[str | None, Header(max_length=250)] = None,
+) -> Procedure:
+    """A repeat with the same `Idempotency-Key` gives the procedure that the first call made."""
+    created = await twin.record(Procedure, procedure=body, request_id=idempotency_key)
+    response.headers["Location"] = f"/v1/procedures/{created.id}"
+    return created
+
+
+@router.get("/procedures", **twin_of("ListProcedures"))
+async def list_procedures(
+    twin: TwinOfRoute, query: Annotated[ProcedureQuery, Query()]
+) -> ProcedurePage:
+    """Newest first. To find a patient or an order, use the search."""
+    return await twin.record(ProcedurePage, **dict(query))
+
+
+@router.post("/procedures:search", **twin_of("ListProcedures"))
+async def search_procedures(twin: TwinOfRoute, body: ProcedureSearch) -> ProcedurePage:
+    """As the list, with the filters in the body, so that no identifier stands in a URL."""
+    return await twin.record(ProcedurePage, **dict(body))
+
+
+@router.get("/procedures/{id}", **twin_of("GetProcedure"))
+async def get_procedure(twin: TwinOfRoute, id: str) -> Procedure:
+    return await twin.record(Procedure, procedure_id=id)
+
+
+@router.delete("/procedures/{id}", status_code=204, **twin_of("DeleteProcedure"))
+async def delete_procedure(twin: TwinOfRoute, id: str) -> None:
+    """Erases the procedure with its recording and reports, for good."""
+    await twin.answer(procedure_id=id)
+
+
+@router.post("/procedures/{id}/analyses", status_code=202, **twin_of("ReanalyzeProcedure"))
+async def reanalyze_procedure(
+    twin: TwinOfRoute, id: str, body: Reanalysis | None = None
+) -> Procedure:
+    """Makes a draft, which keeps the latest statements and never displaces a signed report."""
+    return await twin.record(Procedure, procedure_id=id, model=body and body.model)
+
+
+@router.get(
+    "/procedures/{id}/events",
+    response_class=StreamingResponse,
+    responses={
+        200: {"content": {"text/event-stream": {}}},
+        204: {"description": "The last event has been received"},
+    },
+    **twin_of("WatchProcedure"),
+)
+async def watch_procedure(
+    twin: TwinOfRoute,
+    id: str,
+    last_event_id: Annotated[str | None, Header(pattern=r"^[0-9]{1,9}\.([0-9]{1,12}|end)$")] = None,
+) -> Response:
+    """Server-sent `findings` events, and at last an `outcome`."""
+    procedure = await replace(twin, name="GetProcedure").record(Procedure, procedure_id=id)
+    events = _events(twin.start(procedure_id=id, last_event_id=last_event_id))
+    if procedure.state not in (State.COMPLETED, State.FAILED):
+        headers = {"X-Accel-Buffering": "no"}
+        return StreamingResponse(events, media_type="text/event-stream", headers=headers)
+    content = "".join([text async for text in events])
+    # 204 is what stops a browser from connecting again.
+    return Response(content, media_type="text/event-stream") if content else Response(None, 204)
+
+
+@router.get("/models", **twin_of("ListModels"))
+async def list_models(twin: TwinOfRoute) -> Models:
+    return await twin.record(Models)
+
+
+async def _events(call: Any) -> AsyncIterator[str]:
+    reading = asyncio.create_task(next_of(call))
+    try:
+        # After a break the client connects again, and that call's answer says what is wrong.
+        with suppress(ApiError):
+            while True:
+                await asyncio.wait([reading], timeout=_KEEP_ALIVE_SECONDS)
+                if not reading.done():
+                    yield ": waiting\n\n"
+                    continue
+                if reading.result() is None:
+                    return
+                event = to_record(reading.result(), Event)
+                name = "outcome" if event.outcome else "findings"
+                data = getattr(event, name).model_dump_json()
+                yield f"id: {event.id}\nevent: {name}\ndata: {data}\n\n"
+                reading = asyncio.create_task(next_of(call))
+    finally:
+        reading.cancel()
+        call.cancel()

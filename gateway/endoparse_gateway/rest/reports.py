@@ -1,0 +1,46 @@
+"""Routes for reports and their revisions."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query, Response
+
+from endoparse.report import Report
+from endoparse_api.resources import Edit, Revision, Revisions, Signature
+from endoparse_gateway.rest.twins import TwinOfRoute, guarded_router, twin_of
+
+router = guarded_router("Reports")
+
+
+@router.get(
+    "/procedures/{id}/report",
+    response_model=Report,
+    responses={200: {"content": {"text/html": {}}}},
+    **twin_of("ExportReport"),
+)
+async def get_report(
+    twin: TwinOfRoute,
+    id: str,
+    format: Literal["json", "html"] = "json",
+    revision: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+) -> Response:
+    """Unless a revision is named: the latest signed one, or else the latest."""
+    file = await twin.answer(procedure_id=id, revision=revision, format=format)
+    headers = {"ETag": f'"{file.revision.etag}"'}
+    return Response(file.content, media_type=file.media_type, headers=headers)
+
+
+@router.get("/procedures/{id}/revisions", **twin_of("ListRevisions"))
+async def list_revisions(twin: TwinOfRoute, id: str) -> Revisions:
+    return await twin.record(Revisions, procedure_id=id)
+
+
+@router.post("/procedures/{id}/revisions", status_code=201, **twin_of("EditReport"))
+async def edit_report(twin: TwinOfRoute, id: str, body: Edit) -> Revision:
+    """The statements replace all earlier ones. `etag` is the latest revision's."""
+    return await twin.record(Revision, procedure_id=id, **dict(body))
+
+
+@router.post("/procedures/{id}/signatures", status_code=201, **twin_of("SignReport"))
+async def sign_report(twin: TwinOfRoute, id: str, body: Signature) -> Revision:
+    """Makes a signed copy of the latest revision, whose `etag` this is."""
+    return await twin.record(Revision, procedure_id=id, **dict(body))

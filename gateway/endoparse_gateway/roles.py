@@ -1,0 +1,36 @@
+"""The public methods, and the role that each needs. REST routes go by their gRPC twins."""
+
+from google.protobuf.descriptor import MethodDescriptor
+
+from endoparse_api.resources import Role
+from endoparse_api.v1 import access_pb2, procedures_pb2, recordings_pb2
+
+SERVICES = [
+    service
+    for module in (procedures_pb2, recordings_pb2, access_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+]
+METHODS: dict[str, MethodDescriptor] = {m.name: m for service in SERVICES for m in service.methods}
+
+_METHODS_BY_ROLE = {
+    Role.SUBMIT: (
+        "CreateProcedure",
+        "UploadRecording",
+        "GetRecording",
+        "StreamFrames",
+        "StartCapture",
+        "FinishRecording",
+    ),
+    Role.READ: (
+        "GetProcedure",
+        "ListProcedures",
+        "WatchProcedure",
+        "GetReport",
+        "ExportReport",
+        "ListRevisions",
+        "ListModels",
+    ),
+    Role.REVIEW: ("EditReport", "SignReport", "ReanalyzeProcedure"),
+    Role.ADMIN: ("DeleteProcedure", "CreateKey", "ListKeys", "DeleteKey", "ListAuditRecords"),
+}
+ROLES = {method: role for role, methods in _METHODS_BY_ROLE.items() for method in methods}

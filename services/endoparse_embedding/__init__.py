@@ -1,0 +1,1 @@
+"""The embedding service: pictures in, embeddings out. It holds no state."""

@@ -1,0 +1,20 @@
+"""What the service needs of an encoder, and the one that runs in its own process."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TypeAlias
+
+from endoparse.arrays import Image
+from endoparse.models.encoder import Encoded, Encoder
+from endoparse_runtime.catalog import Catalog
+
+# Takes a bundle's served name and a stack of pictures. It is called from several threads.
+Encode: TypeAlias = Callable[[str, Image], Encoded]
+
+
+def in_process(catalog: Catalog) -> Encode:
+    @cache
+    def encoder_of(model: str) -> Encoder:
+        return Encoder(catalog.pinned(model))
+
+    return lambda model, pictures: encoder_of(model).encode(list(pictures))

@@ -1,0 +1,1 @@
+"""The ingest service: it stores recordings, and turns them into samples."""

@@ -1,0 +1,78 @@
+"""From a stored recording to a run's messages, starting at any position."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+
+from endoparse.video.sampler import Sample, SamplerState, take_sample
+from endoparse.video.sampling import Sampling
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1.internal_pb2 import Position
+from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, Run
+from endoparse_ingest.batching import SAMPLER_STATE, messages_of
+from endoparse_ingest.shelf import Kind, Stored, recorded_seconds
+from endoparse_runtime.settings import ServiceSettings
+
+
+def rest_of(
+    stored: Stored, run: Run, position: Position, settings: ServiceSettings
+) -> Iterator[FramesMessage]:
+    """Every sample of an accepted recording from the position on, and then the end."""
+    if not stored.parts:
+        raise ApiError(ErrorReason.NO_FRAMES, "the live input ended before any frame had come")
+    recording = stored.recording(settings)
+    to_seconds = run.to_seconds if run.HasField("to_seconds") else math.inf
+    sampling = Sampling(recording, _state(position), run.sample_rate_hz, run.side_px, to_seconds)
+    gap_until_seconds = stored.row.gap_until_seconds or 0.0
+
+    def stop_index() -> int:
+        return math.ceil(
+            (max(sampling.end_seconds, gap_until_seconds) - 0.001) * run.sample_rate_hz
+        )
+
+    def samples() -> Iterator[tuple[Sample, SamplerState]]:
+        yield from ((sample, sampling.state) for sample in sampling)
+        while gap_until_seconds > sampling.end_seconds and sampling.state.next_index < stop_index():
+            sampling.state, gap = take_sample(sampling.state, None, run.side_px)
+            yield gap, sampling.state
+
+    total_seconds = min(recording.estimated_seconds or math.inf, to_seconds) - run.from_seconds
+    stated_seconds = total_seconds if 0 < total_seconds < math.inf else None
+    yield from messages_of(run, samples(), settings.max_message_bytes, stated_seconds)
+    end = End(
+        # The position is past the end if a broken stream sent samples that it never stored.
+        stop_index=min(sampling.state.next_index, stop_index()),
+        end_seconds=max(sampling.end_seconds, gap_until_seconds),
+        recording_sha256=_sha256(stored) if stored.row.kind == Kind.UPLOAD else None,
+    )
+    yield FramesMessage(run=run, end=end)
+
+
+def refill(
+    stored: Stored, run: Run, position: Position, settings: ServiceSettings
+) -> Iterator[FramesMessage]:
+    """What a live recording that still grows holds of the samples that temporal lacks."""
+    to_seconds = recorded_seconds(stored.row)
+    if position.HasField("hole_until_index"):
+        to_seconds = min(to_seconds, position.hole_until_index / run.sample_rate_hz)
+    if position.next_index / run.sample_rate_hz < to_seconds:
+        recording = stored.recording(settings)
+        sampling = Sampling(
+            recording, _state(position), run.sample_rate_hz, run.side_px, to_seconds
+        )
+        samples = ((sample, sampling.state) for sample in sampling)
+        yield from messages_of(run, samples, settings.max_message_bytes)
+
+
+def _state(position: Position) -> SamplerState:
+    if position.resume_state:
+        return SAMPLER_STATE.validate_json(position.resume_state)
+    return SamplerState(position.next_index)
+
+
+def _sha256(stored: Stored) -> str:
+    digest = hashlib.sha256()
+    for part in stored.parts:
+        with part.open() as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

@@ -1,0 +1,50 @@
+"""Live input as JPEG frames from a caller."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import av
+from av.container import OutputContainer
+from av.stream import Stream
+
+from endoparse.settings import Settings
+from endoparse.video.planes import screen_of
+from endoparse.video.recording import check_frame_size
+from endoparse.video.screen import Orientation
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1.recordings_pb2 import Frame
+from endoparse_ingest.live.muxer import Arrival, Muxer
+
+# Times are stored to the millisecond.
+_MIN_STEP_SECONDS = 0.00099
+
+
+def arrivals_of(
+    frames: Iterable[Frame], after_seconds: float | None, settings: Settings
+) -> Iterator[Arrival]:
+    decoder = av.CodecContext.create("mjpeg", "r")
+    # A few bytes of JPEG can ask for gigabytes of picture.
+    decoder.options = {"max_pixels": str(2 * settings.max_width_px * settings.max_height_px)}
+    muxer, last_seconds = None, -math.inf if after_seconds is None else after_seconds
+    for frame in frames:
+        at_seconds = frame.at_seconds
+        if not math.isfinite(at_seconds) or at_seconds < last_seconds + _MIN_STEP_SECONDS:
+            message = "each frame must be at least 1 ms later than the last one sent or stored"
+            raise ApiError(ErrorReason.BAD_TIME, message)
+        try:
+            # An empty packet would tell the decoder that the stream has ended.
+            (picture,) = decoder.decode(av.Packet(frame.jpeg or b"\0"))
+        except (av.FFmpegError, ValueError) as error:
+            message = "a frame is not a JPEG, or is far over the size limit"
+            raise ApiError(ErrorReason.UNDECODABLE, message) from error
+        check_frame_size(picture.width, picture.height, settings)
+        muxer = muxer or Muxer(partial(_add_stream, picture.width, picture.height))
+        screen = partial(screen_of, picture, 1.0, Orientation())
+        yield Arrival(muxer, frame.jpeg, at_seconds, True, [(at_seconds, screen)])
+        last_seconds = at_seconds
+
+
+def _add_stream(width_px: int, height_px: int, container: OutputContainer) -> Stream:
+    # The rate says only how long the last frame lasts.
+    return container.add_mux_stream("mjpeg", 30, width=width_px, height=height_px)

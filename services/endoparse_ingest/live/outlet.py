@@ -1,0 +1,38 @@
+"""Sending live samples without ever holding up the recording."""
+
+from contextlib import suppress
+from queue import Empty, Full, Queue
+
+from endoparse_api.errors import ApiError
+from endoparse_api.v1.pipeline_pb2 import FramesMessage
+from endoparse_runtime import metrics
+from endoparse_runtime.bus import FRAMES, Bus, Lane
+
+_MAX_WAITING_MESSAGES = 256
+
+
+class Outlet:
+    """What cannot be sent now is let go. The job fills the hole from the recording."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._waiting: Queue[FramesMessage] = Queue(_MAX_WAITING_MESSAGES)
+
+    def offer(self, message: FramesMessage) -> None:
+        try:
+            self._waiting.put_nowait(message)
+        except Full:
+            metrics.DROPPED.labels(FRAMES.name, "unsent").inc()
+
+    def step(self) -> bool:
+        with suppress(Empty):
+            messages = [self._waiting.get(timeout=0.5)]
+            messages += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
+            try:
+                self._bus.send(FRAMES, Lane.LIVE, messages)
+            except ApiError:
+                metrics.DROPPED.labels(FRAMES.name, "unsent").inc(len(messages))
+            else:
+                count = sum(len(each.batch.samples.recorded) for each in messages)
+                metrics.SAMPLES.labels("ingest", Lane.LIVE).inc(count)
+        return True

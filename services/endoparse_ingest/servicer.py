@@ -1,0 +1,108 @@
+"""Ingest's two gRPC services."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+import grpc
+from google.protobuf.empty_pb2 import Empty
+
+from endoparse.settings import Settings
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1 import internal_pb2 as internal
+from endoparse_api.v1 import recordings_pb2 as api
+from endoparse_api.v1.internal_pb2_grpc import IngestServiceServicer, RegistryServiceStub
+from endoparse_api.v1.pipeline_pb2 import Run
+from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceServicer
+from endoparse_ingest.jobs import enqueue
+from endoparse_ingest.live.rooms import Rooms
+from endoparse_ingest.pictures import pictures_of
+from endoparse_ingest.shelf import Shelf
+from endoparse_ingest.uploads import Uploads
+from endoparse_runtime.bus import Lane
+from endoparse_runtime.ids import checked_id
+from endoparse_runtime.rpc_server import actor_of
+
+T = TypeVar("T")
+
+
+class RecordingServicer(RecordingServiceServicer):
+    def __init__(
+        self, shelf: Shelf, uploads: Uploads, rooms: Rooms, registry: RegistryServiceStub
+    ) -> None:
+        self._shelf, self._uploads, self._rooms, self._registry = shelf, uploads, rooms, registry
+
+    def UploadRecording(
+        self, request_iterator: Iterator[api.UploadRecordingRequest], context: grpc.ServicerContext
+    ) -> api.Recording:
+        first = next(request_iterator, api.UploadRecordingRequest())
+        if not first.HasField("header"):
+            raise ApiError(ErrorReason.INVALID_ARGUMENT, "the first message must be the header")
+        run = self._plan(first.header.procedure_id, actor_of(context))
+        self._uploads.receive(run, first.header, _until_cut_off(request_iterator))
+        return self._shelf.describe(run.procedure_id)
+
+    def GetRecording(
+        self, request: api.GetRecordingRequest, context: grpc.ServicerContext
+    ) -> api.Recording:
+        return self._shelf.describe(self._plan(request.procedure_id).procedure_id)
+
+    def StreamFrames(
+        self, request_iterator: Iterator[api.StreamFramesRequest], context: grpc.ServicerContext
+    ) -> Iterator[api.StreamFramesResponse]:
+        first = next(request_iterator, api.StreamFramesRequest())
+        if not first.HasField("procedure_id"):
+            raise ApiError(
+                ErrorReason.INVALID_ARGUMENT, "the first message must name the procedure"
+            )
+        run = self._plan(first.procedure_id, actor_of(context))
+        frames = (request.frame for request in _until_cut_off(request_iterator))
+        for stored_seconds in self._rooms.stream(run, frames):
+            yield api.StreamFramesResponse(stored_until_seconds=stored_seconds)
+
+    def StartCapture(
+        self, request: api.StartCaptureRequest, context: grpc.ServicerContext
+    ) -> api.Recording:
+        run = self._plan(request.procedure_id, actor_of(context))
+        self._rooms.start_capture(run, request.source)
+        return self._shelf.describe(run.procedure_id)
+
+    def FinishRecording(
+        self, request: api.FinishRecordingRequest, context: grpc.ServicerContext
+    ) -> api.Recording:
+        procedure_id = self._plan(request.procedure_id, actor_of(context)).procedure_id
+        self._rooms.ledger.finish(procedure_id)
+        return self._shelf.describe(procedure_id)
+
+    def _plan(self, procedure_id: str, actor: str | None = None) -> Run:
+        request = internal.PlanRunRequest(procedure_id=checked_id(procedure_id), actor=actor)
+        return self._registry.PlanRun(request)
+
+
+class IngestServicer(IngestServiceServicer):
+    def __init__(self, shelf: Shelf, settings: Settings) -> None:
+        self._shelf, self._settings = shelf, settings
+
+    def StartJob(self, request: internal.StartJobRequest, context: grpc.ServicerContext) -> Empty:
+        with self._shelf.changing(checked_id(request.run.procedure_id)) as (connection, _):
+            enqueue(connection, request.run, Lane.BULK)
+        return Empty()
+
+    def GetPictures(
+        self, request: internal.GetPicturesRequest, context: grpc.ServicerContext
+    ) -> internal.GetPicturesResponse:
+        procedure_id = checked_id(request.procedure_id)
+        jpegs = pictures_of(self._shelf, procedure_id, request.frames, self._settings)
+        return internal.GetPicturesResponse(jpegs=jpegs)
+
+    def EraseRecording(
+        self, request: internal.EraseRecordingRequest, context: grpc.ServicerContext
+    ) -> Empty:
+        self._shelf.erase(checked_id(request.procedure_id))
+        return Empty()
+
+
+def _until_cut_off(requests: Iterator[T]) -> Iterator[T]:
+    """A caller that vanishes has only stopped sending: what it sent is kept."""
+    with suppress(grpc.RpcError):
+        yield from requests

@@ -1,0 +1,238 @@
+"""Stored recordings. One is made of parts, and a part of chunks, as S3 cannot append."""
+
+import io
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache, partial
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+
+from endoparse.settings import Settings
+from endoparse.video.recording import Recording, open_recording
+from endoparse.video.source import Source
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1 import recordings_pb2
+from endoparse_ingest.tables import chunks, metadata, parts, recordings, tombstones
+from endoparse_runtime.database import Database
+from endoparse_runtime.ids import no_such_procedure
+from endoparse_runtime.storage import Storage
+
+
+class Kind(StrEnum):
+    UPLOAD = "upload"
+    FRAMES = "frames"
+    CAPTURE = "capture"
+
+
+class State(StrEnum):
+    RECEIVING = "receiving"
+    # Live input that has been told to end, and whose writer may still hold frames.
+    FINISHING = "finishing"
+    ACCEPTED = "accepted"
+
+
+@dataclass
+class Writer:
+    """The right to add to one part, until someone else opens it."""
+
+    procedure_id: str
+    part: int
+    token: str
+    offset_bytes: int
+
+
+class Stored:
+    """A recording as it stood when it was looked up. Use it as a context manager."""
+
+    def __init__(self, row: sa.Row[Any], pieces: Sequence[sa.Row[Any]], storage: Storage) -> None:
+        self.row = row
+        self._storage = storage
+        self._fault: Exception | None = None
+        # An MP4's index and its frames may be in different chunks.
+        self._content = lru_cache(2)(self._fetch)
+        self.parts = [
+            Source.joined([Source(c.size_bytes, partial(self._open, c.key)) for c in group])
+            for _, group in groupby(pieces, key=lambda chunk: chunk.part)
+        ]
+
+    def recording(self, settings: Settings) -> Recording:
+        if self.row.kind == Kind.UPLOAD:
+            return open_recording(self.parts or [Source.joined([])], settings)
+        return Recording(tuple((part,) for part in self.parts), None, settings)
+
+    def check(self) -> None:
+        """To a decoder, a read that failed looks like damage. Call this before trusting it."""
+        if self._fault:
+            raise self._fault
+
+    def __enter__(self) -> "Stored":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._content.cache_clear()
+        self.check()
+
+    def _open(self, key: str) -> io.BytesIO:
+        try:
+            return io.BytesIO(self._content(key))
+        except ApiError as error:
+            self._fault = error
+            return io.BytesIO()
+
+    def _fetch(self, key: str) -> bytes:
+        self.check()
+        if (content := self._storage.get(key)) is None:
+            message = "part of the recording is missing from the storage"
+            raise ApiError(ErrorReason.RECORDING_LOST, message)
+        return content
+
+
+class Shelf:
+    def __init__(self, database: Database, storage: Storage) -> None:
+        self.database, self.storage = database, storage
+
+    @contextmanager
+    def changing(self, procedure_id: str) -> Iterator[tuple[sa.Connection, sa.Row[Any] | None]]:
+        """A transaction under the procedure's lock, with its recording's row if it has one."""
+        with self.database.writing(procedure_id) as connection:
+            yield connection, _row(connection, procedure_id)
+
+    def describe(self, procedure_id: str) -> recordings_pb2.Recording:
+        with self.database.reading() as connection:
+            row, stored = _row(connection, procedure_id), parts_of(connection, procedure_id)
+        return recordings_pb2.Recording(
+            state=row.state if row else "none",
+            kind=row.kind if row else None,
+            parts=[
+                recordings_pb2.Part(
+                    number=part.number, stored_bytes=part.stored_bytes, is_complete=part.is_complete
+                )
+                for part in stored
+            ],
+        )
+
+    def open(self, procedure_id: str) -> Stored:
+        query = chunks.select().where(chunks.c.procedure_id == procedure_id)
+        with self.database.reading() as connection:
+            row = _row(connection, procedure_id)
+            pieces = connection.execute(query.order_by(chunks.c.part, chunks.c.offset_bytes)).all()
+        if row is None:
+            raise ApiError(ErrorReason.RECORDING_LOST, "the procedure has no stored recording")
+        return Stored(row, pieces, self.storage)
+
+    @contextmanager
+    def appending(
+        self, writer: Writer, content: bytes
+    ) -> Iterator[tuple[sa.Connection, sa.Row[Any]]]:
+        """Add a chunk, in one transaction with whatever the caller does. It may be tried again."""
+        name = f"{writer.offset_bytes:013}-{len(content)}-{writer.token}"
+        key = f"{writer.procedure_id}/parts/{writer.part:04}/{name}"
+        # 1. The bytes, so that no row ever names an object that is not there.
+        if content:
+            self.storage.put(key, content)
+        try:
+            # 2. The row, which is what makes them part of the recording.
+            with self.changing(writer.procedure_id) as (connection, row):
+                moved = parts.update().where(_part(writer), parts.c.writer == writer.token)
+                moved = moved.values(stored_bytes=writer.offset_bytes + len(content))
+                is_open = row is not None and row.state != State.ACCEPTED
+                if row is None or not is_open or not connection.execute(moved).rowcount:
+                    raise ApiError(ErrorReason.SUPERSEDED, "another call has taken over from this")
+                if content:
+                    _cut(connection, writer)
+                    place = {"part": writer.part, "offset_bytes": writer.offset_bytes, "key": key}
+                    connection.execute(
+                        chunks.insert().values(place),
+                        {"procedure_id": writer.procedure_id, "size_bytes": len(content)},
+                    )
+                yield connection, row
+        except ApiError as error:
+            # After an outage the row may be there, and the object has to stay.
+            if content and not error.is_outage:
+                self.storage.remove(key)
+            raise
+        writer.offset_bytes += len(content)
+
+    def remove(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            self.storage.remove(key)
+
+    def erase(self, procedure_id: str) -> None:
+        with self.database.writing(procedure_id) as connection:
+            for table in metadata.sorted_tables:
+                connection.execute(table.delete().where(table.c.procedure_id == procedure_id))
+            connection.execute(tombstones.insert(), {"procedure_id": procedure_id})
+        self.storage.remove(procedure_id)
+
+
+def open_part(
+    connection: sa.Connection, procedure_id: str, number: int, offset_bytes: int = 0
+) -> tuple[Writer, list[str]]:
+    """Take a part over, cut back to the offset. Also gives the objects that are then unused."""
+    writer = Writer(procedure_id, number, uuid.uuid4().hex, offset_bytes)
+    connection.execute(parts.delete().where(_part(writer)))
+    connection.execute(
+        parts.insert().values(
+            procedure_id=procedure_id,
+            number=number,
+            writer=writer.token,
+            stored_bytes=offset_bytes,
+            is_complete=False,
+        )
+    )
+    return writer, _cut(connection, writer)
+
+
+def complete_part(connection: sa.Connection, writer: Writer) -> None:
+    connection.execute(parts.update().where(_part(writer)).values(is_complete=True))
+
+
+def parts_of(connection: sa.Connection, procedure_id: str) -> Sequence[sa.Row[Any]]:
+    query = parts.select().where(parts.c.procedure_id == procedure_id).order_by(parts.c.number)
+    return connection.execute(query).all()
+
+
+def update(connection: sa.Connection, procedure_id: str, **values: object) -> None:
+    connection.execute(recordings.update().where(recordings.c.procedure_id == procedure_id), values)
+
+
+def discard(connection: sa.Connection, procedure_id: str) -> list[str]:
+    """Forget a recording that was never accepted. Gives the objects to remove."""
+    keys = connection.scalars(sa.select(chunks.c.key).where(chunks.c.procedure_id == procedure_id))
+    unused = list(keys)
+    for table in (chunks, parts, recordings):
+        connection.execute(table.delete().where(table.c.procedure_id == procedure_id))
+    return unused
+
+
+def recorded_seconds(row: sa.Row[Any]) -> float:
+    """When a live recording's last stored frame is, counted from its first."""
+    return round(float((row.last_frame_seconds or 0) - (row.origin_seconds or 0)), 3)
+
+
+def _row(connection: sa.Connection, procedure_id: str) -> sa.Row[Any] | None:
+    query = recordings.select().where(recordings.c.procedure_id == procedure_id)
+    row = connection.execute(query).first()
+    erased = tombstones.select().where(tombstones.c.procedure_id == procedure_id)
+    if row is None and connection.execute(erased).first():
+        raise no_such_procedure()
+    return row
+
+
+def _part(writer: Writer) -> sa.ColumnElement[bool]:
+    return (parts.c.procedure_id == writer.procedure_id) & (parts.c.number == writer.part)
+
+
+def _cut(connection: sa.Connection, writer: Writer) -> list[str]:
+    of_part = (chunks.c.procedure_id == writer.procedure_id) & (chunks.c.part == writer.part)
+    beyond = chunks.delete().where(of_part, chunks.c.offset_bytes >= writer.offset_bytes)
+    unused = list(connection.scalars(beyond.returning(chunks.c.key)))
+    room_bytes = writer.offset_bytes - chunks.c.offset_bytes
+    across = chunks.update().where(of_part, chunks.c.size_bytes > room_bytes)
+    connection.execute(across.values(size_bytes=room_bytes))
+    return unused

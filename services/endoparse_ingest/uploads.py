@@ -1,0 +1,151 @@
+"""Receiving a recording as files."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+
+from endoparse.errors import Cause, RefusedError
+from endoparse.settings import Settings
+from endoparse.video.recording import check_size
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1.internal_pb2 import ClaimRunRequest, RefuseRecordingRequest
+from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub
+from endoparse_api.v1.pipeline_pb2 import Run
+from endoparse_api.v1.recordings_pb2 import UploadHeader, UploadRecordingRequest
+from endoparse_ingest import shelf as shelving
+from endoparse_ingest.jobs import enqueue
+from endoparse_ingest.shelf import Kind, Shelf, State, Writer
+from endoparse_ingest.tables import recordings
+from endoparse_runtime.bus import Lane
+from endoparse_runtime.logs import about
+from endoparse_runtime.wire import failure_of
+
+_CHUNK_BYTES = 8 * 2**20
+_MAX_PARTS = 1000
+_log = logging.getLogger(__name__)
+
+
+class Uploads:
+    def __init__(self, shelf: Shelf, registry: RegistryServiceStub, settings: Settings) -> None:
+        self._shelf, self._registry, self._settings = shelf, registry, settings
+
+    def receive(
+        self, run: Run, header: UploadHeader, requests: Iterator[UploadRecordingRequest]
+    ) -> None:
+        number = header.part if header.HasField("part") else 1
+        count = header.part_count if header.HasField("part_count") else 1
+        if not 1 <= number <= count <= _MAX_PARTS or header.offset_bytes < 0:
+            message = f"parts are numbered from 1 to part_count, which is at most {_MAX_PARTS}"
+            raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
+        opened = self._open(run.procedure_id, number, count, header.offset_bytes)
+        if opened is None:
+            self._compare(run.procedure_id, number, count, header.offset_bytes, requests)
+            return
+        writer, other_bytes = opened
+        try:
+            check_size(other_bytes + header.size_bytes, self._settings)
+            if not self._store(writer, other_bytes, requests):
+                return
+            if header.HasField("size_bytes") and writer.offset_bytes != header.size_bytes:
+                message = f"the part ended after {writer.offset_bytes} bytes, not at its size"
+                raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
+            self._complete(run, writer, count)
+        except RefusedError as refusal:
+            self._refuse(writer, ApiError.of_refusal(refusal))
+            raise
+
+    def _open(
+        self, procedure_id: str, number: int, count: int, offset_bytes: int
+    ) -> tuple[Writer, int] | None:
+        """The writer, and the size of the other parts; None if the recording is accepted."""
+        with self._shelf.changing(procedure_id) as (connection, row):
+            if row and row.kind != Kind.UPLOAD:
+                raise ApiError(ErrorReason.WRONG_STATE, "the procedure has live input")
+            if row and row.state == State.ACCEPTED:
+                return None
+            unused = []
+            if row is None or row.part_count != count:
+                if row and (number, offset_bytes) != (1, 0):
+                    message = f"the upload was begun with a part_count of {row.part_count}"
+                    raise ApiError(ErrorReason.WRONG_STATE, message)
+                unused = shelving.discard(connection, procedure_id)
+                new = {"kind": Kind.UPLOAD, "state": State.RECEIVING, "part_count": count}
+                connection.execute(recordings.insert(), new | {"procedure_id": procedure_id})
+            sizes = {p.number: p.stored_bytes for p in shelving.parts_of(connection, procedure_id)}
+            if offset_bytes > (stored_bytes := sizes.pop(number, 0)):
+                message = f"{stored_bytes} bytes of this part are stored; go on from there"
+                raise ApiError(ErrorReason.WRONG_OFFSET, message)
+            writer, cut = shelving.open_part(connection, procedure_id, number, offset_bytes)
+        self._shelf.remove(unused + cut)
+        return writer, sum(sizes.values())
+
+    def _store(
+        self, writer: Writer, other_bytes: int, requests: Iterator[UploadRecordingRequest]
+    ) -> bool:
+        """Whether the part's end came. A call that is cancelled can look like one that ended."""
+        held, has_end = bytearray(), False
+
+        def flush() -> None:
+            with self._shelf.appending(writer, bytes(held)):
+                held.clear()
+
+        for request in requests:
+            if has_end := request.HasField("end"):
+                break
+            held += request.data
+            check_size(other_bytes + writer.offset_bytes + len(held), self._settings)
+            if len(held) >= _CHUNK_BYTES:
+                flush()
+        flush()
+        return has_end
+
+    def _complete(self, run: Run, writer: Writer, count: int) -> None:
+        with self._shelf.appending(writer, b"") as (connection, _):
+            shelving.complete_part(connection, writer)
+            parts = shelving.parts_of(connection, run.procedure_id)
+        if sum(part.is_complete for part in parts) < count:
+            return
+        if empty := [part.number for part in parts if not part.stored_bytes and count > 1]:
+            raise RefusedError(Cause.EMPTY_FILE, f"part {empty[0]}: the file is empty")
+        with self._shelf.open(run.procedure_id) as stored:
+            stored.recording(self._settings)
+        # From this commit on the recording is accepted, and its job outlives any process.
+        with self._shelf.appending(writer, b"") as (connection, _):
+            if shelving.parts_of(connection, run.procedure_id) != parts:
+                return
+            shelving.update(connection, run.procedure_id, state=State.ACCEPTED)
+            enqueue(connection, run, Lane.BULK)
+        _log.info("accepted a recording", extra=about(run.procedure_id))
+        # So that the caller's next look shows it. The job does the same, should this fail.
+        with suppress(ApiError):
+            self._registry.ClaimRun(ClaimRunRequest(run=run))
+
+    def _refuse(self, writer: Writer, error: ApiError) -> None:
+        with self._shelf.appending(writer, b"") as (connection, _):
+            unused = shelving.discard(connection, writer.procedure_id)
+        self._shelf.remove(unused)
+        self._registry.RefuseRecording(
+            RefuseRecordingRequest(procedure_id=writer.procedure_id, failure=failure_of(error))
+        )
+
+    def _compare(
+        self,
+        procedure_id: str,
+        number: int,
+        count: int,
+        offset_bytes: int,
+        requests: Iterator[UploadRecordingRequest],
+    ) -> None:
+        """A caller that never heard its answer sends the same again. Anything else is refused."""
+        different = ApiError(ErrorReason.ALREADY_EXISTS, "the procedure has another recording")
+        with self._shelf.open(procedure_id) as stored:
+            if count != len(stored.parts) or offset_bytes > stored.parts[number - 1].size_bytes:
+                raise different
+            with stored.parts[number - 1].open() as file:
+                file.seek(offset_bytes)
+                for request in requests:
+                    if (
+                        file.read(1 if request.HasField("end") else len(request.data))
+                        != request.data
+                    ):
+                        raise different

@@ -1,0 +1,110 @@
+"""Seeing a job through.
+
+Temporal's position does all the work. A job starts from it, stays a window ahead of it at most,
+and goes back to it when messages have been lost. So ingest needs no checkpoint of its own.
+"""
+
+import logging
+from collections.abc import Iterator
+
+from endoparse_api.v1.internal_pb2 import ClaimRunRequest, GetPositionRequest, Position
+from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub, TemporalServiceStub
+from endoparse_api.v1.pipeline_pb2 import FramesMessage
+from endoparse_ingest.decoding import refill, rest_of
+from endoparse_ingest.jobs import Job, JobQueue
+from endoparse_ingest.shelf import Shelf, State, Stored
+from endoparse_runtime import metrics
+from endoparse_runtime.bus import FRAMES, Lane
+from endoparse_runtime.lifetime import is_outage
+from endoparse_runtime.logs import about
+from endoparse_runtime.rpc_server import api_error_of
+from endoparse_runtime.surroundings import Surroundings
+from endoparse_runtime.wire import failure_of
+
+_FULL_WINDOW_PAUSE_SECONDS = 0.2
+_log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(
+        self, around: Surroundings, shelf: Shelf, queue: JobQueue, registry: RegistryServiceStub
+    ) -> None:
+        self._settings, self._lifetime, self._bus = around.settings, around.lifetime, around.bus
+        self._shelf, self._queue, self._registry = shelf, queue, registry
+        self._temporal = TemporalServiceStub(around.channel(self._settings.temporal_address))
+
+    def step(self, lane: Lane) -> bool:
+        """Take one job as far as it can go for now. False if none is due."""
+        job = self._queue.claim(lane)
+        if job is None:
+            return False
+        is_done = False
+        try:
+            is_done = not self._is_needed(job)
+            if not is_done:
+                position = self._position(job)
+                if self._has_lost(job, position) or not job.watch.is_sent:
+                    job.watch.is_sent = False
+                    job.watch.is_sent = self._send_from(job, position)
+        finally:
+            self._queue.release(job, is_done=is_done)
+        return True
+
+    def _send_from(self, job: Job, position: Position) -> bool:
+        """Whether it got to the end. A recording that cannot be read ends in a failure."""
+        try:
+            with self._shelf.open(job.run.procedure_id) as stored:
+                if stored.row.state == State.ACCEPTED:
+                    messages = rest_of(stored, job.run, position, self._settings)
+                    return self._send(job, stored, position, messages)
+                # Live input may not have stored the missing samples yet, so keep looking.
+                job.watch.has_refilled = False
+                for message in refill(stored, job.run, position, self._settings):
+                    job.watch.has_refilled = True
+                    self._send_one(job, stored, message)
+                return True
+        except Exception as error:
+            if is_outage(error):
+                raise
+            failure = FramesMessage(run=job.run, failure=failure_of(api_error_of(error)))
+            self._bus.send(FRAMES, job.lane, [failure])
+            return True
+
+    def _send(
+        self, job: Job, stored: Stored, position: Position, messages: Iterator[FramesMessage]
+    ) -> bool:
+        window = self._settings.window_samples
+        for message in messages:
+            is_first_look = True
+            while message.batch.samples.first_index >= position.next_index + window:
+                if not is_first_look:
+                    self._lifetime.pause(_FULL_WINDOW_PAUSE_SECONDS)
+                position, is_first_look = self._position(job), False
+                if self._has_lost(job, position) or not job.is_held or not self._is_needed(job):
+                    return False
+            if not job.is_held:
+                return False
+            self._send_one(job, stored, message)
+        return True
+
+    def _send_one(self, job: Job, stored: Stored, message: FramesMessage) -> None:
+        self._lifetime.pause()
+        stored.check()
+        self._lifetime.outlast(lambda: self._bus.send(FRAMES, job.lane, [message]))
+        metrics.SAMPLES.labels("ingest", job.lane).inc(len(message.batch.samples.recorded))
+
+    def _has_lost(self, job: Job, position: Position) -> bool:
+        cause = job.watch.loss(position, self._settings.stall_seconds)
+        if cause:
+            metrics.REPLAYS.labels(cause).inc()
+            text = "sending again from sample %d, after a %s"
+            _log.info(text, position.next_index, cause, extra=about(job.run.procedure_id))
+        return bool(cause)
+
+    def _is_needed(self, job: Job) -> bool:
+        request = ClaimRunRequest(run=job.run)
+        return self._lifetime.outlast(lambda: self._registry.ClaimRun(request)).is_needed
+
+    def _position(self, job: Job) -> Position:
+        request = GetPositionRequest(run=job.run)
+        return self._lifetime.outlast(lambda: self._temporal.GetPosition(request))

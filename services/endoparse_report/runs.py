@@ -1,0 +1,108 @@
+"""A procedure's state: which analysis it is waiting for, and how that ended."""
+
+import logging
+from typing import Any
+
+import sqlalchemy as sa
+
+from endoparse.models.bundle import Bundle
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import State
+from endoparse_api.v1.pipeline_pb2 import Run
+from endoparse_api.v1.procedures_pb2 import Failure
+from endoparse_report import audit, chores, tables
+from endoparse_report.procedures import Procedures, fields_of, update
+from endoparse_runtime import metrics
+from endoparse_runtime.catalog import Catalog
+from endoparse_runtime.logs import about
+
+_log = logging.getLogger(__name__)
+
+
+def is_awaited(row: sa.Row[Any], run: Run) -> bool:
+    return bool(row.run_number == run.number and row.state == State.PROCESSING)
+
+
+class Runs:
+    def __init__(self, procedures: Procedures, catalog: Catalog) -> None:
+        self._procedures, self._catalog = procedures, catalog
+
+    def plan(self, procedure_id: str) -> Run:
+        """The run that a recording would start. It is pinned only when ingest claims it."""
+        row = self._procedures.row(procedure_id)
+        if row.run:
+            return Run.FromString(row.run)
+        return _run(row, self._choose(row, None))
+
+    def claim(self, run: Run) -> bool:
+        row = self._procedures.row(run.procedure_id)
+        if row.run_number >= run.number:
+            return is_awaited(row, run)
+        with self._procedures.changing(run.procedure_id) as (connection, row):
+            if row.run_number >= run.number:
+                return is_awaited(row, run)
+            _start(connection, run, None)
+            return True
+
+    def reanalyze(self, procedure_id: str, model: str | None, actor: str) -> None:
+        with self._procedures.changing(procedure_id) as (connection, row):
+            if not row.run_number or row.state == State.PROCESSING:
+                what = "is being analysed" if row.run_number else "has no recording"
+                raise ApiError(ErrorReason.WRONG_STATE, f"the procedure {what}")
+            _start(connection, _run(row, self._choose(row, model)), actor)
+            chores.add_job(connection, row.id)
+            audit.record(connection, actor, audit.Action.REANALYZE, row.id)
+
+    def refuse_recording(self, procedure_id: str, failure: Failure) -> None:
+        with self._procedures.changing(procedure_id) as (connection, row):
+            if not row.run_number:
+                _fail(connection, row, failure)
+
+    def fail(self, run: Run, failure: Failure) -> None:
+        with self._procedures.changing(run.procedure_id) as (connection, row):
+            if is_awaited(row, run):
+                _fail(connection, row, failure)
+
+    def _choose(self, row: sa.Row[Any], model: str | None) -> Bundle:
+        fields = fields_of(row)
+        return self._catalog.choose(model or fields.model, fields.procedure)
+
+
+def _run(row: sa.Row[Any], bundle: Bundle) -> Run:
+    fields = fields_of(row)
+    return Run(
+        procedure_id=row.id,
+        number=row.run_number + 1,
+        procedure=fields.procedure,
+        model=bundle.served_name,
+        sample_rate_hz=bundle.manifest.sample_rate_hz,
+        side_px=bundle.manifest.encoder.preprocessing.side_px,
+        from_seconds=fields.from_seconds or 0,
+        to_seconds=fields.to_seconds,
+    )
+
+
+def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
+    findings = tables.findings
+    connection.execute(findings.delete().where(findings.c.procedure_id == run.procedure_id))
+    update(
+        connection,
+        run.procedure_id,
+        state=State.PROCESSING,
+        run_number=run.number,
+        run=run.SerializeToString(),
+        run_author=author,
+        progress={},
+        error=None,
+        findings=None,
+        findings_at_ms=None,
+    )
+
+
+def _fail(connection: sa.Connection, row: sa.Row[Any], failure: Failure) -> None:
+    reason = ErrorReason.__members__.get(failure.reason, ErrorReason.INTERNAL)
+    # A re-analysis that fails takes nothing from the report that there is.
+    state = State.COMPLETED if row.latest_revision else State.FAILED
+    update(connection, row.id, state=state, error={"reason": reason, "message": failure.message})
+    metrics.OUTCOMES.labels(reason).inc()
+    _log.warning("failed: %s: %s", reason, failure.message, extra=about(row.id))

@@ -1,0 +1,36 @@
+"""`AccessService`."""
+
+from google.protobuf.empty_pb2 import Empty
+from grpc import ServicerContext
+
+from endoparse_api import resources
+from endoparse_api.convert import to_message, to_record
+from endoparse_api.v1 import access_pb2 as api
+from endoparse_api.v1.access_pb2_grpc import AccessServiceServicer
+from endoparse_report.audit import list_records
+from endoparse_report.parts import Parts
+from endoparse_runtime.rpc_server import actor_of
+
+
+class AccessServicer(AccessServiceServicer):
+    def __init__(self, parts: Parts) -> None:
+        self._keys, self._database = parts.keys, parts.database
+
+    def CreateKey(self, request: api.CreateKeyRequest, context: ServicerContext) -> api.Key:
+        key = self._keys.create(to_record(request, resources.NewKey), actor_of(context))
+        return to_message(key, api.Key)
+
+    def ListKeys(
+        self, request: api.ListKeysRequest, context: ServicerContext
+    ) -> api.ListKeysResponse:
+        return to_message(self._keys.in_force(), api.ListKeysResponse)
+
+    def DeleteKey(self, request: api.DeleteKeyRequest, context: ServicerContext) -> Empty:
+        self._keys.revoke(request.name, actor_of(context))
+        return Empty()
+
+    def ListAuditRecords(
+        self, request: api.ListAuditRecordsRequest, context: ServicerContext
+    ) -> api.ListAuditRecordsResponse:
+        page = list_records(self._database, to_record(request, resources.AuditQuery))
+        return to_message(page, api.ListAuditRecordsResponse)

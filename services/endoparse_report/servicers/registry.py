@@ -1,0 +1,45 @@
+"""`RegistryService`."""
+
+from google.protobuf.empty_pb2 import Empty
+from grpc import ServicerContext
+
+from endoparse_api.errors import ApiError
+from endoparse_api.v1 import internal_pb2 as internal
+from endoparse_api.v1.internal_pb2_grpc import RegistryServiceServicer
+from endoparse_api.v1.pipeline_pb2 import Run
+from endoparse_report.audit import Action, record_access
+from endoparse_report.parts import Parts
+from endoparse_runtime.ids import is_gone
+
+
+class RegistryServicer(RegistryServiceServicer):
+    def __init__(self, parts: Parts) -> None:
+        self._runs, self._keys, self._database = parts.runs, parts.keys, parts.database
+
+    def PlanRun(self, request: internal.PlanRunRequest, context: ServicerContext) -> Run:
+        run = self._runs.plan(request.procedure_id)
+        if request.actor:
+            record_access(self._database, request.actor, Action.SEND_RECORDING, run.procedure_id)
+        return run
+
+    def ClaimRun(
+        self, request: internal.ClaimRunRequest, context: ServicerContext
+    ) -> internal.ClaimRunResponse:
+        try:
+            return internal.ClaimRunResponse(is_needed=self._runs.claim(request.run))
+        except ApiError as error:
+            if not is_gone(error):
+                raise
+            return internal.ClaimRunResponse(is_needed=False)
+
+    def RefuseRecording(
+        self, request: internal.RefuseRecordingRequest, context: ServicerContext
+    ) -> Empty:
+        self._runs.refuse_recording(request.procedure_id, request.failure)
+        return Empty()
+
+    def FindKey(
+        self, request: internal.FindKeyRequest, context: ServicerContext
+    ) -> internal.FindKeyResponse:
+        key = self._keys.find(request.secret_sha256)
+        return internal.FindKeyResponse(name=key.name, roles=key.roles)

@@ -1,0 +1,126 @@
+"""What the report service stores."""
+
+import sqlalchemy as sa
+
+from endoparse_runtime.database import ProcedureId, Serial
+
+metadata = sa.MetaData()
+
+procedures = sa.Table(
+    "report_procedures",
+    metadata,
+    sa.Column("sequence", Serial, primary_key=True),
+    sa.Column("id", ProcedureId, nullable=False, unique=True),
+    sa.Column("created_epoch_seconds", sa.Double, nullable=False),
+    # Hashes of the idempotency key with its caller, and of what was asked under it.
+    sa.Column("request_key", sa.String(64), unique=True),
+    sa.Column("request_digest", sa.String(64), nullable=False),
+    # A NewProcedure, and then copies of the fields that are searched.
+    sa.Column("fields", sa.JSON, nullable=False),
+    sa.Column("procedure", sa.String(16), nullable=False),
+    sa.Column("order_id", sa.Text, index=True),
+    sa.Column("patient_id", sa.Text, index=True),
+    sa.Column("unit", sa.Text),
+    sa.Column("endoscopist", sa.Text),
+    sa.Column("performed_epoch_seconds", sa.Double, index=True),
+    # The latest analysis. Run 0 is none.
+    sa.Column("state", sa.String(16), nullable=False),
+    sa.Column("run_number", sa.Integer, nullable=False),
+    sa.Column("run", sa.LargeBinary),
+    sa.Column("run_author", sa.Text),
+    sa.Column("progress", sa.JSON, nullable=False),
+    sa.Column("error", sa.JSON(none_as_null=True)),
+    sa.Column("findings", sa.LargeBinary),
+    sa.Column("findings_at_ms", sa.BigInteger),
+    # The report, and the stretch of which recording it is of.
+    sa.Column("latest_revision", sa.Integer),
+    sa.Column("report_revision", sa.Integer),
+    sa.Column("report_status", sa.String(16)),
+    sa.Column("recording_sha256", sa.String(64), index=True),
+    sa.Column("start_seconds", sa.Double),
+    sa.Column("end_seconds", sa.Double),
+    sa.Index("report_procedures_by_state", "state", "sequence"),
+    sa.Index("report_procedures_by_unit", "unit", "sequence"),
+    sa.Index("report_procedures_by_endoscopist", "endoscopist", "sequence"),
+    # A page token is a sequence number, so none may be used twice.
+    sqlite_autoincrement=True,
+)
+
+
+def _of_procedure() -> sa.Column[str]:
+    owner = sa.ForeignKey(procedures.c.id, ondelete="CASCADE")
+    return sa.Column("procedure_id", ProcedureId, owner, primary_key=True)
+
+
+# Rows are added, and never changed.
+revisions = sa.Table(
+    "report_revisions",
+    metadata,
+    _of_procedure(),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("run_number", sa.Integer, nullable=False),
+    sa.Column("origin", sa.String(16), nullable=False),
+    sa.Column("status", sa.String(16), nullable=False),
+    sa.Column("author", sa.Text),
+    sa.Column("created_epoch_seconds", sa.Double, nullable=False),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("report", sa.Text, nullable=False),
+)
+
+# Each change in the latest run's live findings.
+findings = sa.Table(
+    "report_findings",
+    metadata,
+    _of_procedure(),
+    sa.Column("at_ms", sa.BigInteger, primary_key=True),
+    sa.Column("findings", sa.LargeBinary, nullable=False),
+)
+
+# Of every bundle that has been offered, so that its reports can be edited after it has gone.
+manifests = sa.Table(
+    "report_manifests",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("digest", sa.String(64), nullable=False),
+    sa.Column("manifest", sa.Text, nullable=False),
+)
+
+tombstones = sa.Table(
+    "report_tombstones",
+    metadata,
+    sa.Column("procedure_id", ProcedureId, primary_key=True),
+    sa.Column("request_key", sa.String(64), unique=True),
+)
+
+# What another service has yet to be told.
+chores = sa.Table(
+    "report_chores",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("procedure_id", ProcedureId, nullable=False),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("due_epoch_seconds", sa.Double, nullable=False, index=True),
+    sqlite_autoincrement=True,
+)
+
+keys = sa.Table(
+    "report_keys",
+    metadata,
+    sa.Column("name", sa.String(64), primary_key=True),
+    # Null once revoked.
+    sa.Column("secret_sha256", sa.String(64), unique=True),
+    sa.Column("roles", sa.JSON, nullable=False),
+    sa.Column("created_epoch_seconds", sa.Double, nullable=False),
+)
+
+audit = sa.Table(
+    "report_audit",
+    metadata,
+    sa.Column("sequence", Serial, primary_key=True),
+    sa.Column("at_epoch_seconds", sa.Double, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("action", sa.String(32), nullable=False),
+    sa.Column("target", sa.Text, nullable=False),
+    sa.Index("report_audit_by_target", "target", "sequence"),
+    sa.Index("report_audit_by_actor", "actor", "sequence"),
+)

@@ -1,0 +1,1 @@
+"""What the services share: settings, bus, database, storage, gRPC, logs and metrics."""

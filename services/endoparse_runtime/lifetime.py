@@ -1,0 +1,92 @@
+"""A process's threads: starting them, keeping them going through outages, and stopping them."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
+
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_runtime import metrics
+
+T = TypeVar("T")
+_log = logging.getLogger(__name__)
+
+
+class Stopping(BaseException):
+    """Unwinds a thread at shutdown. It is no failure, so `except Exception` lets it by."""
+
+
+def outage(what: str) -> ApiError:
+    return ApiError(ErrorReason.UNAVAILABLE, what)
+
+
+def is_outage(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.is_outage
+
+
+class Lifetime:
+    def __init__(self) -> None:
+        self._ending = threading.Event()
+        self._threads: set[threading.Thread] = set()
+
+    @property
+    def is_ending(self) -> bool:
+        return self._ending.is_set()
+
+    def end(self) -> None:
+        self._ending.set()
+
+    def pause(self, seconds: float | None = 0) -> None:
+        if self._ending.wait(seconds):
+            raise Stopping
+
+    def outlast(self, call: Callable[[], T]) -> T:
+        """Call again until whatever is down is back."""
+        return Retrying(
+            retry=retry_if_exception(is_outage),
+            wait=wait_exponential(0.1, max=2),
+            sleep=self.pause,
+            before_sleep=_note_outage,
+        )(call)
+
+    def spawn(self, name: str, work: Callable[[], object]) -> None:
+        def run() -> None:
+            try:
+                with suppress(Stopping):
+                    work()
+            except Exception:
+                _log.exception("%s failed", name)
+            finally:
+                self._threads.discard(thread)
+
+        thread = threading.Thread(target=run, name=name, daemon=True)
+        thread.start()
+        self._threads.add(thread)
+
+    def repeat(self, name: str, step: Callable[[], object], idle_seconds: float) -> None:
+        """Run `step` on a thread for good, pausing whenever it returns nothing or fails."""
+
+        def loop() -> None:
+            while not self.is_ending:
+                try:
+                    self.pause(0 if self.outlast(step) else idle_seconds)
+                except Exception:
+                    _log.exception("%s failed, and will be tried again", name)
+                    self.pause(max(idle_seconds, 1))
+
+        self.spawn(name, loop)
+
+    def join(self, timeout_seconds: float) -> None:
+        deadline = time.monotonic() + timeout_seconds
+        for thread in list(self._threads):
+            thread.join(max(0, deadline - time.monotonic()))
+
+
+def _note_outage(state: RetryCallState) -> None:
+    metrics.OUTAGES.inc()
+    if state.outcome and state.attempt_number % 30 == 1:
+        _log.warning("waiting: %s", state.outcome.exception())

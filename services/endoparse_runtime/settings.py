@@ -1,0 +1,135 @@
+"""The services' `ENDOPARSE_*` settings. docs/settings.md describes each."""
+
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    model_validator,
+)
+from pydantic_settings import NoDecode, SettingsConfigDict
+
+from endoparse.settings import Settings
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return [each.strip() for each in value.split(",") if each.strip()]
+    return value
+
+
+CommaSeparated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+Credential = Annotated[SecretStr, Field(min_length=24)]
+
+DEFAULT_GRPC_PORTS = {
+    "gateway": 50051,
+    "report": 50052,
+    "ingest": 50053,
+    "temporal": 50054,
+    "embedding": 50055,
+}
+
+
+class ServiceSettings(Settings):
+    model_config = SettingsConfigDict(env_ignore_empty=True)
+
+    host: str = "127.0.0.1"
+    port: Port = 8080
+    grpc_port: Port | None = None
+    health_port: Port | None = None
+    metrics_port: Port | None = None
+
+    data_dir: Path = Path("endoparse-data")
+    database_url: SecretStr | None = None
+    storage_url: str | None = None
+    models: Annotated[CommaSeparated, Field(min_length=1)] = ("starter", "phantom")
+    rtsp_sources: dict[str, SecretStr] = Field(default_factory=dict)
+
+    admin_key: Credential | None = None
+    oidc_issuer: str | None = None
+    oidc_audience: str | None = None
+    oidc_roles_claim: str = "roles"
+    allowed_hosts: CommaSeparated = ()
+    tls_cert_file: FilePath | None = None
+    tls_key_file: FilePath | None = None
+    tls_client_ca_file: FilePath | None = None
+
+    report_address: str = f"127.0.0.1:{DEFAULT_GRPC_PORTS['report']}"
+    ingest_address: str = f"127.0.0.1:{DEFAULT_GRPC_PORTS['ingest']}"
+    temporal_address: str = f"127.0.0.1:{DEFAULT_GRPC_PORTS['temporal']}"
+    internal_token: Credential | None = None
+    internal_tls_cert_file: FilePath | None = None
+    internal_tls_key_file: FilePath | None = None
+    internal_tls_ca_file: FilePath | None = None
+
+    kafka_servers: CommaSeparated = ("127.0.0.1:9092",)
+    kafka_tls: bool = False
+    kafka_tls_ca_file: FilePath | None = None
+    kafka_tls_cert_file: FilePath | None = None
+    kafka_tls_key_file: FilePath | None = None
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+    kafka_prefix: str = "endoparse"
+    kafka_partitions: PositiveInt = 12
+    kafka_replicas: PositiveInt | None = None
+    kafka_retention_hours: Annotated[int, Field(ge=2)] = 6
+    kafka_session_seconds: PositiveFloat = 15
+    # Just under what a broker takes unless it is told otherwise.
+    max_message_bytes: PositiveInt = 1_000_000
+
+    triton_address: str = "127.0.0.1:8001"
+    triton_tls_ca_file: FilePath | None = None
+    triton_tls_cert_file: FilePath | None = None
+    triton_tls_key_file: FilePath | None = None
+    encoder_requests: PositiveInt = 4
+
+    decode_workers: PositiveInt = 2
+    window_samples: PositiveInt = 512
+    lease_seconds: PositiveFloat = 20
+    stall_seconds: PositiveFloat = 60
+    silence_seconds: PositiveFloat = 120
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+    @property
+    def requires_credentials(self) -> bool:
+        return bool(self.admin_key or self.oidc_issuer)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        """Half of a security setting must not pass for all of it."""
+        for name, needed in _NEEDS:
+            if getattr(self, name) and not getattr(self, needed):
+                raise ValueError(f"ENDOPARSE_{name.upper()} needs ENDOPARSE_{needed.upper()} too")
+        return self
+
+
+def _together(*names: str) -> list[tuple[str, str]]:
+    return [(one, other) for one in names for other in names if one != other]
+
+
+_NEEDS = [
+    *_together("oidc_issuer", "oidc_audience"),
+    *_together("tls_cert_file", "tls_key_file"),
+    ("tls_client_ca_file", "tls_cert_file"),
+    *_together("internal_tls_cert_file", "internal_tls_key_file", "internal_tls_ca_file"),
+    *_together("kafka_sasl_mechanism", "kafka_username", "kafka_password"),
+    *_together("kafka_tls_cert_file", "kafka_tls_key_file"),
+    ("kafka_tls_ca_file", "kafka_tls"),
+    ("kafka_tls_cert_file", "kafka_tls"),
+    *_together("triton_tls_cert_file", "triton_tls_key_file"),
+    ("triton_tls_cert_file", "triton_tls_ca_file"),
+]

@@ -1,0 +1,1 @@
+"""The temporal service: each run's state, its live findings and its final pass."""

@@ -1,0 +1,195 @@
+"""A small client of the REST API."""
+
+import os
+import ssl
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, TypeAlias, TypeVar
+
+import httpx
+from tenacity import Retrying, retry_if_exception, wait_exponential
+
+from endoparse.report import Report
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import NewProcedure, Procedure, Recording, State
+
+T = TypeVar("T")
+PathLike: TypeAlias = str | os.PathLike[str]
+# Called with how much is done and the total: bytes while uploading, seconds of video while waiting.
+OnProgress: TypeAlias = Callable[[float, float | None], None]
+
+_BLOCK_BYTES = 2**20
+_POLL_SECONDS = 0.25, 2.0
+
+
+class Client:
+    """Every failure raises `ApiError`. Calls ride out an outage of up to `patience_seconds`.
+
+    `token` is an API key or an OIDC access token. Give `tls` for a private certificate authority
+    or a client certificate.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: str | None = None,
+        *,
+        tls: ssl.SSLContext | None = None,
+        patience_seconds: float = 120.0,
+    ) -> None:
+        self._patience_seconds = patience_seconds
+        self._has_connected = False
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token}"} if token else None,
+            verify=tls or True,
+            timeout=httpx.Timeout(300, connect=10),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._http.close()
+
+    def submit(self, video: PathLike | Sequence[PathLike], **fields: Any) -> Report:
+        """Create a procedure from `fields`, upload the video or its parts, and await the report."""
+        procedure_id = self.create(**fields).id
+        self.upload(procedure_id, video)
+        self.wait(procedure_id)
+        return self.report(procedure_id)
+
+    def create(self, *, idempotency_key: str | None = None, **fields: Any) -> Procedure:
+        """`fields` are those of `NewProcedure`, of which only `procedure` is needed."""
+        body = NewProcedure(**fields).model_dump(mode="json", exclude_none=True)
+        headers = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
+        answer = self._call("POST", "/v1/procedures", json=body, headers=headers)
+        return Procedure.model_validate_json(answer.content)
+
+    def get(self, procedure_id: uuid.UUID | str) -> Procedure:
+        answer = self._call("GET", f"/v1/procedures/{procedure_id}")
+        return Procedure.model_validate_json(answer.content)
+
+    def upload(
+        self,
+        procedure_id: uuid.UUID | str,
+        video: PathLike | Sequence[PathLike],
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        """Returns once the recording is accepted. After a break it goes on from what was stored."""
+        paths = [Path(p) for p in ([video] if isinstance(video, str | os.PathLike) else video)]
+        parts = [_PartUpload(path, path.stat().st_size) for path in paths]
+
+        def on_sent() -> None:
+            if on_progress:
+                on_progress(sum(p.sent_bytes for p in parts), sum(p.size_bytes for p in parts))
+
+        url = f"/v1/procedures/{procedure_id}/recording"
+        for number, part in enumerate(parts, 1):
+            attempt = partial(self._send_part, url, part, number, len(parts), on_sent)
+            self._patiently(attempt, partial(getattr, part, "offset_bytes"))
+
+    def wait(
+        self, procedure_id: uuid.UUID | str, on_progress: OnProgress | None = None
+    ) -> Procedure:
+        """Returns once the analysis is done, and raises its error if it failed."""
+        pause_seconds, longest_seconds = _POLL_SECONDS
+        while True:
+            procedure = self.get(procedure_id)
+            if procedure.error:
+                raise ApiError(procedure.error.reason, procedure.error.message)
+            if procedure.state is State.COMPLETED:
+                return procedure
+            if on_progress:
+                on_progress(procedure.progress.done_seconds, procedure.progress.total_seconds)
+            time.sleep(pause_seconds)
+            pause_seconds = min(1.1 * pause_seconds, longest_seconds)
+
+    def report(self, procedure_id: uuid.UUID | str, revision: int | None = None) -> Report:
+        return Report.model_validate_json(self.export(procedure_id, "json", revision))
+
+    def export(
+        self, procedure_id: uuid.UUID | str, format: str, revision: int | None = None
+    ) -> bytes:
+        query = {"format": format} | ({"revision": str(revision)} if revision else {})
+        return self._call("GET", f"/v1/procedures/{procedure_id}/report", params=query).content
+
+    def delete(self, procedure_id: uuid.UUID | str) -> None:
+        self._call("DELETE", f"/v1/procedures/{procedure_id}")
+
+    def _send_part(
+        self, url: str, part: "_PartUpload", number: int, count: int, on_sent: Callable[[], None]
+    ) -> None:
+        # Bytes that this client did not send may be another file's, so it trusts only its own.
+        if part.sent_bytes:
+            stored = Recording.model_validate_json(self._once("GET", url).content).parts
+            stored_bytes = sum(each.stored_bytes for each in stored if each.number == number)
+            # A range cannot be empty, so at least the last byte is sent again.
+            part.offset_bytes = min(stored_bytes, part.sent_bytes, part.size_bytes - 1)
+        query = {"part": number, "part_count": count}
+        self._once("PUT", url, params=query, headers=part.headers(), content=part.blocks(on_sent))
+
+    def _call(self, method: str, url: str, **options: Any) -> httpx.Response:
+        return self._patiently(lambda: self._once(method, url, **options))
+
+    def _patiently(self, call: Callable[[], T], headway: Callable[[], object] = tuple) -> T:
+        """Retry through an outage. Patience starts afresh whenever `headway` changes."""
+        first_failures: dict[object, float] = {}
+
+        def is_worth_retrying(error: BaseException) -> bool:
+            since = first_failures.setdefault(headway(), time.monotonic())
+            is_patient = time.monotonic() - since < self._patience_seconds
+            # A server that has never answered is more likely a wrong address.
+            is_outage = isinstance(error, ApiError) and error.is_outage and self._has_connected
+            return is_outage and is_patient
+
+        wait = wait_exponential(0.2, max=5)
+        return Retrying(retry=retry_if_exception(is_worth_retrying), wait=wait)(call)
+
+    def _once(self, method: str, url: str, **options: Any) -> httpx.Response:
+        try:
+            answer = self._http.request(method, url, **options)
+        except httpx.TransportError as error:
+            message = f"cannot reach {self._http.base_url}: {error or type(error).__name__}"
+            raise ApiError(ErrorReason.UNAVAILABLE, message) from error
+        self._has_connected = True
+        if answer.is_success:
+            return answer
+        if answer.headers.get("Content-Type") == "application/problem+json":
+            problem = answer.json()
+            reason = ErrorReason.__members__.get(problem.get("reason"), ErrorReason.INTERNAL)
+            raise ApiError(reason, problem.get("detail", ""))
+        # Something other than endoparse answered, such as a proxy in front of it.
+        is_outage = answer.status_code in (429, 502, 503, 504)
+        message = f"{self._http.base_url} answered {answer.status_code} {answer.reason_phrase}"
+        raise ApiError(ErrorReason.UNAVAILABLE if is_outage else ErrorReason.INTERNAL, message)
+
+
+@dataclass
+class _PartUpload:
+    path: Path
+    size_bytes: int
+    offset_bytes: int = 0
+    sent_bytes: int = 0
+
+    def headers(self) -> dict[str, str]:
+        headers = {"Content-Length": str(self.size_bytes - self.offset_bytes)}
+        if self.offset_bytes:
+            last = self.size_bytes - 1
+            headers["Content-Range"] = f"bytes {self.offset_bytes}-{last}/{self.size_bytes}"
+        return headers
+
+    def blocks(self, on_sent: Callable[[], None]) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            file.seek(self.offset_bytes)
+            while block := file.read(min(_BLOCK_BYTES, self.size_bytes - file.tell())):
+                yield block
+                self.sent_bytes = file.tell()
+                on_sent()
