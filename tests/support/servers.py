@@ -59,21 +59,23 @@ class Kafka(Process):
         keystore = folder / "kafka.pem"
         keystore.write_text(certificates.key.read_text() + certificates.cert.read_text())
         listeners = f"CLIENTS://127.0.0.1:{port},INNER://127.0.0.1:{inner_port}"
-        login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+        protocols = "CLIENTS:SASL_SSL,INNER:PLAINTEXT,CONTROLLER:PLAINTEXT"
+        module = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        login = f'{module} required user_{self.USER}="{self.PASSWORD}";'
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "log.dirs": folder / "kafka",
             "listeners": f"{listeners},CONTROLLER://127.0.0.1:{controller_port}",
             "advertised.listeners": listeners,
-            "listener.security.protocol.map": "CLIENTS:SASL_SSL,INNER:PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "listener.security.protocol.map": protocols,
             "inter.broker.listener.name": "INNER",
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@127.0.0.1:{controller_port}",
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": keystore,
             "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.clients.plain.sasl.jaas.config": f'{login} user_{self.USER}="{self.PASSWORD}";',
+            "listener.name.clients.plain.sasl.jaas.config": login,
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
             "group.initial.rebalance.delay.ms": 0,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from endoparse_runtime.database import Database
 from endoparse_runtime.settings import ServiceSettings
 from tests.support import servers
 from tests.support.processes import Process, eventually, free_port
+from tests.support.topics import Topics
 
 ENDOPARSE = Path(sys.executable).with_name("endoparse")
 ADMIN_KEY = "admin-key-of-the-test-server"
@@ -101,6 +103,16 @@ class System:
                 event[name] = value
                 if name == "data":
                     yield event["id"], event["event"], json.loads(value)
+
+    def break_off_upload(self, procedure_id, content, after_bytes):
+        """Promise all of the content, send some, and hang up. Gives how much was stored."""
+        path, url = f"/v1/procedures/{procedure_id}/recording", self.http.base_url
+        headers = {"Host": url.host, "Content-Length": len(content), **dict(self.metadata)}
+        lines = [f"PUT {path} HTTP/1.1", *(f"{k}: {v}" for k, v in headers.items()), "", ""]
+        with socket.create_connection((url.host, url.port)) as connection:
+            connection.sendall("\r\n".join(lines).encode() + content[:after_bytes])
+            eventually(lambda: self.http.get(path).json()["parts"])
+        return eventually(lambda: self.http.get(path).json()["parts"][0]["stored_bytes"])
 
     def rows(self, table, **equal):
         with self.database.reading() as connection:
@@ -200,3 +212,4 @@ class Cluster(System):
             process.ready()
         self.connect(self["gateway"].settings)
         self.database = Database(self["postgres"].url)
+        self.topics = Topics(self.client_settings())

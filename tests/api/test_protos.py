@@ -1,0 +1,70 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from endoparse import Report
+from endoparse.live import Findings
+from endoparse_api import ErrorReason, resources
+from endoparse_api.convert import to_message, to_record
+from endoparse_api.v1 import procedures_pb2, report_pb2
+from tests.support.servers import program
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_stubs_are_those_of_the_protos(tmp_path):
+    """If this fails, run `make stubs`."""
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    subprocess.run(
+        [ROOT / "protos/generate", tmp_path], env=os.environ | {"PATH": path}, check=True
+    )
+
+    fresh, kept = (
+        {file.name: file.read_text() for file in (folder / "endoparse_api/v1").glob("*_pb2*")}
+        for folder in (tmp_path, ROOT / "src")
+    )
+    assert fresh
+    assert fresh == kept
+
+
+@pytest.mark.parametrize("check", [["lint"], ["format", "--diff", "--exit-code"]])
+def test_buf_finds_no_fault(check):
+    done = subprocess.run([program("buf"), *check, ROOT / "protos"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        (Report, report_pb2.Report),
+        (Findings, report_pb2.Findings),
+        (resources.Procedure, procedures_pb2.Procedure),
+        (resources.ProcedureSearch, procedures_pb2.ListProceduresRequest),
+    ],
+)
+def test_a_message_has_the_fields_of_its_record(record, message):
+    assert set(record.model_fields) == set(message.DESCRIPTOR.fields_by_name)
+
+
+def test_a_report_survives_protobuf_with_no_and_zero_and_unknown_apart():
+    report = Report.model_validate_json((ROOT / "tests/stored/report-1.json").read_text())
+    values = {
+        "no": {"value": False},
+        "zero": {"value": 0},
+        "unknown": {"value": None, "reason": "cecum_not_seen"},
+    }
+    report = Report.model_validate(dict(report) | {"sites": values})
+
+    sent = report_pb2.Report.FromString(to_message(report, report_pb2.Report).SerializeToString())
+
+    back = to_record(sent, Report)
+    assert back == report
+    assert [repr(back.sites[name].value) for name in values] == ["False", "0", "None"]
+
+
+def test_the_manual_lists_every_reason():
+    manual = (ROOT / "docs/api.md").read_text()
+    assert [reason for reason in ErrorReason if f"`{reason}`" not in manual] == []

@@ -1,0 +1,53 @@
+import re
+
+import pytest
+
+from endoparse.models.bundle import load_bundle
+from endoparse_api import LiveClient
+from tests.support.phantoms import SHORT_COLONOSCOPY, assert_matches_script
+from tests.support.servers import metrics_at
+
+
+def triton_count(cluster, name, model):
+    served = load_bundle(model).served_name
+    return float(
+        re.search(
+            rf'{name}{{model="{served}".*}} (\S+)', metrics_at(cluster["triton"].metrics_port)
+        )[1]
+    )
+
+
+@pytest.mark.parametrize("name", ["real_clip", "colonoscopy", "egd"])
+def test_the_cluster_gives_the_report_of_analyze(cluster, name, request):
+    case = request.getfixturevalue(name)
+    before = triton_count(cluster, "nv_inference_count", case.model)
+
+    report = cluster.report(case.submit(cluster))
+
+    assert report == case.report
+    assert report.segments
+    encoded = triton_count(cluster, "nv_inference_count", case.model) - before
+    assert encoded >= 5 * report.duration_seconds - 1
+
+
+def test_pictures_are_cut_from_the_recording_in_s3(cluster, short):
+    procedure_id = short.submit(cluster)
+    cluster.report(procedure_id)
+
+    page = cluster.client.export(procedure_id, "html").decode()
+
+    assert page.count("data:image/jpeg") == len(short.report.key_frames) == 3
+
+
+def test_a_live_room_finishes_while_files_are_backed_up(cluster, colonoscopy, live_frames):
+    files = [colonoscopy.submit(cluster) for _ in range(12)]
+    room = cluster.submit(None)
+
+    with LiveClient(cluster.channel, room, cluster.token) as live:
+        for frame in live_frames:
+            live.send(*frame)
+
+    assert_matches_script(cluster.report(room), SHORT_COLONOSCOPY)
+    assert cluster.client.get(files[-1]).state == "processing"
+    for procedure_id in files:
+        cluster.client.delete(procedure_id)

@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import pytest
+
+import endoparse_ingest
+import endoparse_report
+import endoparse_temporal
+from endoparse_runtime.database import Database
+from tests.support.servers import Postgres
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("postgres")) as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """With every service's tables."""
+    is_sqlite = request.param == "sqlite"
+    url = (
+        f"sqlite:///{tmp_path}/a.db"
+        if is_sqlite
+        else request.getfixturevalue("postgres").new_database()
+    )
+    database = Database(url)
+    for package in (endoparse_ingest, endoparse_report, endoparse_temporal):
+        database.migrate(Path(package.__file__).parent)
+    yield database
+    database.engine.dispose()

@@ -1,0 +1,71 @@
+"""Videos with the report that `analyze` gives for each, which every server must match."""
+
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import cv2
+import pytest
+
+from endoparse import Procedure, Report, Request
+from endoparse.phantom.script import random_script
+from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+from tests.support.videos import write
+
+
+class Case(NamedTuple):
+    video: Path
+    procedure: str
+    model: str
+    report: Report
+
+    def submit(self, system, **fields):
+        return system.submit(self.video, self.procedure, self.model, **fields)
+
+
+def case_of(video, procedure, analyzer):
+    report = analyzer.run([video], Request(Procedure(procedure))).report
+    return Case(video, procedure, report.model.name, report)
+
+
+def drawn(folder, script, analyzer, b_frames):
+    video = folder / f"{script.procedure}.mp4"
+    options = {"bf": str(b_frames)}
+    write(video, screens_of(script), script.duration_seconds, rate=Fraction(10), options=options)
+    with av.open(video) as container:
+        assert container.streams.video[0].codec_context.has_b_frames == bool(b_frames)
+    return case_of(video, script.procedure, analyzer)
+
+
+@pytest.fixture(scope="session")
+def short(tmp_path_factory, phantom):
+    return drawn(tmp_path_factory.mktemp("short"), SHORT_COLONOSCOPY, phantom, b_frames=0)
+
+
+@pytest.fixture(scope="session")
+def colonoscopy(tmp_path_factory, phantom):
+    script = random_script(Procedure.COLONOSCOPY, 1, thorough=True)
+    return drawn(tmp_path_factory.mktemp("colonoscopy"), script, phantom, b_frames=3)
+
+
+@pytest.fixture(scope="session")
+def egd(tmp_path_factory, phantom):
+    script = random_script(Procedure.EGD, 1, thorough=False)
+    return drawn(tmp_path_factory.mktemp("egd"), script, phantom, b_frames=0)
+
+
+@pytest.fixture(scope="session")
+def real_clip(shared_data, starter):
+    return case_of(shared_data / "clips" / "colon_72s.mp4", "colonoscopy", starter)
+
+
+@pytest.fixture(scope="session")
+def live_frames():
+    """The short colonoscopy as timed JPEGs, at 10 Hz on a clock that does not start at zero."""
+    draw = screens_of(SHORT_COLONOSCOPY)
+    pictures = (cv2.cvtColor(draw(number / 10), cv2.COLOR_RGB2BGR) for number in range(400))
+    return [
+        (5000 + number / 10, cv2.imencode(".jpg", picture)[1].tobytes())
+        for number, picture in enumerate(pictures)
+    ]

@@ -1,0 +1,93 @@
+"""Live findings, against phantoms' truth."""
+
+from dataclasses import replace
+
+import pytest
+
+from endoparse import Procedure
+from endoparse.live import LiveReader, LiveState
+from endoparse.models.bundle import load_bundle
+from endoparse.models.encoder import Encoder
+from endoparse.models.observations import observe
+from endoparse.phantom.script import Script, random_script, scene
+from endoparse.timeline.labels import SITES, Kind
+from endoparse.video.sampler import SamplerState, take_sample
+from endoparse.video.screen import Screen
+from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+
+BUNDLE = load_bundle("phantom")
+
+
+def findings_of(script, *, bundle=BUNDLE, missing=range(0), start_index=0):
+    """Each change, and at last the findings at the end."""
+    draw, state, samples = screens_of(script), SamplerState(start_index), []
+    spec = bundle.manifest.encoder
+    for index in range(start_index, round(5 * script.duration_seconds)):
+        screen = None if index in missing else Screen.of_rgb(draw(index / 5))
+        state, sample = take_sample(state, screen, spec.preprocessing.side_px)
+        samples.append(sample)
+    reader, live = LiveReader(bundle, script.procedure, 10), LiveState()
+    observations = observe(samples, spec, Encoder(bundle).encode)
+    changes = list(reader.advance(live, reader.network.initial_state(), start_index, observations))
+    return [*changes, reader.findings(live, samples[-1].index)]
+
+
+def test_the_timer_starts_at_the_cecum_and_stops_at_the_exit():
+    findings = findings_of(SHORT_COLONOSCOPY)
+
+    views = [each.in_view for each in findings if each.in_view]
+    assert list(dict.fromkeys(views)) == [("cecum",), ("tool",), ("rectal_retroflexion",)]
+    assert {each.withdrawal_seconds.reason for each in findings if each.at_seconds < 11} == {
+        "cecum_not_seen"
+    }
+    last = findings[-1]
+    assert (last.entry_seconds, last.cecum_seconds) == pytest.approx((4, 10), abs=0.5)
+    assert (last.in_body, last.withdrawal_seconds.value) == (False, pytest.approx(26, abs=0.5))
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"start_index": 30}, "entry_not_recorded"),
+        ({"missing": range(32, 38)}, "recording_incomplete"),
+    ],
+)
+def test_there_is_no_timer_if_an_earlier_cecum_could_have_been_missed(options, reason):
+    last = findings_of(SHORT_COLONOSCOPY, **options)[-1]
+
+    assert last.cecum_seconds == pytest.approx(10, abs=0.5)
+    assert last.withdrawal_seconds.reason == reason
+
+
+def test_a_suggested_cecum_starts_no_timer():
+    labels = BUNDLE.manifest.labels
+    unsure = labels | {"cecum": labels["cecum"].model_copy(update={"kind": Kind.SUGGESTED})}
+    bundle = replace(BUNDLE, manifest=BUNDLE.manifest.model_copy(update={"labels": unsure}))
+
+    findings = findings_of(SHORT_COLONOSCOPY, bundle=bundle)
+
+    assert findings[-1].suggested_cecum_seconds == pytest.approx(10, abs=0.5)
+    assert {(each.cecum_seconds, each.withdrawal_seconds.reason) for each in findings} == {
+        (None, "needs_confirmation")
+    }
+    assert not any("cecum" in each.in_view for each in findings)
+
+
+def test_the_next_patient_inherits_no_cecum():
+    scenes = (scene(2, "outside"), scene(3), scene(4, "cecum"), scene(12, "outside"), scene(5))
+
+    *earlier, last = findings_of(Script(Procedure.COLONOSCOPY, scenes, seed=1))
+
+    assert any(each.cecum_seconds for each in earlier)
+    assert (last.cecum_seconds, last.entry_seconds) == (None, pytest.approx(21, abs=0.5))
+
+
+def test_the_sites_still_unseen_dwindle_to_those_that_were_missed():
+    script = random_script(Procedure.EGD, 1, thorough=False)
+
+    findings = findings_of(script)
+
+    missed = tuple(site for site in SITES if not script.spans(site))
+    assert missed
+    assert (findings[0].sites_unseen, findings[-1].sites_unseen) == (SITES, missed)
+    assert findings[-1].withdrawal_seconds is None
