@@ -62,7 +62,7 @@ def test_a_report_survives_protobuf_with_no_and_zero_and_unknown_apart():
 
     back = to_record(sent, Report)
     assert back == report
-    assert [repr(back.sites[name].value) for name in values] == ["False", "0", "None"]
+    assert [repr(back.sites[name].value) for name in values] == ["False", "0.0", "None"]
 
 
 def test_the_manual_lists_every_reason():

@@ -165,8 +165,8 @@ def test_a_recording_seen_before_is_flagged_until_its_original_goes(serve, short
     video.write_bytes(short.video.read_bytes() + b"\0\0\0\x18free" + uuid.uuid4().bytes)
     first, second = serve.submit(video), serve.submit(video)
 
-    assert [serve.finished(each).duplicate_of for each in (first, second)][0] is None
-    assert str(serve.client.get(second).duplicate_of) == first
+    assert serve.finished(first).duplicate_of is None
+    assert str(serve.finished(second).duplicate_of) == first
     serve.client.delete(first)
     assert serve.client.get(second).duplicate_of is None
 

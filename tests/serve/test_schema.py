@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tests.support.systems import ADMIN_KEY, Serve
 
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+CONFORMANCE = [f"{each}_conformance" for each in ("status_code", "content_type", "response_schema")]
+CHECKS = ",".join(["not_a_server_error", *CONFORMANCE])
 
 
 def test_no_request_gets_a_server_error_or_an_undocumented_answer(short, tmp_path):

@@ -30,6 +30,7 @@ def test_with_uneven_frames_and_holes(tmp_path_factory, steps):
         lambda at: np.full((32, 32, 3), 40 + round(at * 25) * 37 % 200, np.uint8),
         (max(kept) + 1) / 25,
         rate=25,
+        options={"bf": "0"},
         keep=kept.__contains__,
     )
     live, taken = LiveSampling(SamplerState(), 5, 8), []
