@@ -16,6 +16,11 @@ class Cause(StrEnum):
     BAD_TIME = "bad_time"
     BAD_BUNDLE = "bad_bundle"
     UNWRITABLE_REPORT = "unwritable_report"
+    UNWRITABLE_VIDEO = "unwritable_video"
+    NO_PATIENT_ID = "no_patient_id"
+    CONFLICTING_CONTEXT = "conflicting_context"
+    MULTIPLE_PROCEDURES = "multiple_procedures"
+    NOTHING_INSIDE = "nothing_inside"
 
 
 class RefusedError(Exception):

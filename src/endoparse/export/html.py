@@ -7,6 +7,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endoparse.export import wording
+from endoparse.export.heading import Heading
 from endoparse.quality.measure import Measure
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
@@ -23,21 +24,30 @@ class _Track(NamedTuple):
     segments: list[Segment]
 
 
-def render_html(report: Report, pictures: Mapping[float, bytes], source: str = "") -> str:
+def render_html(
+    report: Report,
+    pictures: Mapping[float, bytes],
+    source: str = "",
+    *,
+    heading: Heading | None = None,
+    names_flags: bool = True,
+) -> str:
     """`pictures` holds JPEGs by key-frame time. `source` says which recording this is."""
     site_measures = {f"{place}_seconds" for place in report.sites}
     return _TEMPLATES.get_template("report.html").render(
         report=report,
         source=source,
+        heading=heading or Heading(wording.STATUSES[report.status]),
+        names_flags=names_flags,
         pictures={at: base64.b64encode(jpeg).decode() for at, jpeg in pictures.items()},
-        tracks=_tracks(report),
-        ticks=_ticks(report),
+        tracks=tracks_of(report),
+        ticks=ticks_of(report),
         measures={k: each for k, each in report.measures.items() if k not in site_measures},
         statuses={place: _status(seen) for place, seen in report.sites.items()},
     )
 
 
-def _tracks(report: Report) -> list[_Track]:
+def tracks_of(report: Report) -> list[_Track]:
     tracks = [
         _Track(label, kind, [segment for segment in report.segments if segment.label == label])
         for label, kind in report.model.kinds.items()
@@ -50,7 +60,7 @@ def _is_idle(track: _Track, report: Report) -> bool:
     return track.kind is Kind.ABSENT or report.problem is not None
 
 
-def _ticks(report: Report) -> list[int]:
+def ticks_of(report: Report) -> list[int]:
     shortest_seconds = report.duration_seconds / _MAX_TICKS
     step = next((each for each in _TICK_STEPS_SECONDS if each >= shortest_seconds), 7200)
     end_seconds = report.start_seconds + report.duration_seconds

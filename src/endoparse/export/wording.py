@@ -78,6 +78,8 @@ def headlines(report: Report) -> list[str]:
 def measure_title(name: str) -> str:
     if name in _MEASURES:
         return _MEASURES[name][0]
+    if not name.endswith("_seconds"):
+        return title_of(name)
     return f"Time at {title_of(name.removesuffix('_seconds')).lower()}"
 
 
@@ -102,7 +104,7 @@ def period_text(period: Period) -> str:
     return "–".join(map(format_seconds, period.span))
 
 
-def cecum_advice(report: Report) -> str | None:
+def cecum_advice(report: Report, *, names_flags: bool = True) -> str | None:
     """What to do when the cecum is waiting for a person's word."""
     reached = report.measures.get("cecum_reached")
     if reached is None or reached.reason is not Reason.NEEDS_CONFIRMATION:
@@ -113,19 +115,25 @@ def cecum_advice(report: Report) -> str | None:
         if times
         else "No cecum was suggested, which does not mean that it was not reached."
     )
+    if not names_flags:
+        return f"{found} A reviewer can confirm it by stating the time of first arrival."
     return f"{found} To confirm it, analyse again with --cecum-at and the time of first arrival."
 
 
-def warnings(report: Report) -> list[str]:
-    """What the reader must know before trusting anything else."""
+def warnings(report: Report, *, names_flags: bool = True) -> list[str]:
+    """What the reader must know before trusting anything else.
+
+    `names_flags` is for a reader who made the report on the command line.
+    """
     found = report.procedures_found
     lines = []
     if report.problem is Reason.NOT_ENDOSCOPY:
         lines.append("No endoscopy was found in this video, so nothing was measured.")
     elif report.problem is Reason.WRONG_PROCEDURE:
+        other = found[0].procedure
+        how = f"with --procedure {other}" if names_flags else f"as: {PROCEDURE_TITLES[other]}"
         lines.append(
-            f"This video looks like the other procedure, so nothing was measured. "
-            f"Analyse it with --procedure {found[0].procedure}."
+            f"This video looks like the other procedure, so nothing was measured. Analyse it {how}."
         )
     elif report.problem is Reason.MULTIPLE_PROCEDURES:
         lines.append(
@@ -135,6 +143,8 @@ def warnings(report: Report) -> list[str]:
         lines += [
             f"--procedure {each.procedure} --from {format_seconds(each.start_seconds)} "
             f"--to {format_seconds(each.end_seconds)}"
+            if names_flags
+            else f"{PROCEDURE_TITLES[each.procedure]}, {period_text(each)}"
             for each in found
         ]
     if report.gaps:

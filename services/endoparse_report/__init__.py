@@ -1,0 +1,1 @@
+"""The report service: procedures, their reports, credentials and the audit record."""

@@ -1,0 +1,1 @@
+"""Destinations for reports, and one attempt at sending to each. The outbox does the retrying."""

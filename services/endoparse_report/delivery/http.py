@@ -1,0 +1,52 @@
+"""What the destinations that are posted to have in common."""
+
+import ssl
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import httpx
+from typing import Self
+
+from pydantic import Field, HttpUrl, model_validator
+
+from endoparse_report.delivery.base import BaseDestination, Tls
+from endoparse_report.delivery.errors import DeliveryError
+
+_TRY_LATER = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+class HttpDestination(BaseDestination):
+    # Some receivers put a secret in theirs.
+    url: HttpUrl = Field(repr=False)
+    # For an https address whose certificate the system would not trust, or that asks for ours.
+    tls: Tls | None = None
+
+    @model_validator(mode="after")
+    def _is_as_private_as_it_looks(self) -> Self:
+        if self.tls and self.url.scheme != "https":
+            raise ValueError("tls needs an https url")
+        return self
+
+    def _post(self, payload: bytes, headers: Mapping[str, str]) -> None:
+        """Only 2xx is success. A redirect is not followed, as no operator chose where it leads."""
+        try:
+            status = self._status_of(payload, headers)
+        except httpx.TimeoutException:
+            problem, is_retryable = f"no answer within {self.timeout_seconds:g} s", True
+        except (httpx.HTTPError, OSError) as error:
+            problem, is_retryable = f"the connection failed ({type(error).__name__})", True
+        else:
+            if httpx.codes.is_success(status):
+                return
+            problem = f"the receiver answered HTTP {status}"
+            is_retryable = httpx.codes.is_server_error(status) or status in _TRY_LATER
+        raise DeliveryError(problem, is_retryable)
+
+    def _status_of(self, payload: bytes, headers: Mapping[str, str]) -> int:
+        trusted = self.tls.context() if self.tls else ssl.create_default_context()
+        # A proxy named in the environment was not chosen for patients' records.
+        with (
+            httpx.Client(verify=trusted, timeout=self.timeout_seconds, trust_env=False) as client,
+            client.stream("POST", str(self.url), content=payload, headers=headers) as response,
+        ):
+            return response.status_code

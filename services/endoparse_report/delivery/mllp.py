@@ -1,0 +1,96 @@
+"""An integration engine that takes HL7 v2 over MLLP."""
+
+import re
+import socket
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from endoparse.export.document import Document
+from endoparse.export.formats import Format, render
+from endoparse.export.options import Hl7Options, Options
+from endoparse_report.delivery.base import BaseDestination, Tls, require_one_patient
+from endoparse_report.delivery.errors import DeliveryError
+
+_START, _END = b"\x0b", b"\x1c\r"
+_MAX_ANSWER_BYTES = 2**24
+# The character after "MSA" is the receiver's field separator.
+_ACKNOWLEDGMENT = re.compile(rb"[\r\n]MSA(?P<bar>\W)(?P<code>[AC][AER])(?P=bar)(?P<id>\w*)")
+
+
+class MllpDestination(BaseDestination, Hl7Options):
+    kind: Literal["mllp"] = "mllp"
+    host: Annotated[str, Field(pattern=r"^[\w:-]{1,63}(\.[\w-]{1,63})*\.?$")]
+    port: Annotated[int, Field(ge=1, le=65535)]
+    tls: Tls | None = None
+
+    @property
+    def needs_pictures(self) -> bool:
+        return self.attach_pdf
+
+    def payload(self, document: Document, pictures: Mapping[float, bytes] | None = None) -> bytes:
+        require_one_patient(document)
+        return render(Format.HL7, document, pictures, Options(hl7=self))
+
+    def send(self, payload: bytes) -> None:
+        code = self._exchange(payload)
+        if code not in ("AA", "CA"):
+            # CE says that the engine could not store the message just now.
+            raise DeliveryError(f"the receiver answered {code}", is_retryable=code == "CE")
+
+    def _exchange(self, payload: bytes) -> str:
+        """Each message has its own connection, so a late answer is never taken for the next's."""
+        deadline = time.monotonic() + self.timeout_seconds
+        try:
+            with ExitStack() as stack:
+                address = (self.host, self.port)
+                link = stack.enter_context(socket.create_connection(address, self.timeout_seconds))
+                if self.tls:
+                    secured = self.tls.context().wrap_socket(link, server_hostname=self.host)
+                    link = stack.enter_context(secured)
+                _limit(link, deadline)
+                link.sendall(_START + payload + _END)
+                return _code_for(payload.split(b"|", 10)[9], _frames(link, deadline))
+        except TimeoutError:
+            problem = f"no acknowledgment within {self.timeout_seconds:g} s"
+        except ssl.SSLError as error:
+            problem = f"TLS failed ({error.reason})"
+        except OSError as error:
+            problem = f"the connection failed ({type(error).__name__})"
+        raise DeliveryError(problem, is_retryable=True)
+
+
+def _code_for(control_id: bytes, frames: Iterator[bytes]) -> str:
+    for frame in frames:
+        found = _ACKNOWLEDGMENT.search(frame)
+        if found is None:
+            raise DeliveryError("the answer was not an HL7 acknowledgment", is_retryable=True)
+        code = found["code"].decode()
+        # An engine that cannot read a message cannot quote its control id either.
+        if found["id"] == control_id or not (found["id"] or code in ("AA", "CA")):
+            return code
+    raise DeliveryError("the receiver hung up without acknowledging the message", is_retryable=True)
+
+
+def _frames(link: socket.socket, deadline: float) -> Iterator[bytes]:
+    """Whole frames, however the receiver splits them, until it hangs up."""
+    pending = b""
+    while len(pending) < _MAX_ANSWER_BYTES:
+        _limit(link, deadline)
+        if not (received := link.recv(2**16)):
+            return
+        *frames, pending = (pending + received).split(_END)
+        yield from frames
+    raise DeliveryError("the answer was too long to be an acknowledgment", is_retryable=True)
+
+
+def _limit(link: socket.socket, deadline: float) -> None:
+    """A timeout on each read alone would let a receiver that trickles hold the sender for ever."""
+    left_seconds = deadline - time.monotonic()
+    if left_seconds <= 0:
+        raise TimeoutError
+    link.settimeout(left_seconds)

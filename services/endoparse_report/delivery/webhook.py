@@ -1,0 +1,60 @@
+"""A program that is told of each revision, and fetches the report with a credential of its own."""
+
+import base64
+import hmac
+import json
+import time
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import SecretStr, field_validator
+
+from endoparse.export.document import Document
+from endoparse_report.delivery.http import HttpDestination
+
+_MIN_KEY_BYTES = 24
+
+
+class WebhookDestination(HttpDestination):
+    """Signed as Standard Webhooks are. The body holds no patient data."""
+
+    kind: Literal["webhook"] = "webhook"
+    secret: SecretStr
+
+    @field_validator("secret")
+    @classmethod
+    def _holds_a_key(cls, secret: SecretStr) -> SecretStr:
+        if len(_key_of(secret)) < _MIN_KEY_BYTES:
+            raise ValueError(f"a secret is whsec_ and at least {_MIN_KEY_BYTES} bytes in base64")
+        return secret
+
+    def payload(self, document: Document, pictures: Mapping[float, bytes] | None = None) -> bytes:
+        event = {
+            "id": document.control_id,
+            "type": "report.withdrawn" if document.is_withdrawn else "report.issued",
+            "timestamp": document.issued_at.isoformat(),
+            "data": {
+                "procedure_id": document.procedure_id,
+                "revision": document.revision,
+                "status": document.report.status,
+            },
+        }
+        return json.dumps(event).encode()
+
+    def send(self, payload: bytes) -> None:
+        # Signed at each attempt, since receivers turn down a signature more than minutes old.
+        event_id, now = json.loads(payload)["id"], str(int(time.time()))
+        digest = hmac.digest(
+            _key_of(self.secret), f"{event_id}.{now}.".encode() + payload, "sha256"
+        )
+        headers = {
+            "Content-Type": "application/json",
+            "webhook-id": event_id,
+            "webhook-timestamp": now,
+            "webhook-signature": f"v1,{base64.b64encode(digest).decode()}",
+        }
+        self._post(payload, headers)
+
+
+def _key_of(secret: SecretStr) -> bytes:
+    return base64.b64decode(secret.get_secret_value().removeprefix("whsec_"), validate=True)

@@ -1,0 +1,67 @@
+"""The codes under which other systems file a result.
+
+The project's own code for a label, measure, event or reason is its name in the report, so a
+bundle's own labels need no entry here. Where a standard code is known, it goes beside that one.
+"""
+
+from typing import Annotated
+
+from pydantic import ConfigDict, Field, StringConstraints
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from endoparse.context import Text
+from endoparse.record import Record
+
+Uri = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9+.-]*:\S+$")]
+
+
+class Coding(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    code: Text
+    # The code system, as FHIR and as HL7 v2 name it.
+    system: Uri
+    hl7_system: Text
+    display: Text | None = None
+
+
+def _snomed(code: int) -> Coding:
+    return Coding(code=str(code), system="http://snomed.info/sct", hl7_system="SCT")
+
+
+def _loinc(code: str) -> Coding:
+    return Coding(code=code, system="http://loinc.org", hl7_system="LN")
+
+
+_STANDARD = {
+    "colonoscopy": _snomed(73761001),
+    "colonoscopy_report": _loinc("18746-8"),
+    "egd": _snomed(76009000),
+    "egd_report": _loinc("28014-9"),
+    "cecum": _snomed(32713005),
+    "ileum": _snomed(85774003),
+    "rectum": _snomed(34402009),
+    "esophagus": _snomed(32849002),
+    "fundus": _snomed(414003),
+    "stomach_body": _snomed(68560004),
+    "angulus": _snomed(6550004),
+    "antrum": _snomed(66051006),
+    "pylorus": _snomed(280119005),
+}
+
+
+class Vocabulary(BaseSettings):
+    """A site's own names for things, from `ENDOPARSE_CODES` and `ENDOPARSE_IDENTIFIER_SYSTEMS`."""
+
+    model_config = SettingsConfigDict(env_prefix="ENDOPARSE_", frozen=True)
+
+    # By the project's code: what goes beside it, in place of the standard one. Null means nothing.
+    codes: dict[str, Coding | None] = Field(default_factory=dict)
+    # By a patient id's authority, or "" for none: the URI that the site's FHIR server knows it by.
+    identifier_systems: dict[str, Uri] = Field(default_factory=dict)
+
+    def codings(self, name: str, title: str) -> list[Coding]:
+        """The project's own coding, then the site's or the standard one if there is one."""
+        own = Coding(code=name, system="urn:endoparse:code", hl7_system="99ENDO", display=title)
+        beside = self.codes.get(name, _STANDARD.get(name))
+        return [own, beside] if beside else [own]

@@ -1,0 +1,201 @@
+"""The report as a FHIR R4 Bundle."""
+
+import json
+import re
+from typing import Any, TypeAlias
+from urllib.parse import quote
+from uuid import NAMESPACE_URL, UUID, uuid5
+
+from endoparse.context import Patient
+from endoparse.export import findings, wording
+from endoparse.export.codes import Vocabulary
+from endoparse.export.document import Document
+from endoparse.export.options import Options
+from endoparse.timeline.labels import title_of
+from endoparse.timeline.timeline import Segment
+
+_Json: TypeAlias = dict[str, Any]
+
+_TERMINOLOGY = "http://terminology.hl7.org/CodeSystem"
+# "Artificial intelligence asserted".
+_MACHINE_MADE = {"security": [{"system": f"{_TERMINOLOGY}/v3-ObservationValue", "code": "AIAST"}]}
+_UNKNOWN = {"system": f"{_TERMINOLOGY}/data-absent-reason", "code": "unknown"}
+_WITHDRAWN = "entered-in-error"
+
+
+def render_fhir(document: Document, options: Options) -> bytes:
+    """A transaction is refused without a patient id; a collection is not."""
+    is_transaction = options.fhir_bundle == "transaction"
+    if is_transaction:
+        document.context.require_patient()
+    bundle = {
+        "resourceType": "Bundle",
+        "identifier": {"system": "urn:ietf:rfc:3986", "value": document.message_id.urn},
+        "type": options.fhir_bundle,
+        "timestamp": document.issued_at.isoformat(),
+        "entry": [
+            _entry(resource, is_transaction)
+            for resource in _Resources(document, options.vocabulary).all()
+        ],
+    }
+    return json.dumps(_pruned(bundle), ensure_ascii=False, indent=1).encode()
+
+
+def _entry(resource: _Json, is_transaction: bool) -> _Json:
+    entry = {"fullUrl": UUID(resource["id"]).urn, "resource": resource}
+    if not is_transaction:
+        return entry
+    kind = resource["resourceType"]
+    if kind != "Patient":
+        return entry | {"request": {"method": "PUT", "url": f"{kind}/{resource['id']}"}}
+    # The hospital's record of the patient is found by its identifier, and never overwritten.
+    (identifier,) = resource["identifier"]
+    token = "|".join(re.sub(r"[\\|,$]", r"\\\g<0>", identifier[k]) for k in ("system", "value"))
+    request = {"method": "POST", "url": kind, "ifNoneExist": f"identifier={quote(token, safe='')}"}
+    return entry | {"resource": resource | {"id": None}, "request": request}
+
+
+class _Resources:
+    def __init__(self, document: Document, vocabulary: Vocabulary) -> None:
+        self._document, self._report, self._context = document, document.report, document.context
+        self._vocabulary = vocabulary
+        performed_at, patient = document.context.performed_at, document.context.patient
+        self._performed_at = performed_at.isoformat() if performed_at else None
+        self._patient = self._patient_resource(patient) if patient else None
+        self._subject = _reference(self._patient) if self._patient else {"display": "Not stated"}
+        self._order = [{"identifier": {"value": document.context.order_id}}]
+
+    def all(self) -> list[_Json]:
+        device, procedure = self._device(), self._procedure()
+        source = {"device": _reference(device), "partOf": [_reference(procedure)]}
+        results = [*map(self._result, findings.results_of(self._report)), self._timeline()]
+        observations = [each | source for each in results]
+        about = filter(None, (self._patient, procedure, device))
+        return [self._diagnostic_report(observations), *about, *observations]
+
+    def _diagnostic_report(self, observations: list[_Json]) -> _Json:
+        document, uid = self._document, self._context.study_instance_uid
+        code, title = f"{self._report.procedure}_report", findings.report_title(self._report)
+        study = {"identifier": {"system": "urn:dicom:uid", "value": f"urn:oid:{uid}"}}
+        revision = f"{document.procedure_id}/{document.revision}"
+        return self._finding("DiagnosticReport", code, title) | {
+            "identifier": [
+                {"system": "urn:endoparse:result", "value": document.filler_order_number},
+                {"system": "urn:endoparse:revision", "value": revision},
+            ],
+            "resultsInterpreter": [{"display": document.signed_by}],
+            "result": [_reference(each) for each in observations],
+            "imagingStudy": [study] if uid else None,
+            "conclusion": "\n".join(findings.summary_lines(document)),
+        }
+
+    def _result(self, result: findings.Result) -> _Json:
+        site = self._concept(result.site, title_of(result.site)) if result.site else None
+        observation = self._finding("Observation", result.code, result.title)
+        return observation | self._value(result) | {"bodySite": site}
+
+    def _value(self, result: findings.Result) -> _Json:
+        measure = result.measure
+        if measure.reason:
+            reason = self._concept(measure.reason, findings.reason_text(measure.reason))
+            return {"dataAbsentReason": reason | {"coding": [_UNKNOWN, *reason["coding"]]}}
+        if isinstance(measure.value, bool):
+            return {"valueBoolean": measure.value}
+        if measure.denominator is not None:
+            counts = {"numerator": measure.numerator, "denominator": measure.denominator}
+            return {"valueRatio": {part: {"value": count} for part, count in counts.items()}}
+        if isinstance(measure.value, int) and not result.is_seconds:
+            return {"valueInteger": measure.value}
+        return {"valueQuantity": _quantity(measure.value, "s" if result.is_seconds else "1")}
+
+    def _timeline(self) -> _Json:
+        """One resource for all segments, so that a segment that a reviewer removes is gone."""
+        components = [self._segment(each) for each in findings.segments_of(self._report)]
+        return self._finding("Observation", "timeline", "Timeline") | {"component": components}
+
+    def _segment(self, segment: Segment) -> _Json:
+        low, high = (_quantity(seconds, "s") for seconds in segment.span)
+        code = self._concept(segment.label, title_of(segment.label))
+        return {
+            "code": code | {"text": f"{code['text']} ({segment.basis})"},
+            "valueRange": {"low": low, "high": high},
+        }
+
+    def _finding(self, kind: str, code: str, title: str) -> _Json:
+        """What a DiagnosticReport and an Observation have in common."""
+        return self._resource(kind, code) | {
+            "meta": _MACHINE_MADE,
+            "basedOn": self._order,
+            "status": _WITHDRAWN if self._document.is_withdrawn else self._report.status,
+            "code": self._concept(code, title),
+            "subject": self._subject,
+            "effectiveDateTime": self._performed_at,
+            "issued": self._document.issued_at.isoformat(),
+        }
+
+    def _procedure(self) -> _Json:
+        procedure, context = self._report.procedure, self._context
+        # A video of something else is no evidence that this procedure was done.
+        status = "unknown" if self._report.problem else "completed"
+        return self._resource("Procedure") | {
+            "basedOn": self._order,
+            "status": _WITHDRAWN if self._document.is_withdrawn else status,
+            "code": self._concept(procedure, wording.PROCEDURE_TITLES[procedure]),
+            "subject": self._subject,
+            "performedDateTime": self._performed_at,
+            "performer": [{"actor": {"display": context.endoscopist}}],
+            "location": {"display": context.unit},
+            "reasonCode": [{"text": context.indication}],
+        }
+
+    def _device(self) -> _Json:
+        """Shared by every report of this release and model, so a withdrawal leaves it alone."""
+        report, title = self._report, findings.software_title(self._report)
+        versions = {"software": report.software_version, "model": report.model.digest}
+        return {
+            "resourceType": "Device",
+            "id": str(uuid5(NAMESPACE_URL, f"urn:endoparse:device:{title}")),
+            "deviceName": [{"name": title, "type": "user-friendly-name"}],
+            "version": [{"type": {"text": of}, "value": value} for of, value in versions.items()],
+            "note": [{"text": report.model.validation}],
+        }
+
+    def _patient_resource(self, patient: Patient) -> _Json:
+        authority = patient.authority or ""
+        unmapped = f"urn:endoparse:patient-id:{quote(authority, safe='') or '-'}"
+        identifier = {
+            "system": self._vocabulary.identifier_systems.get(authority, unmapped),
+            "value": patient.id,
+            "assigner": {"display": patient.authority},
+        }
+        return self._resource("Patient") | {
+            "identifier": [identifier] if patient.id else None,
+            "name": [{"family": patient.family_name, "given": [patient.given_name]}],
+            "gender": patient.sex,
+            "birthDate": patient.birth_date.isoformat() if patient.birth_date else None,
+        }
+
+    def _resource(self, kind: str, code: str = "") -> _Json:
+        return {"resourceType": kind, "id": str(uuid5(self._document.filing_id, f"{kind}/{code}"))}
+
+    def _concept(self, name: str, title: str) -> _Json:
+        codings = self._vocabulary.codings(name, title)
+        return {"coding": [c.model_dump(exclude={"hl7_system"}) for c in codings], "text": title}
+
+
+def _reference(resource: _Json) -> _Json:
+    return {"reference": UUID(resource["id"]).urn}
+
+
+def _quantity(value: float | None, unit: str) -> _Json:
+    return {"value": value, "unit": unit, "system": "http://unitsofmeasure.org", "code": unit}
+
+
+def _pruned(value: Any) -> Any:
+    """FHIR's JSON has no null and nothing empty."""
+    if isinstance(value, dict):
+        pairs = ((key, _pruned(each)) for key, each in value.items())
+        return {key: each for key, each in pairs if each is not None} or None
+    if isinstance(value, list):
+        return [each for each in map(_pruned, value) if each is not None] or None
+    return None if value == "" else value

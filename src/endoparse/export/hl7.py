@@ -1,0 +1,173 @@
+"""The report as an HL7 v2.5.1 ORU^R01 message."""
+
+import base64
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import NamedTuple, TypeAlias
+
+from endoparse.context import Patient
+from endoparse.export import findings
+from endoparse.export.codes import Vocabulary
+from endoparse.export.document import Document
+from endoparse.export.options import Hl7Options, Options
+from endoparse.export.pdf import render_pdf
+from endoparse.report import Status
+from endoparse.timeline.labels import title_of
+
+# Text, or a field's components, or a component's subcomponents. All text is escaped on the way out.
+_Value: TypeAlias = "str | int | tuple[_Value, ...] | None"
+
+_ESCAPES = {code: f"\\X{code:02X}\\" for code in (*range(0x20), 0x7F)} | {
+    ord(delimiter): f"\\{letter}\\" for delimiter, letter in zip("|^~\\&", "FSRET", strict=True)
+}
+_STATUSES = {Status.PRELIMINARY: "P", Status.FINAL: "F", Status.CORRECTED: "C"}
+_SECONDS = ("s", "seconds", "UCUM")
+
+
+class _Observation(NamedTuple):
+    """OBX-2, 3, 5, 6, 4 and 17."""
+
+    type: str
+    identifier: _Value
+    value: _Value
+    units: _Value = None
+    sub_id: int | None = None
+    method: _Value = None
+
+
+def render_hl7(document: Document, pictures: Mapping[float, bytes], options: Options) -> bytes:
+    """Refuses a document with no patient id. `pictures` are only for an attached PDF."""
+    patient, context = document.context.require_patient(), document.context
+    status = "W" if document.is_withdrawn else _STATUSES[document.report.status]
+    observations = list(_observations(document, options.vocabulary))
+    if options.hl7.attach_pdf:
+        pdf = base64.b64encode(render_pdf(document, pictures, options.source)).decode()
+        identifier = _coded(options.vocabulary, "report_pdf", "Report as PDF")
+        observations.append(_Observation("ED", identifier, (None, "AP", "PDF", "Base64", pdf)))
+    segments = [_header(document, options.hl7), _patient(patient), _order(document, options)]
+    for number, each in enumerate(observations, 1):
+        fields: dict[int, _Value] = {
+            1: number,
+            2: each.type,
+            3: each.identifier,
+            4: each.sub_id,
+            5: each.value,
+            6: each.units,
+            11: status,
+            14: _moment(context.performed_at),
+            17: each.method,
+            18: findings.software_title(document.report),
+        }
+        segments.append(_segment("OBX", fields))
+    return "".join(f"{segment}\r" for segment in segments).encode()
+
+
+def _header(document: Document, options: Hl7Options) -> str:
+    fields: dict[int, _Value] = {
+        3: options.sending_application,
+        4: options.sending_facility,
+        5: options.receiving_application,
+        6: options.receiving_facility,
+        7: _moment(document.issued_at),
+        9: ("ORU", "R01", "ORU_R01"),
+        10: document.control_id,
+        11: "P",
+        12: "2.5.1",
+        18: "UNICODE UTF-8",
+    }
+    # The first two fields are the delimiters themselves.
+    return _segment("MSH|^~\\&", fields, first=3)
+
+
+def _patient(patient: Patient) -> str:
+    name = (patient.family_name, patient.given_name)
+    fields: dict[int, _Value] = {
+        1: 1,
+        3: (patient.id, None, None, patient.authority, "MR"),
+        # The field is required, so a missing name is one of unspecified type.
+        5: name if any(name) else (*[None] * 6, "U"),
+        7: patient.birth_date and patient.birth_date.isoformat().replace("-", ""),
+        8: patient.sex and patient.sex[0].upper(),
+    }
+    return _segment("PID", fields)
+
+
+def _order(document: Document, options: Options) -> str:
+    report, context = document.report, document.context
+    fields: dict[int, _Value] = {
+        1: 1,
+        2: context.order_id,
+        3: document.filler_order_number,
+        4: _coded(options.vocabulary, f"{report.procedure}_report", findings.report_title(report)),
+        7: _moment(context.performed_at),
+        10: (None, context.endoscopist),
+        20: document.procedure_id,
+        21: document.revision,
+        22: _moment(document.issued_at),
+        # An order has no status for "wrong patient"; its observations do.
+        25: "C" if document.is_withdrawn else _STATUSES[report.status],
+        31: (None, context.indication),
+        32: ((None, document.signed_by),),
+    }
+    return _segment("OBR", fields)
+
+
+def _observations(document: Document, vocabulary: Vocabulary) -> Iterator[_Observation]:
+    summary = _coded(vocabulary, "summary", "Summary")
+    for number, line in enumerate(findings.summary_lines(document), 1):
+        yield _Observation("TX", summary, line, sub_id=number)
+    for result in findings.results_of(document.report):
+        yield _result(result, vocabulary)
+    for number, segment in enumerate(findings.segments_of(document.report), 1):
+        yield _Observation(
+            "SN",
+            _coded(vocabulary, segment.label, title_of(segment.label)),
+            (None, _number(segment.start_seconds), "-", _number(segment.end_seconds)),
+            _SECONDS,
+            number,
+            _coded(vocabulary, segment.basis, segment.basis.capitalize()),
+        )
+    if uid := document.context.study_instance_uid:
+        yield _Observation("ST", _coded(vocabulary, "study_instance_uid", "DICOM study"), uid)
+
+
+def _result(result: findings.Result, vocabulary: Vocabulary) -> _Observation:
+    identifier, measure = _coded(vocabulary, result.code, result.title), result.measure
+    if measure.reason:
+        # Not an empty value, which would leave an earlier revision's number standing.
+        reason = _coded(vocabulary, measure.reason, findings.reason_text(measure.reason))
+        return _Observation("CE", identifier, reason)
+    if isinstance(measure.value, bool):
+        answer = ("Y", "Yes") if measure.value else ("N", "No")
+        return _Observation("CE", identifier, (*answer, "HL70136"))
+    if measure.denominator is not None:
+        return _Observation("SN", identifier, (None, measure.numerator, "/", measure.denominator))
+    assert measure.value is not None
+    units = _SECONDS if result.is_seconds else None
+    return _Observation("NM", identifier, _number(measure.value), units)
+
+
+def _coded(vocabulary: Vocabulary, name: str, title: str) -> _Value:
+    codings = vocabulary.codings(name, title)
+    return tuple(part for each in codings for part in (each.code, each.display, each.hl7_system))
+
+
+def _number(value: float) -> str:
+    """Never with an exponent, which NM does not allow."""
+    return f"{value:.3f}".rstrip("0").rstrip(".")
+
+
+def _moment(moment: datetime | None) -> str | None:
+    return f"{moment:%Y%m%d%H%M%S%z}" if moment else None
+
+
+def _segment(name: str, fields: Mapping[int, _Value], first: int = 1) -> str:
+    values = tuple(fields.get(number) for number in range(first, max(fields) + 1))
+    return f"{name}|{_encode(values, '|^&')}"
+
+
+def _encode(value: _Value, delimiters: str) -> str:
+    if isinstance(value, tuple):
+        parts = (_encode(part, delimiters[1:]) for part in value)
+        return delimiters[0].join(parts).rstrip(delimiters[0])
+    return "" if value is None else str(value).translate(_ESCAPES)

@@ -1,0 +1,32 @@
+"""What varies with the reader or the receiving system, and not with the report."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from endoparse.context import Text
+from endoparse.export.codes import Vocabulary
+from endoparse.record import Record
+
+
+class Hl7Options(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    # MSH-3 to MSH-6.
+    sending_application: Text = "ENDOPARSE"
+    sending_facility: Text | None = None
+    receiving_application: Text | None = None
+    receiving_facility: Text | None = None
+    # Off by default, as some engines stop at a few million characters.
+    attach_pdf: bool = False
+
+
+class Options(Record):
+    vocabulary: Vocabulary = Field(default_factory=Vocabulary)
+    hl7: Hl7Options = Hl7Options()
+    # A collection is for download; a transaction is for posting to a FHIR server.
+    fhir_bundle: Literal["collection", "transaction"] = "collection"
+    # For the page and the PDF: which recording this is.
+    source: str = ""
+    # Whether the page's advice names the flags of `endoparse analyze`.
+    names_flags: bool = False

@@ -1,0 +1,173 @@
+"""The report as a PDF/A document, typeset by Typst from `templates/report.typ`.
+
+The template gets the report as JSON, so no text in it is ever read as markup.
+"""
+
+import base64
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import cache, lru_cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import cv2
+import fontpkg_noto_sans
+import noto_cjk_sans_jp_regular
+import numpy as np
+import typst
+
+from endoparse.export import findings, wording
+from endoparse.export.document import Document
+from endoparse.export.heading import heading_of
+from endoparse.export.html import ticks_of, tracks_of
+from endoparse.report import Report
+from endoparse.timecode import format_seconds
+from endoparse.timeline.key_frames import KeyFrame
+from endoparse.timeline.labels import Kind, title_of
+from endoparse.timeline.timeline import Period, Reason
+from endoparse.video.screen import scale
+
+# About 250 dpi as printed. At source resolution, an EGD's pictures would not fit an HL7 message.
+_PICTURE_SIDE_PX = 440
+
+
+def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str = "") -> bytes:
+    """`pictures` holds JPEGs by key-frame time. `source` says which recording this is."""
+    report = document.report
+    start = f", from {format_seconds(report.start_seconds)}" if report.start_seconds else ""
+    length = f"{format_seconds(report.duration_seconds)} of video{start}"
+    content = {
+        "title": findings.report_title(report),
+        "subtitle": f"{source} · {length}" if source else length,
+        "heading": asdict(heading_of(document)),
+        "model": report.model.model_dump(),
+        "software": findings.software_title(report),
+        "warnings": wording.warnings(report, names_flags=False),
+        "advice": wording.cecum_advice(report, names_flags=False),
+        "timeline": _timeline(report),
+        **_measures(report),
+        **_figures(report, pictures),
+    }
+    # A name in a script that no font covers must not become a row of blanks.
+    text = re.sub(
+        r"[^ -~]", lambda found: _legible(found[0]), json.dumps(content, ensure_ascii=False)
+    )
+    template = files("endoparse.export").joinpath("templates/report.typ").read_bytes()
+    return _typeset(template, text, int(document.issued_at.timestamp()))
+
+
+def _measures(report: Report) -> dict[str, Any]:
+    if report.problem:
+        return {"headlines": [], "measures": [], "sites": []}
+
+    def row(name: str) -> dict[str, Any]:
+        measure = report.measures[name]
+        return {
+            "title": wording.measure_title(name),
+            "value": wording.measure_text(name, measure),
+            "reason": measure.reason and wording.REASONS[measure.reason],
+            "definition": wording.measure_definition(name),
+        }
+
+    site_times = {f"{site}_seconds": site for site in report.sites}
+    return {
+        "headlines": [row(name) for name in wording.headlines(report)],
+        "measures": [row(name) for name in report.measures if name not in site_times],
+        "sites": [
+            row(name) | {"title": title_of(site), "seen": report.sites[site].value}
+            for name, site in site_times.items()
+            if report.sites[site].reason is not Reason.NOT_ASSESSED_BY_MODEL
+        ],
+    }
+
+
+def _timeline(report: Report) -> dict[str, Any]:
+    def share(at_seconds: float) -> float:
+        return (at_seconds - report.start_seconds) / report.duration_seconds
+
+    def bar(period: Period, style: str) -> tuple[float, float, str]:
+        return share(period.start_seconds), share(period.end_seconds), style
+
+    tracks = [
+        {
+            "title": title_of(track.label) + " (suggested)" * (track.kind is Kind.SUGGESTED),
+            "bars": [
+                *(bar(each, each.basis) for each in track.segments),
+                *(bar(c, "suggested") for c in report.candidates if c.label == track.label),
+                *(bar(gap, "gap") for gap in report.gaps),
+            ],
+        }
+        for track in tracks_of(report)
+    ]
+    events = [
+        (title_of(name), format_seconds(event.value))
+        for name, event in report.events.items()
+        if event.value is not None
+    ]
+    ticks = [(share(at), format_seconds(at)) for at in ticks_of(report)]
+    return {"tracks": tracks, "ticks": ticks, "events": events}
+
+
+def _figures(report: Report, pictures: Mapping[float, bytes]) -> dict[str, Any]:
+    def figure(frame: KeyFrame | None, title: str, when: str) -> dict[str, Any]:
+        jpeg = pictures.get(frame.at_seconds) if frame else None
+        return {"svg": jpeg and _framed(jpeg), "title": title, "when": when}
+
+    return {
+        "seen": [
+            figure(each, title_of(each.label), format_seconds(each.at_seconds))
+            for each in report.key_frames
+        ],
+        "candidates": [
+            figure(c.key_frame, f"{title_of(c.label)}? #{c.rank}", wording.period_text(c))
+            for c in report.candidates
+        ],
+    }
+
+
+def _framed(jpeg: bytes) -> str:
+    """As SVG, which is text, so that a picture reaches Typst without being written to a file."""
+    image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+    assert image is not None
+    height_px, width_px = image.shape[:2]
+    factor = min(1, _PICTURE_SIDE_PX / max(height_px, width_px))
+    small = scale(image, max(1, round(width_px * factor)), max(1, round(height_px * factor)))
+    _, content = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    address = f"data:image/jpeg;base64,{base64.b64encode(content.tobytes()).decode()}"
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 7"><rect width="8" height="7"/>'
+        f'<image width="8" height="7" href="{address}"/></svg>'
+    )
+
+
+@lru_cache(maxsize=2**14)
+def _legible(character: str) -> str:
+    """The character, or its number if PDF/A turns it down for want of a glyph."""
+    try:
+        _typeset(b"#sys.inputs.content", character, 0)
+    except typst.TypstError:
+        return f"[U+{ord(character):04X}]"
+    return character
+
+
+def _typeset(template: bytes, content: str, unix_seconds: int) -> bytes:
+    pdf = typst.compile(
+        template,
+        font_paths=_fonts(),
+        sys_inputs={"content": content},
+        pdf_standards=["a-2b"],
+        timestamp=unix_seconds,
+    )
+    assert isinstance(pdf, bytes)
+    return pdf
+
+
+@cache
+def _fonts() -> typst.Fonts:
+    """Never the system's, which would make the bytes depend on the machine."""
+    packages = (fontpkg_noto_sans, noto_cjk_sans_jp_regular)
+    folders = [Path(package.__file__).parent for package in packages]
+    return typst.Fonts(include_system_fonts=False, font_paths=folders)
