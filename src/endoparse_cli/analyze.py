@@ -2,16 +2,21 @@
 
 import math
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from endoparse.analysis import Analyzer, Request
+from endoparse.context import Context
 from endoparse.errors import RefusedError
+from endoparse.export.codes import Vocabulary
+from endoparse.export.formats import Format
 from endoparse.models.bundle import DEFAULT_BUNDLE
 from endoparse.timeline.timeline import Statements
 from endoparse_cli import terminal
+from endoparse_cli.context_file import load_context, with_headers
 from endoparse_cli.options import (
     JsonOption,
     ModelOption,
@@ -42,12 +47,25 @@ def analyze(
     altered_anatomy: Annotated[
         bool, typer.Option("--altered-anatomy", help="The patient may have no cecum.")
     ] = False,
+    formats: Annotated[
+        list[Format] | None,
+        typer.Option("--format", case_sensitive=False, help="Write this too. May be repeated."),
+    ] = None,
+    context_file: Annotated[
+        Path | None,
+        typer.Option("--context", metavar="FILE", help="The patient and the order, as JSON."),
+    ] = None,
 ) -> None:
     """Analyse videos, and write an HTML and a JSON report of each."""
     recordings = [_in_numeric_order(videos)] if join else [[video] for video in videos]
     with checking_the_call():
         if cecum_at_seconds is not None and len(recordings) > 1:
             raise ValueError("--cecum-at is for one procedure; give one video, or use --join")
+        if context_file and len(recordings) > 1:
+            raise ValueError("--context is for one procedure; give one video, or use --join")
+        context = load_context(context_file) if context_file else None
+        # A mistake in the site's codes must not wait for the end of the analysis.
+        Vocabulary()
         statements = Statements(
             cecum_at_seconds=cecum_at_seconds,
             cecum_until_seconds=cecum_until_seconds,
@@ -57,26 +75,41 @@ def analyze(
         request = Request(procedure, from_seconds or 0, until_seconds, statements)
         analyzer = Analyzer(model)
         prepare_folder(out)
-    done = [report_on(parts, analyzer, request, out, as_json=as_json) for parts in recordings]
+    done = [
+        report_on(
+            parts, analyzer, request, out, as_json=as_json, context=context, formats=formats or ()
+        )
+        for parts in recordings
+    ]
     raise typer.Exit(0 if all(done) else 1)
 
 
 def report_on(
-    parts: list[Path], analyzer: Analyzer, request: Request, out: Path, *, as_json: bool = False
+    parts: list[Path],
+    analyzer: Analyzer,
+    request: Request,
+    out: Path,
+    *,
+    as_json: bool = False,
+    context: Context | None = None,
+    formats: Collection[Format] = (),
 ) -> bool:
     """Analyse one recording, save its report and print the outcome. False if there is no report."""
     name = terminal.printable(parts[0].name)
     try:
+        context = with_headers(context or Context(), parts)
+        if Format.HL7 in formats:
+            context.require_patient()
         with terminal.progress(name) as on_progress:
             analysis = analyzer.run(parts, request, on_progress)
-            page = save_report(analysis, parts, out)
+            files = save_report(analysis, context, parts, out, formats)
     except RefusedError as refusal:
         terminal.print_refusal(parts[0], refusal, as_json=as_json)
         return False
     if as_json:
         terminal.print_json(parts[0], analysis.report.model_dump(mode="json"))
     else:
-        terminal.print_summary(name, analysis.report, page)
+        terminal.print_summary(name, analysis.report, files)
     return True
 
 

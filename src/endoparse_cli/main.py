@@ -9,10 +9,11 @@ import typer
 from endoparse_cli.analyze import analyze
 from endoparse_cli.classify import classify
 from endoparse_cli.demo import demo
+from endoparse_cli.redact import redact
 
 # Locals in a traceback could hold a patient's details.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (analyze, classify, demo):
+for command in (analyze, classify, demo, redact):
     app.command()(command)
 
 

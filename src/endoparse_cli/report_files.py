@@ -2,13 +2,19 @@
 
 import os
 import tempfile
+from collections.abc import Collection
 from contextlib import suppress
+from datetime import datetime
 from itertools import count
 from pathlib import Path
+from uuid import uuid4
 
 from endoparse.analysis import Analysis
+from endoparse.context import Context
 from endoparse.errors import Cause, RefusedError
-from endoparse.export.html import render_html
+from endoparse.export.document import Document
+from endoparse.export.formats import Format, render
+from endoparse.export.options import Options
 from endoparse_cli.terminal import printable
 
 # Leaves room for a number and a suffix within a file system's 255 bytes.
@@ -22,28 +28,46 @@ def prepare_folder(folder: Path) -> None:
         pass
 
 
-def save_report(analysis: Analysis, parts: list[Path], folder: Path) -> Path:
-    """Write `NAME.html` and `NAME.json`, and return the first.
+def save_report(
+    analysis: Analysis,
+    context: Context,
+    parts: list[Path],
+    folder: Path,
+    more_formats: Collection[Format],
+) -> list[Path]:
+    """Write `NAME.html`, `NAME.json` and any further formats, and return them in that order.
 
     Recorders give every patient's video the same name, so a name that is taken gets a number.
     """
-    source = " + ".join(printable(part.name) for part in parts)
-    html = render_html(analysis.report, analysis.pictures(), source)
+    # Nothing is remembered between runs, so each is a result of its own.
+    document = Document(
+        report=analysis.report,
+        context=context,
+        procedure_id=str(uuid4()),
+        revision=1,
+        issued_at=datetime.now().astimezone().replace(microsecond=0),
+    )
+    options = Options(source=" + ".join(printable(part.name) for part in parts), names_flags=True)
+    pictures = analysis.pictures()
+    formats = dict.fromkeys((Format.HTML, Format.JSON, *more_formats))
+    contents = [render(each, document, pictures, options) for each in formats]
     stem = os.fsencode(parts[0].stem)[:_MAX_STEM_BYTES].decode(errors="ignore") or "report"
     try:
         page = _claim(folder, stem)
-        page.with_suffix(".json").write_text(analysis.report.model_dump_json(indent=1), "utf-8")
-        page.write_text(html, "utf-8")
+        paths = [page.with_suffix(each.suffix) for each in formats]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_bytes(content)
     except OSError as error:
         message = f"its report cannot be written to {folder}: {error.strerror}"
         raise RefusedError(Cause.UNWRITABLE_REPORT, message) from error
-    return page
+    return paths
 
 
 def _claim(folder: Path, stem: str) -> Path:
+    """A name that is free in every format, so that no other patient's file looks like one of its."""
     for number in count(1):
         page = folder / (f"{stem}.html" if number == 1 else f"{stem}-{number}.html")
-        if not page.with_suffix(".json").exists():
+        if not any(os.path.lexists(page.with_suffix(each.suffix)) for each in Format):
             with suppress(FileExistsError):
                 page.touch(exist_ok=False)
                 break

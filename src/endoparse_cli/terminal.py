@@ -74,7 +74,7 @@ def progress(title: str) -> Iterator[OnProgress]:
         yield update
 
 
-def print_summary(name: str, report: Report, page: Path) -> None:
+def print_summary(name: str, report: Report, files: list[Path]) -> None:
     length = format_seconds(report.duration_seconds)
     out.print(f"{name}: {wording.PROCEDURE_TITLES[report.procedure]}, {length}", style="bold")
     for line in wording.warnings(report):
@@ -84,7 +84,8 @@ def print_summary(name: str, report: Report, page: Path) -> None:
     if advice := wording.cecum_advice(report):
         out.print(f"  {advice}")
     out.print(f"  Model {report.model.name}: {report.model.validation}", style="dim")
-    out.print(f"  Report: {printable(page)} (and {printable(page.with_suffix('.json').name)})")
+    others = ", ".join(printable(file.name) for file in files[1:])
+    out.print(f"  Report: {printable(files[0])} (and {others})")
 
 
 def _headlines(report: Report) -> Table:

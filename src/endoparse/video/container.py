@@ -15,7 +15,7 @@ from endoparse.video.source import Source, unreadable
 # Only formats that hold their own video. A playlist would have FFmpeg open other files or
 # addresses, so it is never recognised, and no protocol is allowed in case one were.
 _OPTIONS = {
-    "format_whitelist": "mov,matroska,avi,asf,mpegts,mpeg,mxf,flv,dv,gif",
+    "format_whitelist": "mov,matroska,avi,asf,mpegts,mpeg,mxf,flv,dv,gif,mpegvideo",
     "protocol_whitelist": "none",
     # By default a transport stream is given up after 64 KB of damage.
     "resync_size": str(2**31 - 1),
@@ -55,7 +55,15 @@ def _main_stream(container: InputContainer) -> VideoStream:
     return max(decodable, key=lambda stream: (stream.frames != 1, stream.width * stream.height))
 
 
+def bare_stream() -> RefusedError:
+    return RefusedError(
+        Cause.NOT_VIDEO, "this is a bare video stream, with no container to give it timestamps"
+    )
+
+
 def _diagnosis(head: bytes) -> RefusedError:
+    if head.startswith((b"\0\0\1", b"\0\0\0\1")) and head[4:8] != b"ftyp":
+        return bare_stream()
     if _STILL.match(head):
         return RefusedError(Cause.NOT_VIDEO, "this is a still image, not a video; use `classify`")
     if head[4:8] == b"ftyp":

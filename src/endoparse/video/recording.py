@@ -11,11 +11,12 @@ import av
 from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
 from endoparse.timecode import format_seconds
-from endoparse.video.container import open_video
+from endoparse.video.container import bare_stream, open_video
+from endoparse.video.dicom.pixel_data import video_within
 from endoparse.video.source import Source
 
 # These have no index, and recorders split them at any byte, even within a frame.
-BYTE_STREAM_FORMATS = ("mpegts", "mpeg")
+BYTE_STREAM_FORMATS = ("mpegts", "mpeg", "mpegvideo")
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,14 @@ def _probe(source: Source, settings: Settings) -> _Part:
     if not source.size_bytes:
         raise RefusedError(Cause.EMPTY_FILE, "the file is empty")
     check_size(source.size_bytes, settings)
+    unwrapped = video_within(source)
+    source = unwrapped or source
     with open_video(source) as (container, stream):
         check_frame_size(stream.width, stream.height, settings)
         name = container.format.name
+        if name == "mpegvideo" and not unwrapped:
+            # Its times are counted in frames, and only DICOM vouches that none is missing.
+            raise bare_stream()
         seconds = (container.duration or 0) / av.time_base
         if name in BYTE_STREAM_FORMATS:
             # Its length is guessed from the first and last timestamps, which a reset makes absurd.

@@ -114,11 +114,12 @@
 
 #if report.sites != () [
   = Sites
-  #table(columns: (2fr, 1fr, 3fr), ..report.sites.map(row => (
+  #let names = table.header(..("Site", "Seen", "Time there").map(quiet))
+  #table(columns: (2fr, 1fr, 3fr), names, ..report.sites.map(row => (
     row.title,
     if row.seen == true { text(fill: green)[Seen] } else if row.seen == false {
       text(fill: red)[*Missed*]
-    },
+    } else { quiet[Unknown] },
     if row.seen != false { value(row) },
   )).flatten())
   #quiet[Sites overlap, so their times do not add up to the procedure time. Sites that this model

@@ -1,0 +1,1 @@
+"""Copies of a recording that show the inside of the body, and nothing else."""

@@ -1,0 +1,137 @@
+"""Carrying out a plan. This needs the recording, and no model."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from typing import BinaryIO
+
+import numpy as np
+
+from endoparse.arrays import Image
+from endoparse.errors import Cause, RefusedError
+from endoparse.redaction import overlays
+from endoparse.redaction.mp4 import Encoding, write_mp4
+from endoparse.redaction.plan import Cut, Plan
+from endoparse.video.container import open_video
+from endoparse.video.packets import frame_seconds
+from endoparse.video.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
+from endoparse.video.recording import Recording
+from endoparse.video.screen import Box, Screen
+from endoparse.video.source import Source
+
+_RESEARCH = Encoding(max_height_px=2160, max_rate_hz=60, preset="veryfast", crf=18)
+_REVIEW = Encoding(max_height_px=720, max_rate_hz=30, preset="superfast", crf=26)
+_BLANK_SIZE_PX = (320, 240)
+
+
+def write_redacted(
+    recording: Recording,
+    plan: Plan,
+    file: BinaryIO,
+    on_progress: Callable[[float, float], None] | None = None,
+) -> None:
+    """The plan's cuts end to end, with text and insets masked. It reads the recording twice.
+
+    `on_progress` gets the seconds of video written so far, and the total.
+    """
+    if not plan.cuts:
+        raise RefusedError(Cause.NOTHING_INSIDE, "no frame is confidently inside the body")
+    finders: dict[Box, overlays.OverlayFinder] = defaultdict(overlays.OverlayFinder)
+    for _, at_seconds, cut, screen in _screens(recording, plan, Fraction(overlays.RATE_HZ)):
+        finders[cut.crop].add(screen.rgb(cut.crop, overlays.SIZE_PX), at_seconds)
+    found = {crop: finders[crop].overlays() for crop in {cut.crop for cut in plan.cuts}}
+    rate_hz, size_px = _rate_hz(recording, _RESEARCH), _size_px(recording, plan, _RESEARCH)
+
+    def pictures() -> Iterator[Image]:
+        for done, (_, at_seconds, cut, screen) in enumerate(_screens(recording, plan, rate_hz), 1):
+            picture = found[cut.crop].masked(_fitted(screen, cut.crop, size_px), at_seconds)
+            yield _centred(picture, size_px)
+            if on_progress:
+                on_progress(float(done / rate_hz), plan.kept_seconds)
+
+    write_mp4(pictures(), _frames_in(plan, rate_hz), size_px, rate_hz, _RESEARCH, file)
+
+
+def write_review(recording: Recording, plan: Plan, file: BinaryIO) -> None:
+    """All of the analysed range, black wherever the plan has no cut. Nothing is masked.
+
+    A time in it is the report's, less the start of the range.
+    """
+    rate_hz, size_px = _rate_hz(recording, _REVIEW), _size_px(recording, plan, _REVIEW)
+    frames, black = _frames_in(plan, rate_hz), np.zeros((*size_px[::-1], 3), np.uint8)
+
+    def pictures() -> Iterator[Image]:
+        done = 0
+        for index, _, cut, screen in _screens(recording, plan, rate_hz):
+            yield from [black] * (index - done)
+            yield _centred(_fitted(screen, cut.crop, size_px), size_px)
+            done = index + 1
+        yield from [black] * (frames - done)
+
+    write_mp4(pictures(), frames, size_px, rate_hz, _REVIEW, file)
+
+
+def _screens(
+    recording: Recording, plan: Plan, rate_hz: Fraction
+) -> Iterator[tuple[int, float, Cut, Screen]]:
+    """What is on screen at each tick within a cut. Ticks count from the start of the range."""
+    origin_seconds, asked_seconds = plan.analysed.start_seconds, 0.0
+    with Reader(recording) as reader, suppress(RecordingEndedError):
+        for cut in plan.cuts:
+            # The first frame may be one held over from a little earlier.
+            reader.screen_at(max(asked_seconds, cut.start_seconds - MAX_HOLD_SECONDS))
+            for index in range(*(_tick(at - origin_seconds, rate_hz) for at in cut.span)):
+                asked_seconds = origin_seconds + float(index / rate_hz)
+                if screen := reader.screen_at(asked_seconds):
+                    yield index, asked_seconds, cut, screen
+
+
+def _tick(seconds: float, rate_hz: Fraction) -> int:
+    """The first that is not before this time."""
+    return math.ceil(seconds * rate_hz - 1e-6)
+
+
+def _frames_in(plan: Plan, rate_hz: Fraction) -> int:
+    return _tick(plan.analysed.span.seconds, rate_hz)
+
+
+def _rate_hz(recording: Recording, encoding: Encoding) -> Fraction:
+    """The recording's own rate, or the largest whole fraction of it that is allowed."""
+    with open_video(Source.joined(recording.pieces[0])) as (_, stream):
+        rate_hz = Fraction(1 / frame_seconds(stream)).limit_denominator(1001)
+    return max(rate_hz / math.ceil(rate_hz / encoding.max_rate_hz), Fraction(overlays.RATE_HZ))
+
+
+def _size_px(recording: Recording, plan: Plan, encoding: Encoding) -> tuple[int, int]:
+    """That of the picture in the layout that is shown the longest."""
+    seconds: dict[Box, float] = defaultdict(float)
+    for cut in plan.cuts:
+        seconds[cut.crop] += cut.span.seconds
+    for *_, screen in _screens(recording, plan, Fraction(overlays.RATE_HZ)):
+        width_px, height_px = _upright_size_px(screen, max(seconds, key=seconds.__getitem__))
+        half = min(1, encoding.max_height_px / height_px) / 2
+        return 2 * max(1, round(width_px * half)), 2 * max(1, round(height_px * half))
+    return _BLANK_SIZE_PX
+
+
+def _upright_size_px(screen: Screen, crop: Box) -> tuple[float, float]:
+    size_px = (crop.width * screen.display_size_px[0], crop.height * screen.display_size_px[1])
+    return size_px[::-1] if screen.orientation.transpose else size_px
+
+
+def _fitted(screen: Screen, crop: Box, size_px: tuple[int, int]) -> Image:
+    """The picture, as large as fits and in its own proportions."""
+    own_px = np.array(_upright_size_px(screen, crop))
+    width_px, height_px = np.rint(own_px * min(size_px / own_px)).clip(1).astype(int).tolist()
+    stored_px = (height_px, width_px) if screen.orientation.transpose else (width_px, height_px)
+    return screen.rgb(crop, stored_px)
+
+
+def _centred(picture: Image, size_px: tuple[int, int]) -> Image:
+    canvas = np.zeros((*size_px[::-1], 3), np.uint8)
+    height_px, width_px, _ = picture.shape
+    left, top = (size_px[0] - width_px) // 2, (size_px[1] - height_px) // 2
+    canvas[top : top + height_px, left : left + width_px] = picture
+    return canvas

@@ -1,0 +1,1 @@
+"""DICOM files that hold video: whose it is, and the video as FFmpeg can read it."""

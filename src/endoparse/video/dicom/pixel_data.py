@@ -1,0 +1,76 @@
+"""The video within a DICOM file, read in place."""
+
+import math
+import struct
+from collections.abc import Iterator
+from itertools import accumulate
+
+from endoparse.errors import Cause, RefusedError
+from endoparse.video.dicom.header import Header, damaged, read_header
+from endoparse.video.dicom.matroska import as_matroska
+from endoparse.video.dicom.splice import splice
+from endoparse.video.source import Source, unreadable
+
+_PIXEL_DATA, _ITEM, _END = b"\xe0\x7f\x10\x00", b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
+_JPEG_START = b"\xff\xd8"
+
+
+def video_within(source: Source) -> Source | None:
+    """A container that FFmpeg can open, or None if this is not DICOM."""
+    header = read_header(source)
+    if header is None:
+        return None
+    fragments = _fragments(source, header)
+    try:
+        if not header.is_jpeg:
+            return splice(source, [stretch for stretch, _ in fragments])
+        frames: list[list[range]] = []
+        for stretch, start in fragments:
+            if start == _JPEG_START or not frames:
+                frames.append([])
+            frames[-1].append(stretch)
+    except OSError as error:
+        raise unreadable(error) from error
+    if len(frames) < 2:
+        raise RefusedError(Cause.NOT_VIDEO, "this DICOM file is a still image, not a video")
+    return splice(source, list(as_matroska(frames, _frame_times_seconds(header, len(frames)))))
+
+
+def _fragments(source: Source, header: Header) -> Iterator[tuple[range, bytes]]:
+    """Where each fragment lies, and its first two bytes."""
+    with source.open() as file:
+        file.seek(header.end_bytes)
+        if not file.read(12).startswith(_PIXEL_DATA):
+            raise damaged()
+        position, is_offset_table = file.tell(), True
+        while True:
+            file.seek(position)
+            tag, length, start = struct.unpack("<4sL2s", file.read(10).ljust(10, b"\0"))
+            if tag == _END:
+                return
+            if tag != _ITEM:
+                raise damaged()
+            position += 8 + length
+            if length and not is_offset_table:
+                yield range(position - length, position), start
+            is_offset_table = False
+
+
+def _frame_times_seconds(header: Header, count: int) -> list[float]:
+    """When each frame starts, and then when the last one ends."""
+    try:
+        if vector := header.text("FrameTimeVector"):
+            # Each is the time since the frame before, so the first is zero.
+            steps_ms = [float(each) for each in vector.split("\\")[1:]]
+            steps_ms += steps_ms[-1:]
+        else:
+            steps_ms = [float(header.text("FrameTime"))] * count
+        stated_count = int(header.text("NumberOfFrames") or count)
+    except ValueError:
+        steps_ms, stated_count = [], count
+    if stated_count != count:
+        # There is no telling which frames are missing, so every later time could be wrong.
+        raise damaged()
+    if len(steps_ms) != count or not all(0 < step < math.inf for step in steps_ms):
+        raise RefusedError(Cause.UNDECODABLE, "this DICOM file does not state its frame time")
+    return [0.0, *(ms / 1000 for ms in accumulate(steps_ms))]

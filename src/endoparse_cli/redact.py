@@ -1,0 +1,44 @@
+"""`endoparse redact`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from endoparse.analysis import Analyzer, Request
+from endoparse.errors import RefusedError
+from endoparse.models.bundle import DEFAULT_BUNDLE
+from endoparse.redaction.redact import redact as redact_recording
+from endoparse.timecode import format_seconds
+from endoparse.timeline.labels import Procedure
+from endoparse_cli import terminal
+from endoparse_cli.options import ModelOption, ProcedureOption, checking_the_call, time_option
+
+
+def redact(
+    video: Annotated[Path, typer.Argument(metavar="VIDEO", readable=False)],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The MP4 file to write. It must not exist.")
+    ],
+    procedure: ProcedureOption = Procedure.COLONOSCOPY,
+    model: ModelOption = DEFAULT_BUNDLE,
+    from_seconds: Annotated[float | None, time_option("--from", "Start here.")] = None,
+    to_seconds: Annotated[float | None, time_option("--to", "Stop here.")] = None,
+) -> None:
+    """Write a copy for research: inside the body only, cropped, masked and silent."""
+    with checking_the_call():
+        request = Request(
+            procedure, from_seconds or 0, math.inf if to_seconds is None else to_seconds
+        )
+        analyzer = Analyzer(model)
+    try:
+        with terminal.progress(terminal.printable(video.name)) as on_progress:
+            plan = redact_recording([video], out, analyzer, request, on_progress)
+    except RefusedError as refusal:
+        terminal.print_refusal(video, refusal, as_json=False)
+        raise typer.Exit(1) from None
+    kept, whole = map(format_seconds, (plan.kept_seconds, plan.analysed.span.seconds))
+    stretches = "one stretch" if len(plan.cuts) == 1 else f"{len(plan.cuts)} stretches"
+    terminal.out.print(f"{terminal.printable(out)}: kept {kept} of {whole}, in {stretches}.")
+    terminal.out.print("Watch it before you share it: a brief overlay or glimpse can be missed.")

@@ -1,0 +1,99 @@
+"""HAPI, the library under most integration engines, judges the HL7 v2 and FHIR exports."""
+
+import base64
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from endoparse import Procedure
+from endoparse.context import Context, Patient
+from endoparse.export.formats import Format, render
+from endoparse.export.options import Options
+from endoparse.report import Status
+from endoparse_report.delivery.errors import DeliveryError
+from endoparse_report.delivery.mllp import MllpDestination
+from tests.support.documents import FAMILY_NAME, GIVEN_NAME, PATIENT_ID, document_of, pictures_for
+
+ROOT = Path(__file__).parents[2]
+SIGNED = {"status": Status.FINAL, "signed_by": "Test & Signer", "revision": 2}
+ID_ONLY = Context(patient=Patient(id="TEST-0002"))
+EXPECTED = {
+    "PID-3-1": PATIENT_ID,
+    "PID-3-4": "Test & Trial",
+    "PID-5-1": FAMILY_NAME,
+    "PID-5-2": GIVEN_NAME,
+    "PID-7": "19600102",
+    "OBR-2": "ORDER^1",
+    "OBR-4-4": "18746-8",
+    "OBR-7": "20260304093000+0100",
+    "OBR-25": "F",
+    "OBR-32-1-2": "Test & Signer",
+}
+
+
+@pytest.fixture(scope="module")
+def java():
+    """Gives the command that runs one of the programs in tests/servers/hapi."""
+    jars = ROOT / ".tools" / "servers" / "hapi"
+    if not (jars / ".installed").exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("run tests/servers/install")
+    # Short runs, which the optimising compiler would only slow down.
+    options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Dfile.encoding=UTF-8"]
+    command = ["java", *options, "-Dstdout.encoding=UTF-8", "-cp", jars / "*"]
+    return lambda name: [*command, ROOT / "tests" / "servers" / "hapi" / f"{name}.java"]
+
+
+def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
+    documents = [
+        document_of(phantom, **SIGNED),
+        document_of(phantom, **SIGNED, is_withdrawn=True),
+        document_of(phantom, Procedure.EGD),
+        document_of(starter, context=ID_ONLY),
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": tmp_path}
+    command, parsed = [*java("Receiver"), "MSH-10", *EXPECTED], []
+    with subprocess.Popen(command, **pipes) as hapi:
+        port = int(hapi.stdout.readline())
+        engine = MllpDestination(name="hapi", host="127.0.0.1", port=port, attach_pdf=True)
+        for document in documents:
+            engine.send(engine.payload(document, pictures_for(document)))
+            parsed.append(json.loads(hapi.stdout.readline()))
+        with pytest.raises(DeliveryError, match=r"answered A[ER]"):
+            engine.send(engine.payload(documents[0]).replace(b"||190|", b"||3:10|"))
+
+    assert [each["MSH-10"] for each in parsed] == [each.control_id for each in documents]
+    signed, withdrawn, egd, unconfirmed = parsed
+    assert {path: signed[path] for path in EXPECTED} == EXPECTED
+    assert ["withdrawal_seconds", "NM", "190", "F"] in signed["OBX"]
+    assert ["cecum", "SN", "^100^-^120", "F"] in signed["OBX"]
+    pdf = base64.b64decode(signed["OBX"][-1][2].removeprefix("^AP^PDF^Base64^"), validate=True)
+    assert pdf == render(Format.PDF, documents[0], pictures_for(documents[0]))
+    assert {status for *_, status in withdrawn["OBX"]} == {"W"}
+    assert ["site_coverage", "SN", "^2^/^25", "P"] in egd["OBX"]
+    assert ["esophagus_seen", "CE", "Y^Yes^HL70136", "P"] in egd["OBX"]
+    assert (unconfirmed["PID-3-1"], unconfirmed["OBR-7"]) == ("TEST-0002", None)
+
+
+def test_hapi_s_validator_finds_no_error_but_those_planted(java, phantom, starter, tmp_path):
+    push = Options(fhir_bundle="transaction")
+    bundles = [
+        render(Format.FHIR, document_of(phantom, **SIGNED), options=push),
+        render(Format.FHIR, document_of(starter, is_withdrawn=True, context=ID_ONLY), options=push),
+        render(Format.FHIR, document_of(starter, Procedure.EGD, status=Status.CORRECTED)),
+        render(Format.FHIR, document_of(starter, context=Context(), spans={"outside": [(0, 300)]})),
+    ]
+    broken = json.loads(bundles[0])
+    broken["entry"][0]["resource"]["status"] = "finished"
+    broken["entry"][4]["resource"]["dataAbsentReason"] = {"text": "beside a value"}
+    files = [tmp_path / f"{number}.json" for number in range(len(bundles) + 1)]
+    for file, content in zip(files, [*bundles, json.dumps(broken).encode()], strict=True):
+        file.write_bytes(content)
+    result = subprocess.run([*java("Validator"), *files], capture_output=True, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr.decode()
+    *ours, planted = map(json.loads, result.stdout.splitlines())
+    assert ours == [[]] * len(bundles)
+    assert "finished" in str(planted)
+    assert "obs-6" in str(planted)
