@@ -64,7 +64,7 @@ def save_report(
 
 
 def _claim(folder: Path, stem: str) -> Path:
-    """A name that is free in every format, so that no other patient's file looks like one of its."""
+    """A name that is free in every format, so that two patients' files never share one."""
     for number in count(1):
         page = folder / (f"{stem}.html" if number == 1 else f"{stem}-{number}.html")
         if not any(os.path.lexists(page.with_suffix(each.suffix)) for each in Format):

@@ -87,7 +87,7 @@ def test_a_receiver_that_was_down_gets_the_same_control_id(document):
 @pytest.mark.parametrize(
     ("behaviour", "is_retryable"),
     [
-        *((status, True) for status in (500, 503, 429, 408, SLOW, HANG_UP)),
+        *((status, True) for status in (500, 503, 429, 408, 409, SLOW, HANG_UP)),
         *((status, False) for status in (400, 401, 404, 422, 302, 307)),
     ],
 )

@@ -146,15 +146,17 @@ def test_status(status, code, phantom):
     }
 
 
-def test_fhir_values(document):
+def test_fhir_values(document, monkeypatch):
     resources = resources_of(document)
     withdrawal = resources["withdrawal_seconds"]
     assert (withdrawal["valueQuantity"]["value"], withdrawal["valueQuantity"]["code"]) == (190, "s")
-    assert withdrawal["meta"]["security"][0]["code"] == "AIAST"
+    assert withdrawal["meta"]["security"][0]["code"] == "DEVAST"
     assert withdrawal["device"]["reference"] == f"urn:uuid:{resources['Device']['id']}"
     assert resources["rectal_retroflexion_seen"]["valueBoolean"] is False
     assert resources["reinsertions"]["valueInteger"] == 0
     assert resources["Patient"]["name"] == [{"family": FAMILY_NAME, "given": [GIVEN_NAME]}]
+    monkeypatch.setenv("ENDOPARSE_FHIR_SECURITY_LABEL", "AIAST")
+    assert resources_of(document)["timeline"]["meta"]["security"][0]["code"] == "AIAST"
 
 
 def test_a_push_finds_the_patient_by_identifier(document, monkeypatch):

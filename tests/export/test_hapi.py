@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -55,12 +56,14 @@ def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
     ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": tmp_path}
     command, parsed = [*java("Receiver"), "MSH-10", *EXPECTED], []
-    with subprocess.Popen(command, **pipes) as hapi:
+    with ThreadPoolExecutor(1) as reader, subprocess.Popen(command, **pipes) as hapi:
         port = int(hapi.stdout.readline())
         engine = MllpDestination(name="hapi", host="127.0.0.1", port=port, attach_pdf=True)
         for document in documents:
+            # HAPI prints before it answers, and more than a pipe holds.
+            line = reader.submit(hapi.stdout.readline)
             engine.send(engine.payload(document, pictures_for(document)))
-            parsed.append(json.loads(hapi.stdout.readline()))
+            parsed.append(json.loads(line.result()))
         with pytest.raises(DeliveryError, match=r"answered A[ER]"):
             engine.send(engine.payload(documents[0]).replace(b"||190|", b"||3:10|"))
 
@@ -88,6 +91,7 @@ def test_hapi_s_validator_finds_no_error_but_those_planted(java, phantom, starte
     broken = json.loads(bundles[0])
     broken["entry"][0]["resource"]["status"] = "finished"
     broken["entry"][4]["resource"]["dataAbsentReason"] = {"text": "beside a value"}
+    broken["entry"][5]["resource"]["meta"]["security"][0]["code"] = "AIAST"
     files = [tmp_path / f"{number}.json" for number in range(len(bundles) + 1)]
     for file, content in zip(files, [*bundles, json.dumps(broken).encode()], strict=True):
         file.write_bytes(content)
@@ -97,3 +101,4 @@ def test_hapi_s_validator_finds_no_error_but_those_planted(java, phantom, starte
     assert ours == [[]] * len(bundles)
     assert "finished" in str(planted)
     assert "obs-6" in str(planted)
+    assert "AIAST" in str(planted), "HAPI now knows this label, so it can become the default"

@@ -11,24 +11,15 @@ from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
 from endoparse.redaction.redact import redact
 from tests.support.excursions import (
-    RATE_HZ,
     SIDE_PX,
     film_stills,
     frames_of,
     outcome_of,
+    redacted,
     script_with_excursions,
 )
 from tests.support.phantoms import screens_of
-from tests.support.videos import on_screen, write
-
-
-def redacted(draw, script, analyzer, folder):
-    def screen(at_seconds):
-        return on_screen(draw(at_seconds), (426, 256), (178, 8, SIDE_PX, SIDE_PX))
-
-    video = write(folder / "exam.mp4", screen, script.duration_seconds, rate=RATE_HZ)
-    redact([video], folder / "out.mp4", analyzer)
-    return outcome_of(folder / "out.mp4", draw, script)
+from tests.support.videos import write
 
 
 @pytest.mark.parametrize("procedure", Procedure)

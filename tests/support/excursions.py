@@ -9,9 +9,11 @@ import numpy as np
 
 from endoparse.phantom.script import Script, scene
 from endoparse.redaction.plan import MARGIN_SECONDS
+from endoparse.redaction.redact import redact
 from endoparse.timeline.labels import Procedure
 from endoparse.video.crop import crop_of_still
 from endoparse.video.stills import read_still
+from tests.support.videos import on_screen, write
 
 RATE_HZ, SIDE_PX = 15, 240
 INSIDE_LABELS = {
@@ -80,3 +82,12 @@ def outcome_of(redacted, draw, script):
     origins = np.array([np.abs(drawn - each)[:, each > 0].sum(1).argmin() for each in written])
     beyond = np.abs(times[:, None] - times[outside]).min(axis=1) > MARGIN_SECONDS
     return Outcome(outside[origins].sum(), beyond[origins].sum() / beyond.sum())
+
+
+def redacted(draw, script, analyzer, folder):
+    def screen(at_seconds):
+        return on_screen(draw(at_seconds), (426, 256), (178, 8, SIDE_PX, SIDE_PX))
+
+    video = write(folder / "exam.mp4", screen, script.duration_seconds, rate=RATE_HZ)
+    redact([video], folder / "out.mp4", analyzer)
+    return outcome_of(folder / "out.mp4", draw, script)

@@ -59,7 +59,8 @@ class _Receiver:
     def _serve(self, link, address, _):
         # A sender may give up, or be killed, at any moment.
         with suppress(OSError):
-            with self._tls.wrap_socket(link, server_side=True) if self._tls else link as secured:
+            secured = self._tls.wrap_socket(link, server_side=True) if self._tls else link
+            with secured:
                 self._handler(secured, address, self)
 
 

@@ -3,16 +3,16 @@
 import ssl
 from collections.abc import Mapping
 from http import HTTPStatus
-
-import httpx
 from typing import Self
 
+import httpx
 from pydantic import Field, HttpUrl, model_validator
 
 from endoparse_report.delivery.base import BaseDestination, Tls
 from endoparse_report.delivery.errors import DeliveryError
 
-_TRY_LATER = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
+# A FHIR server answers with a conflict when two transactions write the same Device at once.
+_TRY_LATER = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 class HttpDestination(BaseDestination):

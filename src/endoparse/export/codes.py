@@ -4,7 +4,7 @@ The project's own code for a label, measure, event or reason is its name in the 
 bundle's own labels need no entry here. Where a standard code is known, it goes beside that one.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -51,7 +51,7 @@ _STANDARD = {
 
 
 class Vocabulary(BaseSettings):
-    """A site's own names for things, from `ENDOPARSE_CODES` and `ENDOPARSE_IDENTIFIER_SYSTEMS`."""
+    """A site's own names for things, from `ENDOPARSE_*` environment variables."""
 
     model_config = SettingsConfigDict(env_prefix="ENDOPARSE_", frozen=True)
 
@@ -59,6 +59,9 @@ class Vocabulary(BaseSettings):
     codes: dict[str, Coding | None] = Field(default_factory=dict)
     # By a patient id's authority, or "" for none: the URI that the site's FHIR server knows it by.
     identifier_systems: dict[str, Uri] = Field(default_factory=dict)
+    # Asserted by a device, or by artificial intelligence. The second is newer than R4, and a server
+    # that validates against R4's own code systems turns it down.
+    fhir_security_label: Literal["DEVAST", "AIAST"] = "DEVAST"
 
     def codings(self, name: str, title: str) -> list[Coding]:
         """The project's own coding, then the site's or the standard one if there is one."""

@@ -17,8 +17,7 @@ from endoparse.timeline.timeline import Segment
 _Json: TypeAlias = dict[str, Any]
 
 _TERMINOLOGY = "http://terminology.hl7.org/CodeSystem"
-# "Artificial intelligence asserted".
-_MACHINE_MADE = {"security": [{"system": f"{_TERMINOLOGY}/v3-ObservationValue", "code": "AIAST"}]}
+_SECURITY_LABELS = f"{_TERMINOLOGY}/v3-ObservationValue"
 _UNKNOWN = {"system": f"{_TERMINOLOGY}/data-absent-reason", "code": "unknown"}
 _WITHDRAWN = "entered-in-error"
 
@@ -123,8 +122,9 @@ class _Resources:
 
     def _finding(self, kind: str, code: str, title: str) -> _Json:
         """What a DiagnosticReport and an Observation have in common."""
+        machine_made = {"system": _SECURITY_LABELS, "code": self._vocabulary.fhir_security_label}
         return self._resource(kind, code) | {
-            "meta": _MACHINE_MADE,
+            "meta": {"security": [machine_made]},
             "basedOn": self._order,
             "status": _WITHDRAWN if self._document.is_withdrawn else self._report.status,
             "code": self._concept(code, title),

@@ -86,7 +86,7 @@ def _patient(patient: Patient) -> str:
         3: (patient.id, None, None, patient.authority, "MR"),
         # The field is required, so a missing name is one of unspecified type.
         5: name if any(name) else (*[None] * 6, "U"),
-        7: patient.birth_date and patient.birth_date.isoformat().replace("-", ""),
+        7: patient.birth_date.isoformat().replace("-", "") if patient.birth_date else None,
         8: patient.sex and patient.sex[0].upper(),
     }
     return _segment("PID", fields)

@@ -47,7 +47,7 @@ def write_mp4(
         stream.codec_context.colorspace = _BT_601
         stream.codec_context.color_range = ColorRange.MPEG
         for index, picture in enumerate(pictures):
-            planes = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
+            planes: Image = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
             frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
             frame.pts, frame.time_base = index, 1 / rate_hz
             container.mux(stream.encode(frame))

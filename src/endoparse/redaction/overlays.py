@@ -84,8 +84,8 @@ class OverlayFinder:
 
     def overlays(self) -> Overlays:
         mean = (self._sum / max(self._count, 1)).astype(np.uint8)
-        outline = picture_alone(Screen.of_rgb(np.maximum(mean, 1)), Box()).any(axis=2)
-        clear = cv2.erode(outline.view(np.uint8), _RIM, borderValue=(0,))
+        outline = picture_alone(Screen.of_rgb(np.maximum(mean, 1)), Box())[..., 0].clip(max=1)
+        clear: Image = cv2.erode(outline, _RIM, borderValue=(0,))
         inner = clear.copy()
 
         share = (255 * self._edge_counts / max(self._count, 1)).astype(np.uint8)

@@ -9,6 +9,12 @@
     <fhir.version>8.8.0</fhir.version>
   </properties>
   <dependencies>
+    <!-- First, or the HL7 v2 jars bring an SLF4J that is too old for the FHIR ones. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>2.0.17</version>
+    </dependency>
     <dependency>
       <groupId>ca.uhn.hapi</groupId>
       <artifactId>hapi-structures-v251</artifactId>

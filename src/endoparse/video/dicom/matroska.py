@@ -1,4 +1,4 @@
-"""The least Matroska that gives bare JPEG frames their times. FFmpeg reads it; it is never saved."""
+"""The least Matroska that gives bare JPEG frames their times. It is read, and never saved."""
 
 import struct
 from collections.abc import Iterator, Sequence

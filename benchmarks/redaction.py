@@ -1,0 +1,15 @@
+"""Redacts procedures simulated from the test stills: `python -m benchmarks.redaction DATA`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from endoparse import Analyzer, Procedure
+from tests.support.excursions import film_stills, redacted, script_with_excursions
+
+data, starter = Path(sys.argv[1]), Analyzer()
+for seed, procedure in enumerate([*Procedure] * 8, 1):
+    script = script_with_excursions(procedure, seed)
+    with tempfile.TemporaryDirectory() as folder:
+        outcome = redacted(film_stills(data, "test", script), script, starter, Path(folder))
+    print(f"{procedure}: {outcome.outside_frames} outside frames, {outcome.kept_share:.1%} kept")
