@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from endoparse import Cause, Procedure, RefusedError
+from endoparse import Analyzer, Cause, Procedure, RefusedError
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
 from endoparse.redaction.redact import redact
@@ -36,6 +36,19 @@ def test_procedures_simulated_from_test_stills(procedure, seed, shared_data, sta
     outcome = redacted(film_stills(shared_data, "test", script), script, starter, tmp_path)
     assert outcome.outside_frames == 0
     assert 0.9 <= outcome.kept_share <= 1.01
+
+
+def test_an_egd_needs_no_saying_so(phantom, tmp_path):
+    video = write(tmp_path / "a.mp4", screens_of(Script(Procedure.EGD, (scene(4),))), 4, rate=5)
+    asked = []
+
+    class Watched(Analyzer):
+        def run(self, parts, request, on_progress=None):
+            asked.append(request.procedure)
+            return super().run(parts, request, on_progress)
+
+    assert redact([video], tmp_path / "out.mp4", Watched(phantom.bundle)).kept_seconds > 3
+    assert asked == [Procedure.COLONOSCOPY, Procedure.EGD]
 
 
 def test_the_judge_sees_an_outside_frame_that_is_left(tmp_path):

@@ -1,12 +1,14 @@
 """Procedures that leave the body for moments, and tracing a redacted copy back to their frames."""
 
 import csv
+from functools import cache
 from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
 
+from endoparse import Request
 from endoparse.phantom.script import Script, scene
 from endoparse.redaction.plan import MARGIN_SECONDS
 from endoparse.redaction.redact import redact
@@ -47,13 +49,14 @@ def film_stills(data, split, script):
             starts.append(at + offset)
         at += each.seconds
     y, x = np.abs(np.meshgrid(*[np.linspace(-1, 1, SIDE_PX)] * 2))
+    octagon = np.uint8(x + y < 1.6)
 
     def draw(t):
         turn = cv2.getRotationMatrix2D((SIDE_PX / 2,) * 2, 9 * np.sin(1.1 * t), 1.2)
         turn[:, 2] += 10 * np.sin(1.9 * t), 10 * np.cos(1.9 * t)
         shot = shots[np.searchsorted(starts, t, "right") - 1]
         moved = cv2.warpAffine(shot, turn, (SIDE_PX,) * 2, borderMode=cv2.BORDER_REFLECT)
-        return moved * (x + y < 1.6)[..., None]
+        return cv2.bitwise_and(moved, moved, mask=octagon)
 
     return draw
 
@@ -85,9 +88,11 @@ def outcome_of(redacted, draw, script):
 
 
 def redacted(draw, script, analyzer, folder):
+    draw = cache(draw)
+
     def screen(at_seconds):
         return on_screen(draw(at_seconds), (426, 256), (178, 8, SIDE_PX, SIDE_PX))
 
     video = write(folder / "exam.mp4", screen, script.duration_seconds, rate=RATE_HZ)
-    redact([video], folder / "out.mp4", analyzer)
+    redact([video], folder / "out.mp4", analyzer, Request(script.procedure))
     return outcome_of(folder / "out.mp4", draw, script)
