@@ -110,6 +110,13 @@ def test_a_pdf_numbers_a_character_that_it_has_no_font_for(document):
     assert "A[U+0E17]B" in words_on(Format.PDF, changed(document, signed_by="AทB"))
 
 
+@pytest.mark.parametrize(
+    "name", ["\x01\n", "\ufeff\u202e\u2028\x85\xad", "😀\ufe0f\u0301", "ท\u0312"]
+)
+def test_no_name_stops_a_pdf(name, document):
+    assert "Signed by Test" in words_on(Format.PDF, changed(document, signed_by=f"Test{name}"))
+
+
 def test_a_pdf_holds_the_pictures_and_the_sites(phantom):
     egd = document_of(phantom, Procedure.EGD)
     pdf = pypdfium2.PdfDocument(render(Format.PDF, egd, pictures_for(egd)))

@@ -6,9 +6,10 @@ The template gets the report as JSON, so no text in it is ever read as markup.
 import base64
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ from endoparse.video.screen import scale
 
 # About 250 dpi as printed. At source resolution, an EGD's pictures would not fit an HL7 message.
 _PICTURE_SIDE_PX = 440
+_BEYOND_ASCII = re.compile(r"[^ -~]")
+_PROOF = b'#text(font: ("Noto Sans", "Noto Sans CJK JP"))[a #sys.inputs.content a]'
 
 
 def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str = "") -> bytes:
@@ -51,12 +54,8 @@ def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str 
         **_measures(report),
         **_figures(report, pictures),
     }
-    # A name in a script that no font covers must not become a row of blanks.
-    text = re.sub(
-        r"[^ -~]", lambda found: _legible(found[0]), json.dumps(content, ensure_ascii=False)
-    )
     template = files("endoparse.export").joinpath("templates/report.typ").read_bytes()
-    return _typeset(template, text, int(document.issued_at.timestamp()))
+    return _typeset(template, json.dumps(_legible(content)), int(document.issued_at.timestamp()))
 
 
 def _measures(report: Report) -> dict[str, Any]:
@@ -143,14 +142,35 @@ def _framed(jpeg: bytes) -> str:
     )
 
 
-@lru_cache(maxsize=2**14)
-def _legible(character: str) -> str:
-    """The character, or its number if PDF/A turns it down for want of a glyph."""
+def _legible(value: Any) -> Any:
+    """Puts its number for each character that has no glyph, so that no name loses a letter."""
+    if isinstance(value, dict):
+        return {key: _legible(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_legible(each) for each in value]
+    if not isinstance(value, str) or _can_typeset(value):
+        return value
+    # A loose accent would otherwise land on the bracket of the number before it.
+    text = "".join(
+        each if _can_typeset(each) and unicodedata.category(each)[0] != "M" else _numbered(each)
+        for each in unicodedata.normalize("NFC", value)
+    )
+    # A letter and its accent may each have a font, and yet none in common.
+    return text if _can_typeset(text) else _BEYOND_ASCII.sub(lambda m: _numbered(m[0]), value)
+
+
+def _numbered(character: str) -> str:
+    return f"[U+{ord(character):04X}]"
+
+
+def _can_typeset(text: str) -> bool:
+    """Asks Typst, which turns down a PDF/A document with a missing glyph."""
     try:
-        _typeset(b"#sys.inputs.content", character, 0)
+        if _BEYOND_ASCII.search(text):
+            _typeset(_PROOF, text, 0)
     except typst.TypstError:
-        return f"[U+{ord(character):04X}]"
-    return character
+        return False
+    return True
 
 
 def _typeset(template: bytes, content: str, unix_seconds: int) -> bytes:
