@@ -66,6 +66,7 @@ def test_missing_messages_are_sent_again(cluster, short, neighbour, last_lost, c
 
 def test_undecodable_and_oversized_messages_are_set_aside(cluster, colonoscopy):
     procedure_id = begun(cluster, colonoscopy)
+    cluster["ingest"].signal(signal.SIGSTOP)
     frames = FramesMessage.FromString(cluster.topics.read(TOPICS[0], procedure_id)[0].value)
     embedded = cluster.topics.read(TOPICS[1], procedure_id)[0].value
     cut = EmbeddingsMessage.FromString(embedded)
@@ -79,6 +80,7 @@ def test_undecodable_and_oversized_messages_are_set_aside(cluster, colonoscopy):
     junk = [b"\xff not protobuf", b"", None, frames.SerializeToString()[:1000]]
     for topic, odd in zip(TOPICS, (oversized, cut, stray_end), strict=True):
         cluster.topics.write(topic, procedure_id, [*junk, odd.SerializeToString()])
+    cluster["ingest"].signal(signal.SIGCONT)
 
     assert cluster.report(procedure_id) == colonoscopy.report
     drain(cluster)
@@ -133,7 +135,7 @@ def test_a_corrupt_upload_fails_at_once_and_stores_nothing(cluster, short, tmp_p
 
     procedure = cluster.client.get(procedure_id)
     assert (procedure.state, procedure.error.reason) == ("failed", "UNDECODABLE")
-    assert not cluster["s3"].files().find(f"recordings/endoparse/{procedure_id}")
+    assert not cluster["s3"].size_bytes(f"endoparse/{procedure_id}")
 
 
 def test_an_upload_goes_on_after_its_client_has_vanished(cluster, short):
@@ -150,7 +152,7 @@ def test_an_upload_goes_on_after_its_client_has_vanished(cluster, short):
 
 def test_a_procedure_deleted_in_flight_stays_gone_through_a_replay(cluster, colonoscopy):
     procedure_id = begun(cluster, colonoscopy)
-    assert cluster["s3"].files().find(f"recordings/endoparse/{procedure_id}")
+    assert cluster["s3"].size_bytes(f"endoparse/{procedure_id}")
     cluster["temporal"].kill()
 
     cluster.client.delete(procedure_id)
@@ -160,6 +162,6 @@ def test_a_procedure_deleted_in_flight_stays_gone_through_a_replay(cluster, colo
     drain(cluster)
 
     assert cluster.http.get(f"/v1/procedures/{procedure_id}").status_code == 404
-    assert not cluster["s3"].files().find(f"recordings/endoparse/{procedure_id}")
+    assert not cluster["s3"].size_bytes(f"endoparse/{procedure_id}")
     tombstones = {f"{owner}_tombstones" for owner in ("ingest", "temporal", "report")}
     assert cluster.tables_that_hold(procedure_id) == {*tombstones, "report_audit", "report_chores"}

@@ -211,6 +211,9 @@ class S3(Process):
         self.files().mkdirs("recordings", exist_ok=True)
         return True
 
+    def size_bytes(self, prefix):
+        return self.files().du(f"recordings/{prefix}")
+
     def files(self):
         from s3fs import S3FileSystem
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import sys
 from contextlib import ExitStack, suppress
@@ -160,8 +161,7 @@ class Cluster(System):
 
     def mend(self):
         for process in self.processes.values():
-            if not process.is_running:
-                process.start().ready()
+            process.signal(signal.SIGCONT) if process.is_running else process.start().ready()
 
     def client_settings(self):
         return ServiceSettings(**self.settings)

@@ -41,6 +41,7 @@ class Procedure(_message.Message):
     FROM_SECONDS_FIELD_NUMBER: _builtins.int
     TO_SECONDS_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    STUDY_INSTANCE_UID_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
@@ -67,6 +68,7 @@ class Procedure(_message.Message):
     to_seconds: _builtins.float
     model: _builtins.str
     """A name or id from ListModels."""
+    study_instance_uid: _builtins.str
     state: _builtins.str
     """Output only, as are all that follow. "created", "processing", "completed" or "failed"."""
     report_revision: _builtins.int
@@ -103,6 +105,7 @@ class Procedure(_message.Message):
         from_seconds: _builtins.float | None = ...,
         to_seconds: _builtins.float | None = ...,
         model: _builtins.str | None = ...,
+        study_instance_uid: _builtins.str | None = ...,
         state: _builtins.str = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         progress: Global___Progress | None = ...,
@@ -112,9 +115,9 @@ class Procedure(_message.Message):
         report_status: _builtins.str | None = ...,
         duplicate_of: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "procedure", b"procedure", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "state", b"state", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "procedure", b"procedure", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__duplicate_of: _TypeAlias = _typing.Literal["duplicate_of"]  # noqa: Y015
     _WhichOneofArgType__duplicate_of: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of"]  # noqa: Y015
@@ -140,6 +143,8 @@ class Procedure(_message.Message):
     _WhichOneofArgType__report_revision: _TypeAlias = _typing.Literal["_report_revision", b"_report_revision"]  # noqa: Y015
     _WhichOneofReturnType__report_status: _TypeAlias = _typing.Literal["report_status"]  # noqa: Y015
     _WhichOneofArgType__report_status: _TypeAlias = _typing.Literal["_report_status", b"_report_status"]  # noqa: Y015
+    _WhichOneofReturnType__study_instance_uid: _TypeAlias = _typing.Literal["study_instance_uid"]  # noqa: Y015
+    _WhichOneofArgType__study_instance_uid: _TypeAlias = _typing.Literal["_study_instance_uid", b"_study_instance_uid"]  # noqa: Y015
     _WhichOneofReturnType__to_seconds: _TypeAlias = _typing.Literal["to_seconds"]  # noqa: Y015
     _WhichOneofArgType__to_seconds: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds"]  # noqa: Y015
     _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
@@ -168,6 +173,8 @@ class Procedure(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__report_revision) -> _WhichOneofReturnType__report_revision | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__report_status) -> _WhichOneofReturnType__report_status | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__study_instance_uid) -> _WhichOneofReturnType__study_instance_uid | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__to_seconds) -> _WhichOneofReturnType__to_seconds | None: ...
     @_typing.overload
