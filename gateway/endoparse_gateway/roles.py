@@ -3,13 +3,17 @@
 from google.protobuf.descriptor import MethodDescriptor
 
 from endoparse_api.resources import Role
-from endoparse_api.v1 import access_pb2, procedures_pb2, recordings_pb2
+from endoparse_api.v1 import (
+    access_pb2,
+    deliveries_pb2,
+    media_pb2,
+    procedures_pb2,
+    quality_pb2,
+    recordings_pb2,
+)
 
-SERVICES = [
-    service
-    for module in (procedures_pb2, recordings_pb2, access_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
-]
+_MODULES = (procedures_pb2, recordings_pb2, media_pb2, quality_pb2, deliveries_pb2, access_pb2)
+SERVICES = [each for module in _MODULES for each in module.DESCRIPTOR.services_by_name.values()]
 METHODS: dict[str, MethodDescriptor] = {m.name: m for service in SERVICES for m in service.methods}
 
 _METHODS_BY_ROLE = {
@@ -29,8 +33,29 @@ _METHODS_BY_ROLE = {
         "ExportReport",
         "ListRevisions",
         "ListModels",
+        "ListPictures",
+        "GetQuality",
     ),
-    Role.REVIEW: ("EditReport", "SignReport", "ReanalyzeProcedure"),
-    Role.ADMIN: ("DeleteProcedure", "CreateKey", "ListKeys", "DeleteKey", "ListAuditRecords"),
+    Role.REVIEW: (
+        "EditReport",
+        "SignReport",
+        "PreviewReport",
+        "ReanalyzeProcedure",
+        "UpdateContext",
+        "SplitProcedure",
+        "GetClip",
+        "GetRedactedVideo",
+    ),
+    Role.SEE_OUTSIDE: ("GetWholeClip", "GetWholeVideo"),
+    Role.ADMIN: (
+        "DeleteProcedure",
+        "CreateKey",
+        "ListKeys",
+        "DeleteKey",
+        "ListAuditRecords",
+        "ListDeliveries",
+        "ReplayDelivery",
+        "DiscardDelivery",
+    ),
 }
 ROLES = {method: role for role, methods in _METHODS_BY_ROLE.items() for method in methods}

@@ -11,7 +11,7 @@ from endoparse_api.v1.pipeline_pb2 import (
     FramesMessage,
     Run,
 )
-from endoparse_embedding.encoders import Encode
+from endoparse_embedding.encoders import Encode, in_process
 from endoparse_runtime import metrics
 from endoparse_runtime.bus import EMBEDDINGS, FRAMES, Lane, drop
 from endoparse_runtime.rpc_server import api_error_of
@@ -22,7 +22,14 @@ from endoparse_runtime.wire import failure_of, is_consistent, packed
 _MAX_PICTURES = 64
 
 
-def start(around: Surroundings, encode: Encode) -> None:
+def start(around: Surroundings) -> None:
+    if around.is_alone:
+        encode = in_process(around.catalog)
+    else:
+        # The base install has no Triton client.
+        from endoparse_embedding.triton import TritonEncoder
+
+        encode = TritonEncoder(around.settings)
     around.bus.subscribe(FRAMES, _Embedder(around, encode).handle)
 
 

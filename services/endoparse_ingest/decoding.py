@@ -23,7 +23,7 @@ def rest_of(
     recording = stored.recording(settings)
     to_seconds = run.to_seconds if run.HasField("to_seconds") else math.inf
     sampling = Sampling(recording, _state(position), run.sample_rate_hz, run.side_px, to_seconds)
-    gap_until_seconds = stored.row.gap_until_seconds or 0.0
+    gap_until_seconds = min(stored.row.gap_until_seconds or 0.0, to_seconds)
 
     def stop_index() -> int:
         return math.ceil(

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
-from endoparse_api.v1.internal_pb2 import Position
+from endoparse_api.v1.internal_pb2 import ClaimRunRequest, Position
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_ingest.tables import jobs
 from endoparse_runtime.bus import Lane
@@ -44,16 +44,23 @@ class Watch:
 
 @dataclass
 class Job:
-    run: Run
+    claim: ClaimRunRequest
     lane: Lane
     holder: str
     watch: Watch
     # False once the lease has gone to another worker, or the procedure has been erased.
     is_held: bool = True
 
+    @property
+    def run(self) -> Run:
+        return self.claim.run
 
-def enqueue(connection: sa.Connection, run: Run, lane: Lane, *, is_sent: bool = False) -> None:
+
+def enqueue(
+    connection: sa.Connection, claim: ClaimRunRequest, lane: Lane, *, is_sent: bool = False
+) -> None:
     """Takes the place of the procedure's earlier job, unless that is of a later run."""
+    run = claim.run
     of_procedure = jobs.c.procedure_id == run.procedure_id
     if (connection.scalar(sa.select(jobs.c.run_number).where(of_procedure)) or 0) > run.number:
         return
@@ -62,7 +69,7 @@ def enqueue(connection: sa.Connection, run: Run, lane: Lane, *, is_sent: bool = 
         jobs.insert().values(
             procedure_id=run.procedure_id,
             run_number=run.number,
-            run=run.SerializeToString(),
+            claim=claim.SerializeToString(),
             lane=lane,
             created_epoch_seconds=time.time(),
             due_epoch_seconds=0,
@@ -89,7 +96,8 @@ class JobQueue:
             row = connection.execute(oldest.with_for_update(skip_locked=True)).first()
             if row is None:
                 return None
-            job = Job(Run.FromString(row.run), lane, uuid.uuid4().hex, Watch(**row.watch))
+            claim = ClaimRunRequest.FromString(row.claim)
+            job = Job(claim, lane, uuid.uuid4().hex, Watch(**row.watch))
             lease = {"holder": job.holder, "due_epoch_seconds": time.time() + self._lease_seconds}
             connection.execute(jobs.update().where(jobs.c.procedure_id == row.procedure_id), lease)
         self._held[job.holder] = job

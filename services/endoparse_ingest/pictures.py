@@ -1,14 +1,12 @@
 """The pictures behind a report's key frames."""
 
-import hashlib
 from collections.abc import Sequence
 
 from endoparse.settings import Settings
 from endoparse.video.sampling import jpegs_at
 from endoparse.video.screen import Box
-from endoparse_api.errors import ApiError
 from endoparse_api.v1.report_pb2 import KeyFrame
-from endoparse_ingest.shelf import Shelf
+from endoparse_ingest.shelf import Shelf, digest_of
 
 
 def pictures_of(
@@ -16,21 +14,12 @@ def pictures_of(
 ) -> list[bytes]:
     """Each is kept once made, as making one means reading the recording up to it."""
     wanted = [(frame.at_seconds, Box(*frame.crop)) for frame in frames]
-    keys = {
-        each: f"{procedure_id}/pictures/{hashlib.sha256(repr(each).encode()).hexdigest()[:32]}.jpg"
-        for each in wanted
-    }
+    keys = {each: f"{procedure_id}/pictures/{digest_of(repr(each))}.jpg" for each in wanted}
     found = {each: shelf.storage.get(key) for each, key in keys.items()}
     if missing := [each for each, jpeg in found.items() if jpeg is None]:
         with shelf.open(procedure_id) as stored:
             made = jpegs_at(stored.recording(settings), missing)
         for each in missing:
             found[each] = jpeg = made.get(each[0], b"")
-            shelf.storage.put(keys[each], jpeg)
-        try:
-            shelf.describe(procedure_id)
-        except ApiError:
-            # The procedure may have been erased meanwhile.
-            shelf.storage.remove(f"{procedure_id}/pictures")
-            raise
+            shelf.keep(keys[each], jpeg)
     return [found[each] or b"" for each in wanted]

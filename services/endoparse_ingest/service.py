@@ -5,34 +5,30 @@ from pathlib import Path
 
 from endoparse_api.v1.internal_pb2_grpc import (
     RegistryServiceStub,
-    add_IngestServiceServicer_to_server,
 )
-from endoparse_api.v1.recordings_pb2_grpc import add_RecordingServiceServicer_to_server
 from endoparse_ingest.jobs import JobQueue
 from endoparse_ingest.live.rooms import Rooms
 from endoparse_ingest.servicer import IngestServicer, RecordingServicer
 from endoparse_ingest.shelf import Shelf
 from endoparse_ingest.uploads import Uploads
+from endoparse_ingest.videos import Videos
 from endoparse_ingest.worker import Worker
 from endoparse_runtime.bus import Lane
 from endoparse_runtime.surroundings import Surroundings
 
 
-def start(around: Surroundings, *, is_alone: bool = False) -> None:
-    """`is_alone` says that this process is the whole system."""
+def start(around: Surroundings) -> None:
     settings, lifetime = around.settings, around.lifetime
     shelf = Shelf(around.database, around.storage)
     lifetime.outlast(lambda: around.database.migrate(Path(__file__).parent))
     registry = RegistryServiceStub(around.channel(settings.report_address))
     queue = JobQueue(around.database, settings.lease_seconds)
-    if is_alone:
+    if around.is_alone:
         queue.restart_all()
     rooms, worker = Rooms(around, shelf, registry), Worker(around, shelf, queue, registry)
 
     public = RecordingServicer(shelf, Uploads(shelf, registry, settings), rooms, registry)
-    around.server.add("RecordingService", add_RecordingServiceServicer_to_server, public)
-    internal = IngestServicer(shelf, settings)
-    around.server.add("IngestService", add_IngestServiceServicer_to_server, internal)
+    around.server.add(public, IngestServicer(shelf, Videos(around, shelf), settings))
     for lane in Lane:
         for _ in range(settings.decode_workers):
             lifetime.repeat(f"decode-{lane}", partial(worker.step, lane), idle_seconds=0.25)

@@ -12,13 +12,16 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1 import recordings_pb2 as api
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceServicer, RegistryServiceStub
+from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceServicer
+from endoparse_ingest.copying import copy_recording
 from endoparse_ingest.jobs import enqueue
 from endoparse_ingest.live.rooms import Rooms
 from endoparse_ingest.pictures import pictures_of
 from endoparse_ingest.shelf import Shelf
 from endoparse_ingest.uploads import Uploads
+from endoparse_ingest.videos import Videos
 from endoparse_runtime.bus import Lane
 from endoparse_runtime.ids import checked_id
 from endoparse_runtime.rpc_server import actor_of
@@ -80,20 +83,34 @@ class RecordingServicer(RecordingServiceServicer):
 
 
 class IngestServicer(IngestServiceServicer):
-    def __init__(self, shelf: Shelf, settings: Settings) -> None:
-        self._shelf, self._settings = shelf, settings
+    def __init__(self, shelf: Shelf, videos: Videos, settings: Settings) -> None:
+        self._shelf, self._videos, self._settings = shelf, videos, settings
 
     def StartJob(self, request: internal.StartJobRequest, context: grpc.ServicerContext) -> Empty:
-        with self._shelf.changing(checked_id(request.run.procedure_id)) as (connection, _):
-            enqueue(connection, request.run, Lane.BULK)
+        procedure_id = checked_id(request.run.procedure_id)
+        if request.HasField("copy_of"):
+            copy_recording(self._shelf, checked_id(request.copy_of), procedure_id)
+        with self._shelf.changing(procedure_id) as (connection, _):
+            enqueue(connection, internal.ClaimRunRequest(run=request.run), Lane.BULK)
         return Empty()
 
-    def GetPictures(
-        self, request: internal.GetPicturesRequest, context: grpc.ServicerContext
-    ) -> internal.GetPicturesResponse:
+    def CutPictures(
+        self, request: internal.CutPicturesRequest, context: grpc.ServicerContext
+    ) -> internal.CutPicturesResponse:
         procedure_id = checked_id(request.procedure_id)
         jpegs = pictures_of(self._shelf, procedure_id, request.frames, self._settings)
-        return internal.GetPicturesResponse(jpegs=jpegs)
+        return internal.CutPicturesResponse(jpegs=jpegs)
+
+    def CutClip(
+        self, request: internal.CutClipRequest, context: grpc.ServicerContext
+    ) -> VideoChunk:
+        return self._videos.clip(checked_id(request.procedure_id), request.plan_json)
+
+    def CutVideo(
+        self, request: internal.CutVideoRequest, context: grpc.ServicerContext
+    ) -> VideoChunk:
+        checked_id(request.procedure_id)
+        return self._videos.chunk(request)
 
     def EraseRecording(
         self, request: internal.EraseRecordingRequest, context: grpc.ServicerContext

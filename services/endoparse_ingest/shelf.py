@@ -1,5 +1,6 @@
 """Stored recordings. One is made of parts, and a part of chunks, as S3 cannot append."""
 
+import hashlib
 import io
 import uuid
 from collections.abc import Iterator, Sequence
@@ -158,6 +159,15 @@ class Shelf:
             raise
         writer.offset_bytes += len(content)
 
+    def keep(self, key: str, content: bytes) -> None:
+        """Store something made from a recording, unless that has been erased meanwhile."""
+        self.storage.put(key, content)
+        try:
+            self.describe(key.partition("/")[0])
+        except ApiError:
+            self.storage.remove(key)
+            raise
+
     def remove(self, keys: Sequence[str]) -> None:
         for key in keys:
             self.storage.remove(key)
@@ -208,6 +218,11 @@ def discard(connection: sa.Connection, procedure_id: str) -> list[str]:
     for table in (chunks, parts, recordings):
         connection.execute(table.delete().where(table.c.procedure_id == procedure_id))
     return unused
+
+
+def digest_of(description: str) -> str:
+    """Names what is made from a recording, by all that went into it."""
+    return hashlib.sha256(description.encode()).hexdigest()[:32]
 
 
 def recorded_seconds(row: sa.Row[Any]) -> float:

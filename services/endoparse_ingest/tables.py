@@ -55,7 +55,8 @@ jobs = sa.Table(
     metadata,
     sa.Column("procedure_id", ProcedureId, primary_key=True),
     sa.Column("run_number", sa.Integer, nullable=False),
-    sa.Column("run", sa.LargeBinary, nullable=False),
+    # A ClaimRunRequest: the run, and what the recording's headers say.
+    sa.Column("claim", sa.LargeBinary, nullable=False),
     sa.Column("lane", sa.String(8), nullable=False),
     sa.Column("created_epoch_seconds", sa.Double, nullable=False),
     # While a worker holds the job, this is when its lease runs out.
@@ -63,6 +64,19 @@ jobs = sa.Table(
     sa.Column("holder", sa.String(32)),
     sa.Column("watch", sa.JSON, nullable=False),
     sa.Index("ingest_jobs_in_order", "lane", "created_epoch_seconds"),
+)
+
+# A long video that is being made, or has been.
+videos = sa.Table(
+    "ingest_videos",
+    metadata,
+    sa.Column("procedure_id", ProcedureId, primary_key=True),
+    sa.Column("digest", sa.String(32), primary_key=True),
+    sa.Column("held_until_epoch_seconds", sa.Double, nullable=False),
+    # Of the attempt that made it, whose chunks lie in a folder of this name.
+    sa.Column("maker", sa.String(32)),
+    sa.Column("size_bytes", sa.BigInteger),
+    sa.Column("failure", sa.LargeBinary),
 )
 
 tombstones = sa.Table(

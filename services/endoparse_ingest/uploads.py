@@ -6,11 +6,14 @@ from contextlib import suppress
 
 from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
+from endoparse.video.dicom.context import read_context
 from endoparse.video.recording import check_size
+from endoparse_api.convert import to_message
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import ClaimRunRequest, RefuseRecordingRequest
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub
 from endoparse_api.v1.pipeline_pb2 import Run
+from endoparse_api.v1.procedures_pb2 import Context
 from endoparse_api.v1.recordings_pb2 import UploadHeader, UploadRecordingRequest
 from endoparse_ingest import shelf as shelving
 from endoparse_ingest.jobs import enqueue
@@ -109,16 +112,20 @@ class Uploads:
             raise RefusedError(Cause.EMPTY_FILE, f"part {empty[0]}: the file is empty")
         with self._shelf.open(run.procedure_id) as stored:
             stored.recording(self._settings)
+            headers = dict.fromkeys(filter(None, map(read_context, stored.parts)))
+        claim = ClaimRunRequest(
+            run=run, recorded_contexts=[to_message(h, Context) for h in headers]
+        )
         # From this commit on the recording is accepted, and its job outlives any process.
         with self._shelf.appending(writer, b"") as (connection, _):
             if shelving.parts_of(connection, run.procedure_id) != parts:
                 return
             shelving.update(connection, run.procedure_id, state=State.ACCEPTED)
-            enqueue(connection, run, Lane.BULK)
+            enqueue(connection, claim, Lane.BULK)
         _log.info("accepted a recording", extra=about(run.procedure_id))
         # So that the caller's next look shows it. The job does the same, should this fail.
         with suppress(ApiError):
-            self._registry.ClaimRun(ClaimRunRequest(run=run))
+            self._registry.ClaimRun(claim)
 
     def _refuse(self, writer: Writer, error: ApiError) -> None:
         with self._shelf.appending(writer, b"") as (connection, _):

@@ -7,7 +7,7 @@ and goes back to it when messages have been lost. So ingest needs no checkpoint 
 import logging
 from collections.abc import Iterator
 
-from endoparse_api.v1.internal_pb2 import ClaimRunRequest, GetPositionRequest, Position
+from endoparse_api.v1.internal_pb2 import GetPositionRequest, Position
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub, TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import FramesMessage
 from endoparse_ingest.decoding import refill, rest_of
@@ -102,8 +102,7 @@ class Worker:
         return bool(cause)
 
     def _is_needed(self, job: Job) -> bool:
-        request = ClaimRunRequest(run=job.run)
-        return self._lifetime.outlast(lambda: self._registry.ClaimRun(request)).is_needed
+        return self._lifetime.outlast(lambda: self._registry.ClaimRun(job.claim)).is_needed
 
     def _position(self, job: Job) -> Position:
         request = GetPositionRequest(run=job.run)

@@ -15,8 +15,9 @@ from endoparse_api.v1.internal_pb2 import GetTracksRequest
 from endoparse_api.v1.internal_pb2_grpc import TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import End, Run
 from endoparse_report import audit
+from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.manifests import bundle_without_files
-from endoparse_report.procedures import Procedures, fields_of, row_of, update
+from endoparse_report.procedures import Procedures, fields_of, require_unsplit, row_of, update
 from endoparse_report.revisions import StoredRevision, add_revision, is_signed, revision_of
 from endoparse_report.runs import is_awaited
 from endoparse_runtime import metrics
@@ -28,15 +29,20 @@ _log = logging.getLogger(__name__)
 
 class Authoring:
     def __init__(
-        self, procedures: Procedures, temporal: TemporalServiceStub, max_outside_seconds: float
+        self,
+        procedures: Procedures,
+        outbox: Outbox,
+        temporal: TemporalServiceStub,
+        max_outside_seconds: float,
     ) -> None:
-        self._procedures, self._database = procedures, procedures.database
+        self._procedures, self._database, self._outbox = procedures, procedures.database, outbox
         self._temporal, self._max_outside_seconds = temporal, max_outside_seconds
 
     def conclude(self, run: Run, end: End) -> None:
         """Make the run's one revision. A repeat finds that the run is no longer awaited."""
         while is_awaited(seen := self._procedures.row(run.procedure_id), run):
-            statements = Statements(altered_anatomy=fields_of(seen).altered_anatomy)
+            given = fields_of(seen).model_dump(include={"altered_anatomy", "had_intervention"})
+            statements = Statements(**given)
             if seen.latest_revision:
                 with self._database.reading() as connection:
                     statements = revision_of(
@@ -50,34 +56,37 @@ class Authoring:
                 origin = Origin.REANALYSIS if row.latest_revision else Origin.ANALYSIS
                 add_revision(connection, row, report, run.number, origin, row.run_author)
                 update(connection, row.id, state=State.COMPLETED, **_extent(report, end))
+                self._outbox.offer(connection, row.id)
             metrics.OUTCOMES.labels("OK").inc()
             _log.info("completed", extra=about(row.id))
 
-    def edit(self, procedure_id: str, etag: str, statements: Statements, actor: str) -> Revision:
+    def preview(self, procedure_id: str, etag: str, statements: Statements) -> Report:
         with self._database.reading() as connection:
             seen = row_of(connection, procedure_id)
-            base = _latest(connection, seen, etag)
-        try:
-            Request(Procedure(seen.procedure), statements=statements)
-        except ValueError as error:
-            raise ApiError(ErrorReason.BAD_TIME, str(error)) from error
-        report = self._build(seen, base.run_number, base.revision.model, statements)
+            base = _reviewable(connection, seen, etag)
+        _check(statements, base.report)
+        return self._build(seen, base.run_number, base.revision.model, statements)
+
+    def edit(self, procedure_id: str, etag: str, statements: Statements, actor: str) -> Revision:
+        report = self.preview(procedure_id, etag, statements)
         with self._procedures.changing(procedure_id) as (connection, row):
-            _latest(connection, row, etag)
+            base = _reviewable(connection, row, etag)
             audit.record(connection, actor, audit.Action.EDIT, row.id)
-            return add_revision(connection, row, report, base.run_number, Origin.EDIT, actor)
+            made = add_revision(connection, row, report, base.run_number, Origin.EDIT, actor)
+            self._outbox.offer(connection, row.id)
+            return made
 
     def sign(self, procedure_id: str, etag: str, actor: str) -> Revision:
         with self._procedures.changing(procedure_id) as (connection, row):
-            base = _latest(connection, row, etag)
+            base = _reviewable(connection, row, etag)
             if base.revision.status is not Status.PRELIMINARY:
                 raise ApiError(ErrorReason.WRONG_STATE, "the latest revision is signed already")
-            if problem := base.report.problem:
-                raise ApiError(ErrorReason.WRONG_STATE, f"a report with {problem} cannot be signed")
             status = Status.CORRECTED if is_signed(row) else Status.FINAL
             report = base.report.model_copy(update={"status": status})
             audit.record(connection, actor, audit.Action.SIGN, row.id)
-            return add_revision(connection, row, report, base.run_number, Origin.SIGNATURE, actor)
+            made = add_revision(connection, row, report, base.run_number, Origin.SIGNATURE, actor)
+            self._outbox.offer(connection, row.id)
+            return made
 
     def _build(
         self, row: sa.Row[Any], run_number: int, model: str, statements: Statements
@@ -88,11 +97,25 @@ class Authoring:
         return build_report(tracks, bundle, procedure, statements, self._max_outside_seconds)
 
 
-def _latest(connection: sa.Connection, row: sa.Row[Any], etag: str) -> StoredRevision:
+def _check(statements: Statements, report: Report) -> None:
+    try:
+        Request(report.procedure, statements=statements)
+    except ValueError as error:
+        raise ApiError(ErrorReason.BAD_TIME, str(error)) from error
+    # An earlier bundle may have had a label that this one lacks.
+    if statements.labels - {*report.model.kinds, *report.statements.labels}:
+        message = "statements: a label is not one of those in the report's model.kinds"
+        raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
+
+
+def _reviewable(connection: sa.Connection, row: sa.Row[Any], etag: str) -> StoredRevision:
     latest = revision_of(connection, row, row.latest_revision)
     if latest.revision.etag != etag.strip('"'):
         message = f"revision {latest.revision.number} is the latest; look at it and try again"
         raise ApiError(ErrorReason.STALE_REVISION, message)
+    require_unsplit(row)
+    if problem := latest.report.problem:
+        raise ApiError(ErrorReason.WRONG_STATE, f"a report with {problem} has nothing to review")
     return latest
 
 

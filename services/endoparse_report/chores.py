@@ -4,6 +4,7 @@ A chore is written in the transaction that calls for it. Doing one twice does no
 """
 
 import time
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -18,6 +19,7 @@ from endoparse_runtime.ids import is_gone
 _START_JOB, _ERASE = "start_job", "erase"
 # A replica that was writing an object during the erasure, and then died, leaves that object behind.
 _SECOND_ERASURE_SECONDS = 900
+_COPY_SECONDS = 3600
 
 
 def add_job(connection: sa.Connection, procedure_id: str) -> None:
@@ -37,22 +39,19 @@ class Chores:
 
     def do(self, only_procedure_id: str | None = None) -> None:
         """Do those that are due. One that fails holds up no other, and its error is raised."""
-        query = sa.select(chores, procedures.c.run).where(chores.c.due_epoch_seconds <= time.time())
+        query = sa.select(chores, procedures.c.run, procedures.c.split_from)
         query = query.outerjoin(procedures, procedures.c.id == chores.c.procedure_id)
-        if only_procedure_id:
-            query = query.where(chores.c.procedure_id == only_procedure_id)
         with self._database.reading() as connection:
-            due = connection.execute(query.order_by(chores.c.id)).all()
-        failure = None
+            query = query.where(chores.c.due_epoch_seconds <= time.time()).order_by(chores.c.id)
+            due = connection.execute(query).all()
+        # A recording stays until the exams that were split from it have their copies.
+        being_copied, failure = {chore.split_from for chore in due}, None
         for chore in due:
+            is_waiting = chore.kind == _ERASE and chore.procedure_id in being_copied
+            if is_waiting or only_procedure_id not in (None, chore.procedure_id):
+                continue
             try:
-                if chore.kind == _ERASE:
-                    self._ingest.EraseRecording(
-                        EraseRecordingRequest(procedure_id=chore.procedure_id)
-                    )
-                    self._temporal.EraseRuns(EraseRunsRequest(procedure_id=chore.procedure_id))
-                elif chore.run:
-                    self._ingest.StartJob(StartJobRequest(run=Run.FromString(chore.run)))
+                self._tell(chore)
             except ApiError as error:
                 if not is_gone(error):
                     failure = error
@@ -61,6 +60,14 @@ class Chores:
                 connection.execute(chores.delete().where(chores.c.id == chore.id))
         if failure:
             raise failure
+
+    def _tell(self, chore: sa.Row[Any]) -> None:
+        if chore.kind == _ERASE:
+            self._ingest.EraseRecording(EraseRecordingRequest(procedure_id=chore.procedure_id))
+            self._temporal.EraseRuns(EraseRunsRequest(procedure_id=chore.procedure_id))
+        elif chore.run:
+            request = StartJobRequest(run=Run.FromString(chore.run), copy_of=chore.split_from)
+            self._ingest.StartJob(request, timeout=_COPY_SECONDS if chore.split_from else None)
 
 
 def _add(connection: sa.Connection, procedure_id: str, kind: str, in_seconds: float = 0) -> None:

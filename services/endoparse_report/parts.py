@@ -1,11 +1,14 @@
 """The report service's parts, put together."""
 
+from endoparse.export.options import Options
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_report.authoring import Authoring
 from endoparse_report.chores import Chores
+from endoparse_report.delivery.destinations import DeliverySettings
+from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.events import Events
-from endoparse_report.exports import Exports
 from endoparse_report.keys import KeyStore
+from endoparse_report.media import Media
 from endoparse_report.procedures import Procedures
 from endoparse_report.runs import Runs
 from endoparse_runtime.surroundings import Surroundings
@@ -20,7 +23,11 @@ class Parts:
         self.procedures = Procedures(self.database)
         self.runs = Runs(self.procedures, self.catalog)
         self.events = Events(self.procedures, around.lifetime)
-        self.authoring = Authoring(self.procedures, temporal, settings.max_outside_seconds)
-        self.exports = Exports(ingest)
+        self.delivery_settings = DeliverySettings()
+        self.outbox = outbox = Outbox(self.delivery_settings.destinations)
+        self.authoring = Authoring(self.procedures, outbox, temporal, settings.max_outside_seconds)
+        self.media = Media(self.database, ingest, temporal)
+        # Made now, so that a mistake in the site's codes stops the start and not an export.
+        self.export_options = Options()
         self.chores = Chores(self.database, ingest, temporal)
         self.keys = KeyStore(self.database)

@@ -5,14 +5,16 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
+from endoparse.context import Context
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import (
+    Match,
     NewProcedure,
-    PageQuery,
     Procedure,
     ProcedurePage,
     ProcedureSearch,
@@ -25,7 +27,7 @@ from endoparse_runtime.database import Database
 from endoparse_runtime.ids import checked_id, no_such_procedure
 
 
-def _with_duplicates() -> sa.Select[Any]:
+def _duplicate_of() -> sa.Label[str]:
     """Worked out at each read, so that when an original is erased its duplicate counts again."""
     this, other = procedures.c, procedures.alias("other").c
     middle_seconds = (this.start_seconds + this.end_seconds) / 2
@@ -34,11 +36,10 @@ def _with_duplicates() -> sa.Select[Any]:
         other.sequence < this.sequence,
         middle_seconds.between(other.start_seconds, other.end_seconds),
     )
-    first = original.order_by(other.sequence).limit(1).scalar_subquery()
-    return sa.select(procedures, first.label("duplicate_of"))
+    return original.order_by(other.sequence).limit(1).scalar_subquery().label("duplicate_of")
 
 
-WITH_DUPLICATES = _with_duplicates()
+DUPLICATE_OF = _duplicate_of()
 
 
 class Procedures:
@@ -64,18 +65,9 @@ class Procedures:
             if key and (earlier_id := _made_earlier(connection, key, digest)):
                 return _resource(row_of(connection, earlier_id))
             erased = tombstones.select().where(tombstones.c.procedure_id == procedure_id)
-            row = searchable(new) | {
-                "id": procedure_id,
-                "created_epoch_seconds": time.time(),
-                "request_key": key,
-                "request_digest": digest,
-                "state": State.CREATED,
-                "run_number": 0,
-                "progress": {},
-            }
             taken = ApiError(ErrorReason.ALREADY_EXISTS, "a procedure has, or once had, this id")
             try:
-                connection.execute(procedures.insert(), row)
+                insert(connection, procedure_id, new, request_key=key, request_digest=digest)
             except sa.exc.IntegrityError as error:
                 raise taken from error
             if connection.execute(erased).first():
@@ -84,7 +76,9 @@ class Procedures:
             return _resource(row_of(connection, procedure_id))
 
     def get(self, procedure_id: str, actor: str) -> Procedure:
-        query = WITH_DUPLICATES.where(procedures.c.id == checked_id(procedure_id))
+        query = sa.select(procedures, DUPLICATE_OF).where(
+            procedures.c.id == checked_id(procedure_id)
+        )
         with self.database.reading() as connection:
             row = connection.execute(query).first()
         if row is None:
@@ -93,14 +87,7 @@ class Procedures:
         return _resource(row, row.duplicate_of)
 
     def search(self, wanted: ProcedureSearch, actor: str) -> ProcedurePage:
-        others = {*PageQuery.model_fields, "performed_from", "performed_before"}
-        filters = wanted.model_dump(exclude=others, exclude_none=True)
-        query = WITH_DUPLICATES.where(*(procedures.c[name] == v for name, v in filters.items()))
-        performed = procedures.c.performed_epoch_seconds
-        if wanted.performed_from:
-            query = query.where(performed >= wanted.performed_from.timestamp())
-        if wanted.performed_before:
-            query = query.where(performed < wanted.performed_before.timestamp())
+        query = sa.select(procedures, DUPLICATE_OF).where(*_conditions(wanted))
         with self.database.reading() as connection:
             rows, token = page_of(connection, query, procedures.c.sequence, wanted)
         audit.record_access(self.database, actor, audit.Action.LIST, *(row.id for row in rows))
@@ -131,22 +118,64 @@ def row_of(connection: sa.Connection, procedure_id: str) -> sa.Row[Any]:
     return row
 
 
+def insert(connection: sa.Connection, procedure_id: str, new: NewProcedure, **more: object) -> None:
+    unstarted = {"state": State.CREATED, "run_number": 0, "progress": {}, "context_number": 0}
+    row = {"id": procedure_id, "created_epoch_seconds": time.time(), "is_split": False}
+    connection.execute(procedures.insert(), row | unstarted | searchable(new) | more)
+
+
 def update(connection: sa.Connection, procedure_id: str, **values: object) -> None:
     connection.execute(procedures.update().where(procedures.c.id == procedure_id), values)
+
+
+def require_unsplit(row: sa.Row[Any]) -> None:
+    if row.is_split:
+        raise ApiError(ErrorReason.WRONG_STATE, "the procedure has been split; turn to its exams")
 
 
 def fields_of(row: sa.Row[Any]) -> NewProcedure:
     return NewProcedure.model_validate(row.fields)
 
 
+def context_of(row: sa.Row[Any]) -> Context:
+    return Context.model_validate(
+        {k: v for k, v in row.fields.items() if k in Context.model_fields}
+    )
+
+
 def searchable(fields: NewProcedure) -> dict[str, object]:
     """The columns that hold the fields."""
+    family_name = fields.patient and fields.patient.family_name
     return {
         "fields": fields.model_dump(mode="json", exclude={"id"}, exclude_defaults=True),
-        "patient_id": fields.patient and fields.patient.id,
+        "patient_id": fields.patient_id,
+        "folded_family_name": family_name and family_name.casefold(),
+        "match": Match.MATCHED if fields.patient_id else Match.NO_PATIENT_ID,
+        "recorded_contexts": [],
         "performed_epoch_seconds": fields.performed_at and fields.performed_at.timestamp(),
         **fields.model_dump(include={"procedure", "order_id", "unit", "endoscopist"}),
     }
+
+
+def performed_within(start: datetime | None, end: datetime | None) -> sa.ColumnElement[bool]:
+    performed = procedures.c.performed_epoch_seconds
+    return sa.and_(
+        performed >= start.timestamp() if start else sa.true(),
+        performed < end.timestamp() if end else sa.true(),
+    )
+
+
+def _conditions(wanted: ProcedureSearch) -> Iterator[sa.ColumnElement[bool]]:
+    column = procedures.c
+    exact = wanted.model_dump(include=set(column.keys()), exclude_none=True)
+    yield from (column[name] == value for name, value in exact.items())
+    yield performed_within(wanted.performed_from, wanted.performed_before)
+    if wanted.is_matched is not None:
+        is_matched = column["match"] == Match.MATCHED
+        yield is_matched if wanted.is_matched else ~is_matched & ~column.is_split
+    if text := wanted.text:
+        by_name = column.folded_family_name.startswith(text.casefold(), autoescape=True)
+        yield (column.patient_id == text) | (column.order_id == text) | by_name
 
 
 def _made_earlier(connection: sa.Connection, key: str, digest: str) -> str | None:

@@ -1,17 +1,20 @@
 """A procedure's state: which analysis it is waiting for, and how that ended."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
+from endoparse.context import Context
 from endoparse.models.bundle import Bundle
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import State
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_report import audit, chores, tables
-from endoparse_report.procedures import Procedures, fields_of, update
+from endoparse_report.matching import adopt_recorded
+from endoparse_report.procedures import Procedures, fields_of, require_unsplit, update
 from endoparse_runtime import metrics
 from endoparse_runtime.catalog import Catalog
 from endoparse_runtime.logs import about
@@ -34,7 +37,7 @@ class Runs:
             return Run.FromString(row.run)
         return _run(row, self._choose(row, None))
 
-    def claim(self, run: Run) -> bool:
+    def claim(self, run: Run, recorded_contexts: Sequence[Context]) -> bool:
         row = self._procedures.row(run.procedure_id)
         if row.run_number >= run.number:
             return is_awaited(row, run)
@@ -42,6 +45,8 @@ class Runs:
             if row.run_number >= run.number:
                 return is_awaited(row, run)
             _start(connection, run, None)
+            if recorded_contexts:
+                adopt_recorded(connection, row, recorded_contexts)
             return True
 
     def reanalyze(self, procedure_id: str, model: str | None, actor: str) -> None:
@@ -49,9 +54,16 @@ class Runs:
             if not row.run_number or row.state == State.PROCESSING:
                 what = "is being analysed" if row.run_number else "has no recording"
                 raise ApiError(ErrorReason.WRONG_STATE, f"the procedure {what}")
-            _start(connection, _run(row, self._choose(row, model)), actor)
-            chores.add_job(connection, row.id)
+            require_unsplit(row)
+            self.start_stored(connection, row, model, actor)
             audit.record(connection, actor, audit.Action.REANALYZE, row.id)
+
+    def start_stored(
+        self, connection: sa.Connection, row: sa.Row[Any], model: str | None, author: str
+    ) -> None:
+        """Start a run over a recording that ingest has already."""
+        _start(connection, _run(row, self._choose(row, model)), author)
+        chores.add_job(connection, row.id)
 
     def refuse_recording(self, procedure_id: str, failure: Failure) -> None:
         with self._procedures.changing(procedure_id) as (connection, row):

@@ -14,15 +14,22 @@ procedures = sa.Table(
     sa.Column("created_epoch_seconds", sa.Double, nullable=False),
     # Hashes of the idempotency key with its caller, and of what was asked under it.
     sa.Column("request_key", sa.String(64), unique=True),
-    sa.Column("request_digest", sa.String(64), nullable=False),
+    sa.Column("request_digest", sa.String(64)),
     # A NewProcedure, and then copies of the fields that are searched.
     sa.Column("fields", sa.JSON, nullable=False),
     sa.Column("procedure", sa.String(16), nullable=False),
     sa.Column("order_id", sa.Text, index=True),
     sa.Column("patient_id", sa.Text, index=True),
+    sa.Column("folded_family_name", sa.Text),
     sa.Column("unit", sa.Text),
     sa.Column("endoscopist", sa.Text),
     sa.Column("performed_epoch_seconds", sa.Double, index=True),
+    # One more at each change of the context.
+    sa.Column("context_number", sa.Integer, nullable=False),
+    sa.Column("match", sa.String(16), nullable=False, index=True),
+    sa.Column("recorded_contexts", sa.JSON, nullable=False),
+    sa.Column("is_split", sa.Boolean, nullable=False),
+    sa.Column("split_from", ProcedureId),
     # The latest analysis. Run 0 is none.
     sa.Column("state", sa.String(16), nullable=False),
     sa.Column("run_number", sa.Integer, nullable=False),
@@ -36,6 +43,7 @@ procedures = sa.Table(
     sa.Column("latest_revision", sa.Integer),
     sa.Column("report_revision", sa.Integer),
     sa.Column("report_status", sa.String(16)),
+    sa.Column("facts", sa.Text),
     sa.Column("recording_sha256", sa.String(64), index=True),
     sa.Column("start_seconds", sa.Double),
     sa.Column("end_seconds", sa.Double),
@@ -47,9 +55,11 @@ procedures = sa.Table(
 )
 
 
-def _of_procedure() -> sa.Column[str]:
+def _of_procedure(*, is_key: bool = True) -> sa.Column[str]:
     owner = sa.ForeignKey(procedures.c.id, ondelete="CASCADE")
-    return sa.Column("procedure_id", ProcedureId, owner, primary_key=True)
+    return sa.Column(
+        "procedure_id", ProcedureId, owner, primary_key=is_key, index=not is_key, nullable=False
+    )
 
 
 # Rows are added, and never changed.
@@ -74,6 +84,39 @@ findings = sa.Table(
     _of_procedure(),
     sa.Column("at_ms", sa.BigInteger, primary_key=True),
     sa.Column("findings", sa.LargeBinary, nullable=False),
+)
+
+deliveries = sa.Table(
+    "report_deliveries",
+    metadata,
+    sa.Column("sequence", Serial, primary_key=True),
+    _of_procedure(is_key=False),
+    sa.Column("destination", sa.String(64), nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("is_withdrawal", sa.Boolean, nullable=False),
+    # As it stood then. A withdrawal names the patient that the result was sent for.
+    sa.Column("context", sa.Text, nullable=False),
+    sa.Column("context_number", sa.Integer, nullable=False),
+    sa.Column("control_id", sa.String(20), nullable=False),
+    # Kept from the first attempt until it is delivered, so that every retry is the same bytes.
+    sa.Column("payload", sa.LargeBinary),
+    sa.Column("state", sa.String(16), nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("may_have_arrived", sa.Boolean, nullable=False),
+    sa.Column("last_error", sa.Text),
+    sa.Column("created_epoch_seconds", sa.Double, nullable=False),
+    sa.Column("failing_since_epoch_seconds", sa.Double),
+    sa.Column("due_epoch_seconds", sa.Double, nullable=False),
+    sa.Index("report_deliveries_in_order", "destination", "state", "sequence"),
+    sqlite_autoincrement=True,
+)
+
+# Only one replica at a time has a message in flight to a destination.
+senders = sa.Table(
+    "report_senders",
+    metadata,
+    sa.Column("destination", sa.String(64), primary_key=True),
+    sa.Column("held_until_epoch_seconds", sa.Double, nullable=False),
 )
 
 # Of every bundle that has been offered, so that its reports can be edited after it has gone.

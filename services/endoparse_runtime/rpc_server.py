@@ -2,6 +2,7 @@
 
 import hmac
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -47,9 +48,13 @@ class RpcServer:
         self._health = health.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
 
-    def add(self, name: str, register: Callable[[Any, grpc.Server], None], servicer: Any) -> None:
-        register(servicer, self._server)
-        self._names.append(f"endoparse.v1.{name}")
+    def add(self, *servicers: object) -> None:
+        """Each derives from a generated base, beside which lies the function that registers it."""
+        for servicer in servicers:
+            (base,) = type(servicer).__bases__
+            register = getattr(sys.modules[base.__module__], f"add_{base.__name__}_to_server")
+            register(servicer, self._server)
+            self._names.append(f"endoparse.v1.{base.__name__.removesuffix('Servicer')}")
 
     def bind(self, host: str, port: int) -> str:
         """Returns the address, which tells the port if 0 was asked for."""

@@ -38,7 +38,7 @@ DEFAULT_GRPC_PORTS = {
 
 
 class ServiceSettings(Settings):
-    model_config = SettingsConfigDict(env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_ignore_empty=True, hide_input_in_errors=True)
 
     host: str = "127.0.0.1"
     port: Port = 8080

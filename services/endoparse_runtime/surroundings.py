@@ -23,6 +23,8 @@ class Surroundings:
     lifetime: Lifetime
     bus: Bus
     server: RpcServer
+    # Whether this process is the whole system.
+    is_alone: bool = False
 
     @cached_property
     def database(self) -> Database:

@@ -54,6 +54,13 @@ class Request:
             raise ValueError("the cecum time must be within the range to analyse")
         if until is not None and (at is None or until <= at):
             raise ValueError("leaving the cecum needs an earlier time of reaching it")
+        ruled_out = self.statements.ruled_out
+        if ruled_out and self.procedure is not Procedure.COLONOSCOPY:
+            raise ValueError("only a colonoscopy can fail to reach the cecum")
+        if ruled_out and (
+            at is not None or any(m.label in ruled_out for m in self.statements.added)
+        ):
+            raise ValueError("the cecum cannot be both reached and not reached")
 
 
 @dataclass(frozen=True)

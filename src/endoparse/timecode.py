@@ -18,6 +18,8 @@ def parse_seconds(text: str) -> float:
 
 def format_seconds(seconds: float) -> str:
     """Write `M:SS`, or `H:MM:SS` from one hour, to the nearest second."""
+    if seconds <= -0.5:
+        return f"-{format_seconds(-seconds)}"
     minutes, whole_seconds = divmod(int(seconds + 0.5), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}:{minutes:02}:{whole_seconds:02}" if hours else f"{minutes}:{whole_seconds:02}"

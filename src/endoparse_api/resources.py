@@ -7,12 +7,14 @@ from uuid import UUID
 
 from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, model_validator
 
+from endoparse.cohort.guidelines import Guideline
+from endoparse.cohort.table import Row
 from endoparse.context import Context, Text
 from endoparse.live import Findings
 from endoparse.record import Record
 from endoparse.report import Status
 from endoparse.timeline.labels import Procedure as ProcedureKind
-from endoparse.timeline.timeline import Statements
+from endoparse.timeline.timeline import FoundProcedure, Mark, Statements
 from endoparse_api.errors import ErrorReason
 
 
@@ -44,7 +46,22 @@ class Role(StrEnum):
     SUBMIT = "submit"
     READ = "read"
     REVIEW = "review"
+    # Frames from outside the body can show a face.
+    SEE_OUTSIDE = "see_outside"
     ADMIN = "admin"
+
+
+class Match(StrEnum):
+    MATCHED = "matched"
+    NO_PATIENT_ID = "no_patient_id"
+    CONFLICT = "conflict"
+
+
+class DeliveryState(StrEnum):
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    PARKED = "parked"
+    DISCARDED = "discarded"
 
 
 class Input(Record):
@@ -56,6 +73,7 @@ class NewProcedure(Context):
     id: UUID | None = None
     procedure: ProcedureKind
     altered_anatomy: bool = False
+    had_intervention: bool | None = None
     from_seconds: Seconds | None = None
     to_seconds: Seconds | None = None
     model: Text | None = None
@@ -90,6 +108,14 @@ class Procedure(NewProcedure):
     latest_revision: int | None
     report_status: Status | None
     duplicate_of: UUID | None
+    match: Match
+    recorded_contexts: tuple[Context, ...]
+    is_split: bool
+    split_from: UUID | None
+
+
+class Split(Input):
+    exams: Annotated[tuple[FoundProcedure, ...], Field(max_length=20)] = ()
 
 
 class PageQuery(Input):
@@ -107,11 +133,13 @@ class ProcedureQuery(PageQuery):
     endoscopist: Text | None = None
     performed_from: Moment | None = None
     performed_before: Moment | None = None
+    is_matched: bool | None = None
 
 
 class ProcedureSearch(ProcedureQuery):
     order_id: Text | None = None
     patient_id: Text | None = None
+    text: Text | None = None
 
 
 class ProcedurePage(Record):
@@ -155,6 +183,11 @@ class Signature(Input):
 
 class NewStatements(Statements):
     model_config = ConfigDict(extra="forbid")
+
+    entry_seconds: Annotated[float, Field(ge=-(10**4), le=10**6)] | None = None
+    exit_seconds: Seconds | None = None
+    removed: Annotated[tuple[Mark, ...], Field(max_length=1000)] = ()
+    added: Annotated[tuple[Mark, ...], Field(max_length=1000)] = ()
 
 
 class Edit(Signature):
@@ -220,6 +253,56 @@ class AuditRecord(Record):
 class AuditPage(Record):
     records: tuple[AuditRecord, ...]
     next_page_token: str | None
+
+
+class QualityQuery(Input):
+    procedure: ProcedureKind
+    group_by: Literal["unit", "endoscopist"] | None = None
+    guideline: Guideline | None = None
+    unit: Text | None = None
+    endoscopist: Text | None = None
+    performed_from: Moment | None = None
+    performed_before: Moment | None = None
+
+
+class Quality(Record):
+    guideline: Guideline
+    rows: tuple[Row, ...]
+    undated: int
+    duplicates: int
+
+
+class DeliveryQuery(PageQuery):
+    state: DeliveryState | None = None
+    destination: Text | None = None
+    procedure_id: UUID | None = None
+
+
+class Delivery(Record):
+    id: str
+    procedure_id: UUID
+    destination: str
+    revision: int
+    is_withdrawal: bool
+    control_id: str
+    state: DeliveryState
+    attempts: int
+    last_error: str | None
+    created_at: datetime
+
+
+class DeliveryPage(Record):
+    deliveries: tuple[Delivery, ...]
+    next_page_token: str | None
+
+
+class Picture(Record):
+    at_seconds: float
+    jpeg_base64: str
+
+
+class Pictures(Record):
+    pictures: tuple[Picture, ...]
 
 
 class Problem(Record):

@@ -1,7 +1,6 @@
 """`endoparse analyze`."""
 
 import math
-import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
@@ -18,10 +17,16 @@ from endoparse.timeline.timeline import Statements
 from endoparse_cli import terminal
 from endoparse_cli.context_file import load_context, with_headers
 from endoparse_cli.options import (
+    AlteredAnatomyOption,
+    ContextOption,
+    FormatsOption,
+    JoinOption,
     JsonOption,
     ModelOption,
+    OutOption,
     ProcedureOption,
     checking_the_call,
+    recordings_of,
     time_option,
 )
 from endoparse_cli.report_files import prepare_folder, save_report
@@ -30,12 +35,10 @@ from endoparse_cli.report_files import prepare_folder, save_report
 def analyze(
     videos: Annotated[list[Path], typer.Argument(metavar="VIDEO...", readable=False)],
     procedure: ProcedureOption,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where reports go.")] = Path("reports"),
+    out: OutOption = Path("reports"),
     as_json: JsonOption = False,
     model: ModelOption = DEFAULT_BUNDLE,
-    join: Annotated[
-        bool, typer.Option("--join", help="The videos are parts of one recording, in order.")
-    ] = False,
+    join: JoinOption = False,
     from_seconds: Annotated[float | None, time_option("--from", "Start here.")] = None,
     to_seconds: Annotated[float | None, time_option("--to", "Stop here.")] = None,
     cecum_at_seconds: Annotated[
@@ -44,25 +47,14 @@ def analyze(
     cecum_until_seconds: Annotated[
         float | None, time_option("--cecum-until", "When the cecum was last left.")
     ] = None,
-    altered_anatomy: Annotated[
-        bool, typer.Option("--altered-anatomy", help="The patient may have no cecum.")
-    ] = False,
-    formats: Annotated[
-        list[Format] | None,
-        typer.Option("--format", case_sensitive=False, help="Write this too. May be repeated."),
-    ] = None,
-    context_file: Annotated[
-        Path | None,
-        typer.Option("--context", metavar="FILE", help="The patient and the order, as JSON."),
-    ] = None,
+    altered_anatomy: AlteredAnatomyOption = False,
+    formats: FormatsOption = None,
+    context_file: ContextOption = None,
 ) -> None:
     """Analyse videos, and write an HTML and a JSON report of each."""
-    recordings = [_in_numeric_order(videos)] if join else [[video] for video in videos]
     with checking_the_call():
-        if cecum_at_seconds is not None and len(recordings) > 1:
-            raise ValueError("--cecum-at is for one procedure; give one video, or use --join")
-        if context_file and len(recordings) > 1:
-            raise ValueError("--context is for one procedure; give one video, or use --join")
+        for_one = {"--cecum-at": cecum_at_seconds, "--context": context_file}
+        recordings = recordings_of(videos, join, for_one)
         context = load_context(context_file) if context_file else None
         # A mistake in the site's codes must not wait for the end of the analysis.
         Vocabulary()
@@ -111,12 +103,3 @@ def report_on(
     else:
         terminal.print_summary(name, analysis.report, files)
     return True
-
-
-def _in_numeric_order(parts: list[Path]) -> list[Path]:
-    """Undo the shell's expansion of `part*`, which puts part10 before part2."""
-    names = [str(part) for part in parts]
-    differ_only_in_numbers = len({re.sub(r"[0-9]+", "0", name) for name in names}) == 1
-    if not differ_only_in_numbers or names != sorted(names):
-        return parts
-    return sorted(parts, key=lambda part: [int(n) for n in re.findall(r"[0-9]+", str(part))])

@@ -9,10 +9,13 @@ from endoparse.analysis import Analyzer, Request
 from endoparse.phantom.script import random_script
 from endoparse.phantom.video import write_phantom
 from endoparse.timeline.labels import Procedure
+from endoparse_api.resources import NewProcedure
 from endoparse_cli import terminal
 from endoparse_cli.analyze import report_on
 from endoparse_cli.options import ProcedureOption, checking_the_call
 from endoparse_cli.report_files import prepare_folder
+from endoparse_cli.server import SERVER_OPTION, client_of
+from endoparse_cli.submit import report_from
 
 
 def demo(
@@ -20,13 +23,21 @@ def demo(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where the video and its report go.")
     ] = Path("reports"),
+    server: Annotated[str | None, SERVER_OPTION] = None,
 ) -> None:
     """Draw a test video and analyse it. This shows the workflow, not accuracy."""
     with checking_the_call():
-        analyzer = Analyzer("phantom")
+        client = client_of(server) if server else None
         prepare_folder(out)
     video = out / f"phantom-{procedure}.mp4"
     terminal.out.print(f"Drawing a test video: {terminal.printable(video)}")
     # The EGD misses some sites, so that its map has blind spots to show.
     write_phantom(random_script(procedure, 1, thorough=procedure is Procedure.COLONOSCOPY), video)
-    raise typer.Exit(0 if report_on([video], analyzer, Request(procedure), out) else 1)
+    if client:
+        with client:
+            done = report_from(
+                client, [video], NewProcedure(procedure=procedure, model="phantom"), out
+            )
+    else:
+        done = report_on([video], Analyzer("phantom"), Request(procedure), out)
+    raise typer.Exit(0 if done else 1)

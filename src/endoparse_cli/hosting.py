@@ -7,16 +7,13 @@ import secrets
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from urllib.parse import quote
 
 from pydantic import SecretStr
 
-from endoparse_embedding import service as embedding
-from endoparse_embedding.encoders import in_process
-from endoparse_gateway import service as gateway
-from endoparse_ingest import service as ingest
-from endoparse_report import service as report
 from endoparse_runtime.lifetime import Lifetime, Stopping
 from endoparse_runtime.logs import start_logging
 from endoparse_runtime.probes import open_probes
@@ -24,13 +21,13 @@ from endoparse_runtime.queue_bus import QueueBus
 from endoparse_runtime.rpc_server import GRACE_SECONDS, RpcServer
 from endoparse_runtime.settings import DEFAULT_GRPC_PORTS, ServiceSettings
 from endoparse_runtime.surroundings import Surroundings
-from endoparse_temporal import service as temporal
 
 _log = logging.getLogger("endoparse_runtime")
 
 
 def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> None:
     """The services still call each other by gRPC, on a port and with a token of their own."""
+    gateway = _service("gateway")
     gateway.check_access(settings)
     with _process("serve") as lifetime, _sole_use(settings.data_dir) as folder:
         private = {
@@ -46,11 +43,9 @@ def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> 
         server = RpcServer(settings)
         peers = ("report_address", "ingest_address", "temporal_address")
         settings = settings.model_copy(update=dict.fromkeys(peers, server.bind("127.0.0.1", 0)))
-        around = Surroundings(settings, lifetime, QueueBus(lifetime), server)
-        report.start(around)
-        temporal.start(around)
-        embedding.start(around, in_process(around.catalog))
-        ingest.start(around, is_alone=True)
+        around = Surroundings(settings, lifetime, QueueBus(lifetime), server, is_alone=True)
+        for name in ("report", "temporal", "embedding", "ingest"):
+            _service(name).start(around)
         with server.serving(), open_probes(settings):
             gateway.run(settings, lifetime, on_ready)
 
@@ -59,28 +54,28 @@ def run_one(name: str, settings: ServiceSettings) -> None:
     with _process(name) as lifetime:
         if name == "gateway":
             with open_probes(settings):
-                gateway.run(settings, lifetime, lambda *at: _log.info("ready at %s and %s", *at))
+                _service(name).run(
+                    settings, lifetime, lambda *at: _log.info("ready at %s and %s", *at)
+                )
             return
         if not settings.is_loopback and not settings.internal_token:
             raise ValueError(f"on {settings.host} this service needs ENDOPARSE_INTERNAL_TOKEN")
         try:
-            from endoparse_embedding.triton import TritonEncoder
             from endoparse_runtime.kafka_bus import KafkaBus
         except ModuleNotFoundError as error:
             raise ValueError("a cluster's services need the extra: endoparse[cluster]") from error
         server = RpcServer(settings)
         port = DEFAULT_GRPC_PORTS[name] if settings.grpc_port is None else settings.grpc_port
         address = server.bind(settings.host, port)
-        around = Surroundings(settings, lifetime, KafkaBus(settings, lifetime), server)
-        if name == "embedding":
-            embedding.start(around, TritonEncoder(settings))
-        else:
-            {"ingest": ingest.start, "temporal": temporal.start, "report": report.start}[name](
-                around
-            )
+        _service(name).start(Surroundings(settings, lifetime, KafkaBus(settings, lifetime), server))
         with server.serving(), open_probes(settings):
             _log.info("ready at %s", address)
             lifetime.pause(None)
+
+
+def _service(name: str) -> ModuleType:
+    """A replica that imports only its own service is back sooner after a kill."""
+    return import_module(f"endoparse_{name}.service")
 
 
 @contextmanager

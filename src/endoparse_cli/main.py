@@ -11,10 +11,11 @@ from endoparse_cli.classify import classify
 from endoparse_cli.demo import demo
 from endoparse_cli.redact import redact
 from endoparse_cli.serve import serve, service
+from endoparse_cli.submit import submit
 
 # Locals in a traceback could hold a patient's details.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (analyze, classify, demo, redact, serve, service):
+for command in (analyze, classify, demo, redact, serve, service, submit):
     app.command()(command)
 
 

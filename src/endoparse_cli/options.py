@@ -1,13 +1,16 @@
 """Options that several commands share, and their checks. A bad one exits with status 2."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from pydantic import ValidationError
 
 from endoparse.errors import RefusedError
+from endoparse.export.formats import Format
 from endoparse.timecode import parse_seconds
 from endoparse.timeline.labels import Procedure
 from endoparse_cli.terminal import complain
@@ -20,6 +23,21 @@ ModelOption = Annotated[
 ]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print one JSON object a line for each input, and no more.")
+]
+OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where reports go.")]
+JoinOption = Annotated[
+    bool, typer.Option("--join", help="The videos are parts of one recording, in order.")
+]
+AlteredAnatomyOption = Annotated[
+    bool, typer.Option("--altered-anatomy", help="The patient may have no cecum.")
+]
+FormatsOption = Annotated[
+    list[Format] | None,
+    typer.Option("--format", case_sensitive=False, help="Write this too. May be repeated."),
+]
+ContextOption = Annotated[
+    Path | None,
+    typer.Option("--context", metavar="FILE", help="The patient and the order, as JSON."),
 ]
 
 
@@ -50,3 +68,22 @@ def checking_the_call() -> Iterator[None]:
     else:
         return
     raise typer.Exit(2)
+
+
+def recordings_of(
+    videos: list[Path], join: bool, for_one: Mapping[str, object]
+) -> list[list[Path]]:
+    """Each recording's parts. `for_one` holds the options that cannot be meant for several."""
+    for name, value in for_one.items():
+        if value is not None and len(videos) > 1 and not join:
+            raise ValueError(f"{name} is for one procedure; give one video, or use --join")
+    return [_in_numeric_order(videos)] if join else [[video] for video in videos]
+
+
+def _in_numeric_order(parts: list[Path]) -> list[Path]:
+    """Undo the shell's expansion of `part*`, which puts part10 before part2."""
+    names = [str(part) for part in parts]
+    differ_only_in_numbers = len({re.sub(r"[0-9]+", "0", name) for name in names}) == 1
+    if not differ_only_in_numbers or names != sorted(names):
+        return parts
+    return sorted(parts, key=lambda part: [int(n) for n in re.findall(r"[0-9]+", str(part))])

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -35,10 +35,6 @@ def save_report(
     folder: Path,
     more_formats: Collection[Format],
 ) -> list[Path]:
-    """Write `NAME.html`, `NAME.json` and any further formats, and return them in that order.
-
-    Recorders give every patient's video the same name, so a name that is taken gets a number.
-    """
     # Nothing is remembered between runs, so each is a result of its own.
     document = Document(
         report=analysis.report,
@@ -49,13 +45,23 @@ def save_report(
     )
     options = Options(source=" + ".join(printable(part.name) for part in parts), names_flags=True)
     pictures = analysis.pictures()
-    formats = dict.fromkeys((Format.HTML, Format.JSON, *more_formats))
-    contents = [render(each, document, pictures, options) for each in formats]
-    stem = os.fsencode(parts[0].stem)[:_MAX_STEM_BYTES].decode(errors="ignore") or "report"
+    contents = {
+        each: render(each, document, pictures, options) for each in formats_with(more_formats)
+    }
+    return save_files(contents, parts[0], folder)
+
+
+def formats_with(more_formats: Collection[Format]) -> list[Format]:
+    return list(dict.fromkeys((Format.HTML, Format.JSON, *more_formats)))
+
+
+def save_files(contents: Mapping[Format, bytes], video: Path, folder: Path) -> list[Path]:
+    """Recorders give every patient's video the same name, so a name that is taken gets a number."""
+    stem = os.fsencode(video.stem)[:_MAX_STEM_BYTES].decode(errors="ignore") or "report"
     try:
         page = _claim(folder, stem)
-        paths = [page.with_suffix(each.suffix) for each in formats]
-        for path, content in zip(paths, contents, strict=True):
+        paths = [page.with_suffix(each.suffix) for each in contents]
+        for path, content in zip(paths, contents.values(), strict=True):
             path.write_bytes(content)
     except OSError as error:
         message = f"its report cannot be written to {folder}: {error.strerror}"

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,18 @@ def complain(message: str) -> None:
     _err.print(f"endoparse: {printable(message)}", style="red")
 
 
+def note(message: str) -> None:
+    _err.print(message, style="dim")
+
+
+def megabytes(size_bytes: float) -> str:
+    return f"{size_bytes / 1e6:,.0f} MB"
+
+
+def _of_video(seconds: float) -> str:
+    return f"{format_seconds(seconds)} of video"
+
+
 def print_json(path: Path, fields: dict[str, Any]) -> None:
     print(json.dumps({"path": str(path), **fields}), flush=True)
 
@@ -46,7 +58,7 @@ def print_refusal(path: Path, refusal: RefusedError, *, as_json: bool) -> None:
 
 
 @contextmanager
-def progress(title: str) -> Iterator[OnProgress]:
+def progress(title: str, amount: Callable[[float], str] = _of_video) -> Iterator[OnProgress]:
     """A bar with the time left; in a log, a line every few seconds instead."""
     bar = Progress(
         TextColumn("{task.description}", markup=False),
@@ -62,26 +74,28 @@ def progress(title: str) -> Iterator[OnProgress]:
     task = bar.add_task(title, total=None)
     logged_at = time.monotonic()
 
-    def update(done_seconds: float, total_seconds: float | None) -> None:
+    def update(done: float, total: float | None) -> None:
         nonlocal logged_at
-        bar.update(task, completed=done_seconds, total=total_seconds)
+        bar.update(task, completed=done, total=total)
         if bar.disable and time.monotonic() - logged_at >= _LOG_EVERY_SECONDS:
             logged_at, left_seconds = time.monotonic(), bar.tasks[0].time_remaining
             left = f", about {format_seconds(left_seconds)} left" if left_seconds else ""
-            _err.print(f"{title}: {format_seconds(done_seconds)} of video done{left}")
+            _err.print(f"{title}: {amount(done)} done{left}")
 
     with bar:
         yield update
 
 
-def print_summary(name: str, report: Report, files: list[Path]) -> None:
+def print_summary(
+    name: str, report: Report, files: list[Path], *, names_flags: bool = True
+) -> None:
     length = format_seconds(report.duration_seconds)
     out.print(f"{name}: {wording.PROCEDURE_TITLES[report.procedure]}, {length}", style="bold")
-    for line in wording.warnings(report):
+    for line in wording.warnings(report, names_flags=names_flags):
         out.print(f"  {line}", style="yellow")
     if not report.problem:
         out.print(_headlines(report))
-    if advice := wording.cecum_advice(report):
+    if advice := wording.cecum_advice(report, names_flags=names_flags):
         out.print(f"  {advice}")
     out.print(f"  Model {report.model.name}: {report.model.validation}", style="dim")
     others = ", ".join(printable(file.name) for file in files[1:])

@@ -4,7 +4,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from endoparse_api import LiveClient
-from endoparse_api.v1 import access_pb2, internal_pb2, procedures_pb2, recordings_pb2
+from endoparse_api.v1 import internal_pb2
+from endoparse_gateway.roles import SERVICES as PUBLIC_SERVICES
 from endoparse_runtime.bus import TOPICS
 from endoparse_runtime.peers import internal_credentials
 from tests.support.servers import metrics_at
@@ -73,14 +74,13 @@ def services_at(channel, metadata):
 @pytest.mark.parametrize("name", INTERNAL)
 def test_an_internal_service_answers_only_health_without_its_token(cluster, name):
     token = (("authorization", f"Bearer {cluster.settings['internal_token']}"),)
-    modules = (access_pb2, internal_pb2, procedures_pb2, recordings_pb2)
+    services = [*PUBLIC_SERVICES, *internal_pb2.DESCRIPTOR.services_by_name.values()]
     with channel_to(cluster, name) as channel:
         health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
         served = services_at(channel, token)
         paths = [
             f"/{service.full_name}/{method.name}"
-            for module in modules
-            for service in module.DESCRIPTOR.services_by_name.values()
+            for service in services
             for method in service.methods
             if service.full_name in served
         ]

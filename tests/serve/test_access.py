@@ -140,7 +140,7 @@ def test_health_is_open_and_reflection_is_not(closed):
     (answer,) = reflect(iter([request]), metadata=closed.metadata)
 
     ours = {each.name for each in answer.list_services_response.service if "endoparse" in each.name}
-    assert ours == {f"endoparse.v1.{name}Service" for name in ("Procedure", "Recording", "Access")}
+    assert ours == {method.containing_service.full_name for method in METHODS.values()}
 
 
 def test_the_internal_api_is_not_offered(closed):

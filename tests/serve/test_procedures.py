@@ -161,8 +161,7 @@ def test_filters(serve):
 
 
 def test_a_recording_seen_before_is_flagged_until_its_original_goes(serve, short, tmp_path):
-    video = tmp_path / "unique.mp4"
-    video.write_bytes(short.video.read_bytes() + b"\0\0\0\x18free" + uuid.uuid4().bytes)
+    video = short.afresh(tmp_path).video
     first, second = serve.submit(video), serve.submit(video)
 
     assert serve.finished(first).duplicate_of is None

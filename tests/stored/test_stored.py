@@ -15,7 +15,9 @@ FOLDER = Path(__file__).parent
 @pytest.mark.parametrize(("name", "kind"), [("report-1", Report), ("manifest-1", Manifest)])
 def test_opens_with_nothing_lost(name, kind):
     text = (FOLDER / f"{name}.json").read_text()
-    assert kind.model_validate_json(text).model_dump(mode="json") == json.loads(text)
+    assert kind.model_validate_json(text).model_dump(mode="json", exclude_unset=True) == json.loads(
+        text
+    )
 
 
 def test_a_stored_report_renders():

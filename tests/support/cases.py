@@ -1,5 +1,6 @@
 """Videos with the report that `analyze` gives for each, which every server must match."""
 
+import uuid
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,12 @@ class Case(NamedTuple):
 
     def submit(self, system, **fields):
         return system.submit(self.video, self.procedure, self.model, **fields)
+
+    def afresh(self, folder):
+        """The same video in a file that no server has seen, by an MP4 box that holds nothing."""
+        video = folder / f"{uuid.uuid4()}.mp4"
+        video.write_bytes(self.video.read_bytes() + b"\0\0\0\x18free" + uuid.uuid4().bytes)
+        return self._replace(video=video)
 
 
 def case_of(video, procedure, analyzer):

@@ -7,7 +7,16 @@ from fastapi import FastAPI, Request
 
 from endoparse_api.resources import Problem
 from endoparse_gateway.guard import Guard
-from endoparse_gateway.rest import access, problems, procedures, recordings, reports
+from endoparse_gateway.rest import (
+    access,
+    deliveries,
+    media,
+    problems,
+    procedures,
+    quality,
+    recordings,
+    reports,
+)
 from endoparse_gateway.rest.edge import Edge
 from endoparse_gateway.upstream import Upstream
 from endoparse_runtime.settings import ServiceSettings
@@ -29,7 +38,7 @@ def rest_app(settings: ServiceSettings, guard: Guard, upstream: Upstream) -> Fas
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.guard, app.state.upstream = guard, upstream
-    for module in (procedures, recordings, reports, access):
+    for module in (procedures, recordings, reports, media, quality, deliveries, access):
         app.include_router(module.router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
     for kind in problems.HANDLED:
         app.add_exception_handler(kind, problems.handle)

@@ -12,7 +12,7 @@ from endoparse_runtime import metrics
 from endoparse_runtime.settings import ServiceSettings
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-# A PUT is a video, which streams through. Any other body is read into memory.
+# A recording streams through. Any other body is read into memory.
 _MAX_BODY_BYTES = 2**20
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -34,7 +34,7 @@ class Edge:
             nonlocal received_bytes
             message = await receive()
             received_bytes += len(message.get("body", b""))
-            if scope["method"] != "PUT" and received_bytes > _MAX_BODY_BYTES:
+            if not scope["path"].endswith("/recording") and received_bytes > _MAX_BODY_BYTES:
                 raise HTTPException(413, "the body is over 1 MiB")
             return message
 

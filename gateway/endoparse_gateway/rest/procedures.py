@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
 
+from endoparse.context import Context
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError
 from endoparse_api.resources import (
@@ -20,6 +21,7 @@ from endoparse_api.resources import (
     ProcedureQuery,
     ProcedureSearch,
     Reanalysis,
+    Split,
     State,
 )
 from endoparse_gateway.rest.twins import TwinOfRoute, guarded_router, twin_of
@@ -75,6 +77,18 @@ async def reanalyze_procedure(
 ) -> Procedure:
     """Makes a draft, which keeps the latest statements and never displaces a signed report."""
     return await twin.record(Procedure, procedure_id=id, model=body and body.model)
+
+
+@router.put("/procedures/{id}/context", **twin_of("UpdateContext"))
+async def update_context(twin: TwinOfRoute, id: str, body: Context) -> Procedure:
+    """Replaces all of it. If the patient changes, what was sent is withdrawn and then reissued."""
+    return await twin.record(Procedure, procedure_id=id, context=body)
+
+
+@router.post("/procedures/{id}/splits", status_code=201, **twin_of("SplitProcedure"))
+async def split_procedure(twin: TwinOfRoute, id: str, body: Split | None = None) -> ProcedurePage:
+    """Makes a procedure of each exam, by default of those that the report found."""
+    return await twin.record(ProcedurePage, procedure_id=id, exams=body.exams if body else ())
 
 
 @router.get(

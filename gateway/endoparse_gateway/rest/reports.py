@@ -1,9 +1,10 @@
 """Routes for reports and their revisions."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Query, Response
 
+from endoparse.export.formats import Format
 from endoparse.report import Report
 from endoparse_api.resources import Edit, Revision, Revisions, Signature
 from endoparse_gateway.rest.twins import TwinOfRoute, guarded_router, twin_of
@@ -14,13 +15,13 @@ router = guarded_router("Reports")
 @router.get(
     "/procedures/{id}/report",
     response_model=Report,
-    responses={200: {"content": {"text/html": {}}}},
+    responses={200: {"content": {each.media_type.partition(";")[0]: {} for each in Format}}},
     **twin_of("ExportReport"),
 )
 async def get_report(
     twin: TwinOfRoute,
     id: str,
-    format: Literal["json", "html"] = "json",
+    format: Format = Format.JSON,
     revision: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
 ) -> Response:
     """Unless a revision is named: the latest signed one, or else the latest."""
@@ -38,6 +39,12 @@ async def list_revisions(twin: TwinOfRoute, id: str) -> Revisions:
 async def edit_report(twin: TwinOfRoute, id: str, body: Edit) -> Revision:
     """The statements replace all earlier ones. `etag` is the latest revision's."""
     return await twin.record(Revision, procedure_id=id, **dict(body))
+
+
+@router.post("/procedures/{id}/revisions:preview", **twin_of("PreviewReport"))
+async def preview_report(twin: TwinOfRoute, id: str, body: Edit) -> Report:
+    """The report that this edit would make. Nothing is stored."""
+    return await twin.record(Report, procedure_id=id, **dict(body))
 
 
 @router.post("/procedures/{id}/signatures", status_code=201, **twin_of("SignReport"))

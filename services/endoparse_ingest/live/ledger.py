@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1.internal_pb2 import ClaimRunRequest
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_ingest import shelf as shelving
 from endoparse_ingest.jobs import enqueue
@@ -60,7 +61,7 @@ class Ledger:
                 # One of the two would get the other's patient.
                 message = "another procedure is recording from this source; finish it first"
                 raise ApiError(ErrorReason.SOURCE_BUSY, message) from error
-            enqueue(connection, run, Lane.LIVE, is_sent=True)
+            enqueue(connection, ClaimRunRequest(run=run), Lane.LIVE, is_sent=True)
         return run
 
     def hold(self, procedure_id: str, *, only_if_free: bool = False) -> Hold | None:
@@ -134,7 +135,7 @@ class Ledger:
             if row.held_until_epoch_seconds <= time.time():
                 _seal_parts(connection, procedure_id)
                 shelving.update(connection, procedure_id, state=State.ACCEPTED)
-                enqueue(connection, Run.FromString(row.run), Lane.LIVE)
+                enqueue(connection, ClaimRunRequest(run=Run.FromString(row.run)), Lane.LIVE)
 
     def _is_silent(self, row: sa.Row[Any]) -> bool:
         return bool(time.time() - row.heard_epoch_seconds > self._settings.silence_seconds)

@@ -21,7 +21,7 @@ def upgrade() -> None:
         "ingest_jobs",
         sa.Column("procedure_id", sa.String(length=36), nullable=False),
         sa.Column("run_number", sa.Integer(), nullable=False),
-        sa.Column("run", sa.LargeBinary(), nullable=False),
+        sa.Column("claim", sa.LargeBinary(), nullable=False),
         sa.Column("lane", sa.String(length=8), nullable=False),
         sa.Column("created_epoch_seconds", sa.Double(), nullable=False),
         sa.Column("due_epoch_seconds", sa.Double(), nullable=False),
@@ -62,4 +62,14 @@ def upgrade() -> None:
         "ingest_tombstones",
         sa.Column("procedure_id", sa.String(length=36), nullable=False),
         sa.PrimaryKeyConstraint("procedure_id"),
+    )
+    op.create_table(
+        "ingest_videos",
+        sa.Column("procedure_id", sa.String(length=36), nullable=False),
+        sa.Column("digest", sa.String(length=32), nullable=False),
+        sa.Column("held_until_epoch_seconds", sa.Double(), nullable=False),
+        sa.Column("maker", sa.String(length=32), nullable=True),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("failure", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("procedure_id", "digest"),
     )

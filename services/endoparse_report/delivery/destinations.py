@@ -2,7 +2,8 @@
 
 from typing import Annotated, TypeAlias
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PositiveFloat
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from endoparse_report.delivery.fhir import FhirDestination
 from endoparse_report.delivery.mllp import MllpDestination
@@ -19,5 +20,14 @@ def _named_apart(destinations: tuple[Destination, ...]) -> tuple[Destination, ..
     return destinations
 
 
-# The type of the setting. Its model must set `hide_input_in_errors`, or an error quotes secrets.
 Destinations: TypeAlias = Annotated[tuple[Destination, ...], AfterValidator(_named_apart)]
+
+
+class DeliverySettings(BaseSettings):
+    # An error would otherwise quote a secret.
+    model_config = SettingsConfigDict(
+        env_prefix="ENDOPARSE_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    destinations: Destinations = ()
+    delivery_patience_seconds: PositiveFloat = 24 * 3600

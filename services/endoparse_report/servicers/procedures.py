@@ -6,18 +6,21 @@ from contextlib import suppress
 from google.protobuf.empty_pb2 import Empty
 from grpc import ServicerContext
 
+from endoparse.context import Context
+from endoparse.export.formats import Format, render
 from endoparse.timeline.labels import Procedure
-from endoparse.timeline.timeline import Statements
 from endoparse_api import resources
 from endoparse_api.convert import to_message, to_record
-from endoparse_api.errors import ApiError
+from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1 import procedures_pb2 as api
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceServicer
 from endoparse_api.v1.report_pb2 import Report
 from endoparse_report.audit import Action, record_access
+from endoparse_report.matching import change_context, require_fileable
 from endoparse_report.parts import Parts
-from endoparse_report.procedures import row_of
-from endoparse_report.revisions import StoredRevision, revision_of, revisions_of
+from endoparse_report.procedures import context_of, row_of
+from endoparse_report.revisions import read_revision, revisions_of
+from endoparse_report.splitting import split
 from endoparse_runtime.ids import checked_id
 from endoparse_runtime.rpc_server import actor_of
 
@@ -69,16 +72,43 @@ class ProcedureServicer(ProcedureServiceServicer):
         self._try_chores(request.procedure_id)
         return to_message(self._parts.procedures.get(request.procedure_id, actor), api.Procedure)
 
+    def UpdateContext(
+        self, request: api.UpdateContextRequest, context: ServicerContext
+    ) -> api.Procedure:
+        new, actor = to_record(request.context, Context), actor_of(context)
+        change_context(self._parts.procedures, self._parts.outbox, request.procedure_id, new, actor)
+        return to_message(self._parts.procedures.get(request.procedure_id, actor), api.Procedure)
+
+    def SplitProcedure(
+        self, request: api.SplitProcedureRequest, context: ServicerContext
+    ) -> api.ListProceduresResponse:
+        parts, actor = self._parts, actor_of(context)
+        exams = to_record(request, resources.Split).exams
+        made = split(parts.procedures, parts.runs, request.procedure_id, exams, actor)
+        found = [to_message(parts.procedures.get(each, actor), api.Procedure) for each in made]
+        return api.ListProceduresResponse(procedures=found)
+
     def GetReport(self, request: api.GetReportRequest, context: ServicerContext) -> Report:
-        return to_message(self._read(request, context).report, Report)
+        _, stored = read_revision(self._parts.database, request, actor_of(context))
+        return to_message(stored.report, Report)
 
     def ExportReport(
         self, request: api.ExportReportRequest, context: ServicerContext
     ) -> api.ExportedReport:
-        stored, procedure_id = self._read(request, context), checked_id(request.procedure_id)
-        content, media_type = self._parts.exports.render(procedure_id, stored, request.format)
+        if request.format not in tuple(Format):
+            raise ApiError(ErrorReason.INVALID_ARGUMENT, f"format: one of {', '.join(Format)}")
+        row, stored = read_revision(self._parts.database, request, actor_of(context))
+        form, content = Format(request.format), stored.report_json.encode()
+        if form is not Format.JSON:
+            if form in (Format.FHIR, Format.HL7):
+                require_fileable(row, stored.report)
+            pictures = (
+                self._parts.media.pictures(row.id, stored.report) if form.needs_pictures else {}
+            )
+            document = stored.document(row.id, context_of(row), row.context_number)
+            content = render(form, document, pictures, self._parts.export_options)
         revision = to_message(stored.revision, api.Revision)
-        return api.ExportedReport(content=content, media_type=media_type, revision=revision)
+        return api.ExportedReport(content=content, media_type=form.media_type, revision=revision)
 
     def ListRevisions(
         self, request: api.ListRevisionsRequest, context: ServicerContext
@@ -90,10 +120,16 @@ class ProcedureServicer(ProcedureServiceServicer):
         return to_message(found, api.ListRevisionsResponse)
 
     def EditReport(self, request: api.EditReportRequest, context: ServicerContext) -> api.Revision:
-        edit = to_record(request, resources.Edit)
-        statements, actor = Statements(**dict(edit.statements)), actor_of(context)
-        made = self._parts.authoring.edit(request.procedure_id, edit.etag, statements, actor)
+        edit, actor = to_record(request, resources.Edit), actor_of(context)
+        made = self._parts.authoring.edit(request.procedure_id, edit.etag, edit.statements, actor)
         return to_message(made, api.Revision)
+
+    def PreviewReport(self, request: api.PreviewReportRequest, context: ServicerContext) -> Report:
+        edit = to_record(request, resources.Edit)
+        report = self._parts.authoring.preview(request.procedure_id, edit.etag, edit.statements)
+        procedure_id = checked_id(request.procedure_id)
+        record_access(self._parts.database, actor_of(context), Action.READ_REPORT, procedure_id)
+        return to_message(report, Report)
 
     def SignReport(self, request: api.SignReportRequest, context: ServicerContext) -> api.Revision:
         made = self._parts.authoring.sign(request.procedure_id, request.etag, actor_of(context))
@@ -114,16 +150,6 @@ class ProcedureServicer(ProcedureServiceServicer):
             for bundle in catalog.bundles
         ]
         return api.ListModelsResponse(models=models)
-
-    def _read(
-        self, request: api.GetReportRequest | api.ExportReportRequest, context: ServicerContext
-    ) -> StoredRevision:
-        number = request.revision if request.HasField("revision") else None
-        with self._parts.database.reading() as connection:
-            row = row_of(connection, request.procedure_id)
-            stored = revision_of(connection, row, number)
-        record_access(self._parts.database, actor_of(context), Action.READ_REPORT, row.id)
-        return stored
 
     def _try_chores(self, procedure_id: str) -> None:
         """Usually they are then done by the time of the answer. If not, they are tried again."""

@@ -3,6 +3,8 @@
 from google.protobuf.empty_pb2 import Empty
 from grpc import ServicerContext
 
+from endoparse.context import Context
+from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError
 from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceServicer
@@ -26,7 +28,8 @@ class RegistryServicer(RegistryServiceServicer):
         self, request: internal.ClaimRunRequest, context: ServicerContext
     ) -> internal.ClaimRunResponse:
         try:
-            return internal.ClaimRunResponse(is_needed=self._runs.claim(request.run))
+            recorded = [to_record(each, Context) for each in request.recorded_contexts]
+            return internal.ClaimRunResponse(is_needed=self._runs.claim(request.run, recorded))
         except ApiError as error:
             if not is_gone(error):
                 raise

@@ -21,6 +21,9 @@ class Document(Record):
     signed_by: str | None = None
     # This revision was sent for the wrong patient: the one that `context` still names.
     is_withdrawn: bool = False
+    # How often the context has been changed. A revision that is sent again with a new one is a new
+    # message, which a receiver must not take for a repeat.
+    context_number: NonNegativeInt = 0
 
     @field_validator("procedure_id")
     @classmethod
@@ -41,7 +44,9 @@ class Document(Record):
     @property
     def message_id(self) -> UUID:
         """Names this revision, or its withdrawal, however often it is sent."""
-        return uuid5(self.filing_id, json.dumps([self.revision, self.is_withdrawn]))
+        return uuid5(
+            self.filing_id, json.dumps([self.revision, self.context_number, self.is_withdrawn])
+        )
 
     @property
     def filler_order_number(self) -> str:

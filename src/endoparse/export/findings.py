@@ -77,6 +77,7 @@ def summary_lines(document: Document) -> list[str]:
         ]
     return [
         *lines,
+        *wording.stated_lines(report),
         f"Model {report.model.name}: {report.model.validation}",
         f"{report.model.terms_of_use} This report makes no diagnosis.",
     ]

@@ -49,6 +49,7 @@ def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str 
         "model": report.model.model_dump(),
         "software": findings.software_title(report),
         "warnings": wording.warnings(report, names_flags=False),
+        "stated": wording.stated_lines(report),
         "advice": wording.cecum_advice(report, names_flags=False),
         "timeline": _timeline(report),
         **_measures(report),

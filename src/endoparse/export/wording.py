@@ -4,7 +4,7 @@ from endoparse.quality.measure import Measure
 from endoparse.report import Report, Status
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import CECUM, Procedure, title_of
-from endoparse.timeline.timeline import Period, Reason
+from endoparse.timeline.timeline import Period, Reason, WhyNotReached
 
 PROCEDURE_TITLES = {Procedure.COLONOSCOPY: "Colonoscopy", Procedure.EGD: "Upper-GI endoscopy"}
 
@@ -12,6 +12,16 @@ STATUSES = {
     Status.PRELIMINARY: "Preliminary: not reviewed by a clinician",
     Status.FINAL: "Final: signed by a reviewer",
     Status.CORRECTED: "Corrected: replaces an earlier signed report",
+}
+
+WHY_NOT_REACHED = {
+    WhyNotReached.POOR_PREPARATION: "poor bowel preparation",
+    WhyNotReached.OBSTRUCTION: "a stricture or obstruction",
+    WhyNotReached.LOOPING: "looping",
+    WhyNotReached.DISCOMFORT: "the patient's discomfort",
+    WhyNotReached.COMPLICATION: "a complication",
+    WhyNotReached.EQUIPMENT: "equipment failure",
+    WhyNotReached.OTHER: "another reason",
 }
 
 HEADLINES = {
@@ -98,6 +108,26 @@ def measure_text(name: str, measure: Measure) -> str:
     if name.endswith("_seconds"):
         return format_seconds(value)
     return f"{value:.0%}" if name.endswith("_fraction") else str(value)
+
+
+def stated_lines(report: Report) -> list[str]:
+    """What rests on a person's word, where neither a measure nor a segment shows that it does."""
+    stated, lines = report.statements, []
+    if stated.cecum_not_reached:
+        lines.append(
+            f"The cecum was not reached, because of {WHY_NOT_REACHED[stated.cecum_not_reached]}."
+        )
+    times = {"entry": stated.entry_seconds, "exit": stated.exit_seconds}
+    lines += [
+        f"The time of {event} was stated by a person, and is not taken from the video."
+        for event, at_seconds in times.items()
+        if at_seconds is not None
+    ]
+    if stated.had_intervention is not None:
+        lines.append(
+            f"{'A' if stated.had_intervention else 'No'} biopsy or polypectomy was stated."
+        )
+    return lines
 
 
 def period_text(period: Period) -> str:

@@ -55,6 +55,9 @@ def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[Run]
     for segment in timeline.segments:
         if segment.label == OUTSIDE:
             free[tracks.run_of(segment.span).rows] = False
+    for mark in timeline.statements.removed:
+        if mark.label == label and mark.span.overlaps(timeline.analysed):
+            free[tracks.run_of(mark.span).rows] = False
     apart, chosen = tracks.samples_in(_MIN_APART_SECONDS), []
     for bar in _BARS:
         for run in supported_runs(tracks, label, free, bar):

@@ -27,7 +27,7 @@ class Colonoscopy(Exam):
         }
 
     def cecum_reached(self) -> bool:
-        if not self.timeline.statements.altered_anatomy:
+        if not self._stated.altered_anatomy or self._stated.cecum_not_reached:
             return self.seen(CECUM, ILEUM)
         # After a right-sided resection there is no cecum to miss.
         if not self.timeline.spans(CECUM):
@@ -35,7 +35,7 @@ class Colonoscopy(Exam):
         return True
 
     def arrival_seconds(self) -> float:
-        stated_seconds = self.timeline.statements.cecum_at_seconds
+        stated_seconds = self._stated.cecum_at_seconds
         if stated_seconds is not None:
             return stated_seconds
         first_seconds = self._views()[0].start_seconds
@@ -44,7 +44,7 @@ class Colonoscopy(Exam):
         return self.unbroken(self.entry_seconds(), first_seconds).end_seconds
 
     def departure_seconds(self) -> float:
-        stated_seconds = self.timeline.statements.cecum_until_seconds
+        stated_seconds = self._stated.cecum_until_seconds
         if stated_seconds is not None:
             return stated_seconds
         return self.unbroken(self._views()[-1].end_seconds, self.exit_seconds()).start_seconds
@@ -53,6 +53,8 @@ class Colonoscopy(Exam):
         return self.between(self.entry_seconds(), self.arrival_seconds()).seconds
 
     def withdrawal(self) -> Span:
+        if self._stated.cecum_not_reached:
+            raise NotMeasurableError(Reason.CECUM_NOT_SEEN)
         # Exit first: asking someone to confirm the cecum is no use if there is no exit.
         exit_seconds = self.exit_seconds()
         return self.between(self.arrival_seconds(), exit_seconds)

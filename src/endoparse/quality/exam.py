@@ -15,6 +15,14 @@ class Exam:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
         self._gaps = [gap.span for gap in timeline.gaps]
+        self._stated = stated = timeline.statements
+        # A person's entry or exit may lie beyond the recording, which then lacks part of the exam.
+        start_seconds, end_seconds = timeline.analysed
+        before = Span(
+            start_seconds if stated.entry_seconds is None else stated.entry_seconds, start_seconds
+        )
+        after = Span(end_seconds, stated.exit_seconds or end_seconds)
+        self._missing = self._gaps + [span for span in (before, after) if span.seconds > 0]
 
     def events(self) -> dict[str, Calculation]:
         return {"entry": self.entry_seconds, "exit": self.exit_seconds}
@@ -43,7 +51,7 @@ class Exam:
     def unbroken(self, start_seconds: float, end_seconds: float) -> Span:
         """This span, provided that no gap lies in it."""
         span = Span(start_seconds, end_seconds)
-        if any(gap.overlaps(span) for gap in self._gaps):
+        if any(each.overlaps(span) for each in self._missing):
             raise NotMeasurableError(Reason.RECORDING_INCOMPLETE)
         return span
 
@@ -54,12 +62,16 @@ class Exam:
         return stays
 
     def entry_seconds(self) -> float:
+        if self._stated.entry_seconds is not None:
+            return self._stated.entry_seconds
         before = self.unbroken(self.timeline.analysed.start_seconds, self.inside()[0].start_seconds)
         if not before.seconds:
             raise NotMeasurableError(Reason.ENTRY_NOT_RECORDED)
         return before.end_seconds
 
     def exit_seconds(self) -> float:
+        if self._stated.exit_seconds is not None:
+            return self._stated.exit_seconds
         after = self.unbroken(self.inside()[-1].end_seconds, self.timeline.analysed.end_seconds)
         if not after.seconds:
             raise NotMeasurableError(Reason.EXIT_NOT_RECORDED)
@@ -68,7 +80,10 @@ class Exam:
     def between(self, start_seconds: float, end_seconds: float) -> Span:
         """The time between two known events, which a short gap does not change."""
         span = Span(start_seconds, end_seconds)
-        if any(g.overlaps(span) and g.seconds >= _MAX_BRIDGED_GAP_SECONDS for g in self._gaps):
+        # A gap before the first view inside, or after the last, is bridged by a person's word.
+        recorded = Span(self.inside()[0].start_seconds, self.inside()[-1].end_seconds)
+        gaps = [gap for gap in self._gaps if gap.overlaps(span) and gap.overlaps(recorded)]
+        if any(gap.seconds >= _MAX_BRIDGED_GAP_SECONDS for gap in gaps):
             raise NotMeasurableError(Reason.RECORDING_INCOMPLETE)
         return span
 
@@ -77,14 +92,15 @@ class Exam:
 
     def unbroken_whole(self) -> Span:
         self.unbroken(*self.timeline.analysed)
-        return self.whole()
+        return self.unbroken(*self.whole())
 
     def seen(self, *labels: str) -> bool:
         """Yes on any sighting. No only if the first label was looked for throughout the exam."""
         if self.timeline.spans(*labels):
             return True
-        self.all_of(labels[0])
-        self.unbroken_whole()
+        if labels[0] not in self._stated.ruled_out:
+            self.all_of(labels[0])
+            self.unbroken_whole()
         return False
 
     def tool_episodes(self, within: Span) -> list[Span]:

@@ -36,6 +36,16 @@ class Plan(Record):
     def kept_seconds(self) -> float:
         return sum(cut.span.seconds for cut in self.cuts)
 
+    def within(self, span: Span) -> "Plan":
+        """The plan of a clip. The span must overlap what was analysed."""
+
+        def clipped(period: Period) -> dict[str, float]:
+            start, end = period.span
+            return Span(max(start, span.start_seconds), min(end, span.end_seconds))._asdict()
+
+        cuts = (Cut(crop=c.crop, **clipped(c)) for c in self.cuts if c.span.overlaps(span))
+        return Plan(analysed=Period(**clipped(self.analysed)), cuts=tuple(cuts))
+
 
 def plan_inside(tracks: Tracks, also_outside: Iterable[Span] = ()) -> Plan:
     """The frames that are confidently inside the body. `also_outside` is what a reviewer marked."""

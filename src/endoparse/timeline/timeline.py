@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import model_validator
 
 from endoparse.record import Record
-from endoparse.timeline.labels import TOOL, Kind, Procedure
+from endoparse.timeline.labels import CECUM, ILEUM, TOOL, Kind, Procedure
 from endoparse.timeline.spans import Span, union
 
 # A polypectomy goes on while the snare is out of sight.
@@ -71,6 +71,22 @@ class FoundProcedure(Period):
     procedure: Procedure
 
 
+class Mark(Period):
+    """A label over a stretch of time, in a person's word."""
+
+    label: str
+
+
+class WhyNotReached(StrEnum):
+    POOR_PREPARATION = "poor_preparation"
+    OBSTRUCTION = "obstruction"
+    LOOPING = "looping"
+    DISCOMFORT = "discomfort"
+    COMPLICATION = "complication"
+    EQUIPMENT = "equipment"
+    OTHER = "other"
+
+
 class Statements(Record):
     """What a person has said of the procedure. It outranks the model."""
 
@@ -78,6 +94,25 @@ class Statements(Record):
     cecum_at_seconds: float | None = None
     cecum_until_seconds: float | None = None
     altered_anatomy: bool = False
+    cecum_not_reached: WhyNotReached | None = None
+    # For what the recording missed, so they may lie before its start or after its end.
+    entry_seconds: float | None = None
+    exit_seconds: float | None = None
+    # Whether a biopsy or a polyp was taken. A tool that the model did not see is not "no tool".
+    had_intervention: bool | None = None
+    # These name times and not segments, so that they hold for another model's segments too.
+    removed: tuple[Mark, ...] = ()
+    added: tuple[Mark, ...] = ()
+    # Labels that the person has checked throughout, so that no segment means no.
+    checked: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> set[str]:
+        return {*self.checked, *(mark.label for mark in (*self.removed, *self.added))}
+
+    @property
+    def ruled_out(self) -> tuple[str, ...]:
+        return (CECUM, ILEUM) if self.cecum_not_reached else ()
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Key(_message.Message):
     secret: _builtins.str
     @_builtins.property
     def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Any of "submit", "read", "review" and "admin". None implies another."""
+        """Any of "submit", "read", "review", "see_outside" and "admin". None implies another."""
 
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...

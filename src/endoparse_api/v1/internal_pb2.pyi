@@ -197,16 +197,22 @@ class ClaimRunRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RUN_FIELD_NUMBER: _builtins.int
+    RECORDED_CONTEXTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def run(self) -> _pipeline_pb2.Run: ...
+    @_builtins.property
+    def recorded_contexts(self) -> _containers.RepeatedCompositeFieldContainer[_procedures_pb2.Context]:
+        """What the recording's DICOM headers say. They come this way because Kafka must not hold them."""
+
     def __init__(
         self,
         *,
         run: _pipeline_pb2.Run | None = ...,
+        recorded_contexts: _abc.Iterable[_procedures_pb2.Context] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["recorded_contexts", b"recorded_contexts", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -312,24 +318,30 @@ class StartJobRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RUN_FIELD_NUMBER: _builtins.int
+    COPY_OF_FIELD_NUMBER: _builtins.int
+    copy_of: _builtins.str
+    """The procedure whose recording to copy, if this one has none yet."""
     @_builtins.property
     def run(self) -> _pipeline_pb2.Run: ...
     def __init__(
         self,
         *,
         run: _pipeline_pb2.Run | None = ...,
+        copy_of: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_copy_of", b"_copy_of", "copy_of", b"copy_of", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copy_of", b"_copy_of", "copy_of", b"copy_of", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__copy_of: _TypeAlias = _typing.Literal["copy_of"]  # noqa: Y015
+    _WhichOneofArgType__copy_of: _TypeAlias = _typing.Literal["_copy_of", b"_copy_of"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__copy_of) -> _WhichOneofReturnType__copy_of | None: ...
 
 Global___StartJobRequest: _TypeAlias = StartJobRequest  # noqa: Y015
 
 @_typing.final
-class GetPicturesRequest(_message.Message):
-    """The request of GetPictures."""
+class CutPicturesRequest(_message.Message):
+    """The request of CutPictures."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -350,11 +362,11 @@ class GetPicturesRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___GetPicturesRequest: _TypeAlias = GetPicturesRequest  # noqa: Y015
+Global___CutPicturesRequest: _TypeAlias = CutPicturesRequest  # noqa: Y015
 
 @_typing.final
-class GetPicturesResponse(_message.Message):
-    """The answer of GetPictures."""
+class CutPicturesResponse(_message.Message):
+    """The answer of CutPictures."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -374,7 +386,63 @@ class GetPicturesResponse(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___GetPicturesResponse: _TypeAlias = GetPicturesResponse  # noqa: Y015
+Global___CutPicturesResponse: _TypeAlias = CutPicturesResponse  # noqa: Y015
+
+@_typing.final
+class CutClipRequest(_message.Message):
+    """The request of CutClip."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    PLAN_JSON_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    plan_json: _builtins.str
+    """An endoparse.redaction.plan.Plan."""
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        plan_json: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan_json", b"plan_json", "procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CutClipRequest: _TypeAlias = CutClipRequest  # noqa: Y015
+
+@_typing.final
+class CutVideoRequest(_message.Message):
+    """The request of CutVideo."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    PLAN_JSON_FIELD_NUMBER: _builtins.int
+    IS_REDACTED_FIELD_NUMBER: _builtins.int
+    OFFSET_BYTES_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    plan_json: _builtins.str
+    is_redacted: _builtins.bool
+    """Whether to drop and mask, as for research, or to keep the recording's clock."""
+    offset_bytes: _builtins.int
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        plan_json: _builtins.str = ...,
+        is_redacted: _builtins.bool = ...,
+        offset_bytes: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_redacted", b"is_redacted", "offset_bytes", b"offset_bytes", "plan_json", b"plan_json", "procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CutVideoRequest: _TypeAlias = CutVideoRequest  # noqa: Y015
 
 @_typing.final
 class EraseRecordingRequest(_message.Message):

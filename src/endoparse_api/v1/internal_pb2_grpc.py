@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from endoparse_api.v1 import internal_pb2 as endoparse_dot_v1_dot_internal__pb2
+from endoparse_api.v1 import media_pb2 as endoparse_dot_v1_dot_media__pb2
 from endoparse_api.v1 import pipeline_pb2 as endoparse_dot_v1_dot_pipeline__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 
@@ -250,10 +251,20 @@ class IngestServiceStub:
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.StartJobRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
-        self.GetPictures = channel.unary_unary(
-                '/endoparse.v1.IngestService/GetPictures',
-                request_serializer=endoparse_dot_v1_dot_internal__pb2.GetPicturesRequest.SerializeToString,
-                response_deserializer=endoparse_dot_v1_dot_internal__pb2.GetPicturesResponse.FromString,
+        self.CutPictures = channel.unary_unary(
+                '/endoparse.v1.IngestService/CutPictures',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.CutPicturesRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_internal__pb2.CutPicturesResponse.FromString,
+                _registered_method=True)
+        self.CutClip = channel.unary_unary(
+                '/endoparse.v1.IngestService/CutClip',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.CutClipRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_media__pb2.VideoChunk.FromString,
+                _registered_method=True)
+        self.CutVideo = channel.unary_unary(
+                '/endoparse.v1.IngestService/CutVideo',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.CutVideoRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_media__pb2.VideoChunk.FromString,
                 _registered_method=True)
         self.EraseRecording = channel.unary_unary(
                 '/endoparse.v1.IngestService/EraseRecording',
@@ -273,8 +284,22 @@ class IngestServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def GetPictures(self, request, context):
+    def CutPictures(self, request, context):
         """Gives the endoscope's picture at each of the frames that the recording holds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CutClip(self, request, context):
+        """Gives a short video, and makes it first if need be.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CutVideo(self, request, context):
+        """Gives one chunk of a long video. Until that has been made, it starts making it and refuses.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -295,10 +320,20 @@ def add_IngestServiceServicer_to_server(servicer, server):
                     request_deserializer=endoparse_dot_v1_dot_internal__pb2.StartJobRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
-            'GetPictures': grpc.unary_unary_rpc_method_handler(
-                    servicer.GetPictures,
-                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.GetPicturesRequest.FromString,
-                    response_serializer=endoparse_dot_v1_dot_internal__pb2.GetPicturesResponse.SerializeToString,
+            'CutPictures': grpc.unary_unary_rpc_method_handler(
+                    servicer.CutPictures,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.CutPicturesRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_internal__pb2.CutPicturesResponse.SerializeToString,
+            ),
+            'CutClip': grpc.unary_unary_rpc_method_handler(
+                    servicer.CutClip,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.CutClipRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_media__pb2.VideoChunk.SerializeToString,
+            ),
+            'CutVideo': grpc.unary_unary_rpc_method_handler(
+                    servicer.CutVideo,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.CutVideoRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_media__pb2.VideoChunk.SerializeToString,
             ),
             'EraseRecording': grpc.unary_unary_rpc_method_handler(
                     servicer.EraseRecording,
@@ -345,7 +380,7 @@ class IngestService:
             _registered_method=True)
 
     @staticmethod
-    def GetPictures(request,
+    def CutPictures(request,
             target,
             options=(),
             channel_credentials=None,
@@ -358,9 +393,63 @@ class IngestService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/endoparse.v1.IngestService/GetPictures',
-            endoparse_dot_v1_dot_internal__pb2.GetPicturesRequest.SerializeToString,
-            endoparse_dot_v1_dot_internal__pb2.GetPicturesResponse.FromString,
+            '/endoparse.v1.IngestService/CutPictures',
+            endoparse_dot_v1_dot_internal__pb2.CutPicturesRequest.SerializeToString,
+            endoparse_dot_v1_dot_internal__pb2.CutPicturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CutClip(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.IngestService/CutClip',
+            endoparse_dot_v1_dot_internal__pb2.CutClipRequest.SerializeToString,
+            endoparse_dot_v1_dot_media__pb2.VideoChunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CutVideo(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.IngestService/CutVideo',
+            endoparse_dot_v1_dot_internal__pb2.CutVideoRequest.SerializeToString,
+            endoparse_dot_v1_dot_media__pb2.VideoChunk.FromString,
             options,
             channel_credentials,
             insecure,

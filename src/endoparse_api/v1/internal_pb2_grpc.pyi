@@ -7,6 +7,7 @@ release.
 
 from collections import abc as _abc
 from endoparse_api.v1 import internal_pb2 as _internal_pb2
+from endoparse_api.v1 import media_pb2 as _media_pb2
 from endoparse_api.v1 import pipeline_pb2 as _pipeline_pb2
 from google.protobuf import empty_pb2 as _empty_pb2
 from grpc import aio as _aio
@@ -106,8 +107,12 @@ class IngestServiceStub:
     def __new__(cls, channel: _aio.Channel) -> IngestServiceAsyncStub: ...
     StartJob: _grpc.UnaryUnaryMultiCallable[_internal_pb2.StartJobRequest, _empty_pb2.Empty]
     """Makes a durable job of a run over an accepted recording."""
-    GetPictures: _grpc.UnaryUnaryMultiCallable[_internal_pb2.GetPicturesRequest, _internal_pb2.GetPicturesResponse]
+    CutPictures: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CutPicturesRequest, _internal_pb2.CutPicturesResponse]
     """Gives the endoscope's picture at each of the frames that the recording holds."""
+    CutClip: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CutClipRequest, _media_pb2.VideoChunk]
+    """Gives a short video, and makes it first if need be."""
+    CutVideo: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CutVideoRequest, _media_pb2.VideoChunk]
+    """Gives one chunk of a long video. Until that has been made, it starts making it and refuses."""
     EraseRecording: _grpc.UnaryUnaryMultiCallable[_internal_pb2.EraseRecordingRequest, _empty_pb2.Empty]
     """Erases the recording, and refuses the procedure from now on."""
 
@@ -118,8 +123,12 @@ class IngestServiceAsyncStub(IngestServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     StartJob: _aio.UnaryUnaryMultiCallable[_internal_pb2.StartJobRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Makes a durable job of a run over an accepted recording."""
-    GetPictures: _aio.UnaryUnaryMultiCallable[_internal_pb2.GetPicturesRequest, _internal_pb2.GetPicturesResponse]  # type: ignore[assignment]
+    CutPictures: _aio.UnaryUnaryMultiCallable[_internal_pb2.CutPicturesRequest, _internal_pb2.CutPicturesResponse]  # type: ignore[assignment]
     """Gives the endoscope's picture at each of the frames that the recording holds."""
+    CutClip: _aio.UnaryUnaryMultiCallable[_internal_pb2.CutClipRequest, _media_pb2.VideoChunk]  # type: ignore[assignment]
+    """Gives a short video, and makes it first if need be."""
+    CutVideo: _aio.UnaryUnaryMultiCallable[_internal_pb2.CutVideoRequest, _media_pb2.VideoChunk]  # type: ignore[assignment]
+    """Gives one chunk of a long video. Until that has been made, it starts making it and refuses."""
     EraseRecording: _aio.UnaryUnaryMultiCallable[_internal_pb2.EraseRecordingRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Erases the recording, and refuses the procedure from now on."""
 
@@ -135,12 +144,28 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
         """Makes a durable job of a run over an accepted recording."""
 
     @_abc_1.abstractmethod
-    def GetPictures(
+    def CutPictures(
         self,
-        request: _internal_pb2.GetPicturesRequest,
+        request: _internal_pb2.CutPicturesRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_internal_pb2.GetPicturesResponse, _abc.Awaitable[_internal_pb2.GetPicturesResponse]]:
+    ) -> _typing.Union[_internal_pb2.CutPicturesResponse, _abc.Awaitable[_internal_pb2.CutPicturesResponse]]:
         """Gives the endoscope's picture at each of the frames that the recording holds."""
+
+    @_abc_1.abstractmethod
+    def CutClip(
+        self,
+        request: _internal_pb2.CutClipRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.VideoChunk, _abc.Awaitable[_media_pb2.VideoChunk]]:
+        """Gives a short video, and makes it first if need be."""
+
+    @_abc_1.abstractmethod
+    def CutVideo(
+        self,
+        request: _internal_pb2.CutVideoRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.VideoChunk, _abc.Awaitable[_media_pb2.VideoChunk]]:
+        """Gives one chunk of a long video. Until that has been made, it starts making it and refuses."""
 
     @_abc_1.abstractmethod
     def EraseRecording(

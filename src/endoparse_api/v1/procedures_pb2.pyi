@@ -42,6 +42,7 @@ class Procedure(_message.Message):
     TO_SECONDS_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     STUDY_INSTANCE_UID_FIELD_NUMBER: _builtins.int
+    HAD_INTERVENTION_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
@@ -50,6 +51,10 @@ class Procedure(_message.Message):
     LATEST_REVISION_FIELD_NUMBER: _builtins.int
     REPORT_STATUS_FIELD_NUMBER: _builtins.int
     DUPLICATE_OF_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
+    RECORDED_CONTEXTS_FIELD_NUMBER: _builtins.int
+    IS_SPLIT_FIELD_NUMBER: _builtins.int
+    SPLIT_FROM_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID. Leave it unset to be given one."""
     procedure: _builtins.str
@@ -69,6 +74,8 @@ class Procedure(_message.Message):
     model: _builtins.str
     """A name or id from ListModels."""
     study_instance_uid: _builtins.str
+    had_intervention: _builtins.bool
+    """Whether a biopsy or a polyp was taken."""
     state: _builtins.str
     """Output only, as are all that follow. "created", "processing", "completed" or "failed"."""
     report_revision: _builtins.int
@@ -79,6 +86,11 @@ class Procedure(_message.Message):
     """That of `report_revision`."""
     duplicate_of: _builtins.str
     """An earlier procedure of the same stretch of the same recording."""
+    match: _builtins.str
+    """"matched", "no_patient_id" or "conflict". Nothing is delivered unless it is matched."""
+    is_split: _builtins.bool
+    """Its exams are procedures of their own now, which name it in `split_from`."""
+    split_from: _builtins.str
     @_builtins.property
     def patient(self) -> Global___Patient: ...
     @_builtins.property
@@ -88,6 +100,10 @@ class Procedure(_message.Message):
     @_builtins.property
     def error(self) -> Global___Failure:
         """Why the latest upload or analysis failed."""
+
+    @_builtins.property
+    def recorded_contexts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Context]:
+        """With a conflict: what the recording's own headers say."""
 
     def __init__(
         self,
@@ -106,6 +122,7 @@ class Procedure(_message.Message):
         to_seconds: _builtins.float | None = ...,
         model: _builtins.str | None = ...,
         study_instance_uid: _builtins.str | None = ...,
+        had_intervention: _builtins.bool | None = ...,
         state: _builtins.str = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         progress: Global___Progress | None = ...,
@@ -114,10 +131,14 @@ class Procedure(_message.Message):
         latest_revision: _builtins.int | None = ...,
         report_status: _builtins.str | None = ...,
         duplicate_of: _builtins.str | None = ...,
+        match: _builtins.str = ...,
+        recorded_contexts: _abc.Iterable[Global___Context] | None = ...,
+        is_split: _builtins.bool = ...,
+        split_from: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "procedure", b"procedure", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_split", b"is_split", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__duplicate_of: _TypeAlias = _typing.Literal["duplicate_of"]  # noqa: Y015
     _WhichOneofArgType__duplicate_of: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of"]  # noqa: Y015
@@ -125,6 +146,8 @@ class Procedure(_message.Message):
     _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
     _WhichOneofReturnType__from_seconds: _TypeAlias = _typing.Literal["from_seconds"]  # noqa: Y015
     _WhichOneofArgType__from_seconds: _TypeAlias = _typing.Literal["_from_seconds", b"_from_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__had_intervention: _TypeAlias = _typing.Literal["had_intervention"]  # noqa: Y015
+    _WhichOneofArgType__had_intervention: _TypeAlias = _typing.Literal["_had_intervention", b"_had_intervention"]  # noqa: Y015
     _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
     _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
     _WhichOneofReturnType__indication: _TypeAlias = _typing.Literal["indication"]  # noqa: Y015
@@ -143,6 +166,8 @@ class Procedure(_message.Message):
     _WhichOneofArgType__report_revision: _TypeAlias = _typing.Literal["_report_revision", b"_report_revision"]  # noqa: Y015
     _WhichOneofReturnType__report_status: _TypeAlias = _typing.Literal["report_status"]  # noqa: Y015
     _WhichOneofArgType__report_status: _TypeAlias = _typing.Literal["_report_status", b"_report_status"]  # noqa: Y015
+    _WhichOneofReturnType__split_from: _TypeAlias = _typing.Literal["split_from"]  # noqa: Y015
+    _WhichOneofArgType__split_from: _TypeAlias = _typing.Literal["_split_from", b"_split_from"]  # noqa: Y015
     _WhichOneofReturnType__study_instance_uid: _TypeAlias = _typing.Literal["study_instance_uid"]  # noqa: Y015
     _WhichOneofArgType__study_instance_uid: _TypeAlias = _typing.Literal["_study_instance_uid", b"_study_instance_uid"]  # noqa: Y015
     _WhichOneofReturnType__to_seconds: _TypeAlias = _typing.Literal["to_seconds"]  # noqa: Y015
@@ -155,6 +180,8 @@ class Procedure(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__from_seconds) -> _WhichOneofReturnType__from_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__had_intervention) -> _WhichOneofReturnType__had_intervention | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__id) -> _WhichOneofReturnType__id | None: ...
     @_typing.overload
@@ -174,6 +201,8 @@ class Procedure(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__report_status) -> _WhichOneofReturnType__report_status | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__split_from) -> _WhichOneofReturnType__split_from | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__study_instance_uid) -> _WhichOneofReturnType__study_instance_uid | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__to_seconds) -> _WhichOneofReturnType__to_seconds | None: ...
@@ -181,6 +210,76 @@ class Procedure(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
 
 Global___Procedure: _TypeAlias = Procedure  # noqa: Y015
+
+@_typing.final
+class Context(_message.Message):
+    """The fields of a Procedure that can be changed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATIENT_FIELD_NUMBER: _builtins.int
+    ORDER_ID_FIELD_NUMBER: _builtins.int
+    ENDOSCOPIST_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    PERFORMED_AT_FIELD_NUMBER: _builtins.int
+    INDICATION_FIELD_NUMBER: _builtins.int
+    INTENDED_EXTENT_FIELD_NUMBER: _builtins.int
+    STUDY_INSTANCE_UID_FIELD_NUMBER: _builtins.int
+    order_id: _builtins.str
+    endoscopist: _builtins.str
+    unit: _builtins.str
+    performed_at: _builtins.str
+    indication: _builtins.str
+    intended_extent: _builtins.str
+    study_instance_uid: _builtins.str
+    @_builtins.property
+    def patient(self) -> Global___Patient: ...
+    def __init__(
+        self,
+        *,
+        patient: Global___Patient | None = ...,
+        order_id: _builtins.str | None = ...,
+        endoscopist: _builtins.str | None = ...,
+        unit: _builtins.str | None = ...,
+        performed_at: _builtins.str | None = ...,
+        indication: _builtins.str | None = ...,
+        intended_extent: _builtins.str | None = ...,
+        study_instance_uid: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "endoscopist", b"endoscopist", "indication", b"indication", "intended_extent", b"intended_extent", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "study_instance_uid", b"study_instance_uid", "unit", b"unit"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "endoscopist", b"endoscopist", "indication", b"indication", "intended_extent", b"intended_extent", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "study_instance_uid", b"study_instance_uid", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
+    _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
+    _WhichOneofReturnType__indication: _TypeAlias = _typing.Literal["indication"]  # noqa: Y015
+    _WhichOneofArgType__indication: _TypeAlias = _typing.Literal["_indication", b"_indication"]  # noqa: Y015
+    _WhichOneofReturnType__intended_extent: _TypeAlias = _typing.Literal["intended_extent"]  # noqa: Y015
+    _WhichOneofArgType__intended_extent: _TypeAlias = _typing.Literal["_intended_extent", b"_intended_extent"]  # noqa: Y015
+    _WhichOneofReturnType__order_id: _TypeAlias = _typing.Literal["order_id"]  # noqa: Y015
+    _WhichOneofArgType__order_id: _TypeAlias = _typing.Literal["_order_id", b"_order_id"]  # noqa: Y015
+    _WhichOneofReturnType__performed_at: _TypeAlias = _typing.Literal["performed_at"]  # noqa: Y015
+    _WhichOneofArgType__performed_at: _TypeAlias = _typing.Literal["_performed_at", b"_performed_at"]  # noqa: Y015
+    _WhichOneofReturnType__study_instance_uid: _TypeAlias = _typing.Literal["study_instance_uid"]  # noqa: Y015
+    _WhichOneofArgType__study_instance_uid: _TypeAlias = _typing.Literal["_study_instance_uid", b"_study_instance_uid"]  # noqa: Y015
+    _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
+    _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indication) -> _WhichOneofReturnType__indication | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__intended_extent) -> _WhichOneofReturnType__intended_extent | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__order_id) -> _WhichOneofReturnType__order_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__performed_at) -> _WhichOneofReturnType__performed_at | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__study_instance_uid) -> _WhichOneofReturnType__study_instance_uid | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
+
+Global___Context: _TypeAlias = Context  # noqa: Y015
 
 @_typing.final
 class Patient(_message.Message):
@@ -494,7 +593,7 @@ Global___GetProcedureRequest: _TypeAlias = GetProcedureRequest  # noqa: Y015
 
 @_typing.final
 class ListProceduresRequest(_message.Message):
-    """The request of ListProcedures. A procedure must match every filter that is set, exactly."""
+    """The request of ListProcedures. A procedure must match every filter that is set."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -509,6 +608,8 @@ class ListProceduresRequest(_message.Message):
     ORDER_ID_FIELD_NUMBER: _builtins.int
     PATIENT_ID_FIELD_NUMBER: _builtins.int
     REPORT_STATUS_FIELD_NUMBER: _builtins.int
+    IS_MATCHED_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """50 unless set; at most 500."""
     page_token: _builtins.str
@@ -519,6 +620,10 @@ class ListProceduresRequest(_message.Message):
     order_id: _builtins.str
     patient_id: _builtins.str
     report_status: _builtins.str
+    is_matched: _builtins.bool
+    """Whether `match` is "matched"."""
+    text: _builtins.str
+    """A patient id, an order id, or the start of a family name in either case."""
     @_builtins.property
     def performed_from(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -537,13 +642,17 @@ class ListProceduresRequest(_message.Message):
         order_id: _builtins.str | None = ...,
         patient_id: _builtins.str | None = ...,
         report_status: _builtins.str | None = ...,
+        is_matched: _builtins.bool | None = ...,
+        text: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_unit", b"_unit", "endoscopist", b"endoscopist", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_unit", b"_unit", "endoscopist", b"endoscopist", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
     _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
+    _WhichOneofReturnType__is_matched: _TypeAlias = _typing.Literal["is_matched"]  # noqa: Y015
+    _WhichOneofArgType__is_matched: _TypeAlias = _typing.Literal["_is_matched", b"_is_matched"]  # noqa: Y015
     _WhichOneofReturnType__order_id: _TypeAlias = _typing.Literal["order_id"]  # noqa: Y015
     _WhichOneofArgType__order_id: _TypeAlias = _typing.Literal["_order_id", b"_order_id"]  # noqa: Y015
     _WhichOneofReturnType__page_size: _TypeAlias = _typing.Literal["page_size"]  # noqa: Y015
@@ -558,10 +667,14 @@ class ListProceduresRequest(_message.Message):
     _WhichOneofArgType__report_status: _TypeAlias = _typing.Literal["_report_status", b"_report_status"]  # noqa: Y015
     _WhichOneofReturnType__state: _TypeAlias = _typing.Literal["state"]  # noqa: Y015
     _WhichOneofArgType__state: _TypeAlias = _typing.Literal["_state", b"_state"]  # noqa: Y015
+    _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
+    _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
     _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
     _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__is_matched) -> _WhichOneofReturnType__is_matched | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__order_id) -> _WhichOneofReturnType__order_id | None: ...
     @_typing.overload
@@ -576,6 +689,8 @@ class ListProceduresRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__report_status) -> _WhichOneofReturnType__report_status | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__state) -> _WhichOneofReturnType__state | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
 
@@ -682,6 +797,58 @@ class ReanalyzeProcedureRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
 
 Global___ReanalyzeProcedureRequest: _TypeAlias = ReanalyzeProcedureRequest  # noqa: Y015
+
+@_typing.final
+class UpdateContextRequest(_message.Message):
+    """The request of UpdateContext."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    @_builtins.property
+    def context(self) -> Global___Context: ...
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        context: Global___Context | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateContextRequest: _TypeAlias = UpdateContextRequest  # noqa: Y015
+
+@_typing.final
+class SplitProcedureRequest(_message.Message):
+    """The request of SplitProcedure."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    EXAMS_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    @_builtins.property
+    def exams(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.FoundProcedure]:
+        """If there are none, the report's `procedures_found`."""
+
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        exams: _abc.Iterable[_report_pb2.FoundProcedure] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exams", b"exams", "procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SplitProcedureRequest: _TypeAlias = SplitProcedureRequest  # noqa: Y015
 
 @_typing.final
 class GetReportRequest(_message.Message):
@@ -840,6 +1007,36 @@ class EditReportRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EditReportRequest: _TypeAlias = EditReportRequest  # noqa: Y015
+
+@_typing.final
+class PreviewReportRequest(_message.Message):
+    """The request of PreviewReport."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    STATEMENTS_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    etag: _builtins.str
+    @_builtins.property
+    def statements(self) -> _report_pb2.Statements:
+        """They replace all earlier statements."""
+
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        statements: _report_pb2.Statements | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["statements", b"statements"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "procedure_id", b"procedure_id", "statements", b"statements"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PreviewReportRequest: _TypeAlias = PreviewReportRequest  # noqa: Y015
 
 @_typing.final
 class SignReportRequest(_message.Message):

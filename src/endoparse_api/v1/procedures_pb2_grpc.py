@@ -67,6 +67,16 @@ class ProcedureServiceStub:
                 request_serializer=endoparse_dot_v1_dot_procedures__pb2.ReanalyzeProcedureRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
                 _registered_method=True)
+        self.UpdateContext = channel.unary_unary(
+                '/endoparse.v1.ProcedureService/UpdateContext',
+                request_serializer=endoparse_dot_v1_dot_procedures__pb2.UpdateContextRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
+                _registered_method=True)
+        self.SplitProcedure = channel.unary_unary(
+                '/endoparse.v1.ProcedureService/SplitProcedure',
+                request_serializer=endoparse_dot_v1_dot_procedures__pb2.SplitProcedureRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_procedures__pb2.ListProceduresResponse.FromString,
+                _registered_method=True)
         self.GetReport = channel.unary_unary(
                 '/endoparse.v1.ProcedureService/GetReport',
                 request_serializer=endoparse_dot_v1_dot_procedures__pb2.GetReportRequest.SerializeToString,
@@ -86,6 +96,11 @@ class ProcedureServiceStub:
                 '/endoparse.v1.ProcedureService/EditReport',
                 request_serializer=endoparse_dot_v1_dot_procedures__pb2.EditReportRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_procedures__pb2.Revision.FromString,
+                _registered_method=True)
+        self.PreviewReport = channel.unary_unary(
+                '/endoparse.v1.ProcedureService/PreviewReport',
+                request_serializer=endoparse_dot_v1_dot_procedures__pb2.PreviewReportRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_report__pb2.Report.FromString,
                 _registered_method=True)
         self.SignReport = channel.unary_unary(
                 '/endoparse.v1.ProcedureService/SignReport',
@@ -145,6 +160,20 @@ class ProcedureServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateContext(self, request, context):
+        """Replaces the context. If the patient changes, what was sent is withdrawn. Role: review.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SplitProcedure(self, request, context):
+        """Makes a procedure of each exam in a recording that holds several. Role: review.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetReport(self, request, context):
         """Gives one revision of the report. Role: read.
         """
@@ -168,6 +197,13 @@ class ProcedureServiceServicer:
 
     def EditReport(self, request, context):
         """Makes a revision with other statements. Role: review.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PreviewReport(self, request, context):
+        """Gives the report that EditReport would make, and stores nothing. Role: review.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -220,6 +256,16 @@ def add_ProcedureServiceServicer_to_server(servicer, server):
                     request_deserializer=endoparse_dot_v1_dot_procedures__pb2.ReanalyzeProcedureRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.SerializeToString,
             ),
+            'UpdateContext': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateContext,
+                    request_deserializer=endoparse_dot_v1_dot_procedures__pb2.UpdateContextRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.SerializeToString,
+            ),
+            'SplitProcedure': grpc.unary_unary_rpc_method_handler(
+                    servicer.SplitProcedure,
+                    request_deserializer=endoparse_dot_v1_dot_procedures__pb2.SplitProcedureRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_procedures__pb2.ListProceduresResponse.SerializeToString,
+            ),
             'GetReport': grpc.unary_unary_rpc_method_handler(
                     servicer.GetReport,
                     request_deserializer=endoparse_dot_v1_dot_procedures__pb2.GetReportRequest.FromString,
@@ -239,6 +285,11 @@ def add_ProcedureServiceServicer_to_server(servicer, server):
                     servicer.EditReport,
                     request_deserializer=endoparse_dot_v1_dot_procedures__pb2.EditReportRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_procedures__pb2.Revision.SerializeToString,
+            ),
+            'PreviewReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.PreviewReport,
+                    request_deserializer=endoparse_dot_v1_dot_procedures__pb2.PreviewReportRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_report__pb2.Report.SerializeToString,
             ),
             'SignReport': grpc.unary_unary_rpc_method_handler(
                     servicer.SignReport,
@@ -425,6 +476,60 @@ class ProcedureService:
             _registered_method=True)
 
     @staticmethod
+    def UpdateContext(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.ProcedureService/UpdateContext',
+            endoparse_dot_v1_dot_procedures__pb2.UpdateContextRequest.SerializeToString,
+            endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SplitProcedure(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.ProcedureService/SplitProcedure',
+            endoparse_dot_v1_dot_procedures__pb2.SplitProcedureRequest.SerializeToString,
+            endoparse_dot_v1_dot_procedures__pb2.ListProceduresResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetReport(request,
             target,
             options=(),
@@ -522,6 +627,33 @@ class ProcedureService:
             '/endoparse.v1.ProcedureService/EditReport',
             endoparse_dot_v1_dot_procedures__pb2.EditReportRequest.SerializeToString,
             endoparse_dot_v1_dot_procedures__pb2.Revision.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PreviewReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.ProcedureService/PreviewReport',
+            endoparse_dot_v1_dot_procedures__pb2.PreviewReportRequest.SerializeToString,
+            endoparse_dot_v1_dot_report__pb2.Report.FromString,
             options,
             channel_credentials,
             insecure,

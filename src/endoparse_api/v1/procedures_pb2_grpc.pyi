@@ -49,6 +49,10 @@ class ProcedureServiceStub:
     """Streams findings as they come, and ends with the procedure's outcome. Role: read."""
     ReanalyzeProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ReanalyzeProcedureRequest, _procedures_pb2.Procedure]
     """Analyses the stored recording again, to make a draft. Role: review."""
+    UpdateContext: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.UpdateContextRequest, _procedures_pb2.Procedure]
+    """Replaces the context. If the patient changes, what was sent is withdrawn. Role: review."""
+    SplitProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.SplitProcedureRequest, _procedures_pb2.ListProceduresResponse]
+    """Makes a procedure of each exam in a recording that holds several. Role: review."""
     GetReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.GetReportRequest, _report_pb2.Report]
     """Gives one revision of the report. Role: read."""
     ExportReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ExportReportRequest, _procedures_pb2.ExportedReport]
@@ -57,6 +61,8 @@ class ProcedureServiceStub:
     """Lists a report's revisions, oldest first. Role: read."""
     EditReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.EditReportRequest, _procedures_pb2.Revision]
     """Makes a revision with other statements. Role: review."""
+    PreviewReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.PreviewReportRequest, _report_pb2.Report]
+    """Gives the report that EditReport would make, and stores nothing. Role: review."""
     SignReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.SignReportRequest, _procedures_pb2.Revision]
     """Makes a signed revision of the latest one. Role: review."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ListModelsRequest, _procedures_pb2.ListModelsResponse]
@@ -79,6 +85,10 @@ class ProcedureServiceAsyncStub(ProcedureServiceStub):
     """Streams findings as they come, and ends with the procedure's outcome. Role: read."""
     ReanalyzeProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ReanalyzeProcedureRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
     """Analyses the stored recording again, to make a draft. Role: review."""
+    UpdateContext: _aio.UnaryUnaryMultiCallable[_procedures_pb2.UpdateContextRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
+    """Replaces the context. If the patient changes, what was sent is withdrawn. Role: review."""
+    SplitProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.SplitProcedureRequest, _procedures_pb2.ListProceduresResponse]  # type: ignore[assignment]
+    """Makes a procedure of each exam in a recording that holds several. Role: review."""
     GetReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.GetReportRequest, _report_pb2.Report]  # type: ignore[assignment]
     """Gives one revision of the report. Role: read."""
     ExportReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ExportReportRequest, _procedures_pb2.ExportedReport]  # type: ignore[assignment]
@@ -87,6 +97,8 @@ class ProcedureServiceAsyncStub(ProcedureServiceStub):
     """Lists a report's revisions, oldest first. Role: read."""
     EditReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.EditReportRequest, _procedures_pb2.Revision]  # type: ignore[assignment]
     """Makes a revision with other statements. Role: review."""
+    PreviewReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.PreviewReportRequest, _report_pb2.Report]  # type: ignore[assignment]
+    """Gives the report that EditReport would make, and stores nothing. Role: review."""
     SignReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.SignReportRequest, _procedures_pb2.Revision]  # type: ignore[assignment]
     """Makes a signed revision of the latest one. Role: review."""
     ListModels: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ListModelsRequest, _procedures_pb2.ListModelsResponse]  # type: ignore[assignment]
@@ -144,6 +156,22 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         """Analyses the stored recording again, to make a draft. Role: review."""
 
     @_abc_1.abstractmethod
+    def UpdateContext(
+        self,
+        request: _procedures_pb2.UpdateContextRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
+        """Replaces the context. If the patient changes, what was sent is withdrawn. Role: review."""
+
+    @_abc_1.abstractmethod
+    def SplitProcedure(
+        self,
+        request: _procedures_pb2.SplitProcedureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_procedures_pb2.ListProceduresResponse, _abc.Awaitable[_procedures_pb2.ListProceduresResponse]]:
+        """Makes a procedure of each exam in a recording that holds several. Role: review."""
+
+    @_abc_1.abstractmethod
     def GetReport(
         self,
         request: _procedures_pb2.GetReportRequest,
@@ -174,6 +202,14 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Revision, _abc.Awaitable[_procedures_pb2.Revision]]:
         """Makes a revision with other statements. Role: review."""
+
+    @_abc_1.abstractmethod
+    def PreviewReport(
+        self,
+        request: _procedures_pb2.PreviewReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_report_pb2.Report, _abc.Awaitable[_report_pb2.Report]]:
+        """Gives the report that EditReport would make, and stores nothing. Role: review."""
 
     @_abc_1.abstractmethod
     def SignReport(

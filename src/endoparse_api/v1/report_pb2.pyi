@@ -233,32 +233,108 @@ class Statements(_message.Message):
     CECUM_AT_SECONDS_FIELD_NUMBER: _builtins.int
     CECUM_UNTIL_SECONDS_FIELD_NUMBER: _builtins.int
     ALTERED_ANATOMY_FIELD_NUMBER: _builtins.int
+    CECUM_NOT_REACHED_FIELD_NUMBER: _builtins.int
+    ENTRY_SECONDS_FIELD_NUMBER: _builtins.int
+    EXIT_SECONDS_FIELD_NUMBER: _builtins.int
+    HAD_INTERVENTION_FIELD_NUMBER: _builtins.int
+    REMOVED_FIELD_NUMBER: _builtins.int
+    ADDED_FIELD_NUMBER: _builtins.int
+    CHECKED_FIELD_NUMBER: _builtins.int
     cecum_at_seconds: _builtins.float
     """The first arrival at the cecum."""
     cecum_until_seconds: _builtins.float
     """The end of the last view of the cecum or ileum."""
     altered_anatomy: _builtins.bool
+    cecum_not_reached: _builtins.str
+    """Why: "poor_preparation", "obstruction", "looping", "discomfort", "complication", "equipment"
+    or "other".
+    """
+    entry_seconds: _builtins.float
+    """For what the recording missed, so they may lie before its start or after its end."""
+    exit_seconds: _builtins.float
+    had_intervention: _builtins.bool
+    """Whether a biopsy or a polyp was taken."""
+    @_builtins.property
+    def removed(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
+        """To move a segment, remove its old stretch and add the new one."""
+
+    @_builtins.property
+    def added(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]: ...
+    @_builtins.property
+    def checked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Labels that the person has checked throughout, so that no segment means no."""
+
     def __init__(
         self,
         *,
         cecum_at_seconds: _builtins.float | None = ...,
         cecum_until_seconds: _builtins.float | None = ...,
         altered_anatomy: _builtins.bool = ...,
+        cecum_not_reached: _builtins.str | None = ...,
+        entry_seconds: _builtins.float | None = ...,
+        exit_seconds: _builtins.float | None = ...,
+        had_intervention: _builtins.bool | None = ...,
+        removed: _abc.Iterable[Global___Mark] | None = ...,
+        added: _abc.Iterable[Global___Mark] | None = ...,
+        checked: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_until_seconds", b"_cecum_until_seconds", "cecum_at_seconds", b"cecum_at_seconds", "cecum_until_seconds", b"cecum_until_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_until_seconds", b"_cecum_until_seconds", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_until_seconds", b"cecum_until_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "added", b"added", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "checked", b"checked", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "removed", b"removed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cecum_at_seconds: _TypeAlias = _typing.Literal["cecum_at_seconds"]  # noqa: Y015
     _WhichOneofArgType__cecum_at_seconds: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__cecum_not_reached: _TypeAlias = _typing.Literal["cecum_not_reached"]  # noqa: Y015
+    _WhichOneofArgType__cecum_not_reached: _TypeAlias = _typing.Literal["_cecum_not_reached", b"_cecum_not_reached"]  # noqa: Y015
     _WhichOneofReturnType__cecum_until_seconds: _TypeAlias = _typing.Literal["cecum_until_seconds"]  # noqa: Y015
     _WhichOneofArgType__cecum_until_seconds: _TypeAlias = _typing.Literal["_cecum_until_seconds", b"_cecum_until_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__entry_seconds: _TypeAlias = _typing.Literal["entry_seconds"]  # noqa: Y015
+    _WhichOneofArgType__entry_seconds: _TypeAlias = _typing.Literal["_entry_seconds", b"_entry_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__exit_seconds: _TypeAlias = _typing.Literal["exit_seconds"]  # noqa: Y015
+    _WhichOneofArgType__exit_seconds: _TypeAlias = _typing.Literal["_exit_seconds", b"_exit_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__had_intervention: _TypeAlias = _typing.Literal["had_intervention"]  # noqa: Y015
+    _WhichOneofArgType__had_intervention: _TypeAlias = _typing.Literal["_had_intervention", b"_had_intervention"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cecum_at_seconds) -> _WhichOneofReturnType__cecum_at_seconds | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cecum_not_reached) -> _WhichOneofReturnType__cecum_not_reached | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cecum_until_seconds) -> _WhichOneofReturnType__cecum_until_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__entry_seconds) -> _WhichOneofReturnType__entry_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__exit_seconds) -> _WhichOneofReturnType__exit_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__had_intervention) -> _WhichOneofReturnType__had_intervention | None: ...
 
 Global___Statements: _TypeAlias = Statements  # noqa: Y015
+
+@_typing.final
+class Mark(_message.Message):
+    """A label over a stretch of time, in a person's word."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
+    label: _builtins.str
+    start_seconds: _builtins.float
+    end_seconds: _builtins.float
+    def __init__(
+        self,
+        *,
+        label: _builtins.str = ...,
+        start_seconds: _builtins.float = ...,
+        end_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_seconds", b"end_seconds", "label", b"label", "start_seconds", b"start_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mark: _TypeAlias = Mark  # noqa: Y015
 
 @_typing.final
 class Measure(_message.Message):

@@ -77,6 +77,7 @@
     quiet(if row.reason == none { row.definition } else { row.reason }),
   )),
 )
+#for line in report.stated { block(text(size: 8pt, line)) }
 #if report.advice != none { notice(amber, text(size: 8pt, report.advice)) }
 
 #let (tracks, ticks, events) = report.timeline

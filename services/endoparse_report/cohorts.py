@@ -1,0 +1,44 @@
+"""Gathering the procedures that a quality figure is over."""
+
+from collections import defaultdict
+
+import sqlalchemy as sa
+
+from endoparse.cohort.facts import Facts
+from endoparse.cohort.guidelines import Guideline
+from endoparse.cohort.indicators import Exam
+from endoparse.cohort.table import rows_of
+from endoparse.context import Extent
+from endoparse_api.resources import Quality, QualityQuery, State
+from endoparse_report.procedures import DUPLICATE_OF, performed_within
+from endoparse_report.tables import procedures
+from endoparse_runtime.database import Database
+
+
+def quality_of(database: Database, wanted: QualityQuery) -> Quality:
+    """An exam that failed, or is still being analysed, counts as one that was not measured."""
+    column = procedures.c
+    exact = wanted.model_dump(include={"procedure", "unit", "endoscopist"}, exclude_none=True)
+    is_exam = [column.state != State.CREATED, ~column.is_split]
+    is_exam += [column[name] == value for name, value in exact.items()]
+    query = sa.select(
+        column[wanted.group_by] if wanted.group_by else sa.null(),
+        column.facts,
+        column.fields["intended_extent"].as_string(),
+        DUPLICATE_OF,
+    ).where(*is_exam, performed_within(wanted.performed_from, wanted.performed_before))
+    groups: dict[str | None, list[Exam]] = defaultdict(list, {} if wanted.group_by else {None: []})
+    duplicates = undated = 0
+    with database.reading() as connection:
+        for group, facts, extent, duplicate_of in connection.execute(query):
+            if duplicate_of:
+                duplicates += 1
+            else:
+                exam = Exam(Facts.model_validate_json(facts or "{}"), extent and Extent(extent))
+                groups[group].append(exam)
+        if wanted.performed_from or wanted.performed_before:
+            count = sa.select(sa.func.count()).where(*is_exam)
+            undated = connection.scalar(count.where(column.performed_epoch_seconds.is_(None))) or 0
+    guideline = wanted.guideline or Guideline.ESGE
+    rows = rows_of(wanted.procedure, groups, guideline)
+    return Quality(guideline=guideline, rows=rows, undated=undated, duplicates=duplicates)

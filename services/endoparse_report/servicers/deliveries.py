@@ -1,0 +1,80 @@
+"""`DeliveryService`."""
+
+import re
+from typing import Any
+
+import sqlalchemy as sa
+from grpc import ServicerContext
+
+from endoparse_api.convert import to_message, to_record
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import Delivery, DeliveryPage, DeliveryQuery, DeliveryState, PageQuery
+from endoparse_api.v1 import deliveries_pb2 as api
+from endoparse_api.v1.deliveries_pb2_grpc import DeliveryServiceServicer
+from endoparse_report import audit
+from endoparse_report.delivery.outbox import UNSETTLED
+from endoparse_report.paging import page_of
+from endoparse_report.parts import Parts
+from endoparse_report.tables import deliveries
+from endoparse_runtime.rpc_server import actor_of
+
+_LISTED = sa.select(*(column for column in deliveries.c if column.name != "payload"))
+
+
+class DeliveryServicer(DeliveryServiceServicer):
+    def __init__(self, parts: Parts) -> None:
+        self._database = parts.database
+
+    def ListDeliveries(
+        self, request: api.ListDeliveriesRequest, context: ServicerContext
+    ) -> api.ListDeliveriesResponse:
+        wanted = to_record(request, DeliveryQuery)
+        filters = wanted.model_dump(
+            mode="json", exclude={*PageQuery.model_fields}, exclude_none=True
+        )
+        with self._database.reading() as connection:
+            query = _LISTED.filter_by(**filters)
+            rows, token = page_of(connection, query, deliveries.c.sequence, wanted)
+        page = DeliveryPage(deliveries=tuple(map(_resource, rows)), next_page_token=token)
+        return to_message(page, api.ListDeliveriesResponse)
+
+    def ReplayDelivery(
+        self, request: api.ReplayDeliveryRequest, context: ServicerContext
+    ) -> api.Delivery:
+        values = {
+            "state": DeliveryState.PENDING,
+            "due_epoch_seconds": 0,
+            "failing_since_epoch_seconds": None,
+        }
+        return self._steer(request.delivery_id, audit.Action.REPLAY, values, context)
+
+    def DiscardDelivery(
+        self, request: api.DiscardDeliveryRequest, context: ServicerContext
+    ) -> api.Delivery:
+        values = {"state": DeliveryState.DISCARDED, "payload": None}
+        return self._steer(request.delivery_id, audit.Action.DISCARD, values, context)
+
+    def _steer(
+        self,
+        delivery_id: str,
+        action: audit.Action,
+        values: dict[str, Any],
+        context: ServicerContext,
+    ) -> api.Delivery:
+        sequence = int(delivery_id) if re.fullmatch("[0-9]{1,18}", delivery_id) else 0
+        # One that has been settled could overtake a later revision, or undo a withdrawal.
+        unsettled = deliveries.update().filter_by(sequence=sequence)
+        unsettled = unsettled.where(deliveries.c.state.in_(UNSETTLED))
+        with self._database.writing() as connection:
+            was_unsettled = connection.execute(unsettled, values).rowcount
+            row = connection.execute(_LISTED.filter_by(sequence=sequence)).first()
+            if row is None:
+                raise ApiError(ErrorReason.NOT_FOUND, "there is no such delivery")
+            if not was_unsettled:
+                raise ApiError(ErrorReason.WRONG_STATE, f"the delivery has been {row.state}")
+            audit.record(connection, actor_of(context), action, row.procedure_id)
+        return to_message(_resource(row), api.Delivery)
+
+
+def _resource(row: sa.Row[Any]) -> Delivery:
+    return Delivery(id=str(row.sequence), created_at=row.created_epoch_seconds, **row._asdict())

@@ -1,0 +1,60 @@
+"""`MediaService`."""
+
+from collections.abc import Iterator
+
+from grpc import ServicerContext
+
+from endoparse.redaction.plan import Plan
+from endoparse_api.v1 import media_pb2 as api
+from endoparse_api.v1.media_pb2_grpc import MediaServiceServicer
+from endoparse_report.audit import Action, record_access
+from endoparse_report.parts import Parts
+from endoparse_report.revisions import read_revision
+from endoparse_runtime.ids import checked_id
+from endoparse_runtime.rpc_server import actor_of
+
+
+class MediaServicer(MediaServiceServicer):
+    def __init__(self, parts: Parts) -> None:
+        self._database, self._media = parts.database, parts.media
+
+    def ListPictures(
+        self, request: api.ListPicturesRequest, context: ServicerContext
+    ) -> api.ListPicturesResponse:
+        row, stored = read_revision(self._database, request, actor_of(context))
+        pictures = self._media.pictures(row.id, stored.report).items()
+        return api.ListPicturesResponse(
+            pictures=[
+                api.Picture(at_seconds=at_seconds, jpeg=jpeg) for at_seconds, jpeg in pictures
+            ]
+        )
+
+    def GetClip(self, request: api.GetClipRequest, context: ServicerContext) -> api.VideoChunk:
+        planned = self._plan(request.procedure_id, Action.READ_VIDEO, context)
+        return self._media.clip(*planned, request.number)
+
+    def GetWholeClip(
+        self, request: api.GetWholeClipRequest, context: ServicerContext
+    ) -> api.VideoChunk:
+        planned = self._plan(request.procedure_id, Action.READ_WHOLE_VIDEO, context)
+        return self._media.clip(*planned, request.number)
+
+    def GetRedactedVideo(
+        self, request: api.GetRedactedVideoRequest, context: ServicerContext
+    ) -> Iterator[api.VideoChunk]:
+        planned = self._plan(request.procedure_id, Action.READ_REDACTED_VIDEO, context)
+        return self._media.video(*planned, is_redacted=True)
+
+    def GetWholeVideo(
+        self, request: api.GetWholeVideoRequest, context: ServicerContext
+    ) -> Iterator[api.VideoChunk]:
+        planned = self._plan(request.procedure_id, Action.READ_WHOLE_VIDEO, context)
+        return self._media.video(*planned, is_redacted=False)
+
+    def _plan(
+        self, procedure_id: str, action: Action, context: ServicerContext
+    ) -> tuple[str, Plan]:
+        procedure_id = checked_id(procedure_id)
+        plan = self._media.plan(procedure_id, is_whole=action is Action.READ_WHOLE_VIDEO)
+        record_access(self._database, actor_of(context), action, procedure_id)
+        return procedure_id, plan

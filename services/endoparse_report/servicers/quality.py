@@ -1,0 +1,22 @@
+"""`QualityService`."""
+
+from grpc import ServicerContext
+
+from endoparse_api.convert import to_message, to_record
+from endoparse_api.resources import QualityQuery
+from endoparse_api.v1 import quality_pb2 as api
+from endoparse_api.v1.quality_pb2_grpc import QualityServiceServicer
+from endoparse_report.audit import Action, record_access
+from endoparse_report.cohorts import quality_of
+from endoparse_report.parts import Parts
+from endoparse_runtime.rpc_server import actor_of
+
+
+class QualityServicer(QualityServiceServicer):
+    def __init__(self, parts: Parts) -> None:
+        self._database = parts.database
+
+    def GetQuality(self, request: api.GetQualityRequest, context: ServicerContext) -> api.Quality:
+        wanted = to_record(request, QualityQuery)
+        record_access(self._database, actor_of(context), Action.READ_QUALITY, wanted.procedure)
+        return to_message(quality_of(self._database, wanted), api.Quality)

@@ -1,0 +1,1 @@
+"""Quality over many procedures: rates and means, with what the unmeasured ones leave open."""

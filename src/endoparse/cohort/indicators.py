@@ -1,0 +1,98 @@
+"""Which exams count toward which indicator."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from endoparse.cohort.facts import Facts
+from endoparse.cohort.guidelines import TARGETS, Guideline
+from endoparse.cohort.indicator import Indicator, Reading, mean, rate
+from endoparse.context import Extent
+from endoparse.timeline.labels import SITES, Procedure, title_of
+
+
+class Exam(NamedTuple):
+    # Empty for an exam that has no report.
+    facts: Facts
+    intended_extent: Extent | None = None
+
+    def answer(self, name: str) -> bool | None:
+        value = self.facts.values.get(name)
+        return None if value is None else bool(value)
+
+    def reading(self, name: str, *conditions: bool | None) -> list[Reading]:
+        """No reading if a condition fails, and a doubtful one if a condition is unknown."""
+        if False in conditions:
+            return []
+        return [Reading(self.facts.values.get(name), None not in conditions)]
+
+
+def indicators_of(
+    procedure: Procedure, exams: Sequence[Exam], guideline: Guideline
+) -> tuple[Indicator, ...]:
+    found = _colonoscopy(exams) if procedure is Procedure.COLONOSCOPY else _egd(exams)
+    return tuple(each.against(TARGETS[guideline].get(each.name)) for each in found)
+
+
+def _colonoscopy(exams: Sequence[Exam]) -> list[Indicator]:
+    # A sigmoidoscopy is not a failed colonoscopy.
+    full = [exam for exam in exams if exam.intended_extent is not Extent.SIGMOID]
+    normal = [
+        reading
+        for exam in full
+        for reading in exam.reading(
+            "withdrawal_seconds",
+            exam.answer("cecum_reached"),
+            _opposite(exam.facts.had_intervention),
+        )
+    ]
+    retroflexions = [exam.answer("rectal_retroflexion_seen") for exam in full]
+    return [
+        rate("cecal_intubation", "Cecal intubation", [e.answer("cecum_reached") for e in full]),
+        rate("ileal_intubation", "Ileal intubation", [e.answer("ileum_reached") for e in full]),
+        rate("rectal_retroflexion", "Rectal retroflexion", retroflexions),
+        mean("withdrawal_seconds", "Mean withdrawal time, normal exams", normal),
+    ]
+
+
+def _egd(exams: Sequence[Exam]) -> list[Indicator]:
+    """The GL-Net paper's Tables 4, 6, 3 and 5, in that order."""
+
+    def readings(name: str) -> list[Reading]:
+        return [reading for exam in exams for reading in exam.reading(name)]
+
+    complete = [_saw_every_site(exam) for exam in exams]
+    complete_times = [
+        reading
+        for exam, is_complete in zip(exams, complete, strict=True)
+        for reading in exam.reading("procedure_seconds", is_complete)
+    ]
+    return [
+        mean("site_coverage", "Mean site coverage", readings("site_coverage"), "share"),
+        rate("every_site_seen", "Every site seen", complete),
+        mean("procedure_seconds", "Mean procedure time", readings("procedure_seconds")),
+        mean("complete_procedure_seconds", "Mean time when every site was seen", complete_times),
+        mean(
+            "informative_fraction", "Informative frames", readings("informative_fraction"), "share"
+        ),
+        *(
+            rate(
+                f"{site}_missed",
+                f"Missed: {title_of(site)}",
+                [_opposite(e.answer(site)) for e in exams],
+            )
+            for site in SITES
+        ),
+        *(
+            mean(f"{site}_seconds", f"Mean time: {title_of(site)}", readings(f"{site}_seconds"))
+            for site in SITES
+        ),
+    ]
+
+
+def _saw_every_site(exam: Exam) -> bool | None:
+    answers = [exam.answer(site) for site in SITES]
+    return False if False in answers else None if None in answers else True
+
+
+def _opposite(answer: bool | None) -> bool | None:
+    return None if answer is None else not answer

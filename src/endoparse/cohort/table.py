@@ -1,0 +1,74 @@
+"""A cohort's quality, group by group, and as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+
+from endoparse.cohort.guidelines import Guideline
+from endoparse.cohort.indicator import Indicator, Range
+from endoparse.cohort.indicators import Exam, indicators_of
+from endoparse.record import Record
+from endoparse.timeline.labels import Procedure
+
+
+class Review(StrEnum):
+    ALL = "all"
+    SIGNED = "signed"
+    UNREVIEWED = "unreviewed"
+
+
+class Row(Record):
+    # None for the exams that name no unit, or no endoscopist.
+    group: str | None
+    review: Review
+    exams: int
+    indicators: tuple[Indicator, ...]
+
+
+def rows_of(
+    procedure: Procedure, groups: Mapping[str | None, Sequence[Exam]], guideline: Guideline
+) -> tuple[Row, ...]:
+    rows = []
+    for group in sorted(groups, key=lambda name: (name is None, name)):
+        for review in Review:
+            is_signed = review is Review.SIGNED
+            exams = [
+                e for e in groups[group] if review is Review.ALL or e.facts.is_signed == is_signed
+            ]
+            indicators = indicators_of(procedure, exams, guideline)
+            rows.append(Row(group=group, review=review, exams=len(exams), indicators=indicators))
+    return tuple(rows)
+
+
+def as_csv(rows: Sequence[Row]) -> bytes:
+    """One line for each indicator of each row. The byte-order mark tells Excel that it is UTF-8."""
+    file = io.StringIO()
+    writer = csv.writer(file)
+    counts = ("unit", "eligible", "measured", "numerator")
+    ranges = ("interval_low", "interval_high", "lowest_possible", "highest_possible")
+    writer.writerow(
+        ("group", "review", "indicator", *counts, "value", *ranges, "target", "verdict")
+    )
+    for row in rows:
+        for each in row.indicators:
+            numbers = (each.value, *_ends(each.interval), *_ends(each.bounds), each.target)
+            writer.writerow(
+                (
+                    *(_as_text(row.group or ""), row.review, each.name),
+                    *(getattr(each, name) for name in counts),
+                    *(None if number is None else round(number, 4) for number in numbers),
+                    each.verdict,
+                )
+            )
+    return file.getvalue().encode("utf-8-sig")
+
+
+def _ends(span: Range | None) -> tuple[float | None, float | None]:
+    return (span.low, span.high) if span else (None, None)
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a formula. If it splits on semicolons, one may also follow that."""
+    return re.sub(r'(^|;)(?=[\s"]*[=+\-@])', r"\1'", cell)

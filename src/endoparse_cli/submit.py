@@ -1,0 +1,116 @@
+"""`endoparse submit`."""
+
+import math
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from endoparse.analysis import Request
+from endoparse.errors import RefusedError
+from endoparse.export.formats import Format
+from endoparse.report import Report
+from endoparse.timeline.labels import Procedure
+from endoparse.video.source import Source, unreadable
+from endoparse_api import ApiError, Client
+from endoparse_api.resources import NewProcedure
+from endoparse_cli import terminal
+from endoparse_cli.context_file import load_context
+from endoparse_cli.options import (
+    AlteredAnatomyOption,
+    ContextOption,
+    FormatsOption,
+    JoinOption,
+    JsonOption,
+    OutOption,
+    ProcedureOption,
+    checking_the_call,
+    recordings_of,
+    time_option,
+)
+from endoparse_cli.report_files import formats_with, prepare_folder, save_files
+from endoparse_cli.server import ServerOption, client_of
+
+
+def submit(
+    videos: Annotated[list[Path], typer.Argument(metavar="VIDEO...", readable=False)],
+    server: ServerOption,
+    procedure: ProcedureOption = Procedure.COLONOSCOPY,
+    out: OutOption = Path("reports"),
+    as_json: JsonOption = False,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of the server's bundles.")
+    ] = None,
+    join: JoinOption = False,
+    from_seconds: Annotated[float | None, time_option("--from", "Start here.")] = None,
+    to_seconds: Annotated[float | None, time_option("--to", "Stop here.")] = None,
+    altered_anatomy: AlteredAnatomyOption = False,
+    formats: FormatsOption = None,
+    context_file: ContextOption = None,
+) -> None:
+    """Send videos to a server, wait, and save the report of each."""
+    with checking_the_call():
+        recordings = recordings_of(videos, join, {"--context": context_file})
+        Request(procedure, from_seconds or 0, math.inf if to_seconds is None else to_seconds)
+        new = NewProcedure(
+            procedure=procedure,
+            model=model,
+            from_seconds=from_seconds,
+            to_seconds=to_seconds,
+            altered_anatomy=altered_anatomy,
+            **dict(load_context(context_file) if context_file else {}),
+        )
+        client = client_of(server)
+        prepare_folder(out)
+    with client:
+        done = [
+            report_from(client, parts, new, out, as_json=as_json, formats=formats or ())
+            for parts in recordings
+        ]
+    raise typer.Exit(0 if all(done) else 1)
+
+
+def report_from(
+    client: Client,
+    parts: list[Path],
+    new: NewProcedure,
+    out: Path,
+    *,
+    as_json: bool = False,
+    formats: Collection[Format] = (),
+) -> bool:
+    """Submit one recording, save its report and print the outcome. False if there is no report."""
+    name, known = terminal.printable(parts[0].name), {}
+    try:
+        # Before a procedure is created that no recording would follow.
+        for part in parts:
+            Source.of_file(part).head()
+        known["id"] = procedure_id = str(client.create(**dict(new)).id)
+        terminal.note(f"{name}: procedure {procedure_id}")
+        with terminal.progress(f"{name}, sending", terminal.megabytes) as on_progress:
+            client.upload(procedure_id, parts, on_progress)
+        with terminal.progress(name) as on_progress:
+            client.wait(procedure_id, on_progress)
+        contents = {each: client.export(procedure_id, each) for each in formats_with(formats)}
+        files = save_files(contents, parts[0], out)
+    except OSError as error:
+        return _failed(parts[0], unreadable(error), known, as_json)
+    except (ApiError, RefusedError) as error:
+        return _failed(parts[0], error, known, as_json)
+    report = Report.model_validate_json(contents[Format.JSON])
+    if as_json:
+        terminal.print_json(parts[0], known | report.model_dump(mode="json"))
+    else:
+        terminal.print_summary(name, report, files, names_flags=False)
+    return True
+
+
+def _failed(
+    path: Path, error: ApiError | RefusedError, known: dict[str, str], as_json: bool
+) -> bool:
+    terminal.complain(f"{path}: {error}")
+    if as_json:
+        cause = error.reason.lower() if isinstance(error, ApiError) else error.cause
+        terminal.print_json(path, known | {"error": {"cause": cause, "message": error.message}})
+    return False
