@@ -1,5 +1,6 @@
 """Packing samples into messages of a bounded size."""
 
+import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -37,6 +38,7 @@ def messages_of(
             crops=[side for each in taken for side in each.crop],
             resume_state=SAMPLER_STATE.dump_json(group[-1][1]),
             total_seconds=total_seconds,
+            taken_epoch_seconds=time.time(),
         )
         pictures = b"".join(each.picture.tobytes() for each in taken if each.picture is not None)
         yield FramesMessage(run=run, batch=FrameBatch(samples=described, pictures=pictures))

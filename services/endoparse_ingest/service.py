@@ -1,7 +1,6 @@
 """Starting ingest."""
 
 from functools import partial
-from pathlib import Path
 
 from endoparse_api.v1.internal_pb2_grpc import (
     RegistryServiceStub,
@@ -20,7 +19,7 @@ from endoparse_runtime.surroundings import Surroundings
 def start(around: Surroundings) -> None:
     settings, lifetime = around.settings, around.lifetime
     shelf = Shelf(around.database, around.storage)
-    lifetime.outlast(lambda: around.database.migrate(Path(__file__).parent))
+    lifetime.outlast(lambda: around.database.migrate("endoparse_ingest"))
     registry = RegistryServiceStub(around.channel(settings.report_address))
     queue = JobQueue(around.database, settings.lease_seconds)
     if around.is_alone:

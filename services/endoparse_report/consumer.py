@@ -1,5 +1,6 @@
 """From the findings topics into the database."""
 
+import time
 from collections import defaultdict
 
 from endoparse_api.errors import ApiError
@@ -7,6 +8,7 @@ from endoparse_api.v1.pipeline_pb2 import FindingsMessage
 from endoparse_report.authoring import Authoring
 from endoparse_report.events import Events
 from endoparse_report.runs import Runs
+from endoparse_runtime import metrics
 from endoparse_runtime.bus import Lane
 from endoparse_runtime.ids import is_gone
 from endoparse_runtime.rpc_server import api_error_of
@@ -23,16 +25,18 @@ class Consumer:
             by_run[message.run.procedure_id, message.run.number].append(message)
         for group in by_run.values():
             try:
-                self._read(group)
+                self._read(lane, group)
             except ApiError as error:
                 if not is_gone(error):
                     raise
 
-    def _read(self, messages: list[FindingsMessage]) -> None:
+    def _read(self, lane: Lane, messages: list[FindingsMessage]) -> None:
         run = messages[0].run
         try:
             if advances := [each.advance for each in messages if each.HasField("advance")]:
                 self._events.store(run, advances)
+                for advance in advances:
+                    metrics.DELAY.labels(lane).observe(time.time() - advance.taken_epoch_seconds)
             for message in messages:
                 if message.HasField("end"):
                     self._authoring.conclude(run, message.end)

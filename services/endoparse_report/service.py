@@ -1,9 +1,8 @@
 """Starting the report service."""
 
-from pathlib import Path
-
 from endoparse_report.consumer import Consumer
 from endoparse_report.delivery.sender import Sender
+from endoparse_report.gauges import measure
 from endoparse_report.manifests import remember_manifests
 from endoparse_report.parts import Parts
 from endoparse_report.servicers.access import AccessServicer
@@ -18,12 +17,14 @@ from endoparse_runtime.surroundings import Surroundings
 
 def start(around: Surroundings) -> None:
     parts, server, lifetime = Parts(around), around.server, around.lifetime
-    lifetime.outlast(lambda: around.database.migrate(Path(__file__).parent))
+    lifetime.outlast(lambda: around.database.migrate("endoparse_report"))
     lifetime.outlast(lambda: remember_manifests(around.database, around.catalog))
     server.add(ProcedureServicer(parts), MediaServicer(parts), QualityServicer(parts))
     server.add(DeliveryServicer(parts), AccessServicer(parts), RegistryServicer(parts))
     around.bus.subscribe(FINDINGS, Consumer(parts.runs, parts.events, parts.authoring).handle)
     lifetime.repeat("chores", parts.chores.do, idle_seconds=1)
+    names = [each.name for each in parts.delivery_settings.destinations]
+    lifetime.repeat("gauges", lambda: measure(around.database, names), idle_seconds=5)
     patience_seconds = parts.delivery_settings.delivery_patience_seconds
     for destination in parts.delivery_settings.destinations:
         sender = Sender(around.database, parts.media, destination, patience_seconds)

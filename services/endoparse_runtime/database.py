@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
+from importlib.resources import files
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,7 +24,10 @@ class Database:
     """Whatever makes it unreachable raises an outage."""
 
     def __init__(self, url: str) -> None:
-        address = sa.make_url(url)
+        try:
+            address = sa.make_url(url)
+        except (sa.exc.ArgumentError, ValueError) as error:
+            raise ValueError("ENDOPARSE_DATABASE_URL is not a URL") from error
         self._is_sqlite = address.get_backend_name() == "sqlite"
         if not self._is_sqlite:
             address = address.set(drivername="postgresql+psycopg")
@@ -69,14 +72,16 @@ class Database:
             with self._turn, _outages(), self.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def migrate(self, package: Path) -> None:
-        """Bring the tables of the service in this folder up to date, in one transaction."""
+    def migrate(self, package: str) -> None:
+        """Bring the tables of the service with this package up to date, in one transaction."""
         config = Config()
         config.set_main_option("script_location", "endoparse_runtime:alembic")
         config.set_main_option("path_separator", "newline")
-        config.set_main_option("version_locations", str(package / "migrations").replace("%", "%%"))
+        config.set_main_option(
+            "version_locations", str(files(package) / "migrations").replace("%", "%%")
+        )
         with self.writing(lock="migrations") as connection:
-            config.attributes.update(connection=connection, table=f"{package.name}_version")
+            config.attributes.update(connection=connection, table=f"{package}_version")
             try:
                 command.upgrade(config, "head")
             except CommandError as error:

@@ -10,6 +10,7 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
 from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_runtime import metrics
 from endoparse_runtime.bus import TOPICS, Bus
 from endoparse_runtime.lifetime import Lifetime, outage
 from endoparse_runtime.settings import ServiceSettings
@@ -45,14 +46,14 @@ class KafkaBus(Bus):
 
     def _consume(self, topic: str, deliver: Callable[[list[bytes]], None]) -> None:
         with _translated():
-            self._create_topics()
+            self.create_topics()
             session_ms = round(self._settings.kafka_session_seconds * 1000)
             consumer = KafkaConsumer(
                 self._named(topic),
                 group_id=self._named(topic),
                 enable_auto_commit=False,
                 auto_offset_reset="earliest",
-                allow_auto_create_topics=False,
+                allow_autocreate_topics=False,
                 max_poll_records=_POLL_MESSAGES,
                 fetch_max_bytes=8 * self._settings.max_message_bytes,
                 max_partition_fetch_bytes=4 * self._settings.max_message_bytes,
@@ -67,14 +68,15 @@ class KafkaBus(Bus):
                         deliver([each.value or b"" for part in polled.values() for each in part])
                         # 2. Only then do the offsets move. A commit that is lost causes repeats.
                         consumer.commit_async()
+                    metrics.LAG.labels(topic).set(_lag(consumer))
             finally:
                 consumer.close(autocommit=False, timeout_ms=2000)
 
     def _ready_producer(self) -> KafkaProducer:
-        self._create_topics()
+        self.create_topics()
         with self._starting:
             self._producer = self._producer or KafkaProducer(
-                allow_auto_create_topics=False,
+                allow_autocreate_topics=False,
                 max_request_size=self._settings.max_message_bytes + _ENVELOPE_BYTES,
                 max_block_ms=_SEND_TIMEOUT_MS,
                 request_timeout_ms=_SEND_TIMEOUT_MS // 2,
@@ -91,7 +93,7 @@ class KafkaBus(Bus):
         with suppress(errors.KafkaError):
             producer.close(timeout=1)
 
-    def _create_topics(self) -> None:
+    def create_topics(self) -> None:
         """A topic that the broker made by itself would keep frames for a week."""
         settings = self._settings
         # A message goes with its segment, which stays open for an hour.
@@ -117,6 +119,12 @@ class KafkaBus(Bus):
 
     def _named(self, topic: str) -> str:
         return f"{self._settings.kafka_prefix}.{topic}"
+
+
+def _lag(consumer: KafkaConsumer) -> int:
+    """From what the last fetches said, so that it costs no request."""
+    ends = {each: consumer.highwater(each) for each in consumer.assignment()}
+    return sum(max(0, end - consumer.position(each)) for each, end in ends.items() if end)
 
 
 def connection_options(settings: ServiceSettings) -> dict[str, Any]:

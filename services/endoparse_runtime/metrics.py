@@ -1,6 +1,6 @@
 """Prometheus metrics. No label's value comes from a caller."""
 
-from prometheus_client import Counter
+from prometheus_client import Counter, Gauge, Histogram
 
 CALLS = Counter("endoparse_calls", "API calls answered", ["method", "outcome"])
 SAMPLES = Counter("endoparse_samples", "Samples that a stage has read", ["stage", "lane"])
@@ -8,4 +8,14 @@ DROPPED = Counter("endoparse_dropped_messages", "Messages set aside", ["stage", 
 REPLAYS = Counter("endoparse_replays", "Times that samples were sent again", ["cause"])
 OUTCOMES = Counter("endoparse_procedures", "Analyses that have ended", ["outcome"])
 DELIVERIES = Counter("endoparse_deliveries", "Attempts at delivery", ["destination", "outcome"])
+LAG = Gauge("endoparse_consumer_lag_messages", "Unread in this replica's partitions", ["topic"])
+DELAY = Histogram(
+    "endoparse_finding_delay_seconds",
+    "From taking a sample to storing its findings",
+    ["lane"],
+    buckets=(0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
+)
+# Every replica of report gives these alike, from the database.
+OUTBOX = Gauge("endoparse_outbox_deliveries", "Not yet delivered", ["destination", "state"])
+PROCESSING = Gauge("endoparse_processing_procedures", "Procedures that await a report")
 OUTAGES = Counter("endoparse_outage_retries", "Attempts put off because a dependency was down")

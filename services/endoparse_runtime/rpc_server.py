@@ -27,6 +27,8 @@ SERVER_OPTIONS = (
     ("grpc.max_receive_message_length", 32 * 2**20),
     # Notices a client that vanished without closing its stream.
     ("grpc.keepalive_time_ms", 20_000),
+    # A client then looks its servers up again, and finds new replicas. Calls under way go on.
+    ("grpc.max_connection_age_ms", 60_000),
     ("grpc.http2.min_ping_interval_without_data_ms", 5000),
 )
 # How long calls and threads get to finish at shutdown.

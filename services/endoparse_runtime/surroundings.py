@@ -28,10 +28,7 @@ class Surroundings:
 
     @cached_property
     def database(self) -> Database:
-        # A default would give each replica a database of its own, and lose it with the pod.
-        if not self.settings.database_url:
-            raise ValueError("this service needs ENDOPARSE_DATABASE_URL")
-        return Database(self.settings.database_url.get_secret_value())
+        return open_database(self.settings)
 
     @cached_property
     def storage(self) -> Storage:
@@ -45,3 +42,10 @@ class Surroundings:
 
     def channel(self, address: str) -> grpc.Channel:
         return connect(address, self.settings)
+
+
+def open_database(settings: ServiceSettings) -> Database:
+    # A default would give each replica a database of its own, and lose it with the pod.
+    if not settings.database_url:
+        raise ValueError("a cluster needs ENDOPARSE_DATABASE_URL")
+    return Database(settings.database_url.get_secret_value())

@@ -90,6 +90,7 @@ class RunReader:
             changes=[to_message(each, report_pb2.Findings) for each in changes],
             latest=to_message(self._live.findings(state, next_index - 1), report_pb2.Findings),
             progress=Progress(done_seconds=done_seconds, total_seconds=total_seconds),
+            taken_epoch_seconds=last.taken_epoch_seconds,
         )
         return Step(after, kept, advance)
 

@@ -1,7 +1,5 @@
 """Starting temporal."""
 
-from pathlib import Path
-
 from endoparse_runtime.bus import EMBEDDINGS
 from endoparse_runtime.surroundings import Surroundings
 from endoparse_temporal.consumer import Consumer
@@ -10,7 +8,7 @@ from endoparse_temporal.store import Store
 
 
 def start(around: Surroundings) -> None:
-    around.lifetime.outlast(lambda: around.database.migrate(Path(__file__).parent))
+    around.lifetime.outlast(lambda: around.database.migrate("endoparse_temporal"))
     store = Store(around.database)
     around.server.add(TemporalServicer(store))
     around.bus.subscribe(EMBEDDINGS, Consumer(around, store).handle)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from pydantic import SecretStr
@@ -22,6 +23,9 @@ from endoparse_runtime.rpc_server import GRACE_SECONDS, RpcServer
 from endoparse_runtime.settings import DEFAULT_GRPC_PORTS, ServiceSettings
 from endoparse_runtime.surroundings import Surroundings
 
+if TYPE_CHECKING:
+    from endoparse_runtime.kafka_bus import KafkaBus
+
 _log = logging.getLogger("endoparse_runtime")
 
 
@@ -29,7 +33,7 @@ def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> 
     """The services still call each other by gRPC, on a port and with a token of their own."""
     gateway = _service("gateway")
     gateway.check_access(settings)
-    with _process("serve") as lifetime, _sole_use(settings.data_dir) as folder:
+    with process("serve") as lifetime, _sole_use(settings.data_dir) as folder:
         private = {
             "internal_token": SecretStr(secrets.token_urlsafe(32)),
             **dict.fromkeys(
@@ -51,7 +55,7 @@ def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> 
 
 
 def run_one(name: str, settings: ServiceSettings) -> None:
-    with _process(name) as lifetime:
+    with process(name) as lifetime:
         if name == "gateway":
             with open_probes(settings):
                 _service(name).run(
@@ -60,17 +64,22 @@ def run_one(name: str, settings: ServiceSettings) -> None:
             return
         if not settings.is_loopback and not settings.internal_token:
             raise ValueError(f"on {settings.host} this service needs ENDOPARSE_INTERNAL_TOKEN")
-        try:
-            from endoparse_runtime.kafka_bus import KafkaBus
-        except ModuleNotFoundError as error:
-            raise ValueError("a cluster's services need the extra: endoparse[cluster]") from error
+        bus = cluster_bus(settings, lifetime)
         server = RpcServer(settings)
         port = DEFAULT_GRPC_PORTS[name] if settings.grpc_port is None else settings.grpc_port
         address = server.bind(settings.host, port)
-        _service(name).start(Surroundings(settings, lifetime, KafkaBus(settings, lifetime), server))
+        _service(name).start(Surroundings(settings, lifetime, bus, server))
         with server.serving(), open_probes(settings):
             _log.info("ready at %s", address)
             lifetime.pause(None)
+
+
+def cluster_bus(settings: ServiceSettings, lifetime: Lifetime) -> "KafkaBus":
+    try:
+        from endoparse_runtime.kafka_bus import KafkaBus
+    except ModuleNotFoundError as error:
+        raise ValueError("a cluster's services need the extra: endoparse[cluster]") from error
+    return KafkaBus(settings, lifetime)
 
 
 def _service(name: str) -> ModuleType:
@@ -79,7 +88,7 @@ def _service(name: str) -> ModuleType:
 
 
 @contextmanager
-def _process(name: str) -> Iterator[Lifetime]:
+def process(name: str) -> Iterator[Lifetime]:
     start_logging(name)
     # Whatever a server writes holds patients' records.
     os.umask(0o077)

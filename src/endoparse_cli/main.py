@@ -9,14 +9,19 @@ import typer
 from endoparse_cli.analyze import analyze
 from endoparse_cli.classify import classify
 from endoparse_cli.demo import demo
+from endoparse_cli.migrate import migrate
 from endoparse_cli.redact import redact
 from endoparse_cli.serve import serve, service
 from endoparse_cli.submit import submit
 
 # Locals in a traceback could hold a patient's details.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (analyze, classify, demo, redact, serve, service, submit):
-    app.command()(command)
+for command in (analyze, classify, demo, redact):
+    app.command(rich_help_panel="On this machine")(command)
+for command in (serve, service, migrate):
+    app.command(rich_help_panel="Running a server")(command)
+for command in (submit,):
+    app.command(rich_help_panel="Using a server")(command)
 
 
 def _print_version(is_asked: bool) -> None:

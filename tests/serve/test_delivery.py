@@ -64,7 +64,7 @@ def told(engine):
     """The patient id and the first observation's status in each message."""
     messages = [[line.split("|") for line in each.decode().split("\r")] for each in engine.received]
     first = [{fields[0]: fields for fields in reversed(message)} for message in messages]
-    return [(each["PID"][3], each["OBX"][11]) for each in first]
+    return [(each["PID"][3].partition("^")[0], each["OBX"][11]) for each in first]
 
 
 def test_every_revision_arrives_in_order_under_one_control_id(running, engine, exam):

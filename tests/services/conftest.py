@@ -1,10 +1,5 @@
-from pathlib import Path
-
 import pytest
 
-import endoparse_ingest
-import endoparse_report
-import endoparse_temporal
 from endoparse_runtime.database import Database
 from tests.support.servers import Postgres
 
@@ -25,7 +20,7 @@ def database(request, tmp_path):
         else request.getfixturevalue("postgres").new_database()
     )
     database = Database(url)
-    for package in (endoparse_ingest, endoparse_report, endoparse_temporal):
-        database.migrate(Path(package.__file__).parent)
+    for package in ("endoparse_ingest", "endoparse_report", "endoparse_temporal"):
+        database.migrate(package)
     yield database
     database.engine.dispose()

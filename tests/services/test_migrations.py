@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -26,4 +24,4 @@ def test_a_database_from_a_later_release_is_left_alone(database):
         connection.execute(sa.text("UPDATE endoparse_report_version SET version_num = '999'"))
 
     with pytest.raises(ValueError, match="a later release"):
-        database.migrate(Path(report.__file__).parent)
+        database.migrate("endoparse_report")

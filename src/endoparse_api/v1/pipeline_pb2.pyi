@@ -82,11 +82,14 @@ class Samples(_message.Message):
     CROPS_FIELD_NUMBER: _builtins.int
     RESUME_STATE_FIELD_NUMBER: _builtins.int
     TOTAL_SECONDS_FIELD_NUMBER: _builtins.int
+    TAKEN_EPOCH_SECONDS_FIELD_NUMBER: _builtins.int
     first_index: _builtins.int
     resume_state: _builtins.bytes
     """Ingest's state after the last of them. Temporal keeps it, and gives it back to resume from."""
     total_seconds: _builtins.float
     """The length of the range, if the recording states one."""
+    taken_epoch_seconds: _builtins.float
+    """When the last of them was taken, for measuring delay."""
     @_builtins.property
     def recorded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
         """False within a gap."""
@@ -106,10 +109,11 @@ class Samples(_message.Message):
         crops: _abc.Iterable[_builtins.float] | None = ...,
         resume_state: _builtins.bytes = ...,
         total_seconds: _builtins.float | None = ...,
+        taken_epoch_seconds: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "total_seconds", b"total_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "crops", b"crops", "first_index", b"first_index", "recorded", b"recorded", "resume_state", b"resume_state", "sharpness", b"sharpness", "total_seconds", b"total_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "crops", b"crops", "first_index", b"first_index", "recorded", b"recorded", "resume_state", b"resume_state", "sharpness", b"sharpness", "taken_epoch_seconds", b"taken_epoch_seconds", "total_seconds", b"total_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__total_seconds: _TypeAlias = _typing.Literal["total_seconds"]  # noqa: Y015
     _WhichOneofArgType__total_seconds: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds"]  # noqa: Y015
@@ -321,6 +325,9 @@ class Advance(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     LATEST_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
+    TAKEN_EPOCH_SECONDS_FIELD_NUMBER: _builtins.int
+    taken_epoch_seconds: _builtins.float
+    """That of the last sample read."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.Findings]:
         """Each time that something other than the clock changed."""
@@ -335,10 +342,11 @@ class Advance(_message.Message):
         changes: _abc.Iterable[_report_pb2.Findings] | None = ...,
         latest: _report_pb2.Findings | None = ...,
         progress: _procedures_pb2.Progress | None = ...,
+        taken_epoch_seconds: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["latest", b"latest", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "latest", b"latest", "progress", b"progress"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "latest", b"latest", "progress", b"progress", "taken_epoch_seconds", b"taken_epoch_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
