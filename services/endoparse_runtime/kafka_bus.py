@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_runtime import metrics
@@ -61,6 +61,7 @@ class KafkaBus(Bus):
                 heartbeat_interval_ms=session_ms // 6,
                 **self._connection,
             )
+            next_offsets: dict[TopicPartition, int] = {}
             try:
                 while not self._lifetime.is_ending:
                     if polled := consumer.poll(timeout_ms=500):
@@ -68,7 +69,8 @@ class KafkaBus(Bus):
                         deliver([each.value or b"" for part in polled.values() for each in part])
                         # 2. Only then do the offsets move. A commit that is lost causes repeats.
                         consumer.commit_async()
-                    metrics.LAG.labels(topic).set(_lag(consumer))
+                        next_offsets |= {p: part[-1].offset + 1 for p, part in polled.items()}
+                    metrics.LAG.labels(topic).set(_lag(consumer, next_offsets))
             finally:
                 consumer.close(autocommit=False, timeout_ms=2000)
 
@@ -121,10 +123,12 @@ class KafkaBus(Bus):
         return f"{self._settings.kafka_prefix}.{topic}"
 
 
-def _lag(consumer: KafkaConsumer) -> int:
+def _lag(consumer: KafkaConsumer, next_offsets: dict[TopicPartition, int]) -> int:
     """From what the last fetches said, so that it costs no request."""
-    ends = {each: consumer.highwater(each) for each in consumer.assignment()}
-    return sum(max(0, end - consumer.position(each)) for each, end in ends.items() if end)
+    with suppress(errors.IllegalStateError):
+        ours = consumer.assignment() & next_offsets.keys()
+        return sum(max(0, (consumer.highwater(p) or 0) - next_offsets[p]) for p in ours)
+    return 0
 
 
 def connection_options(settings: ServiceSettings) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Gathers the commands."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -16,12 +17,14 @@ from endoparse_cli.submit import submit
 
 # Locals in a traceback could hold a patient's details.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (analyze, classify, demo, redact):
-    app.command(rich_help_panel="On this machine")(command)
-for command in (serve, service, migrate):
-    app.command(rich_help_panel="Running a server")(command)
-for command in (submit,):
-    app.command(rich_help_panel="Using a server")(command)
+_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
+    "On this machine": (analyze, classify, demo, redact),
+    "Running a server": (serve, service, migrate),
+    "Using a server": (submit,),
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def _print_version(is_asked: bool) -> None:
