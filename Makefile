@@ -26,6 +26,7 @@ serve: install
 
 servers: $(UV)
 	tests/servers/install
+	tests/servers/install-kubernetes
 
 test: $(UV)
 	$(DEVELOP) pytest --numprocesses auto $(OPTIONS)

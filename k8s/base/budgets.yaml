@@ -1,0 +1,30 @@
+# A drain takes one pod of each at a time. With one replica, that is a pause and loses nothing.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: { name: gateway }
+spec: { maxUnavailable: 1, selector: { matchLabels: { app.kubernetes.io/name: gateway } } }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: { name: ingest }
+spec: { maxUnavailable: 1, selector: { matchLabels: { app.kubernetes.io/name: ingest } } }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: { name: embedding }
+spec: { maxUnavailable: 1, selector: { matchLabels: { app.kubernetes.io/name: embedding } } }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: { name: temporal }
+spec: { maxUnavailable: 1, selector: { matchLabels: { app.kubernetes.io/name: temporal } } }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: { name: report }
+spec: { maxUnavailable: 1, selector: { matchLabels: { app.kubernetes.io/name: report } } }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: { name: triton }
+spec: { maxUnavailable: 1, selector: { matchLabels: { app.kubernetes.io/name: triton } } }

@@ -1,0 +1,18 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: embedding
+spec:
+  selector:
+    matchLabels: { app.kubernetes.io/name: embedding }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/name: embedding }
+    spec:
+      serviceAccountName: embedding
+      containers:
+        - name: endoparse
+          args: [service, embedding]
+          resources:
+            requests: { cpu: 250m, memory: 256Mi }
+            limits: { memory: 1Gi }

@@ -1,0 +1,14 @@
+# Puts a service's replicas on different nodes, where there are enough.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: any
+spec:
+  template:
+    spec:
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: { matchExpressions: [{ key: pod-template-hash, operator: Exists }] }
+          matchLabelKeys: [app.kubernetes.io/name]

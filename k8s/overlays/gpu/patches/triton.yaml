@@ -1,0 +1,31 @@
+# A GPU for each replica, with the encoder compiled by TensorRT.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: triton
+spec:
+  # An extra pod would wait for ever where no GPU is spare.
+  strategy:
+    rollingUpdate: { maxSurge: 0, maxUnavailable: 1 }
+  template:
+    spec:
+      tolerations:
+        - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
+      initContainers:
+        - name: models
+          command: [python, /scripts/tensorrt_repository.py, /models, /repository]
+          volumeMounts:
+            - { name: tensorrt, mountPath: /scripts }
+      containers:
+        - name: triton
+          env:
+            # The driver's own cache is under HOME, which is read-only.
+            - { name: CUDA_CACHE_PATH, value: /tmp/cuda }
+          resources:
+            requests: { cpu: "2", memory: 8Gi }
+            limits: { memory: 16Gi, nvidia.com/gpu: 1 }
+          volumeMounts:
+            - { name: internal-tls, mountPath: /tls/internal }
+      volumes:
+        - { name: tensorrt, configMap: { name: tensorrt } }
+        - { name: internal-tls, secret: { secretName: internal-tls } }

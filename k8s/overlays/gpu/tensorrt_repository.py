@@ -1,0 +1,38 @@
+"""Copies a model repository, and has Triton run the copy's encoders with TensorRT.
+
+Only config.pbtxt changes. A bundle's digest does not cover it, so the names stay true.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+from google.protobuf import text_format
+from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
+
+
+def accelerate(config: ModelConfig) -> None:
+    config.instance_group.add(kind=ModelInstanceGroup.KIND_GPU)
+    accelerators = config.optimization.execution_accelerators.gpu_execution_accelerator
+    # A bundle's thresholds were chosen at full precision.
+    accelerators.add(name="tensorrt", parameters={"precision_mode": "FP32"})
+    # The engine is built again for a batch size outside those seen so far. A live room must
+    # not wait for that, so it sees both ends before Triton takes calls.
+    for size in (1, config.max_batch_size):
+        warmup = config.model_warmup.add(name=f"batch-of-{size}", batch_size=size)
+        for each in config.input:
+            made = warmup.inputs[each.name]
+            made.data_type, made.zero_data = each.data_type, True
+            made.dims.extend(each.dims)
+
+
+def main(source: Path, target: Path) -> None:
+    for bundle in source.iterdir():
+        file = shutil.copytree(bundle, target / bundle.name, dirs_exist_ok=True) / "config.pbtxt"
+        config = text_format.Parse(file.read_text(), ModelConfig())
+        accelerate(config)
+        file.write_text(text_format.MessageToString(config))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
