@@ -6,7 +6,7 @@ import os
 import secrets
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -57,10 +57,7 @@ def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> 
 def run_one(name: str, settings: ServiceSettings) -> None:
     with process(name) as lifetime:
         if name == "gateway":
-            with open_probes(settings):
-                _service(name).run(
-                    settings, lifetime, lambda *at: _log.info("ready at %s and %s", *at)
-                )
+            _run_gateway(settings, lifetime)
             return
         if not settings.is_loopback and not settings.internal_token:
             raise ValueError(f"on {settings.host} this service needs ENDOPARSE_INTERNAL_TOKEN")
@@ -72,6 +69,17 @@ def run_one(name: str, settings: ServiceSettings) -> None:
         with server.serving(), open_probes(settings):
             _log.info("ready at %s", address)
             lifetime.pause(None)
+
+
+def _run_gateway(settings: ServiceSettings, lifetime: Lifetime) -> None:
+    with ExitStack() as stack:
+
+        def on_ready(url: str, grpc_address: str) -> None:
+            # Any sooner, and a pod would be sent calls before it listens for them.
+            stack.enter_context(open_probes(settings))
+            _log.info("ready at %s and %s", url, grpc_address)
+
+        _service("gateway").run(settings, lifetime, on_ready)
 
 
 def cluster_bus(settings: ServiceSettings, lifetime: Lifetime) -> "KafkaBus":
