@@ -98,16 +98,10 @@ class KafkaBus(Bus):
     def create_topics(self) -> None:
         """A topic that the broker made by itself would keep frames for a week."""
         settings = self._settings
-        # A message goes with its segment, which stays open for an hour.
-        kept_ms = (settings.kafka_retention_hours - 1) * _HOUR_MS
         layout = {
             "num_partitions": settings.kafka_partitions,
             "replication_factor": settings.kafka_replicas or -1,
-            "configs": {
-                "retention.ms": str(kept_ms),
-                "segment.ms": str(_HOUR_MS),
-                "max.message.bytes": str(settings.max_message_bytes + _ENVELOPE_BYTES),
-            },
+            "configs": {name: str(value) for name, value in topic_configs(settings).items()},
         }
         with self._starting:
             if self._has_topics:
@@ -129,6 +123,15 @@ def _lag(consumer: KafkaConsumer, next_offsets: dict[TopicPartition, int]) -> in
         ours = consumer.assignment() & next_offsets.keys()
         return sum(max(0, (consumer.highwater(p) or 0) - next_offsets[p]) for p in ours)
     return 0
+
+
+def topic_configs(settings: ServiceSettings) -> dict[str, int]:
+    return {
+        # A message goes with its segment, which stays open for an hour.
+        "retention.ms": (settings.kafka_retention_hours - 1) * _HOUR_MS,
+        "segment.ms": _HOUR_MS,
+        "max.message.bytes": settings.max_message_bytes + _ENVELOPE_BYTES,
+    }
 
 
 def connection_options(settings: ServiceSettings) -> dict[str, Any]:
