@@ -106,7 +106,7 @@ class KafkaBus(Bus):
         with self._starting:
             if self._has_topics:
                 return
-            with closing(KafkaAdminClient(**self._connection)) as admin:
+            with _translated(), closing(KafkaAdminClient(**self._connection)) as admin:
                 for name in sorted(set(map(self._named, TOPICS)) - set(admin.list_topics())):
                     with suppress(errors.TopicAlreadyExistsError):
                         admin.create_topics({name: layout})
