@@ -10,6 +10,7 @@ import typer
 from endoparse_cli.analyze import analyze
 from endoparse_cli.classify import classify
 from endoparse_cli.demo import demo
+from endoparse_cli.doctor.command import doctor
 from endoparse_cli.migrate import migrate
 from endoparse_cli.redact import redact
 from endoparse_cli.serve import serve, service
@@ -19,7 +20,7 @@ from endoparse_cli.submit import submit
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "On this machine": (analyze, classify, demo, redact),
-    "Running a server": (serve, service, migrate),
+    "Running a server": (serve, service, migrate, doctor),
     "Using a server": (submit,),
 }
 for panel, commands in _COMMANDS.items():

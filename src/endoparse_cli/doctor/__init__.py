@@ -1,0 +1,1 @@
+"""`endoparse doctor`: one module for each thing that a service depends on."""

@@ -1,0 +1,22 @@
+"""Whether each offered bundle is there and whole."""
+
+from collections.abc import Iterator
+
+from endoparse.errors import RefusedError
+from endoparse.models.bundle import load_bundle
+from endoparse_cli.doctor.finding import Finding
+from endoparse_runtime.settings import ServiceSettings
+
+FIX = "copy the bundle's folder again, or correct ENDOPARSE_MODELS"
+
+
+def check(settings: ServiceSettings) -> Iterator[Finding]:
+    for model in settings.models:
+        try:
+            bundle = load_bundle(model)
+            for file in bundle.manifest.files:
+                bundle.read(file)
+        except RefusedError as error:
+            yield Finding(str(error), FIX)
+        else:
+            yield Finding(f"{bundle.served_name} matches its checksums")

@@ -1,0 +1,70 @@
+"""Whether Kafka answers, and its topics take the messages and forget them in time."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+from kafka import KafkaAdminClient, errors
+from kafka.admin import ConfigResource
+
+from endoparse_cli.doctor.finding import Finding
+from endoparse_runtime.bus import TOPICS
+from endoparse_runtime.kafka_bus import connection_options, topic_configs
+from endoparse_runtime.settings import ServiceSettings
+
+
+def check(settings: ServiceSettings) -> Iterator[Finding]:
+    names = [f"{settings.kafka_prefix}.{topic}" for topic in TOPICS]
+    try:
+        with closing(KafkaAdminClient(**connection_options(settings))) as admin:
+            for topic in sorted(admin.describe_topics(names), key=lambda each: each["name"]):
+                yield from _examine(admin, topic, topic_configs(settings))
+    except errors.KafkaError as error:
+        fix = "start it, or correct ENDOPARSE_KAFKA_SERVERS and the TLS and SASL settings"
+        yield Finding(f"{', '.join(settings.kafka_servers)}: {str(error)[:200]}", fix)
+
+
+def _examine(
+    admin: KafkaAdminClient, topic: Mapping[str, Any], wanted: Mapping[str, int]
+) -> Iterator[Finding]:
+    name, problem = topic["name"], errors.for_code(topic["error_code"])
+    if problem is errors.UnknownTopicOrPartitionError:
+        yield Finding(f"{name} does not exist", "run `endoparse migrate`")
+        return
+    if problem is not errors.NoError:
+        fix = "let this user describe, read and write the topic, and describe its configuration"
+        yield Finding(f"{name}: {problem.__name__}", fix)
+        return
+    described = admin.describe_configs([ConfigResource("topic", name)], config_filter="all")
+    configs = {key: each["value"] for key, each in described["topic"][name].items()}
+    faults = list(_config_faults(name, configs, wanted))
+    if any(each["leader_id"] < 0 for each in topic["partitions"]):
+        faults.append(Finding(f"{name} has a partition with no leader", "start its brokers"))
+    sizes = f"{len(topic['partitions'])} partitions, {configs['max.message.bytes']} bytes a message"
+    yield from faults or [Finding(f"{name}: {sizes}, gone within {_kept_hours(configs):g} h")]
+
+
+def _config_faults(
+    name: str, configs: Mapping[str, Any], wanted: Mapping[str, int]
+) -> Iterator[Finding]:
+    def fix(*pairs: str) -> str:
+        return f"kafka-configs.sh --alter --topic {name} --add-config {','.join(pairs)}"
+
+    if "delete" not in configs["cleanup.policy"] or _kept_hours(configs) > _kept_hours(wanted):
+        yield Finding(
+            f"{name} keeps messages for longer than ENDOPARSE_KAFKA_RETENTION_HOURS",
+            fix(
+                "cleanup.policy=delete",
+                *(f"{key}={wanted[key]}" for key in ("retention.ms", "segment.ms")),
+            ),
+        )
+    if int(configs["max.message.bytes"]) < (needed_bytes := wanted["max.message.bytes"]):
+        yield Finding(
+            f"{name} refuses messages as large as ENDOPARSE_MAX_MESSAGE_BYTES",
+            fix(f"max.message.bytes={needed_bytes}"),
+        )
+
+
+def _kept_hours(configs: Mapping[str, Any]) -> float:
+    retention_ms, segment_ms = int(configs["retention.ms"]), int(configs["segment.ms"])
+    return float("inf") if retention_ms < 0 else (retention_ms + segment_ms) / 3_600_000
