@@ -7,6 +7,7 @@ spec:
   template:
     metadata: { labels: { app.kubernetes.io/name: kafka } }
     spec:
+      serviceAccountName: kafka
       containers:
         - name: kafka
           image: docker.io/apache/kafka:4.1.1
@@ -33,3 +34,5 @@ spec:
   clusterIP: None
   selector: { app.kubernetes.io/name: kafka }
   ports: [{ name: kafka, port: 9092 }]
+---
+{ apiVersion: v1, kind: ServiceAccount, metadata: { name: kafka } }

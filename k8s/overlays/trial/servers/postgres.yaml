@@ -10,6 +10,7 @@ spec:
     metadata:
       labels: { app.kubernetes.io/name: postgres }
     spec:
+      serviceAccountName: postgres
       containers:
         - name: postgres
           image: docker.io/library/postgres:17-bookworm
@@ -42,3 +43,5 @@ spec:
   clusterIP: None
   selector: { app.kubernetes.io/name: postgres }
   ports: [{ name: postgres, port: 5432 }]
+---
+{ apiVersion: v1, kind: ServiceAccount, metadata: { name: postgres } }

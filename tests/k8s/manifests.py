@@ -1,0 +1,71 @@
+"""Reading what Kustomize makes of an overlay."""
+
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from tests.support.servers import installed
+
+ROOT = Path(__file__).parents[2]
+OVERLAYS = sorted(each.name for each in (ROOT / "k8s" / "overlays").iterdir())
+NAME_LABEL = "app.kubernetes.io/name"
+
+
+def tool(name):
+    return installed("kubernetes") / "bin" / name
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def secret_named(key):
+    """Stands for the value that an operator gives a key of the Secret."""
+    return f"{key}-as-an-operator-would-choose-it"
+
+
+class Overlay:
+    def __init__(self, name):
+        text = run(tool("kustomize"), "build", ROOT / "k8s" / "overlays" / name)
+        self.objects = list(yaml.load_all(text, yaml.CSafeLoader))
+
+    def of_kind(self, *kinds):
+        return {each["metadata"]["name"]: each for each in self.objects if each["kind"] in kinds}
+
+    @property
+    def templates(self):
+        workloads = self.of_kind("Deployment", "StatefulSet", "Job")
+        return {name: each["spec"]["template"] for name, each in workloads.items()}
+
+    def container(self, name):
+        (only,) = self.templates[name]["spec"]["containers"]
+        return only
+
+    def variables(self, name):
+        """What a kubelet would give the container, with no optional key in the Secret."""
+        container, found = self.container(name), {}
+        for source in container.get("envFrom", []):
+            found |= self.of_kind("ConfigMap")[source["configMapRef"]["name"]]["data"]
+        for each in container.get("env", []):
+            if "value" in each:
+                found[each["name"]] = each["value"]
+            else:
+                secret = each["valueFrom"]["secretKeyRef"]
+                # An empty value counts as none, and still has its name checked.
+                found[each["name"]] = "" if secret.get("optional") else secret_named(secret["key"])
+        return found
+
+
+built = cache(Overlay)
+
+
+def selects(selector, labels):
+    terms = selector.get("matchExpressions", [])
+    assert {each["operator"] for each in terms} <= {"In"}
+    return selector.get("matchLabels", {}).items() <= labels.items() and all(
+        labels.get(each["key"]) in each["values"] for each in terms
+    )

@@ -1,0 +1,59 @@
+"""Compose gives each service what the trial overlay does, which test_commands.py starts."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.k8s.manifests import ROOT, built, run, secret_named, tool
+from tests.support.systems import SERVICES
+
+SECRETS = {
+    key.upper().replace("-", "_"): secret_named(key)
+    for key in ("internal-token", "admin-key", "database-password")
+}
+
+
+def config_command():
+    """It never reads a developer's own .env, and needs no Docker engine."""
+    files = ["--file", ROOT / "compose.yaml", "--env-file", os.devnull]
+    return [tool("docker-compose"), *files, "config", "--format=json"]
+
+
+@pytest.fixture(scope="module")
+def services():
+    return json.loads(run(*config_command(), env=SECRETS))["services"]
+
+
+@pytest.mark.parametrize("name", [*SERVICES, "migrate"])
+def test_a_service_has_the_command_and_settings_of_the_trial(services, name):
+    trial = built("trial")
+
+    assert services[name]["command"] == trial.container(name)["args"]
+    assert services[name]["environment"] == {k: v for k, v in trial.variables(name).items() if v}
+
+
+@pytest.mark.parametrize("name", ["triton", "kafka", "postgres"])
+def test_a_server_is_that_of_the_trial_and_closed_to_the_outside(services, name):
+    container = built("trial").container(name)
+
+    assert services[name]["image"] == container["image"]
+    assert set(services[name]["entrypoint"] or []) <= set(container.get("command", []))
+    assert not services[name]["networks"].keys() & services["gateway"]["networks"].keys()
+
+
+def test_only_the_gateway_is_published_and_only_on_loopback(services):
+    published = [(k, port["host_ip"]) for k, v in services.items() for port in v.get("ports", [])]
+
+    assert set(published) == {("gateway", "127.0.0.1")}
+
+
+@pytest.mark.parametrize("name", SECRETS)
+def test_no_secret_has_a_default(name):
+    others = {key: value for key, value in SECRETS.items() if key != name}
+
+    done = subprocess.run(config_command(), env=others, capture_output=True, text=True)
+
+    assert done.returncode == 1
+    assert name in done.stderr

@@ -1,0 +1,76 @@
+"""The repository and the flags that each overlay gives Triton. No GPU is needed, or used."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from google.protobuf import text_format
+from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
+
+from endoparse.models.bundle import load_bundle, shipped_repository
+from endoparse_embedding.triton import TritonEncoder
+from endoparse_runtime.settings import ServiceSettings
+from tests.k8s.manifests import ROOT, built
+from tests.support.servers import Certificates, Triton
+
+SHIPPED = sorted(each.name for each in shipped_repository().iterdir())
+
+
+def config_in(folder):
+    return text_format.Parse((folder / "config.pbtxt").read_text(), ModelConfig())
+
+
+@pytest.fixture
+def for_tensorrt(tmp_path, monkeypatch):
+    """From links to the bundles, as the image has them. A restarted pod makes it twice."""
+    models, repository = tmp_path / "models", tmp_path / "repository"
+    models.mkdir()
+    for name in SHIPPED:
+        (models / name).symlink_to(shipped_repository() / name)
+    (stage,) = built("gpu").templates["triton"]["spec"]["initContainers"]
+    _, script, *folders = stage["command"]
+    monkeypatch.setattr(sys, "argv", [script, *(f"{tmp_path}{each}" for each in folders)])
+    for _ in range(2):
+        runpy.run_path(ROOT / "k8s/overlays/gpu" / Path(script).name, run_name="__main__")
+    return repository
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_tensorrt_is_added_to_a_copy_and_the_bundle_stays_the_same(for_tensorrt, name):
+    copy, config = load_bundle(for_tensorrt / name), config_in(for_tensorrt / name)
+
+    assert copy.served_name == name
+    assert all(copy.read(file) for file in copy.manifest.files)
+    (accelerator,) = config.optimization.execution_accelerators.gpu_execution_accelerator
+    assert (accelerator.name, config.instance_group[0].kind) == (
+        "tensorrt",
+        ModelInstanceGroup.KIND_GPU,
+    )
+    for added in ("optimization", "instance_group", "model_warmup"):
+        config.ClearField(added)
+    assert config == config_in(shipped_repository() / name)
+
+
+def test_triton_takes_the_flags_and_the_warm_up_of_production(for_tensorrt, tmp_path):
+    for name in SHIPPED:
+        config = config_in(for_tensorrt / name)
+        config.ClearField("instance_group")
+        (for_tensorrt / name / "config.pbtxt").write_text(text_format.MessageToString(config))
+    tls, container = Certificates(tmp_path / "tls"), built("gpu").container("triton")
+    here = {"/tls/internal/ca.crt": tls.ca, "/repository": for_tensorrt}
+    here |= {"/tls/internal/tls.crt": tls.cert, "/tls/internal/tls.key": tls.key}
+    flags = dict(each.split("=") for each in container["command"][1:] + container["args"])
+    triton = Triton(tmp_path, for_tensorrt, tls)
+    triton.command = [each for each in triton.command if each.partition("=")[0] not in flags]
+    triton.command += [f"{flag}={here.get(value, value)}" for flag, value in flags.items()]
+    files = {f"triton_tls_{part}_file": getattr(tls, part) for part in ("ca", "cert", "key")}
+    bundle = load_bundle("phantom")
+    side_px = bundle.manifest.encoder.preprocessing.side_px
+
+    with triton:
+        encode = TritonEncoder(ServiceSettings(triton_address=f"127.0.0.1:{triton.port}", **files))
+        encoded = encode(bundle.served_name, np.zeros((2, side_px, side_px, 3), np.uint8))
+
+    assert encoded.embeddings.shape == (2, bundle.manifest.encoder.embedding_size)
