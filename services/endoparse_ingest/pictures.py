@@ -6,7 +6,7 @@ from endoparse.settings import Settings
 from endoparse.video.sampling import jpegs_at
 from endoparse.video.screen import Box
 from endoparse_api.v1.report_pb2 import KeyFrame
-from endoparse_ingest.shelf import Shelf, digest_of
+from endoparse_ingest.shelf import Shelf, State, digest_of
 
 
 def pictures_of(
@@ -16,7 +16,9 @@ def pictures_of(
     wanted = [(frame.at_seconds, Box(*frame.crop)) for frame in frames]
     keys = {each: f"{procedure_id}/pictures/{digest_of(repr(each))}.jpg" for each in wanted}
     found = {each: shelf.storage.get(key) for each, key in keys.items()}
-    if missing := [each for each, jpeg in found.items() if jpeg is None]:
+    missing = [each for each, jpeg in found.items() if jpeg is None]
+    # An edit made after the recording has expired may pick a frame that was never cut.
+    if missing and shelf.describe(procedure_id).state != State.EXPIRED:
         with shelf.open(procedure_id) as stored:
             made = jpegs_at(stored.recording(settings), missing)
         for each in missing:

@@ -5,6 +5,7 @@ from functools import partial
 from endoparse_api.v1.internal_pb2_grpc import (
     RegistryServiceStub,
 )
+from endoparse_ingest.expiry import discard_abandoned
 from endoparse_ingest.jobs import JobQueue
 from endoparse_ingest.live.rooms import Rooms
 from endoparse_ingest.servicer import IngestServicer, RecordingServicer
@@ -34,3 +35,8 @@ def start(around: Surroundings) -> None:
     lifetime.repeat("leases", queue.renew, idle_seconds=settings.lease_seconds / 4)
     lifetime.repeat("live-outlet", rooms.outlet.step, idle_seconds=0)
     lifetime.repeat("live-rooms", rooms.supervise, idle_seconds=1)
+
+    def tidy() -> None:
+        discard_abandoned(shelf, settings.retention_cutoff_epoch_seconds)
+
+    lifetime.repeat("retention", tidy, idle_seconds=5)

@@ -16,6 +16,7 @@ from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceServicer
 from endoparse_ingest.copying import copy_recording
+from endoparse_ingest.expiry import expire
 from endoparse_ingest.jobs import enqueue
 from endoparse_ingest.live.rooms import Rooms
 from endoparse_ingest.pictures import pictures_of
@@ -111,6 +112,12 @@ class IngestServicer(IngestServiceServicer):
     ) -> VideoChunk:
         checked_id(request.procedure_id)
         return self._videos.chunk(request)
+
+    def ExpireRecording(
+        self, request: internal.ExpireRecordingRequest, context: grpc.ServicerContext
+    ) -> Empty:
+        expire(self._shelf, checked_id(request.procedure_id))
+        return Empty()
 
     def EraseRecording(
         self, request: internal.EraseRecordingRequest, context: grpc.ServicerContext

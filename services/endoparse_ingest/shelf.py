@@ -20,7 +20,7 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1 import recordings_pb2
 from endoparse_ingest.tables import chunks, metadata, parts, recordings, tombstones
 from endoparse_runtime.database import Database
-from endoparse_runtime.ids import no_such_procedure
+from endoparse_runtime.ids import no_such_procedure, recording_expired
 from endoparse_runtime.storage import Storage
 
 
@@ -35,6 +35,7 @@ class State(StrEnum):
     # Live input that has been told to end, and whose writer may still hold frames.
     FINISHING = "finishing"
     ACCEPTED = "accepted"
+    EXPIRED = "expired"
 
 
 @dataclass
@@ -124,6 +125,8 @@ class Shelf:
             pieces = connection.execute(query.order_by(chunks.c.part, chunks.c.offset_bytes)).all()
         if row is None:
             raise ApiError(ErrorReason.RECORDING_LOST, "the procedure has no stored recording")
+        if row.state == State.EXPIRED:
+            raise recording_expired()
         return Stored(row, pieces, self.storage)
 
     @contextmanager
@@ -141,7 +144,7 @@ class Shelf:
             with self.changing(writer.procedure_id) as (connection, row):
                 moved = parts.update().where(_part(writer), parts.c.writer == writer.token)
                 moved = moved.values(stored_bytes=writer.offset_bytes + len(content))
-                is_open = row is not None and row.state != State.ACCEPTED
+                is_open = row is not None and row.state in (State.RECEIVING, State.FINISHING)
                 if row is None or not is_open or not connection.execute(moved).rowcount:
                     raise ApiError(ErrorReason.SUPERSEDED, "another call has taken over from this")
                 if content:

@@ -12,6 +12,7 @@ recordings = sa.Table(
     sa.Column("procedure_id", ProcedureId, primary_key=True),
     sa.Column("kind", sa.String(16), nullable=False),
     sa.Column("state", sa.String(16), nullable=False, index=True),
+    sa.Column("heard_epoch_seconds", sa.Double),
     # Uploads only.
     sa.Column("part_count", sa.Integer),
     # Live input only. The first and last stored frames' times are on the sender's clock.
@@ -22,7 +23,6 @@ recordings = sa.Table(
     sa.Column("resume_state", sa.LargeBinary),
     # Where the recording would have ended, had it not gone silent.
     sa.Column("gap_until_seconds", sa.Double),
-    sa.Column("heard_epoch_seconds", sa.Double),
     sa.Column("held_until_epoch_seconds", sa.Double),
     # The source again, for as long as no other procedure may use it.
     sa.Column("busy_source", sa.Text, unique=True),

@@ -1,6 +1,7 @@
 """Receiving a recording as files."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -64,7 +65,7 @@ class Uploads:
         with self._shelf.changing(procedure_id) as (connection, row):
             if row and row.kind != Kind.UPLOAD:
                 raise ApiError(ErrorReason.WRONG_STATE, "the procedure has live input")
-            if row and row.state == State.ACCEPTED:
+            if row and row.state != State.RECEIVING:
                 return None
             unused = []
             if row is None or row.part_count != count:
@@ -89,8 +90,9 @@ class Uploads:
         held, has_end = bytearray(), False
 
         def flush() -> None:
-            with self._shelf.appending(writer, bytes(held)):
-                held.clear()
+            with self._shelf.appending(writer, bytes(held)) as (connection, _):
+                shelving.update(connection, writer.procedure_id, heard_epoch_seconds=time.time())
+            held.clear()
 
         for request in requests:
             if has_end := request.HasField("end"):

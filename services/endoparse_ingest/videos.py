@@ -13,8 +13,9 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import CutVideoRequest
 from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.procedures_pb2 import Failure
-from endoparse_ingest.shelf import Shelf, digest_of
+from endoparse_ingest.shelf import Shelf, State, digest_of
 from endoparse_ingest.tables import videos
+from endoparse_runtime.ids import recording_expired
 from endoparse_runtime.rpc_server import api_error_of
 from endoparse_runtime.surroundings import Surroundings
 from endoparse_runtime.wire import failure_of
@@ -45,7 +46,9 @@ class Videos:
             "procedure_id": request.procedure_id,
             "digest": digest_of(f"{request.is_redacted} {request.plan_json}"),
         }
-        with self._shelf.changing(request.procedure_id) as (connection, _):
+        with self._shelf.changing(request.procedure_id) as (connection, recording):
+            if recording and recording.state == State.EXPIRED:
+                raise recording_expired()
             row = connection.execute(videos.select().filter_by(**key)).first()
             is_free = row is None or (not row.maker and row.held_until_epoch_seconds < time.time())
             if is_free:

@@ -23,6 +23,7 @@ class Action(StrEnum):
     ERASE = "procedure.erase"
     CHANGE_CONTEXT = "procedure.change_context"
     SPLIT = "procedure.split"
+    EXPIRE_RECORDING = "recording.expire"
     SEND_RECORDING = "recording.send"
     READ_REPORT = "report.read"
     EDIT = "report.edit"

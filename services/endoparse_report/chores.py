@@ -9,14 +9,19 @@ from typing import Any
 import sqlalchemy as sa
 
 from endoparse_api.errors import ApiError
-from endoparse_api.v1.internal_pb2 import EraseRecordingRequest, EraseRunsRequest, StartJobRequest
+from endoparse_api.v1.internal_pb2 import (
+    EraseRecordingRequest,
+    EraseRunsRequest,
+    ExpireRecordingRequest,
+    StartJobRequest,
+)
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_report.tables import chores, procedures
 from endoparse_runtime.database import Database
 from endoparse_runtime.ids import is_gone
 
-_START_JOB, _ERASE = "start_job", "erase"
+_START_JOB, _EXPIRE, _ERASE = "start_job", "expire", "erase"
 # A replica that was writing an object during the erasure, and then died, leaves that object behind.
 _SECOND_ERASURE_SECONDS = 900
 _COPY_SECONDS = 3600
@@ -24,6 +29,10 @@ _COPY_SECONDS = 3600
 
 def add_job(connection: sa.Connection, procedure_id: str) -> None:
     _add(connection, procedure_id, _START_JOB)
+
+
+def add_expiry(connection: sa.Connection, procedure_id: str) -> None:
+    _add(connection, procedure_id, _EXPIRE)
 
 
 def add_erasure(connection: sa.Connection, procedure_id: str) -> None:
@@ -47,7 +56,7 @@ class Chores:
         # A recording stays until the exams that were split from it have their copies.
         being_copied, failure = {chore.split_from for chore in due}, None
         for chore in due:
-            is_waiting = chore.kind == _ERASE and chore.procedure_id in being_copied
+            is_waiting = chore.kind != _START_JOB and chore.procedure_id in being_copied
             if is_waiting or only_procedure_id not in (None, chore.procedure_id):
                 continue
             try:
@@ -65,6 +74,8 @@ class Chores:
         if chore.kind == _ERASE:
             self._ingest.EraseRecording(EraseRecordingRequest(procedure_id=chore.procedure_id))
             self._temporal.EraseRuns(EraseRunsRequest(procedure_id=chore.procedure_id))
+        elif chore.kind == _EXPIRE:
+            self._ingest.ExpireRecording(ExpireRecordingRequest(procedure_id=chore.procedure_id))
         elif chore.run:
             request = StartJobRequest(run=Run.FromString(chore.run), copy_of=chore.split_from)
             self._ingest.StartJob(request, timeout=_COPY_SECONDS if chore.split_from else None)

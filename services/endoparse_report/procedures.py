@@ -120,7 +120,12 @@ def row_of(connection: sa.Connection, procedure_id: str) -> sa.Row[Any]:
 
 def insert(connection: sa.Connection, procedure_id: str, new: NewProcedure, **more: object) -> None:
     unstarted = {"state": State.CREATED, "run_number": 0, "progress": {}, "context_number": 0}
-    row = {"id": procedure_id, "created_epoch_seconds": time.time(), "is_split": False}
+    row = {
+        "id": procedure_id,
+        "created_epoch_seconds": time.time(),
+        "is_split": False,
+        "is_recording_expired": False,
+    }
     connection.execute(procedures.insert(), row | unstarted | searchable(new) | more)
 
 

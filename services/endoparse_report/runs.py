@@ -1,6 +1,7 @@
 """A procedure's state: which analysis it is waiting for, and how that ended."""
 
 import logging
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from endoparse_report.matching import adopt_recorded
 from endoparse_report.procedures import Procedures, fields_of, require_unsplit, update
 from endoparse_runtime import metrics
 from endoparse_runtime.catalog import Catalog
+from endoparse_runtime.ids import recording_expired
 from endoparse_runtime.logs import about
 
 _log = logging.getLogger(__name__)
@@ -62,6 +64,8 @@ class Runs:
         self, connection: sa.Connection, row: sa.Row[Any], model: str | None, author: str
     ) -> None:
         """Start a run over a recording that ingest has already."""
+        if row.is_recording_expired:
+            raise recording_expired()
         _start(connection, _run(row, self._choose(row, model)), author)
         chores.add_job(connection, row.id)
 
@@ -95,6 +99,8 @@ def _run(row: sa.Row[Any], bundle: Bundle) -> Run:
 
 
 def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
+    if run.number == 1:
+        update(connection, run.procedure_id, kept_since_epoch_seconds=time.time())
     findings = tables.findings
     connection.execute(findings.delete().where(findings.c.procedure_id == run.procedure_id))
     update(

@@ -5,6 +5,7 @@ from endoparse_report.delivery.sender import Sender
 from endoparse_report.gauges import measure
 from endoparse_report.manifests import remember_manifests
 from endoparse_report.parts import Parts
+from endoparse_report.retention import expire_oldest
 from endoparse_report.servicers.access import AccessServicer
 from endoparse_report.servicers.deliveries import DeliveryServicer
 from endoparse_report.servicers.media import MediaServicer
@@ -23,6 +24,12 @@ def start(around: Surroundings) -> None:
     server.add(DeliveryServicer(parts), AccessServicer(parts), RegistryServicer(parts))
     around.bus.subscribe(FINDINGS, Consumer(parts.runs, parts.events, parts.authoring).handle)
     lifetime.repeat("chores", parts.chores.do, idle_seconds=1)
+
+    def expire() -> bool:
+        cutoff_seconds = around.settings.retention_cutoff_epoch_seconds
+        return expire_oldest(parts.procedures, parts.media, cutoff_seconds)
+
+    lifetime.repeat("retention", expire, idle_seconds=5)
     names = [each.name for each in parts.delivery_settings.destinations]
     lifetime.repeat("gauges", lambda: measure(around.database, names), idle_seconds=5)
     patience_seconds = parts.delivery_settings.delivery_patience_seconds

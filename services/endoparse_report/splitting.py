@@ -19,6 +19,7 @@ from endoparse_report.procedures import (
 )
 from endoparse_report.revisions import revision_of
 from endoparse_report.runs import Runs
+from endoparse_runtime.ids import recording_expired
 
 
 def split(
@@ -31,6 +32,8 @@ def split(
     """The new procedures name no patient: nothing says which exam was whose."""
     with procedures.changing(procedure_id) as (connection, row):
         require_unsplit(row)
+        if row.is_recording_expired:
+            raise recording_expired()
         report = revision_of(connection, row, row.latest_revision).report
         if row.state == State.PROCESSING:
             raise ApiError(ErrorReason.WRONG_STATE, "the procedure is being analysed")

@@ -30,6 +30,9 @@ procedures = sa.Table(
     sa.Column("recorded_contexts", sa.JSON, nullable=False),
     sa.Column("is_split", sa.Boolean, nullable=False),
     sa.Column("split_from", ProcedureId),
+    # When its recording came; null once that has expired, and before there is one.
+    sa.Column("kept_since_epoch_seconds", sa.Double, index=True),
+    sa.Column("is_recording_expired", sa.Boolean, nullable=False),
     # The latest analysis. Run 0 is none.
     sa.Column("state", sa.String(16), nullable=False),
     sa.Column("run_number", sa.Integer, nullable=False),

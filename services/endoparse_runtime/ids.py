@@ -22,6 +22,10 @@ def no_such_procedure() -> ApiError:
     return ApiError(ErrorReason.NOT_FOUND, "there is no such procedure")
 
 
+def recording_expired() -> ApiError:
+    return ApiError(ErrorReason.RECORDING_EXPIRED, "the recording has been removed for its age")
+
+
 def is_gone(error: ApiError) -> bool:
     """Work on a procedure may find at any step that it has been erased."""
     return error.reason is ErrorReason.NOT_FOUND

@@ -1,5 +1,6 @@
 """The services' `ENDOPARSE_*` settings. docs/settings.md describes each."""
 
+import time
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -49,6 +50,7 @@ class ServiceSettings(Settings):
     data_dir: Path = Path("endoparse-data")
     database_url: SecretStr | None = None
     storage_url: str | None = None
+    recording_retention_days: PositiveFloat | None = None
     models: Annotated[CommaSeparated, Field(min_length=1)] = ("starter", "phantom")
     rtsp_sources: dict[str, SecretStr] = Field(default_factory=dict)
 
@@ -103,6 +105,12 @@ class ServiceSettings(Settings):
             return ip_address(self.host).is_loopback
         except ValueError:
             return self.host == "localhost"
+
+    @property
+    def retention_cutoff_epoch_seconds(self) -> float:
+        """Recordings from before this are due to be removed."""
+        days = self.recording_retention_days
+        return time.time() - days * 24 * 3600 if days else 0
 
     @property
     def requires_credentials(self) -> bool:

@@ -112,6 +112,7 @@ class Procedure(NewProcedure):
     recorded_contexts: tuple[Context, ...]
     is_split: bool
     split_from: UUID | None
+    is_recording_expired: bool
 
 
 class Split(Input):
@@ -213,7 +214,7 @@ class Part(Record):
 
 
 class Recording(Record):
-    state: Literal["none", "receiving", "finishing", "accepted"]
+    state: Literal["none", "receiving", "finishing", "accepted", "expired"]
     kind: Literal["upload", "frames", "capture"] | None
     parts: tuple[Part, ...]
 

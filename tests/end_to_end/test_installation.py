@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+from tests.support.systems import Serve
 from tests.support.videos import write
 
 CHECKOUT = Path(__file__).parents[2]
@@ -49,3 +50,17 @@ def test_a_fresh_install_analyses_offline(source, tmp_path):
     report = json.loads(run(*analyze, "--model", "phantom", cwd=tmp_path))
     assert report["measures"]["withdrawal_seconds"]["value"] == pytest.approx(26, abs=1)
     assert (tmp_path / "reports" / "exam-2.html").is_file()
+    if source == "wheel":
+        assert_serves(python.with_name("endoparse"), video, tmp_path)
+
+
+def assert_serves(command, video, folder):
+    """With no Kafka, Triton or PostgreSQL client installed."""
+    serve = Serve(folder)
+    serve.command[0] = command
+    with serve:
+        options = ["--server", serve.url, "--model", "phantom", "--json"]
+        report = json.loads(run(command, "submit", video, *options, cwd=folder))
+    assert report["measures"]["withdrawal_seconds"]["value"] == pytest.approx(26, abs=1)
+    alone = subprocess.run([command, "service", "ingest"], capture_output=True, text=True)
+    assert (alone.returncode, "endoparse[cluster]" in alone.stderr) == (2, True)

@@ -123,7 +123,7 @@ class Ledger:
 
     def _close(self, procedure_id: str, may_be_silent: bool) -> None:
         with self._shelf.changing(procedure_id) as (connection, row):
-            if row is None or row.state == State.ACCEPTED:
+            if row is None or row.state in (State.ACCEPTED, State.EXPIRED):
                 return
             if row.state == State.RECEIVING:
                 if not (may_be_silent and self._is_silent(row)):

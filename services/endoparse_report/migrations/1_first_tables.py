@@ -65,6 +65,8 @@ def upgrade() -> None:
         sa.Column("recorded_contexts", sa.JSON(), nullable=False),
         sa.Column("is_split", sa.Boolean(), nullable=False),
         sa.Column("split_from", sa.String(length=36), nullable=True),
+        sa.Column("kept_since_epoch_seconds", sa.Double(), nullable=True),
+        sa.Column("is_recording_expired", sa.Boolean(), nullable=False),
         sa.Column("state", sa.String(length=16), nullable=False),
         sa.Column("run_number", sa.Integer(), nullable=False),
         sa.Column("run", sa.LargeBinary(), nullable=True),
@@ -84,6 +86,11 @@ def upgrade() -> None:
         sa.UniqueConstraint("id"),
         sa.UniqueConstraint("request_key"),
         sqlite_autoincrement=True,
+    )
+    op.create_index(
+        ("ix_report_procedures_kept_since_epoch_seconds"),
+        "report_procedures",
+        ["kept_since_epoch_seconds"],
     )
     op.create_index(("ix_report_procedures_match"), "report_procedures", ["match"])
     op.create_index(("ix_report_procedures_order_id"), "report_procedures", ["order_id"])

@@ -445,6 +445,27 @@ class CutVideoRequest(_message.Message):
 Global___CutVideoRequest: _TypeAlias = CutVideoRequest  # noqa: Y015
 
 @_typing.final
+class ExpireRecordingRequest(_message.Message):
+    """The request of ExpireRecording."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExpireRecordingRequest: _TypeAlias = ExpireRecordingRequest  # noqa: Y015
+
+@_typing.final
 class EraseRecordingRequest(_message.Message):
     """The request of EraseRecording."""
 

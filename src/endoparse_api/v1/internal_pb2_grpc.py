@@ -266,6 +266,11 @@ class IngestServiceStub:
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.CutVideoRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_media__pb2.VideoChunk.FromString,
                 _registered_method=True)
+        self.ExpireRecording = channel.unary_unary(
+                '/endoparse.v1.IngestService/ExpireRecording',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.ExpireRecordingRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
         self.EraseRecording = channel.unary_unary(
                 '/endoparse.v1.IngestService/EraseRecording',
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.EraseRecordingRequest.SerializeToString,
@@ -305,6 +310,13 @@ class IngestServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExpireRecording(self, request, context):
+        """Removes the video, and keeps the pictures that have been cut from it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def EraseRecording(self, request, context):
         """Erases the recording, and refuses the procedure from now on.
         """
@@ -334,6 +346,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
                     servicer.CutVideo,
                     request_deserializer=endoparse_dot_v1_dot_internal__pb2.CutVideoRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_media__pb2.VideoChunk.SerializeToString,
+            ),
+            'ExpireRecording': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExpireRecording,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.ExpireRecordingRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'EraseRecording': grpc.unary_unary_rpc_method_handler(
                     servicer.EraseRecording,
@@ -450,6 +467,33 @@ class IngestService:
             '/endoparse.v1.IngestService/CutVideo',
             endoparse_dot_v1_dot_internal__pb2.CutVideoRequest.SerializeToString,
             endoparse_dot_v1_dot_media__pb2.VideoChunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExpireRecording(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.IngestService/ExpireRecording',
+            endoparse_dot_v1_dot_internal__pb2.ExpireRecordingRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

@@ -113,6 +113,8 @@ class IngestServiceStub:
     """Gives a short video, and makes it first if need be."""
     CutVideo: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CutVideoRequest, _media_pb2.VideoChunk]
     """Gives one chunk of a long video. Until that has been made, it starts making it and refuses."""
+    ExpireRecording: _grpc.UnaryUnaryMultiCallable[_internal_pb2.ExpireRecordingRequest, _empty_pb2.Empty]
+    """Removes the video, and keeps the pictures that have been cut from it."""
     EraseRecording: _grpc.UnaryUnaryMultiCallable[_internal_pb2.EraseRecordingRequest, _empty_pb2.Empty]
     """Erases the recording, and refuses the procedure from now on."""
 
@@ -129,6 +131,8 @@ class IngestServiceAsyncStub(IngestServiceStub):
     """Gives a short video, and makes it first if need be."""
     CutVideo: _aio.UnaryUnaryMultiCallable[_internal_pb2.CutVideoRequest, _media_pb2.VideoChunk]  # type: ignore[assignment]
     """Gives one chunk of a long video. Until that has been made, it starts making it and refuses."""
+    ExpireRecording: _aio.UnaryUnaryMultiCallable[_internal_pb2.ExpireRecordingRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Removes the video, and keeps the pictures that have been cut from it."""
     EraseRecording: _aio.UnaryUnaryMultiCallable[_internal_pb2.EraseRecordingRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Erases the recording, and refuses the procedure from now on."""
 
@@ -166,6 +170,14 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_media_pb2.VideoChunk, _abc.Awaitable[_media_pb2.VideoChunk]]:
         """Gives one chunk of a long video. Until that has been made, it starts making it and refuses."""
+
+    @_abc_1.abstractmethod
+    def ExpireRecording(
+        self,
+        request: _internal_pb2.ExpireRecordingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Removes the video, and keeps the pictures that have been cut from it."""
 
     @_abc_1.abstractmethod
     def EraseRecording(

@@ -55,6 +55,7 @@ class Procedure(_message.Message):
     RECORDED_CONTEXTS_FIELD_NUMBER: _builtins.int
     IS_SPLIT_FIELD_NUMBER: _builtins.int
     SPLIT_FROM_FIELD_NUMBER: _builtins.int
+    IS_RECORDING_EXPIRED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID. Leave it unset to be given one."""
     procedure: _builtins.str
@@ -91,6 +92,8 @@ class Procedure(_message.Message):
     is_split: _builtins.bool
     """Its exams are procedures of their own now, which name it in `split_from`."""
     split_from: _builtins.str
+    is_recording_expired: _builtins.bool
+    """Its video has been removed for its age. Its reports and their pictures remain."""
     @_builtins.property
     def patient(self) -> Global___Patient: ...
     @_builtins.property
@@ -135,10 +138,11 @@ class Procedure(_message.Message):
         recorded_contexts: _abc.Iterable[Global___Context] | None = ...,
         is_split: _builtins.bool = ...,
         split_from: _builtins.str | None = ...,
+        is_recording_expired: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_split", b"is_split", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__duplicate_of: _TypeAlias = _typing.Literal["duplicate_of"]  # noqa: Y015
     _WhichOneofArgType__duplicate_of: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of"]  # noqa: Y015

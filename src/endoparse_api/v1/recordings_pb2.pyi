@@ -28,7 +28,7 @@ class Recording(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     PARTS_FIELD_NUMBER: _builtins.int
     state: _builtins.str
-    """"none", "receiving", "finishing" or "accepted"."""
+    """"none", "receiving", "finishing", "accepted" or "expired"."""
     kind: _builtins.str
     """"upload", "frames" or "capture"."""
     @_builtins.property

@@ -1,0 +1,26 @@
+"""Removing video for its age."""
+
+from endoparse_ingest import shelf as shelving
+from endoparse_ingest.shelf import Kind, Shelf, State
+from endoparse_ingest.tables import chunks, parts, recordings, videos
+
+
+def expire(shelf: Shelf, procedure_id: str) -> None:
+    """Everything goes but the pictures."""
+    with shelf.changing(procedure_id) as (connection, _):
+        shelving.update(connection, procedure_id, state=State.EXPIRED, busy_source=None)
+        for table in (chunks, parts, videos):
+            connection.execute(table.delete().filter_by(procedure_id=procedure_id))
+    shelf.remove([f"{procedure_id}/{folder}" for folder in ("parts", "clips", "videos")])
+
+
+def discard_abandoned(shelf: Shelf, cutoff_epoch_seconds: float) -> None:
+    """An upload that was never finished has no report, so the report service would not ask."""
+    stale = recordings.select().filter_by(kind=Kind.UPLOAD, state=State.RECEIVING)
+    stale = stale.where(recordings.c.heard_epoch_seconds < cutoff_epoch_seconds)
+    with shelf.database.reading() as connection:
+        found = connection.execute(stale).all()
+    for seen in found:
+        with shelf.changing(seen.procedure_id) as (connection, row):
+            unused = shelving.discard(connection, seen.procedure_id) if row == seen else []
+        shelf.remove(unused)

@@ -1,0 +1,137 @@
+import csv
+import io
+from itertools import product
+from statistics import fmean
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from endoparse import Procedure
+from endoparse.cohort.facts import Facts
+from endoparse.cohort.guidelines import Guideline
+from endoparse.cohort.indicator import Reading, mean, rate
+from endoparse.cohort.indicators import Exam, indicators_of
+from endoparse.cohort.table import as_csv, rows_of
+from endoparse.context import Extent
+from endoparse.timeline.labels import SITES
+
+
+def exam(extent=None, *, signed=False, intervention=None, **values):
+    return Exam(Facts(is_signed=signed, had_intervention=intervention, values=values), extent)
+
+
+def by_name(procedure, exams, guideline=Guideline.ESGE):
+    return {each.name: each for each in indicators_of(procedure, exams, guideline)}
+
+
+@given(st.integers(0, 40), st.integers(1, 40))
+def test_a_rates_interval_is_wilsons(yes, no):
+    found = rate("", "", [True] * yes + [False] * no).interval
+
+    expected = stats.binomtest(yes, yes + no).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(tuple(expected), abs=1e-6)
+
+
+@pytest.mark.parametrize("count", [*range(2, 15), 100])
+def test_a_means_interval_is_students(count):
+    values = [1000 + number**2 % 7 for number in range(count)]
+
+    found = mean("", "", list(map(Reading, values))).interval
+
+    low, high = stats.t.interval(0.95, count - 1, fmean(values), stats.sem(values))
+    assert found.high - found.low == pytest.approx(high - low, rel=1e-3)
+
+
+@given(
+    st.lists(st.builds(Reading, st.none() | st.floats(0, 1), st.booleans()), min_size=1, max_size=6)
+)
+def test_a_means_bounds_are_the_extremes_of_all_that_could_be_true(readings):
+    options = [
+        [[value] for value in ([0, 1] if each.value is None else [each.value])]
+        + [[]] * (not each.is_certain)
+        for each in readings
+    ]
+    worlds = [[value for chosen in world for value in chosen] for world in product(*options)]
+    means = [fmean(world) for world in worlds if world]
+
+    found = mean("", "", readings, "share").bounds
+
+    assert (found.low, found.high) == pytest.approx((min(means), max(means)))
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "unknown", "verdict"),
+    [(9, 1, 0, "met"), (9, 0, 1, "met"), (8, 0, 2, "open"), (7, 2, 1, "not_met"), (0, 0, 0, None)],
+)
+def test_there_is_no_verdict_while_the_unmeasured_could_change_it(yes, no, unknown, verdict):
+    exams = [exam(cecum_reached=True)] * yes + [exam(cecum_reached=False)] * no + [exam()] * unknown
+
+    assert by_name(Procedure.COLONOSCOPY, exams)["cecal_intubation"].verdict == verdict
+
+
+def test_mean_withdrawal_is_over_complete_exams_known_to_be_normal():
+    reached = {"cecum_reached": True}
+    exams = [
+        exam(intervention=False, withdrawal_seconds=400, **reached),
+        exam(intervention=False, withdrawal_seconds=500, **reached),
+        exam(intervention=True, withdrawal_seconds=2000, **reached),
+        exam(withdrawal_seconds=900, **reached),
+        exam(intervention=False, cecum_reached=False),
+        exam(Extent.SIGMOID, intervention=False, cecum_reached=False),
+    ]
+
+    found = by_name(Procedure.COLONOSCOPY, exams)
+
+    withdrawal = found["withdrawal_seconds"]
+    assert (withdrawal.value, withdrawal.measured, withdrawal.eligible) == (450, 2, 3)
+    assert (withdrawal.bounds.low, withdrawal.bounds.high, withdrawal.verdict) == (450, 600, "met")
+    assert (
+        by_name(Procedure.COLONOSCOPY, exams, Guideline.ACG_ASGE_2024)[withdrawal.name].verdict
+        == "open"
+    )
+    assert (found["cecal_intubation"].numerator, found["cecal_intubation"].eligible) == (4, 5)
+
+
+def test_the_upper_gi_tables():
+    everywhere = dict.fromkeys(SITES, True)
+    exams = [
+        exam(**everywhere, procedure_seconds=480, fundus_seconds=30, informative_fraction=0.5),
+        exam(**everywhere | {"fundus": False}, procedure_seconds=300, fundus_seconds=0),
+        exam(esophagus=True),
+    ]
+
+    found = by_name(Procedure.EGD, exams)
+
+    values = {name: (each.value, each.measured) for name, each in found.items()}
+    assert values["fundus_missed"] == values["every_site_seen"] == (0.5, 2)
+    assert values["esophagus_missed"] == (0, 3)
+    assert (values["procedure_seconds"], values["complete_procedure_seconds"]) == (
+        (390, 2),
+        (480, 1),
+    )
+    assert (values["fundus_seconds"], values["informative_fraction"]) == ((15, 2), (0.5, 1))
+    assert found["procedure_seconds"].bounds.high is None
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("=1+1", "'=1+1"),
+        ("@SUM(A1)", "'@SUM(A1)"),
+        ("a;-2+3", "a;'-2+3"),
+        ('Ward "B", 2-West', 'Ward "B", 2-West'),
+    ],
+)
+def test_a_groups_name_stays_text_in_csv(name, cell):
+    rows = rows_of(Procedure.COLONOSCOPY, {name: [exam(signed=True), exam()]}, Guideline.ESGE)
+
+    lines = list(csv.DictReader(io.StringIO(as_csv(rows).decode("utf-8-sig"))))
+
+    assert {line["group"] for line in lines} == {cell}
+    assert [(row.review, row.exams) for row in rows] == [
+        ("all", 2),
+        ("signed", 1),
+        ("unreviewed", 1),
+    ]

@@ -1,0 +1,149 @@
+"""What a reviewer's word does to the measures."""
+
+import pytest
+
+from endoparse import Procedure, RefusedError, Request, Statements
+from endoparse.models.bundle import load_bundle
+from endoparse.quality.assess import assess
+from endoparse.report import build_report
+from endoparse.timeline.labels import Kind
+from endoparse.timeline.statements import with_statements
+from tests.support.timelines import timeline_of, tracks_of
+
+WHOLE = {"outside": [(0, 10), (500, 510)], "cecum": [(100, 130)], "tool": [(200, 230)]}
+UNSURE = dict.fromkeys(("cecum", "ileum", "tool"), Kind.SUGGESTED)
+
+
+def mark(label, start, end):
+    return {"label": label, "start_seconds": start, "end_seconds": end}
+
+
+def measured(timeline, **statements):
+    measures = assess(with_statements(timeline, Statements(**statements))).measures
+    return {name: each.reason or each.value for name, each in measures.items()}
+
+
+@pytest.mark.parametrize(
+    ("timeline", "statements", "expected"),
+    [
+        pytest.param(
+            timeline_of(510, kinds=UNSURE, outside=[(0, 10)], cecum=[(100, 130)]),
+            {"cecum_not_reached": "looping"},
+            {
+                "cecum_reached": False,
+                "ileum_reached": False,
+                "withdrawal_seconds": "cecum_not_seen",
+            },
+            id="not reached, though the exit is missing",
+        ),
+        pytest.param(
+            timeline_of(510, **WHOLE),
+            {"cecum_not_reached": "obstruction", "altered_anatomy": True},
+            {
+                "cecum_reached": False,
+                "insertion_seconds": "cecum_not_seen",
+                "procedure_seconds": 490,
+            },
+            id="not reached, against the model",
+        ),
+        pytest.param(
+            timeline_of(400, cecum=[(100, 130)]),
+            {"entry_seconds": -90, "exit_seconds": 480, "cecum_at_seconds": 100},
+            {
+                "procedure_seconds": 570,
+                "withdrawal_seconds": 380,
+                "net_withdrawal_seconds": "recording_incomplete",
+                "tool_episodes": "recording_incomplete",
+                "ileum_reached": "recording_incomplete",
+            },
+            id="entry and exit beyond the recording give times, and no counts",
+        ),
+        pytest.param(
+            timeline_of(400, cecum=[(100, 130)], outside=[(390, 400)]),
+            {"entry_seconds": -90},
+            {"withdrawal_seconds": "recording_incomplete"},
+            id="the cecum may have come before the recording",
+        ),
+        pytest.param(
+            timeline_of(400, cecum=[(100, 130)], outside=[(390, 400)]),
+            {"entry_seconds": 0},
+            {"withdrawal_seconds": 290, "tool_episodes": 0},
+            id="a recording that starts at the entry misses nothing",
+        ),
+        pytest.param(
+            timeline_of(520, gaps=[(400, 520)], outside=[(0, 10)], cecum=[(100, 130)]),
+            {"exit_seconds": 450},
+            {"withdrawal_seconds": 350, "tool_seconds": "recording_incomplete"},
+            id="an exit within the gap that ends a silent stream",
+        ),
+        pytest.param(
+            timeline_of(510, gaps=[(200, 300)], outside=[(0, 10)], cecum=[(100, 130)]),
+            {"exit_seconds": 520},
+            {"withdrawal_seconds": "recording_incomplete"},
+            id="a long gap in the middle is still not bridged",
+        ),
+        pytest.param(
+            timeline_of(510, **WHOLE),
+            {"removed": [mark("tool", 200, 230)], "added": [mark("tool", 300, 310)]},
+            {"tool_seconds": 10, "net_withdrawal_seconds": 390},
+            id="a moved segment",
+        ),
+        pytest.param(
+            timeline_of(510, **WHOLE),
+            {"added": [mark("outside", 90, 140)]},
+            {"reinsertions": 1, "cecum_reached": False},
+            id="nothing is seen while outside",
+        ),
+        pytest.param(
+            timeline_of(510, kinds=UNSURE, **WHOLE),
+            {"added": [mark("tool", 300, 310), mark("ileum", 110, 120)]},
+            {"tool_episodes": "needs_confirmation", "ileum_reached": True},
+            id="one sighting gives a yes, and no count",
+        ),
+        pytest.param(
+            timeline_of(510, kinds=UNSURE, **WHOLE),
+            {"added": [mark("tool", 300, 310)], "checked": ["tool", "ileum"]},
+            {"tool_episodes": 1, "tool_seconds": 10, "ileum_reached": False},
+            id="a checked label gives counts, without its suggestions",
+        ),
+    ],
+)
+def test_measures(timeline, statements, expected):
+    found = measured(timeline, **statements)
+
+    assert {name: found[name] for name in expected} == expected
+    once = with_statements(timeline, Statements(**statements))
+    assert with_statements(once, once.statements) == once
+
+
+@pytest.mark.parametrize(
+    ("statements", "words"),
+    [
+        ({"entry_seconds": 50}, "entry cannot be after 0:10"),
+        ({"exit_seconds": 450}, "exit cannot be before 8:20"),
+        ({"added": [mark("tool", 505, 520)]}, "beyond what was analysed"),
+        ({"added": [mark("tool", 290, 305)]}, "runs into a gap"),
+    ],
+)
+def test_a_statement_that_the_video_contradicts_is_refused(statements, words):
+    with pytest.raises(RefusedError, match=words):
+        measured(timeline_of(510, gaps=[(300, 310)], **WHOLE), **statements)
+
+
+@pytest.mark.parametrize("reached", [{"cecum_at_seconds": 5}, {"added": [mark("ileum", 5, 9)]}])
+def test_the_cecum_cannot_be_both_reached_and_not(reached):
+    with pytest.raises(ValueError, match="both"):
+        Request(Procedure.COLONOSCOPY, statements=Statements(cecum_not_reached="other", **reached))
+
+
+def test_a_dismissed_candidate_is_not_offered_again():
+    tracks = tracks_of(200, outside=[(0, 10), (190, 200)], cecum=[(50, 60), (100, 110)])
+
+    def offered(**statements):
+        bundle, stated = load_bundle("starter"), Statements(**statements)
+        report = build_report(tracks, bundle, Procedure.COLONOSCOPY, stated, 60)
+        return sorted(each.start_seconds for each in report.candidates if each.label == "cecum")
+
+    assert offered() == [50, 100]
+    assert offered(removed=[mark("cecum", 50, 60)]) == [100]
+    assert offered(cecum_not_reached="other") == []

@@ -1,0 +1,57 @@
+import json
+import subprocess
+
+from typer.testing import CliRunner
+
+from endoparse import Report
+from endoparse_cli.main import app
+from tests.support.processes import free_port
+from tests.support.systems import ENDOPARSE
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_submit_saves_each_report_and_goes_on_past_a_bad_file(serve, short, tmp_path):
+    notes, context = tmp_path / "notes.mp4", tmp_path / "context.json"
+    notes.write_text("Not a video")
+    context.write_text('{"patient": {"id": "P1"}}')
+    options = ["--server", serve.url, "--model", "phantom", "--out", tmp_path / "out", "--json"]
+
+    several = run("submit", notes, tmp_path / "missing.mp4", short.video, *options)
+    one = run("submit", short.video, "--context", context, "--format", "hl7", *options)
+
+    bad, missing, good = map(json.loads, several.stdout.splitlines())
+    assert (several.exit_code, one.exit_code) == (1, 0)
+    assert (bad["error"]["cause"], missing["error"]["cause"]) == ("not_video", "unreadable_file")
+    assert "id" not in missing
+    assert Report.model_validate(good) == serve.client.report(good["id"]) == short.report
+    assert b"PID|1||P1" in (tmp_path / "out" / "colonoscopy-2.hl7").read_bytes()
+
+
+def test_demo_runs_through_a_server(serve, tmp_path):
+    done = run("demo", "--server", serve.url, "--out", tmp_path)
+
+    assert done.exit_code == 0
+    report = Report.model_validate_json((tmp_path / "phantom-colonoscopy.json").read_text())
+    assert report.measures["withdrawal_seconds"].value > 0
+    assert serve.http.get("/v1/procedures").json()["procedures"][0]["model"] == "phantom"
+
+
+def test_a_wrong_address_is_said_at_once(short, tmp_path):
+    nobody = run(
+        "submit", short.video, "--server", f"http://127.0.0.1:{free_port()}", "--out", tmp_path
+    )
+    malformed = run("submit", short.video, "--server", "localhost:8080", "--out", tmp_path)
+
+    assert (nobody.exit_code, "cannot reach" in nobody.stderr) == (1, True)
+    assert (malformed.exit_code, "is a URL" in malformed.stderr) == (2, True)
+
+
+def test_a_second_server_cannot_share_the_folder(serve):
+    command = [ENDOPARSE, "serve", "--data-dir", serve.data_dir, "--port", "0", "--grpc-port", "0"]
+
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+    assert (done.returncode, "another server is using" in done.stderr) == (2, True)

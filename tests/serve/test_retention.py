@@ -1,0 +1,25 @@
+from tests.support.problems import assert_problem
+from tests.support.processes import eventually
+from tests.support.systems import Serve
+
+
+def test_old_video_goes_and_its_report_keeps_its_pictures(short, tmp_path):
+    with Serve(tmp_path, recording_retention_days=3 / 86_400) as serve:
+        procedure_id, abandoned = short.submit(serve), serve.submit(None)
+        serve.break_off_upload(abandoned, short.video.read_bytes(), 30_000)
+        url, recordings = f"/v1/procedures/{procedure_id}", serve.data_dir / "recordings"
+
+        def stored():
+            return {each.suffix for each in recordings.rglob("*") if each.is_file()}
+
+        eventually(lambda: stored() == {".jpg"})
+
+        assert serve.client.get(procedure_id).is_recording_expired
+        assert serve.client.report(procedure_id) == short.report
+        assert serve.client.export(procedure_id, "html").count(b"data:image/jpeg") == 3
+        for refused in (serve.http.get(f"{url}/clips/0"), serve.http.post(f"{url}/analyses")):
+            assert_problem(refused, 410, "RECORDING_EXPIRED")
+        edit = {"etag": "r1", "statements": {"cecum_at_seconds": 6.5}}
+        serve.http.post(f"{url}/revisions", json=edit).raise_for_status()
+        assert b"At 0:07" in serve.client.export(procedure_id, "html")
+        assert serve.http.get(f"/v1/procedures/{abandoned}/recording").json()["state"] == "none"
