@@ -53,7 +53,7 @@ class KafkaBus(Bus):
                 group_id=self._named(topic),
                 enable_auto_commit=False,
                 auto_offset_reset="earliest",
-                allow_autocreate_topics=False,
+                allow_auto_create_topics=False,
                 max_poll_records=_POLL_MESSAGES,
                 fetch_max_bytes=8 * self._settings.max_message_bytes,
                 max_partition_fetch_bytes=4 * self._settings.max_message_bytes,
@@ -78,7 +78,7 @@ class KafkaBus(Bus):
         self.create_topics()
         with self._starting:
             self._producer = self._producer or KafkaProducer(
-                allow_autocreate_topics=False,
+                allow_auto_create_topics=False,
                 max_request_size=self._settings.max_message_bytes + _ENVELOPE_BYTES,
                 max_block_ms=_SEND_TIMEOUT_MS,
                 request_timeout_ms=_SEND_TIMEOUT_MS // 2,
