@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from endoparse_cli.doctor import settings
+from tests.k8s.manifests import built
 from tests.support.processes import eventually, free_port
 from tests.support.servers import Certificates
 from tests.support.systems import SERVICES, Endoparse
@@ -81,7 +82,13 @@ def on_this_machine(overlay, name, folder):
     return Endoparse(arguments, folder / f"{name}.log", ports, variables | here)
 
 
-def test_each_command_starts_and_ends_cleanly_when_asked_to(overlay, tmp_path):
+def test_the_trial_has_the_commands_of_production():
+    for name in (*SERVICES, "migrate"):
+        assert built("trial").container(name)["args"] == built("gpu").container(name)["args"]
+
+
+def test_each_command_starts_and_ends_cleanly_when_asked_to(tmp_path):
+    overlay = built("gpu")
     with ExitStack() as stack:
         services = [on_this_machine(overlay, name, tmp_path) for name in SERVICES]
         migrate = on_this_machine(overlay, "migrate", tmp_path)

@@ -1,4 +1,4 @@
-"""Compose gives each service what the trial overlay does, which test_commands.py starts."""
+"""Compose gives each service what the trial overlay does, which test_commands.py checks."""
 
 import json
 import os
