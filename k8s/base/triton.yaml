@@ -43,8 +43,7 @@ spec:
           readinessProbe: { tcpSocket: { port: grpc } }
           livenessProbe: { httpGet: { port: metrics, path: /metrics }, timeoutSeconds: 10 }
           lifecycle:
-            # A Triton that is stopping says that it has no such model, so its clients must have
-            # left by then: 30 s for the DNS cache, and 15 s for a connection's age.
+            # Until its clients have left: 30 s for the DNS cache, and 15 s for a connection's age.
             preStop: { sleep: { seconds: 50 } }
           resources:
             requests: { cpu: "1", memory: 1Gi }

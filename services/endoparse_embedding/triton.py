@@ -16,6 +16,8 @@ _TIMEOUT_SECONDS = 60
 # A Triton that is starting or stopping briefly answers that it has no such model.
 _PAUSES_SECONDS = (0.5, 1.0, 2.0)
 _OUTAGES = ("StatusCode.DEADLINE_EXCEEDED", "StatusCode.CANCELLED")
+# From a replica that is unloading it. Asking whether Triton is live may reach another, which is.
+_UNLOADING = "has no available versions"
 
 
 class TritonEncoder:
@@ -40,7 +42,8 @@ class TritonEncoder:
                 result = self._client.infer(model, [tensor], client_timeout=_TIMEOUT_SECONDS)
                 return Encoded(result.as_numpy("embeddings"), result.as_numpy("probabilities"))
             except InferenceServerException as error:
-                if error.status() in _OUTAGES or not self._is_live():
+                is_passing = error.status() in _OUTAGES or _UNLOADING in error.message()
+                if is_passing or not self._is_live():
                     raise outage("Triton is not answering") from error
                 if (pause_seconds := next(pauses_seconds, None)) is None:
                     message = f"Triton cannot run {model}: {error.message()[:200]}"
