@@ -22,6 +22,7 @@ import numpy as np
 
 ROOT = Path(__file__).parents[1]
 CLIP = ROOT.parent / "shared" / "data" / "clips" / "colon_72s.mp4"
+FOLDER = ROOT / "build" / "benchmarks"
 RATE_HZ, LOOP_SECONDS, LOOP_START_SECONDS = 30, 30, 20
 MAX_RATIO, MAX_PEAK_MB = 1.3, 1000
 
@@ -64,6 +65,7 @@ def encode_loop(path, b_frames):
 def video_of(folder, minutes, b_frames):
     loop, path = folder / f"loop-{b_frames}.mp4", folder / f"{minutes}-minutes-{b_frames}.mp4"
     if not loop.exists():
+        folder.mkdir(parents=True, exist_ok=True)
         encode_loop(loop, b_frames)
     with av.open(str(loop)) as source, av.open(str(path), "w") as target:
         stream = target.add_stream_from_template(source.streams.video[0])
@@ -98,12 +100,10 @@ def main():
     parser.add_argument("--long-minutes", type=int, default=80, help="0 skips the memory run")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    folder = ROOT / "build" / "benchmarks"
-    folder.mkdir(parents=True, exist_ok=True)
 
     holds = True
     for b_frames in (3, 0) if arguments.repeats else ():
-        video = video_of(folder, arguments.minutes, b_frames)
+        video = video_of(FOLDER, arguments.minutes, b_frames)
         mbit_per_second = video.stat().st_size * 8 / 1e6 / (60 * arguments.minutes)
         pairs = [
             (run(sys.executable, "-c", DECODE, video)[0], analyze(video)[0])
@@ -120,7 +120,7 @@ def main():
             flush=True,
         )
     if arguments.long_minutes:
-        video = video_of(folder, arguments.long_minutes, 3)
+        video = video_of(FOLDER, arguments.long_minutes, 3)
         seconds, peak_mb = analyze(video)
         video.unlink()
         holds &= peak_mb < MAX_PEAK_MB

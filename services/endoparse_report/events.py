@@ -1,6 +1,7 @@
 """Live findings: storing them as they come, and giving them out from any point."""
 
 import re
+import threading
 from collections.abc import Callable, Iterator
 
 from endoparse_api.convert import to_record
@@ -16,12 +17,13 @@ from endoparse_runtime.lifetime import Lifetime
 
 # The run's number, and then how far into the video in milliseconds, or "end".
 _EVENT_ID = re.compile(r"([0-9]{1,9})\.([0-9]{1,12}|end)")
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.3
 
 
 class Events:
     def __init__(self, procedures: Procedures, lifetime: Lifetime) -> None:
         self._procedures, self._lifetime = procedures, lifetime
+        self._watchers: set[tuple[str, threading.Event]] = set()
 
     def store(self, run: Run, advances: list[Advance]) -> None:
         """Whatever is no later than what has been stored is a repeat."""
@@ -44,6 +46,9 @@ class Events:
                 findings_at_ms=_ms(newest.latest),
                 progress=to_record(newest.progress, Progress).model_dump(),
             )
+        for procedure_id, has_news in list(self._watchers):
+            if procedure_id == run.procedure_id:
+                has_news.set()
 
     def watch(
         self, procedure_id: str, last_event_id: str, is_wanted: Callable[[], bool]
@@ -53,7 +58,7 @@ class Events:
         if last is None:
             raise ApiError(ErrorReason.INVALID_ARGUMENT, "the last event id is not one of ours")
         run_number, after_ms = int(last[1]), -1 if last[2] == "end" else int(last[2])
-        while is_wanted():
+        for _ in self._moments(procedure_id, is_wanted):
             with self._procedures.database.reading() as connection:
                 row = row_of(connection, procedure_id)
                 if row.run_number != run_number:
@@ -75,7 +80,19 @@ class Events:
                 )
                 yield Event(id=f"{run_number}.end", outcome=outcome)
                 return
-            self._lifetime.pause(_POLL_SECONDS)
+
+    def _moments(self, procedure_id: str, is_wanted: Callable[[], bool]) -> Iterator[None]:
+        """When to look: as soon as this replica has stored news, and regularly for the others'."""
+        has_news = threading.Event()
+        self._watchers.add((procedure_id, has_news))
+        try:
+            while is_wanted():
+                yield
+                has_news.wait(_POLL_SECONDS)
+                has_news.clear()
+                self._lifetime.pause()
+        finally:
+            self._watchers.discard((procedure_id, has_news))
 
 
 def _ms(each: Findings) -> int:

@@ -176,8 +176,8 @@ def _conditions(wanted: ProcedureSearch) -> Iterator[sa.ColumnElement[bool]]:
     yield from (column[name] == value for name, value in exact.items())
     yield performed_within(wanted.performed_from, wanted.performed_before)
     if wanted.is_matched is not None:
-        is_matched = column["match"] == Match.MATCHED
-        yield is_matched if wanted.is_matched else ~is_matched & ~column.is_split
+        is_waiting = column["match"].in_([Match.NO_PATIENT_ID, Match.CONFLICT]) & ~column.is_split
+        yield column["match"] == Match.MATCHED if wanted.is_matched else is_waiting
     if text := wanted.text:
         by_name = column.folded_family_name.startswith(text.casefold(), autoescape=True)
         yield (column.patient_id == text) | (column.order_id == text) | by_name

@@ -51,6 +51,11 @@ procedures = sa.Table(
     sa.Column("start_seconds", sa.Double),
     sa.Column("end_seconds", sa.Double),
     sa.Index("report_procedures_by_state", "state", "sequence"),
+    sa.Index(
+        "report_procedures_by_name",
+        "folded_family_name",
+        postgresql_ops={"folded_family_name": "text_pattern_ops"},
+    ),
     sa.Index("report_procedures_by_unit", "unit", "sequence"),
     sa.Index("report_procedures_by_endoscopist", "endoscopist", "sequence"),
     # A page token is a sequence number, so none may be used twice.

@@ -136,9 +136,10 @@ class Serve(Endoparse, System):
 
 
 class Cluster(System):
-    """Every link has TLS or a password on, and a small window keeps a procedure in flight."""
+    """Every link has TLS or a password on. A service's second replica is named `NAME-2`."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, replicas=1, **settings):
+        self._suffixes, self._more_settings = ["", "-2"][:replicas], settings
         self.folder, self.certificates = folder, servers.Certificates(folder / "certificates")
         self._stack = ExitStack()
 
@@ -174,13 +175,12 @@ class Cluster(System):
             "triton": servers.Triton(folder, shipped_repository(), tls),
             "s3": servers.S3(folder),
         }
-        ports = {name: free_port() for name in SERVICES}
+        ports = {name: [free_port() for _ in self._suffixes] for name in SERVICES}
         self.settings = {
-            "port": free_port(),
             "admin_key": ADMIN_KEY,
             "internal_token": "internal-token-of-the-test-cluster",
             **{
-                f"{name}_address": f"127.0.0.1:{ports[name]}"
+                f"{name}_address": "ipv4:" + ",".join(f"127.0.0.1:{port}" for port in ports[name])
                 for name in ("report", "ingest", "temporal")
             },
             **{
@@ -198,13 +198,13 @@ class Cluster(System):
             "kafka_username": servers.Kafka.USER,
             "kafka_password": servers.Kafka.PASSWORD,
             "kafka_partitions": 4,
-            "kafka_session_seconds": 4,
-            "max_message_bytes": 250_000,
-            "window_samples": 32,
-            "lease_seconds": 4,
-            "stall_seconds": 8,
+            **self._more_settings,
         }
-        self.processes |= {name: self.replica(name, grpc_port=ports[name]) for name in SERVICES}
+        self.processes |= {
+            name + suffix: self.replica(name, grpc_port=port, port=free_port())
+            for name in SERVICES
+            for suffix, port in zip(self._suffixes, ports[name], strict=True)
+        }
         # All at once, as Kubernetes would: each service has to wait for what it needs.
         for process in self.processes.values():
             self._stack.push(process.start())

@@ -1,15 +1,19 @@
+import math
 import pickle
+from fractions import Fraction
 from itertools import islice
 
 import numpy as np
+import pytest
 
 from endoparse.phantom.drawing import draw_picture
 from endoparse.settings import Settings
+from endoparse.video.reader import Reader
 from endoparse.video.recording import open_recording
-from endoparse.video.sampler import SamplerState
+from endoparse.video.sampler import SamplerState, take_sample
 from endoparse.video.sampling import Sampling
 from tests.support.phantoms import SHORT_COLONOSCOPY
-from tests.support.videos import on_screen, write
+from tests.support.videos import numbered, on_screen, write
 
 
 def test_a_saved_state_resumes_with_the_same_samples(tmp_path):
@@ -28,3 +32,30 @@ def test_a_saved_state_resumes_with_the_same_samples(tmp_path):
     assert [sample.index for sample in before + after] == list(range(100))
     for resumed, undisturbed in zip(before + after, whole, strict=True):
         np.testing.assert_array_equal(resumed.picture, undisturbed.picture)
+
+
+@pytest.mark.parametrize("rate", [30, Fraction(30000, 1001), 25])
+def test_skipping_unshown_frames_changes_no_sample(tmp_path, rate):
+    options = {"bf": "3", "x264-params": "b-adapt=0"}
+    holes = [range(40, 43), range(100, 170)]
+    video = write(
+        tmp_path / "a.mp4",
+        numbered,
+        8,
+        rate=rate,
+        options=options,
+        keep=lambda index: not any(index in hole for hole in holes),
+    )
+    recording = open_recording([video], Settings())
+
+    skipping = Sampling(recording, SamplerState(), 5, 32, to_seconds=8)
+    state, expected = SamplerState(), []
+    with Reader(recording) as reader:
+        for index in range(40):
+            state, sample = take_sample(state, reader.screen_at(index / 5), 32)
+            expected.append(sample.picture)
+
+    np.testing.assert_equal([sample.picture for sample in skipping], expected)
+    with Reader(recording, lambda at: math.inf) as reader:
+        shown = {reader.screen_at(n / 30).planes[0].tobytes() for n in range(30)}
+    assert len(shown) < 20

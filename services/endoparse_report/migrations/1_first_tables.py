@@ -106,6 +106,12 @@ def upgrade() -> None:
     op.create_index(
         "report_procedures_by_endoscopist", "report_procedures", ["endoscopist", "sequence"]
     )
+    op.create_index(
+        "report_procedures_by_name",
+        "report_procedures",
+        ["folded_family_name"],
+        postgresql_ops={"folded_family_name": "text_pattern_ops"},
+    )
     op.create_index("report_procedures_by_state", "report_procedures", ["state", "sequence"])
     op.create_index("report_procedures_by_unit", "report_procedures", ["unit", "sequence"])
     op.create_table(

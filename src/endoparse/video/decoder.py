@@ -27,12 +27,15 @@ class Decoder:
         self._codec.thread_type = "AUTO"
         self._period_seconds = frame_seconds(stream)
         self._reorders = not stores_shown_times(container)
+        # In HEVC, a frame that is flagged as no reference may still be one for a higher layer.
+        self._can_skip = self._codec.name in ("h264", "mpeg2video") and not self._reorders
         self._unclaimed_seconds: list[float] = []
         self._last_seconds = -math.inf
         self._damaged_since_seconds = math.inf
 
     def decode(self, timed: TimedPacket) -> Iterator[TimedFrame]:
-        packet, at_seconds = timed
+        packet, at_seconds, is_unshown = timed
+        self._codec.skip_frame = "NONREF" if is_unshown and self._can_skip else "DEFAULT"
         # The decoder hands a packet's stamp on to its frame, whatever the unit.
         packet.pts = None if at_seconds is None else round(at_seconds * _TICKS_PER_SECOND)
         packet.dts = None
@@ -61,6 +64,8 @@ class Decoder:
             return
         for frame in frames:
             self._last_seconds = at_seconds = self._time_of(frame)
+            # Each field may be a packet of its own, and a frame needs both.
+            self._can_skip &= not frame.interlaced_frame
             if frame.is_corrupt:
                 self._note_damage(at_seconds)
             elif frame.key_frame and at_seconds > self._damaged_since_seconds:

@@ -25,6 +25,8 @@ class TimedPacket(NamedTuple):
     packet: "av.Packet[VideoStream]"
     # When its frame is shown. MPEG-PS leaves some frames without a timestamp.
     at_seconds: float | None
+    # Nobody will look at its frame, though other frames may be built on it.
+    is_unshown: bool = False
 
 
 def stores_shown_times(container: InputContainer) -> bool:

@@ -13,6 +13,7 @@ from endoparse.video.packets import Clock, TimedPacket, frame_seconds
 from endoparse.video.planes import orientation_of, screen_of
 from endoparse.video.recording import Recording, check_frame_size
 from endoparse.video.screen import Screen
+from endoparse.video.skipping import with_unshown_marked
 from endoparse.video.source import Source
 
 # A frame stands in for missing ones for this long. Any longer hole is a gap from start to end.
@@ -42,8 +43,14 @@ class Reader:
     It never seeks: seeking is inexact in most formats, and ambiguous once a clock has been reset.
     """
 
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
+    def __init__(
+        self, recording: Recording, next_look_seconds: Callable[[float], float] = float
+    ) -> None:
+        """`next_look_seconds` gives the first time that will be asked for, from a given time on.
+
+        Frames between those times are not decoded unless others are built on them.
+        """
+        self._recording, self._next_look_seconds = recording, next_look_seconds
         self._clock = Clock(recording.settings)
         self._wanted_seconds = 0.0
         self._frames = self._read()
@@ -83,7 +90,10 @@ class Reader:
             with open_video(source) as (container, stream):
                 pixel_aspect = float(stream.sample_aspect_ratio or 1)
                 period_seconds, orientation = frame_seconds(stream), None
-                packets = self._clock.packets(source, container, stream)
+                packets = with_unshown_marked(
+                    self._clock.packets(source, container, stream),
+                    lambda at: self._next_look_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
+                )
                 for frame, at_seconds in self._decode(packets, Decoder(container, stream)):
                     check_frame_size(frame.width, frame.height, self._recording.settings)
                     orientation = orientation or orientation_of(frame)

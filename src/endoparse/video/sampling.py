@@ -36,7 +36,7 @@ class Sampling:
         self._recording, self._rate_hz, self._side_px = recording, rate_hz, side_px
 
     def __iter__(self) -> Iterator[Sample]:
-        with Reader(self._recording) as reader:
+        with Reader(self._recording, self._next_look_seconds) as reader:
             try:
                 # The first sample may be a frame held over from a little earlier.
                 reader.screen_at(max(0, self._next_seconds() - MAX_HOLD_SECONDS))
@@ -47,15 +47,22 @@ class Sampling:
             except RecordingEndedError as ended:
                 self.end_seconds = min(self.end_seconds, round(ended.end_seconds, 3))
 
+    def _next_look_seconds(self, from_seconds: float) -> float:
+        return math.ceil(from_seconds * self._rate_hz - 1e-6) / self._rate_hz
+
     def _next_seconds(self) -> float:
         return self.state.next_index / self._rate_hz
 
 
 def jpegs_at(recording: Recording, crops: Iterable[tuple[float, Box]]) -> dict[float, bytes]:
     """The endoscope's picture at each time, at source resolution. A time in a gap has none."""
-    jpegs = {}
-    with Reader(recording) as reader, suppress(RecordingEndedError):
-        for at_seconds, crop in sorted(set(crops)):
+    jpegs, wanted = {}, sorted(set(crops))
+
+    def next_look_seconds(from_seconds: float) -> float:
+        return next((at for at, _ in wanted if at >= from_seconds - 1e-6), math.inf)
+
+    with Reader(recording, next_look_seconds) as reader, suppress(RecordingEndedError):
+        for at_seconds, crop in wanted:
             if screen := reader.screen_at(at_seconds):
                 pixels = cv2.cvtColor(picture_alone(screen, crop), cv2.COLOR_RGB2BGR)
                 _, content = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 90])

@@ -1,0 +1,107 @@
+"""How lists and quality figures slow down from 10,000 procedures to 100,000, on PostgreSQL.
+
+    python -m benchmarks.queries
+
+The procedures are made up, and written straight into the table. It needs `make servers`.
+"""
+
+import random
+import statistics
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from endoparse.cohort.facts import Facts
+from endoparse_api.resources import NewProcedure
+from endoparse_report.procedures import searchable
+from endoparse_report.tables import procedures
+from endoparse_runtime.database import Database
+from tests.support.servers import Postgres
+from tests.support.systems import Serve
+
+SIZES, REPEATS = (10_000, 100_000), 7
+SEARCH, QUALITY = "/v1/procedures:search", "/v1/quality"
+# Each with the most that ten times the procedures may cost.
+CALLS = {
+    "first page": (2, "POST", SEARCH, {"json": {}}),
+    "a later page": (2, "POST", SEARCH, {"json": {"page_token": "5000"}}),
+    "by endoscopist": (2, "POST", SEARCH, {"json": {"endoscopist": "E7"}}),
+    "by order id": (2, "POST", SEARCH, {"json": {"order_id": "O77"}}),
+    "by name or id": (2, "POST", SEARCH, {"json": {"text": "Name7777x"}}),
+    "unmatched": (2, "POST", SEARCH, {"json": {"is_matched": False}}),
+    "quality": (
+        10,
+        "GET",
+        QUALITY,
+        {"params": {"procedure": "colonoscopy", "group_by": "endoscopist"}},
+    ),
+}
+
+
+def row_of(number):
+    chance = random.Random(number)
+    new = NewProcedure(
+        procedure="colonoscopy",
+        patient={"id": f"P{number}", "family_name": f"Name{number}x"},
+        order_id=f"O{number}",
+        endoscopist=f"E{number % 40}",
+        performed_at=1.7e9 + 600 * number,
+    )
+    values = {
+        "cecum_reached": chance.random() < 0.95,
+        "withdrawal_seconds": chance.uniform(200, 900),
+    }
+    facts = Facts(
+        is_signed=chance.random() < 0.8, had_intervention=chance.random() < 0.4, values=values
+    )
+    return searchable(new) | {
+        "id": str(uuid.uuid4()),
+        "facts": facts.model_dump_json(),
+        "recording_sha256": chance.randbytes(32).hex(),
+        "state": "completed",
+        "progress": {},
+        **dict.fromkeys(("created_epoch_seconds", "context_number", "start_seconds"), 0),
+        **dict.fromkeys(("run_number", "end_seconds"), 1),
+        **dict.fromkeys(("is_split", "is_recording_expired"), False),
+    }
+
+
+def seconds_for(serve, verb, path, options):
+    def once():
+        started = time.perf_counter()
+        serve.http.request(verb, path, **options).raise_for_status()
+        return time.perf_counter() - started
+
+    return statistics.median(once() for _ in range(REPEATS))
+
+
+def main():
+    times = {name: [] for name in CALLS}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Postgres(Path(folder)) as postgres,
+        Serve(Path(folder), database_url=postgres.url) as serve,
+    ):
+        for start, stop in zip((0, *SIZES), SIZES, strict=False):
+            with Database(postgres.url).writing() as connection:
+                for first in range(start, stop, 2000):
+                    connection.execute(
+                        procedures.insert(), list(map(row_of, range(first, first + 2000)))
+                    )
+                connection.execute(sa.text("ANALYZE"))
+            for name, (_, *call) in CALLS.items():
+                times[name].append(seconds_for(serve, *call))
+    for name, (few, many) in times.items():
+        goal = CALLS[name][0]
+        print(
+            f"{name}: {few * 1000:.0f} ms, {many * 1000:.0f} ms, ratio {many / few:.1f} (goal {goal})"
+        )
+    sys.exit(any(many / few > CALLS[name][0] for name, (few, many) in times.items()))
+
+
+if __name__ == "__main__":
+    main()

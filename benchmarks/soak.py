@@ -1,0 +1,166 @@
+"""Many procedures through two replicas of each service, while things are killed and frozen.
+
+    python -m benchmarks.soak [--procedures 200] [--faults 50] [--seed 1]
+
+The videos are phantoms. The seed fixes which fault follows which; their timing is the machine's.
+It needs `make servers`.
+"""
+
+import argparse
+import random
+import signal
+import sys
+import tempfile
+import time
+import uuid
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.usage import resident_mb
+from endoparse import Analyzer
+from endoparse.phantom.script import Script, scene
+from endoparse.timeline.labels import Procedure
+from endoparse_api import ApiError, Client
+from tests.support.cases import case_of
+from tests.support.phantoms import screens_of
+from tests.support.processes import eventually
+from tests.support.systems import SERVICES, Cluster
+from tests.support.videos import write
+
+CALLERS = 6
+MAX_GROWTH = 1.25
+SETTINGS = {
+    "max_message_bytes": 500_000,
+    "window_samples": 64,
+    "kafka_session_seconds": 5,
+    "lease_seconds": 5,
+    "stall_seconds": 15,
+}
+# What a finished procedure should leave empty.
+WORKING_TABLES = ("ingest_jobs", "temporal_batches", "report_chores")
+
+
+def cases_in(folder):
+    """Each has a report of its own, so that a mix-up between procedures would show."""
+    analyzer, cases = Analyzer("phantom"), []
+    for seed in range(8):
+        inside = (scene(3 + seed / 2), scene(4, "cecum"), scene(3), scene(3, "tool"), scene(2))
+        scenes = (scene(2, "outside"), *inside, scene(2, "outside"))
+        script = Script(Procedure.COLONOSCOPY, scenes, seed)
+        video = write(folder / f"{seed}.mp4", screens_of(script), script.duration_seconds, rate=10)
+        cases.append(case_of(video, "colonoscopy", analyzer))
+    return cases
+
+
+def has_answered(client):
+    """A client gives up at once on a server that has never answered it."""
+    try:
+        client.get(uuid.uuid4())
+    except ApiError as error:
+        return not error.is_outage
+
+
+def see_through(cluster, number, case):
+    """As a caller would, by way of either gateway. Gives whether the report is the right one."""
+    port = cluster["gateway-2" if number % 2 else "gateway"].settings["port"]
+    with Client(f"http://127.0.0.1:{port}", cluster.token, patience_seconds=600) as client:
+        eventually(lambda: has_answered(client), 600)
+        return client.submit(case.video, procedure="colonoscopy", model="phantom") == case.report
+
+
+def inflict(process, fault, seconds):
+    if fault == "pause":
+        process.signal(signal.SIGSTOP)
+        time.sleep(seconds)
+        process.signal(signal.SIGCONT)
+    else:
+        process.kill() if fault == "kill" else process.stop()
+        process.start().ready()
+
+
+def faults_of(cluster, seed):
+    """Without end. Every process has its turn before any has another."""
+    chance = random.Random(seed)
+    while True:
+        for name in chance.sample(sorted(cluster.processes), len(cluster.processes)):
+            fault = chance.choice(["kill", "kill", "pause", "restart" if is_ours(name) else "kill"])
+            # The stand-in for S3 does not sync its writes, as a real object store does.
+            yield name, "pause" if name == "s3" else fault, chance.uniform(2, 8)
+
+
+def is_ours(name):
+    return name.partition("-")[0] in SERVICES
+
+
+def soak(cluster, cases, arguments):
+    """Each fault comes once a procedure of its round is under way. Gives outcomes and faults."""
+    jobs, inflicted = [], Counter()
+    rounds = np.array_split(range(arguments.procedures), arguments.faults)
+    with ThreadPoolExecutor(CALLERS) as pool:
+        for numbers, (name, fault, seconds) in zip(
+            rounds, faults_of(cluster, arguments.seed), strict=False
+        ):
+            eventually(lambda: sum(not job.done() for job in jobs) < CALLERS, 600)
+            jobs += [pool.submit(see_through, cluster, n, cases[n % len(cases)]) for n in numbers]
+            eventually(lambda: cluster.rows("report_procedures", state="processing"), 600)
+            inflict(cluster[name], fault, seconds)
+            inflicted[fault] += 1
+            print(f"{fault} {name}; {sum(job.done() for job in jobs)} done", flush=True)
+    return Counter(repr(job.exception() or job.result()) for job in jobs), inflicted
+
+
+def memory_after(cluster, cases, count):
+    """Of the services, once each has worked undisturbed."""
+    with ThreadPoolExecutor(CALLERS) as pool:
+        jobs = [pool.submit(see_through, cluster, n, cases[n % len(cases)]) for n in range(count)]
+        assert all(job.result() for job in jobs)
+    ours = [each for name, each in cluster.processes.items() if is_ours(name)]
+    return sum(resident_mb(each.pid) for each in ours)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--procedures", type=int, default=200)
+    parser.add_argument("--faults", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    folder = Path(tempfile.mkdtemp(prefix="endoparse-soak-"))
+    print(f"Logs are in {folder}", flush=True)
+    cases, calm = cases_in(folder), 2 * CALLERS
+
+    with Cluster(folder, replicas=2, **SETTINGS) as cluster:
+        before_mb = memory_after(cluster, cases, calm)
+        outcomes, inflicted = soak(cluster, cases, arguments)
+        after_mb = memory_after(cluster, cases, calm)
+
+        eventually(lambda: not any(cluster.rows(table) for table in WORKING_TABLES))
+        revisions = Counter(row.procedure_id for row in cluster.rows("report_revisions"))
+        procedures = cluster.rows("report_procedures")
+        for row in procedures:
+            cluster.client.delete(row.id)
+        left_bytes = cluster["s3"].size_bytes("endoparse")
+
+    print(f"Faults: {dict(inflicted)}")
+    checks = {
+        f"reports equal to analyze's: {dict(outcomes)}": set(outcomes) == {"True"},
+        f"{len(procedures)} procedures, {revisions.total()} revisions": (
+            len(procedures)
+            == len(revisions)
+            == revisions.total()
+            == arguments.procedures + 2 * calm
+        ),
+        f"the services' memory: {before_mb:.0f} MB before, {after_mb:.0f} MB after": (
+            after_mb <= MAX_GROWTH * before_mb
+        ),
+        f"bytes in storage once all are erased: {left_bytes}": not left_bytes,
+    }
+    for text, holds in checks.items():
+        print("ok    " if holds else "FAILED", text)
+    sys.exit(0 if all(checks.values()) else 1)
+
+
+if __name__ == "__main__":
+    main()

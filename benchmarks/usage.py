@@ -1,0 +1,20 @@
+"""What running processes have used, from Linux's /proc."""
+
+import os
+from pathlib import Path
+
+
+def resident_mb(pid):
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGESIZE") / 1e6
+
+
+def cpu_seconds(pid):
+    """With all its descendants, running or ended."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        lists = [each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children")]
+    except OSError:
+        return 0
+    own_seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return own_seconds + sum(cpu_seconds(child) for each in lists for child in each.split())
