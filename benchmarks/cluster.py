@@ -98,10 +98,10 @@ def rooms_keep_up(cluster, jpegs, count, seconds, backlog):
     waiting = [each for each in files if cluster.client.get(each).state == "processing"]
     for procedure_id in files:
         cluster.client.delete(procedure_id)
-    median, slow = np.percentile(delays, [50, 95])
+    (median, slow), spent = np.percentile(delays, [50, 95]), spent_since(cluster, before)
     print(
         f"{count} rooms, {len(waiting)} files still waiting: median {median:.2f} s, "
-        f"95% within {slow:.2f} s (goal {MAX_DELAY_SECONDS}); {shares(spent_since(cluster, before))}",
+        f"95% within {slow:.2f} s (goal {MAX_DELAY_SECONDS}); {shares(spent)}",
         flush=True,
     )
     return slow <= MAX_DELAY_SECONDS or count > ROOMS

@@ -97,9 +97,7 @@ def main():
                 times[name].append(seconds_for(serve, *call))
     for name, (few, many) in times.items():
         goal = CALLS[name][0]
-        print(
-            f"{name}: {few * 1000:.0f} ms, {many * 1000:.0f} ms, ratio {many / few:.1f} (goal {goal})"
-        )
+        print(f"{name}: {few:.3f} s, {many:.3f} s, ratio {many / few:.1f} (goal {goal})")
     sys.exit(any(many / few > CALLS[name][0] for name, (few, many) in times.items()))
 
 

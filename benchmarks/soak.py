@@ -104,7 +104,9 @@ def soak(cluster, cases, arguments):
             rounds, faults_of(cluster, arguments.seed), strict=False
         ):
             eventually(lambda: sum(not job.done() for job in jobs) < CALLERS, 600)
-            jobs += [pool.submit(see_through, cluster, n, cases[n % len(cases)]) for n in numbers]
+            jobs.extend(
+                pool.submit(see_through, cluster, n, cases[n % len(cases)]) for n in numbers
+            )
             eventually(lambda: cluster.rows("report_procedures", state="processing"), 600)
             inflict(cluster[name], fault, seconds)
             inflicted[fault] += 1

@@ -12,6 +12,7 @@ from endoparse_gateway.oidc import Provider
 from endoparse_gateway.roles import ROLES
 from endoparse_gateway.upstream import Upstream, answer_of
 from endoparse_runtime.ids import key_hash
+from endoparse_runtime.lifetime import outage
 from endoparse_runtime.settings import ServiceSettings
 
 _FIND_KEY = internal_pb2.DESCRIPTOR.services_by_name["RegistryService"].methods_by_name["FindKey"]
@@ -56,5 +57,12 @@ class Guard:
             subject, roles = await asyncio.to_thread(self._provider.verify, token)
             return Caller(f"oidc:{subject}", frozenset(role for role in Role if role in roles))
         request = internal_pb2.FindKeyRequest(secret_sha256=key_hash(token))
-        key = await answer_of(self._upstream.start(_FIND_KEY, "gateway", request))
+        try:
+            key = await answer_of(self._upstream.start(_FIND_KEY, "gateway", request))
+        except ApiError as error:
+            if error.reason is ErrorReason.UNAUTHENTICATED:
+                raise
+            # What is down, and where, is not for a stranger to know.
+            _log.warning("cannot check a key: %s", error)
+            raise outage("credentials cannot be checked just now; try again shortly") from error
         return Caller(f"key:{key.name}", frozenset(map(Role, key.roles)))
