@@ -1,6 +1,7 @@
 """Whether another service answers, is the one meant, and takes our token."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -22,8 +23,10 @@ def check(peer: str, settings: ServiceSettings) -> Iterator[Finding]:
     address, variable = getattr(settings, f"{peer}_address"), f"ENDOPARSE_{peer.upper()}_ADDRESS"
     fix = f"start {peer}, or correct {variable} and the ENDOPARSE_INTERNAL_TLS_* settings"
     with connect(address, settings) as channel:
+        # The published types of these two stubs leave their methods out.
+        stub: Any = health_pb2_grpc.HealthStub(channel)
         try:
-            health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
+            health = stub.Check(health_pb2.HealthCheckRequest())
             served = _served_by(channel, settings)
         except (ApiError, grpc.RpcError) as error:
             if isinstance(error, grpc.RpcError) and error.code() is grpc.StatusCode.UNAUTHENTICATED:
@@ -42,7 +45,8 @@ def check(peer: str, settings: ServiceSettings) -> Iterator[Finding]:
 
 def _served_by(channel: grpc.Channel, settings: ServiceSettings) -> set[str]:
     """Reflection is the one call that needs the token and touches no record."""
-    (answer,) = reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo(
+    stub: Any = reflection_pb2_grpc.ServerReflectionStub(channel)
+    (answer,) = stub.ServerReflectionInfo(
         iter([reflection_pb2.ServerReflectionRequest(list_services="")]),
         metadata=internal_metadata(settings),
     )
