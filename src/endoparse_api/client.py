@@ -5,6 +5,7 @@ import ssl
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,9 +15,19 @@ from typing import Any, Self, TypeAlias, TypeVar
 import httpx
 from tenacity import Retrying, retry_if_exception, wait_exponential
 
+from endoparse.context import Context
 from endoparse.report import Report
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import NewProcedure, Procedure, Recording, State
+from endoparse_api.resources import (
+    NewProcedure,
+    Procedure,
+    ProcedurePage,
+    ProcedureSearch,
+    Recording,
+    Revision,
+    Revisions,
+    State,
+)
 
 T = TypeVar("T")
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -77,6 +88,28 @@ class Client:
         answer = self._call("GET", f"/v1/procedures/{procedure_id}")
         return Procedure.model_validate_json(answer.content)
 
+    def procedures(self, **filters: Any) -> Iterator[Procedure]:
+        """All that match, newest first. `filters` are those of `ProcedureSearch`."""
+        search = ProcedureSearch(**{"page_size": 500} | filters)
+        while True:
+            body = search.model_dump(mode="json", exclude_none=True)
+            answer = self._call("POST", "/v1/procedures:search", json=body)
+            page = ProcedurePage.model_validate_json(answer.content)
+            yield from page.procedures
+            if page.next_page_token is None:
+                return
+            search = search.model_copy(update={"page_token": page.next_page_token})
+
+    def update_context(self, procedure_id: uuid.UUID | str, context: Context) -> Procedure:
+        """Replaces all of it. If the patient changes, the server withdraws what it has sent."""
+        body = context.model_dump(mode="json", exclude_none=True)
+        answer = self._call("PUT", f"/v1/procedures/{procedure_id}/context", json=body)
+        return Procedure.model_validate_json(answer.content)
+
+    def recording(self, procedure_id: uuid.UUID | str) -> Recording:
+        answer = self._call("GET", f"/v1/procedures/{procedure_id}/recording")
+        return Recording.model_validate_json(answer.content)
+
     def upload(
         self,
         procedure_id: uuid.UUID | str,
@@ -100,7 +133,7 @@ class Client:
         self, procedure_id: uuid.UUID | str, on_progress: OnProgress | None = None
     ) -> Procedure:
         """Returns once the analysis is done, and raises its error if it failed."""
-        pause_seconds, longest_seconds = _POLL_SECONDS
+        pauses_seconds = _pauses_seconds()
         while True:
             procedure = self.get(procedure_id)
             if procedure.error:
@@ -109,8 +142,7 @@ class Client:
                 return procedure
             if on_progress:
                 on_progress(procedure.progress.done_seconds, procedure.progress.total_seconds)
-            time.sleep(pause_seconds)
-            pause_seconds = min(1.1 * pause_seconds, longest_seconds)
+            time.sleep(next(pauses_seconds))
 
     def report(self, procedure_id: uuid.UUID | str, revision: int | None = None) -> Report:
         return Report.model_validate_json(self.export(procedure_id, "json", revision))
@@ -120,6 +152,18 @@ class Client:
     ) -> bytes:
         query = {"format": format} | ({"revision": str(revision)} if revision else {})
         return self._call("GET", f"/v1/procedures/{procedure_id}/report", params=query).content
+
+    def revisions(self, procedure_id: uuid.UUID | str) -> tuple[Revision, ...]:
+        answer = self._call("GET", f"/v1/procedures/{procedure_id}/revisions")
+        return Revisions.model_validate_json(answer.content).revisions
+
+    def download_redacted_video(self, procedure_id: uuid.UUID | str, path: PathLike) -> None:
+        """The video for research. This waits while the server makes it."""
+        self._download(f"/v1/procedures/{procedure_id}/redacted-video", Path(path))
+
+    def download_whole_video(self, procedure_id: uuid.UUID | str, path: PathLike) -> None:
+        """All of the analysed range, outside the body too. This waits likewise."""
+        self._download(f"/v1/procedures/{procedure_id}/whole-video", Path(path))
 
     def delete(self, procedure_id: uuid.UUID | str) -> None:
         self._call("DELETE", f"/v1/procedures/{procedure_id}")
@@ -135,6 +179,28 @@ class Client:
             part.offset_bytes = min(stored_bytes, part.sent_bytes, part.size_bytes - 1)
         query = {"part": number, "part_count": count}
         self._once("PUT", url, params=query, headers=part.headers(), content=part.blocks(on_sent))
+
+    def _download(self, url: str, path: Path) -> None:
+        """The file gets its name only once it is whole."""
+        unfinished = path.with_name(f"{path.name}.part")
+
+        def attempt() -> None:
+            with self._answer("GET", url) as answer, unfinished.open("wb") as file:
+                file.writelines(answer.iter_bytes(_BLOCK_BYTES))
+                file.flush()
+                os.fsync(file.fileno())
+
+        for pause_seconds in _pauses_seconds():
+            try:
+                self._patiently(attempt)
+                unfinished.replace(path)
+                return
+            except ApiError as error:
+                if error.reason is not ErrorReason.VIDEO_NOT_READY:
+                    raise
+                time.sleep(pause_seconds)
+            finally:
+                unfinished.unlink(missing_ok=True)
 
     def _call(self, method: str, url: str, **options: Any) -> httpx.Response:
         return self._patiently(lambda: self._once(method, url, **options))
@@ -154,22 +220,40 @@ class Client:
         return Retrying(retry=retry_if_exception(is_worth_retrying), wait=wait)(call)
 
     def _once(self, method: str, url: str, **options: Any) -> httpx.Response:
+        with self._answer(method, url, **options) as answer:
+            answer.read()
+            return answer
+
+    @contextmanager
+    def _answer(self, method: str, url: str, **options: Any) -> Iterator[httpx.Response]:
+        """A successful answer, whose body is yet to be read."""
         try:
-            answer = self._http.request(method, url, **options)
+            with self._http.stream(method, url, **options) as answer:
+                self._has_connected = True
+                if not answer.is_success:
+                    raise self._error_of(answer)
+                yield answer
         except httpx.TransportError as error:
             message = f"cannot reach {self._http.base_url}: {error or type(error).__name__}"
             raise ApiError(ErrorReason.UNAVAILABLE, message) from error
-        self._has_connected = True
-        if answer.is_success:
-            return answer
+
+    def _error_of(self, answer: httpx.Response) -> ApiError:
         if answer.headers.get("Content-Type") == "application/problem+json":
+            answer.read()
             problem = answer.json()
             reason = ErrorReason.__members__.get(problem.get("reason"), ErrorReason.INTERNAL)
-            raise ApiError(reason, problem.get("detail", ""))
+            return ApiError(reason, problem.get("detail", ""))
         # Something other than endoparse answered, such as a proxy in front of it.
         is_outage = answer.status_code in (429, 502, 503, 504)
         message = f"{self._http.base_url} answered {answer.status_code} {answer.reason_phrase}"
-        raise ApiError(ErrorReason.UNAVAILABLE if is_outage else ErrorReason.INTERNAL, message)
+        return ApiError(ErrorReason.UNAVAILABLE if is_outage else ErrorReason.INTERNAL, message)
+
+
+def _pauses_seconds() -> Iterator[float]:
+    pause_seconds, longest_seconds = _POLL_SECONDS
+    while True:
+        yield pause_seconds
+        pause_seconds = min(1.1 * pause_seconds, longest_seconds)
 
 
 @dataclass

@@ -25,8 +25,8 @@ class _ClientSettings(BaseSettings):
     client_key_file: FilePath | None = None
 
 
-def client_of(url: str) -> Client:
-    """Raises `ValueError` for a wrong address or setting."""
+def client_of(url: str, **options: float) -> Client:
+    """Raises `ValueError` for a wrong address or setting. `options` are those of `Client`."""
     settings, address = _ClientSettings(), urlsplit(url)
     if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
         raise ValueError("--server is a URL, such as http://127.0.0.1:8080")
@@ -36,6 +36,5 @@ def client_of(url: str) -> Client:
             tls.load_cert_chain(settings.client_cert_file, settings.client_key_file)
     except OSError as error:
         raise ValueError(f"the TLS files cannot be used: {error}") from error
-    return Client(
-        url, settings.token.get_secret_value().strip() if settings.token else None, tls=tls
-    )
+    token = settings.token.get_secret_value().strip() if settings.token else None
+    return Client(url, token, tls=tls, **options)
