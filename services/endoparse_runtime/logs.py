@@ -17,7 +17,7 @@ def start_logging(service: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter(service))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    for package in ("runtime", "ingest", "embedding", "temporal", "report", "gateway"):
+    for package in ("runtime", "ingest", "embedding", "temporal", "report", "gateway", "intake"):
         logging.getLogger(f"endoparse_{package}").setLevel(logging.INFO)
     # It reports each attempt to reconnect; the bus says once what is wrong.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)

@@ -8,8 +8,10 @@ import cv2
 import typer
 
 from endoparse_cli.analyze import analyze
+from endoparse_cli.annotations import annotations
 from endoparse_cli.classify import classify
 from endoparse_cli.demo import demo
+from endoparse_cli.intake import receive, watch
 from endoparse_cli.migrate import migrate
 from endoparse_cli.redact import redact
 from endoparse_cli.serve import serve, service
@@ -20,7 +22,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "On this machine": (analyze, classify, demo, redact),
     "Running a server": (serve, service, migrate),
-    "Using a server": (submit,),
+    "Using a server": (submit, watch, receive, annotations),
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:

@@ -1,0 +1,1 @@
+"""Signed reviews, as data to train and evaluate on."""

@@ -1,0 +1,75 @@
+"""Which procedures a person has annotated, and what they marked."""
+
+from enum import StrEnum
+from typing import NamedTuple
+from uuid import UUID
+
+from endoparse.timeline import labels
+from endoparse.timeline.spans import Span, union
+from endoparse.timeline.timeline import Basis
+from endoparse_api import ApiError, Client
+from endoparse_api.resources import Match, Origin, Procedure
+from endoparse_runtime.ids import is_gone
+
+
+class Skip(StrEnum):
+    """Why a signed procedure is left out."""
+
+    DUPLICATE = "a duplicate of another recording"
+    SPLIT = "split into exams of their own"
+    CONFLICT = "its patient is in doubt"
+    GAPS = "its recording has gaps"
+    UNCHECKED = "no label was checked throughout"
+    UNSEEN = "no video shows any label that was checked"
+    EXPIRED = "its video has been removed for its age"
+    ERASED = "erased meanwhile"
+
+
+class Annotated(NamedTuple):
+    procedure_id: UUID
+    procedure: labels.Procedure
+    # Every label that was checked throughout, in the time of the downloaded video.
+    spans: dict[str, list[Span]]
+
+    @property
+    def seen(self) -> frozenset[str]:
+        return frozenset(label for label, spans in self.spans.items() if spans)
+
+
+def annotation_of(client: Client, signed: Procedure) -> Annotated | Skip:
+    if signed.duplicate_of:
+        return Skip.DUPLICATE
+    if signed.is_split:
+        return Skip.SPLIT
+    if signed.match is Match.CONFLICT:
+        return Skip.CONFLICT
+    try:
+        return _checked(client, signed)
+    except ApiError as error:
+        if is_gone(error):
+            return Skip.ERASED
+        raise
+
+
+def _checked(client: Client, signed: Procedure) -> Annotated | Skip:
+    # A re-analysis keeps the list of checked labels, but brings segments that nobody has checked.
+    # So this is the report as a person last saved it before the signature.
+    edits = [
+        each.number
+        for each in client.revisions(signed.id)
+        if each.origin is Origin.EDIT and each.number < (signed.report_revision or 0)
+    ]
+    if not edits:
+        return Skip.UNCHECKED
+    report = client.report(signed.id, max(edits))
+    if report.gaps:
+        return Skip.GAPS
+    spans = {
+        label: union(
+            Span(*(at_seconds - report.start_seconds for at_seconds in each.span))
+            for each in report.segments
+            if each.label == label and each.basis is not Basis.SUGGESTED
+        )
+        for label in (*report.statements.checked, *report.statements.ruled_out)
+    }
+    return Annotated(signed.id, report.procedure, spans) if spans else Skip.UNCHECKED

@@ -1,0 +1,72 @@
+"""Who may send. An AE title alone proves nothing, as anyone can claim one."""
+
+import re
+import ssl
+from collections.abc import Collection
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from pathlib import Path
+from typing import NamedTuple, Self
+
+Address = IPv4Address | IPv6Address
+
+
+class Sender(NamedTuple):
+    ae_title: str
+    address: Address
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        ae_title, _, address = text.rpartition("@")
+        try:
+            if re.fullmatch(r"[ -\[\]-~]{1,16}", ae_title.strip()):
+                return cls(ae_title.strip(), address_of(address))
+        except ValueError:
+            pass
+        raise ValueError("--allow is an AE title and an IP address, such as ROOM1@192.0.2.7")
+
+
+def address_of(text: str) -> Address:
+    address = ip_address(text.partition("%")[0])
+    # That is how a listener on an IPv6 address sees an IPv4 sender.
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+@dataclass(frozen=True)
+class Access:
+    """A sender must pass every check that is set."""
+
+    host: str
+    senders: Collection[Sender]
+    tls: ssl.SSLContext | None
+
+    def __post_init__(self) -> None:
+        try:
+            is_loopback = address_of(self.host).is_loopback
+        except ValueError:
+            raise ValueError("--host is an IP address, such as 127.0.0.1") from None
+        if not (is_loopback or self.senders or self.tls):
+            raise ValueError(
+                f"on {self.host} anyone could send; give --tls-cert, --tls-key and "
+                "--tls-client-ca, or name each sender with --allow"
+            )
+
+    def admits_address(self, address: str) -> bool:
+        return not self.senders or address_of(address) in {each.address for each in self.senders}
+
+    def admits(self, ae_title: str, address: str) -> bool:
+        return not self.senders or Sender(ae_title.strip(), address_of(address)) in self.senders
+
+
+def mutual_tls(cert: Path | None, key: Path | None, ca: Path | None) -> ssl.SSLContext | None:
+    if not (cert or key or ca):
+        return None
+    if not (cert and key and ca):
+        raise ValueError("--tls-cert, --tls-key and --tls-client-ca go together")
+    try:
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=ca)
+        tls.load_cert_chain(cert, key)
+    except OSError as error:
+        raise ValueError(f"the TLS files cannot be used: {error}") from error
+    tls.verify_mode = ssl.CERT_REQUIRED
+    return tls

@@ -1,0 +1,73 @@
+"""Telling recordings apart by their frames, since names, times and headers all change."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+
+from endoparse.errors import Cause, RefusedError
+from endoparse.timeline.labels import Procedure
+from endoparse.video.container import open_video
+from endoparse.video.dicom.context import read_context
+from endoparse.video.dicom.pixel_data import video_within
+from endoparse.video.source import Source
+from endoparse_intake.padding import padding_bytes
+
+_NAMESPACE = uuid.UUID("6f0c5d1e-8a43-4b7e-9d52-3c1e7a90b4f6")
+# Where a recorder has paused, the last frames in the file may be half written.
+_UNSURE_FRAMES = 2
+
+
+class Reach(NamedTuple):
+    """Of two copies of one recording, the greater is the more complete."""
+
+    video_bytes: int
+    is_unpadded: bool
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    # The same for the same frames, whoever submits them and whatever they remember.
+    procedure_id: uuid.UUID
+    reach: Reach
+    # A digest of the first frame, one of the first two, and so on to any unwritten stretch.
+    beginnings: tuple[bytes, ...]
+
+    @property
+    def stem(self) -> bytes:
+        """What would be among the `beginnings` of a longer copy."""
+        return self.beginnings[max(0, len(self.beginnings) - 1 - _UNSURE_FRAMES)]
+
+
+def fingerprint_of(path: Path, procedure: Procedure) -> Fingerprint:
+    """Reads the file and decodes nothing. Raises `RefusedError` unless it holds video."""
+    source = Source.of_file(path)
+    if not source.size_bytes:
+        raise RefusedError(Cause.EMPTY_FILE, "the file is empty")
+    # A video that comes again under another patient must not be taken for a repeat.
+    context = read_context(source)
+    digest = hashlib.sha256(f"{procedure} {context and context.patient_id}\n".encode())
+    beginnings: list[bytes] = []
+    video_bytes, has_hole = 0, False
+    for frame in _encoded_frames(video_within(source) or source):
+        digest.update(frame)
+        has_hole = has_hole or not frame.strip(b"\0")
+        if not has_hole:
+            beginnings.append(digest.digest())
+            video_bytes += len(frame)
+    if not beginnings:
+        raise RefusedError(Cause.UNDECODABLE, "the file holds no frames")
+    reach = Reach(video_bytes, not padding_bytes(path))
+    procedure_id = uuid.uuid5(_NAMESPACE, f"{digest.hexdigest()} {reach.is_unpadded}")
+    return Fingerprint(procedure_id, reach, tuple(beginnings))
+
+
+def _encoded_frames(source: Source) -> Iterator[bytes]:
+    # The analysis stops at the same damage, and reports the rest as missing.
+    with open_video(source) as (container, stream), suppress(av.FFmpegError):
+        yield from (bytes(packet) for packet in container.demux(stream) if packet.size)

@@ -1,0 +1,85 @@
+"""What a watcher remembers across restarts. It holds no file's name."""
+
+import hashlib
+import os
+import sqlite3
+from enum import StrEnum
+from pathlib import Path
+from uuid import UUID
+
+from endoparse_intake.fingerprint import Fingerprint
+from endoparse_intake.folder.scanning import Look
+
+_SCHEMA = """
+    PRAGMA locking_mode = EXCLUSIVE;
+    BEGIN EXCLUSIVE;
+    CREATE TABLE IF NOT EXISTS files (
+        name_sha256 BLOB PRIMARY KEY, size_bytes INTEGER, modified_ns INTEGER, padding_bytes INTEGER
+    );
+    CREATE TABLE IF NOT EXISTS recordings (
+        id TEXT PRIMARY KEY, stage TEXT, stem BLOB, video_bytes INTEGER, is_unpadded INTEGER
+    );
+    CREATE INDEX IF NOT EXISTS by_stage ON recordings (stage);
+    COMMIT;
+"""
+
+
+class Stage(StrEnum):
+    # A copy waits in the spool.
+    SPOOLED = "spooled"
+    # The server has accepted or refused it.
+    OFFERED = "offered"
+    # It has proved to be only the beginning of a recording, and the server has yet to be told.
+    OUTGROWN = "outgrown"
+    RETIRED = "retired"
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self._database = sqlite3.connect(path, timeout=0)
+        try:
+            self._database.executescript(_SCHEMA)
+        except sqlite3.DatabaseError as error:
+            is_busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+            problem = "another watcher is using it" if is_busy else error
+            raise ValueError(f"cannot use {path}: {problem}") from error
+
+    def settled_look(self, path: Path) -> Look | None:
+        """How the file looked when it was last dealt with."""
+        query = "SELECT size_bytes, modified_ns, padding_bytes FROM files WHERE name_sha256 = ?"
+        row = self._database.execute(query, [_digest(path)]).fetchone()
+        return Look(*row) if row else None
+
+    def settle(self, path: Path, look: Look) -> None:
+        with self._database as database:
+            database.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [_digest(path), *look])
+
+    def add(self, new: Fingerprint) -> None:
+        """One that was offered before is offered again, as it may have been refused then."""
+        change = """INSERT INTO recordings VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (id) DO UPDATE SET stage = excluded.stage WHERE stage = ?"""
+        row = [str(new.procedure_id), Stage.SPOOLED, new.stem, *new.reach]
+        with self._database as database:
+            database.execute(change, [*row, Stage.OFFERED])
+
+    def note_outgrown(self, longer: Fingerprint) -> None:
+        """Finds what it continues under any name, as recorders rename a file when they close it."""
+        query = """SELECT id, stem FROM recordings
+            WHERE stage IN (?, ?) AND (video_bytes, is_unpadded) < (?, ?)"""
+        shorter = self._database.execute(query, [Stage.SPOOLED, Stage.OFFERED, *longer.reach])
+        beginnings = set(longer.beginnings)
+        for procedure_id in [each for each, stem in shorter if stem in beginnings]:
+            self.move(UUID(procedure_id), Stage.OUTGROWN)
+
+    def move(self, procedure_id: UUID, stage: Stage) -> None:
+        with self._database as database:
+            change = "UPDATE recordings SET stage = ? WHERE id = ?"
+            database.execute(change, [stage, str(procedure_id)])
+
+    def at(self, stage: Stage) -> list[UUID]:
+        query = "SELECT id FROM recordings WHERE stage = ? ORDER BY rowid"
+        return [UUID(each) for (each,) in self._database.execute(query, [stage])]
+
+
+def _digest(path: Path) -> bytes:
+    return hashlib.sha256(os.fsencode(path)).digest()

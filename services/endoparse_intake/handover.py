@@ -1,0 +1,40 @@
+"""Giving a recording to the server once, however often it is offered."""
+
+import logging
+from pathlib import Path
+from uuid import UUID
+
+from endoparse.errors import Cause, RefusedError
+from endoparse_api import ApiError, Client, ErrorReason
+from endoparse_api.resources import NewProcedure
+from endoparse_runtime.ids import is_gone
+from endoparse_runtime.logs import about
+
+_log = logging.getLogger(__name__)
+
+
+def hand_over(client: Client, path: Path, procedure_id: UUID, new: NewProcedure) -> None:
+    """Returns once the server has the recording, or had it and has erased it.
+
+    `RefusedError` means that it never will take this file. After `ApiError`, try again.
+    """
+    extra = about(str(procedure_id))
+    try:
+        client.create(idempotency_key=str(procedure_id), **dict(new) | {"id": procedure_id})
+    except ApiError as error:
+        # An idempotency key holds only for one caller and one set of options; the id, always.
+        if error.reason is not ErrorReason.ALREADY_EXISTS:
+            raise
+    try:
+        if client.recording(procedure_id).state in ("accepted", "expired"):
+            _log.info("the server has this recording already", extra=extra)
+            return
+        client.upload(procedure_id, path)
+        _log.info("submitted a recording", extra=extra)
+    except ApiError as error:
+        if is_gone(error):
+            _log.info("the server has erased this recording, so it is not sent again", extra=extra)
+        elif cause := Cause.__members__.get(error.reason):
+            raise RefusedError(cause, error.message) from error
+        else:
+            raise

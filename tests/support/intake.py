@@ -1,0 +1,53 @@
+"""Recordings that no server has seen, and the commands that bring them to one."""
+
+import random
+import subprocess
+import uuid
+
+from tests.support.dicom import write_dicom
+from tests.support.processes import Process, eventually
+from tests.support.systems import ENDOPARSE, variables_of
+from tests.support.videos import numbered, write
+
+_starts_seconds = iter(random.sample(range(600), 600))
+
+
+def new_video(path, seconds=4, **options):
+    """Its frames are like no other's. It shows no endoscopy, which intake does not look for."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return write(path, numbered, seconds, start_seconds=next(_starts_seconds), **options)
+
+
+def new_dicom(path, **attributes):
+    return write_dicom(path, [new_video(path, container_format="mp4").read_bytes()], **attributes)
+
+
+def token_with(system, *roles):
+    body = {"name": uuid.uuid4().hex, "roles": roles}
+    return system.http.post("/v1/keys", json=body).raise_for_status().json()["secret"]
+
+
+def run_command(*arguments, token=None, **options):
+    variables = variables_of({"token": token or ""})
+    command = [ENDOPARSE, *map(str, arguments)]
+    return subprocess.run(command, env=variables, capture_output=True, text=True, **options)
+
+
+class Room(Process):
+    """`watch` or `receive`, for a unit of its own."""
+
+    def __init__(self, system, folder, *arguments, port=None, token=None):
+        self.system, self.unit, self.state_dir = system, uuid.uuid4().hex, folder / "state"
+        options = ["--server", system.url, "--unit", self.unit, "--model", "phantom"]
+        command = [ENDOPARSE, *arguments, *options, "--state-dir", self.state_dir]
+        variables = variables_of({"token": token or system.token or ""})
+        super().__init__(command, folder / "room.log", port, env=variables)
+
+    def procedures(self):
+        return list(self.system.client.procedures(unit=self.unit))
+
+    def says(self, words, times=1):
+        eventually(lambda: self._is_ready() and self.log.read_text().count(words) >= times)
+
+    def kept_bytes(self):
+        return b"".join(each.read_bytes() for each in self.state_dir.rglob("*") if each.is_file())
