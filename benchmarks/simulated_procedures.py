@@ -11,12 +11,12 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
+from endoparse_training.stills import load_stills
 
 from endoparse import Analyzer, Procedure
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.simulation.trial import run_trial
-from endoparse_training.stills import load_stills
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 # The test suite's procedures have lower seeds.

@@ -1,9 +1,16 @@
 """The base of everything that is written as JSON."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Record(BaseModel):
     """Immutable, and free of the NaN and infinity that JSON cannot hold."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+def optional() -> Any:
+    """A field that is None by default, and is then left out of the JSON."""
+    return Field(default=None, exclude_if=lambda value: value is None)

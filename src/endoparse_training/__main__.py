@@ -9,7 +9,6 @@ import typer
 from endoparse_training.recipes.phantom import Phantom
 from endoparse_training.recipes.recipe import Recipe
 from endoparse_training.recipes.starter import Starter
-from endoparse_training.scoring import score
 from endoparse_training.shipping import ship
 from endoparse_training.workspace import Workspace
 
@@ -32,22 +31,17 @@ def main(
 ) -> None:
     """Train a bundle and print its validation scores. Only --ship-to reads the test split."""
     recipe: Recipe
+    workspace = Workspace(work)
     if name is Name.PHANTOM:
-        recipe = Phantom()
+        recipe = Phantom(workspace)
     elif data is not None and (data / "stills" / "stills.csv").is_file():
-        recipe = Starter(data)
+        recipe = Starter(data, workspace)
     else:
         raise typer.BadParameter("give a folder that holds stills/stills.csv", param_hint="--data")
-    fitted = recipe.fit(Workspace(work / name))
-    for label, threshold in fitted.thresholds.items():
-        if scores := score(*fitted.validation.column(recipe.space, label), threshold):
-            typer.echo(
-                f"{label:22} AUC {scores.auc:.3f}  sensitivity {scores.sensitivity:.3f}  "
-                f"specificity {scores.specificity:.3f}  at {threshold:.3f}, "
-                f"on {scores.positives} held-out positives"
-            )
+    fitted = recipe.fit()
+    typer.echo("\n".join(fitted.validation_lines()))
     if ship_to:
-        typer.echo(f"Wrote {ship(recipe, fitted, ship_to).folder}")
+        typer.echo(f"Wrote {ship(recipe, fitted, ship_to)[0].folder}")
 
 
 if __name__ == "__main__":

@@ -1,23 +1,36 @@
 """Training a temporal network on whole procedures' embeddings."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.random import Generator
-from rich.progress import track
 from torch import Tensor
 
 from endoparse.arrays import Floats
-from endoparse.timeline.labels import UNINFORMATIVE, Procedure
-from endoparse_training.loading import best_device, seed_torch
+from endoparse.timeline.labels import UNINFORMATIVE
+from endoparse_training.methods import Architecture, TemporalRecipe
+from endoparse_training.networks.asformer import MultiLabelAsformer
+from endoparse_training.networks.clip_lstm import ClipLstm
+from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.networks.lstm import SiteLstm
+from endoparse_training.networks.per_frame import PerFrame
 from endoparse_training.networks.tcn import MultiLabelTcn
-from endoparse_training.networks.temporal import TemporalNetwork
+from endoparse_training.networks.temporal import SteppingNetwork, TemporalNetwork
+from endoparse_training.optimise import Lesson, optimise
 from endoparse_training.targets import LabelSpace
+from endoparse_training.workspace import Workspace
 
-ARCHITECTURES = {Procedure.COLONOSCOPY: "multi-label MS-TCN", Procedure.EGD: "GL-Net LSTM"}
+TITLES = {
+    Architecture.MS_TCN: "multi-label MS-TCN",
+    Architecture.ASFORMER: "multi-label ASFormer",
+    Architecture.LSTM: "LSTM",
+    Architecture.CLIP_LSTM: "GL-Net LSTM on clips",
+    Architecture.PER_FRAME: "single frames",
+}
+# The state doubles with each layer: the paper's 13 would carry 8 MB from sample to sample.
+_MAX_CAUSAL_LAYERS = 7
 
 
 class LabelledSequence(NamedTuple):
@@ -27,86 +40,115 @@ class LabelledSequence(NamedTuple):
     targets: Floats
 
 
-@dataclass(frozen=True)
-class TemporalRecipe:
-    steps: int
-    # Each step takes windows of one of these lengths, so networks meet clips that start midway.
-    window_samples: tuple[int, ...]
-    batch_samples: int = 12288
-    learning_rate: float = 3e-3
-    smoothing_weight: float = 0.15
-    # Shifts each window's embeddings, as another endoscope or patient would.
-    embedding_shift: float = 0.12
-    # The paper's 13 layers see the whole procedure, and would learn the order of our simulations.
-    tcn_layers: int = 7
-    tcn_channels: int = 32
+class TemporalPair(NamedTuple):
+    """They are one network where the architecture looks only at the past."""
 
-    def network(
-        self, procedure: Procedure, embedding_size: int, space: LabelSpace, *, causal: bool
-    ) -> TemporalNetwork:
-        if procedure is Procedure.EGD:
-            return SiteLstm(embedding_size, space, causal=causal)
-        return MultiLabelTcn(
-            embedding_size, space, causal=causal, layers=self.tcn_layers, channels=self.tcn_channels
-        )
+    final: TemporalNetwork
+    causal: SteppingNetwork
+
+
+def temporal_pair(
+    architecture: Architecture, recipe: TemporalRecipe, encoder: FrameEncoder, space: LabelSpace
+) -> TemporalPair:
+    """Untrained networks. ASFormer normalises over the whole procedure, so its twin is a TCN."""
+    size, columns = encoder.embedding_size, encoder.logit_columns(space.labels)
+    shape = {"stages": recipe.stages, "layers": recipe.layers, "channels": recipe.channels}
+    both: SteppingNetwork
+    match architecture:
+        case Architecture.PER_FRAME:
+            both = PerFrame(space, columns)
+        case Architecture.CLIP_LSTM:
+            both = ClipLstm(
+                size, space, columns, hidden_size=recipe.lstm_size, clip_samples=recipe.clip_samples
+            )
+        case Architecture.LSTM:
+            return TemporalPair(
+                SiteLstm(size, space, causal=False, hidden_size=recipe.lstm_size),
+                SiteLstm(size, space, causal=True, hidden_size=recipe.lstm_size),
+            )
+        case Architecture.MS_TCN | Architecture.ASFORMER:
+            shallow = shape | {"layers": min(recipe.layers, _MAX_CAUSAL_LAYERS)}
+            twin = MultiLabelTcn(size, space, causal=True, **shallow)
+            if architecture is Architecture.ASFORMER:
+                return TemporalPair(MultiLabelAsformer(size, space, **shape), twin)
+            return TemporalPair(MultiLabelTcn(size, space, causal=False, **shape), twin)
+    return TemporalPair(both, both)
 
 
 def fit_temporal(
+    network: TemporalNetwork,
     recipe: TemporalRecipe,
-    procedure: Procedure,
     space: LabelSpace,
-    sequences: list[LabelledSequence],
+    get_sequences: Callable[[], list[LabelledSequence]],
+    workspace: Workspace,
     seed: int,
-    *,
-    causal: bool,
-) -> TemporalNetwork:
-    seed_torch(seed)
-    rng, device = np.random.default_rng(seed), best_device()
-    embedding_size = sequences[0].embeddings.shape[1]
-    network = recipe.network(procedure, embedding_size, space, causal=causal).to(device).train()
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, recipe.learning_rate, recipe.steps, pct_start=0.1
-    )
-    windows = _Windows(sequences, space)
-    title = f"Training the {'causal' if causal else 'final'} {ARCHITECTURES[procedure]}"
-    for _ in track(range(recipe.steps), title):
-        length = int(rng.choice(recipe.window_samples))
-        batch = windows.draw(min(128, recipe.batch_samples // length), length, rng)
-        embeddings, targets = (torch.from_numpy(column).to(device) for column in batch)
-        embeddings += recipe.embedding_shift * torch.randn_like(embeddings[:, :1])
-        optimizer.zero_grad()
-        multi_stage_loss(network, embeddings, targets, recipe.smoothing_weight).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        schedule.step()
-    return network.cpu().eval()
+) -> None:
+    def loss(embeddings: Tensor, targets: Tensor) -> Tensor:
+        shifted = embeddings.float()
+        shifted = shifted + recipe.embedding_shift * torch.randn_like(shifted[:, :1])
+        stages = (
+            [network.clip_logits(shifted)] if isinstance(network, ClipLstm) else network(shifted)
+        )
+        return multi_stage_loss(network, stages, targets, recipe, space)
+
+    def train() -> None:
+        sequences = get_sequences()
+        windows = Windows([each.targets for each in sequences], space)
+        batches_per_epoch = windows.samples / recipe.batch_samples
+        if isinstance(network, ClipLstm):
+            batches_per_epoch = windows.samples / recipe.clip_samples / recipe.batch_clips
+        elif not recipe.window_samples:
+            batches_per_epoch = len(sequences)
+
+        def draw_batch(rng: Generator) -> list[Floats]:
+            if isinstance(network, ClipLstm):
+                picks = windows.draw(recipe.batch_clips, recipe.clip_samples, rng)
+            elif recipe.window_samples:
+                length = int(rng.choice(recipe.window_samples))
+                picks = windows.draw(min(128, max(1, recipe.batch_samples // length)), length, rng)
+            else:
+                picks = [(int(rng.integers(len(sequences))), slice(None))]
+            return [np.stack([sequences[i][part][rows] for i, rows in picks]) for part in (0, 1)]
+
+        title = f"Training the {'causal' if network.causal else 'final'} temporal network"
+        steps = recipe.total_steps(batches_per_epoch)
+        lesson = Lesson(title, recipe, steps, draw_batch, loss, 1.0, has_pictures=False)
+        optimise([(network.train(), 1.0)], lesson, workspace, seed)
+
+    workspace.train(network, train)
 
 
 def multi_stage_loss(
-    network: TemporalNetwork, embeddings: Tensor, targets: Tensor, smoothing_weight: float
+    network: TemporalNetwork,
+    stages: list[Tensor],
+    targets: Tensor,
+    recipe: TemporalRecipe,
+    space: LabelSpace,
 ) -> Tensor:
     """The colonoscopy paper's equations 2 and 3: cross-entropy and smoothness at every stage."""
-    losses = []
-    for logits in network(embeddings):
-        jitter = network.softmax(logits).diff(dim=1).square().sum(-1).mean()
-        losses.append(network.softmax.loss(logits, targets) + smoothing_weight * jitter)
-    return torch.stack(losses).sum()
+    given = [[w for label, w in recipe.label_weights.items() if label in g] for g in space.groups]
+    weights = targets.new_tensor([max(each, default=1.0) for each in given])
+    by_group = [
+        network.softmax.cross_entropy(logits, targets)
+        + recipe.smoothing_weight * network.softmax.jitter(logits)
+        for logits in stages
+    ]
+    return (weights * torch.stack(by_group)).sum()
 
 
-class _Windows:
+class Windows:
     """Stretches of the sequences. Most hold the start or end of an event, as those are rare."""
 
-    def __init__(self, sequences: list[LabelledSequence], space: LabelSpace) -> None:
-        self._sequences = sequences
-        self._lengths = np.array([len(each.targets) for each in sequences])
+    def __init__(self, targets: Sequence[Floats], space: LabelSpace) -> None:
+        self._lengths = np.array([len(each) for each in targets])
+        self.samples = int(self._lengths.sum())
         is_event = [label != UNINFORMATIVE for label in space.labels]
         self._changes = [
-            np.flatnonzero(np.diff(each.targets[:, is_event] == 1, axis=0).any(axis=1))
-            for each in sequences
+            np.flatnonzero(np.diff(each[:, is_event] == 1, axis=0).any(axis=1)) for each in targets
         ]
 
-    def draw(self, count: int, length: int, rng: Generator) -> LabelledSequence:
+    def draw(self, count: int, length: int, rng: Generator) -> list[tuple[int, slice]]:
+        """For each window, which sequence and which rows of it."""
         length = min(length, int(np.median(self._lengths)))
         windows = []
         for index in rng.choice(np.flatnonzero(self._lengths >= length), count):
@@ -114,5 +156,5 @@ class _Windows:
             start = rng.integers(last_start + 1)
             if len(changes) and rng.random() < 0.6:
                 start = np.clip(rng.choice(changes) - rng.integers(length), 0, last_start)
-            windows.append([column[start : start + length] for column in self._sequences[index]])
-        return LabelledSequence(*map(np.stack, zip(*windows, strict=True)))
+            windows.append((int(index), slice(start, start + length)))
+        return windows

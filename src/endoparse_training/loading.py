@@ -1,6 +1,7 @@
 """Making examples in worker processes, with results that do not depend on how many there are."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
@@ -12,24 +13,35 @@ from torch.utils.data import DataLoader, Dataset
 
 T = TypeVar("T")
 
+_MAX_WORKERS = 16
+
 
 class _Seeded(Dataset[T], Generic[T]):
-    def __init__(self, make: Callable[[int, Generator], T], count: int, seed: int) -> None:
-        self._make, self._count, self._seed = make, count, seed
-
-    def __len__(self) -> int:
-        return self._count
+    def __init__(self, make: Callable[[int, Generator], T], seed: int) -> None:
+        self._make, self._seed = make, seed
 
     def __getitem__(self, index: int) -> T:
         return self._make(index, np.random.default_rng([self._seed, index]))
 
 
-def in_parallel(make: Callable[[int, Generator], Any], count: int, seed: int) -> Iterator[Any]:
+def seeded(
+    make: Callable[[int, Generator], Any], indices: range, seed: int, *, parallel: bool = True
+) -> Iterator[Any]:
     """`make(index, rng)` for each index in order, its arrays turned into tensors."""
     # A forked worker would inherit OpenCV's thread pool without its threads.
     cv2.setNumThreads(0)
-    workers = max(1, (os.cpu_count() or 1) - 1)
-    return iter(DataLoader(_Seeded(make, count, seed), batch_size=None, num_workers=workers))
+    # Only a forked worker can be handed a closure.
+    forks = parallel and sys.platform == "linux"
+    workers = min(len(os.sched_getaffinity(0)) - 1, _MAX_WORKERS) if forks else 0
+    return iter(
+        DataLoader(
+            _Seeded(make, seed),
+            batch_size=None,
+            sampler=indices,
+            num_workers=workers,
+            multiprocessing_context="fork" if workers else None,
+        )
+    )
 
 
 def best_device() -> torch.device:

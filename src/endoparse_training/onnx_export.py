@@ -10,11 +10,13 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from endoparse.models.onnx import Network
+from endoparse_training.errors import UnusableError
 from endoparse_training.networks.encoder import FrameEncoder
-from endoparse_training.networks.temporal import TemporalNetwork
+from endoparse_training.networks.temporal import SteppingNetwork, TemporalNetwork
 
-# Allows for weights stored at half precision.
-_TOLERANCE = 0.03
+# Weights are rounded to half precision before export, but for those of a folded label graph.
+TOLERANCE = 0.01
+HALVED_SUFFIX = ".half"
 
 
 class _Final(nn.Module):
@@ -27,7 +29,7 @@ class _Final(nn.Module):
 
 
 class _Causal(nn.Module):
-    def __init__(self, network: TemporalNetwork) -> None:
+    def __init__(self, network: SteppingNetwork) -> None:
         super().__init__()
         self.network = network
 
@@ -42,10 +44,12 @@ def export_encoder(encoder: FrameEncoder, pictures: Tensor) -> bytes:
     return _export(encoder, {"pictures": pictures}, ["embeddings", "probabilities"], "batch")
 
 
-def export_temporal(network: TemporalNetwork, embedding_size: int) -> bytes:
-    embeddings = torch.randn(300, embedding_size, generator=torch.Generator().manual_seed(0))
-    if not network.causal:
-        return _export(_Final(network), {"embeddings": embeddings}, ["probabilities"], "samples")
+def export_final(network: TemporalNetwork, embeddings: Tensor) -> bytes:
+    """`embeddings` are a run of real ones to check with."""
+    return _export(_Final(network), {"embeddings": embeddings}, ["probabilities"], "samples")
+
+
+def export_causal(network: SteppingNetwork, embeddings: Tensor) -> bytes:
     state = torch.zeros(network.state_size)
     with torch.no_grad():
         for embedding in embeddings[:-1]:
@@ -72,22 +76,27 @@ def _export(
             opset_version=17,
             # The newer exporter fixes an LSTM's length to that of the example.
             dynamo=False,
+            # Unfolded weights keep their names, which lets training start from a bundle. Runtimes
+            # fold them on loading.
+            do_constant_folding=not isinstance(module, FrameEncoder),
         )
     content: bytes = _halve_weights(onnx.load_from_string(buffer.getvalue())).SerializeToString()
     with torch.no_grad():
         expected = module(*inputs.values())
     actual = Network(content).run({name: each.numpy() for name, each in inputs.items()}, *outputs)
     for name, want, got in zip(outputs, expected, actual, strict=True):
-        np.testing.assert_allclose(got, want.numpy(), atol=_TOLERANCE, err_msg=f"ONNX {name}")
+        if got.shape != want.shape or not np.allclose(got, want.numpy(), TOLERANCE, TOLERANCE):
+            raise UnusableError(f"the ONNX export's {name} differ from PyTorch's")
     return content
 
 
 def _halve_weights(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Store large weights as float16. Runtimes widen them once, on loading."""
+    """Store large matrices as float16. Runtimes widen them once, on loading."""
     for weight in model.graph.initializer:
-        if weight.data_type == onnx.TensorProto.FLOAT and np.prod(weight.dims) >= 1024:
+        is_large_matrix = len(weight.dims) > 1 and np.prod(weight.dims) >= 1024
+        if weight.data_type == onnx.TensorProto.FLOAT and is_large_matrix:
             name, halved = weight.name, numpy_helper.to_array(weight).astype(np.float16)
-            weight.CopyFrom(numpy_helper.from_array(halved, f"{name}.half"))
+            weight.CopyFrom(numpy_helper.from_array(halved, name + HALVED_SUFFIX))
             widen = onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
             model.graph.node.insert(0, widen)
     return model

@@ -3,37 +3,39 @@
 import numpy as np
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from endoparse.arrays import Floats
+from endoparse.arrays import Floats, Mask
 from endoparse.models.evidence import MIN_SENSITIVITY, MIN_SPECIFICITY, FrameScores
 from endoparse.timeline.labels import (
     COLON_LANDMARKS,
-    COMMON_LABELS,
     OUTSIDE,
     UPPER_TRACT,
 )
-from endoparse_training.targets import Truth
+from endoparse_training.data.stills import LANDMARKS
+from endoparse_training.targets import Columns, column
 
 
-def scored_targets(label: str, truths: list[Truth]) -> Floats:
+def scored_targets(label: str, truth: Columns) -> Floats:
     """1, 0, or NaN for pictures that the label is not scored on.
 
     Easy negatives would flatter specificity, so a label faces only in-body pictures, and a
     landmark only those of its own tract.
     """
+    if label == OUTSIDE:
+        return truth[OUTSIDE]
+    is_fair = truth[OUTSIDE] != 1
+    if label in LANDMARKS:
+        is_fair = truth[UPPER_TRACT] == (label not in COLON_LANDMARKS)
+    return np.where(is_fair, column(truth, label), np.float32("nan"))
 
-    def is_fair(truth: Truth) -> bool:
-        if label == OUTSIDE:
-            return True
-        if label in (*COMMON_LABELS, UPPER_TRACT):
-            return not truth[OUTSIDE]
-        return truth.get(UPPER_TRACT) is (label not in COLON_LANDMARKS)
 
-    targets = [truth.get(label, np.nan) if is_fair(truth) else np.nan for truth in truths]
-    return np.array(targets, np.float32)
+def has_both_sides(targets: Floats) -> bool:
+    return bool((targets == 1).any() and (targets == 0).any())
 
 
 def choose_threshold(targets: Floats, probabilities: Floats) -> float:
     """The threshold that stays furthest from failing either half of the gate to `reported`."""
+    if not has_both_sides(targets):
+        return 0.5
     known = ~np.isnan(targets)
     false_rate, true_rate, cuts = roc_curve(
         targets[known], probabilities[known], drop_intermediate=False
@@ -46,16 +48,15 @@ def choose_threshold(targets: Floats, probabilities: Floats) -> float:
     return round(float(1 / (1 + np.exp(-log_odds))), 4)
 
 
-def score(targets: Floats, probabilities: Floats, threshold: float) -> FrameScores | None:
-    """None unless there are both positives and negatives."""
-    positive, negative = targets == 1, targets == 0
-    if not positive.any() or not negative.any():
+def score(targets: Floats, probabilities: Floats, says_yes: Mask) -> FrameScores | None:
+    if not has_both_sides(targets):
         return None
+    positive, negative = targets == 1, targets == 0
     known = positive | negative
     return FrameScores(
         positives=int(positive.sum()),
         negatives=int(negative.sum()),
         auc=float(roc_auc_score(targets[known], probabilities[known])),
-        sensitivity=float((probabilities[positive] > threshold).mean()),
-        specificity=float((probabilities[negative] <= threshold).mean()),
+        sensitivity=float(says_yes[positive].mean()),
+        specificity=float((~says_yes[negative]).mean()),
     )

@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 
@@ -21,11 +22,16 @@ from endoparse.models.manifest import (
     Preprocessing,
     TemporalSpec,
 )
-from endoparse.timeline.labels import LABELS, Procedure
-from endoparse_training.fit_temporal import ARCHITECTURES
-from endoparse_training.onnx_export import export_encoder, export_temporal
+from endoparse.timeline.labels import Procedure
+from endoparse_training.data.splits import History, write_history
+from endoparse_training.evaluation.gate import Results
+from endoparse_training.fit_encoder import encode
+from endoparse_training.fit_temporal import TITLES
+from endoparse_training.onnx_export import export_causal, export_encoder, export_final
+from endoparse_training.progress import say
 from endoparse_training.recipes.recipe import Fitted, Recipe
 
+_CHECKED_SAMPLES = 300
 _TEMPLATES = Environment(  # noqa: S701 (Markdown and protobuf text, not HTML)
     loader=PackageLoader("endoparse_training"),
     undefined=StrictUndefined,
@@ -34,21 +40,26 @@ _TEMPLATES = Environment(  # noqa: S701 (Markdown and protobuf text, not HTML)
 )
 
 
-def ship(recipe: Recipe, fitted: Fitted, repository: Path) -> Bundle:
+def ship(
+    recipe: Recipe, fitted: Fitted, repository: Path, history: History | None = None
+) -> tuple[Bundle, Results]:
     """Write the bundle into a Triton model repository, under a name that carries its digest."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(dir=recipe.workspace.folder) as scratch:
         folder = Path(scratch) / "bundle"
         networks = _export_networks(recipe, fitted, folder)
         # The exported files are what is scored, and that takes a bundle that claims nothing yet.
-        untested = _write_manifest(recipe, fitted, networks, {}, folder)
-        bundle = _write_manifest(recipe, fitted, networks, recipe.test(untested), folder)
+        results = recipe.test(_write_manifest(recipe, fitted, networks, {}, folder))
+        tested = {label: recipe.evidence(label, results) for label in fitted.thresholds}
+        bundle = _write_manifest(recipe, fitted, networks, tested, folder)
         for name in ("config.pbtxt", "MODEL_CARD.md"):
             template = _TEMPLATES.get_template(f"{name}.jinja")
             text = template.render(bundle=bundle, manifest=bundle.manifest, shortfall=shortfall)
             (folder / name).write_text(text, encoding="utf-8")
+        if history:
+            write_history(history, folder)
         target = repository / bundle.served_name
         shutil.copytree(folder, target, dirs_exist_ok=True)
-    return load_bundle(target)
+    return load_bundle(target), results
 
 
 _Networks = tuple[EncoderSpec, dict[Procedure, TemporalSpec]]
@@ -60,25 +71,27 @@ def _export_networks(recipe: Recipe, fitted: Fitted, folder: Path) -> _Networks:
         (folder / path).write_bytes(content)
         return ModelFile(path=path, sha256=hashlib.sha256(content).hexdigest())
 
-    embedding_size = len(recipe.space.labels)
-    pictures = torch.from_numpy(recipe.example_pictures())
+    say("Exporting to ONNX, and checking against PyTorch")
+    network, pictures = deepcopy(fitted.encoder).cpu(), recipe.example_pictures()
     encoder = EncoderSpec(
-        file=save("1/model.onnx", export_encoder(fitted.encoder, pictures)),
-        backbone=recipe.encoder_recipe.backbone,
-        preprocessing=Preprocessing(side_px=recipe.encoder_recipe.side_px),
+        file=save("1/model.onnx", export_encoder(network, torch.from_numpy(pictures))),
+        backbone=network.recipe.backbone,
+        preprocessing=Preprocessing(side_px=network.recipe.side_px),
         groups=recipe.space.groups,
-        embedding_size=embedding_size,
+        embedding_size=network.embedding_size,
     )
+    # Each picture is held for a while, to make a run longer than any of ASFormer's blocks.
+    embeddings = torch.from_numpy(encode(network, pictures).embeddings)
+    embeddings = embeddings.repeat_interleave(_CHECKED_SAMPLES // len(pictures) + 1, dim=0)
     temporal = {
         procedure: TemporalSpec(
-            architecture=ARCHITECTURES[procedure],
+            architecture=TITLES[recipe.method.temporal.architecture_for(procedure)],
             labels=recipe.space_of(procedure).labels,
-            **{
-                role: save(f"{procedure}-{role}.onnx", export_temporal(network, embedding_size))
-                for role, network in fitted.temporal[procedure].items()
-            },
+            final=save(f"{procedure}-final.onnx", export_final(final.cpu(), embeddings)),
+            causal=save(f"{procedure}-causal.onnx", export_causal(causal.cpu().eval(), embeddings)),
+            window_samples=final.window_samples,
         )
-        for procedure in Procedure
+        for procedure, (final, causal) in fitted.temporal.items()
     }
     return encoder, temporal
 
@@ -90,24 +103,16 @@ def _write_manifest(
     tested: Mapping[str, Evidence],
     folder: Path,
 ) -> Bundle:
-    every_label = [*recipe.space.labels, *(label for each in LABELS.values() for label in each)]
     labels = {}
-    for label in every_label:
+    for label in (*recipe.space.labels, *recipe.training_examples):
         untested = Evidence(training_examples=recipe.training_examples.get(label, 0))
         evidence = tested.get(label, untested)
         kind, threshold = earned_kind(label, evidence), fitted.thresholds.get(label)
         labels[label] = LabelSpec(kind=kind, threshold=threshold, evidence=evidence)
-    settings = {
-        "encoder": asdict(recipe.encoder_recipe),
-        "temporal": asdict(recipe.temporal_recipe),
-    }
     manifest = Manifest(
         name=recipe.name,
-        validation=recipe.validation,
-        terms_of_use=recipe.terms_of_use,
-        limits=recipe.limits,
-        training_data=recipe.training_data,
-        recipe=json.loads(json.dumps({"seed": recipe.seed, **settings})),
+        **recipe.provenance()._asdict(),
+        recipe=json.loads(json.dumps({"seed": recipe.seed, **asdict(recipe.method)})),
         sample_rate_hz=recipe.sample_rate_hz,
         encoder=networks[0],
         temporal=networks[1],

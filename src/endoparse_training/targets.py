@@ -1,6 +1,6 @@
 """Training targets: for each label 1, 0, or NaN where nobody said."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, TypeAlias
@@ -8,10 +8,30 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from endoparse.arrays import Floats
-from endoparse.timeline.labels import COLON_LANDMARKS
+from endoparse.timeline.labels import COLON_LANDMARKS, OUTSIDE, UPPER_TRACT
 
 # What is known of one picture. A label that is left out is unlabelled, not negative.
 Truth: TypeAlias = Mapping[str, bool]
+# By label, one number a picture: its target, or a network's probability.
+Columns: TypeAlias = Mapping[str, Floats]
+
+
+def columns_of(truths: Sequence[Truth]) -> dict[str, Floats]:
+    labels = sorted({OUTSIDE, UPPER_TRACT}.union(*truths))
+    return {
+        label: np.array([truth.get(label, np.nan) for truth in truths], np.float32)
+        for label in labels
+    }
+
+
+def column(columns: Columns, label: str) -> Floats:
+    """All NaN for a label that is not there."""
+    return columns[label] if label in columns else np.full_like(columns[OUTSIDE], np.nan)
+
+
+def joined(parts: Sequence[Columns]) -> dict[str, Floats]:
+    labels = dict.fromkeys(label for part in parts for label in part)
+    return {label: np.concatenate([column(part, label) for part in parts]) for label in labels}
 
 
 @dataclass(frozen=True)
@@ -38,3 +58,9 @@ class LabelSpace:
 
     def targets(self, truth: Truth) -> Floats:
         return np.array([truth.get(label, np.nan) for label in self.labels], np.float32)
+
+    def matrix(self, columns: Columns) -> Floats:
+        return np.stack([column(columns, label) for label in self.labels], axis=1)
+
+    def columns(self, matrix: Floats) -> dict[str, Floats]:
+        return dict(zip(self.labels, matrix.T, strict=True))

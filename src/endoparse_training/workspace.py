@@ -1,5 +1,6 @@
 """A folder that keeps each finished stage of training, so that a run can be taken up again."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,21 +12,48 @@ Tensors = dict[str, Tensor]
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._folder = folder
+        # It holds frames of patients' videos.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = folder
+
+    def within(self, name: str, *inputs: object) -> "Workspace":
+        """A folder for work on just these inputs, so that nothing stale is ever picked up."""
+        key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+        return Workspace(self.folder / f"{name}-{key}")
+
+    def file(self, name: str, write: Callable[[Path], object]) -> Path:
+        """The file, written now unless it was finished before."""
+        if not (self.folder / name).exists():
+            self.replace(name, write)
+        return self.folder / name
+
+    def replace(self, name: str, write: Callable[[Path], object]) -> None:
+        unfinished = self.folder / f"unfinished-{name}"
+        write(unfinished)
+        unfinished.replace(self.folder / name)
 
     def stage(self, name: str, compute: Callable[[], Tensors]) -> Tensors:
         """The stage's result: from disk if it finished before, or else computed and kept."""
-        path = self._folder / f"{name}.pt"
-        if not path.exists():
-            unfinished = path.with_suffix(".partial")
-            torch.save(compute(), unfinished)
-            unfinished.replace(path)
+        path = self.file(f"{name}.pt", lambda path: torch.save(compute(), path))
         tensors: Tensors = torch.load(path, map_location="cpu", weights_only=True)
         return tensors
 
+    def train(self, network: nn.Module, train: Callable[[], object]) -> None:
+        """Give the network its trained weights, by calling `train` unless that finished before."""
 
-def weights_of(network: nn.Module) -> Tensors:
-    """The network's state, its matrices at the half precision that a bundle stores them in."""
-    state = network.state_dict()
-    return {name: value.half() if value.ndim > 1 else value for name, value in state.items()}
+        def weights() -> Tensors:
+            train()
+            # At the half precision that a bundle stores matrices in, so that what is calibrated
+            # is what ships.
+            state = network.state_dict().items()
+            return {name: value.half() if value.ndim > 1 else value for name, value in state}
+
+        network.load_state_dict(self.stage("weights", weights))
+        network.eval()
+
+
+def checksum_of(network: nn.Module) -> str:
+    digest = hashlib.sha256()
+    for value in network.state_dict().values():
+        digest.update(value.cpu().numpy().tobytes())
+    return digest.hexdigest()

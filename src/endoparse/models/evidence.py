@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt
 
-from endoparse.record import Record
+from endoparse.record import Record, optional
 from endoparse.timeline.labels import CECUM, ILEUM, UNINFORMATIVE, Kind
 
 MIN_TRAINING_EXAMPLES = 12
@@ -22,13 +22,15 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class FrameScores(Record):
-    """Scores on single frames of the test split, at the label's threshold."""
+    """Scores on the test split's pictures, one by one."""
 
     positives: NonNegativeInt
     negatives: NonNegativeInt
     auc: Share
     sensitivity: Share
     specificity: Share
+    # On video: how many separate stretches the positives lie in. One stretch is one example.
+    stretches: NonNegativeInt | None = optional()
 
 
 class ArrivalScores(Record):
@@ -37,6 +39,8 @@ class ArrivalScores(Record):
     procedures: NonNegativeInt
     timely_arrivals: NonNegativeInt
     claims_when_cut_off: NonNegativeInt
+    # In further procedures that never reach it, if the test split has any.
+    claims_when_not_reached: NonNegativeInt | None = optional()
 
 
 class Evidence(Record):
@@ -61,7 +65,7 @@ def shortfall(label: str, evidence: Evidence) -> str | None:
         return f"fewer than {MIN_TRAINING_EXAMPLES} training examples"
     if label == UNINFORMATIVE:
         return None
-    if test is None or test.positives < MIN_TEST_POSITIVES:
+    if test is None or (test.stretches or test.positives) < MIN_TEST_POSITIVES:
         return f"fewer than {MIN_TEST_POSITIVES} test positives"
     if test.sensitivity < MIN_SENSITIVITY:
         return f"sensitivity under {MIN_SENSITIVITY}"
@@ -73,4 +77,6 @@ def shortfall(label: str, evidence: Evidence) -> str | None:
         return f"fewer than {MIN_PROCEDURES} whole test procedures"
     if arrivals.timely_arrivals < MIN_TIMELY_SHARE * arrivals.procedures:
         return f"arrival within {TIMELY_SECONDS} s in under {MIN_TIMELY_SHARE:.0%} of procedures"
+    if arrivals.claims_when_not_reached:
+        return "claimed in a procedure that never reached it"
     return "claimed in a procedure cut off before arrival" if arrivals.claims_when_cut_off else None

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
 from endoparse.models.evidence import Evidence, Share, earned_kind
-from endoparse.record import Record
+from endoparse.record import Record, optional
 from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, UPPER_TRACT, Kind, Procedure
 
 
@@ -41,6 +41,8 @@ class TemporalSpec(Record):
     labels: tuple[str, ...]
     final: ModelFile
     causal: ModelFile
+    # Set where each answer rests on just this many samples, ending with its own.
+    window_samples: PositiveInt | None = optional()
 
 
 class LabelSpec(Record):
@@ -95,10 +97,10 @@ class Manifest(Record):
     @model_validator(mode="after")
     def _networks_and_labels_agree(self) -> Self:
         trained = {label for label, spec in self.labels.items() if spec.kind is not Kind.ABSENT}
-        if not set(self.encoder.labels) == trained == set(self.thresholds):
+        # A bundle that has seen one tract only has not learned this output, and always names that.
+        outputs = set(self.encoder.labels)
+        if outputs != trained | {UPPER_TRACT} or trained != set(self.thresholds):
             raise ValueError("the encoder's outputs, the trained labels and the thresholds differ")
-        if UPPER_TRACT not in trained:
-            raise ValueError(f"the encoder lacks {UPPER_TRACT}")
         for procedure, spec in self.temporal.items():
             if not {OUTSIDE, UNINFORMATIVE} <= set(spec.labels) <= trained:
                 raise ValueError(

@@ -10,6 +10,8 @@ from endoparse.models.bundle import Bundle
 from endoparse.models.onnx import Network
 from endoparse.timeline.labels import Procedure
 
+_CHUNK_SAMPLES = 512
+
 
 class CausalNetwork:
     """Answers from the past alone, at constant cost a sample. The caller keeps the state."""
@@ -39,6 +41,17 @@ class FinalNetwork:
         spec = bundle.temporal(procedure)
         self.labels = spec.labels
         self._network = Network(bundle.read(spec.final))
+        self._window_samples = spec.window_samples
 
     def run(self, embeddings: Floats) -> Floats:
+        if self._window_samples is None:
+            return self._run(embeddings)
+        # The network copies each sample into every window that holds it, so it gets a few at once.
+        chunks = []
+        for start in range(0, len(embeddings), _CHUNK_SAMPLES):
+            lead = min(start, self._window_samples - 1)
+            chunks.append(self._run(embeddings[start - lead : start + _CHUNK_SAMPLES])[lead:])
+        return np.concatenate(chunks)
+
+    def _run(self, embeddings: Floats) -> Floats:
         return self._network.run({"embeddings": embeddings}, "probabilities")[0]

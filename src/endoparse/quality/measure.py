@@ -3,22 +3,18 @@
 from collections.abc import Callable
 from typing import NamedTuple, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from endoparse.record import Record
+from endoparse.record import Record, optional
 from endoparse.timeline.timeline import Reason
-
-
-def _is_none(value: object) -> bool:
-    return value is None
 
 
 class Measure(Record):
     value: bool | int | float | None
-    reason: Reason | None = Field(default=None, exclude_if=_is_none)
+    reason: Reason | None = optional()
     # For a share of things counted.
-    numerator: int | None = Field(default=None, exclude_if=_is_none)
-    denominator: int | None = Field(default=None, exclude_if=_is_none)
+    numerator: int | None = optional()
+    denominator: int | None = optional()
 
     @model_validator(mode="after")
     def _has_value_or_reason(self) -> Self:

@@ -7,6 +7,10 @@ class Procedure(StrEnum):
     COLONOSCOPY = "colonoscopy"
     EGD = "egd"
 
+    @property
+    def other(self) -> "Procedure":
+        return Procedure.EGD if self is Procedure.COLONOSCOPY else Procedure.COLONOSCOPY
+
 
 class Kind(StrEnum):
     """How far a bundle is trusted on a label. Its scores decide; see `models.evidence`."""
@@ -81,9 +85,12 @@ _TITLES = {
 }
 
 
+def wall_of(label: str) -> str | None:
+    return WALLS.get(label.rpartition("_")[2]) if label in SITES else None
+
+
 def title_of(label: str) -> str:
     """The label as a clinician would read it."""
-    level, _, wall = label.rpartition("_")
-    if wall in WALLS and label in SITES:
-        return f"{title_of(level)}, {WALLS[wall]}"
+    if wall := wall_of(label):
+        return f"{title_of(label.rpartition('_')[0])}, {wall}"
     return _TITLES.get(label, label.replace("_", " ").capitalize())

@@ -6,15 +6,19 @@ from torch import Tensor, nn
 
 from endoparse.arrays import Floats
 from endoparse.timeline.labels import REGIONS, SITES
+from endoparse_training.errors import UnusableError
+from endoparse_training.methods import EncoderRecipe
 from endoparse_training.networks.groups import GroupSoftmax
 from endoparse_training.networks.label_graph import GraphClassifier, label_graph
 from endoparse_training.targets import LabelSpace
 
-_LOGIT_LIMIT = 8.0
+LOGIT_LIMIT = 8.0
+# Brings logits to about the size of a backbone's features.
+LOGIT_SCALE = 4.0
 
 
 class FrameEncoder(nn.Module):
-    """Upper-GI sites go through GL-Net's graph classifier, other groups through linear heads.
+    """Upper-GI sites may go through GL-Net's graph classifier, other groups through linear heads.
 
     `targets`, of the training set, give the graph its edges.
     """
@@ -22,11 +26,10 @@ class FrameEncoder(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(
-        self, backbone: str, space: LabelSpace, targets: Floats, *, pretrained: bool = True
-    ) -> None:
+    def __init__(self, recipe: EncoderRecipe, space: LabelSpace, targets: Floats) -> None:
         super().__init__()
-        self.backbone = timm.create_model(backbone, pretrained=pretrained, num_classes=0)
+        self.recipe, self.space = recipe, space
+        self.backbone = _backbone(recipe)
         config = getattr(self.backbone, "pretrained_cfg")  # noqa: B009
         for name in ("mean", "std"):
             self.register_buffer(name, 255 * torch.tensor(config[name]).view(3, 1, 1))
@@ -35,27 +38,81 @@ class FrameEncoder(nn.Module):
         if is_site != sorted(is_site):
             raise ValueError("upper-GI sites must come last in the label space")
         feature_size = getattr(self.backbone, "head_hidden_size")  # noqa: B009
-        self.dropout = nn.Dropout(0.2)
+        self.dropout = nn.Dropout(recipe.dropout)
         self.heads = nn.Linear(feature_size, is_site.count(False))
-        self.sites: nn.Module = GraphClassifier(label_graph(targets[:, is_site]), feature_size)
+        self.sites: GraphClassifier | nn.Linear | None = None
+        if any(is_site) and recipe.site_classifier == "graph":
+            self.sites = GraphClassifier(label_graph(targets[:, is_site]), feature_size)
+        elif any(is_site):
+            self.sites = nn.Linear(feature_size, is_site.count(True))
         self.softmax = GroupSoftmax(space)
 
-    def logits(self, pictures: Tensor) -> Tensor:
-        """From uint8 RGB pictures, batch x height x width x 3."""
-        pixels = (pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std
-        features = self.dropout(self.backbone(pixels))
-        return torch.cat([self.heads(features), self.sites(features)], dim=1)
+    @property
+    def embedding_size(self) -> int:
+        features, logits = self.heads.in_features, len(self.space.labels)
+        sizes = {"features": features, "logits": logits, "both": features + logits}
+        return sizes[self.recipe.embedding]
+
+    def pixels(self, pictures: Tensor) -> Tensor:
+        """The backbone's input, from uint8 RGB pictures, batch x height x width x 3."""
+        return (pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std
+
+    def classify(self, features: Tensor) -> Tensor:
+        features = self.dropout(features)
+        return torch.cat([head(features) for head in (self.heads, self.sites) if head], dim=1)
+
+    def embed(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """Embeddings and logits. Where an embedding holds the logits, they come last."""
+        features = self.backbone(self.pixels(pictures))
+        logits = self.classify(features)
+        if self.recipe.embedding == "features":
+            return features, logits
+        scaled = logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT) / LOGIT_SCALE
+        if self.recipe.embedding == "logits":
+            return scaled, logits
+        return torch.cat([features, scaled], dim=1), logits
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """Embeddings and probabilities.
+        """Embeddings and probabilities."""
+        embeddings, logits = self.embed(pictures)
+        return embeddings, self.softmax(logits)
 
-        The embedding is the heads' logits rather than the backbone's features, since logits mean
-        the same in any encoder with these labels. That lets a temporal network learn from the
-        errors of sibling encoders on pictures that they never saw.
-        """
-        logits = self.logits(pictures)
-        return logits.clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT) / 4, self.softmax(logits)
+    def logit_columns(self, labels: tuple[str, ...]) -> list[int]:
+        """Where in an embedding each of these labels' logits is."""
+        first = self.embedding_size - len(self.space.labels)
+        return [first + self.space.labels.index(label) for label in labels]
+
+    def freeze(self) -> None:
+        """Keep the parts that the recipe names as they are, batch statistics included."""
+        for name in self.recipe.frozen if self.recipe.fine_tune else ("",):
+            self.backbone.get_submodule(name).requires_grad_(False).eval()
+
+    @torch.no_grad()
+    def fix(self, label: str, *, holds: bool) -> None:
+        """Give the same answer for this label whatever the picture."""
+        row = self.space.labels.index(label)
+        self.heads.weight[row] = 0
+        self.heads.bias[row] = LOGIT_LIMIT if holds else -LOGIT_LIMIT
 
     def fold_graph(self) -> None:
         if isinstance(self.sites, GraphClassifier):
             self.sites = self.sites.folded()
+
+
+def _backbone(recipe: EncoderRecipe) -> nn.Module:
+    try:
+        backbone = timm.create_model(
+            recipe.backbone,
+            pretrained=recipe.pretrained,
+            num_classes=0,
+            global_pool="max" if recipe.pooling == "max" else None,
+        )
+        for name in recipe.frozen:
+            backbone.get_submodule(name)
+        with torch.no_grad():
+            backbone.eval()(torch.zeros(1, 3, recipe.side_px, recipe.side_px))
+    except (RuntimeError, OSError, AssertionError, AttributeError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        message = f"the backbone {recipe.backbone} cannot be used at {recipe.side_px} px: {cause}"
+        raise UnusableError(message) from error
+    return backbone

@@ -25,7 +25,14 @@ class GroupSoftmax(nn.Module):
         return odds / (1 + odds @ self.membership @ self.membership.T)
 
     def loss(self, logits: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
-        """Cross-entropy summed over groups and averaged over rows, with NaN targets masked.
+        """Cross-entropy summed over groups, with label smoothing."""
+        # A slight pull towards doubt keeps logits finite, and so comparable between encoders.
+        doubt = nn.functional.softplus(torch.where(targets == 1, logits, -logits).float())
+        labelled_doubt = (doubt * ~targets.isnan()).sum(-1).mean()
+        return self.cross_entropy(logits, targets).sum() + smoothing * labelled_doubt
+
+    def cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """One for each group, averaged over rows, with NaN targets masked.
 
         It is minus the log of the probability of all the classes that the targets still allow,
         so a group with nothing labelled adds exactly zero.
@@ -37,10 +44,15 @@ class GroupSoftmax(nn.Module):
         allowed = torch.where(
             settled, (odds * positive) @ self.membership, 1 + (odds * unlabelled) @ self.membership
         )
-        cross_entropy = (torch.log1p(odds @ self.membership) - allowed.log()).sum(-1).mean()
-        # A slight pull towards doubt keeps logits finite, and so comparable between encoders.
-        doubt = nn.functional.softplus(logits.float() * (2 * positive - 1)) * (1 - unlabelled)
-        return cross_entropy + smoothing * doubt.sum(-1).mean()
+        return (torch.log1p(odds @ self.membership) - allowed.log()).flatten(0, -2).mean(0)
+
+    def jitter(self, logits: Tensor) -> Tensor:
+        """For each group, the mean squared change in its classes' probabilities along time."""
+        change = self(logits).diff(dim=-2)
+        # "None of these" changes by as much as the rest together.
+        squares = change.square() @ self.membership + (change @ self.membership).square()
+        classes = self.membership.sum(0) + 1
+        return squares.flatten(0, -2).sum(0) / (classes * logits[..., 0].numel())
 
 
 def _odds(logits: Tensor) -> Tensor:

@@ -46,6 +46,6 @@ class GraphClassifier(nn.Module):
 
     def folded(self) -> nn.Linear:
         """The plain linear layer that this amounts to once training is over."""
-        linear = nn.Linear(self.second.out_features, len(self.bias))
+        linear = nn.Linear(self.second.out_features, len(self.bias), device=self.bias.device)
         linear.load_state_dict({"weight": self.weights(), "bias": self.bias})
         return linear

@@ -1,13 +1,13 @@
-"""GL-Net's temporal half: a three-layer LSTM. The final pass runs it in both directions."""
+"""A three-layer LSTM over the whole procedure. The final pass runs it in both directions."""
 
 import torch
 from torch import Tensor, nn
 
-from endoparse_training.networks.temporal import TemporalNetwork
+from endoparse_training.networks.temporal import SteppingNetwork
 from endoparse_training.targets import LabelSpace
 
 
-class SiteLstm(TemporalNetwork):
+class SiteLstm(SteppingNetwork):
     def __init__(
         self,
         embedding_size: int,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from endoparse_training.networks.temporal import TemporalNetwork
+from endoparse_training.networks.temporal import SteppingNetwork
 from endoparse_training.targets import LabelSpace
 
 
@@ -49,7 +49,7 @@ class _Stage(nn.Module):
         return self.last(hidden.view(1, -1)), next_pasts
 
 
-class MultiLabelTcn(TemporalNetwork):
+class MultiLabelTcn(SteppingNetwork):
     """Each later stage refines the probabilities of all groups at once, so labels inform labels."""
 
     def __init__(

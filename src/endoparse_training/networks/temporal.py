@@ -9,6 +9,9 @@ from endoparse_training.targets import LabelSpace
 
 
 class TemporalNetwork(nn.Module, ABC):
+    # Set where an answer rests on just this many samples, ending with its own.
+    window_samples: int | None = None
+
     def __init__(self, space: LabelSpace, *, causal: bool) -> None:
         super().__init__()
         self.causal = causal
@@ -17,6 +20,10 @@ class TemporalNetwork(nn.Module, ABC):
     @abstractmethod
     def forward(self, embeddings: Tensor) -> list[Tensor]:
         """Each stage's logits, batch x time x label, from batch x time x embedding."""
+
+
+class SteppingNetwork(TemporalNetwork):
+    """One that, built as causal, can also answer a sample at a time."""
 
     @property
     @abstractmethod

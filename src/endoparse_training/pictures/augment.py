@@ -1,78 +1,74 @@
-"""Endless training examples from a few stills, with the stills' known shortcuts taken away."""
-
-from collections import Counter
+"""Making a new example of an old one, gently or with the known shortcuts of stills taken away."""
 
 import numpy as np
 from numpy.random import Generator
 
 from endoparse.arrays import Image
 from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, UPPER_TRACT
+from endoparse_training.data.stills import truth_of
 from endoparse_training.pictures import camera, overlays
 from endoparse_training.pictures.drawn_tools import add_tool
-from endoparse_training.pictures.not_endoscopy import draw_not_endoscopy
 from endoparse_training.pictures.spoil import blur, darken, red_out
-from endoparse_training.stills import Still, truth_of
 from endoparse_training.targets import Truth
 
 
-class AugmentedStills:
-    """Call it for one example. Rare labels are drawn more often than their share."""
-
-    def __init__(self, stills: list[Still], side_px: int) -> None:
-        self._stills = stills
-        self._side_px = side_px
-        self._upright = [overlays.inset_to_lower_left(still.picture) for still in stills]
-        counts = Counter(still.label for still in stills)
-        weights = np.array([max(counts[still.label], 30) ** -0.55 for still in stills])
-        self._chances = weights / weights.sum()
-
-    def __call__(self, rng: Generator) -> tuple[Image, Truth]:
-        if rng.random() < 0.04:
-            image, truth = draw_not_endoscopy(rng, self._side_px), truth_of(OUTSIDE)
-            return _record(camera.turn(image, rng), rng, is_thumbnail=True), truth
-        index = rng.choice(len(self._stills), p=self._chances)
-        still = self._stills[index]
-        image = _without_telltale_inset(*self._upright[index], still.label, rng)
-        image, truth = self._stage(camera.turn(image, rng), still, rng)
-        return _record(image, rng, is_thumbnail=still.is_thumbnail), truth
-
-    def _stage(self, image: Image, still: Still, rng: Generator) -> tuple[Image, Truth]:
-        """Point the camera, and let something happen in front of it."""
-        chance = rng.random()
-        is_close = chance < (0.4 if still.label == OUTSIDE else 0.06)
-        widest = 0.9 if still.label == TOOL else 0.72
-        zoom = rng.uniform(0.35, 0.65) if is_close else rng.uniform(widest, 1.02)
-        shift = (rng.uniform(-1, 1), rng.uniform(-1, 1))
-        degrees = rng.normal(0, 6 if still.label == TOOL else 14)
-        image = camera.look_at(image, self._side_px, zoom, degrees, shift)
-        if still.label == OUTSIDE:
-            return (blur(image, rng) if rng.random() < 0.15 else image), still.truth
-        # What a changed picture still settles: it shows nothing that the original did not.
-        absent = {label: False for label, holds in still.truth.items() if not holds}
-        absent.pop(UPPER_TRACT, None)
-        if is_close:
-            return image, {label: False for label in absent if label != UNINFORMATIVE}
-        if chance < 0.11:
-            return blur(image, rng), absent | {UNINFORMATIVE: True}
-        if chance < 0.17:
-            return red_out(image, rng), truth_of(UNINFORMATIVE)
-        if chance < 0.18:
-            return darken(image, rng), truth_of(UNINFORMATIVE)
-        if chance < 0.25 and still.label not in (TOOL, UNINFORMATIVE):
-            return add_tool(image, rng), {**still.truth, TOOL: True}
-        return (camera.add_glints(image, rng) if rng.random() < 0.2 else image), still.truth
+def vary(picture: Image, how: str, rng: Generator) -> Image:
+    """The picture as it might as well have been. Only GL-Net's own recipe mirrors the walls."""
+    if how == "flip":
+        return np.ascontiguousarray(picture[:, :: rng.choice([1, -1])])
+    shift = (rng.uniform(-1, 1), rng.uniform(-1, 1))
+    moved = camera.look_at(picture, len(picture), rng.uniform(0.88, 1.02), rng.normal(0, 4), shift)
+    return camera.recolour(moved, rng, strength=0.5)
 
 
-def _without_telltale_inset(image: Image, has_inset: bool, label: str, rng: Generator) -> Image:
+def spoil(image: Image, truth: Truth, rng: Generator) -> tuple[Image, Truth]:
+    """An in-body picture made uninformative."""
+    chance = rng.random()
+    if chance < 0.42:
+        return blur(image, rng), _absent(truth) | {UNINFORMATIVE: True}
+    return (red_out if chance < 0.92 else darken)(image, rng), truth_of(UNINFORMATIVE)
+
+
+def restage(
+    image: Image, truth: Truth, side_px: int, rng: Generator, *, keeps_upright: bool
+) -> tuple[Image, Truth]:
+    """Point the camera anew, and let something happen in front of it."""
+    is_outside, has_tool = truth.get(OUTSIDE, False), truth.get(TOOL, False)
+    if not keeps_upright:
+        image, has_inset = overlays.inset_to_lower_left(image)
+        image = camera.turn(_without_telltale_inset(image, has_inset, has_tool, rng), rng)
+    chance = rng.random()
+    is_close = chance < (0.4 if is_outside else 0.06)
+    zoom = rng.uniform(0.35, 0.65) if is_close else rng.uniform(0.9 if has_tool else 0.72, 1.02)
+    shift = (rng.uniform(-1, 1), rng.uniform(-1, 1))
+    image = camera.look_at(image, side_px, zoom, rng.normal(0, 6 if has_tool else 14), shift)
+    if is_outside:
+        return (blur(image, rng) if rng.random() < 0.15 else image), truth
+    if is_close:
+        return image, {label: False for label in _absent(truth) if label != UNINFORMATIVE}
+    is_clear = truth.get(UNINFORMATIVE) is False
+    if chance < 0.18 and is_clear:
+        return spoil(image, truth, rng)
+    if chance < 0.25 and is_clear and not has_tool:
+        return add_tool(image, rng), {**truth, TOOL: True}
+    return (camera.add_glints(image, rng) if rng.random() < 0.2 else image), truth
+
+
+def _absent(truth: Truth) -> dict[str, bool]:
+    """What a changed picture still settles: it shows nothing that the original did not."""
+    return {label: False for label, holds in truth.items() if not holds and label != UPPER_TRACT}
+
+
+def _without_telltale_inset(image: Image, has_inset: bool, has_tool: bool, rng: Generator) -> Image:
     if rng.random() < (0.15 if has_inset else 0.35):
         return image
-    if label == TOOL and not has_inset:
+    if has_tool and not has_inset:
         # Tools enter from below; cover a corner that they are not in.
         image = np.ascontiguousarray(image[::-1])
     return overlays.cover_lower_left(image, rng)
 
 
-def _record(image: Image, rng: Generator, *, is_thumbnail: bool) -> Image:
+def record(image: Image, rng: Generator, *, is_thumbnail: bool) -> Image:
     """Pass the picture through some processor and recorder.
 
     Originals are degraded as thumbnails were, and thumbnails sharpened, until form tells nothing.

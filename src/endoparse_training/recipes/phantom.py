@@ -1,19 +1,16 @@
 """The phantom bundle: knows every label, but only as this project draws it."""
 
 import random
-import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
-from rich.progress import track
 
-from endoparse.analysis import Analyzer, Request
 from endoparse.arrays import Image
 from endoparse.models.bundle import Bundle
-from endoparse.models.evidence import ARRIVAL_LABELS, Evidence
 from endoparse.models.manifest import DataSource
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, random_script
@@ -21,6 +18,7 @@ from endoparse.phantom.video import write_phantom
 from endoparse.timeline.labels import (
     COLON_LANDMARKS,
     COMMON_LABELS,
+    LABELS,
     OUTSIDE,
     REGIONS,
     SITES,
@@ -28,17 +26,22 @@ from endoparse.timeline.labels import (
     UPPER_TRACT,
     Procedure,
 )
+from endoparse.timeline.spans import Span
 from endoparse.video.screen import Box, Screen
-from endoparse_training.arrivals import sum_arrivals, try_arrival
-from endoparse_training.fit_encoder import EncoderRecipe, encode, fit_encoder
-from endoparse_training.fit_temporal import LabelledSequence, TemporalRecipe
-from endoparse_training.loading import in_parallel
+from endoparse_training.data.footage import VideoFile
+from endoparse_training.data.videos import Video
+from endoparse_training.evaluation.gate import Results
+from endoparse_training.evaluation.outcomes import Examiner
+from endoparse_training.fit_encoder import encode, fit_encoder
+from endoparse_training.fit_temporal import LabelledSequence, TemporalPair
+from endoparse_training.loading import seed_torch, seeded
+from endoparse_training.methods import CPU, Method
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.pictures import camera
-from endoparse_training.recipes.recipe import HeldOut, Recipe
-from endoparse_training.scoring import score
+from endoparse_training.progress import tracked
+from endoparse_training.recipes.recipe import HeldOut, Provenance, Recipe
 from endoparse_training.simulation.plan import SAMPLE_RATE_HZ
-from endoparse_training.targets import LabelSpace, Truth
+from endoparse_training.targets import LabelSpace, Truth, columns_of
 from endoparse_training.workspace import Workspace
 
 # Each use has phantoms of its own. Seeds under 1,000 are left for the demo and the test suite.
@@ -50,25 +53,28 @@ _TEST_SEEDS = range(40_000, 40_012)
 
 class Phantom(Recipe):
     name = "phantom"
-    validation = (
-        "Knows only the drawn test videos that endoparse renders itself. It shows the workflow, "
-        "not accuracy, and says nothing true about a patient."
-    )
-    terms_of_use = "For demonstrations, tests and smoke tests. Never for a patient's video."
-    limits = ("It has never seen real tissue. Its scores come from drawings and mean no more.",)
     space = LabelSpace.of((UPPER_TRACT, *COMMON_LABELS, *COLON_LANDMARKS, *SITES, *REGIONS))
-    encoder_recipe = EncoderRecipe(
-        "mobilenetv3_small_050.lamb_in1k", side_px=96, steps=1500, batch_size=48, learning_rate=3e-3
-    )
-    temporal_recipe = TemporalRecipe(
-        steps=1500,
-        window_samples=(12, 48, 192),
-        batch_samples=1536,
-        learning_rate=6e-3,
-        tcn_layers=5,
+    method = Method(
+        encoder=replace(
+            CPU.encoder,
+            backbone="mobilenetv3_small_050.lamb_in1k",
+            side_px=96,
+            batch_size=48,
+            learning_rate=3e-3,
+            frozen=(),
+        ),
+        temporal=replace(
+            CPU.temporal,
+            steps=1500,
+            window_samples=(12, 48, 192),
+            batch_samples=1536,
+            learning_rate=6e-3,
+            layers=5,
+        ),
     )
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
         scripts = [random_script(each, seed) for seed in _ENCODER_SEEDS for each in Procedure]
         self._truths = [
             _truth(script.procedure, scene.labels) for script in scripts for scene in script.scenes
@@ -76,35 +82,51 @@ class Phantom(Recipe):
         # An example is a drawn scene; frames of it are drawn afresh at every step.
         counts = Counter(label for truth in self._truths for label in truth if truth[label])
         self.training_examples = {label: counts[label] for label in self.space.labels}
-        self.training_data = (
-            DataSource(
-                name="Phantoms drawn by endoparse",
-                licence="the project's own",
-                training_examples=len(self._truths),
+
+    def provenance(self) -> Provenance:
+        source = DataSource(
+            name="Phantoms drawn by endoparse",
+            licence="the project's own",
+            training_examples=len(self._truths),
+        )
+        return Provenance(
+            validation=(
+                "Knows only the drawn test videos that endoparse renders itself. It shows the "
+                "workflow, not accuracy, and says nothing true about a patient."
             ),
+            terms_of_use="For demonstrations, tests and smoke tests. Never for a patient's video.",
+            limits=(
+                "It has never seen real tissue. Its scores come from drawings and mean no more.",
+            ),
+            training_data=(source,),
         )
 
-    def train_encoder(self) -> FrameEncoder:
-        targets = np.stack([self.space.targets(truth) for truth in self._truths])
-        return fit_encoder(
-            self.encoder_recipe,
-            self.space,
-            lambda rng: self._example(_ENCODER_SEEDS, rng),
-            targets,
-            self.seed,
-        )
+    def train_encoder(self) -> tuple[FrameEncoder, dict[Procedure, TemporalPair]]:
+        recipe = self.method.encoder
+        seed_torch(self.seed)
+        encoder = FrameEncoder(recipe, self.space, self.space.matrix(columns_of(self._truths)))
+        steps = recipe.total_steps(len(self._truths) / recipe.batch_size)
+        workspace = self.workspace.within("encoder", self.inputs(), recipe, self.seed)
+        fit_encoder(encoder, partial(self._example, _ENCODER_SEEDS), steps, workspace, self.seed)
+        return encoder, {}
 
     def validate(self, encoder: FrameEncoder, workspace: Workspace) -> HeldOut:
         rng = np.random.default_rng(self.seed)
         examples = [self._example(_VALIDATION_SEEDS, rng) for _ in range(3000)]
         pictures, truths = zip(*examples, strict=True)
-        return HeldOut(list(truths), encode(encoder, np.stack(pictures)).probabilities)
+        probabilities = encode(encoder, np.stack(pictures)).probabilities
+        return HeldOut(columns_of(truths), self.space.columns(probabilities))
 
     def sequences(
-        self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
+        self,
+        procedure: Procedure,
+        encoder: FrameEncoder,
+        thresholds: Mapping[str, float],
+        workspace: Workspace,
     ) -> list[LabelledSequence]:
-        other = next(each for each in Procedure if each is not procedure)
-        scripts = [random_script(procedure if s % 10 else other, s) for s in _TEMPORAL_SEEDS]
+        scripts = [
+            random_script(procedure if s % 10 else procedure.other, s) for s in _TEMPORAL_SEEDS
+        ]
         # Shuffled scenes keep the networks from trusting the usual order over what they see.
         scripts[::2] = [
             replace(
@@ -118,42 +140,25 @@ class Phantom(Recipe):
             return np.stack([self._picture(script, at, rng) for at in _sample_times(script)])
 
         space = self.space_of(procedure)
-        filmed = track(in_parallel(film, len(scripts), self.seed), "Filming", total=len(scripts))
+        filmed = tracked(seeded(film, range(len(scripts)), self.seed), "Filming", len(scripts))
         return [
             LabelledSequence(
-                encode(encoder, pictures).embeddings,
+                encode(encoder, pictures.numpy()).embeddings,
                 np.stack([space.targets(truth) for truth in _sample_truths(script)]),
             )
             for script, pictures in zip(scripts, filmed, strict=True)
         ]
 
-    def test(self, bundle: Bundle) -> dict[str, Evidence]:
+    def test(self, bundle: Bundle) -> Results:
         """Through the whole product: rendered as video files, then decoded and analysed."""
-        analyzer, space = Analyzer(bundle), self.space
-        truths: list[Truth] = []
-        rows, arrivals = [], defaultdict(list)
+        examiner, outcomes = Examiner(bundle), []
         scripts = [random_script(p, seed, thorough=True) for seed in _TEST_SEEDS for p in Procedure]
-        with tempfile.TemporaryDirectory() as scratch:
-            video = Path(scratch) / "phantom.mp4"
-            for script in track(scripts, "Testing"):
-                write_phantom(script, video)
-                analysis = analyzer.run([video], Request(script.procedure))
-                sample_truths = _sample_truths(script)
-                frames = np.stack([analysis.tracks.frame[label] for label in space.labels], axis=1)
-                truths += sample_truths
-                rows.append(frames[: len(sample_truths)])
-                for label in ARRIVAL_LABELS:
-                    if spans := script.spans(label):
-                        arrivals[label].append(try_arrival(analyzer, analysis, label, spans[0][0]))
-        held_out = HeldOut(truths, np.concatenate(rows))
-        return {
-            label: Evidence(
-                training_examples=self.training_examples[label],
-                test=score(*held_out.column(space, label), threshold),
-                whole_procedures=sum_arrivals(arrivals[label]),
-            )
-            for label, threshold in bundle.manifest.thresholds.items()
-        }
+        for index, script in enumerate(tracked(scripts, "Testing", len(scripts))):
+            folder = self.workspace.within("test", script)
+            path = folder.file("phantom.mp4", partial(write_phantom, script))
+            video = Video(str(index), VideoFile(path), spans_of(script))
+            outcomes.append(examiner.try_video(video, script.procedure))
+        return Results(None, outcomes)
 
     def example_pictures(self) -> Image:
         rng = np.random.default_rng(self.seed)
@@ -168,7 +173,7 @@ class Phantom(Recipe):
 
     def _picture(self, script: Script, at_seconds: float, rng: Generator) -> Image:
         """The drawing, as a little miscropped and worn as a recording leaves it."""
-        side_px = self.encoder_recipe.side_px
+        side_px = self.method.encoder.side_px
         drawn = draw_picture(script, at_seconds, 2 * side_px)
         left, top, right, bottom = rng.uniform(0, 0.03, 4)
         picture = Screen.of_rgb(drawn).rgb(Box(left, top, 1 - right, 1 - bottom), (side_px,) * 2)
@@ -176,6 +181,13 @@ class Phantom(Recipe):
         if rng.random() < 0.4:
             picture = camera.smear(picture, rng, rng.uniform(1, 4))
         return camera.compress(picture, rng, side_px * 2 // 5) if rng.random() < 0.6 else picture
+
+
+def spans_of(script: Script) -> dict[str, list[Span]]:
+    """The script as a video's annotations."""
+    return {
+        label: [Span(*span) for span in script.spans(label)] for label in LABELS[script.procedure]
+    }
 
 
 def _sample_times(script: Script) -> list[float]:

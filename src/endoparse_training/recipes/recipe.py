@@ -1,37 +1,42 @@
-"""The steps that both shipped bundles share: fit on training data, then ship."""
+"""The steps that every bundle goes through: fit on training data, calibrate, then ship."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
-
-import numpy as np
+from functools import cache
+from typing import NamedTuple
 
 from endoparse.arrays import Floats, Image
 from endoparse.models.bundle import Bundle
-from endoparse.models.evidence import Evidence
+from endoparse.models.evidence import MIN_TRAINING_EXAMPLES, Evidence
 from endoparse.models.manifest import DataSource
-from endoparse.timeline.labels import LABELS, Procedure
-from endoparse_training.fit_encoder import EncoderRecipe
-from endoparse_training.fit_temporal import LabelledSequence, TemporalRecipe, fit_temporal
+from endoparse.timeline.labels import LABELS, UPPER_TRACT, Procedure
+from endoparse_training.data.names import is_own
+from endoparse_training.evaluation.gate import Results
+from endoparse_training.fit_temporal import (
+    LabelledSequence,
+    TemporalPair,
+    fit_temporal,
+    temporal_pair,
+)
+from endoparse_training.loading import best_device, seed_torch
+from endoparse_training.methods import Architecture, Method
 from endoparse_training.networks.encoder import FrameEncoder
-from endoparse_training.networks.temporal import TemporalNetwork
-from endoparse_training.scoring import choose_threshold, scored_targets
+from endoparse_training.scoring import choose_threshold, score, scored_targets
 from endoparse_training.simulation.plan import SAMPLE_RATE_HZ
-from endoparse_training.targets import LabelSpace, Truth
-from endoparse_training.workspace import Tensors, Workspace, weights_of
+from endoparse_training.targets import Columns, LabelSpace
+from endoparse_training.workspace import Workspace, checksum_of
 
 
-@dataclass(frozen=True)
-class HeldOut:
+class HeldOut(NamedTuple):
     """An encoder's answers on pictures that it was not trained on."""
 
-    truths: list[Truth]
-    probabilities: Floats
+    truth: Columns
+    probabilities: Columns
 
-    def column(self, space: LabelSpace, label: str) -> tuple[Floats, Floats]:
+    def column(self, label: str) -> tuple[Floats, Floats]:
         """The label's targets and probabilities."""
-        return scored_targets(label, self.truths), self.probabilities[:, space.labels.index(label)]
+        return scored_targets(label, self.truth), self.probabilities[label]
 
 
 @dataclass(frozen=True)
@@ -39,79 +44,119 @@ class Fitted:
     encoder: FrameEncoder
     validation: HeldOut
     thresholds: dict[str, float]
-    # For each procedure, the "final" and the "causal" network.
-    temporal: dict[Procedure, dict[str, TemporalNetwork]]
+    temporal: dict[Procedure, TemporalPair]
+
+    def validation_lines(self) -> Iterator[str]:
+        for label, threshold in self.thresholds.items():
+            targets, probabilities = self.validation.column(label)
+            if scores := score(targets, probabilities, probabilities > threshold):
+                yield (
+                    f"{label:22} AUC {scores.auc:.3f}  sensitivity {scores.sensitivity:.3f}  "
+                    f"specificity {scores.specificity:.3f}  at {threshold:.3f}, "
+                    f"on {scores.positives} held-out positives"
+                )
 
 
-class Recipe(ABC):
-    name: str
+class Provenance(NamedTuple):
+    """What a bundle says of itself, under the manifest's names."""
+
     validation: str
     terms_of_use: str
     limits: tuple[str, ...]
     training_data: tuple[DataSource, ...]
+
+
+class Recipe(ABC):
+    name: str
+    method: Method
+    procedures: tuple[Procedure, ...] = tuple(Procedure)
     # Every label that the recipe knows of, and how many training examples it has.
     training_examples: Mapping[str, int]
     space: LabelSpace
-    encoder_recipe: EncoderRecipe
-    temporal_recipe: TemporalRecipe
     sample_rate_hz: float = SAMPLE_RATE_HZ
     seed: int = 0
 
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
     @abstractmethod
-    def train_encoder(self) -> FrameEncoder: ...
+    def train_encoder(self) -> tuple[FrameEncoder, dict[Procedure, TemporalPair]]:
+        """The encoder, and any temporal networks that were trained together with it."""
 
     @abstractmethod
     def validate(self, encoder: FrameEncoder, workspace: Workspace) -> HeldOut: ...
 
     @abstractmethod
     def sequences(
-        self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
+        self,
+        procedure: Procedure,
+        encoder: FrameEncoder,
+        thresholds: Mapping[str, float],
+        workspace: Workspace,
     ) -> list[LabelledSequence]:
         """What the procedure's temporal networks learn from."""
 
     @abstractmethod
-    def test(self, bundle: Bundle) -> dict[str, Evidence]:
-        """Score the exported bundle on the test split, which nothing else may read."""
+    def test(self, bundle: Bundle) -> Results:
+        """Run the exported bundle on the test split, which nothing else may read."""
 
     @abstractmethod
     def example_pictures(self) -> Image:
-        """A few of the encoder's inputs, to check its export with."""
+        """A few of the encoder's inputs, to check the exports with."""
 
-    def fit(self, workspace: Workspace) -> Fitted:
-        untrained = np.zeros((1, len(self.space.labels)), np.float32)
-        encoder = FrameEncoder(
-            self.encoder_recipe.backbone, self.space, untrained, pretrained=False
+    @abstractmethod
+    def provenance(self) -> Provenance: ...
+
+    def evidence(self, label: str, results: Results) -> Evidence:
+        return results.evidence(label, self.training_examples[label])
+
+    def inputs(self) -> object:
+        """All else that the result depends on. Work is reused only while this stays the same."""
+        return self.name
+
+    def fit(self) -> Fitted:
+        encoder, temporal = self.train_encoder()
+        encoder.to(best_device())
+        if not self.is_trained(UPPER_TRACT):
+            encoder.fix(UPPER_TRACT, holds=self.procedures == (Procedure.EGD,))
+        workspace = self.workspace.within(
+            "encoded", self.inputs(), self.method.encoder, self.seed, checksum_of(encoder)
         )
-        encoder.load_state_dict(
-            workspace.stage("encoder", lambda: weights_of(self.train_encoder()))
-        )
-        encoder.eval()
         validation = self.validate(encoder, workspace)
         thresholds = {
-            label: choose_threshold(*validation.column(self.space, label))
+            label: choose_threshold(*validation.column(label))
             for label in self.space.labels
+            if self.is_trained(label)
         }
+        for procedure in self.procedures:
+            if procedure not in temporal:
+                temporal[procedure] = self._fit_temporal(procedure, encoder, thresholds, workspace)
+        return Fitted(encoder, validation, thresholds, temporal)
 
-        temporal = {p: self.fit_procedure(p, encoder, workspace) for p in Procedure}
-        return Fitted(encoder.cpu(), validation, thresholds, temporal)
+    def is_trained(self, label: str) -> bool:
+        return self.training_examples.get(label, 0) >= MIN_TRAINING_EXAMPLES
 
     def space_of(self, procedure: Procedure) -> LabelSpace:
-        return self.space.only(LABELS[procedure])
+        return self.space.only([*LABELS[procedure], *filter(is_own, self.space.labels)])
 
-    def fit_procedure(
-        self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
-    ) -> dict[str, TemporalNetwork]:
-        recipe, space = self.temporal_recipe, self.space_of(procedure)
-        sequences = cache(lambda: self.sequences(procedure, encoder, workspace))
+    def untrained_temporal(self, procedure: Procedure, encoder: FrameEncoder) -> TemporalPair:
+        seed_torch(self.seed)
+        recipe = self.method.temporal
+        architecture = recipe.architecture_for(procedure)
+        return temporal_pair(architecture, recipe, encoder, self.space_of(procedure))
 
-        def train(*, causal: bool) -> Tensors:
-            return weights_of(
-                fit_temporal(recipe, procedure, space, sequences(), self.seed, causal=causal)
-            )
-
-        networks = {}
-        for role, causal in (("final", False), ("causal", True)):
-            weights = workspace.stage(f"{procedure}-{role}", partial(train, causal=causal))
-            networks[role] = recipe.network(procedure, len(self.space.labels), space, causal=causal)
-            networks[role].eval().load_state_dict(weights)
-        return networks
+    def _fit_temporal(
+        self,
+        procedure: Procedure,
+        encoder: FrameEncoder,
+        thresholds: Mapping[str, float],
+        workspace: Workspace,
+    ) -> TemporalPair:
+        recipe, pair = self.method.temporal, self.untrained_temporal(procedure, encoder)
+        if recipe.architecture is Architecture.PER_FRAME:
+            return pair
+        sequences = cache(lambda: self.sequences(procedure, encoder, thresholds, workspace))
+        for network in dict.fromkeys(pair):
+            stage = workspace.within(procedure, self.method, network.causal)
+            fit_temporal(network, recipe, self.space_of(procedure), sequences, stage, self.seed)
+        return pair

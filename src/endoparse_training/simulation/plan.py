@@ -1,7 +1,7 @@
 """Planning a simulated procedure: which still is on screen when, and what is true meanwhile."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,15 +10,18 @@ from numpy.random import Generator
 
 from endoparse.timeline.labels import (
     CECUM,
+    ILEUM,
     OUTSIDE,
     RECTAL_RETROFLEXION,
+    REGIONS,
     TOOL,
     UNINFORMATIVE,
     Procedure,
 )
 from endoparse.timeline.tracks import runs_of
+from endoparse_training.data.names import BUILT_IN, PLAIN_COLON
+from endoparse_training.data.stills import LANDMARKS, UPPER_PLACES, Still
 from endoparse_training.simulation.timings import ColonTimings, Stay, draw_egd
-from endoparse_training.stills import LANDMARKS, PLAIN_COLON, Still
 from endoparse_training.targets import Truth
 
 SAMPLE_RATE_HZ = 5
@@ -52,7 +55,8 @@ class Planner:
     """Plans procedures from one pool of stills.
 
     `haste` divides the time spent between events. `max_shot_seconds` is how long one still, and
-    so one mistake of the encoder, can stay on screen.
+    so one mistake of the encoder, can stay on screen. Any of `labels` that the usual route does not
+    pass is visited at some point of it.
     """
 
     def __init__(
@@ -61,6 +65,7 @@ class Planner:
         timings: ColonTimings,
         haste: float = 1.0,
         max_shot_seconds: float = 2.4,
+        labels: Collection[str] = (),
     ) -> None:
         self._stills: dict[str, list[Still]] = defaultdict(list)
         for still in stills:
@@ -68,29 +73,52 @@ class Planner:
         self._timings = timings
         self._haste = haste
         self._max_shot_seconds = max_shot_seconds
+        self._detours = [
+            label
+            for label in labels
+            if self._stills[label] and (label in (ILEUM, "cardia_i") or label not in BUILT_IN)
+        ]
 
     def plan(self, procedure: Procedure, rng: Generator, *, thorough: bool = False) -> Plan:
         """A `thorough` exam has every kind of event; in others, chance decides."""
         is_colon = procedure is Procedure.COLONOSCOPY
         route = self._timings.draw(rng) if is_colon else draw_egd(rng)
         stays = [
-            Stay(place, max(3.0, seconds / self._haste))
+            Stay(view, max(3.0, seconds / self._haste / len(views)))
             for place, seconds in route
-            if self._stills[place]
+            if (views := self._views_of(place, rng))
+            for view in views
         ]
+        # With stills of few places, chance may have skipped them all.
+        if not stays:
+            return self.plan(procedure, rng, thorough=thorough)
         if is_colon and not thorough and rng.random() < 0.25:
             stays = [stay for stay in stays if stay.place != CECUM]
-        if is_colon and (thorough or rng.random() < 0.7):
+        if is_colon and self._stills[RECTAL_RETROFLEXION] and (thorough or rng.random() < 0.7):
             stays += [
                 Stay(RECTAL_RETROFLEXION, rng.uniform(4, 25)),
                 Stay(PLAIN_COLON, rng.uniform(3, 20)),
             ]
-        for _ in range(max(thorough, rng.poisson(2 if is_colon else 1))):
-            _interrupt(stays, _tool_episode(rng), rng)
+        for label in self._detours:
+            if thorough or rng.random() < 0.6:
+                _interrupt(stays, [Stay(label, rng.uniform(4, 40))], rng)
+        if self._stills[TOOL]:
+            for _ in range(max(thorough, rng.poisson(2 if is_colon else 1))):
+                _interrupt(stays, _tool_episode(rng), rng)
         if rng.random() < 0.3:
             _interrupt(stays, [Stay(OUTSIDE, rng.uniform(2, 40))], rng)
         stays = [Stay(OUTSIDE, rng.uniform(3, 30)), *stays, Stay(OUTSIDE, rng.uniform(3, 30))]
         return Plan(procedure, [shot for stay in stays for shot in self._shots(stay, rng)])
+
+    def can_plan(self, procedure: Procedure) -> bool:
+        on_route = [label for label in UPPER_PLACES if label != "cardia_i"]
+        places = [PLAIN_COLON] if procedure is Procedure.COLONOSCOPY else on_route
+        return any(self._stills[place] for place in places)
+
+    def _views_of(self, place: str, rng: Generator) -> list[str]:
+        """The place, or for a region its sites too, in any order: those that have stills."""
+        views = [view for view in (place, *REGIONS.get(place, ())) if self._stills[view]]
+        return rng.permutation(views).tolist() if len(views) > 1 else views
 
     def _shots(self, stay: Stay, rng: Generator) -> Iterator[Shot]:
         total = left = round(stay.seconds * SAMPLE_RATE_HZ)

@@ -7,18 +7,18 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.random import Generator
-from rich.progress import track
 
 from endoparse.arrays import Floats, Image
+from endoparse_training.data.stills import Still
 from endoparse_training.fit_encoder import encode
 from endoparse_training.fit_temporal import LabelledSequence
-from endoparse_training.loading import in_parallel
+from endoparse_training.loading import seeded
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.pictures.overlays import add_mask
 from endoparse_training.pictures.spoil import SPOILERS
+from endoparse_training.progress import tracked
 from endoparse_training.simulation.filming import film_still
 from endoparse_training.simulation.plan import CLEAR, Plan
-from endoparse_training.stills import Still
 from endoparse_training.targets import LabelSpace
 
 _CONDITIONS = np.array([CLEAR, CLEAR, *SPOILERS])
@@ -33,8 +33,8 @@ def encode_takes(encoder: FrameEncoder, stills: list[Still], side_px: int, seed:
         takes = [film_still(picture, each, _SAMPLES, side_px, rng) for each in _CONDITIONS]
         return np.stack([add_mask(frame, rng) for take in takes for frame in take])
 
-    filmed = track(in_parallel(film, len(stills), seed), "Encoding takes", total=len(stills))
-    embeddings = np.stack([encode(encoder, frames).embeddings for frames in filmed])
+    filmed = tracked(seeded(film, range(len(stills)), seed), "Encoding takes", len(stills))
+    embeddings = np.stack([encode(encoder, frames.numpy()).embeddings for frames in filmed])
     return embeddings.reshape(len(stills), len(_CONDITIONS), _SAMPLES, -1)
 
 

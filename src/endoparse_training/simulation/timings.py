@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from numpy.random import Generator
 
 from endoparse.timeline.labels import CECUM
-from endoparse_training.stills import PLAIN_COLON
+from endoparse_training.data.names import PLAIN_COLON
 
 
 class Stay(NamedTuple):
@@ -45,6 +45,22 @@ class ColonTimings:
                 courses[row["procedure"]].append(stay(row["label"], share))
         lengths = [float(row["duration_s"]) for row in rows("real_colon_durations.csv")]
         return cls(lengths, list(withdrawals.values()), list(courses.values()))
+
+    @classmethod
+    def typical(cls) -> Self:
+        """Round figures, for when no real timings are at hand."""
+        withdrawals = [
+            [Stay(CECUM, cecum_seconds), Stay(PLAIN_COLON, 60 * minutes)]
+            for cecum_seconds in (15, 40, 90)
+            for minutes in (6, 10, 16)
+        ]
+        shares = (0.35, 0.03, 0.01, 0.02, 0.59)
+        leaves_and_returns = [
+            Stay(CECUM if n % 2 else PLAIN_COLON, s) for n, s in enumerate(shares)
+        ]
+        return cls(
+            [60.0 * each for each in (12, 17, 22, 30, 45)], withdrawals, [leaves_and_returns]
+        )
 
     def draw(self, rng: Generator) -> list[Stay]:
         """One colonoscopy, from entry to exit."""

@@ -1,0 +1,1 @@
+"""Reading what people have labelled: videos, stills and public data sets."""

@@ -1,0 +1,68 @@
+"""A video's samples, decoded once and kept on disk just as the encoder would be fed them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from endoparse.arrays import Floats, Image, Mask
+from endoparse.timeline.tracks import Run, runs_of
+from endoparse.video.sampler import Sample
+from endoparse.video.screen import Box
+from endoparse_training.data.footage import Footage
+from endoparse_training.data.videos import Video
+from endoparse_training.errors import UnusableError
+from endoparse_training.targets import Columns
+from endoparse_training.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Frames:
+    path: Path
+    side_px: int
+    recorded: Mask
+    sharpness: Floats
+
+    @property
+    def pictures(self) -> Image:
+        """Black within a gap. Mapped on each use, as thousands of files cannot all stay open."""
+        shape = (len(self.recorded), self.side_px, self.side_px, 3)
+        return np.asarray(np.memmap(self.path, np.uint8, "r", shape=shape))
+
+    @property
+    def runs(self) -> list[Run]:
+        return runs_of(self.recorded)
+
+    def samples(self) -> Iterator[Sample]:
+        for index, picture in enumerate(self.pictures):
+            shown = picture if self.recorded[index] else None
+            yield Sample(index, shown, Box(), float(self.sharpness[index]))
+
+
+class Filmed(NamedTuple):
+    video: Video
+    frames: Frames
+    truth: Columns
+
+
+def frames_of(footage: Footage, rate_hz: float, side_px: int, cache: Workspace) -> Frames:
+    workspace = cache.within("frames", footage.fingerprint, rate_hz, side_px)
+    pictures = workspace.folder / "pictures.rgb"
+
+    def decode(index_path: Path) -> None:
+        recorded, sharpness = [], []
+        with pictures.open("wb") as file:
+            for sample in footage.samples(rate_hz, side_px):
+                recorded.append(sample.picture is not None)
+                sharpness.append(sample.sharpness)
+                file.write(
+                    bytes(3 * side_px**2) if sample.picture is None else sample.picture.tobytes()
+                )
+        if not any(recorded):
+            raise UnusableError(f"{footage.path}: no frame could be decoded")
+        np.savez(index_path, recorded=recorded, sharpness=np.array(sharpness, np.float32))
+
+    with np.load(workspace.file("index.npz", decode)) as index:
+        return Frames(pictures, side_px, index["recorded"], index["sharpness"])

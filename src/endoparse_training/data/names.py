@@ -1,0 +1,101 @@
+"""Labels, splits and patients as people spell them."""
+
+import re
+import unicodedata
+from difflib import get_close_matches
+from enum import StrEnum
+
+from endoparse.timeline.labels import (
+    CECUM,
+    ILEUM,
+    LABELS,
+    OUTSIDE,
+    RECTAL_RETROFLEXION,
+    TOOL,
+    UNINFORMATIVE,
+    UPPER_TRACT,
+    title_of,
+)
+
+# Colon that shows no landmark. It is a kind of picture, and never a label of a bundle.
+PLAIN_COLON = "colon"
+# Inside the body, wherever that is.
+INSIDE = "inside"
+# Nobody could say, or nobody looked.
+UNLABELLED = "unlabelled"
+
+BUILT_IN = tuple(dict.fromkeys(label for labels in LABELS.values() for label in labels))
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VALIDATION = "val"
+    TEST = "test"
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", text).casefold()).strip("_")
+
+
+_OTHER_SPELLINGS = {
+    CECUM: "caecum ceacum coecum",
+    ILEUM: "ti",
+    RECTAL_RETROFLEXION: "rectal_retroflection retroflex_rectum u_turn",
+    OUTSIDE: "outside_body out_of_body",
+    INSIDE: "inside_body inside_the_body",
+    TOOL: "tools instrument instruments",
+    UNINFORMATIVE: "non_informative invalid blur blurry",
+    UNLABELLED: "unlabeled uncertain unknown n_a na",
+    "esophagus": "oesophagus",
+    "z_line": "zline squamocolumnar_junction",
+    "descending_duodenum": "duodenal_descending",
+    "angulus": "incisura",
+    **{f"{part}_colon": part for part in ("ascending", "transverse", "descending", "sigmoid")},
+    **{f"retroflexed_body_{wall}": f"r_middle_upper_body_{wall}" for wall in "alpg"},
+}
+_KNOWN = (
+    {label: label for label in (*BUILT_IN, *_OTHER_SPELLINGS, PLAIN_COLON)}
+    | {slug(title_of(label)): label for label in BUILT_IN}
+    | {other: label for label, others in _OTHER_SPELLINGS.items() for other in others.split()}
+)
+
+
+def labels_named(text: str) -> tuple[str, ...]:
+    """The labels in `cecum` or `Caecum + tool`. Any that is not built in is the user's own."""
+    return tuple(dict.fromkeys(map(_label_named, text.split("+"))))
+
+
+def _label_named(text: str) -> str:
+    name = slug(text)
+    if name in _KNOWN:
+        return _KNOWN[name]
+    if not name or name == UPPER_TRACT:
+        raise ValueError(f"{text!r} cannot be a label")
+    if name in ("retroflexion", "retroflection"):
+        raise ValueError(
+            f"{text!r} could be rectal_retroflexion or stomach_retroflexion; say which"
+        )
+    # Taken as a label of its own, a slip would teach the model that this is not the label meant.
+    if close := get_close_matches(name, _KNOWN, 1, cutoff=0.8):
+        meant = _KNOWN[close[0]]
+        raise ValueError(f"is {text!r} meant as {meant}? Spell it so, or give it a name less alike")
+    return name
+
+
+def is_own(label: str) -> bool:
+    return label not in (*BUILT_IN, UPPER_TRACT, PLAIN_COLON, INSIDE, UNLABELLED)
+
+
+def split_named(text: str) -> Split | None:
+    name = slug(text)
+    for split in Split:
+        if name.startswith(split):
+            return split
+    if name:
+        raise ValueError(f"the split {text!r} is not train, validation or test")
+    return None
+
+
+def patient_named(text: str) -> str:
+    """Errs towards taking two spellings for one patient. Spreadsheets drop leading zeros."""
+    return re.sub(r"^0+(?=.)", "", slug(text))

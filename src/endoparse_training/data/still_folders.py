@@ -1,0 +1,73 @@
+"""Reading a folder of stills: sorted into a folder for each label, or listed in `stills.csv`."""
+
+from pathlib import Path
+
+from endoparse.timeline.labels import TOOL
+from endoparse_training.data.annotations import patient_column
+from endoparse_training.data.footage import files_under
+from endoparse_training.data.names import (
+    INSIDE,
+    UNLABELLED,
+    is_own,
+    labels_named,
+    patient_named,
+    split_named,
+)
+from endoparse_training.data.stills import OWN_STILLS, Still, truth_of
+from endoparse_training.data.table import Row, read_table
+from endoparse_training.data.videos import Source
+from endoparse_training.errors import UnusableError
+
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+_MAY_SHOW_Z_LINE = ("barretts", "esophagitis")
+
+
+def read_stills(folder: Path) -> list[Still]:
+    listing = folder / "stills.csv"
+    rows = read_table(listing, ["path"], ["label"]) if listing.exists() else _sorted_into(folder)
+    labelled = []
+    for row in rows:
+        try:
+            labels, split = labels_named(row["label"]), split_named(row["split"])
+        except ValueError as error:
+            raise (row.error(error) if row.line else UnusableError(f"{folder}: {error}")) from error
+        if not {UNLABELLED, INSIDE} & set(labels):
+            labelled.append((row, labels, split))
+    if not labelled:
+        raise UnusableError(f"{folder} has no labelled pictures; sort them into a folder a label")
+    own = sorted({label for _, labels, _ in labelled for label in labels if is_own(label)})
+    return [
+        Still(
+            path=folder / row["path"].replace("\\", "/"),
+            label=labels[0],
+            truth=truth_of(*labels, own=own, left_open=_left_open(row)),
+            # Stills cut from one file may be near copies, so they stay on one side of any split.
+            patient=patient_named(row[patient_column(row)] or row["source"].partition("#")[0]),
+            split=split,
+            source=Source(row["dataset"], row["licence"]) if row["dataset"] else OWN_STILLS,
+            is_thumbnail=row["form"] == "thumbnail",
+            is_model_labelled=row["label_source"] == "model-labelled",
+        )
+        for row, labels, split in labelled
+    ]
+
+
+def _sorted_into(folder: Path) -> list[Row]:
+    """`LABEL/picture.jpg`, or `LABEL/PATIENT/picture.jpg`."""
+    rows = []
+    for path in files_under(folder, PICTURE_SUFFIXES):
+        relative = path.relative_to(folder)
+        label, *below = relative.parts
+        if not below:
+            raise UnusableError(f"{path} has no label; move it into a folder named for one")
+        if label.lower() in ("train", "val", "validation", "test"):
+            raise UnusableError(f"{folder / label} is not a label; give splits in a stills.csv")
+        patient = below[0] if len(below) > 1 else ""
+        rows.append(Row(folder, 0, {"path": str(relative), "label": label, "patient": patient}))
+    return rows
+
+
+def _left_open(row: Row) -> list[str]:
+    # That set's instrument is sometimes the retroflexed endoscope, and sometimes a tool by it.
+    may_show_tool = row["dataset"] == "Kvasir-Instrument" and row["label"] != TOOL
+    return ["z_line"] * (row["detail"] in _MAY_SHOW_Z_LINE) + [TOOL] * may_show_tool

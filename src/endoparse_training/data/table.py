@@ -1,0 +1,79 @@
+"""Reading a CSV file as spreadsheets and people save it."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from endoparse_training.data.names import slug
+from endoparse_training.errors import UnusableError
+
+_DELIMITERS = ",;\t|"
+_MAX_TITLE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Row:
+    path: Path
+    line: int
+    cells: Mapping[str, str]
+
+    def __getitem__(self, name: str) -> str:
+        """Empty for a column that the file lacks."""
+        return self.cells.get(name, "")
+
+    def error(self, problem: object) -> UnusableError:
+        return UnusableError(f"{self.path}, line {self.line}: {problem}")
+
+
+class MissingColumnsError(UnusableError):
+    """The file is not a table of the kind wanted."""
+
+
+def read_table(path: Path, *required: Sequence[str]) -> list[Row]:
+    """The rows under the first line that has, for each of `required`, one of its spellings.
+
+    Cells go by their heading as `slug` spells it, and required ones by their first spelling too.
+    """
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UnusableError(f"{path} cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UnusableError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from error
+    lines = io.StringIO(text).readlines()
+    for index, line in enumerate(lines[:_MAX_TITLE_ROWS]):
+        for delimiter in _DELIMITERS:
+            headings = [slug(cell) for cell in line.split(delimiter)]
+            if all(set(spellings) & set(headings) for spellings in required):
+                return _rows(path, lines, index, delimiter, required)
+    wanted = ", ".join(spellings[0] for spellings in required)
+    raise MissingColumnsError(f"{path} has no heading row with the columns {wanted}")
+
+
+def _rows(
+    path: Path, lines: list[str], skipped: int, delimiter: str, required: Sequence[Sequence[str]]
+) -> list[Row]:
+    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True)
+    try:
+        (_, titles), *records = [(skipped + reader.line_num, cells) for cells in reader]
+    except csv.Error as error:
+        raise UnusableError(f"{path}, line {skipped + reader.line_num}: {error}") from error
+    headings, aliases = [slug(title) for title in titles], {}
+    for spellings in required:
+        found = [heading for heading in headings if heading in spellings]
+        if len(found) != 1:
+            raise UnusableError(f"{path} needs just one column for {spellings[0]}, not {found}")
+        aliases[spellings[0]] = found[0]
+    rows = []
+    for line, record in records:
+        values = [cell.strip() for cell in record]
+        if not any(values) or record == titles:
+            continue
+        cells = dict(zip(headings, values, strict=False))
+        row = Row(path, line, cells | {k: cells.get(v, "") for k, v in aliases.items()})
+        if any(values[len(headings) :]):
+            raise row.error(f"more cells than headings; quote any cell that holds {delimiter!r}")
+        rows.append(row)
+    return rows

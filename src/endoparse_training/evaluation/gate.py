@@ -1,0 +1,78 @@
+"""The evidence that decides a label's kind, from a bundle's outcomes on the test split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from endoparse.models.evidence import ARRIVAL_LABELS, TIMELY_SECONDS, ArrivalScores, Evidence
+from endoparse.report import Report
+from endoparse.timeline.labels import CECUM, ILEUM
+from endoparse.timeline.tracks import runs_of
+from endoparse_training.evaluation.outcomes import Answers, Outcome
+from endoparse_training.targets import column
+
+
+@dataclass(frozen=True)
+class Results:
+    stills: Answers | None
+    videos: Sequence[Outcome] = ()
+
+    @cached_property
+    def frames(self) -> Answers | None:
+        return Answers.of_frames(self.videos) if self.videos else None
+
+    @cached_property
+    def reports(self) -> Answers | None:
+        return Answers.of_reports(self.videos) if self.videos else None
+
+    def evidence(self, label: str, training_examples: int) -> Evidence:
+        """The reports' own segments are judged wherever videos allow: measures are made of them."""
+        parts = {"reports": self.reports, "single frames": self.frames, "stills": self.stills}
+        scores = {name: s for name, each in parts.items() if each and (s := each.scores(label))}
+        stretches = sum(each.video.stretches().get(label, 0) for each in self.videos)
+        for name in scores.keys() - {"stills"}:
+            scores[name] = scores[name].model_copy(
+                update={"stretches": stretches or len(self.videos)}
+            )
+        decisive = next((name for name in ("reports", "stills") if name in scores), "single frames")
+        return Evidence(
+            training_examples=training_examples,
+            test=scores.pop(decisive, None),
+            test_subsets=scores,
+            whole_procedures=arrival_scores(self.videos, label)
+            if label in ARRIVAL_LABELS
+            else None,
+        )
+
+
+def claims(report: Report, *labels: str) -> list[float]:
+    """When each segment of these labels starts, whether reported or only suggested."""
+    return [segment.start_seconds for segment in report.segments if segment.label in labels]
+
+
+def never_reaches(outcome: Outcome, label: str) -> bool:
+    """Whether the annotations rule it out. The ileum is reached by way of the cecum."""
+    if label == CECUM and (column(outcome.truth, ILEUM) == 1).any():
+        return False
+    return bool(np.all(column(outcome.truth, label)[outcome.tracks.recorded] == 0))
+
+
+def arrival_scores(outcomes: Sequence[Outcome], label: str) -> ArrivalScores | None:
+    reached = [each for each in outcomes if label in each.cut_off]
+    if not reached:
+        return None
+
+    def is_timely(outcome: Outcome) -> bool:
+        true_seconds = outcome.tracks.seconds_at(runs_of(outcome.truth[label] == 1)[0].start)
+        found = claims(outcome.report, label)
+        return bool(found) and abs(found[0] - true_seconds) <= TIMELY_SECONDS
+
+    false = [bool(claims(each.report, label)) for each in outcomes if never_reaches(each, label)]
+    return ArrivalScores(
+        procedures=len(reached),
+        timely_arrivals=sum(map(is_timely, reached)),
+        claims_when_cut_off=sum(bool(claims(each.cut_off[label], label)) for each in reached),
+        claims_when_not_reached=sum(false) if false else None,
+    )

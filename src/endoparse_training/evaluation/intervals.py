@@ -1,0 +1,56 @@
+"""95% confidence intervals. Patients are resampled, as one patient's frames are all alike."""
+
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import binomtest
+
+from endoparse.record import Record
+
+Doubles: TypeAlias = NDArray[np.float64]
+
+_RESAMPLES = 1000
+
+
+class Estimate(Record):
+    value: float
+    # None with a single patient.
+    low: float | None
+    high: float | None
+
+
+def resamples(patients: int) -> Doubles:
+    """How often each patient counts in each resample. The first row is the sample itself."""
+    draws = _RESAMPLES if patients > 1 else 0
+    counts = np.random.default_rng(0).multinomial(patients, [1 / patients] * patients, draws)
+    return np.vstack([np.ones(patients), counts])
+
+
+def ratio(numerators: Doubles, denominators: Doubles, otherwise: float = np.nan) -> Doubles:
+    result = np.full(np.shape(numerators), otherwise, float)
+    np.divide(numerators, denominators, out=result, where=denominators > 0)
+    return result
+
+
+def estimate(values: Doubles) -> Estimate:
+    """From a figure for each row of `resamples`, NaN where a resample gives none."""
+    drawn = values[1:][~np.isnan(values[1:])]
+    low, high = np.percentile(drawn, [2.5, 97.5]).round(4).tolist() if drawn.size else (None, None)
+    return Estimate(value=round(float(values[0]), 4), low=low, high=high)
+
+
+class Rate(Record):
+    """With Clopper and Pearson's interval, which unlike a resampled one is not empty at zero."""
+
+    count: int
+    total: int
+    share: Estimate | None
+
+    @classmethod
+    def of(cls, happened: list[bool]) -> Self:
+        count, total, share = sum(happened), len(happened), None
+        if total:
+            low, high = binomtest(count, total).proportion_ci()
+            share = Estimate(value=round(count / total, 4), low=round(low, 4), high=round(high, 4))
+        return cls(count=count, total=total, share=share)

@@ -1,0 +1,65 @@
+"""GL-Net's temporal half: a three-layer LSTM that reads the last few samples for each answer."""
+
+import torch
+from torch import Tensor, nn
+
+from endoparse_training.networks.per_frame import PerFrame
+from endoparse_training.networks.temporal import SteppingNetwork
+from endoparse_training.targets import LabelSpace
+
+
+class ClipLstm(SteppingNetwork):
+    """Its output corrects the frame's own logits, so it starts out as ResNet-GCN.
+
+    It is never run for longer than it was trained: whole or stepped, each answer comes from an
+    empty memory and the last `clip_samples` samples, or as many as there have been.
+    """
+
+    def __init__(
+        self,
+        embedding_size: int,
+        space: LabelSpace,
+        logit_columns: list[int],
+        *,
+        hidden_size: int = 512,
+        clip_samples: int = 10,
+    ) -> None:
+        super().__init__(space, causal=True)
+        self.window_samples = self._clip_samples = clip_samples
+        self.per_frame = PerFrame(space, logit_columns)
+        self.lstm = nn.LSTM(embedding_size, hidden_size, 3, batch_first=True, dropout=0.5)
+        for name, parameter in self.lstm.named_parameters():
+            (nn.init.xavier_normal_ if "weight" in name else nn.init.zeros_)(parameter)
+        last = nn.Linear(hidden_size, len(space.labels))
+        for parameter in last.parameters():
+            nn.init.zeros_(parameter)
+        self.correction = nn.Sequential(nn.LeakyReLU(0.2), last)
+
+    def clip_logits(self, clips: Tensor) -> Tensor:
+        """An answer at every place in each clip, clip x time x label. Training uses them all."""
+        logits: Tensor = self.per_frame(clips)[0] + self.correction(self.lstm(clips)[0])
+        return logits
+
+    def forward(self, embeddings: Tensor) -> list[Tensor]:
+        samples = embeddings.shape[1]
+        ends = torch.arange(samples, device=embeddings.device)
+        starts = (ends - self._clip_samples + 1).clamp(min=0)
+        rows = starts[:, None] + torch.arange(self._clip_samples, device=embeddings.device)
+        # Rows after a clip's end cannot reach back into its answer, so any will do for them.
+        clips = embeddings[:, torch.minimum(rows, ends[:, None])]
+        logits = self.clip_logits(clips.flatten(0, 1))
+        by_place = logits.reshape(embeddings.shape[0], samples * self._clip_samples, -1)
+        return [by_place[:, ends * self._clip_samples + ends - starts]]
+
+    @property
+    def state_size(self) -> int:
+        return 2 * self.lstm.num_layers * self._clip_samples * self.lstm.hidden_size
+
+    def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The state is one memory for each clip under way, oldest first."""
+        hidden, cell = state.view(2, self.lstm.num_layers, self._clip_samples, -1)
+        inputs = embedding.view(1, 1, -1).repeat(self._clip_samples, 1, 1)
+        remembered, carried = self.lstm(inputs, (hidden, cell))
+        logits = self.per_frame(embedding)[0] + self.correction(remembered[0, 0])
+        # The oldest clip has given its answer, and a new one starts.
+        return logits, nn.functional.pad(torch.cat(carried)[:, 1:], (0, 0, 0, 1)).flatten()
