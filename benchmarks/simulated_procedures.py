@@ -11,9 +11,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
-from endoparse_training.stills import load_stills
 
 from endoparse import Analyzer, Procedure
+from endoparse_training.data.still_folders import read_stills
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.simulation.trial import run_trial
@@ -30,7 +30,7 @@ def main():
     parser.add_argument("--split", default="test", choices=["val", "test"])
     parser.add_argument("--model", default="starter")
     arguments = parser.parse_args()
-    stills = load_stills(DATA / "stills", arguments.split)
+    stills = [still for still in read_stills(DATA / "stills") if still.split == arguments.split]
     planner = Planner(stills, ColonTimings.load(DATA / "timelines"), arguments.haste)
     analyzer = Analyzer(arguments.model)
 

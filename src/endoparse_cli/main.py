@@ -9,10 +9,12 @@ import typer
 from endoparse_cli.analyze import analyze
 from endoparse_cli.classify import classify
 from endoparse_cli.demo import demo
+from endoparse_cli.evaluate import evaluate
+from endoparse_cli.train import train
 
 # Locals in a traceback could hold a patient's details.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (analyze, classify, demo):
+for command in (analyze, classify, demo, train, evaluate):
     app.command()(command)
 
 

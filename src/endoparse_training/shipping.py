@@ -4,7 +4,8 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
@@ -40,15 +41,21 @@ _TEMPLATES = Environment(  # noqa: S701 (Markdown and protobuf text, not HTML)
 )
 
 
+@contextmanager
+def draft(recipe: Recipe, fitted: Fitted) -> Iterator[Bundle]:
+    """The exported files, which are what is scored, as a passing bundle that claims nothing."""
+    with tempfile.TemporaryDirectory(dir=recipe.workspace.folder) as scratch:
+        folder = Path(scratch) / "bundle"
+        yield _write_manifest(recipe, fitted, _export_networks(recipe, fitted, folder), {}, folder)
+
+
 def ship(
     recipe: Recipe, fitted: Fitted, repository: Path, history: History | None = None
 ) -> tuple[Bundle, Results]:
     """Write the bundle into a Triton model repository, under a name that carries its digest."""
-    with tempfile.TemporaryDirectory(dir=recipe.workspace.folder) as scratch:
-        folder = Path(scratch) / "bundle"
-        networks = _export_networks(recipe, fitted, folder)
-        # The exported files are what is scored, and that takes a bundle that claims nothing yet.
-        results = recipe.test(_write_manifest(recipe, fitted, networks, {}, folder))
+    with draft(recipe, fitted) as untested:
+        folder, results = untested.folder, recipe.test(untested)
+        networks = untested.manifest.encoder, untested.manifest.temporal
         tested = {label: recipe.evidence(label, results) for label in fitted.thresholds}
         bundle = _write_manifest(recipe, fitted, networks, tested, folder)
         for name in ("config.pbtxt", "MODEL_CARD.md"):

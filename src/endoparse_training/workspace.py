@@ -18,8 +18,7 @@ class Workspace:
 
     def within(self, name: str, *inputs: object) -> "Workspace":
         """A folder for work on just these inputs, so that nothing stale is ever picked up."""
-        key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
-        return Workspace(self.folder / f"{name}-{key}")
+        return Workspace(self.folder / f"{name}-{checksum(*inputs)[:16]}")
 
     def file(self, name: str, write: Callable[[Path], object]) -> Path:
         """The file, written now unless it was finished before."""
@@ -52,7 +51,11 @@ class Workspace:
         network.eval()
 
 
-def checksum_of(network: nn.Module) -> str:
+def checksum(*inputs: object) -> str:
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()
+
+
+def checksum_of_weights(network: nn.Module) -> str:
     digest = hashlib.sha256()
     for value in network.state_dict().values():
         digest.update(value.cpu().numpy().tobytes())

@@ -10,11 +10,11 @@ import pytest
 from endoparse import Procedure, Reason, Request, Statements
 from endoparse.phantom.video import write_video
 from endoparse.timeline.labels import Kind
+from endoparse_training.data.still_folders import read_stills
 from endoparse_training.simulation.filming import film_plan
 from endoparse_training.simulation.plan import Plan, Planner
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.simulation.trial import run_trial
-from endoparse_training.stills import load_stills
 from tests.support.phantoms import SHORT_COLONOSCOPY, assert_claims_nothing, screens_of
 from tests.support.videos import on_screen, write
 
@@ -117,7 +117,7 @@ def test_a_phantom_is_not_endoscopy_to_the_starter(starter, tmp_path):
 
 @cache
 def unseen_stills(data):
-    return load_stills(data / "stills", "test")
+    return [still for still in read_stills(data / "stills") if still.split == "test"]
 
 
 def planner(data):

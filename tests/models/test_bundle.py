@@ -87,6 +87,8 @@ def arrivals(**changes):
         ("ileum", 12, scores(), arrivals(procedures=9), Kind.SUGGESTED),
         ("cecum", 12, scores(), arrivals(timely_arrivals=8), Kind.SUGGESTED),
         ("cecum", 12, scores(), arrivals(claims_when_cut_off=1), Kind.SUGGESTED),
+        ("cecum", 12, scores(), arrivals(claims_when_not_reached=1), Kind.SUGGESTED),
+        ("tool", 12, scores(positives=900, stretches=9), None, Kind.SUGGESTED),
     ],
 )
 def test_scores_decide_the_kind(label, examples, test, whole, expected):

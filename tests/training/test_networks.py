@@ -1,8 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from torch.nn import functional
 
+from endoparse.timeline.labels import SITES
+from endoparse_training.fit_temporal import multi_stage_loss, temporal_pair
+from endoparse_training.methods import RECIPES
+from endoparse_training.networks.asformer import windowed_attention
+from endoparse_training.networks.clip_lstm import ClipLstm
+from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.networks.groups import GroupSoftmax
 from endoparse_training.networks.label_graph import GraphClassifier, label_graph
 from endoparse_training.networks.lstm import SiteLstm
@@ -64,3 +72,84 @@ def test_stepping_a_causal_network_equals_running_it_whole(make):
 
     final = make(causal=False).eval()
     assert not torch.allclose(final(embeddings)[-1][:, :40], final(embeddings[:, :40])[-1])
+
+
+def test_the_loss_is_the_paper_s_equations_2_and_3():
+    stages, steps = [torch.randn(1, 7, 4) for _ in range(2)], 7
+    tool, place = torch.randint(2, (steps,)), torch.randint(4, (steps,))
+    targets = torch.cat([1 - tool[:, None], functional.one_hot(place, 4)[:, :3]], dim=1).float()
+    expected = 0
+    for logits in stages:
+        for columns, classes, weight in ((slice(1), tool, 3), (slice(1, 4), place, 1)):
+            group = functional.pad(logits[0, :, columns], (0, 1))
+            change = group.softmax(1).diff(dim=0).square().sum() / (steps * group.shape[1])
+            expected += weight * (functional.cross_entropy(group, classes) + 0.15 * change)
+    recipe = replace(RECIPES["resnet50-mstcn"].temporal, label_weights={"tool": 3})
+    network = MultiLabelTcn(6, SPACE, causal=False, layers=1)
+    loss = multi_stage_loss(network, stages, targets[None], recipe, SPACE)
+    torch.testing.assert_close(loss, expected)
+
+
+@pytest.mark.parametrize(("samples", "block"), [(1, 4), (9, 1), (13, 4), (16, 8), (5, 32)])
+def test_windowed_attention_is_full_attention_under_a_mask(samples, block):
+    queries, keys, values = torch.randn(3, 2, samples, 6)
+    at = torch.arange(samples)
+    first = (at // block * block - block // 2)[:, None]
+    allowed = (first <= at) & (at < first + block + block // 2 * 2)
+    expected = functional.scaled_dot_product_attention(queries, keys, values, allowed)
+    torch.testing.assert_close(windowed_attention(queries, keys, values, block), expected)
+
+
+@torch.no_grad()
+def test_a_clip_lstm_answers_from_just_the_last_ten_samples():
+    network = ClipLstm(6, SPACE, [2, 3, 4, 5], hidden_size=8).eval()
+    for parameter in network.parameters():
+        parameter.normal_()
+    embeddings, state = torch.randn(1, 25, 6), torch.zeros(network.state_size)
+    whole = network(embeddings)[-1][0]
+    for end, embedding in enumerate(embeddings[0], 1):
+        stepped, state = network.step(embedding, state)
+        as_trained = network.clip_logits(embeddings[:, max(0, end - 10) : end])[0, -1]
+        torch.testing.assert_close(whole[end - 1], as_trained, atol=1e-4, rtol=0)
+        torch.testing.assert_close(stepped, as_trained, atol=1e-4, rtol=0)
+    assert not torch.allclose(network.clip_logits(embeddings)[0, -1], whole[-1], atol=1e-3)
+
+
+def size_of(network):
+    return sum(each.numel() for each in network.parameters())
+
+
+@pytest.mark.parametrize(
+    ("name", "backbone_millions", "temporal_size"),
+    [
+        ("resnet50-mstcn", 24, 561_482),
+        ("convnext-mstcn", 88, 495_946),
+        ("resnet50-asformer", 24, 579_722),
+        ("convnext-asformer", 88, 514_186),
+    ],
+)
+def test_sizes_are_those_that_the_manual_sets_beside_the_paper_s(
+    name, backbone_millions, temporal_size
+):
+    method, space = RECIPES[name], LabelSpace.of(["outside", *SPACE.labels])
+    with torch.device("meta"):
+        encoder = FrameEncoder(replace(method.encoder, pretrained=False), space, np.zeros((0, 5)))
+        final, _ = temporal_pair(method.temporal.architecture, method.temporal, encoder, space)
+    assert round(size_of(encoder.backbone) / 1e6) == backbone_millions
+    assert size_of(final) == temporal_size
+
+
+def test_gl_net_has_the_paper_s_shapes_and_rates():
+    method, space = RECIPES["gl-net"], LabelSpace.of(["outside", *SITES])
+    with torch.device("meta"):
+        encoder = FrameEncoder(replace(method.encoder, pretrained=False), space, np.eye(26))
+    assert encoder.sites.first.weight.shape == (1024, 25)
+    assert encoder.sites.second.weight.shape == (2048, 1024)
+    assert encoder.backbone.global_pool.pool_type == "max"
+
+    def rates(schedule, *epochs):
+        steps = schedule.total_steps(batches_per_epoch=7)
+        return [schedule.learning_rate * schedule.rate_factor(7 * n, steps) for n in epochs]
+
+    assert rates(method.encoder, 0, 9, 10, 39) == pytest.approx([1e-2, 1e-2, 1e-3, 1e-5])
+    assert rates(method.temporal, 0, 4, 5, 10) == pytest.approx([1e-3, 1e-3, 1e-4, 1e-5])

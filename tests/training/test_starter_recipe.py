@@ -1,24 +1,31 @@
 import csv
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from endoparse import Analyzer, Procedure, Request
 from endoparse.classification import Classifier
+from endoparse_training.data.still_folders import read_stills
+from endoparse_training.data.stills import truth_of
+from endoparse_training.methods import CPU
 from endoparse_training.recipes.starter import Starter
 from endoparse_training.scoring import choose_threshold, scored_targets
 from endoparse_training.shipping import ship
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
-from endoparse_training.stills import load_stills, truth_of
+from endoparse_training.targets import columns_of
 from endoparse_training.workspace import Workspace
+from tests.support.training import TINY
+
+
+def split_of(shared_data, split):
+    return [still for still in read_stills(shared_data / "stills") if still.split == split]
 
 
 def test_a_label_is_scored_only_against_fair_negatives():
     truths = [truth_of(label) for label in ("z_line", "pylorus", "colon", "outside", "tool")]
-    truths.append(truth_of("esophagus", "barretts"))
+    truths = columns_of([*truths, truth_of("esophagus", left_open=["z_line"])])
     np.testing.assert_array_equal(scored_targets("z_line", truths), [1, 0, *[np.nan] * 4])
     np.testing.assert_array_equal(scored_targets("outside", truths), [0, 0, 0, 1, 0, 0])
 
@@ -28,12 +35,12 @@ def test_the_threshold_falls_between_separable_classes():
 
 
 def test_the_model_card_s_scores_are_what_classify_gives(shared_data, starter):
-    stills, manifest = load_stills(shared_data / "stills", "test"), starter.bundle.manifest
+    stills, manifest = split_of(shared_data, "test"), starter.bundle.manifest
     for procedure in Procedure:
         classifier = Classifier(starter.bundle, procedure)
         found = [classifier.classify(still.path).labels for still in stills]
         for label in manifest.temporal[procedure].labels:
-            targets = scored_targets(label, [still.truth for still in stills])
+            targets = scored_targets(label, columns_of([still.truth for still in stills]))
             says_yes, card = (
                 np.array([label in each for each in found]),
                 manifest.labels[label].evidence.test,
@@ -43,9 +50,7 @@ def test_the_model_card_s_scores_are_what_classify_gives(shared_data, starter):
 
 
 def test_simulations_include_failed_exams_and_re_insertions(shared_data):
-    planner = Planner(
-        load_stills(shared_data / "stills", "val"), ColonTimings.load(shared_data / "timelines")
-    )
+    planner = Planner(split_of(shared_data, "val"), ColonTimings.load(shared_data / "timelines"))
     plans = [planner.plan(Procedure.COLONOSCOPY, np.random.default_rng(seed)) for seed in range(20)]
     assert {bool(plan.spans("cecum")) for plan in plans} == {True, False}
     assert {len(plan.spans("outside")) for plan in plans} == {2, 3}
@@ -75,21 +80,15 @@ def small_data(shared_data, tmp_path):
 
 
 def test_a_tiny_run_repeats_exactly_and_ships_a_working_bundle(small_data, shared_data, tmp_path):
-    recipe = Starter(small_data)
-    recipe.encoder_recipe = replace(
-        recipe.encoder_recipe,
-        backbone="mobilenetv3_small_050",
-        pretrained=False,
-        side_px=64,
-        steps=12,
-        batch_size=8,
-    )
-    recipe.temporal_recipe = replace(recipe.temporal_recipe, steps=12, batch_samples=768)
-    recipe.folds, recipe.sibling_steps, recipe.simulated_procedures = 2, 12, 3
+    method = CPU.changed([*TINY, "encoder.steps=6", "temporal.steps=6", "simulation.procedures=3"])
+    recipes = [Starter(small_data, Workspace(tmp_path / name), method) for name in ("one", "two")]
     # The test split is not there yet, so fitting would fail if it read any of it.
-    fits = [recipe.fit(Workspace(tmp_path / name)) for name in ("first", "second")]
+    fits = [recipe.fit() for recipe in recipes]
     (small_data / "stills" / "test").symlink_to(shared_data / "stills")
-    first, second = (ship(recipe, fitted, tmp_path / "repository") for fitted in fits)
+    first, second = (
+        ship(recipe, fitted, tmp_path / "repository")[0]
+        for recipe, fitted in zip(recipes, fits, strict=True)
+    )
 
     assert first.digest == second.digest
     assert "fewer than 10 test positives" in (first.folder / "MODEL_CARD.md").read_text()

@@ -25,11 +25,11 @@ class Sources:
 
     videos: Sequence[Path] = ()
     stills: Sequence[Path] = ()
-    unlabelled: Sequence[Path] = ()
     hyperkvasir: Path | None = None
     gastrovision: Path | None = None
     gastrohun: Path | None = None
     real_colon: Path | None = None
+    unlabelled: Sequence[Path] = ()
 
     def read(self, procedure: Procedure) -> "Dataset":
         items: list[Item] = [video for path in self.videos for video in read_annotations(path)]
@@ -105,11 +105,19 @@ class Dataset:
         return self.of(labelled, unlabelled)
 
     def unseen(self, history: History) -> Self:
-        """Without the patients whom a bundle was trained or calibrated on."""
+        """Without the patients whom a bundle learned from, or who are marked for learning."""
+        learned = {Split.TRAIN, Split.VALIDATION}
         seen = [
-            i for i in self.labelled if history.get(i.fingerprint, Split.TEST) is not Split.TEST
+            each for each in self.labelled if {each.split, history.get(each.fingerprint)} & learned
         ]
         return self.of(_strangers(self.labelled, seen))
+
+    def inputs(self) -> tuple[object, object]:
+        """The labelled files' content and annotations, to tell one data set from another by."""
+        return (
+            [(s.fingerprint, s.split, s.patient, s.label, s.truth) for s in self.stills],
+            [(video.fingerprint, video.split, video.spans) for video in self.videos],
+        )
 
     def history(self) -> History:
         return {i.fingerprint: i.split for i in (*self.labelled, *self.unlabelled) if i.split}

@@ -1,16 +1,22 @@
 """The evidence that decides a label's kind, from a bundle's outcomes on the test split."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from endoparse.models.bundle import Bundle
 from endoparse.models.evidence import ARRIVAL_LABELS, TIMELY_SECONDS, ArrivalScores, Evidence
 from endoparse.report import Report
-from endoparse.timeline.labels import CECUM, ILEUM
+from endoparse.timeline.labels import CECUM, ILEUM, Procedure
 from endoparse.timeline.tracks import runs_of
-from endoparse_training.evaluation.outcomes import Answers, Outcome
+from endoparse.video.sampler import Sample
+from endoparse_training.data.dataset import Dataset
+from endoparse_training.data.videos import Video
+from endoparse_training.evaluation.outcomes import Answers, Examiner, Outcome
+from endoparse_training.progress import tracked
 from endoparse_training.targets import column
 
 
@@ -18,6 +24,24 @@ from endoparse_training.targets import column
 class Results:
     stills: Answers | None
     videos: Sequence[Outcome] = ()
+
+    @classmethod
+    def of(
+        cls,
+        bundle: Bundle,
+        procedure: Procedure,
+        dataset: Dataset,
+        kept_samples: Callable[[Video], Iterable[Sample]] | None = None,
+    ) -> Self:
+        """`kept_samples` gives a video's samples from a cache, to save decoding it again."""
+        examiner, videos = Examiner(bundle), dataset.videos
+        return cls(
+            examiner.try_stills(dataset.stills) if dataset.stills else None,
+            [
+                examiner.try_video(video, procedure, kept_samples(video) if kept_samples else None)
+                for video in tracked(videos, "Scoring videos", len(videos))
+            ],
+        )
 
     @cached_property
     def frames(self) -> Answers | None:

@@ -133,7 +133,7 @@ class Examiner:
 
         def analyse(stop: int) -> tuple[Tracks, Report]:
             # Cropping is causal, so these are the samples that a shorter video would give.
-            first = Observations(*(each[:stop] for each in observations))
+            first = Observations._make(each[:stop] for each in observations)
             tracks = final_pass(first, Span(0, round(stop / rate_hz, 3)), manifest, network)
             limit_seconds = self._max_outside_seconds
             return tracks, build_report(

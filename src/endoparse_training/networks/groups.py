@@ -48,7 +48,7 @@ class GroupSoftmax(nn.Module):
 
     def jitter(self, logits: Tensor) -> Tensor:
         """For each group, the mean squared change in its classes' probabilities along time."""
-        change = self(logits).diff(dim=-2)
+        change = self.forward(logits).diff(dim=-2)
         # "None of these" changes by as much as the rest together.
         squares = change.square() @ self.membership + (change @ self.membership).square()
         classes = self.membership.sum(0) + 1

@@ -1,22 +1,22 @@
 """A bundle from whatever has been labelled: videos, stills or both."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
+import torch
 
 from endoparse.arrays import Floats, Image
 from endoparse.models.bundle import Bundle
 from endoparse.models.evidence import Evidence
 from endoparse.timeline.labels import Procedure
 from endoparse_training.data.dataset import Dataset
-from endoparse_training.data.frames import Filmed, frames_of
+from endoparse_training.data.frames import Filmed, Frames, frames_of
 from endoparse_training.data.names import Split
 from endoparse_training.data.stills import Still
 from endoparse_training.data.videos import Video
 from endoparse_training.encoded_videos import encode_videos, video_sequences
 from endoparse_training.evaluation.gate import Results
-from endoparse_training.evaluation.outcomes import Examiner
 from endoparse_training.fit_encoder import encode, encode_stills, fit_encoder
 from endoparse_training.fit_end_to_end import fit_end_to_end
 from endoparse_training.fit_temporal import LabelledSequence, TemporalPair
@@ -33,8 +33,8 @@ from endoparse_training.recipes.recipe import HeldOut, Provenance, Recipe
 from endoparse_training.restore import inherit, restore_encoder
 from endoparse_training.simulation.cross_fit import CrossFit, cross_fit, simulate
 from endoparse_training.simulation.timings import ColonTimings
-from endoparse_training.targets import columns_of, joined
-from endoparse_training.workspace import Workspace
+from endoparse_training.targets import Columns, columns_of, joined
+from endoparse_training.workspace import Tensors, Workspace
 
 _EXAMPLE_PICTURES = 48
 
@@ -61,12 +61,8 @@ class FromData(Recipe):
         self._train = self.dataset.only(Split.TRAIN)
 
     def inputs(self) -> object:
-        labelled = self.dataset.only(Split.TRAIN, Split.VALIDATION)
-        return (
-            [(s.fingerprint, s.split, s.patient, s.label, s.truth) for s in labelled.stills],
-            [(video.fingerprint, video.split, video.spans) for video in labelled.videos],
-            (self.procedures, self.space, self.parent and self.parent.digest),
-        )
+        learned_from = self.dataset.only(Split.TRAIN, Split.VALIDATION).inputs()
+        return *learned_from, (self.procedures, self.space, self.parent and self.parent.digest)
 
     def train_encoder(self) -> tuple[FrameEncoder, dict[Procedure, TemporalPair]]:
         recipe, videos = self.method.encoder, self._training_videos
@@ -90,7 +86,7 @@ class FromData(Recipe):
 
     def validate(self, encoder: FrameEncoder, workspace: Workspace) -> HeldOut:
         held_out = self.dataset.only(Split.VALIDATION)
-        parts = []
+        parts: list[tuple[Columns, Floats]] = []
         if held_out.stills:
             truth = columns_of([still.truth for still in held_out.stills])
             parts.append((truth, encode_stills(encoder, held_out.stills)))
@@ -118,16 +114,9 @@ class FromData(Recipe):
         count = self.method.simulation.procedures
         return simulate(procedure, takes, self.timings, space, count, self.seed)
 
-    def test(self, bundle: Bundle) -> Results:
-        examiner, test = Examiner(bundle), self.dataset.only(Split.TEST)
-        videos = self._film(test.videos, "test")
-        return Results(
-            examiner.try_stills(test.stills) if test.stills else None,
-            [
-                examiner.try_video(each.video, self.procedures[0], each.frames.samples())
-                for each in tracked(videos, "Scoring videos", len(videos))
-            ],
-        )
+    def test(self, bundle: Bundle, split: Split = Split.TEST) -> Results:
+        dataset = self.dataset.only(split)
+        return Results.of(bundle, self.procedures[0], dataset, lambda v: self._frames(v).samples())
 
     def evidence(self, label: str, results: Results) -> Evidence:
         caveats = caveats_of(label, self.curriculum)
@@ -147,13 +136,19 @@ class FromData(Recipe):
 
     @cached_property
     def _parent_encoder(self) -> FrameEncoder | None:
-        return self.parent and restore_encoder(self.parent, self.example_pictures())
+        return restore_encoder(self.parent, self.example_pictures()) if self.parent else None
+
+    def _frames(self, video: Video) -> Frames:
+        side_px = self.method.encoder.side_px
+        return frames_of(
+            video.footage, self.sample_rate_hz, side_px, self.workspace.within("frames")
+        )
 
     def _film(self, videos: Sequence[Video], name: str) -> list[Filmed]:
-        filmed, rate_hz, cache = [], self.sample_rate_hz, self.workspace.within("frames")
+        filmed = []
         for video in tracked(videos, f"Reading the {name} videos", len(videos)):
-            frames = frames_of(video.footage, rate_hz, self.method.encoder.side_px, cache)
-            truth = video.truth(frames.recorded, rate_hz, self.procedures[0])
+            frames = self._frames(video)
+            truth = video.truth(frames.recorded, self.sample_rate_hz, self.procedures[0])
             filmed.append(Filmed(video, frames, truth))
         return filmed
 
@@ -177,12 +172,9 @@ class FromData(Recipe):
     def _pseudo_label(self, encoder: FrameEncoder, workspace: Workspace) -> list[Filmed]:
         videos, kept = self._film(self._train.unlabelled, "unlabelled"), []
         for video in tracked(videos, "Labelling the unlabelled videos", len(videos)):
+            stage = partial(_probabilities, encoder, video.frames)
+            seen = workspace.stage(video.video.fingerprint, stage)["probabilities"].numpy()
             recorded = video.frames.recorded
-
-            def run(path: object, pictures: Image = video.frames.pictures) -> None:
-                np.save(str(path), encode(encoder, pictures).probabilities)
-
-            seen: Floats = np.load(workspace.file(f"{video.video.fingerprint}.npy", run))
             if soft := pseudo_labels(self.space.columns(seen[recorded])):
                 truth = {label: np.full(len(recorded), np.nan, np.float32) for label in soft}
                 for label, targets in truth.items():
@@ -200,3 +192,7 @@ class FromData(Recipe):
             return self._fit_encoder(examples, stage, "Training a sibling", recipe.sibling_share)
 
         return cross_fit(self._train.stills, train_sibling, recipe, workspace, self.seed)
+
+
+def _probabilities(encoder: FrameEncoder, frames: Frames) -> Tensors:
+    return {"probabilities": torch.from_numpy(encode(encoder, frames.pictures).probabilities)}

@@ -25,7 +25,7 @@ from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.scoring import choose_threshold, score, scored_targets
 from endoparse_training.simulation.plan import SAMPLE_RATE_HZ
 from endoparse_training.targets import Columns, LabelSpace
-from endoparse_training.workspace import Workspace, checksum_of
+from endoparse_training.workspace import Workspace, checksum_of_weights
 
 
 class HeldOut(NamedTuple):
@@ -120,7 +120,7 @@ class Recipe(ABC):
         if not self.is_trained(UPPER_TRACT):
             encoder.fix(UPPER_TRACT, holds=self.procedures == (Procedure.EGD,))
         workspace = self.workspace.within(
-            "encoded", self.inputs(), self.method.encoder, self.seed, checksum_of(encoder)
+            "encoded", self.inputs(), self.method.encoder, self.seed, checksum_of_weights(encoder)
         )
         validation = self.validate(encoder, workspace)
         thresholds = {

@@ -1,0 +1,62 @@
+"""What `train` and `evaluate` share: the options that name data, and one-line failures."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.table import Table
+
+from endoparse.errors import RefusedError
+from endoparse_cli import terminal
+from endoparse_training.errors import UnusableError
+
+
+def data_option(help_text: str, metavar: str = "DIR") -> Any:
+    return typer.Option(metavar=metavar, help=help_text, rich_help_panel="Data", show_default=False)
+
+
+VideosOption = Annotated[
+    list[Path] | None, data_option("Annotations: video,start,end,label. May be repeated.", "CSV")
+]
+StillsOption = Annotated[
+    list[Path] | None, data_option("Stills in a folder for each label. May be repeated.")
+]
+HyperKvasirOption = Annotated[Path | None, data_option("HyperKvasir's labelled images.")]
+GastroVisionOption = Annotated[Path | None, data_option("GastroVision.")]
+GastroHunOption = Annotated[Path | None, data_option("GastroHUN's labelled images.")]
+RealColonOption = Annotated[Path | None, data_option("REAL-Colon's frames and their labels.")]
+EvaluationsOption = Annotated[
+    Path, typer.Option(metavar="DIR", help="Where the scores and their page go.")
+]
+
+
+@contextmanager
+def needing_the_train_extra() -> Iterator[None]:
+    """Around the imports of `endoparse_training`, which the base install cannot make."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        terminal.complain(
+            f"this command needs {error.name}; install endoparse with its train extra, "
+            "as in: pip install '.[train]'"
+        )
+        raise typer.Exit(2) from error
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """A file that turns out bad, or a full disk, ends the run in one line with status 1."""
+    try:
+        yield
+    except (UnusableError, RefusedError, OSError) as error:
+        terminal.complain(str(error))
+        raise typer.Exit(1) from error
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*headings, box=None, padding=(0, 0, 0, 2))
+    for row in rows:
+        table.add_row(*row)
+    terminal.out.print(table)

@@ -1,0 +1,98 @@
+"""All the scores of a bundle on a set of annotations, as `evaluation.json` holds them."""
+
+from typing import Literal
+
+from endoparse.models.bundle import Bundle
+from endoparse.record import Record
+from endoparse.timeline.labels import CECUM, UNINFORMATIVE, Kind, Procedure
+from endoparse.timeline.spans import Span
+from endoparse.timeline.timeline import Reason
+from endoparse.timeline.tracks import runs_of
+from endoparse_training.evaluation.event_scores import (
+    FalseCecumClaims,
+    TimeScores,
+    false_cecum_claims,
+    score_times,
+)
+from endoparse_training.evaluation.gate import Results
+from endoparse_training.evaluation.label_scores import PictureScores, score_pictures
+from endoparse_training.evaluation.outcomes import Answers, Outcome
+from endoparse_training.evaluation.segment_scores import SegmentScores, score_segments
+
+
+class VideoResult(Record):
+    name: str
+    duration_seconds: float
+    # Such a report has no landmarks, so everything in the video counts as missed.
+    problem: Reason | None
+    annotated: dict[str, list[Span]]
+    found: dict[str, list[Span]]
+
+
+class Evaluation(Record):
+    format_version: Literal[1] = 1
+    model: str
+    digest: str
+    procedure: Procedure
+    # "validation" or "test" for a split of a training run. Otherwise "data-" and a checksum of it.
+    scored_on: str
+    kinds: dict[str, Kind]
+    # Stills and videos of training and validation patients.
+    files_left_out: int
+    # False where the bundle has no record of its files, so that none could be left out.
+    training_files_known: bool
+    # The encoder alone, at the bundle's thresholds.
+    stills: PictureScores | None
+    single_frames: PictureScores | None
+    # Each sample of video, by the segments of its report.
+    reports: PictureScores | None
+    segments: SegmentScores | None
+    times: dict[str, TimeScores]
+    false_cecum_claims: FalseCecumClaims | None
+    videos: tuple[VideoResult, ...]
+
+
+def evaluation_of(
+    bundle: Bundle,
+    procedure: Procedure,
+    results: Results,
+    scored_on: str,
+    files_left_out: int = 0,
+    *,
+    files_known: bool = True,
+) -> Evaluation:
+    kinds, videos = bundle.manifest.kinds(procedure), results.videos
+    annotated = {label for each in videos for label in each.video.stretches()} & kinds.keys()
+    # Blur comes and goes by the frame, and has no segments worth counting.
+    segmented = annotated - {UNINFORMATIVE}
+
+    def scores(answers: Answers | None) -> PictureScores | None:
+        return score_pictures(answers, kinds) if answers else None
+
+    return Evaluation(
+        model=bundle.manifest.name,
+        digest=bundle.digest,
+        procedure=procedure,
+        scored_on=scored_on,
+        kinds=kinds,
+        files_left_out=files_left_out,
+        training_files_known=files_known,
+        stills=scores(results.stills),
+        single_frames=scores(results.frames),
+        reports=scores(results.reports),
+        segments=score_segments(videos, segmented) if segmented else None,
+        times=score_times(videos) if videos else {},
+        false_cecum_claims=false_cecum_claims(videos) if CECUM in annotated else None,
+        videos=tuple(_video_result(each, [k for k in kinds if k in annotated]) for each in videos),
+    )
+
+
+def _video_result(outcome: Outcome, labels: list[str]) -> VideoResult:
+    labels, span_of = [label for label in labels if label in outcome.truth], outcome.tracks.span_of
+    return VideoResult(
+        name=outcome.video.name,
+        duration_seconds=outcome.report.duration_seconds,
+        problem=outcome.report.problem,
+        annotated={k: list(map(span_of, runs_of(outcome.truth[k] == 1))) for k in labels},
+        found={k: list(map(span_of, runs_of(outcome.found(k)))) for k in labels},
+    )

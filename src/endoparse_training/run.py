@@ -1,0 +1,117 @@
+"""`endoparse train`, from the data's sources to a recipe that is ready to fit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from endoparse.models.bundle import Bundle
+from endoparse.models.evidence import (
+    ARRIVAL_LABELS,
+    MIN_PROCEDURES,
+    MIN_TEST_POSITIVES,
+    MIN_TRAINING_EXAMPLES,
+)
+from endoparse.timeline.labels import UNINFORMATIVE, UPPER_TRACT, Procedure
+from endoparse_training.data.dataset import Sources
+from endoparse_training.data.names import Split
+from endoparse_training.data.splits import History, read_history
+from endoparse_training.data.stills import Still
+from endoparse_training.errors import UnusableError
+from endoparse_training.evaluation.evaluation import Evaluation, evaluation_of
+from endoparse_training.evaluation.page import save_evaluation
+from endoparse_training.methods import RECIPES
+from endoparse_training.progress import tracked
+from endoparse_training.recipes.from_data import FromData
+from endoparse_training.recipes.recipe import Fitted
+from endoparse_training.restore import like_bundle
+from endoparse_training.shipping import draft, ship
+from endoparse_training.workspace import Workspace
+
+_INHERITED = ("encoder.backbone", "encoder.side_px", "encoder.pooling", "encoder.pretrained")
+
+
+@dataclass(frozen=True)
+class Order:
+    name: str
+    procedure: Procedure
+    sources: Sources
+    work: Path
+    recipe: str = "cpu"
+    changes: Sequence[str] = ()
+    parent: Bundle | None = None
+    validation_share: float = 0.15
+    test_share: float = 0.2
+    seed: int = 0
+
+
+class Run:
+    """Making one checks all that can be checked without training."""
+
+    def __init__(self, order: Order) -> None:
+        if order.recipe not in RECIPES:
+            raise UnusableError(
+                f"there is no recipe {order.recipe}; choose from {', '.join(RECIPES)}"
+            )
+        if order.validation_share + order.test_share >= 1:
+            raise UnusableError("the validation and test shares leave nothing to train on")
+        method = RECIPES[order.recipe].changed(order.changes)
+        inherited: History = {}
+        if order.parent:
+            if any(each.startswith(_INHERITED) for each in order.changes):
+                raise UnusableError("the backbone and its input are those of the bundle in --from")
+            method = replace(method, encoder=like_bundle(method.encoder, order.parent))
+            inherited = read_history(order.parent.folder)
+        workspace = Workspace(order.work)
+        dataset = order.sources.read(order.procedure)
+        _check_readable(dataset.stills, workspace)
+        dataset = dataset.divided(order.validation_share, order.test_share, inherited)
+        self._history = {**inherited, **dataset.history()}
+        self._procedure = order.procedure
+        self.recipe = FromData(
+            order.name, dataset, (order.procedure,), method, workspace, order.parent, order.seed
+        )
+
+    def prospects(self) -> Iterator[tuple[str, ...]]:
+        """For each label: its examples in each split, and what stands in the way of `reported`."""
+        splits = {split: self.recipe.dataset.only(split) for split in Split}
+        examples = {split: each.examples() for split, each in splits.items()}
+        test = splits[Split.TEST]
+        for label in self.recipe.training_examples:
+            counts = [examples[split][label] for split in Split]
+            if label == UPPER_TRACT or not (any(counts) or label in self.recipe.space.labels):
+                continue
+            procedures = sum(bool(video.stretches().get(label)) for video in test.videos)
+            # Where test videos have the label, they alone decide.
+            positives = sum(video.stretches().get(label, 0) for video in test.videos) or counts[-1]
+            obstacle = ""
+            if not self.recipe.is_trained(label):
+                obstacle = f"absent: needs {MIN_TRAINING_EXAMPLES} training examples"
+            elif label in ARRIVAL_LABELS and procedures < MIN_PROCEDURES:
+                obstacle = f"suggested: needs {MIN_PROCEDURES} test videos, has {procedures}"
+            elif label != UNINFORMATIVE and positives < MIN_TEST_POSITIVES:
+                obstacle = f"suggested: needs {MIN_TEST_POSITIVES} test examples, has {positives}"
+            yield label, *map(str, counts), obstacle or "reported"
+
+    def validate(self, fitted: Fitted, evaluations: Path) -> tuple[Evaluation, Path]:
+        """Scores on the validation split, to choose between recipes by, and their page."""
+        with draft(self.recipe, fitted) as bundle:
+            results = self.recipe.test(bundle, Split.VALIDATION)
+        evaluation = evaluation_of(bundle, self._procedure, results, "validation")
+        return evaluation, save_evaluation(evaluation, evaluations)
+
+    def ship(self, fitted: Fitted, repository: Path, evaluations: Path) -> tuple[Bundle, Path]:
+        """The bundle, and the page of its scores on the test split."""
+        bundle, results = ship(self.recipe, fitted, repository, self._history)
+        evaluation = evaluation_of(bundle, self._procedure, results, "test")
+        return bundle, save_evaluation(evaluation, evaluations)
+
+
+def _check_readable(stills: Sequence[Still], workspace: Workspace) -> None:
+    """One damaged picture would otherwise stop the run whenever chance first drew it."""
+
+    def read_all(marker: Path) -> None:
+        for still in tracked(stills, "Checking the stills", len(stills)):
+            still.seen_at(32)
+        marker.touch()
+
+    workspace.within("checked", [still.fingerprint for still in stills]).file("done", read_all)

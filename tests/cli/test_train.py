@@ -1,0 +1,124 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import pytest
+
+from endoparse import Procedure
+from endoparse.models.bundle import load_bundle
+from endoparse.phantom.drawing import draw_picture
+from endoparse.phantom.script import Script, scene
+from tests.support.training import TINY, endoparse, film, settings, short_script
+
+
+@pytest.fixture
+def stills(tmp_path, monkeypatch):
+    """Drawn stills of three kinds, with none from outside the body."""
+    monkeypatch.chdir(tmp_path)
+    for name, labels in {"Colon": [], "Caecum": ["cecum"], "Tools": ["tool"]}.items():
+        (tmp_path / "stills" / name).mkdir(parents=True)
+        for seed in range(20):
+            picture = draw_picture(Script(Procedure.COLONOSCOPY, (scene(1, *labels),), seed), 0, 48)
+            cv2.imwrite(f"stills/{name}/{seed}.png", picture[..., ::-1])
+    return ("--procedure", "colonoscopy", "--stills", "stills")
+
+
+def bundle_of(result):
+    return load_bundle(Path(result.stdout.split("Bundle: ")[1].strip()))
+
+
+def test_from_stills_alone_and_then_on_from_that_bundle(stills):
+    quick = ("encoder.steps=100", "encoder.batch_size=16", "temporal.steps=5")
+    quick += ("simulation.procedures=2", "simulation.sibling_share=0.02")
+    call = ("train", *stills, *settings(*TINY, *quick))
+    validated = endoparse(*call, "--validate-only")
+    assert "Training the encoder" in validated.stderr
+    assert [path.stem.rpartition("-")[2] for path in Path().glob("*/*.html")] == ["validation"]
+    assert not Path("models").exists()
+
+    shipped = endoparse(*call)
+    assert "Training" not in shipped.stderr
+    first = bundle_of(shipped)
+    assert first.manifest.labels["cecum"].evidence.test.auc > 0.9
+    assert first.manifest.labels["cecum"].kind == "suggested"
+    card = (first.folder / "MODEL_CARD.md").read_text()
+    for admission in ("whole procedures is unknown", "drawn stand-ins", "carry no patient id"):
+        assert admission in card
+
+    Path("unlabelled").mkdir()
+    film(short_script(Procedure.COLONOSCOPY, 1), Path("unlabelled/a.mp4"))
+    barely = [each for each in TINY if each.startswith("temporal")]
+    barely += [*quick, "encoder.steps=1", "encoder.learning_rate=1e-9", "encoder.fine_tune=false"]
+    again = endoparse(
+        *("train", *stills, *settings(*barely), "--from", first.folder),
+        *("--unlabelled", "unlabelled", "--seed", 5, "--test-share", 0.5),
+    )
+    assert "of 1 videos pass both consistency filters" in again.stderr
+    second = bundle_of(again)
+    assert first.served_name in second.manifest.terms_of_use
+    scores = [
+        json.loads(endoparse("evaluate", *stills, "--model", each.folder, "--json").stdout)[
+            "stills"
+        ]
+        for each in (first, second)
+    ]
+    assert scores[0]["patients"] == scores[1]["patients"] == 12
+    assert scores[0]["overall"]["mAP"] == scores[1]["overall"]["mAP"]
+
+
+def test_a_dry_run_says_what_each_label_can_earn(stills):
+    rows = [line.split() for line in endoparse("train", *stills, "--dry-run").stdout.splitlines()]
+    assert [
+        "cecum",
+        "13",
+        "3",
+        "4",
+        "suggested:",
+        "needs",
+        "10",
+        "test",
+        "videos,",
+        "has",
+        "0",
+    ] in rows
+    assert not Path("models").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--recipe", "fast"], "choose from cpu, "),
+        (["--set", "encoder.speed=1"], "no setting encoder.speed"),
+        (["--set", "temporal.steps=0"], "temporal.steps: Input should be greater than 0"),
+        (["--set", 'temporal.label_weights={"ileum": 2}'], "ileum is not a trained label"),
+        (["--set", "encoder.side_px=64", "--from", "starter"], "those of the bundle"),
+        (["--test-share", "0.6"], "no label of colonoscopy has 12 training examples"),
+        (["--test-share", "0.9"], "nothing to train on"),
+        (["--name", "../x"], "--name may hold"),
+        (["--videos", "none.csv"], "none.csv cannot be read"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_any_training(options, message, stills):
+    assert message in endoparse("train", *stills, *options, status=2).stderr
+
+
+def test_a_damaged_still_or_an_unknown_backbone_is_named(stills):
+    unknown = endoparse("train", *stills, "--set", "encoder.backbone=resnet49", status=1)
+    assert "resnet49 cannot be used" in unknown.stderr
+    Path("stills/Tools/7.png").write_bytes(b"\x89PNG")
+    assert "7.png: not a JPEG" in endoparse("train", *stills, status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["train", "evaluate"])
+def test_without_the_extra_the_command_names_it(command):
+    probe = (
+        "import sys\n"
+        "sys.modules.update(torch=None, scipy=None, sklearn=None)\n"
+        "from endoparse_cli.main import app\n"
+        f"app([{command!r}, '--procedure', 'egd'])"
+    )
+    result = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "train extra" in result.stderr

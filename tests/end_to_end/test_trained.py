@@ -1,0 +1,146 @@
+"""From annotated videos to a bundle, its reports and its scores, for each temporal architecture."""
+
+import json
+import shutil
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from endoparse import Procedure
+from endoparse.models.bundle import Bundle, load_bundle
+from endoparse.models.encoder import Encoder
+from endoparse.models.temporal import CausalNetwork, FinalNetwork
+from endoparse.phantom.script import Script
+from endoparse_training.data.footage import VideoFile
+from tests.support.training import (
+    SPELLINGS,
+    TINY,
+    endoparse,
+    film,
+    settings,
+    short_script,
+    write_annotated_videos,
+)
+
+RUNS = {
+    "ms-tcn": (Procedure.COLONOSCOPY, "resnet50-mstcn"),
+    "asformer": (Procedure.COLONOSCOPY, "convnext-asformer"),
+    "clip-lstm": (Procedure.EGD, "gl-net"),
+    "per-frame": (Procedure.EGD, "resnet-gcn"),
+    "lstm": (Procedure.EGD, "cpu"),
+}
+SPLITS = {
+    Procedure.COLONOSCOPY: {"train": 7, "val": 1, "test": 10},
+    Procedure.EGD: {"train": 7, "val": 1, "test": 5},
+}
+
+
+class Trained(NamedTuple):
+    procedure: Procedure
+    bundle: Bundle
+    annotations: Path
+    # A video that is in no split, and its truth.
+    video: Path
+    script: Script
+
+
+@pytest.fixture(scope="module")
+def train(tmp_path_factory):
+    """Runs share a work folder, as a user's do, and so decode each video once."""
+    folder = tmp_path_factory.mktemp("hospital")
+
+    @cache
+    def annotations(procedure):
+        (folder / procedure).mkdir()
+        return write_annotated_videos(folder / procedure, procedure, SPLITS[procedure])
+
+    @cache
+    def train(architecture):
+        procedure, recipe = RUNS[architecture]
+        changes = ["temporal.learning_rate=0.002", "temporal.steps=20"] * (recipe == "gl-net")
+        result = endoparse(
+            *("train", "--procedure", procedure, "--videos", annotations(procedure)),
+            *("--recipe", recipe, *settings(*TINY, *changes), "--name", architecture),
+            *("--out", folder / "models", "--work", folder / "work"),
+            *("--evaluations", folder / "evaluations"),
+        )
+        bundle = load_bundle(Path(result.stdout.split("Bundle: ")[1].strip()))
+        script = short_script(procedure, 900)
+        video = film(script, folder / f"{architecture}.mp4")
+        return Trained(procedure, bundle, annotations(procedure), video, script)
+
+    return train
+
+
+@pytest.fixture(params=RUNS)
+def trained(request, train):
+    return train(request.param)
+
+
+def test_train_export_analyze_and_evaluate(trained, tmp_path):
+    procedure, bundle, annotations, video, script = trained
+    model = ("--procedure", procedure, "--model", bundle.folder, "--out", tmp_path, "--json")
+
+    report = json.loads(endoparse("analyze", video, *model).stdout)
+    assert report["model"]["digest"] == bundle.digest
+    assert report["measures"]["procedure_seconds"]["value"] == pytest.approx(
+        script.spans("outside")[1][0] - script.spans("outside")[0][1], abs=1
+    )
+    for drawn in SPELLINGS[procedure]:
+        label = drawn.replace("rectal_retroflexion", "sigmoid_colon")
+        found = [
+            (each["start_seconds"], each["end_seconds"])
+            for each in report["segments"]
+            if each["label"] == label
+        ]
+        assert found == [pytest.approx(span, abs=1) for span in script.spans(drawn)], label
+
+    scores = json.loads(endoparse("evaluate", "--videos", annotations, *model).stdout)
+    assert len(scores["videos"]) == SPLITS[procedure]["test"]
+    assert scores["reports"]["overall"]["balanced_accuracy"]["low"] > 0.9
+    assert scores["segments"]["f1"]["50"]["value"] > 0.9
+    for label, each in scores["reports"]["labels"].items():
+        card = bundle.manifest.labels[label].evidence.test
+        assert each["sensitivity"]["value"] == pytest.approx(card.sensitivity, abs=1e-4)
+
+    spec = bundle.manifest.encoder
+    samples = VideoFile(video).samples(5, spec.preprocessing.side_px)
+    embeddings = Encoder(bundle).encode([each.picture for each in samples]).embeddings
+    # Long enough for the final network to take in several pieces.
+    embeddings = np.tile(embeddings, (4, 1))
+    causal, final = CausalNetwork(bundle, procedure), FinalNetwork(bundle, procedure)
+    _, live = causal.advance(causal.initial_state(), embeddings)
+    whole = final.run(embeddings)
+    if bundle.temporal(procedure).window_samples:
+        np.testing.assert_allclose(live, whole, atol=1e-4)
+    assert ((live > 0.5) == (whole > 0.5)).all(axis=1).mean() > 0.9
+    assert final.run(embeddings[:1]).shape == (1, len(final.labels))
+
+
+def test_a_hospital_s_bundle_measures_withdrawal_and_shows_its_own_labels(train, tmp_path):
+    procedure, bundle, annotations, video, script = train("ms-tcn")
+    model = ("--procedure", procedure, "--model", bundle.folder, "--out", tmp_path)
+
+    report = json.loads(endoparse("analyze", video, *model, "--json").stdout)
+    assert report["model"]["kinds"]["cecum"] == "reported"
+    assert report["model"]["kinds"]["ileum"] == "absent"
+    true_seconds = script.spans("outside")[1][0] - script.spans("cecum")[0][0]
+    assert report["measures"]["withdrawal_seconds"]["value"] == pytest.approx(true_seconds, abs=1)
+    assert "Sigmoid colon" in (tmp_path / "ms-tcn.html").read_text()
+    assert "cannot tell when a video shows the other procedure" in report["model"]["validation"]
+
+    failed = film(short_script(procedure, 901, leave_out=["cecum"]), tmp_path / "failed.mp4")
+    report = json.loads(endoparse("analyze", failed, *model, "--json").stdout)
+    assert report["measures"]["cecum_reached"] == {"value": False}
+
+    for file in bundle.folder.glob("*.*"):
+        assert not any(name in file.read_bytes().lower() for name in (b"mrn", b"exam 1", b"pytest"))
+
+    # Renamed, and with its split forgotten, a training video is still known for one.
+    shutil.copy(annotations.with_name("Exam 0.mp4"), tmp_path / "new.mp4")
+    (tmp_path / "new.csv").write_text("video,start,end,label\nnew.mp4,6,9,cecum\n")
+    refused = endoparse("evaluate", "--videos", tmp_path / "new.csv", *model, status=2)
+    assert "training or validation data" in refused.stderr

@@ -1,0 +1,87 @@
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from endoparse.timeline.spans import Span
+from endoparse_training.data.dataset import Dataset
+from endoparse_training.data.names import Split
+from endoparse_training.data.stills import Still, truth_of
+from endoparse_training.data.videos import Video
+from endoparse_training.errors import UnusableError
+
+
+@dataclass(frozen=True)
+class Content:
+    fingerprint: str
+
+
+def video(number, patient="", *labels, content=None, split=None):
+    spans = {label: [Span(0, 1)] for label in labels}
+    return Video(f"v{number}.mp4", Content(f"file {content or number}"), spans, patient, split)
+
+
+def splits_of(videos, history=None):
+    return [each.split for each in Dataset(videos=videos).divided(0.2, 0.2, history or {}).videos]
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.integers(1, 12), st.integers(1, 30)), min_size=1, max_size=25))
+def test_no_patient_and_no_file_is_in_two_splits(pairs):
+    videos = [video(n, f"p{patient}", content=file) for n, (patient, file) in enumerate(pairs)]
+    splits = splits_of(videos)
+    for keys in zip(*pairs, strict=True):
+        assert len(set(zip(keys, splits, strict=True))) == len(set(keys))
+    assert splits_of(videos[::-1]) == splits[::-1]
+
+
+def test_a_rare_label_is_shared_out_like_the_rest():
+    videos = [video(n, "", "cecum", *["ileum"] * (n % 10 == 0)) for n in range(1, 101)]
+    splits = splits_of(videos)
+    assert Counter(splits) == {"train": 60, "val": 20, "test": 20}
+    assert Counter(splits[9::10]) == {"train": 6, "val": 2, "test": 2}
+
+
+def test_snapshots_follow_the_video_that_they_are_filed_under(tmp_path):
+    stills = []
+    for number in range(1, 11):
+        (tmp_path / str(number)).write_text(str(number))
+        stills.append(Still(tmp_path / str(number), "cecum", truth_of("cecum"), f"v{number}"))
+    divided = Dataset(stills, [video(n, f"p{n}") for n in range(1, 11)]).divided(0.2, 0.2, {})
+    assert [each.split for each in divided.stills] == [each.split for each in divided.videos]
+    assert {each.split for each in divided.stills} == set(Split)
+
+
+def test_a_later_run_keeps_the_splits_of_the_bundle_that_it_starts_from():
+    first = Dataset(videos=[video(n, f"p{n}") for n in range(1, 11)]).divided(0.2, 0.2, {})
+    # The same patients come back, and so do as many new ones.
+    later = [video(n, f"p{n}") for n in range(1, 21)] + [
+        video(50 + n, f"p{n}") for n in range(1, 11)
+    ]
+    splits = splits_of(later, first.history())
+    assert splits[:10] == splits[20:] == [each.split for each in first.videos]
+
+    trained_on = first.only(Split.TRAIN).videos[0].footage
+    with pytest.raises(UnusableError, match="cannot be a test"):
+        splits_of([Video("again.mp4", trained_on, split=Split.TEST)], first.history())
+
+
+def test_stated_splits_that_part_a_patient_are_refused():
+    with pytest.raises(UnusableError, match=r"v1\.mp4 and v2\.mp4 are of one patient"):
+        splits_of([video(1, "p", split=Split.TRAIN), video(2, "p", split=Split.TEST)])
+
+
+def test_unlabelled_videos_never_show_a_held_out_patient():
+    annotated = [video(1, "p1", split=Split.TEST), video(2, "p2", split=Split.TRAIN)]
+    unlabelled = [
+        video(3, content=1),
+        video(4, "p1"),
+        video(5, "p2"),
+        video(6),
+        video(7, content=2),
+    ]
+    divided = Dataset([], annotated, unlabelled).divided(0.2, 0.2, {})
+    assert [Path(each.name).stem for each in divided.unlabelled] == ["v5", "v6"]
