@@ -74,6 +74,11 @@ def train(
         )
         run = Run(order)
         shared.print_table(("Label", "Train", "Validation", "Test", "At best"), run.prospects())
+        if unlabelled:
+            count = len(run.recipe.dataset.unlabelled)
+            terminal.out.print(
+                f"{count} unlabelled videos are of no held-out patient, and are used."
+            )
         if dry_run:
             return
         for folder in (evaluations,) if validate_only else (evaluations, out):

@@ -38,7 +38,7 @@ def read(folder, text, encoding="utf-8"):
         HEADING + "A,00:00:12.500,12:01:05 AM,CECUM\n",
         HEADING + "a.mp4,12.5 s,1m05s,cecum\n" * 2,
         "\ufeffsep=;\r\nVideo;Start (s);End (s);Label\r\nMay/a.mp4;12,5;65;Cecum\r\n;;;\r\n",
-        'Colonoscopies, May\n\nLabel\tNote\tFile name\tEnd\tStart\ncecum \t"a\nb"\t a.mp4\t65\t12.5',
+        'Exams, May\n\nLabel\tNote\tFile name\tEnd\tStart\ncecum \t"a\nb"\t a.mp4\t65\t12.5',
         "video,start_frame,end_frame,label\nMay/a.mp4,25,129.0,cecum\n",
     ],
 )
@@ -84,15 +84,23 @@ def test_a_file_of_another_kind_is_refused(folder):
 
 
 def test_frame_numbers_follow_timestamps_and_not_the_frame_rate(tmp_path):
-    with av.open(tmp_path / "uneven.mkv", "w") as container:
+    with av.open(tmp_path / "uneven.mp4", "w") as container:
         stream = container.add_stream("libx264", 10, width=16, height=16)
         for tenths in (0, 1, 2, 3, 10, 20, 21, 22):
             frame = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8), "rgb24")
             frame.pts, frame.time_base = tenths, Fraction(1, 10)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    (video,) = read(tmp_path, "video,start frame,end frame,label\nuneven.mkv,4,5,tool")
+    (video,) = read(tmp_path, "video,start frame,end frame,label\nuneven.mp4,4,5,tool")
     assert video.spans == {"tool": [(1.0, 2.1)]}
+
+
+def test_a_video_in_two_files_is_one_video_with_the_labels_of_both(folder):
+    for label in ("cecum", "tool"):
+        (folder / f"{label}.csv").write_text(f"{HEADING}b.mp4,1,2,{label}")
+    sources = Sources([folder / "cecum.csv", folder / "tool.csv"])
+    (video,) = sources.read(Procedure.COLONOSCOPY).videos
+    assert video.spans == {"cecum": [(1, 2)], "tool": [(1, 2)]}
 
 
 def truth_of(video, procedure=Procedure.COLONOSCOPY):

@@ -8,6 +8,7 @@ import pytest
 
 from endoparse import Procedure
 from endoparse_training.data import public_sets
+from endoparse_training.data.dataset import Sources
 from endoparse_training.data.still_folders import read_stills
 from endoparse_training.errors import UnusableError
 
@@ -114,3 +115,11 @@ def test_a_folder_for_each_label(tmp_path):
     (tmp_path / "stray.jpg").touch()
     with pytest.raises(UnusableError, match=r"stray\.jpg has no label"):
         read_stills(tmp_path)
+
+
+def test_a_picture_filed_under_two_labels_is_one_example_of_both(tmp_path):
+    for label in ("cecum", "tool"):
+        (tmp_path / label).mkdir()
+        (tmp_path / label / "a.jpg").write_text("the same")
+    (still,) = Sources(stills=[tmp_path]).read(Procedure.COLONOSCOPY).stills
+    assert still.truth["cecum"] is still.truth["tool"] is True

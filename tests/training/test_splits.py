@@ -55,6 +55,11 @@ def test_snapshots_follow_the_video_that_they_are_filed_under(tmp_path):
     assert {each.split for each in divided.stills} == set(Split)
 
 
+def test_numbered_videos_are_not_taken_for_numbered_patients():
+    videos = [Video(f"{n}.mp4", Content(f"file {n}"), {}, str((n + 1) // 2)) for n in range(1, 21)]
+    assert Counter(splits_of(videos)) == {"train": 12, "val": 4, "test": 4}
+
+
 def test_a_later_run_keeps_the_splits_of_the_bundle_that_it_starts_from():
     first = Dataset(videos=[video(n, f"p{n}") for n in range(1, 11)]).divided(0.2, 0.2, {})
     # The same patients come back, and so do as many new ones.

@@ -2,21 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from endoparse.models.manifest import DataSource
 from endoparse.timeline.labels import LABELS, Procedure
+from endoparse.timeline.spans import union
 from endoparse_training.data import public_sets
 from endoparse_training.data.annotations import read_annotations
 from endoparse_training.data.footage import VIDEO_SUFFIXES, VideoFile, files_under
 from endoparse_training.data.names import BUILT_IN, Split, patient_named
 from endoparse_training.data.splits import History, Item, assign_splits, patients_of
 from endoparse_training.data.still_folders import read_stills
-from endoparse_training.data.stills import Still
+from endoparse_training.data.stills import Still, either
 from endoparse_training.data.videos import OWN_LICENCE, Source, Video
 from endoparse_training.errors import UnusableError
+
+T = TypeVar("T", bound=Item)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ class Sources:
             items += read(folder) if folder else []
         if not items:
             raise UnusableError("give labelled data: --videos, --stills or a public data set")
-        dataset = Dataset.of(items, [each for f in self.unlabelled for each in _unlabelled(f)])
+        unlabelled = [video for folder in self.unlabelled for video in _unlabelled(folder)]
+        dataset = Dataset.of(_without_copies(items), unlabelled)
         for video in dataset.videos:
             foreign = sorted(video.spans.keys() & set(BUILT_IN) - set(LABELS[procedure]))
             if foreign:
@@ -52,6 +56,27 @@ class Sources:
                     f"{procedure}; keep each procedure's videos in a file of their own"
                 )
         return dataset
+
+
+def _without_copies(items: list[Item]) -> list[Item]:
+    """A file that is listed twice, or filed under two labels, is one example with all its labels."""
+    kept: dict[str, Item] = {}
+    for item in items:
+        first = kept.setdefault(item.fingerprint, item)
+        if first is item:
+            continue
+        if first.split and item.split and first.split is not item.split:
+            raise UnusableError(f"{first.name} and {item.name} are one file, but not of one split")
+        both = replace(
+            first, patient=first.patient or item.patient, split=first.split or item.split
+        )
+        if isinstance(both, Still) and isinstance(item, Still):
+            both = replace(both, truth=either(both.truth, item.truth))
+        elif isinstance(both, Video) and isinstance(item, Video):
+            labels = sorted({*both.spans, *item.spans})
+            both = replace(both, spans={k: union(both.of(k) + item.of(k)) for k in labels})
+        kept[item.fingerprint] = both
+    return list(kept.values())
 
 
 def _unlabelled(folder: Path) -> list[Video]:
@@ -97,12 +122,11 @@ class Dataset:
         annotated = {video.fingerprint for video in self.videos}
         unlabelled = [
             video
-            for video in _strangers(self.unlabelled, held_out)
-            if isinstance(video, Video)
-            and video.fingerprint not in annotated
+            for video in self.unlabelled
+            if video.fingerprint not in annotated
             and history.get(video.fingerprint, Split.TRAIN) is Split.TRAIN
         ]
-        return self.of(labelled, unlabelled)
+        return self.of(labelled, _strangers(unlabelled, held_out))
 
     def unseen(self, history: History) -> Self:
         """Without the patients whom a bundle learned from, or who are marked for learning."""
@@ -137,7 +161,7 @@ class Dataset:
         )
 
 
-def _strangers(items: Sequence[Item], others: Sequence[Item]) -> list[Item]:
+def _strangers(items: Sequence[T], others: Sequence[Item]) -> list[T]:
     """The items that share no patient with any of the others."""
     numbers = patients_of([*items, *others]).tolist()
     known = set(numbers[len(items) :])

@@ -41,10 +41,11 @@ def write_history(history: History, bundle_folder: Path) -> None:
 def patients_of(items: Sequence[Item]) -> NDArray[np.intp]:
     """A number for each item, shared by any two with the same patient, video or content."""
     nodes: dict[str, int] = {}
+    video_patients = {item.patient for item in items if isinstance(item, Video)}
     links = [
         (index, nodes.setdefault(name, len(items) + len(nodes)))
         for index, item in enumerate(items)
-        for name in _names_of(item)
+        for name in _names_of(item, video_patients)
     ]
     size = len(items) + len(nodes)
     graph = coo_array((np.ones(len(links)), np.array(links, int).reshape(-1, 2).T), (size, size))
@@ -52,10 +53,12 @@ def patients_of(items: Sequence[Item]) -> NDArray[np.intp]:
     return numbers
 
 
-def _names_of(item: Item) -> list[str]:
-    # Stills taken from a video may be filed under its name.
-    video = patient_named(str(Path(item.name).with_suffix(""))) if isinstance(item, Video) else ""
-    return [name for name in (item.fingerprint, item.patient, video) if name]
+def _names_of(item: Item, video_patients: set[str]) -> list[str]:
+    names = [item.fingerprint, item.patient]
+    # Stills taken from a video may be filed under its name. But 7.mp4 need not be patient 7's.
+    if isinstance(item, Video):
+        names += {patient_named(str(Path(item.name).with_suffix("")))} - video_patients
+    return [name for name in names if name]
 
 
 def assign_splits(
@@ -100,7 +103,7 @@ def _kinds_in(items: list[Item]) -> set[str]:
 
 def _settled_split(items: list[Item], history: History) -> Split | None:
     stated = {item.split: item for item in items if item.split}
-    names = [each.name if isinstance(each, Video) else str(each.path) for each in stated.values()]
+    names = [each.name for each in stated.values()]
     if len(stated) > 1:
         raise UnusableError(f"{names[0]} and {names[1]} are of one patient, but not of one split")
     before = {history.get(item.fingerprint) for item in items}

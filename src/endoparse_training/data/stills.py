@@ -54,6 +54,10 @@ class Still:
     is_thumbnail: bool = False
     is_model_labelled: bool = False
 
+    @property
+    def name(self) -> str:
+        return str(self.path)
+
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint_of(self.path)
@@ -85,11 +89,14 @@ def pictures_of(stills: Sequence[Still], side_px: int) -> Image:
 
 def truth_of(*labels: str, own: Collection[str] = (), left_open: Collection[str] = ()) -> Truth:
     """All that follows from a still's labels. `own` are the user's labels in the same folder."""
-    truth: dict[str, bool] = {}
-    for label in labels:
-        for each, holds in _truth_of_one(label, own).items():
-            truth[each] = holds or truth.get(each, False)
+    truth = either(*(_truth_of_one(label, own) for label in labels))
     return {each: holds for each, holds in truth.items() if each not in left_open}
+
+
+def either(*truths: Truth) -> Truth:
+    """Of one picture labelled more than once: whatever any of them says holds, holds."""
+    labels = dict.fromkeys(label for truth in truths for label in truth)
+    return {label: any(truth.get(label) for truth in truths) for label in labels}
 
 
 def _truth_of_one(label: str, own: Collection[str]) -> Truth:

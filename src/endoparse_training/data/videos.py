@@ -43,7 +43,7 @@ class Video:
         spans = {label: list(each) for label, each in self.spans.items()}
         for region in self._regions():
             spans[region] = [
-                span for place in (region, *REGIONS[region]) for span in self._of(place)
+                span for place in (region, *REGIONS[region]) for span in self.of(place)
             ]
         if INSIDE in spans and OUTSIDE not in spans:
             spans[OUTSIDE] = spans[INSIDE]
@@ -57,7 +57,7 @@ class Video:
         def during(labels: Iterable[str]) -> Mask:
             holds = np.zeros_like(recorded)
             for label in labels:
-                for span in self._of(label):
+                for span in self.of(label):
                     holds[slice(*times.searchsorted(span))] = True
             return holds
 
@@ -79,7 +79,7 @@ class Video:
             targets[during([UNLABELLED]) | ~recorded] = np.nan
         return truth
 
-    def _of(self, label: str) -> list[Span]:
+    def of(self, label: str) -> list[Span]:
         return self.spans.get(label, [])
 
     def _regions(self) -> list[str]:

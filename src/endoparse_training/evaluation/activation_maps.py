@@ -62,7 +62,7 @@ def _showing(label: str, dataset: Dataset, bundle: Bundle) -> Iterator[Image]:
     rate_hz, side_px = bundle.manifest.sample_rate_hz, bundle.manifest.encoder.preprocessing.side_px
     yield from (still.seen_at(side_px) for still in dataset.stills if still.truth.get(label))
     for video in dataset.videos:
-        for span in video.spans.get(label, [])[:1]:
+        for span in video.of(label)[:1]:
             middle = int(sum(span) / 2 * rate_hz)
             for sample in islice(video.footage.samples(rate_hz, side_px, middle), 1):
                 if sample.picture is not None:
