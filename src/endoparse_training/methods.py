@@ -174,7 +174,7 @@ CPU = Method(
 )
 
 _RESNET_50 = "resnet50.a1_in1k"
-_CONVNEXT_BASE = "convnext_base.fb_in1k"
+_CONVNEXT_BASE = "convnext_base.fb_in22k_ft_in1k"
 
 
 def _colonoscopy_paper(backbone: str, architecture: Architecture) -> Method:

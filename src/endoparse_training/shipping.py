@@ -23,7 +23,7 @@ from endoparse.models.manifest import (
     Preprocessing,
     TemporalSpec,
 )
-from endoparse.timeline.labels import Procedure
+from endoparse.timeline.labels import LABELS, Procedure
 from endoparse_training.data.splits import History, write_history
 from endoparse_training.evaluation.gate import Results
 from endoparse_training.fit_encoder import encode
@@ -111,7 +111,9 @@ def _write_manifest(
     folder: Path,
 ) -> Bundle:
     labels = {}
-    for label in (*recipe.space.labels, *recipe.training_examples):
+    # A user's label that was too rare to train is left out: it may be a stray note on a patient.
+    built_in = (label for procedure in recipe.procedures for label in LABELS[procedure])
+    for label in (*recipe.space.labels, *built_in):
         untested = Evidence(training_examples=recipe.training_examples.get(label, 0))
         evidence = tested.get(label, untested)
         kind, threshold = earned_kind(label, evidence), fitted.thresholds.get(label)

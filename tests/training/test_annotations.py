@@ -8,7 +8,7 @@ from endoparse import Procedure
 from endoparse.phantom.video import write_video
 from endoparse_training.data.annotations import read_annotations
 from endoparse_training.data.dataset import Sources
-from endoparse_training.data.names import labels_named
+from endoparse_training.data.names import labels_named, patient_named
 from endoparse_training.errors import UnusableError
 
 HEADING = "video,start,end,label\n"
@@ -62,6 +62,7 @@ def test_each_way_of_saving_it_reads_the_same(text, folder):
         ("b.mp4,1,5,2,5,cecum", "more cells than headings"),
         ("b.mp4,1,soon,cecum", "'soon' is not a time"),
         ("b.mp4,1,2,cecun", "meant as cecum"),
+        ("b.mp4,1,2,Caecum reached", "meant as cecum"),
         ("b.mp4,1,2,Retroflexion", "say which"),
         ("", "has no rows"),
     ],
@@ -146,3 +147,7 @@ def test_a_site_implies_its_region_and_a_region_leaves_its_sites_open(folder):
 )
 def test_labels_as_people_spell_them(text, label):
     assert labels_named(text) == (label,)
+
+
+def test_a_spreadsheet_s_spellings_of_a_number_are_one_patient():
+    assert {patient_named(each) for each in ("001001", "1001.0", "1,001", "1 001")} == {"1001"}

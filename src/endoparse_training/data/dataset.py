@@ -59,7 +59,7 @@ class Sources:
 
 
 def _without_copies(items: list[Item]) -> list[Item]:
-    """A file that is listed twice, or filed under two labels, is one example with all its labels."""
+    """A file that is listed twice, or filed under two labels, is one example with both."""
     kept: dict[str, Item] = {}
     for item in items:
         first = kept.setdefault(item.fingerprint, item)

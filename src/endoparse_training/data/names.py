@@ -76,7 +76,8 @@ def _label_named(text: str) -> str:
             f"{text!r} could be rectal_retroflexion or stomach_retroflexion; say which"
         )
     # Taken as a label of its own, a slip would teach the model that this is not the label meant.
-    if close := get_close_matches(name, _KNOWN, 1, cutoff=0.8):
+    within = [word for word in name.split("_") if _KNOWN.get(word) in (OUTSIDE, TOOL, CECUM, ILEUM)]
+    if close := get_close_matches(name, _KNOWN, 1, cutoff=0.8) or within:
         meant = _KNOWN[close[0]]
         raise ValueError(f"is {text!r} meant as {meant}? Spell it so, or give it a name less alike")
     return name
@@ -97,5 +98,6 @@ def split_named(text: str) -> Split | None:
 
 
 def patient_named(text: str) -> str:
-    """Errs towards taking two spellings for one patient. Spreadsheets drop leading zeros."""
-    return re.sub(r"^0+(?=.)", "", slug(text))
+    """Errs towards taking two spellings for one patient, as spreadsheets respell numbers."""
+    bare = slug(re.sub(r"(?<=\d)[.,]0$", "", text)).replace("_", "")
+    return re.sub(r"^0+(?=.)", "", bare)
