@@ -56,8 +56,6 @@ SMALL = (
 )
 SMALL_COLON = (
     *SMALL,
-    # Lets the per-frame arm share its encoder with the others.
-    "encoder.embedding=both",
     "temporal.steps=300",
     "temporal.channels=32",
     "temporal.layers=8",

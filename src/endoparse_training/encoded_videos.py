@@ -1,20 +1,17 @@
 """Annotated videos as an encoder sees them: what temporal networks learn from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from endoparse.arrays import Floats
 from endoparse.models.encoder import Encoded
-from endoparse.timeline.labels import UNINFORMATIVE
 from endoparse_training.data.frames import Filmed
 from endoparse_training.fit_encoder import encode
 from endoparse_training.fit_temporal import LabelledSequence
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.progress import tracked
-from endoparse_training.pseudo_labels import smooth
 from endoparse_training.targets import LabelSpace
 from endoparse_training.workspace import Workspace
 
@@ -36,37 +33,12 @@ def encode_videos(
     return [Encoded(rows[a:b, :size], rows[a:b, size:]) for a, b in pairwise(bounds)]
 
 
-def never_annotated(videos: Sequence[Filmed], space: LabelSpace) -> list[str]:
-    annotated = {label for each in videos for label, n in each.video.stretches().items() if n}
-    return [label for label in space.labels if label not in annotated]
-
-
 def video_sequences(
-    encoder: FrameEncoder,
-    videos: Sequence[Filmed],
-    space: LabelSpace,
-    thresholds: Mapping[str, float],
-    workspace: Workspace,
+    encoder: FrameEncoder, videos: Sequence[Filmed], space: LabelSpace, workspace: Workspace
 ) -> list[LabelledSequence]:
-    """For a label that only stills have, the network learns to agree with the encoder."""
-    borrowed, sequences = never_annotated(videos, space), []
-    for video, encoded in zip(
-        videos, encode_videos(encoder, videos, workspace, "training"), strict=True
-    ):
-        targets, seen = space.matrix(video.truth), encoder.space.columns(encoded.probabilities)
-        columns = space.columns(targets)
-        for label in borrowed:
-            rivals = next(group for group in space.groups if label in group)
-            is_free = np.all([columns[each] != 1 for each in rivals], axis=0)
-            columns[label][:] = is_free & (_steady(label, seen[label] > thresholds[label]) > 0.5)
-        sequences += [
-            LabelledSequence(encoded.embeddings[run.rows], targets[run.rows])
-            for run in video.frames.runs
-        ]
-    return sequences
-
-
-def _steady(label: str, says_yes: np.ndarray) -> Floats:
-    votes = says_yes.astype(np.float32)
-    # A blurred frame is uninformative whatever its neighbours are.
-    return votes if label == UNINFORMATIVE else smooth(votes)
+    encoded = encode_videos(encoder, videos, workspace, "training")
+    return [
+        LabelledSequence(each.embeddings[run.rows], space.matrix(video.truth)[run.rows])
+        for video, each in zip(videos, encoded, strict=True)
+        for run in video.frames.runs
+    ]

@@ -51,7 +51,8 @@ def temporal_pair(
     architecture: Architecture, recipe: TemporalRecipe, encoder: FrameEncoder, space: LabelSpace
 ) -> TemporalPair:
     """Untrained networks. ASFormer normalises over the whole procedure, so its twin is a TCN."""
-    size, columns = encoder.embedding_size, encoder.logit_columns(space.labels)
+    size = encoder.feature_size or encoder.embedding_size
+    columns = encoder.logit_columns(space.labels)
     shape = {"stages": recipe.stages, "layers": recipe.layers, "channels": recipe.channels}
     both: SteppingNetwork
     match architecture:

@@ -73,7 +73,7 @@ class EncoderRecipe(Schedule):
     site_classifier: Literal["graph", "linear"] = "graph"
     # What the temporal network reads. Logits mean the same in any encoder with these labels, so a
     # network can learn from the errors of sibling encoders on pictures that they never saw.
-    embedding: Literal["logits", "features", "both"] = "logits"
+    embedding: Literal["logits", "features"] = "logits"
     frames: Literal["clear", "key", "random"] = "clear"
     augmentation: Literal["camera", "flip"] = "camera"
     batch_size: Annotated[int, Field(ge=2)]
@@ -204,7 +204,7 @@ _GL_NET = Method(
     encoder=EncoderRecipe(
         backbone=_RESNET_50,
         pooling="max",
-        embedding="both",
+        embedding="features",
         augmentation="flip",
         batch_size=16,
         optimizer="sgd",

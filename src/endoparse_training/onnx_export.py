@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from endoparse.models.onnx import Network
 from endoparse_training.errors import UnusableError
 from endoparse_training.networks.encoder import FrameEncoder
+from endoparse_training.networks.per_frame import FillIn
 from endoparse_training.networks.temporal import SteppingNetwork, TemporalNetwork
 
 # Weights are rounded to half precision before export, but for those of a folded label graph.
@@ -20,22 +21,23 @@ HALVED_SUFFIX = ".half"
 
 
 class _Final(nn.Module):
-    def __init__(self, network: TemporalNetwork) -> None:
+    def __init__(self, network: TemporalNetwork, fill_in: FillIn) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.fill_in = network, fill_in
 
     def forward(self, embeddings: Tensor) -> tuple[Tensor]:
-        return (self.network.softmax(self.network(embeddings[None])[-1][0]),)
+        logits = self.network(embeddings[None])[-1][0]
+        return (self.fill_in(self.network.softmax(logits), embeddings),)
 
 
 class _Causal(nn.Module):
-    def __init__(self, network: SteppingNetwork) -> None:
+    def __init__(self, network: SteppingNetwork, fill_in: FillIn) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.fill_in = network, fill_in
 
     def forward(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         logits, next_state = self.network.step(embedding, state)
-        return self.network.softmax(logits[None])[0], next_state
+        return self.fill_in(self.network.softmax(logits[None]), embedding[None])[0], next_state
 
 
 def export_encoder(encoder: FrameEncoder, pictures: Tensor) -> bytes:
@@ -44,18 +46,20 @@ def export_encoder(encoder: FrameEncoder, pictures: Tensor) -> bytes:
     return _export(encoder, {"pictures": pictures}, ["embeddings", "probabilities"], "batch")
 
 
-def export_final(network: TemporalNetwork, embeddings: Tensor) -> bytes:
+def export_final(network: TemporalNetwork, fill_in: FillIn, embeddings: Tensor) -> bytes:
     """`embeddings` are a run of real ones to check with."""
-    return _export(_Final(network), {"embeddings": embeddings}, ["probabilities"], "samples")
+    return _export(
+        _Final(network, fill_in), {"embeddings": embeddings}, ["probabilities"], "samples"
+    )
 
 
-def export_causal(network: SteppingNetwork, embeddings: Tensor) -> bytes:
+def export_causal(network: SteppingNetwork, fill_in: FillIn, embeddings: Tensor) -> bytes:
     state = torch.zeros(network.state_size)
     with torch.no_grad():
         for embedding in embeddings[:-1]:
             _, state = network.step(embedding, state)
     inputs = {"embedding": embeddings[-1], "state": state}
-    return _export(_Causal(network), inputs, ["probabilities", "next_state"], None)
+    return _export(_Causal(network, fill_in), inputs, ["probabilities", "next_state"], None)
 
 
 def _export(

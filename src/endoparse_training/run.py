@@ -81,8 +81,9 @@ class Run:
             if label == UPPER_TRACT or not (any(counts) or label in self.recipe.space.labels):
                 continue
             procedures = sum(bool(video.stretches().get(label)) for video in test.videos)
-            # Where test videos have the label, they alone decide.
-            positives = sum(video.stretches().get(label, 0) for video in test.videos) or counts[-1]
+            positives = sum(video.stretches().get(label, 0) for video in test.videos)
+            if not (positives or self.recipe.curriculum.is_in_videos(label)):
+                positives = counts[-1]
             obstacle = ""
             if not self.recipe.is_trained(label):
                 obstacle = f"absent: needs {MIN_TRAINING_EXAMPLES} training examples"

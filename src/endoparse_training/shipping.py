@@ -28,6 +28,7 @@ from endoparse_training.data.splits import History, write_history
 from endoparse_training.evaluation.gate import Results
 from endoparse_training.fit_encoder import encode
 from endoparse_training.fit_temporal import TITLES
+from endoparse_training.networks.per_frame import FillIn
 from endoparse_training.onnx_export import export_causal, export_encoder, export_final
 from endoparse_training.progress import say
 from endoparse_training.recipes.recipe import Fitted, Recipe
@@ -90,16 +91,18 @@ def _export_networks(recipe: Recipe, fitted: Fitted, folder: Path) -> _Networks:
     # Each picture is held for a while, to make a run longer than any of ASFormer's blocks.
     embeddings = torch.from_numpy(encode(network, pictures).embeddings)
     embeddings = embeddings.repeat_interleave(_CHECKED_SAMPLES // len(pictures) + 1, dim=0)
-    temporal = {
-        procedure: TemporalSpec(
+    temporal = {}
+    for procedure, (final, causal) in fitted.temporal.items():
+        space = recipe.space_of(procedure)
+        filled = {k: fitted.thresholds[k] for k in space.labels if recipe.is_from_single_frames(k)}
+        how = FillIn(space, network.logit_columns(space.labels), filled), embeddings
+        temporal[procedure] = TemporalSpec(
             architecture=TITLES[recipe.method.temporal.architecture_for(procedure)],
-            labels=recipe.space_of(procedure).labels,
-            final=save(f"{procedure}-final.onnx", export_final(final.cpu(), embeddings)),
-            causal=save(f"{procedure}-causal.onnx", export_causal(causal.cpu().eval(), embeddings)),
+            labels=space.labels,
+            final=save(f"{procedure}-final.onnx", export_final(final.cpu(), *how)),
+            causal=save(f"{procedure}-causal.onnx", export_causal(causal.cpu().eval(), *how)),
             window_samples=final.window_samples,
         )
-        for procedure, (final, causal) in fitted.temporal.items()
-    }
     return encoder, temporal
 
 

@@ -13,7 +13,8 @@ from endoparse import Procedure
 from endoparse.models.bundle import Bundle, load_bundle
 from endoparse.models.encoder import Encoder
 from endoparse.models.temporal import CausalNetwork, FinalNetwork
-from endoparse.phantom.script import Script
+from endoparse.phantom.drawing import draw_picture
+from endoparse.phantom.script import Script, scene
 from endoparse_training.data.footage import VideoFile
 from tests.support.training import (
     SPELLINGS,
@@ -118,6 +119,18 @@ def test_train_export_analyze_and_evaluate(trained, tmp_path):
         np.testing.assert_allclose(live, whole, atol=1e-4)
     assert ((live > 0.5) == (whole > 0.5)).all(axis=1).mean() > 0.9
     assert final.run(embeddings[:1]).shape == (1, len(final.labels))
+
+
+def test_a_label_that_no_video_has_is_found_where_the_encoder_finds_it(train):
+    procedure, bundle, *_ = train("ms-tcn")
+    script = Script(procedure, (scene(2), scene(2, "uninformative"), scene(2, "cecum")))
+    encoded = Encoder(bundle).encode([draw_picture(script, n / 5, 32) for n in range(30)])
+    alone = encoded.probabilities[:, bundle.manifest.encoder.labels.index("uninformative")]
+    expected = alone > bundle.manifest.thresholds["uninformative"]
+    assert 0 < expected.sum() < 30
+    final = FinalNetwork(bundle, procedure)
+    found = final.run(encoded.embeddings)[:, final.labels.index("uninformative")] > 0.5
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_a_hospital_s_bundle_measures_withdrawal_and_shows_its_own_labels(train, tmp_path):

@@ -20,7 +20,7 @@ from endoparse_training.evaluation.activation_maps import activation_map
 from endoparse_training.fit_encoder import encode, fit_encoder
 from endoparse_training.methods import CPU
 from endoparse_training.networks.encoder import FrameEncoder
-from endoparse_training.networks.per_frame import PerFrame
+from endoparse_training.networks.per_frame import FillIn, PerFrame
 from endoparse_training.onnx_export import export_final
 from endoparse_training.pictures.examples import Examples
 from endoparse_training.pseudo_labels import pseudo_labels, smooth
@@ -150,5 +150,6 @@ def test_an_export_that_differs_from_pytorch_is_refused():
         def forward(self, embeddings):
             return [embeddings / int(embeddings.shape[1])]
 
+    fill_in = FillIn(SPACE, list(range(5)), {})
     with pytest.raises(UnusableError, match="differ from PyTorch"):
-        export_final(LengthFrozenByTracing(SPACE, []), torch.full((9, 5), 3.0))
+        export_final(LengthFrozenByTracing(SPACE, []), fill_in, torch.full((9, 5), 3.0))

@@ -10,6 +10,7 @@ from endoparse import Procedure
 from endoparse.phantom.script import Script, scene
 from endoparse.phantom.video import write_phantom
 from endoparse.timeline.tracks import Run
+from endoparse_training.evaluation.gate import Results
 from endoparse_training.evaluation.intervals import Rate
 from endoparse_training.evaluation.label_scores import score_pictures
 from endoparse_training.evaluation.outcomes import Answers
@@ -99,6 +100,13 @@ def test_intervals_are_scipy_s_and_count_patients_rather_than_frames():
 )
 def test_a_true_segment_is_found_at_most_once(found, min_overlap, hits):
     assert matches([Run(0, 10), Run(20, 30)], [Run(*each) for each in found], min_overlap) == hits
+
+
+def test_stills_cannot_vouch_for_a_label_that_was_learned_from_videos():
+    results = Results(stills=random_answers(400, 400)[0])
+    assert results.evidence("one", 12).test.positives > 100
+    evidence = results.evidence("one", 12, stills_decide=False)
+    assert (evidence.test, list(evidence.test_subsets)) == (None, ["stills"])
 
 
 def test_the_edit_score():

@@ -51,7 +51,9 @@ class Results:
     def reports(self) -> Answers | None:
         return Answers.of_reports(self.videos) if self.videos else None
 
-    def evidence(self, label: str, training_examples: int) -> Evidence:
+    def evidence(
+        self, label: str, training_examples: int, *, stills_decide: bool = True
+    ) -> Evidence:
         """The reports' own segments are judged wherever videos allow: measures are made of them."""
         parts = {"reports": self.reports, "single frames": self.frames, "stills": self.stills}
         scores = {name: s for name, each in parts.items() if each and (s := each.scores(label))}
@@ -60,10 +62,11 @@ class Results:
             scores[name] = scores[name].model_copy(
                 update={"stretches": stretches or len(self.videos)}
             )
-        decisive = next((name for name in ("reports", "stills") if name in scores), "single frames")
+        # `upper_tract` has no segments.
+        judges = ["reports", *["stills"] * stills_decide, "single frames"]
         return Evidence(
             training_examples=training_examples,
-            test=scores.pop(decisive, None),
+            test=next((scores.pop(name) for name in judges if name in scores), None),
             test_subsets=scores,
             whole_procedures=arrival_scores(self.videos, label)
             if label in ARRIVAL_LABELS

@@ -71,23 +71,23 @@ class MultiLabelAsformer(TemporalNetwork):
 
     def __init__(
         self,
-        embedding_size: int,
+        input_size: int,
         space: LabelSpace,
         *,
         stages: int = 2,
         layers: int = 9,
         channels: int = 64,
     ) -> None:
-        super().__init__(space, causal=False)
+        super().__init__(input_size, space, causal=False)
         outputs = len(space.labels)
         self.channel_masking = nn.Dropout1d(0.3)
-        self.encoder = _Stage(embedding_size, outputs, channels, layers, 1.0)
+        self.encoder = _Stage(input_size, outputs, channels, layers, 1.0)
         self.decoders = nn.ModuleList(
             _Stage(outputs, outputs, channels, layers, math.exp(-3 * n)) for n in range(stages - 1)
         )
 
     def forward(self, embeddings: Tensor) -> list[Tensor]:
-        masked = self.channel_masking(embeddings.transpose(1, 2)).transpose(1, 2)
+        masked = self.channel_masking(self.inputs(embeddings).transpose(1, 2)).transpose(1, 2)
         logits, hidden = self.encoder(masked, None)
         stages = [logits]
         for decoder in self.decoders:

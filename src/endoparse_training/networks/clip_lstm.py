@@ -17,17 +17,17 @@ class ClipLstm(SteppingNetwork):
 
     def __init__(
         self,
-        embedding_size: int,
+        input_size: int,
         space: LabelSpace,
         logit_columns: list[int],
         *,
         hidden_size: int = 512,
         clip_samples: int = 10,
     ) -> None:
-        super().__init__(space, causal=True)
+        super().__init__(input_size, space, causal=True)
         self.window_samples = self._clip_samples = clip_samples
         self.per_frame = PerFrame(space, logit_columns)
-        self.lstm = nn.LSTM(embedding_size, hidden_size, 3, batch_first=True, dropout=0.5)
+        self.lstm = nn.LSTM(input_size, hidden_size, 3, batch_first=True, dropout=0.5)
         for name, parameter in self.lstm.named_parameters():
             (nn.init.xavier_normal_ if "weight" in name else nn.init.zeros_)(parameter)
         last = nn.Linear(hidden_size, len(space.labels))
@@ -37,7 +37,8 @@ class ClipLstm(SteppingNetwork):
 
     def clip_logits(self, clips: Tensor) -> Tensor:
         """An answer at every place in each clip, clip x time x label. Training uses them all."""
-        logits: Tensor = self.per_frame(clips)[0] + self.correction(self.lstm(clips)[0])
+        remembered, _ = self.lstm(self.inputs(clips))
+        logits: Tensor = self.per_frame(clips)[0] + self.correction(remembered)
         return logits
 
     def forward(self, embeddings: Tensor) -> list[Tensor]:
@@ -58,7 +59,7 @@ class ClipLstm(SteppingNetwork):
     def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The state is one memory for each clip under way, oldest first."""
         hidden, cell = state.view(2, self.lstm.num_layers, self._clip_samples, -1)
-        inputs = embedding.view(1, 1, -1).repeat(self._clip_samples, 1, 1)
+        inputs = self.inputs(embedding).view(1, 1, -1).repeat(self._clip_samples, 1, 1)
         remembered, carried = self.lstm(inputs, (hidden, cell))
         logits = self.per_frame(embedding)[0] + self.correction(remembered[0, 0])
         # The oldest clip has given its answer, and a new one starts.

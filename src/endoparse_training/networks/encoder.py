@@ -48,10 +48,13 @@ class FrameEncoder(nn.Module):
         self.softmax = GroupSoftmax(space)
 
     @property
+    def feature_size(self) -> int:
+        """An embedding is this many of the backbone's features, and then the logits."""
+        return self.heads.in_features if self.recipe.embedding == "features" else 0
+
+    @property
     def embedding_size(self) -> int:
-        features, logits = self.heads.in_features, len(self.space.labels)
-        sizes = {"features": features, "logits": logits, "both": features + logits}
-        return sizes[self.recipe.embedding]
+        return self.feature_size + len(self.space.labels)
 
     def pixels(self, pictures: Tensor) -> Tensor:
         """The backbone's input, from uint8 RGB pictures, batch x height x width x 3."""
@@ -62,15 +65,11 @@ class FrameEncoder(nn.Module):
         return torch.cat([head(features) for head in (self.heads, self.sites) if head], dim=1)
 
     def embed(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """Embeddings and logits. Where an embedding holds the logits, they come last."""
+        """Embeddings and logits."""
         features = self.backbone(self.pixels(pictures))
         logits = self.classify(features)
-        if self.recipe.embedding == "features":
-            return features, logits
         scaled = logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT) / LOGIT_SCALE
-        if self.recipe.embedding == "logits":
-            return scaled, logits
-        return torch.cat([features, scaled], dim=1), logits
+        return torch.cat([features, scaled], dim=1) if self.feature_size else scaled, logits
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """Embeddings and probabilities."""
@@ -79,8 +78,7 @@ class FrameEncoder(nn.Module):
 
     def logit_columns(self, labels: tuple[str, ...]) -> list[int]:
         """Where in an embedding each of these labels' logits is."""
-        first = self.embedding_size - len(self.space.labels)
-        return [first + self.space.labels.index(label) for label in labels]
+        return [self.feature_size + self.space.labels.index(label) for label in labels]
 
     def freeze(self) -> None:
         """Keep the parts that the recipe names as they are, batch statistics included."""

@@ -10,7 +10,7 @@ from endoparse_training.targets import LabelSpace
 class SiteLstm(SteppingNetwork):
     def __init__(
         self,
-        embedding_size: int,
+        input_size: int,
         space: LabelSpace,
         *,
         causal: bool,
@@ -18,9 +18,9 @@ class SiteLstm(SteppingNetwork):
         hidden_size: int = 48,
         dropout: float = 0.1,
     ) -> None:
-        super().__init__(space, causal=causal)
+        super().__init__(input_size, space, causal=causal)
         self.lstm = nn.LSTM(
-            embedding_size,
+            input_size,
             hidden_size,
             layers,
             batch_first=True,
@@ -29,11 +29,12 @@ class SiteLstm(SteppingNetwork):
         )
         # The frame's own embedding joins the LSTM's output, which then need only correct it.
         remembered_size = hidden_size if causal else 2 * hidden_size
-        self.last = nn.Linear(remembered_size + embedding_size, len(space.labels))
+        self.last = nn.Linear(remembered_size + input_size, len(space.labels))
 
     def forward(self, embeddings: Tensor) -> list[Tensor]:
-        remembered, _ = self.lstm(embeddings)
-        return [self.last(torch.cat([remembered, embeddings], dim=-1))]
+        inputs = self.inputs(embeddings)
+        remembered, _ = self.lstm(inputs)
+        return [self.last(torch.cat([remembered, inputs], dim=-1))]
 
     @property
     def state_size(self) -> int:
@@ -41,6 +42,7 @@ class SiteLstm(SteppingNetwork):
 
     def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         hidden, cell = state.view(2, self.lstm.num_layers, 1, self.lstm.hidden_size)
-        remembered, carried = self.lstm(embedding.view(1, 1, -1), (hidden, cell))
-        logits = self.last(torch.cat([remembered.flatten(), embedding]))
+        inputs = self.inputs(embedding)
+        remembered, carried = self.lstm(inputs.view(1, 1, -1), (hidden, cell))
+        logits = self.last(torch.cat([remembered.flatten(), inputs]))
         return logits, torch.cat(carried).flatten()

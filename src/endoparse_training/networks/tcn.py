@@ -54,7 +54,7 @@ class MultiLabelTcn(SteppingNetwork):
 
     def __init__(
         self,
-        embedding_size: int,
+        input_size: int,
         space: LabelSpace,
         *,
         causal: bool,
@@ -63,11 +63,11 @@ class MultiLabelTcn(SteppingNetwork):
         channels: int = 64,
         dropout: float = 0.2,
     ) -> None:
-        super().__init__(space, causal=causal)
+        super().__init__(input_size, space, causal=causal)
         outputs = len(space.labels)
         self._stages = [
             _Stage(
-                outputs if stage else embedding_size,
+                outputs if stage else input_size,
                 outputs,
                 channels,
                 [_DilatedLayer(channels, 2**n, dropout, causal=causal) for n in range(layers)],
@@ -80,7 +80,7 @@ class MultiLabelTcn(SteppingNetwork):
     def forward(self, embeddings: Tensor) -> list[Tensor]:
         logits: list[Tensor] = []
         for stage in self._stages:
-            logits.append(stage(self.softmax(logits[-1]) if logits else embeddings))
+            logits.append(stage(self.softmax(logits[-1]) if logits else self.inputs(embeddings)))
         return logits
 
     @property
@@ -89,7 +89,7 @@ class MultiLabelTcn(SteppingNetwork):
 
     def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         pasts = iter(torch.split(state, self._past_sizes))
-        inputs, next_pasts = embedding[None], []
+        inputs, next_pasts = self.inputs(embedding)[None], []
         for stage in self._stages:
             logits, stage_pasts = stage.step(inputs, pasts)
             inputs = self.softmax(logits)

@@ -12,10 +12,14 @@ class TemporalNetwork(nn.Module, ABC):
     # Set where an answer rests on just this many samples, ending with its own.
     window_samples: int | None = None
 
-    def __init__(self, space: LabelSpace, *, causal: bool) -> None:
+    def __init__(self, input_size: int, space: LabelSpace, *, causal: bool) -> None:
         super().__init__()
-        self.causal = causal
+        self.causal, self._input_size = causal, input_size
         self.softmax = GroupSoftmax(space)
+
+    def inputs(self, embeddings: Tensor) -> Tensor:
+        """The features of embeddings that have them, as in the papers; otherwise the logits."""
+        return embeddings[..., : self._input_size]
 
     @abstractmethod
     def forward(self, embeddings: Tensor) -> list[Tensor]:

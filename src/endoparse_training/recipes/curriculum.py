@@ -16,7 +16,7 @@ from endoparse_training.data.names import PLAIN_COLON, Split, is_own
 from endoparse_training.data.stills import UPPER_PLACES, Still, truth_of
 from endoparse_training.data.videos import Source
 from endoparse_training.errors import UnusableError
-from endoparse_training.methods import Architecture, Method
+from endoparse_training.methods import Method
 from endoparse_training.pictures.not_endoscopy import draw_not_endoscopy
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
@@ -76,17 +76,16 @@ class Curriculum:
     def is_in_videos(self, label: str) -> bool:
         return any(video.stretches().get(label) for video in self.train.videos)
 
+    def is_from_single_frames(self, label: str) -> bool:
+        return bool(self.train.videos) and label != UPPER_TRACT and not self.is_in_videos(label)
+
     def adapted(self, method: Method) -> Method:
-        """The method, with the embedding that this data and its temporal network need."""
+        """The method, with logits for an embedding where procedures must be simulated."""
         if unknown := method.temporal.label_weights.keys() - self.space.labels:
             raise UnusableError(f"temporal.label_weights: {min(unknown)} is not a trained label")
-        embedding = method.encoder.embedding
-        needs_logits = (Architecture.PER_FRAME, Architecture.CLIP_LSTM)
-        if not self.train.videos:
-            embedding = "logits"
-        elif embedding == "features" and method.temporal.architecture in needs_logits:
-            embedding = "both"
-        return replace(method, encoder=replace(method.encoder, embedding=embedding))
+        if self.train.videos:
+            return method
+        return replace(method, encoder=replace(method.encoder, embedding="logits"))
 
     def _check(self) -> None:
         learned = set(self.space.labels) - {UPPER_TRACT, UNINFORMATIVE}

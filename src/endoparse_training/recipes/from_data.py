@@ -1,6 +1,6 @@
 """A bundle from whatever has been labelled: videos, stills or both."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -101,15 +101,11 @@ class FromData(Recipe):
         return HeldOut(joined(truths), self.space.columns(np.concatenate(probabilities)))
 
     def sequences(
-        self,
-        procedure: Procedure,
-        encoder: FrameEncoder,
-        thresholds: Mapping[str, float],
-        workspace: Workspace,
+        self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
     ) -> list[LabelledSequence]:
         space = self.space_of(procedure)
         if self._train.videos:
-            return video_sequences(encoder, self._training_videos, space, thresholds, workspace)
+            return video_sequences(encoder, self._training_videos, space, workspace)
         takes = dict(zip(self._train.stills, self._cross_fit(workspace).takes, strict=True))
         count = self.method.simulation.procedures
         return simulate(procedure, takes, self.timings, space, count, self.seed)
@@ -119,8 +115,15 @@ class FromData(Recipe):
         return Results.of(bundle, self.procedures[0], dataset, lambda v: self._frames(v).samples())
 
     def evidence(self, label: str, results: Results) -> Evidence:
-        caveats = caveats_of(label, self.curriculum)
-        return super().evidence(label, results).model_copy(update={"caveats": caveats})
+        # Stills cannot vouch for what a temporal network has learned from videos.
+        stills_decide = not self.curriculum.is_in_videos(label)
+        evidence = results.evidence(
+            label, self.training_examples[label], stills_decide=stills_decide
+        )
+        return evidence.model_copy(update={"caveats": caveats_of(label, self.curriculum)})
+
+    def is_from_single_frames(self, label: str) -> bool:
+        return self.curriculum.is_from_single_frames(label)
 
     def provenance(self) -> Provenance:
         return provenance_of(self.curriculum, self.parent)

@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -118,11 +117,7 @@ class Phantom(Recipe):
         return HeldOut(columns_of(truths), self.space.columns(probabilities))
 
     def sequences(
-        self,
-        procedure: Procedure,
-        encoder: FrameEncoder,
-        thresholds: Mapping[str, float],
-        workspace: Workspace,
+        self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
     ) -> list[LabelledSequence]:
         scripts = [
             random_script(procedure if s % 10 else procedure.other, s) for s in _TEMPORAL_SEEDS

@@ -48,8 +48,8 @@ def caveats_of(label: str, curriculum: Curriculum) -> tuple[str, ...]:
         caveats.append("Learned mostly from drawn stand-ins, not endoscope footage.")
     if label == UNINFORMATIVE and curriculum.labelled[label] < MIN_TRAINING_EXAMPLES:
         caveats.append("Learned from pictures with simulated blur, red-out and darkness.")
-    if train.videos and label != UPPER_TRACT and not curriculum.is_in_videos(label):
-        caveats.append("No training video has it, so the temporal networks follow the encoder.")
+    if curriculum.is_from_single_frames(label):
+        caveats.append("No training video has it, so it is found from single frames.")
     validation = curriculum.dataset.only(Split.VALIDATION)
     in_stills = column(columns_of([still.truth for still in validation.stills]), label)
     in_videos = label == UPPER_TRACT or any(v.stretches().get(label) for v in validation.videos)

@@ -88,11 +88,7 @@ class Recipe(ABC):
 
     @abstractmethod
     def sequences(
-        self,
-        procedure: Procedure,
-        encoder: FrameEncoder,
-        thresholds: Mapping[str, float],
-        workspace: Workspace,
+        self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
     ) -> list[LabelledSequence]:
         """What the procedure's temporal networks learn from."""
 
@@ -109,6 +105,10 @@ class Recipe(ABC):
 
     def evidence(self, label: str, results: Results) -> Evidence:
         return results.evidence(label, self.training_examples[label])
+
+    def is_from_single_frames(self, label: str) -> bool:
+        """Whether the encoder must answer for it, the temporal networks having had no example."""
+        return False
 
     def inputs(self) -> object:
         """All else that the result depends on. Work is reused only while this stays the same."""
@@ -130,7 +130,7 @@ class Recipe(ABC):
         }
         for procedure in self.procedures:
             if procedure not in temporal:
-                temporal[procedure] = self._fit_temporal(procedure, encoder, thresholds, workspace)
+                temporal[procedure] = self._fit_temporal(procedure, encoder, workspace)
         return Fitted(encoder, validation, thresholds, temporal)
 
     def is_trained(self, label: str) -> bool:
@@ -146,16 +146,12 @@ class Recipe(ABC):
         return temporal_pair(architecture, recipe, encoder, self.space_of(procedure))
 
     def _fit_temporal(
-        self,
-        procedure: Procedure,
-        encoder: FrameEncoder,
-        thresholds: Mapping[str, float],
-        workspace: Workspace,
+        self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
     ) -> TemporalPair:
         recipe, pair = self.method.temporal, self.untrained_temporal(procedure, encoder)
         if recipe.architecture is Architecture.PER_FRAME:
             return pair
-        sequences = cache(lambda: self.sequences(procedure, encoder, thresholds, workspace))
+        sequences = cache(lambda: self.sequences(procedure, encoder, workspace))
         for network in dict.fromkeys(pair):
             stage = workspace.within(procedure, self.method, network.causal)
             fit_temporal(network, recipe, self.space_of(procedure), sequences, stage, self.seed)
