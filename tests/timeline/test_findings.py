@@ -1,9 +1,12 @@
 """From probabilities to exams, segments, candidates and key frames."""
 
+from dataclasses import replace
+
 import pytest
 
 from endoparse import Procedure, Reason, Statements
 from endoparse.report import build_report
+from endoparse.timeline.segments import supported_runs
 from tests.support.phantoms import spans_in
 from tests.support.timelines import tracks_of
 
@@ -23,6 +26,18 @@ def test_the_temporal_network_alone_cannot_claim_a_landmark(report_of):
     assert report_of(tracks).measures["cecum_reached"].value is True
     tracks.frame["cecum"][:] = 0
     assert report_of(tracks).measures["cecum_reached"].value is False
+
+
+def test_a_bundle_s_own_label_rests_on_the_temporal_network():
+    tracks = tracks_of(300, cecum=[(100, 130)])
+    own = replace(
+        tracks,
+        temporal={"sigmoid_colon": tracks.temporal["cecum"]},
+        frame={"sigmoid_colon": 0 * tracks.frame["cecum"]},
+        frame_thresholds={"sigmoid_colon": 0.5},
+    )
+    runs = supported_runs(own, "sigmoid_colon", own.recorded)
+    assert list(map(own.span_of, runs)) == [(100, 130)]
 
 
 def test_a_glimpse_is_not_a_cecum_and_a_flicker_does_not_end_one(report_of):

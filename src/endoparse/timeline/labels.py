@@ -74,6 +74,9 @@ LABELS = {
     Procedure.EGD: (*COMMON_LABELS, *SITES, *REGIONS),
 }
 
+# Any other label is a bundle's own. It has segments, and no measure uses it.
+BUILT_IN = tuple(dict.fromkeys(label for labels in LABELS.values() for label in labels))
+
 _TITLES = {
     OUTSIDE: "Outside the body",
     ILEUM: "Terminal ileum",

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from endoparse.arrays import Mask
 from endoparse.timeline.labels import (
+    BUILT_IN,
     CECUM,
     ILEUM,
     OUTSIDE,
@@ -35,6 +36,7 @@ def supported_runs(
     """Where the temporal network says yes for long enough, and single frames bear it out.
 
     The second condition is what stops a network's sense of the usual order inventing a landmark.
+    A bundle's own label is spared it: a colon segment is told by order, and feeds no measure.
     With `lower_bar`, any probability over it is a yes, from either.
     """
     likely = (tracks.temporal[label] > (lower_bar or 0.5)) & allowed
@@ -46,7 +48,7 @@ def supported_runs(
             likely[dip.rows] = allowed[dip.rows].all()
     min_samples = tracks.samples_in(_MIN_SECONDS.get(label, _DEFAULT_MIN_SECONDS))
     support = tracks.frame[label] > min(tracks.frame_thresholds[label], lower_bar or 1)
-    min_support = max(_MIN_SUPPORTING_FRAMES, min_samples // 2)
+    min_support = max(_MIN_SUPPORTING_FRAMES, min_samples // 2) if label in BUILT_IN else 0
     return [
         run
         for run in runs_of(likely)

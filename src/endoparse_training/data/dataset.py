@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from endoparse.models.manifest import DataSource
-from endoparse.timeline.labels import LABELS, Procedure
+from endoparse.timeline.labels import BUILT_IN, LABELS, Procedure
 from endoparse.timeline.spans import union
 from endoparse_training.data import public_sets
 from endoparse_training.data.annotations import read_annotations
 from endoparse_training.data.footage import VIDEO_SUFFIXES, VideoFile, files_under
-from endoparse_training.data.names import BUILT_IN, Split, patient_named
+from endoparse_training.data.names import Split, patient_named
 from endoparse_training.data.splits import History, Item, assign_splits, patients_of
 from endoparse_training.data.still_folders import read_stills
 from endoparse_training.data.stills import Still, either

@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from enum import StrEnum
 
 from endoparse.timeline.labels import (
+    BUILT_IN,
     CECUM,
     ILEUM,
-    LABELS,
     OUTSIDE,
     RECTAL_RETROFLEXION,
     TOOL,
@@ -23,8 +23,6 @@ PLAIN_COLON = "colon"
 INSIDE = "inside"
 # Nobody could say, or nobody looked.
 UNLABELLED = "unlabelled"
-
-BUILT_IN = tuple(dict.fromkeys(label for labels in LABELS.values() for label in labels))
 
 
 class Split(StrEnum):

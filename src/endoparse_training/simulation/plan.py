@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from endoparse.timeline.labels import (
+    BUILT_IN,
     CECUM,
     ILEUM,
     OUTSIDE,
@@ -19,7 +20,7 @@ from endoparse.timeline.labels import (
     Procedure,
 )
 from endoparse.timeline.tracks import runs_of
-from endoparse_training.data.names import BUILT_IN, PLAIN_COLON
+from endoparse_training.data.names import PLAIN_COLON
 from endoparse_training.data.stills import LANDMARKS, UPPER_PLACES, Still
 from endoparse_training.simulation.timings import ColonTimings, Stay, draw_egd
 from endoparse_training.targets import Truth
