@@ -9,6 +9,7 @@ import pytest
 from endoparse import Procedure
 from endoparse_training.data import public_sets
 from endoparse_training.data.dataset import Sources
+from endoparse_training.data.names import Split
 from endoparse_training.data.still_folders import read_stills
 from endoparse_training.errors import UnusableError
 
@@ -68,6 +69,12 @@ def test_gastrohun(shared_data, tmp_path):
     assert len({(s.patient, s.split) for s in stills}) == len({s.patient for s in stills}) > 380
     wall = next(still.truth for still in stills if still.label == "antrum_a")
     assert (wall["antrum"], wall["antrum_p"], wall["stomach_body"]) == (True, False, False)
+
+
+def test_a_listing_keeps_its_own_splits(shared_data):
+    dataset = Sources(stills=[shared_data / "stills"]).read(Procedure.EGD)
+    test = dataset.divided(0.15, 0.2, {}).only(Split.TEST)
+    assert test.examples()["z_line"] == dataset.unseen({}).examples()["z_line"] == 19
 
 
 def test_a_folder_without_the_label_file_is_refused(tmp_path):

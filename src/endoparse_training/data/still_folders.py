@@ -41,10 +41,10 @@ def read_stills(folder: Path) -> list[Still]:
             path=folder / row["path"].replace("\\", "/"),
             label=labels[0],
             truth=truth_of(*labels, own=own, left_open=_left_open(row)),
-            # Stills cut from one file may be near copies, so they stay on one side of any split.
-            patient=patient_named(row[patient_column(row)] or row["source"].partition("#")[0]),
+            patient=patient_named(row[patient_column(row)]),
             split=split,
             source=Source(row["dataset"], row["licence"]) if row["dataset"] else OWN_STILLS,
+            origin=row["source"].partition("#")[0],
             is_thumbnail=row["form"] == "thumbnail",
             is_model_labelled=row["label_source"] == "model-labelled",
         )

@@ -51,6 +51,8 @@ class Still:
     patient: str = ""
     split: Split | None = None
     source: Source = OWN_STILLS
+    # The file that it was cut from, which may have given near copies of it too.
+    origin: str = ""
     is_thumbnail: bool = False
     is_model_labelled: bool = False
 

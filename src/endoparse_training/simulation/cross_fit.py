@@ -5,6 +5,7 @@ by a sibling encoder that was trained without it.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,8 @@ def cross_fit(
     seed: int,
 ) -> CrossFit:
     def compute() -> Tensors:
-        labels, patients = [still.label for still in stills], patients_of(stills)
+        labels = [still.label for still in stills]
+        patients = patients_of([replace(s, patient=s.patient or s.origin) for s in stills])
         splitter = StratifiedGroupKFold(recipe.folds, shuffle=True, random_state=seed)
         order, probabilities, takes = [], [], []
         for kept, left_out in splitter.split(labels, labels, patients):
