@@ -11,16 +11,19 @@ from endoparse_cli.analyze import analyze
 from endoparse_cli.annotations import annotations
 from endoparse_cli.classify import classify
 from endoparse_cli.demo import demo
+from endoparse_cli.evaluate import evaluate
 from endoparse_cli.intake import receive, watch
 from endoparse_cli.migrate import migrate
 from endoparse_cli.redact import redact
 from endoparse_cli.serve import serve, service
 from endoparse_cli.submit import submit
+from endoparse_cli.train import train
 
 # Locals in a traceback could hold a patient's details.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "On this machine": (analyze, classify, demo, redact),
+    "Making a model": (train, evaluate),
     "Running a server": (serve, service, migrate),
     "Using a server": (submit, watch, receive, annotations),
 }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from endoparse_training.networks.temporal import TemporalNetwork
+from endoparse_training.networks.temporal import SteppingNetwork
 from endoparse_training.targets import LabelSpace
 
 
@@ -49,12 +49,12 @@ class _Stage(nn.Module):
         return self.last(hidden.view(1, -1)), next_pasts
 
 
-class MultiLabelTcn(TemporalNetwork):
+class MultiLabelTcn(SteppingNetwork):
     """Each later stage refines the probabilities of all groups at once, so labels inform labels."""
 
     def __init__(
         self,
-        embedding_size: int,
+        input_size: int,
         space: LabelSpace,
         *,
         causal: bool,
@@ -63,11 +63,11 @@ class MultiLabelTcn(TemporalNetwork):
         channels: int = 64,
         dropout: float = 0.2,
     ) -> None:
-        super().__init__(space, causal=causal)
+        super().__init__(input_size, space, causal=causal)
         outputs = len(space.labels)
         self._stages = [
             _Stage(
-                outputs if stage else embedding_size,
+                outputs if stage else input_size,
                 outputs,
                 channels,
                 [_DilatedLayer(channels, 2**n, dropout, causal=causal) for n in range(layers)],
@@ -80,7 +80,7 @@ class MultiLabelTcn(TemporalNetwork):
     def forward(self, embeddings: Tensor) -> list[Tensor]:
         logits: list[Tensor] = []
         for stage in self._stages:
-            logits.append(stage(self.softmax(logits[-1]) if logits else embeddings))
+            logits.append(stage(self.softmax(logits[-1]) if logits else self.inputs(embeddings)))
         return logits
 
     @property
@@ -89,7 +89,7 @@ class MultiLabelTcn(TemporalNetwork):
 
     def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         pasts = iter(torch.split(state, self._past_sizes))
-        inputs, next_pasts = embedding[None], []
+        inputs, next_pasts = self.inputs(embedding)[None], []
         for stage in self._stages:
             logits, stage_pasts = stage.step(inputs, pasts)
             inputs = self.softmax(logits)
