@@ -7,6 +7,10 @@ class Procedure(StrEnum):
     COLONOSCOPY = "colonoscopy"
     EGD = "egd"
 
+    @property
+    def other(self) -> "Procedure":
+        return Procedure.EGD if self is Procedure.COLONOSCOPY else Procedure.COLONOSCOPY
+
 
 class Kind(StrEnum):
     """How far a bundle is trusted on a label. Its scores decide; see `models.evidence`."""
@@ -70,6 +74,9 @@ LABELS = {
     Procedure.EGD: (*COMMON_LABELS, *SITES, *REGIONS),
 }
 
+# Any other label is a bundle's own. It has segments, and no measure uses it.
+BUILT_IN = tuple(dict.fromkeys(label for labels in LABELS.values() for label in labels))
+
 _TITLES = {
     OUTSIDE: "Outside the body",
     ILEUM: "Terminal ileum",
@@ -81,9 +88,12 @@ _TITLES = {
 }
 
 
+def wall_of(label: str) -> str | None:
+    return WALLS.get(label.rpartition("_")[2]) if label in SITES else None
+
+
 def title_of(label: str) -> str:
     """The label as a clinician would read it."""
-    level, _, wall = label.rpartition("_")
-    if wall in WALLS and label in SITES:
-        return f"{title_of(level)}, {WALLS[wall]}"
+    if wall := wall_of(label):
+        return f"{title_of(label.rpartition('_')[0])}, {wall}"
     return _TITLES.get(label, label.replace("_", " ").capitalize())
