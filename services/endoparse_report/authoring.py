@@ -45,9 +45,8 @@ class Authoring:
             statements = Statements(**given)
             if seen.latest_revision:
                 with self._database.reading() as connection:
-                    statements = revision_of(
-                        connection, seen, seen.latest_revision
-                    ).report.statements
+                    latest = revision_of(connection, seen, seen.latest_revision).report
+                statements = latest.statements_for_another_model()
             report = self._build(seen, run.number, run.model, statements)
             with self._procedures.changing(seen.id) as (connection, row):
                 # Someone may have saved an edit meanwhile, which the draft has to keep.

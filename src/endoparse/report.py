@@ -14,7 +14,15 @@ from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
 from endoparse.timeline.segments import find_segments
 from endoparse.timeline.statements import with_statements
-from endoparse.timeline.timeline import FoundProcedure, Gap, Reason, Segment, Statements, Timeline
+from endoparse.timeline.timeline import (
+    FoundProcedure,
+    Gap,
+    Mark,
+    Reason,
+    Segment,
+    Statements,
+    Timeline,
+)
 from endoparse.timeline.tracks import Tracks, runs_of
 
 
@@ -56,6 +64,20 @@ class Report(Record):
     candidates: tuple[Candidate, ...]
     key_frames: tuple[KeyFrame, ...]
     gaps: tuple[Gap, ...]
+
+    def statements_for_another_model(self) -> Statements:
+        """A person who checked a label vouched for these segments, and for no other model's."""
+        stated = self.statements
+        whole = {
+            "start_seconds": self.start_seconds,
+            "end_seconds": self.start_seconds + self.duration_seconds,
+        }
+        kept = [s for s in self.segments if s.label in stated.checked]
+        removed = [mark for mark in stated.removed if mark.label not in stated.checked]
+        added = [mark for mark in stated.added if mark.label not in stated.checked]
+        removed += [Mark(label=label, **whole) for label in stated.checked]
+        added += [Mark(label=each.label, **each.span._asdict()) for each in kept]
+        return stated.model_copy(update={"removed": tuple(removed), "added": tuple(added)})
 
     @property
     def pictured(self) -> list[KeyFrame]:

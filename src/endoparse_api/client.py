@@ -39,7 +39,7 @@ _POLL_SECONDS = 0.25, 2.0
 
 
 class Client:
-    """Every failure raises `ApiError`. Calls ride out an outage of up to `patience_seconds`.
+    """A call that fails raises `ApiError`. Calls ride out an outage of up to `patience_seconds`.
 
     `token` is an API key or an OIDC access token. Give `tls` for a private certificate authority
     or a client certificate.

@@ -9,13 +9,17 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from endoparse import Procedure
+from endoparse import Analyzer, Procedure, Request
 from endoparse.models.bundle import Bundle, load_bundle
 from endoparse.models.encoder import Encoder
 from endoparse.models.temporal import CausalNetwork, FinalNetwork
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
+from endoparse_embedding.triton import TritonEncoder
+from endoparse_runtime.settings import ServiceSettings
 from endoparse_training.data.footage import VideoFile
+from tests.support.servers import Certificates, Triton
+from tests.support.systems import Serve
 from tests.support.training import (
     SPELLINGS,
     TINY,
@@ -25,6 +29,9 @@ from tests.support.training import (
     short_script,
     write_annotated_videos,
 )
+
+# One worker trains each bundle once.
+pytestmark = pytest.mark.xdist_group("trained")
 
 RUNS = {
     "ms-tcn": (Procedure.COLONOSCOPY, "resnet50-mstcn"),
@@ -157,3 +164,31 @@ def test_a_hospital_s_bundle_measures_withdrawal_and_shows_its_own_labels(train,
     (tmp_path / "new.csv").write_text("video,start,end,label\nnew.mp4,6,9,cecum\n")
     refused = endoparse("evaluate", "--videos", tmp_path / "new.csv", *model, status=2)
     assert "training or validation data" in refused.stderr
+
+
+def test_each_bundle_drops_into_serve_unchanged(train, tmp_path):
+    runs = list(map(train, RUNS))
+
+    with Serve(tmp_path, models=",".join(str(each.bundle.folder) for each in runs)) as serve:
+        for procedure, bundle, _, video, _ in runs:
+            procedure_id = serve.submit(video, procedure, bundle.manifest.name)
+
+            expected = Analyzer(bundle).run([video], Request(procedure)).report
+            assert serve.report(procedure_id) == expected
+            live = [data for _, name, data in serve.events(procedure_id) if name == "findings"]
+            assert any(each["in_body"] for each in live)
+
+
+def test_each_bundle_drops_into_triton_unchanged(train, tmp_path):
+    bundles, tls = [train(each).bundle for each in RUNS], Certificates(tmp_path / "tls")
+
+    with Triton(tmp_path, bundles[0].folder.parent, tls) as triton:
+        files = {f"triton_tls_{part}_file": getattr(tls, part) for part in ("ca", "cert", "key")}
+        encode = TritonEncoder(ServiceSettings(triton_address=f"127.0.0.1:{triton.port}", **files))
+        for bundle in bundles:
+            side_px = bundle.manifest.encoder.preprocessing.side_px
+            pictures = np.random.default_rng(0).integers(0, 256, (3, side_px, side_px, 3), np.uint8)
+
+            served, local = encode(bundle.served_name, pictures), Encoder(bundle).encode(pictures)
+
+            np.testing.assert_allclose(np.hstack(served), np.hstack(local), atol=1e-4)

@@ -136,6 +136,20 @@ def test_the_cecum_cannot_be_both_reached_and_not(reached):
         Request(Procedure.COLONOSCOPY, statements=Statements(cecum_not_reached="other", **reached))
 
 
+def test_another_model_changes_no_label_that_a_person_has_checked():
+    bundle, outside = load_bundle("phantom"), [(0, 10), (190, 200)]
+    first = tracks_of(200, outside=outside, tool=[(50, 60), (90, 95)], cecum=[(30, 40)])
+    second = tracks_of(200, outside=outside, tool=[(120, 150)], cecum=[(20, 40)])
+    stated = Statements(checked=["tool"], removed=[mark("tool", 90, 95)])
+    checked = build_report(first, bundle, Procedure.COLONOSCOPY, stated, 60)
+
+    kept = checked.statements_for_another_model()
+    again = build_report(second, bundle, Procedure.COLONOSCOPY, kept, 60)
+
+    assert again.measures["tool_seconds"].value == checked.measures["tool_seconds"].value == 10
+    assert again.events["cecum_arrival"].value == 20
+
+
 def test_a_dismissed_candidate_is_not_offered_again():
     tracks = tracks_of(200, outside=[(0, 10), (190, 200)], cecum=[(50, 60), (100, 110)])
 

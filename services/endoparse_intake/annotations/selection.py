@@ -8,7 +8,7 @@ from endoparse.timeline import labels
 from endoparse.timeline.spans import Span, union
 from endoparse.timeline.timeline import Basis
 from endoparse_api import ApiError, Client
-from endoparse_api.resources import Match, Origin, Procedure
+from endoparse_api.resources import Match, Procedure
 from endoparse_runtime.ids import is_gone
 
 
@@ -52,16 +52,7 @@ def annotation_of(client: Client, signed: Procedure) -> Annotated | Skip:
 
 
 def _checked(client: Client, signed: Procedure) -> Annotated | Skip:
-    # A re-analysis keeps the list of checked labels, but brings segments that nobody has checked.
-    # So this is the report as a person last saved it before the signature.
-    edits = [
-        each.number
-        for each in client.revisions(signed.id)
-        if each.origin is Origin.EDIT and each.number < (signed.report_revision or 0)
-    ]
-    if not edits:
-        return Skip.UNCHECKED
-    report = client.report(signed.id, max(edits))
+    report = client.report(signed.id, signed.report_revision)
     if report.gaps:
         return Skip.GAPS
     spans = {

@@ -20,6 +20,7 @@ from endoparse.video.packets import Clock
 from endoparse.video.recording import Recording, open_recording
 from endoparse.video.sampler import Sample, SamplerState, take_sample
 from endoparse.video.sampling import Sampling
+from endoparse.video.source import Source
 from endoparse.video.stills import read_still
 from endoparse_training.errors import UnusableError
 
@@ -79,9 +80,9 @@ class VideoFile:
     @cached_property
     def frame_seconds(self) -> NDArray[np.float64]:
         """When each frame starts, by its timestamp, and then when the last one ends."""
-        clock = Clock(self.recording.settings)
-        with naming(self.path), open_video([self.path]) as (container, stream):
-            packets = clock.packets([self.path], container, stream)
+        clock, source = Clock(self.recording.settings), Source.joined(self.recording.pieces[0])
+        with naming(self.path), open_video(source) as (container, stream):
+            packets = clock.packets(source, container, stream)
             times = [each.at_seconds for each in packets if not each.packet.is_discard]
         stamped = [index for index, at_seconds in enumerate(times) if at_seconds is not None]
         known = sorted(at_seconds for at_seconds in times if at_seconds is not None)
