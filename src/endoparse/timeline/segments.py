@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from endoparse.arrays import Mask
 from endoparse.timeline.labels import (
+    BUILT_IN,
     CECUM,
     ILEUM,
     OUTSIDE,
@@ -40,7 +41,7 @@ class Bars(NamedTuple):
 
 def bars_of(label: str, sample_rate_hz: float) -> Bars:
     shortest_run = round(_MIN_SECONDS.get(label, _DEFAULT_MIN_SECONDS) * sample_rate_hz)
-    fewest_supporting = max(_MIN_SUPPORTING_FRAMES, shortest_run // 2)
+    fewest_supporting = max(_MIN_SUPPORTING_FRAMES, shortest_run // 2) if label in BUILT_IN else 0
     return Bars(round(_FLICKER_SECONDS * sample_rate_hz), shortest_run, fewest_supporting)
 
 
@@ -50,6 +51,7 @@ def supported_runs(
     """Where the temporal network says yes for long enough, and single frames bear it out.
 
     The second condition is what stops a network's sense of the usual order inventing a landmark.
+    A bundle's own label is spared it: a colon segment is told by order, and feeds no measure.
     With `lower_bar`, any probability over it is a yes, from either.
     """
     likely = (tracks.temporal[label] > (lower_bar or 0.5)) & allowed

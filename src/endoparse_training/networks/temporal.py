@@ -9,14 +9,25 @@ from endoparse_training.targets import LabelSpace
 
 
 class TemporalNetwork(nn.Module, ABC):
-    def __init__(self, space: LabelSpace, *, causal: bool) -> None:
+    # Set where an answer rests on just this many samples, ending with its own.
+    window_samples: int | None = None
+
+    def __init__(self, input_size: int, space: LabelSpace, *, causal: bool) -> None:
         super().__init__()
-        self.causal = causal
+        self.causal, self._input_size = causal, input_size
         self.softmax = GroupSoftmax(space)
+
+    def inputs(self, embeddings: Tensor) -> Tensor:
+        """The features of embeddings that have them, as in the papers; otherwise the logits."""
+        return embeddings[..., : self._input_size]
 
     @abstractmethod
     def forward(self, embeddings: Tensor) -> list[Tensor]:
         """Each stage's logits, batch x time x label, from batch x time x embedding."""
+
+
+class SteppingNetwork(TemporalNetwork):
+    """One that, built as causal, can also answer a sample at a time."""
 
     @property
     @abstractmethod
