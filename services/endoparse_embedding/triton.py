@@ -15,9 +15,7 @@ from endoparse_runtime.settings import ServiceSettings
 _TIMEOUT_SECONDS = 60
 # A Triton that is starting or stopping briefly answers that it has no such model.
 _PAUSES_SECONDS = (0.5, 1.0, 2.0)
-_OUTAGES = ("StatusCode.DEADLINE_EXCEEDED", "StatusCode.CANCELLED")
-# From a replica that is unloading it. Asking whether Triton is live may reach another, which is.
-_UNLOADING = "has no available versions"
+_OUTAGES = ("StatusCode.UNAVAILABLE", "StatusCode.DEADLINE_EXCEEDED", "StatusCode.CANCELLED")
 
 
 class TritonEncoder:
@@ -42,8 +40,7 @@ class TritonEncoder:
                 result = self._client.infer(model, [tensor], client_timeout=_TIMEOUT_SECONDS)
                 return Encoded(result.as_numpy("embeddings"), result.as_numpy("probabilities"))
             except InferenceServerException as error:
-                is_passing = error.status() in _OUTAGES or _UNLOADING in error.message()
-                if is_passing or not self._is_live():
+                if _is_passing(error) or not self._is_live():
                     raise outage("Triton is not answering") from error
                 if (pause_seconds := next(pauses_seconds, None)) is None:
                     message = f"Triton cannot run {model}: {error.message()[:200]}"
@@ -55,3 +52,10 @@ class TritonEncoder:
             return bool(self._client.is_server_live(client_timeout=5))
         except InferenceServerException:
             return False
+
+
+def _is_passing(error: InferenceServerException) -> bool:
+    """Whether one replica is down or unloading. Asking if Triton is live may reach another."""
+    if "is not found" in error.message():
+        return False
+    return error.status() in _OUTAGES or "has no available versions" in error.message()

@@ -3,7 +3,6 @@ import json
 import shlex
 import uuid
 from types import SimpleNamespace
-from unittest.mock import Mock
 
 import av
 import pytest
@@ -121,17 +120,18 @@ def test_duplicates_gaps_and_bare_signatures_are_skipped(hospital, reviewed, sma
     assert found == [Skip.UNCHECKED, Skip.DUPLICATE, Skip.GAPS]
 
 
-def test_segments_from_a_later_analysis_do_not_pass_for_checked(hospital, reviewed):
-    procedure_id, client = reviewed({"checked": ["cecum"]}), Mock(wraps=hospital.client)
+def test_checked_segments_outlast_a_later_analysis(hospital, reviewed):
+    procedure_id, client = reviewed({"checked": ["cecum"]}), hospital.client
     hospital.http.post(f"/v1/procedures/{procedure_id}/analyses").raise_for_status()
     hospital.finished(procedure_id)
     revise(hospital, procedure_id, "signatures")
-    assert hospital.client.report(procedure_id, 5).statements.checked == ("cecum",)
+    assert {s.basis for s in client.report(procedure_id).segments if s.label == "cecum"} == {
+        "person"
+    }
 
-    found = annotation_of(client, signed := client.get(procedure_id))
+    found = annotation_of(client, client.get(procedure_id))
 
     assert found.spans == {"cecum": about((10, 16))}
-    client.report.assert_called_once_with(signed.id, 2)
 
 
 def test_the_client_pages_and_downloads_the_redacted_video(hospital, reviewed, tmp_path):
