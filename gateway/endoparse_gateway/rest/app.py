@@ -19,6 +19,7 @@ from endoparse_gateway.rest import (
 )
 from endoparse_gateway.rest.edge import Edge
 from endoparse_gateway.upstream import Upstream
+from endoparse_gateway.web import routes as web
 from endoparse_runtime.settings import ServiceSettings
 
 _REF = "#/components/schemas/{model}"
@@ -40,6 +41,7 @@ def rest_app(settings: ServiceSettings, guard: Guard, upstream: Upstream) -> Fas
     app.state.guard, app.state.upstream = guard, upstream
     for module in (procedures, recordings, reports, media, quality, deliveries, access):
         app.include_router(module.router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
+    app.include_router(web.router)
     for kind in problems.HANDLED:
         app.add_exception_handler(kind, problems.handle)
     app.add_middleware(Edge, settings)

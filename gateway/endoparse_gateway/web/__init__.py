@@ -1,0 +1,1 @@
+"""The web page: plain files, which call the public REST API."""

@@ -1,0 +1,70 @@
+"""Serving the page, and the two things that it needs besides the public API."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_gateway.guard import Caller, Guard
+from endoparse_gateway.web.vocabulary import vocabulary
+
+router = APIRouter(include_in_schema=False)
+
+_STATIC = Path(__file__).with_name("static")
+# Stated here because a browser runs no module whose type the host's own table has wrong.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_FILES = {
+    path.relative_to(_STATIC).as_posix(): path
+    for path in _STATIC.rglob("*")
+    if path.suffix in _MEDIA_TYPES
+}
+_POLICY = "; ".join(
+    (
+        "default-src 'none'",
+        "script-src 'self'",
+        "style-src 'self'",
+        "connect-src 'self'",
+        "img-src 'self' data:",
+        "media-src blob:",
+        "base-uri 'none'",
+        "form-action 'none'",
+        "frame-ancestors 'none'",
+        # With these two, no string can be turned into markup, whatever a script tries.
+        "require-trusted-types-for 'script'",
+        "trusted-types 'none'",
+    )
+)
+
+
+async def _identify(request: Request) -> Caller:
+    guard: Guard = request.app.state.guard
+    return await guard.identify(request.headers.get("Authorization"))
+
+
+@router.get("/")
+def get_page() -> Response:
+    return get_page_file("index.html")
+
+
+@router.get("/static/{name:path}")
+def get_page_file(name: str) -> Response:
+    if (path := _FILES.get(name)) is None:
+        raise ApiError(ErrorReason.NOT_FOUND, "the page has no such file")
+    headers = {"Content-Security-Policy": _POLICY}
+    return Response(path.read_bytes(), headers=headers, media_type=_MEDIA_TYPES[path.suffix])
+
+
+@router.get("/page/caller")
+def get_caller(caller: Annotated[Caller, Depends(_identify)]) -> dict[str, Any]:
+    return {"actor": caller.actor, "roles": sorted(caller.roles)}
+
+
+@router.get("/page/wording", dependencies=[Depends(_identify)])
+def get_wording() -> dict[str, Any]:
+    return vocabulary()

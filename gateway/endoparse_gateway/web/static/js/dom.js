@@ -1,0 +1,29 @@
+// Building elements. Text only ever becomes a text node.
+
+/** `tag` may carry classes, as in "p.quiet". Null and false among the children are left out. */
+export function h(tag, ...rest) {
+  const [name, ...classes] = tag.split(".");
+  const element = document.createElement(name);
+  const properties = rest[0]?.constructor === Object ? rest.shift() : {};
+  element.classList.add(...classes);
+  element.append(...present(rest));
+  for (const [key, value] of Object.entries(properties)) {
+    if (value == null || value === false) continue;
+    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else if (key === "style") Object.assign(element.style, value);
+    else if (key === "value") element.value = value;
+    else element.setAttribute(key, value === true ? "" : value);
+  }
+  return element;
+}
+
+/** Replaces the children. The focus passes to the new element that has the same `data-key`. */
+export function fill(parent, ...children) {
+  const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
+  parent.replaceChildren(...present(children));
+  if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
+
+function present(children) {
+  return children.flat(Infinity).filter((child) => child != null && child !== false);
+}

@@ -1,0 +1,51 @@
+// Times and numbers as people read and write them.
+
+import { Refusal } from "./refusal.js";
+
+const two = (number) => String(number).padStart(2, "0");
+
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const humanized = (name) => capitalized(name.replaceAll("_", " "));
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** M:SS, or H:MM:SS from one hour, to the nearest second. */
+export function clock(seconds) {
+  if (seconds <= -0.5) return `-${clock(-seconds)}`;
+  const whole = Math.floor(seconds + 0.5);
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+}
+
+/** With its fraction, so that a time which is shown in a field and read back is the same. */
+export function exactClock(seconds) {
+  const ms = Math.round(Math.abs(seconds) * 1000);
+  const fraction = String((ms % 1000) / 1000).slice(1);
+  return `${seconds < 0 ? "-" : ""}${clock(Math.floor(ms / 1000))}${fraction}`;
+}
+
+export const roundedToMs = (seconds) => Math.round(seconds * 1000) / 1000;
+
+export function parseClock(text) {
+  const found = /^(-?)(\d+(?::[0-5]\d){0,2}(?:\.\d+)?)$/.exec(text.trim());
+  if (!found) throw new Refusal("BAD_TIME", `"${text}" is not a time; write M:SS or seconds`);
+  const seconds = found[2].split(":").reduce((total, part) => total * 60 + Number(part), 0);
+  return roundedToMs(found[1] ? -seconds : seconds);
+}
+
+export const periodText = (period) => `${clock(period.start_seconds)}–${clock(period.end_seconds)}`;
+
+/** An RFC 3339 time as the clock showed it where it was written. */
+export const wallTime = (moment) => moment.slice(0, 16).replace("T", " ");
+
+/** A moment, or a time without a zone, in RFC 3339 with the browser's offset from UTC. */
+export function inLocalZone(moment) {
+  const date = new Date(moment);
+  const minutes = -date.getTimezoneOffset();
+  const offset = `${two(Math.floor(Math.abs(minutes) / 60))}:${two(Math.abs(minutes) % 60)}`;
+  const shifted = new Date(date.getTime() + minutes * 60_000).toISOString().slice(0, 19);
+  return `${shifted}${minutes < 0 ? "-" : "+"}${offset}`;
+}
+
+export const localTime = (moment) => wallTime(inLocalZone(moment));

@@ -1,0 +1,32 @@
+import { get } from "./api.js";
+import { fill, h } from "./dom.js";
+import { mayLeave, startRouter } from "./router.js";
+import { caller, hasCredential, signOut } from "./session.js";
+import { listView, queueView, roomsView } from "./views/lists.js";
+import { newView } from "./views/new.js";
+import { outboxView } from "./views/outbox.js";
+import { procedureView } from "./views/procedure.js";
+import { qualityView } from "./views/quality.js";
+import { roomView } from "./views/room.js";
+import { attempt, button } from "./widgets.js";
+import { wording } from "./wording.js";
+
+const VIEWS = [
+  { name: "procedures", title: "Procedures", role: "read", all: listView, one: procedureView },
+  { name: "match", title: "To match", role: "read", all: queueView },
+  { name: "new", title: "Upload", role: "submit", all: newView },
+  { name: "live", title: "Live", role: "read", all: roomsView, one: roomView },
+  { name: "quality", title: "Quality", role: "read", all: qualityView },
+  { name: "outbox", title: "Outbox", role: "admin", all: outboxView },
+];
+
+attempt(async () => {
+  Object.assign(caller, await get("page/caller"));
+  Object.assign(wording, await get("page/wording"));
+  fill(
+    document.getElementById("caller"),
+    h("span.quiet", { title: `Roles: ${caller.roles.join(", ")}` }, caller.actor),
+    hasCredential() && button("Sign out", () => mayLeave() && signOut()),
+  );
+  startRouter(VIEWS);
+});

@@ -1,0 +1,12 @@
+/** A failure that the user is told of. `reason` is the API's, where the API refused. */
+export class Refusal extends Error {
+  constructor(reason, message) {
+    super(message);
+    this.reason = reason;
+  }
+
+  /** Whether the same call may succeed in a moment. */
+  get isPassing() {
+    return this.reason === "UNAVAILABLE";
+  }
+}

@@ -1,0 +1,166 @@
+// Playing the clips as one video.
+
+import { fill, h } from "../dom.js";
+import { clock } from "../format.js";
+import { checkbox } from "../forms.js";
+import { can } from "../session.js";
+import { button, messageOf } from "../widgets.js";
+import { CLIP_SECONDS, Clips } from "./clips.js";
+
+const SPEEDS = [0.5, 1, 2, 4];
+
+export class Player {
+  #draft;
+  #playhead;
+  #signal;
+  #clips = null;
+  #clipsKey = null;
+  #shownNumber = null;
+  #isLoading = false;
+  #isPlaying = false;
+  #showsOutside = false;
+  #video = h("video", { playsinline: true, disablepictureinpicture: true, "aria-label": "Video" });
+  #cover = h("div.cover", { role: "status" });
+  #hint = h("p.hint");
+  #play = button("Play", () => this.toggle(), { kind: "primary" });
+
+  constructor(draft, playhead, signal) {
+    [this.#draft, this.#playhead, this.#signal] = [draft, playhead, signal];
+    const video = this.#video;
+    video.muted = true;
+    video.addEventListener("click", () => this.toggle());
+    video.addEventListener("timeupdate", () => this.#onProgress());
+    video.addEventListener("ended", () => this.#onClipEnd());
+    video.addEventListener("error", () => fill(this.#cover, "This browser cannot play H.264 video."));
+    playhead.addEventListener("seek", () => this.#show());
+    playhead.watch(() => this.#explainBlank());
+    draft.watch(() => this.#chooseClips());
+    signal.addEventListener("abort", () => this.#unload());
+    const screen = h("div.screen", video, this.#hint, this.#cover);
+    this.element = h("section.player", { "aria-label": "Player" }, screen, this.#controls());
+  }
+
+  toggle() {
+    const { start_seconds, end_seconds } = this.#draft.range;
+    this.#setPlaying(!this.#isPlaying);
+    if (this.#isPlaying && this.#playhead.at_seconds >= end_seconds) this.#playhead.seek(start_seconds);
+  }
+
+  #controls() {
+    const [video, playhead, time] = [this.#video, this.#playhead, h("span.time")];
+    const end = clock(this.#draft.range.end_seconds);
+    playhead.watch(() => (time.textContent = `${clock(playhead.at_seconds)} / ${end}`));
+    const setSpeed = ({ target }) => (video.playbackRate = video.defaultPlaybackRate = target.value);
+    const speeds = SPEEDS.map((value) => h("option", { value }, `${value}×`));
+    const setOutside = ({ target }) => {
+      this.#showsOutside = target.checked;
+      this.#chooseClips();
+    };
+    return h(
+      "div.actions",
+      this.#play,
+      button("−5 s", () => playhead.step(-5)),
+      button("+5 s", () => playhead.step(5)),
+      h("select", { value: 1, "aria-label": "Speed", onchange: setSpeed }, speeds),
+      time,
+      can("see_outside") && checkbox("Show outside frames", { onchange: setOutside }),
+    );
+  }
+
+  /** What is blanked depends on the outside segments of the saved report. */
+  #chooseClips() {
+    const { path, report, edits } = this.#draft;
+    const folder = this.#showsOutside ? "whole-clips" : "clips";
+    const outside = report.segments.filter(({ label }) => label === "outside");
+    const blanked = edits.length ? this.#clipsKey.blanked : JSON.stringify(outside);
+    if (folder === this.#clipsKey?.folder && blanked === this.#clipsKey.blanked) return;
+    this.#unload();
+    this.#clipsKey = { folder, blanked };
+    this.#clips = new Clips(`${path}/${folder}`, this.#signal);
+    this.#explainBlank();
+    this.#show();
+  }
+
+  #unload() {
+    this.#shownNumber = null;
+    this.#video.removeAttribute("src");
+    this.#video.load();
+    this.#clips?.release();
+  }
+
+  get #lastNumber() {
+    return Math.ceil(this.#draft.report.duration_seconds / CLIP_SECONDS) - 1;
+  }
+
+  get #wantedNumber() {
+    const seconds = this.#playhead.at_seconds - this.#draft.range.start_seconds;
+    return Math.min(Math.floor(seconds / CLIP_SECONDS + 1e-6), this.#lastNumber);
+  }
+
+  #startOf(number) {
+    return this.#draft.range.start_seconds + number * CLIP_SECONDS;
+  }
+
+  /** One clip is loaded at a time, so that dragging along the timeline asks for few. */
+  async #show() {
+    if (this.#isLoading) return;
+    this.#isLoading = true;
+    try {
+      while (this.#shownNumber !== this.#wantedNumber) await this.#load(this.#wantedNumber);
+      this.#video.currentTime = this.#playhead.at_seconds - this.#startOf(this.#shownNumber);
+      fill(this.#cover);
+      this.#isLoading = false;
+      this.#setPlaying(this.#isPlaying);
+      if (this.#shownNumber < this.#lastNumber) this.#clips.prefetch(this.#shownNumber + 1);
+    } catch (error) {
+      this.#isLoading = false;
+      if (this.#signal.aborted) return;
+      fill(this.#cover, h("p", messageOf(error)), button("Try again", () => this.#show()));
+    }
+  }
+
+  async #load(number) {
+    const clips = this.#clips;
+    this.#shownNumber = null;
+    this.#video.pause();
+    fill(this.#cover, h("p", "Preparing the video…"));
+    const url = await clips.urlOf(number);
+    if (clips !== this.#clips) return;
+    this.#video.src = url;
+    this.#shownNumber = number;
+  }
+
+  #setPlaying(isPlaying) {
+    this.#isPlaying = isPlaying;
+    this.#play.textContent = isPlaying ? "Pause" : "Play";
+    // `play` is rejected when a seek to another clip overtakes it.
+    if (isPlaying && this.#shownNumber !== null) this.#video.play().catch(() => {});
+    else this.#video.pause();
+  }
+
+  #onProgress() {
+    const { paused, seeking, currentTime } = this.#video;
+    if (paused || seeking || this.#shownNumber === null) return;
+    this.#playhead.advance(this.#startOf(this.#shownNumber) + currentTime);
+  }
+
+  #onClipEnd() {
+    if (!this.#isPlaying || this.#shownNumber === null) return;
+    if (this.#shownNumber < this.#lastNumber) {
+      this.#playhead.seek(this.#startOf(this.#shownNumber + 1));
+    } else {
+      this.#setPlaying(false);
+      this.#playhead.advance(this.#draft.range.end_seconds);
+    }
+  }
+
+  /** A black picture would otherwise look like a fault. */
+  #explainBlank() {
+    const { at_seconds } = this.#playhead;
+    const isOutside = this.#draft.report.segments.some(
+      (s) => s.label === "outside" && s.start_seconds <= at_seconds && at_seconds <= s.end_seconds,
+    );
+    const isBlank = isOutside && !this.#showsOutside;
+    this.#hint.textContent = isBlank ? "Frames outside the body, or close to that, are blanked." : "";
+  }
+}

@@ -1,0 +1,69 @@
+// The saved report: its revisions, its downloads and the model behind it.
+
+import { download, pause } from "../api.js";
+import { h } from "../dom.js";
+import { localTime } from "../format.js";
+import { can } from "../session.js";
+import { statusBadge } from "../standing.js";
+import { button, card } from "../widgets.js";
+
+const FORMATS = { html: "HTML", pdf: "PDF", fhir: "FHIR", hl7: "HL7" };
+const ORIGINS = { analysis: "Analysed", reanalysis: "Analysed again", edit: "Edited", signature: "Signed" };
+const VIDEO_POLL_SECONDS = 2;
+
+export function revisionsPanel(draft) {
+  const item = ({ number, origin, author, created_at, status }) =>
+    h(
+      "li",
+      h(
+        "div",
+        h("b", `${number}. `),
+        `${ORIGINS[origin]}${author ? ` by ${author}` : ""}`,
+        h("div.quiet", localTime(created_at), number === draft.procedure.report_revision && " · the report"),
+      ),
+      statusBadge(status),
+      button("PDF", () => saveReport(draft, "pdf", number), {
+        "aria-label": `Revision ${number} as PDF`,
+        "data-key": number,
+      }),
+    );
+  return card("Revisions", h("ul.revisions", draft.revisions.map(item).reverse()));
+}
+
+export function downloadsPanel(draft, signal) {
+  const [note, progress] = [h("p.quiet"), h("p.quiet", { role: "status" })];
+  draft.watch(() => {
+    const unsaved = draft.edits.length ? ", without your unsaved edits" : "";
+    note.textContent = `The report is revision ${draft.procedure.report_revision}${unsaved}.`;
+  });
+  async function saveVideo() {
+    progress.textContent = "Making the redacted video. It downloads if you stay on this page.";
+    await whenMade(draft, signal).finally(() => (progress.textContent = ""));
+  }
+  const reports = Object.entries(FORMATS).map(([format, title]) =>
+    button(title, () => saveReport(draft, format, draft.procedure.report_revision)),
+  );
+  const video = can("review") && button("Redacted video", saveVideo);
+  return card("Download", note, h("div.actions", reports, video), progress);
+}
+
+export function modelNote({ model }) {
+  return h("p.validation", h("b", `Model: ${model.name}. `), model.validation, " ", model.terms_of_use);
+}
+
+/** A file's name outlives the page, so it names no patient. */
+function saveReport({ path, procedure }, format, revision) {
+  const name = `${procedure.id}-r${revision}.${format === "fhir" ? "fhir.json" : format}`;
+  return download(`${path}/report`, name, { query: { format, revision } });
+}
+
+async function whenMade({ path }, signal) {
+  for (;;) {
+    try {
+      return await download(`${path}/redacted-video`, "redacted.mp4", { signal });
+    } catch (error) {
+      if (error.reason !== "VIDEO_NOT_READY") throw error;
+    }
+    await pause(VIDEO_POLL_SECONDS, signal);
+  }
+}

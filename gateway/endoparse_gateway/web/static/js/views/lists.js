@@ -1,0 +1,89 @@
+// Lists of procedures: all of them, those that need a patient, and those under way.
+
+import { pause, post } from "../api.js";
+import { patientName } from "../context.js";
+import { fill, h } from "../dom.js";
+import { clock, localTime, wallTime } from "../format.js";
+import { dateFields, filters, input, select, submit, withDateRange } from "../forms.js";
+import { editContext, MATCH_VERBS } from "../matching.js";
+import { Pager } from "../pager.js";
+import { can } from "../session.js";
+import { standing } from "../standing.js";
+import { button, table } from "../widgets.js";
+import { wording } from "../wording.js";
+
+const ROOMS_REFRESH_SECONDS = 10;
+const STATES = { created: "No recording yet", processing: "Analysing", failed: "Failed" };
+const STATUSES = { preliminary: "Preliminary", final: "Final", corrected: "Corrected" };
+// In memory alone, as a search names a patient.
+const search = { values: {} };
+
+export function listView(root, { signal }) {
+  const wanted = () => {
+    const { stage, ...rest } = withDateRange(search.values);
+    return { ...rest, [stage in STATES ? "state" : "report_status"]: stage };
+  };
+  const pager = procedurePager(wanted, signal, "No procedure matches.");
+  const placeholder = "Family name, patient id or order";
+  const form = filters(
+    search,
+    pager.restart,
+    input("Search", "text", { type: "search", placeholder, maxlength: 250 }),
+    select("Procedure", "procedure", { "": "Any", ...wording.procedures }),
+    select("Status", "stage", { "": "Any", ...STATUSES, ...STATES }),
+    input("Unit", "unit"),
+    input("Endoscopist", "endoscopist"),
+    dateFields(),
+    submit("Search"),
+  );
+  fill(root, h("h1", "Procedures"), form, pager.element);
+  return pager.restart();
+}
+
+export function queueView(root, { signal }) {
+  const match = (procedure) =>
+    button(MATCH_VERBS[procedure.match], async () => {
+      if (await editContext(procedure)) await pager.refresh();
+    });
+  const empty = "Every procedure has its patient.";
+  const pager = procedurePager(() => ({ is_matched: false }), signal, empty, can("review") && match);
+  const why = "These have no patient id, or conflicting details. Nothing of them is sent until then.";
+  fill(root, h("h1", "Waiting for a patient"), h("p.quiet", why), pager.element);
+  return pager.restart();
+}
+
+export async function roomsView(root, { signal }) {
+  const watch = ({ id, progress }) =>
+    h("a", { href: `#/live/${id}`, "data-key": id }, `Room view, at ${clock(progress.done_seconds)}`);
+  const empty = "No procedure is under way.";
+  const pager = procedurePager(() => ({ state: "processing" }), signal, empty, watch);
+  fill(root, h("h1", "Under way"), pager.element);
+  for (;;) {
+    await pager.refresh();
+    await pause(ROOMS_REFRESH_SECONDS, signal);
+  }
+}
+
+function procedurePager(wanted, signal, emptyText, actionFor) {
+  const headings = ["Patient", "Procedure", "Performed", "Endoscopist and unit", "Status"];
+  const draw = ({ procedures }) => {
+    if (!procedures.length) return h("p.empty", emptyText);
+    if (!actionFor) return table(headings, procedures.map(cells));
+    return table([...headings, "Action"], procedures.map((p) => [...cells(p), actionFor(p)]));
+  };
+  const find = (paging) => post("v1/procedures:search", { ...wanted(), ...paging }, { signal });
+  return new Pager(find, draw);
+}
+
+function cells(procedure) {
+  const { id, patient, order_id, performed_at } = procedure;
+  const over = (first, second) => h("div", first, second && h("div.quiet", second));
+  const link = h("a", { href: `#/procedures/${id}` }, patientName(procedure));
+  return [
+    over(link, [patient?.id, patient?.birth_date].filter(Boolean).join(" · ")),
+    over(wording.procedures[procedure.procedure], order_id && `Order ${order_id}`),
+    performed_at ? wallTime(performed_at) : over("Undated", `Added ${localTime(procedure.created_at)}`),
+    over(procedure.endoscopist, procedure.unit),
+    standing(procedure),
+  ];
+}

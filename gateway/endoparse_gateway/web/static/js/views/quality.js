@@ -1,0 +1,102 @@
+// Rates and means over many procedures.
+
+import { download, get } from "../api.js";
+import { fill, h } from "../dom.js";
+import { clock, counted } from "../format.js";
+import { dateFields, filters, select, withDateRange } from "../forms.js";
+import { attempt, badge, button, card, table } from "../widgets.js";
+import { labelTitle, wording } from "../wording.js";
+
+const GUIDELINES = { esge: "ESGE", acg_asge_2024: "ACG/ASGE 2024", uk_2016: "UK 2016" };
+const GROUPINGS = { "": "Nothing", unit: "Unit", endoscopist: "Endoscopist" };
+const REVIEWS = { all: "All exams", signed: "Signed", unreviewed: "Unreviewed" };
+const VERDICTS = { met: ["Met", "good"], not_met: ["Not met", "bad"], open: ["Open", "doubt"] };
+const BY_SITE = { missed: "How often each site was missed", seconds: "Mean time at each site" };
+const wanted = { values: { procedure: "colonoscopy", guideline: "esge" } };
+
+export function qualityView(root, { signal }) {
+  const results = h("div.quality");
+  let latest = null;
+  async function load() {
+    const query = (latest = withDateRange(wanted.values));
+    // Figures must not stand under filters that they are not for.
+    fill(results, h("p.quiet", "Loading…"));
+    const quality = await get("v1/quality", { query, signal });
+    if (query === latest) fill(results, figures(quality, query.group_by));
+  }
+  const form = filters(
+    wanted,
+    () => attempt(load),
+    select("Procedure", "procedure", wording.procedures),
+    select("Group by", "group_by", GROUPINGS),
+    select("Guideline", "guideline", GUIDELINES),
+    dateFields(),
+    button("Export CSV", () => download("v1/quality.csv", "quality.csv", { query: latest })),
+  );
+  fill(root, h("h1", "Quality"), form, results);
+  return load();
+}
+
+function figures({ rows, undated, duplicates, guideline }, groupBy) {
+  const groups = [...Map.groupBy(rows, (row) => row.group)].map(([name, its]) => ({
+    title: name ?? (groupBy ? `No ${groupBy} named` : "Everyone"),
+    cells: (indicator) =>
+      Object.keys(REVIEWS).map((review) => {
+        const { indicators } = its.find((row) => row.review === review);
+        return figure(indicators.find((each) => each.name === indicator));
+      }),
+  }));
+  const exams = rows.filter((row) => row.review === "all").reduce((n, row) => n + row.exams, 0);
+  const left = `${undated} with no date, and ${counted(duplicates, "duplicate")}`;
+  const summary = h("p.counts", h("b", counted(exams, "exam")), `. Left out: ${left}.`);
+  if (!exams) return summary;
+
+  const headings = (first) => [first, ...Object.values(REVIEWS)];
+  const siteNames = Object.keys(BY_SITE).flatMap((end) => wording.sites.map((s) => `${s}_${end}`));
+  const overall = rows[0].indicators.filter(({ name }) => !siteNames.includes(name));
+  const byGroup = ({ name, title, unit, target }) =>
+    card(
+      title,
+      target !== null && h("p.quiet", `${GUIDELINES[guideline]}: at least ${amount(target, unit)}`),
+      table(headings(groupBy ? GROUPINGS[groupBy] : "Group"), groups.map((g) => [g.title, ...g.cells(name)])),
+    );
+  const bySite = ([end, title]) => {
+    const lines = (group) => wording.sites.map((s) => [labelTitle(s), ...group.cells(`${s}_${end}`)]);
+    const part = (group) =>
+      h("details", { open: groups.length === 1 }, h("summary", group.title), table(headings("Site"), lines(group)));
+    return card(title, groups.map(part));
+  };
+  return [
+    summary,
+    h(
+      "p.quiet",
+      "Each figure is over the exams that could be measured. The possible range is over all " +
+        "eligible exams, whatever the others hold, and a verdict stays open while they could " +
+        "change it. No target is a pass mark for one procedure.",
+    ),
+    overall.map(byGroup),
+    overall.length < rows[0].indicators.length && Object.entries(BY_SITE).map(bySite),
+  ];
+}
+
+function figure({ unit, eligible, measured, numerator, value, interval, bounds, verdict }) {
+  if (!eligible) return h("span.quiet", "No eligible exam");
+  const range = ({ low, high }) =>
+    high === null ? `${amount(low, unit)} or more` : `${amount(low, unit)} to ${amount(high, unit)}`;
+  const count = numerator === null ? `Mean of ${measured}` : `${numerator} of ${measured}`;
+  const unmeasured = `${eligible - measured} of ${eligible} unmeasured`;
+  return h(
+    "div.figure",
+    h(
+      "div.badges",
+      value === null ? h("span.withheld", "Not measurable") : h("b", amount(value, unit)),
+      verdict && badge(...VERDICTS[verdict]),
+    ),
+    measured > 0 && h("div.quiet", count, interval && ` · 95% interval ${range(interval)}`),
+    measured < eligible && h("div.bounds", `${unmeasured}: possibly ${range(bounds)}`),
+  );
+}
+
+function amount(value, unit) {
+  return unit === "seconds" ? clock(value) : `${Number((value * 100).toFixed(1))}%`;
+}

@@ -1,0 +1,124 @@
+// One procedure as it goes on, to be read from across the room. It names no patient.
+
+import { get, post } from "../api.js";
+import { fill, h } from "../dom.js";
+import { follow } from "../events.js";
+import { clock } from "../format.js";
+import { dialog } from "../forms.js";
+import { can } from "../session.js";
+import { stomachMap } from "../stomach.js";
+import { button } from "../widgets.js";
+import { labelTitle, measureNote, measureText, measureTitle, wording } from "../wording.js";
+
+const STALE_AFTER_SECONDS = 5;
+// The first events are a replay of the past, which says nothing of whether the room is live now.
+const REPLAY_SECONDS = 1;
+const MAX_NAMED_SITES = 6;
+const nowSeconds = () => performance.now() / 1000;
+
+export async function roomView(root, { id, signal }) {
+  const procedure = await get(`v1/procedures/${id}`, { signal });
+  const recording = can("submit") && (await get(`v1/procedures/${id}/recording`, { signal }));
+  const isOpen = recording.state === "receiving" && recording.kind !== "upload";
+  const [pulse, age, board] = [h("span", { role: "status" }), h("span"), h("div.board")];
+  const finish = isOpen && finishButton(id, () => finish.remove());
+  const title = [wording.procedures[procedure.procedure], procedure.unit].filter(Boolean);
+  const room = h(
+    "section.room",
+    h(
+      "header",
+      h("h1", title.join(" · ")),
+      h("p.pulse", pulse, age),
+      h("div.actions", button("Full screen", () => room.requestFullscreen()), finish),
+    ),
+    board,
+  );
+  fill(root, room);
+
+  let [firstSeconds, lastSeconds] = [null, nowSeconds()];
+  function announce(state, text, detail = "") {
+    room.dataset.state = state;
+    // A screen reader would read it out again each time that it was set.
+    if (pulse.textContent !== text) pulse.textContent = text;
+    age.textContent = detail;
+  }
+  function checkPulse() {
+    const quietSeconds = nowSeconds() - lastSeconds;
+    if (quietSeconds > STALE_AFTER_SECONDS) {
+      announce("stale", "Not live", `: no data for ${clock(quietSeconds)}`);
+    } else if (firstSeconds === null || lastSeconds - firstSeconds < REPLAY_SECONDS) {
+      announce("waiting", "Waiting for data");
+    } else announce("live", "Live");
+  }
+  function onFindings(findings) {
+    lastSeconds = nowSeconds();
+    firstSeconds ??= lastSeconds;
+    const draw = procedure.procedure === "egd" ? sitesBoard : withdrawalBoard;
+    fill(board, draw(findings));
+    checkPulse();
+  }
+
+  checkPulse();
+  const timer = setInterval(checkPulse, 500);
+  const outcome = await follow(id, onFindings, signal).finally(() => clearInterval(timer));
+  announce("ended", outcome.error ? "Failed" : "Ended", outcome.error ? `: ${outcome.error.message}` : "");
+  fill(room.querySelector(".actions"), h("a", { href: `#/procedures/${id}` }, "Open the report"));
+}
+
+export function finishButton(id, onFinished) {
+  const action = () => post(`v1/procedures/${id}/recording:finish`).then(onFinished);
+  const options = { title: "Finish the recording?", verb: "Finish", action };
+  return button("Finish recording", () => dialog(options, h("p", "It cannot be started again.")));
+}
+
+/** The timer shows what the server has seen. It never runs on by itself. */
+function withdrawalBoard(findings) {
+  const { withdrawal_seconds: withdrawal, cecum_seconds, suggested_cecum_seconds } = findings;
+  const name = "withdrawal_seconds";
+  let dial;
+  if (withdrawal.value !== null) {
+    dial = readout("measured", measureTitle(name), clock(withdrawal.value), `Cecum at ${clock(cecum_seconds)}`);
+  } else if (suggested_cecum_seconds !== null && findings.in_body) {
+    const since = clock(findings.at_seconds - suggested_cecum_seconds);
+    dial = readout("possible", "Since a possible cecum", `${since}?`, "Only a suggestion, which nobody has confirmed");
+  } else {
+    dial = readout("withheld", measureTitle(name), measureText(name, withdrawal), measureNote(name, withdrawal));
+  }
+  return h("div.dials", dial, situation(findings));
+}
+
+function sitesBoard(findings) {
+  const { sites_seen: seen, sites_unseen: unseen, sites_suggested: suggested } = findings;
+  // A region that has been seen says nothing of each site in it, so the list names regions.
+  function statusOf(site) {
+    if (seen.includes(site)) return "seen";
+    if (unseen.includes(site)) return "waiting";
+    return suggested.includes(site) ? "suggested" : "unassessed";
+  }
+  const total = seen.length + unseen.length;
+  const title = measureTitle(total === wording.sites.length ? "site_coverage" : "assessed_coverage");
+  const named = unseen.slice(0, MAX_NAMED_SITES).map((site) => h("li", labelTitle(site)));
+  const more = unseen.length - named.length;
+  return [
+    stomachMap(statusOf),
+    h(
+      "div.dials",
+      total
+        ? readout("count", title, `${seen.length} of ${total}`)
+        : readout("withheld", title, "Not measurable", measureNote("", { reason: "not_assessed_by_model" })),
+      unseen.length > 0 &&
+        h("div.unseen", h("h2", "Not seen yet"), h("ul", named, more > 0 && h("li", `and ${more} more`))),
+      situation(findings),
+    ),
+  ];
+}
+
+function readout(kind, title, value, note) {
+  return h(`div.readout.${kind}`, h("h2", title), h("p.value", value), note && h("p", note));
+}
+
+function situation({ in_body, in_view, at_seconds }) {
+  const place = in_body === null ? "No picture" : in_body ? "Inside the body" : labelTitle("outside");
+  const inView = in_view.map(labelTitle).join(" · ");
+  return h("p.situation", h("span", inView || place), h("span", `Recording ${clock(at_seconds)}`));
+}
