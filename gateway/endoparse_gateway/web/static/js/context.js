@@ -40,7 +40,12 @@ export function particulars(context, { except = [] } = {}) {
     return h("div", h("dt", title), h("dd", CHOICES[name] ? humanized(text) : text));
   };
   const isShown = ([name]) => values[name] && !except.includes(name);
-  return h("dl.particulars", Object.entries({ ...PATIENT, ...EXAM }).filter(isShown).map(entry));
+  return h(
+    "dl.particulars",
+    Object.entries({ ...PATIENT, ...EXAM })
+      .filter(isShown)
+      .map(entry),
+  );
 }
 
 export class ContextFields {
@@ -52,7 +57,8 @@ export class ContextFields {
     const values = flattened(context);
     this.#performedAt = values.performed_at;
     for (const control of this.#controls) {
-      control.value = control.name === "performed_at" ? this.#shownTime : (values[control.name] ?? "");
+      control.value =
+        control.name === "performed_at" ? this.#shownTime : (values[control.name] ?? "");
     }
   }
 
@@ -62,7 +68,8 @@ export class ContextFields {
     const context = picked(typed, EXAM);
     // A time that was left alone keeps its seconds and its own zone.
     const time = typed.performed_at;
-    context.performed_at = time && (time === this.#shownTime ? this.#performedAt : inLocalZone(time));
+    context.performed_at =
+      time && (time === this.#shownTime ? this.#performedAt : inLocalZone(time));
     return { ...context, patient: Object.values(patient).some(Boolean) ? patient : null };
   }
 

@@ -46,10 +46,16 @@ export async function editContext(procedure) {
 
 function sources(procedure, take) {
   const source = (title, shown, taken) =>
-    h("section.source", h("h3", title), particulars(shown), button("Use these", () => take(taken)));
-  // Two patients' details must never mix, but a header seldom names the unit or the endoscopist.
+    h(
+      "section.source",
+      h("h3", title),
+      particulars(shown),
+      button("Use these", () => take(taken)),
+    );
+  // Two patients' details must never mix, but a header may not say when, where or by whom.
   const over = (header) => ({
     ...header,
+    performed_at: header.performed_at ?? procedure.performed_at,
     unit: header.unit ?? procedure.unit,
     endoscopist: header.endoscopist ?? procedure.endoscopist,
   });

@@ -36,7 +36,10 @@ export async function show() {
   const leaving = new AbortController();
   const visit = (current = { hash: location.hash, leaving, wouldLose: () => null });
   const [main, root] = [document.querySelector("main"), h("div.view", h("p.quiet", "Loading…"))];
-  fill(document.querySelector("nav"), views.map((each) => linkTo(each, each === view)));
+  fill(
+    document.querySelector("nav"),
+    views.map((each) => linkTo(each, each === view)),
+  );
   fill(main, root);
   main.focus({ preventScroll: true });
   scrollTo(0, 0);

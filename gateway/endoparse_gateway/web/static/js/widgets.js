@@ -24,13 +24,23 @@ export function button(text, action, { kind = "plain", ...properties } = {}) {
 }
 
 export function table(headings, rows) {
-  const head = h("tr", headings.map((text) => h("th", { scope: "col" }, text)));
+  const head = h(
+    "tr",
+    headings.map((text) => h("th", { scope: "col" }, text)),
+  );
   const cells = ([first, ...rest]) => [
     h("th", { scope: "row" }, first),
     // A narrow screen stacks the cells, each under its own heading.
     rest.map((cell, index) => h("td", { "data-heading": headings[index + 1] }, cell)),
   ];
-  return h("table.stacks", h("thead", head), h("tbody", rows.map((row) => h("tr", cells(row)))));
+  return h(
+    "table.stacks",
+    h("thead", head),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", cells(row))),
+    ),
+  );
 }
 
 export async function attempt(action) {

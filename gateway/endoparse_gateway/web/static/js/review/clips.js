@@ -35,7 +35,9 @@ export class Clips {
 
   async #fetch(number) {
     try {
-      return URL.createObjectURL(await getBlob(`${this.#path}/${number}`, { signal: this.#signal }));
+      return URL.createObjectURL(
+        await getBlob(`${this.#path}/${number}`, { signal: this.#signal }),
+      );
     } catch (error) {
       this.#urls.delete(number);
       throw error;

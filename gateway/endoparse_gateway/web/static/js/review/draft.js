@@ -58,7 +58,8 @@ export class Draft {
   get selected() {
     const { label, start_seconds, end_seconds } = this.#selection ?? {};
     const at = (start_seconds + end_seconds) / 2;
-    const holds = (each) => each.label === label && each.start_seconds <= at && at < each.end_seconds;
+    const holds = (each) =>
+      each.label === label && each.start_seconds <= at && at < each.end_seconds;
     return this.report.segments.find(holds);
   }
 
@@ -113,7 +114,8 @@ export class Draft {
 
   async #add(edit) {
     const { start_seconds, end_seconds } = edit.selects ?? {};
-    if (start_seconds >= end_seconds) throw new Refusal("BAD_TIME", "a segment must end after it starts");
+    if (start_seconds >= end_seconds)
+      throw new Refusal("BAD_TIME", "a segment must end after it starts");
     await this.#preview([...this.edits, edit]);
     this.#selection = edit.selects ?? this.#selection;
   }
@@ -159,10 +161,18 @@ export class Draft {
     Object.assign(this, { procedure, revisions, revision, report, edits, isStale: false });
   }
 
-  #reportAfter({ etag }, saved, edits) {
+  async #reportAfter({ etag }, saved, edits) {
     if (!edits.length) return saved;
     const body = { etag, statements: statementsAfter(saved, edits) };
-    return post(`${this.path}/revisions:preview`, body, { signal: this.#signal });
+    const preview = await post(`${this.path}/revisions:preview`, body, { signal: this.#signal });
+    // A preview's maps come in another order, which would shuffle the tracks and the measures.
+    const inOrder = (name) => ({ ...saved[name], ...preview[name] });
+    return {
+      ...preview,
+      model: saved.model,
+      events: inOrder("events"),
+      measures: inOrder("measures"),
+    };
   }
 
   #get(suffix, query) {

@@ -12,12 +12,18 @@ const EDGE_PX = 7;
 export function shifted({ start_seconds, end_seconds }, seconds, range) {
   const [least, most] = [range.start_seconds - start_seconds, range.end_seconds - end_seconds];
   const by = Math.min(Math.max(seconds, least), most);
-  return { start_seconds: roundedToMs(start_seconds + by), end_seconds: roundedToMs(end_seconds + by) };
+  return {
+    start_seconds: roundedToMs(start_seconds + by),
+    end_seconds: roundedToMs(end_seconds + by),
+  };
 }
 
 export function enableDragging(sheet, draft, playhead, placed) {
   function secondsAt({ clientX }) {
-    const [{ left, width }, { start_seconds, end_seconds }] = [sheet.getBoundingClientRect(), draft.range];
+    const [{ left, width }, { start_seconds, end_seconds }] = [
+      sheet.getBoundingClientRect(),
+      draft.range,
+    ];
     const at = start_seconds + ((clientX - left) / width) * (end_seconds - start_seconds);
     return Math.min(Math.max(Math.round(at * 10) / 10, start_seconds), end_seconds);
   }
@@ -61,7 +67,9 @@ export function enableDragging(sheet, draft, playhead, placed) {
       ghost.remove();
       if (event.type === "pointercancel") return;
       if (period) {
-        const edit = segment ? move(segment, period) : add({ label: track.dataset.label, ...period });
+        const edit = segment
+          ? move(segment, period)
+          : add({ label: track.dataset.label, ...period });
         attempt(() => draft.apply(edit));
       } else {
         playhead.seek(secondsAt(event));

@@ -55,7 +55,8 @@ export function periodOf(values, suffix = "") {
 
 function selectedForm(segment, draft) {
   const isSuggested = segment.basis === "suggested";
-  const editOf = (period) => (isSuggested ? confirm({ ...segment, ...period }) : move(segment, period));
+  const editOf = (period) =>
+    isSuggested ? confirm({ ...segment, ...period }) : move(segment, period);
   const element = form(
     (values) => draft.apply(editOf(periodOf(values))),
     h(

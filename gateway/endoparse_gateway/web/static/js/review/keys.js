@@ -12,7 +12,7 @@ const HELP = {
   C: "The cecum is reached here",
   "I O": "A new segment starts or ends here",
   A: "Add that segment",
-  "Enter": "Select the focused segment, and go to it",
+  Enter: "Select the focused segment, and go to it",
   "← →": "The previous or next segment of the track",
   "Shift+← Shift+→": "Move the segment by 1 s",
   "[ ]": "The segment starts or ends here",
@@ -22,7 +22,14 @@ const HELP = {
 
 export function keyHelp() {
   const line = ([keys, text]) =>
-    h("div", h("dt", keys.split(" ").map((key) => h("kbd", key))), h("dd", text));
+    h(
+      "div",
+      h(
+        "dt",
+        keys.split(" ").map((key) => h("kbd", key)),
+      ),
+      h("dd", text),
+    );
   const mouse = "Drag a segment to move it, an end to resize it, or along a track to add one.";
   const list = h("dl.keys", Object.entries(HELP).map(line));
   return h("details", h("summary", "Keys and mouse"), h("p.quiet", mouse), list);
@@ -92,8 +99,8 @@ const isFinding = (segment) => segment && segment.basis !== "suggested";
 
 function run(event, action) {
   // Many keyboards need AltGr for a bracket, and Windows reports that as Ctrl and Alt.
-  const isShortcut = event.metaKey || event.ctrlKey || event.altKey;
-  if (!action || (isShortcut && !"[]".includes(event.key)) || event.metaKey) return;
+  const isModified = (event.ctrlKey || event.altKey) && !"[]".includes(event.key);
+  if (!action || isModified || event.metaKey) return;
   event.preventDefault();
   attempt(action);
 }

@@ -11,7 +11,9 @@ const MAX_NAMED_GAPS = 5;
 export function notices({ procedure, report, revision }) {
   const link = (id, text) => h("a", { href: `#/procedures/${id}` }, text);
   const say = (tone, ...parts) => notice(tone, h("p", parts));
-  const found = report.procedures_found.map((e) => `${wording.procedures[e.procedure]} ${periodText(e)}`);
+  const found = report.procedures_found.map(
+    (e) => `${wording.procedures[e.procedure]} ${periodText(e)}`,
+  );
   const gaps = report.gaps.slice(0, MAX_NAMED_GAPS).map(periodText).join(", ");
   return [
     procedure.is_split &&

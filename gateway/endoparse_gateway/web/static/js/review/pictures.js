@@ -45,7 +45,9 @@ export function picturePanels(draft, playhead, signal) {
       button(verb, () => draft.apply(editOf(candidate)), { kind, "aria-label": `${verb} ${text}` });
     const effects = headlines(draft.report)
       .filter((name) => name in changes && name !== "cecum_reached")
-      .map((name) => `If so, ${measureTitle(name).toLowerCase()}: ${measureText(name, changes[name])}`);
+      .map(
+        (name) => `If so, ${measureTitle(name).toLowerCase()}: ${measureText(name, changes[name])}`,
+      );
     return h(
       "figure.candidate",
       picture(key_frame, start_seconds, `suggested ${text}`),
@@ -54,7 +56,8 @@ export function picturePanels(draft, playhead, signal) {
         h("div", h("b", `${labelTitle(label)}?`), ` ${clock(start_seconds)}`),
         h("div.quiet", `Score ${candidate.confidence.toFixed(2)}`),
         effects.map((effect) => h("div.quiet", effect)),
-        draft.canEdit && h("div.actions", act("Confirm", confirm, "primary"), act("Dismiss", remove)),
+        draft.canEdit &&
+          h("div.actions", act("Confirm", confirm, "primary"), act("Dismiss", remove)),
       ),
     );
   }
@@ -71,12 +74,19 @@ export function picturePanels(draft, playhead, signal) {
       (candidates.length > 0 || lacksCecum) &&
         card(
           "To confirm",
-          h("p.quiet", "Only suggestions: no measure uses them, and the right moment may not be among them."),
-          lacksCecum && h("p", "No cecum is suggested, which does not mean that it was not reached."),
+          h(
+            "p.quiet",
+            "Only suggestions: no measure uses them, and the right moment may not be among them.",
+          ),
+          lacksCecum &&
+            h("p", "No cecum is suggested, which does not mean that it was not reached."),
           h("div.pictures", ranked.map(suggestion)),
         ),
     );
-    fill(findings, key_frames.length > 0 && card("Key pictures", h("div.pictures", key_frames.map(finding))));
+    fill(
+      findings,
+      key_frames.length > 0 && card("Key pictures", h("div.pictures", key_frames.map(finding))),
+    );
   }
 
   draft.watch(() => {

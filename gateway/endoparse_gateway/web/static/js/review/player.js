@@ -31,7 +31,9 @@ export class Player {
     video.addEventListener("click", () => this.toggle());
     video.addEventListener("timeupdate", () => this.#onProgress());
     video.addEventListener("ended", () => this.#onClipEnd());
-    video.addEventListener("error", () => fill(this.#cover, "This browser cannot play H.264 video."));
+    video.addEventListener("error", () =>
+      fill(this.#cover, "This browser cannot play H.264 video."),
+    );
     playhead.addEventListener("seek", () => this.#show());
     playhead.watch(() => this.#explainBlank());
     draft.watch(() => this.#chooseClips());
@@ -43,14 +45,16 @@ export class Player {
   toggle() {
     const { start_seconds, end_seconds } = this.#draft.range;
     this.#setPlaying(!this.#isPlaying);
-    if (this.#isPlaying && this.#playhead.at_seconds >= end_seconds) this.#playhead.seek(start_seconds);
+    if (this.#isPlaying && this.#playhead.at_seconds >= end_seconds)
+      this.#playhead.seek(start_seconds);
   }
 
   #controls() {
     const [video, playhead, time] = [this.#video, this.#playhead, h("span.time")];
     const end = clock(this.#draft.range.end_seconds);
     playhead.watch(() => (time.textContent = `${clock(playhead.at_seconds)} / ${end}`));
-    const setSpeed = ({ target }) => (video.playbackRate = video.defaultPlaybackRate = target.value);
+    const setSpeed = ({ target }) =>
+      (video.playbackRate = video.defaultPlaybackRate = target.value);
     const speeds = SPEEDS.map((value) => h("option", { value }, `${value}×`));
     const setOutside = ({ target }) => {
       this.#showsOutside = target.checked;
@@ -115,7 +119,11 @@ export class Player {
     } catch (error) {
       this.#isLoading = false;
       if (this.#signal.aborted) return;
-      fill(this.#cover, h("p", messageOf(error)), button("Try again", () => this.#show()));
+      fill(
+        this.#cover,
+        h("p", messageOf(error)),
+        button("Try again", () => this.#show()),
+      );
     }
   }
 
@@ -161,6 +169,8 @@ export class Player {
       (s) => s.label === "outside" && s.start_seconds <= at_seconds && at_seconds <= s.end_seconds,
     );
     const isBlank = isOutside && !this.#showsOutside;
-    this.#hint.textContent = isBlank ? "Frames outside the body, or close to that, are blanked." : "";
+    this.#hint.textContent = isBlank
+      ? "Frames outside the body, or close to that, are blanked."
+      : "";
   }
 }

@@ -8,7 +8,12 @@ import { statusBadge } from "../standing.js";
 import { button, card } from "../widgets.js";
 
 const FORMATS = { html: "HTML", pdf: "PDF", fhir: "FHIR", hl7: "HL7" };
-const ORIGINS = { analysis: "Analysed", reanalysis: "Analysed again", edit: "Edited", signature: "Signed" };
+const ORIGINS = {
+  analysis: "Analysed",
+  reanalysis: "Analysed again",
+  edit: "Edited",
+  signature: "Signed",
+};
 const VIDEO_POLL_SECONDS = 2;
 
 export function revisionsPanel(draft) {
@@ -19,7 +24,11 @@ export function revisionsPanel(draft) {
         "div",
         h("b", `${number}. `),
         `${ORIGINS[origin]}${author ? ` by ${author}` : ""}`,
-        h("div.quiet", localTime(created_at), number === draft.procedure.report_revision && " · the report"),
+        h(
+          "div.quiet",
+          localTime(created_at),
+          number === draft.procedure.report_revision && " · the report",
+        ),
       ),
       statusBadge(status),
       button("PDF", () => saveReport(draft, "pdf", number), {
@@ -48,7 +57,13 @@ export function downloadsPanel(draft, signal) {
 }
 
 export function modelNote({ model }) {
-  return h("p.validation", h("b", `Model: ${model.name}. `), model.validation, " ", model.terms_of_use);
+  return h(
+    "p.validation",
+    h("b", `Model: ${model.name}. `),
+    model.validation,
+    " ",
+    model.terms_of_use,
+  );
 }
 
 /** A file's name outlives the page, so it names no patient. */

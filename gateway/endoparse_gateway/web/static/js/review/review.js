@@ -44,22 +44,21 @@ export async function review(root, procedure, { signal, warnOfLoss }) {
   fill(
     root,
     following(() => [heading(draft.procedure, onMatched, split), notices(draft)]),
-    isMeasured && following(() => headlineMeasures(draft.report)),
     following(() => modelNote(draft.report)),
     h(
       "div.workspace",
       h(
-        "div.column",
+        "div.column.pinned",
         player?.element,
-        timeline(draft, playhead, editor && [editor.element, keyHelp()]),
-        findings,
-        isMeasured && following(() => allMeasures(draft.report)),
+        isMeasured && following(() => headlineMeasures(draft.report)),
       ),
       h(
         "div.column",
         suggestions,
-        isMeasured && following(() => sites(draft.report)),
+        timeline(draft, playhead, editor && [editor.element, keyHelp()]),
+        findings,
         draft.canEdit ? statementsPanel(draft, playhead) : statedPanel(draft.report),
+        isMeasured && following(() => [sites(draft.report), allMeasures(draft.report)]),
         downloadsPanel(draft, signal),
         following(() => revisionsPanel(draft)),
       ),

@@ -30,13 +30,19 @@ export function signingBar(draft) {
 function staleNotice(draft) {
   const { number, author } = draft.revisions.at(-1);
   const titles = draft.edits.map(({ title }) => title);
-  const catchUp = (text, keepsEdits, kind) => button(text, () => draft.catchUp({ keepsEdits }), { kind });
+  const catchUp = (text, keepsEdits, kind) =>
+    button(text, () => draft.catchUp({ keepsEdits }), { kind });
   return notice(
     "bad",
     h(
       "p",
-      h("b", `Revision ${number} was saved${author ? ` by ${author}` : ""} while you were working. `),
-      titles.length ? `Your edits are not saved, and are still here: ${titles.join("; ")}.` : "Nothing was signed.",
+      h(
+        "b",
+        `Revision ${number} was saved${author ? ` by ${author}` : ""} while you were working. `,
+      ),
+      titles.length
+        ? `Your edits are not saved, and are still here: ${titles.join("; ")}.`
+        : "Nothing was signed.",
     ),
     h(
       "div.actions",
@@ -64,7 +70,8 @@ async function askToSign(draft) {
     { title: "Sign the report", verb, action: () => unlessStale(draft.sign()) },
     h("p", h("b", patient.filter(Boolean).join(" "))),
     headlineMeasures(report),
-    procedure.match !== "matched" && notice("doubt", "It is not sent until it is matched to a patient."),
+    procedure.match !== "matched" &&
+      notice("doubt", "It is not sent until it is matched to a patient."),
     h("p", `You sign as ${caller.actor}. This ${outcome}.`),
   );
 }

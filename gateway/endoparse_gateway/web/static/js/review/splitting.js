@@ -18,13 +18,18 @@ export async function askToSplit(draft, playhead) {
   const rows = h("div.context");
   function addRow(exam) {
     const n = rows.children.length + 1;
-    const kind = select(`Exam ${n}`, `procedure${n}`, wording.procedures, { value: exam?.procedure });
+    const kind = select(`Exam ${n}`, `procedure${n}`, wording.procedures, {
+      value: exam?.procedure,
+    });
     rows.append(h("div.inline", kind, periodFields(exam, n)));
   }
   (problem && found.length ? found : halves).forEach(addRow);
 
   function action(values) {
-    const exam = (_, index) => ({ procedure: values[`procedure${index + 1}`], ...periodOf(values, index + 1) });
+    const exam = (_, index) => ({
+      procedure: values[`procedure${index + 1}`],
+      ...periodOf(values, index + 1),
+    });
     return post(`${draft.path}/splits`, { exams: [...rows.children].map(exam) });
   }
   const isDone = await dialog(
@@ -35,7 +40,10 @@ export async function askToSplit(draft, playhead) {
         "was sent of this one is withdrawn. This cannot be undone.",
     ),
     rows,
-    h("div.actions", button("Another exam", () => addRow())),
+    h(
+      "div.actions",
+      button("Another exam", () => addRow()),
+    ),
   );
   if (isDone) location.hash = "#/match";
 }

@@ -17,36 +17,54 @@ export function statementsPanel(draft, playhead) {
     control.addEventListener("input", () => (isTyping = true));
     control.addEventListener("change", () => {
       isTyping = false;
-      attempt(() => draft.apply(editOf(control.type === "checkbox" ? control.checked : control.value)));
+      const value = control.type === "checkbox" ? control.checked : control.value;
+      // What could not be read must not stay in the field, as if it had been stated.
+      attempt(() => draft.apply(editOf(value))).then(showStated);
     });
-    draft.watch(() => {
+    function showStated() {
       const value = draft.statements[name];
       if (control.type === "checkbox") control.checked = value;
       else if (!isTyping) control.value = value === null ? "" : textOf(value);
-    });
+    }
+    draft.watch(showStated);
     return label;
   }
 
   function time(title, name, editOf) {
-    const stated = (at) => state(`${title}: ${at === null ? "cleared" : clock(at)}`, { [name]: at });
+    const stated = (at) =>
+      state(`${title}: ${at === null ? "cleared" : clock(at)}`, { [name]: at });
     const read = (text) => (editOf ?? stated)(text.trim() ? parseClock(text) : null);
-    return bound(input(title, name, { placeholder: "m:ss", autocomplete: "off" }), name, read, exactClock);
+    return bound(
+      input(title, name, { placeholder: "m:ss", autocomplete: "off" }),
+      name,
+      read,
+      exactClock,
+    );
   }
 
   function cecum() {
     const whys = Object.entries(wording.why_not_reached).map(([k, text]) => [k, capitalized(text)]);
-    const why = select("Cecum not reached, because of", null, { "": "Not stated", ...Object.fromEntries(whys) });
+    const why = select("Cecum not reached, because of", null, {
+      "": "Not stated",
+      ...Object.fromEntries(whys),
+    });
     const retracted = state("No longer: cecum not reached", { cecum_not_reached: null });
-    const altered = (is) => state(`Anatomy ${is ? "altered" : "not altered"}`, { altered_anatomy: is });
+    const altered = (is) =>
+      state(`Anatomy ${is ? "altered" : "not altered"}`, { altered_anatomy: is });
     return [
       h(
-        "div.inline",
-        time("Cecum reached at", "cecum_at_seconds", (at) => (at === null ? noCecumTime() : cecumAt(at))),
+        "div.fields",
+        time("Cecum reached at", "cecum_at_seconds", (at) =>
+          at === null ? noCecumTime() : cecumAt(at),
+        ),
         time("Cecum left at", "cecum_until_seconds"),
         button("Cecum is here", () => draft.apply(cecumAt(playhead.at_seconds))),
       ),
-      bound(why, "cecum_not_reached", (value) => (value ? cecumNotReached(value) : retracted)),
-      bound(checkbox("Altered anatomy"), "altered_anatomy", altered),
+      h(
+        "div.fields",
+        bound(why, "cecum_not_reached", (value) => (value ? cecumNotReached(value) : retracted)),
+        bound(checkbox("Altered anatomy"), "altered_anatomy", altered),
+      ),
     ];
   }
 
@@ -58,10 +76,17 @@ export function statementsPanel(draft, playhead) {
   return card(
     "Your statements",
     isColonoscopy && cecum(),
-    bound(select("Biopsy or polypectomy", null, INTERVENTIONS), "had_intervention", intervention),
-    isColonoscopy && h("p.quiet", "The unit's mean withdrawal time counts only exams with none."),
-    h("div.inline", time("Entry at", "entry_seconds"), time("Exit at", "exit_seconds")),
-    h("p.quiet", "Only where the recording missed them: -0:40 is 40 s before it starts."),
+    h(
+      "div.fields",
+      bound(select("Biopsy or polypectomy", null, INTERVENTIONS), "had_intervention", intervention),
+      isColonoscopy && h("p.quiet", "Mean withdrawal time counts only exams with none."),
+    ),
+    h(
+      "div.fields",
+      time("Entry at", "entry_seconds"),
+      time("Exit at", "exit_seconds"),
+      h("p.quiet", "Only if the recording missed them. -0:40 is before it starts."),
+    ),
   );
 }
 
@@ -77,5 +102,11 @@ export function statedPanel({ statements: stated }) {
     stated.had_intervention !== null &&
       `Biopsy or polypectomy: ${INTERVENTIONS[stated.had_intervention].toLowerCase()}`,
   ].filter(Boolean);
-  return lines.length > 0 && card("Stated by a person", lines.map((line) => h("p", line)));
+  return (
+    lines.length > 0 &&
+    card(
+      "Stated by a person",
+      lines.map((line) => h("p", line)),
+    )
+  );
 }

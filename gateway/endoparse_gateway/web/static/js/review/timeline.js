@@ -11,7 +11,11 @@ import { onRulerKey, onSegmentKey } from "./keys.js";
 const TICK_STEPS_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600];
 const MIN_TICK_PX = 70;
 const ZOOMS = [1, 4, 16, 64];
-const BASES = { model: "Found by the model", person: "Stated by a person", suggested: "Only suggested" };
+const BASES = {
+  model: "Found by the model",
+  person: "Stated by a person",
+  suggested: "Only suggested",
+};
 
 export function timeline(draft, playhead, ...below) {
   const { start_seconds, end_seconds } = draft.range;
@@ -89,7 +93,11 @@ export function timeline(draft, playhead, ...below) {
     const labels = shownLabels(draft);
     const hadFocus = tracks.contains(document.activeElement);
     grid.classList.toggle("dense", labels.length > 12);
-    fill(names, h("div.corner.quiet", draft.canEdit && "Checked"), labels.map((l) => name(l, draft)));
+    fill(
+      names,
+      h("div.corner.quiet", draft.canEdit && "Checked"),
+      labels.map((l) => name(l, draft)),
+    );
     fill(tracks, labels.map(track));
     if (hadFocus) (tracks.querySelector("[data-key=selected]") ?? ruler).focus();
     fill(legend, legendOf(draft.report));
@@ -121,7 +129,9 @@ function shownLabels({ report, canEdit }) {
 function name(label, draft) {
   const isChecked = draft.statements.checked.includes(label);
   const kind = draft.report.model.kinds[label];
-  const note = isChecked ? !draft.canEdit && "checked" : { suggested: "suggested", absent: "not assessed" }[kind];
+  const note = isChecked
+    ? !draft.canEdit && "checked"
+    : { suggested: "suggested", absent: "not assessed" }[kind];
   const box = h("input", {
     type: "checkbox",
     checked: isChecked,

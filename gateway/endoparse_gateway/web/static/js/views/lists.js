@@ -46,15 +46,24 @@ export function queueView(root, { signal }) {
       if (await editContext(procedure)) await pager.refresh();
     });
   const empty = "Every procedure has its patient.";
-  const pager = procedurePager(() => ({ is_matched: false }), signal, empty, can("review") && match);
-  const why = "These have no patient id, or conflicting details. Nothing of them is sent until then.";
+  const pager = procedurePager(
+    () => ({ is_matched: false }),
+    signal,
+    empty,
+    can("review") && match,
+  );
+  const why = "These have no patient id, or conflicting details. None is sent until it is matched.";
   fill(root, h("h1", "Waiting for a patient"), h("p.quiet", why), pager.element);
   return pager.restart();
 }
 
 export async function roomsView(root, { signal }) {
   const watch = ({ id, progress }) =>
-    h("a", { href: `#/live/${id}`, "data-key": id }, `Room view, at ${clock(progress.done_seconds)}`);
+    h(
+      "a",
+      { href: `#/live/${id}`, "data-key": id },
+      `Room view, at ${clock(progress.done_seconds)}`,
+    );
   const empty = "No procedure is under way.";
   const pager = procedurePager(() => ({ state: "processing" }), signal, empty, watch);
   fill(root, h("h1", "Under way"), pager.element);
@@ -69,7 +78,10 @@ function procedurePager(wanted, signal, emptyText, actionFor) {
   const draw = ({ procedures }) => {
     if (!procedures.length) return h("p.empty", emptyText);
     if (!actionFor) return table(headings, procedures.map(cells));
-    return table([...headings, "Action"], procedures.map((p) => [...cells(p), actionFor(p)]));
+    return table(
+      [...headings, "Action"],
+      procedures.map((p) => [...cells(p), actionFor(p)]),
+    );
   };
   const find = (paging) => post("v1/procedures:search", { ...wanted(), ...paging }, { signal });
   return new Pager(find, draw);
@@ -78,11 +90,15 @@ function procedurePager(wanted, signal, emptyText, actionFor) {
 function cells(procedure) {
   const { id, patient, order_id, performed_at } = procedure;
   const over = (first, second) => h("div", first, second && h("div.quiet", second));
-  const link = h("a", { href: `#/procedures/${id}` }, patientName(procedure));
+  const name = patientName(procedure);
+  const link = h("a", { href: `#/procedures/${id}` }, name);
+  const identifiers = [patient?.id, patient?.birth_date].filter((text) => text && text !== name);
   return [
-    over(link, [patient?.id, patient?.birth_date].filter(Boolean).join(" · ")),
+    over(link, identifiers.join(" · ")),
     over(wording.procedures[procedure.procedure], order_id && `Order ${order_id}`),
-    performed_at ? wallTime(performed_at) : over("Undated", `Added ${localTime(procedure.created_at)}`),
+    performed_at
+      ? wallTime(performed_at)
+      : over("Undated", `Added ${localTime(procedure.created_at)}`),
     over(procedure.endoscopist, procedure.unit),
     standing(procedure),
   ];

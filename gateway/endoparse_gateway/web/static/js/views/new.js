@@ -5,12 +5,12 @@ import { ContextFields } from "../context.js";
 import { fill, h } from "../dom.js";
 import { checkbox, form, input, select, submit } from "../forms.js";
 import { INTERVENTIONS } from "../review/statements.js";
+import { show } from "../router.js";
 import { can } from "../session.js";
 import { inNumericOrder, Upload } from "../upload.js";
 import { button, notice } from "../widgets.js";
 import { wording } from "../wording.js";
 import { finishButton } from "./room.js";
-import { show } from "../router.js";
 
 const megabytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`;
 
@@ -26,7 +26,12 @@ export async function newView(root, { signal, warnOfLoss }) {
 
   /** A second try with the same details goes to the same procedure. */
   async function create({ procedure, model, had_intervention, altered_anatomy }) {
-    const fields = { ...context.value, procedure, model, altered_anatomy: Boolean(altered_anatomy) };
+    const fields = {
+      ...context.value,
+      procedure,
+      model,
+      altered_anatomy: Boolean(altered_anatomy),
+    };
     if (had_intervention) fields.had_intervention = had_intervention === "true";
     if (made?.fields !== JSON.stringify(fields)) {
       made = { id: (await post("v1/procedures", fields)).id, fields: JSON.stringify(fields) };
@@ -66,7 +71,12 @@ export async function newView(root, { signal, warnOfLoss }) {
   }
   const fromFiles = h(
     "fieldset",
-    input("Video files", "files", { type: "file", multiple: true, required: true, onchange: choose }),
+    input("Video files", "files", {
+      type: "file",
+      multiple: true,
+      required: true,
+      onchange: choose,
+    }),
     h("p.quiet", "Several files are the parts of one recording, in numeric order."),
     parts,
   );
@@ -87,7 +97,12 @@ export async function newView(root, { signal, warnOfLoss }) {
   const recording = h(
     "div.fields",
     select("Procedure", "procedure", wording.procedures),
-    select("Video from", null, { files: "Files", camera: "A live camera" }, { onchange: switchSource }),
+    select(
+      "Video from",
+      null,
+      { files: "Files", camera: "A live camera" },
+      { onchange: switchSource },
+    ),
     select("Model", "model", { "": "The default", ...offered }),
     select("Biopsy or polypectomy", "had_intervention", INTERVENTIONS),
   );

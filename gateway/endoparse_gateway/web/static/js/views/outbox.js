@@ -17,7 +17,10 @@ export function outboxView(root, { signal }) {
     (paging) => get("v1/deliveries", { query: { ...wanted.values, ...paging }, signal }),
     ({ deliveries }) =>
       deliveries.length
-        ? table(HEADINGS, deliveries.map((each) => cells(each, pager.refresh)))
+        ? table(
+            HEADINGS,
+            deliveries.map((each) => cells(each, pager.refresh)),
+          )
         : h("p.empty", `There is no ${wanted.values.state ?? ""} delivery.`),
   );
   const states = Object.fromEntries(Object.keys(TONES).map((each) => [each, capitalized(each)]));
@@ -46,9 +49,17 @@ function cells(delivery, refresh) {
     h("div", h("a", { href }, what), h("div.quiet", delivery.control_id)),
     destination,
     localTime(delivery.created_at),
-    h("div", badge(capitalized(state), TONES[state]), h("div.quiet", counted(delivery.attempts, "attempt"))),
+    h(
+      "div",
+      badge(capitalized(state), TONES[state]),
+      h("div.quiet", counted(delivery.attempts, "attempt")),
+    ),
     delivery.last_error,
     ["parked", "pending"].includes(state) &&
-      h("div.actions", button("Replay", () => act("replay")), button("Discard", discard)),
+      h(
+        "div.actions",
+        button("Replay", () => act("replay")),
+        button("Discard", discard),
+      ),
   ];
 }

@@ -16,7 +16,11 @@ export async function procedureView(root, visit) {
     procedure = await get(`v1/procedures/${id}`, { signal });
   }
   if (procedure.latest_revision) return review(root, procedure, visit);
-  fill(root, heading(procedure), notice("bad", `There is no report. ${messageOf(procedure.error)}`));
+  fill(
+    root,
+    heading(procedure),
+    notice("bad", `There is no report. ${messageOf(procedure.error)}`),
+  );
 }
 
 async function waitForAnalysis(root, procedure, signal) {
@@ -25,7 +29,7 @@ async function waitForAnalysis(root, procedure, signal) {
   const text = h("p", procedure.state === "created" ? "Waiting for the recording." : "Analysing.");
   const link = h("a", { href: `#/live/${id}` }, "Watch the findings as they come");
   const top = h("div", heading(procedure));
-  fill(root, top, h("div.card.waiting", text, bar, link));
+  fill(root, top, h("div.card.analysing", text, bar, link));
 
   let refreshing = null;
   function onFindings({ at_seconds }) {

@@ -12,6 +12,8 @@ const GROUPINGS = { "": "Nothing", unit: "Unit", endoscopist: "Endoscopist" };
 const REVIEWS = { all: "All exams", signed: "Signed", unreviewed: "Unreviewed" };
 const VERDICTS = { met: ["Met", "good"], not_met: ["Not met", "bad"], open: ["Open", "doubt"] };
 const BY_SITE = { missed: "How often each site was missed", seconds: "Mean time at each site" };
+const NORMAL_EXAMS =
+  "An exam is unmeasured here until someone states that it had no biopsy or polypectomy.";
 const wanted = { values: { procedure: "colonoscopy", guideline: "esge" } };
 
 export function qualityView(root, { signal }) {
@@ -57,13 +59,23 @@ function figures({ rows, undated, duplicates, guideline }, groupBy) {
   const byGroup = ({ name, title, unit, target }) =>
     card(
       title,
+      name === "withdrawal_seconds" && h("p.quiet", NORMAL_EXAMS),
       target !== null && h("p.quiet", `${GUIDELINES[guideline]}: at least ${amount(target, unit)}`),
-      table(headings(groupBy ? GROUPINGS[groupBy] : "Group"), groups.map((g) => [g.title, ...g.cells(name)])),
+      table(
+        headings(groupBy ? GROUPINGS[groupBy] : "Group"),
+        groups.map((g) => [g.title, ...g.cells(name)]),
+      ),
     );
   const bySite = ([end, title]) => {
-    const lines = (group) => wording.sites.map((s) => [labelTitle(s), ...group.cells(`${s}_${end}`)]);
+    const lines = (group) =>
+      wording.sites.map((s) => [labelTitle(s), ...group.cells(`${s}_${end}`)]);
     const part = (group) =>
-      h("details", { open: groups.length === 1 }, h("summary", group.title), table(headings("Site"), lines(group)));
+      h(
+        "details",
+        { open: groups.length === 1 },
+        h("summary", group.title),
+        table(headings("Site"), lines(group)),
+      );
     return card(title, groups.map(part));
   };
   return [
@@ -82,7 +94,9 @@ function figures({ rows, undated, duplicates, guideline }, groupBy) {
 function figure({ unit, eligible, measured, numerator, value, interval, bounds, verdict }) {
   if (!eligible) return h("span.quiet", "No eligible exam");
   const range = ({ low, high }) =>
-    high === null ? `${amount(low, unit)} or more` : `${amount(low, unit)} to ${amount(high, unit)}`;
+    high === null
+      ? `${amount(low, unit)} or more`
+      : `${amount(low, unit)} to ${amount(high, unit)}`;
   const count = numerator === null ? `Mean of ${measured}` : `${numerator} of ${measured}`;
   const unmeasured = `${eligible - measured} of ${eligible} unmeasured`;
   return h(

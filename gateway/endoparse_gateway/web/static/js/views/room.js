@@ -29,7 +29,11 @@ export async function roomView(root, { id, signal }) {
       "header",
       h("h1", title.join(" · ")),
       h("p.pulse", pulse, age),
-      h("div.actions", button("Full screen", () => room.requestFullscreen()), finish),
+      h(
+        "div.actions",
+        button("Full screen", () => room.requestFullscreen()),
+        finish,
+      ),
     ),
     board,
   );
@@ -61,7 +65,11 @@ export async function roomView(root, { id, signal }) {
   checkPulse();
   const timer = setInterval(checkPulse, 500);
   const outcome = await follow(id, onFindings, signal).finally(() => clearInterval(timer));
-  announce("ended", outcome.error ? "Failed" : "Ended", outcome.error ? `: ${outcome.error.message}` : "");
+  announce(
+    "ended",
+    outcome.error ? "Failed" : "Ended",
+    outcome.error ? `: ${outcome.error.message}` : "",
+  );
   fill(room.querySelector(".actions"), h("a", { href: `#/procedures/${id}` }, "Open the report"));
 }
 
@@ -77,12 +85,27 @@ function withdrawalBoard(findings) {
   const name = "withdrawal_seconds";
   let dial;
   if (withdrawal.value !== null) {
-    dial = readout("measured", measureTitle(name), clock(withdrawal.value), `Cecum at ${clock(cecum_seconds)}`);
+    dial = readout(
+      "measured",
+      measureTitle(name),
+      clock(withdrawal.value),
+      `Cecum at ${clock(cecum_seconds)}`,
+    );
   } else if (suggested_cecum_seconds !== null && findings.in_body) {
     const since = clock(findings.at_seconds - suggested_cecum_seconds);
-    dial = readout("possible", "Since a possible cecum", `${since}?`, "Only a suggestion, which nobody has confirmed");
+    dial = readout(
+      "possible",
+      "Since a possible cecum",
+      `${since}?`,
+      "Only a suggestion, which nobody has confirmed",
+    );
   } else {
-    dial = readout("withheld", measureTitle(name), measureText(name, withdrawal), measureNote(name, withdrawal));
+    dial = readout(
+      "withheld",
+      measureTitle(name),
+      measureText(name, withdrawal),
+      measureNote(name, withdrawal),
+    );
   }
   return h("div.dials", dial, situation(findings));
 }
@@ -96,7 +119,9 @@ function sitesBoard(findings) {
     return suggested.includes(site) ? "suggested" : "unassessed";
   }
   const total = seen.length + unseen.length;
-  const title = measureTitle(total === wording.sites.length ? "site_coverage" : "assessed_coverage");
+  const title = measureTitle(
+    total === wording.sites.length ? "site_coverage" : "assessed_coverage",
+  );
   const named = unseen.slice(0, MAX_NAMED_SITES).map((site) => h("li", labelTitle(site)));
   const more = unseen.length - named.length;
   return [
@@ -105,9 +130,18 @@ function sitesBoard(findings) {
       "div.dials",
       total
         ? readout("count", title, `${seen.length} of ${total}`)
-        : readout("withheld", title, "Not measurable", measureNote("", { reason: "not_assessed_by_model" })),
+        : readout(
+            "withheld",
+            title,
+            "Not measurable",
+            measureNote("", { reason: "not_assessed_by_model" }),
+          ),
       unseen.length > 0 &&
-        h("div.unseen", h("h2", "Not seen yet"), h("ul", named, more > 0 && h("li", `and ${more} more`))),
+        h(
+          "div.unseen",
+          h("h2", "Not seen yet"),
+          h("ul", named, more > 0 && h("li", `and ${more} more`)),
+        ),
       situation(findings),
     ),
   ];
@@ -118,7 +152,12 @@ function readout(kind, title, value, note) {
 }
 
 function situation({ in_body, in_view, at_seconds }) {
-  const place = in_body === null ? "No picture" : in_body ? "Inside the body" : labelTitle("outside");
-  const inView = in_view.map(labelTitle).join(" · ");
+  const place =
+    in_body === null ? "No picture" : in_body ? "Inside the body" : labelTitle("outside");
+  const isImplied = (label) => wording.regions[label]?.some((site) => in_view.includes(site));
+  const inView = in_view
+    .filter((label) => !isImplied(label))
+    .map(labelTitle)
+    .join(" · ");
   return h("p.situation", h("span", inView || place), h("span", `Recording ${clock(at_seconds)}`));
 }
