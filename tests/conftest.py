@@ -19,7 +19,7 @@ pytest_plugins = ["tests.support.cases"]
 def pytest_collection_modifyitems(items):
     """Tests that share servers go to one worker, which starts them once."""
     for item in items:
-        for name in ("cluster", "serve"):
+        for name in ("cluster", "serve", "web"):
             if item.path.parent.name == name:
                 item.add_marker(pytest.mark.xdist_group(name))
 

@@ -1,0 +1,100 @@
+import json
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from endoparse.models.bundle import MANIFEST_NAME, load_bundle
+from tests.support.processes import Process, free_port
+from tests.support.receivers import MllpReceiver
+from tests.support.systems import ADMIN_KEY, Serve
+from tests.web.tab import Tab
+
+# For a hang, not a speed goal.
+TIMEOUT_MS = 60_000
+expect.set_options(timeout=TIMEOUT_MS)
+
+
+def unsure_bundle(folder):
+    """The phantom bundle, but with no whole procedures behind it, so its cecum is suggested."""
+    shutil.copytree(load_bundle("phantom").folder, folder)
+    manifest = json.loads((folder / MANIFEST_NAME).read_text()) | {"name": "unsure"}
+    for label in ("cecum", "ileum"):
+        manifest["labels"][label]["kind"] = "suggested"
+        manifest["labels"][label]["evidence"]["whole_procedures"] = None
+    (folder / MANIFEST_NAME).write_text(json.dumps(manifest))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def engine():
+    with MllpReceiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory, engine):
+    """A server that asks for credentials, and whose default model only suggests the cecum."""
+    folder = tmp_path_factory.mktemp("site")
+    models = f"{unsure_bundle(folder / 'unsure')},phantom"
+    destinations = [engine.settings(when="signed")]
+    with Serve(folder, admin_key=ADMIN_KEY, models=models, destinations=destinations) as serve:
+        yield serve
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    if not (path := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("run `make servers` first")
+    folder, port = tmp_path_factory.mktemp("chromium"), free_port()
+    command = [path, "--headless", "--no-first-run", "--hide-scrollbars"]
+    command += [f"--user-data-dir={folder / 'profile'}"]
+    unwanted = ("gpu", "quic", "background-networking", "component-update", "sync", "dev-shm-usage")
+    command += [f"--disable-{each}" for each in unwanted]
+    command += ["--no-sandbox"] if os.geteuid() == 0 else []
+    with Process([*command, f"--remote-debugging-port={port}"], folder / "log", port) as process:
+        yield process
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    """By the module, as Playwright holds an event loop that would get in other tests' way."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.connect_over_cdp(
+            f"http://127.0.0.1:{chromium.port}", is_local=True
+        )
+
+
+@pytest.fixture
+def visit(browser, site):
+    """Opens a view as through a proxy that adds this key. Each tab is checked at the end."""
+    with ExitStack() as stack:
+
+        def open_tab(view, key=ADMIN_KEY):
+            context = browser.new_context(
+                extra_http_headers={"Authorization": f"Bearer {key}"} if key else {},
+                viewport={"width": 1366, "height": 900},
+                timezone_id="Asia/Kolkata",
+            )
+            stack.callback(context.close)
+            context.set_default_timeout(TIMEOUT_MS)
+            tab = Tab(context.new_page(), site.url)
+            stack.callback(tab.assert_clean)
+            tab.page.goto(f"{site.url}/#/{view}")
+            return tab
+
+        yield open_tab
+
+
+@pytest.fixture
+def analysed(site, short):
+    """Gives the id of a new procedure of the short colonoscopy, once it has its report."""
+
+    def submit(video=short.video, **fields):
+        procedure_id = site.submit(video, **fields)
+        site.report(procedure_id)
+        return procedure_id
+
+    return submit

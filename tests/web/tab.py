@@ -1,0 +1,78 @@
+"""A browser tab, in the words that a user would use, which notes whatever should not happen."""
+
+import re
+from pathlib import Path
+
+_REFUSAL = re.compile(r"Failed to load resource: (?:.* status of (\d+)|net::(\w+))")
+
+
+class Tab:
+    def __init__(self, page, origin):
+        self.page, self.urls, self.errors = page, [], []
+        # The browser logs each failed call. A test lists here the statuses that it provokes.
+        self.expected_failures = set()
+        self._own = (f"{origin}/", f"blob:{origin}/", "data:")
+        page.on("request", lambda request: self.urls.append(request.url))
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+
+    def assert_clean(self):
+        assert [url for url in self.urls if not url.startswith(self._own)] == []
+        failures = [_REFUSAL.match(error) for error in self.errors]
+        assert [e for e, found in zip(self.errors, failures, strict=True) if not found] == []
+        assert {found[1] or found[2] for found in failures} == self.expected_failures
+
+    @property
+    def dialog(self):
+        return self.page.get_by_role("dialog")
+
+    def button(self, name):
+        return self._front.get_by_role("button", name=name, exact=True)
+
+    def field(self, label):
+        return self._front.get_by_label(label, exact=True)
+
+    def link(self, name):
+        return self.page.get_by_role("link", name=name, exact=True)
+
+    def text(self, text):
+        return self.page.get_by_text(text)
+
+    def card(self, title):
+        return self.page.get_by_role("region", name=title, exact=True)
+
+    def measure(self, name):
+        return self.page.locator(f"main [data-measure={name}] .value")
+
+    def segments(self, label):
+        return self.page.locator(f"button.bar[data-label={label}]")
+
+    def enter(self, label, text):
+        self.field(label).fill(text)
+        self.field(label).press("Enter")
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def download(self, name):
+        with self.page.expect_download() as started:
+            self.button(name).click()
+        return Path(started.value.path()).read_bytes()
+
+    def point_at(self, label, at_seconds, duration_seconds=40):
+        """Where this moment lies on the label's track."""
+        track = self.page.locator(f".track[data-label={label}]")
+        track.evaluate("track => track.scrollIntoView({block: 'center'})")
+        box = track.bounding_box()
+        return box["x"] + box["width"] * at_seconds / duration_seconds, box["y"] + box["height"] / 2
+
+    def drag(self, label, from_seconds, to_seconds):
+        self.page.mouse.move(*self.point_at(label, from_seconds))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.point_at(label, to_seconds), steps=3)
+        self.page.mouse.up()
+
+    @property
+    def _front(self):
+        return self.dialog if self.dialog.count() else self.page
