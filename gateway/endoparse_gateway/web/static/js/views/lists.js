@@ -87,6 +87,12 @@ function procedurePager(wanted, signal, emptyText, actionFor) {
   return new Pager(find, draw);
 }
 
+/** The exams of a split recording differ in nothing but their ranges. */
+function kindOf({ procedure, from_seconds, to_seconds }) {
+  const title = wording.procedures[procedure];
+  return to_seconds ? `${title}, ${clock(from_seconds ?? 0)}–${clock(to_seconds)}` : title;
+}
+
 function cells(procedure) {
   const { id, patient, order_id, performed_at } = procedure;
   const over = (first, second) => h("div", first, second && h("div.quiet", second));
@@ -95,7 +101,7 @@ function cells(procedure) {
   const identifiers = [patient?.id, patient?.birth_date].filter((text) => text && text !== name);
   return [
     over(link, identifiers.join(" · ")),
-    over(wording.procedures[procedure.procedure], order_id && `Order ${order_id}`),
+    over(kindOf(procedure), order_id && `Order ${order_id}`),
     performed_at
       ? wallTime(performed_at)
       : over("Undated", `Added ${localTime(procedure.created_at)}`),
