@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -59,33 +58,28 @@ def chromium(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser(chromium):
+def page(chromium):
     """By the module, as Playwright holds an event loop that would get in other tests' way."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.connect_over_cdp(
-            f"http://127.0.0.1:{chromium.port}", is_local=True
-        )
+        address = f"http://127.0.0.1:{chromium.port}"
+        browser = playwright.chromium.connect_over_cdp(address, is_local=True)
+        size = {"width": 1366, "height": 900}
+        with browser.new_context(viewport=size, timezone_id="Asia/Kolkata") as context:
+            context.set_default_timeout(TIMEOUT_MS)
+            yield context.new_page()
 
 
 @pytest.fixture
-def visit(browser, site):
-    """Opens a view as through a proxy that adds this key. Each tab is checked at the end."""
-    with ExitStack() as stack:
+def visit(page, site):
+    """Opens a view as through a proxy that adds this key. The tab is checked at the end."""
+    with Tab(page, site.url) as tab:
 
-        def open_tab(view, key=ADMIN_KEY):
-            context = browser.new_context(
-                extra_http_headers={"Authorization": f"Bearer {key}"} if key else {},
-                viewport={"width": 1366, "height": 900},
-                timezone_id="Asia/Kolkata",
-            )
-            stack.callback(context.close)
-            context.set_default_timeout(TIMEOUT_MS)
-            tab = Tab(context.new_page(), site.url)
-            stack.callback(tab.assert_clean)
-            tab.page.goto(f"{site.url}/#/{view}")
+        def open_view(view, key=ADMIN_KEY):
+            page.set_extra_http_headers({"Authorization": f"Bearer {key}"} if key else {})
+            page.goto(f"{site.url}/#/{view}")
             return tab
 
-        yield open_tab
+        yield open_view
 
 
 @pytest.fixture

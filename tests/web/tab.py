@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-_REFUSAL = re.compile(r"Failed to load resource: (?:.* status of (\d+)|net::(\w+))")
+_REFUSAL = re.compile(r"Failed to load resource: .* status of (\d+)")
 
 
 class Tab:
@@ -12,15 +12,31 @@ class Tab:
         # The browser logs each failed call. A test lists here the statuses that it provokes.
         self.expected_failures = set()
         self._own = (f"{origin}/", f"blob:{origin}/", "data:")
-        page.on("request", lambda request: self.urls.append(request.url))
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+        self._listeners = {
+            "request": lambda request: self.urls.append(request.url),
+            "pageerror": lambda error: self.errors.append(str(error)),
+            "console": lambda line: line.type == "error" and self.errors.append(line.text),
+        }
+
+    def __enter__(self):
+        for event, listener in self._listeners.items():
+            self.page.on(event, listener)
+        return self
+
+    def __exit__(self, *_):
+        """Leaves the page blank for the next test: a new window costs far more."""
+        if self.urls:
+            self.page.evaluate("sessionStorage.clear()")
+        for event, listener in self._listeners.items():
+            self.page.remove_listener(event, listener)
+        self.page.goto("about:blank")
+        self.assert_clean()
 
     def assert_clean(self):
         assert [url for url in self.urls if not url.startswith(self._own)] == []
         failures = [_REFUSAL.match(error) for error in self.errors]
         assert [e for e, found in zip(self.errors, failures, strict=True) if not found] == []
-        assert {found[1] or found[2] for found in failures} == self.expected_failures
+        assert {found[1] for found in failures} == self.expected_failures
 
     @property
     def dialog(self):

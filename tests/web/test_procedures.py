@@ -12,6 +12,16 @@ from tests.support.processes import eventually
 from tests.support.videos import write
 
 MARKUP = "<img src=x onerror=alert(1)><b>Test</b>"
+LOSE_THE_SECOND_ANSWER = """() => {
+    const send = fetch;
+    window.starts = [];
+    window.fetch = async (url, request) => {
+        const response = await send(url, request);
+        const start = request.headers["Content-Range"]?.match(/[0-9]+/)[0];
+        if (start && starts.push(Number(start)) === 2) throw new TypeError("Failed to fetch");
+        return response;
+    };
+}"""
 
 
 def test_parts_go_in_numeric_order_and_on_after_a_broken_connection(visit, site, tmp_path):
@@ -20,20 +30,15 @@ def test_parts_go_in_numeric_order_and_on_after_a_broken_connection(visit, site,
     second = write(tmp_path / "part10.mp4", lambda at: draw(at + 20), 20, rate=5)
     with first.open("ab") as file:
         file.write(padding_bytes.to_bytes(4) + b"free" + bytes(padding_bytes - 8))
-    tab, starts = visit("new"), []
-    tab.expected_failures = {"ERR_CONNECTION_RESET"}
+    tab = visit("new")
+    tab.page.evaluate(LOSE_THE_SECOND_ANSWER)
 
-    def break_the_second(route):
-        starts.append(route.request.headers["content-range"].split()[1].partition("-")[0])
-        route.abort("connectionreset") if len(starts) == 2 else route.continue_()
-
-    tab.page.route("**/recording?*", break_the_second)
     tab.field("Video files").set_input_files([second, first])
     tab.field("Model").select_option(index=2)
     tab.button("Upload").click()
 
     expect(tab.measure("withdrawal_seconds")).to_have_text("0:26")
-    assert list(map(int, starts)) == [0, 2**23, 2**23, 0]
+    assert tab.page.evaluate("starts") == [0, 2**23, 2**23, 0]
 
 
 def test_a_file_that_is_no_video_is_refused_in_the_form(visit):
@@ -136,7 +141,8 @@ def test_an_unmeasured_exam_leaves_bounds_and_an_open_verdict(visit, analysed, s
 
 def test_the_missed_sites_of_an_egd_are_on_its_map_and_in_the_cohort(visit, site, egd):
     procedure_id = egd.submit(site)
-    missed = [name for name in SITES if site.report(procedure_id).sites[name].value is False]
+    seen = site.report(procedure_id).sites
+    missed = [name for name in SITES if seen[name].value is False]
     tab = visit(f"procedures/{procedure_id}")
 
     expect(tab.measure("site_coverage")).to_have_text(f"{25 - len(missed)} of 25")

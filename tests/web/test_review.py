@@ -58,10 +58,12 @@ def test_upload_confirm_the_cecum_sign_and_see_withdrawal_time(visit, site, shor
 
     tab.link("Quality").click()
     tab.field("Group by").select_option("Unit")
-    tab.field("To").fill("2026-05-04")
+    for end in ("From", "To"):
+        tab.field(end).fill("2026-05-04")
     row = tab.card("Mean withdrawal time, normal exams").get_by_role("row", name=unit)
     expect(row.get_by_role("cell")).to_contain_text(["0:26Not met", "0:26", "No eligible exam"])
-    tab.field("To").fill("2026-05-03")
+    for end in ("To", "From"):
+        tab.field(end).fill("2026-05-05")
     expect(tab.text("0 exams")).to_be_visible()
 
 
@@ -196,7 +198,7 @@ def test_a_recording_is_split_at_the_playhead(visit, site, analysed):
     expect(tab.dialog).to_contain_text("withdrawn")
     tab.button("Split").click()
 
-    expect(tab.text("Waiting for a patient")).to_be_visible()
+    expect(tab.page.get_by_role("row", name="0:18–0:40")).to_contain_text("No patient id")
     made = site.http.get("/v1/procedures").json()["procedures"]
     ranges = [(p["from_seconds"], p["to_seconds"]) for p in made if p["split_from"] == whole]
     assert sorted(ranges) == near((0, 18), (18, 40))
