@@ -221,6 +221,12 @@ def test_a_web_page_from_elsewhere_cannot_call_a_loopback_server(serve, headers)
     assert serve.http.get(URL, headers={"Origin": serve.url}).is_success
 
 
+def test_a_browser_cannot_post_from_another_site(serve):
+    answer = serve.http.post(f"{URL}:search", json={}, headers={"Sec-Fetch-Site": "cross-site"})
+
+    assert_problem(answer, 403, "PERMISSION_DENIED")
+
+
 def test_an_open_server_makes_no_keys(serve):
     answer = serve.http.post("/v1/keys", json={"name": "engine", "roles": ["read"]})
 

@@ -133,7 +133,8 @@ def test_quality_counts_each_exam_once_and_the_failed_as_unknown(serve, short, t
     signed, again = (short.submit(serve, **context) for _ in "12")
     failed = short.submit(serve, **context, from_seconds=500)
     undated = short.submit(serve, unit=unit)
-    serve.submit(None, **context)
+    refused = serve.submit(None, **context)
+    serve.http.put(f"/v1/procedures/{refused}/recording", content=b"Not a video")
     for each in (signed, again, failed, undated):
         serve.finished(each)
     serve.http.post(f"/v1/procedures/{signed}/signatures", json={"etag": "r1"}).raise_for_status()

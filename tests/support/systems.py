@@ -136,7 +136,7 @@ class Serve(Endoparse, System):
 
 
 class Cluster(System):
-    """Every link has TLS or a password on. A service's second replica is named `NAME-2`."""
+    """Its links have TLS or a password on. A service's second replica is named `NAME-2`."""
 
     def __init__(self, folder, replicas=1, **settings):
         self._suffixes, self._more_settings = ["", "-2"][:replicas], settings
@@ -185,7 +185,8 @@ class Cluster(System):
             },
             **{
                 f"{link}_tls_{part}_file": getattr(tls, part)
-                for link in ("internal", "triton")
+                # gRPC cannot check a certificate against a list of addresses.
+                for link in ["triton"] + ["internal"] * (len(self._suffixes) == 1)
                 for part in ("ca", "cert", "key")
             },
             "database_url": self["postgres"].url,

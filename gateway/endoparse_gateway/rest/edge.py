@@ -46,7 +46,7 @@ class Edge:
             await send(message)
 
         try:
-            self._check_site(Headers(scope=scope))
+            self._check_site(scope["method"], Headers(scope=scope))
             await self._app(scope, limited, marked)
         except Exception as error:
             problem = problem_of(error)
@@ -55,8 +55,11 @@ class Edge:
         # The route's name and not the path, which a caller could have put anything in.
         metrics.CALLS.labels(getattr(scope.get("route"), "name", "unknown"), status).inc()
 
-    def _check_site(self, headers: Headers) -> None:
+    def _check_site(self, method: str, headers: Headers) -> None:
         """On loopback, any web page that the user has open could otherwise call the API."""
+        # A proxy that turns a cookie into a credential would do so for another site's form too.
+        if method != "GET" and headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
+            raise ApiError(ErrorReason.PERMISSION_DENIED, "a page of another site cannot call this")
         if not self._is_loopback:
             return
         host, origin = headers.get("Host", ""), headers.get("Origin")
