@@ -44,8 +44,11 @@ format: $(UV)
 stubs: $(UV)
 	$(DEVELOP) protos/generate
 
-benchmark: $(UV)
-	$(DEVELOP) python benchmarks/speed.py
+# Each runs, though an earlier one has missed a goal.
+benchmark: $(UV) servers
+	@missed=0; for each in speed cluster queries; do \
+		$(DEVELOP) python -m benchmarks.$$each || missed=1; \
+	done; exit $$missed
 
 $(UV):
 	$(PYTHON) -m venv .tools

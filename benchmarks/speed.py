@@ -1,6 +1,6 @@
-"""How long `analyze` takes against merely decoding every frame, and how much memory it needs.
+"""How long `analyze` takes against decoding alone and against plain code, and how it grows.
 
-    python benchmarks/speed.py [--minutes 4] [--long-minutes 80] [--repeats 3]
+    python -m benchmarks.speed [--minutes 2] [--repeats 3]
 
 The video is the real colon clip on a 1080p30 processor screen, with sensor noise, as H.264 at
 12 Mbit/s. Half a minute of it is encoded and then repeated to length. Both sides are timed as whole
@@ -24,7 +24,9 @@ ROOT = Path(__file__).parents[1]
 CLIP = ROOT.parent / "shared" / "data" / "clips" / "colon_72s.mp4"
 FOLDER = ROOT / "build" / "benchmarks"
 RATE_HZ, LOOP_SECONDS, LOOP_START_SECONDS = 30, 30, 20
-MAX_RATIO, MAX_PEAK_MB = 1.3, 1000
+# By the number of B-frames.
+MAX_RATIOS = {3: 1.0, 0: 1.15}
+MIN_LEAD, MAX_GROWTH, MAX_PEAK_MB = 3, 11, 1000
 
 DECODE = """
 import sys, av
@@ -32,6 +34,20 @@ with av.open(sys.argv[1]) as container:
     container.streams.video[0].thread_type = "AUTO"
     for frame in container.decode(video=0):
         pass
+"""
+
+# The papers' recipe as most people would first write it. Its weights are random: only time counts.
+PLAIN = """
+import sys, cv2, timm, torch
+name, side_px = sys.argv[2], int(sys.argv[3])
+network, video = timm.create_model(name, num_classes=0).eval(), cv2.VideoCapture(sys.argv[1])
+step, index = round(video.get(cv2.CAP_PROP_FPS) / 5), 0
+with torch.no_grad():
+    while (frame := video.read()[1]) is not None:
+        if index % step == 0:
+            picture = cv2.cvtColor(cv2.resize(frame, (side_px, side_px)), cv2.COLOR_BGR2RGB)
+            network(torch.from_numpy(picture).permute(2, 0, 1)[None] / 255)
+        index += 1
 """
 
 
@@ -94,38 +110,54 @@ def analyze(video):
     return run(program, "analyze", video, "--procedure", "colonoscopy", "--out", out)
 
 
+def against_decoding(video, b_frames, repeats):
+    """Whether the goal holds, and how long `analyze` takes."""
+    pairs = [
+        (run(sys.executable, "-c", DECODE, video)[0], analyze(video)[0]) for _ in range(repeats)
+    ]
+    ratios = [analysing / decoding for decoding, analysing in pairs]
+    decoding, analysing = map(statistics.median, zip(*pairs, strict=True))
+    print(
+        f"{b_frames} B-frames: decode {decoding:.1f} s, analyze {analysing:.1f} s, "
+        f"ratio {statistics.median(ratios):.2f} "
+        f"({min(ratios):.2f} to {max(ratios):.2f}; goal {MAX_RATIOS[b_frames]})",
+        flush=True,
+    )
+    return statistics.median(ratios) <= MAX_RATIOS[b_frames], analysing
+
+
+def lead_over_plain(video, backbone, side_px, analyze_seconds):
+    seconds, _ = run(sys.executable, "-c", PLAIN, video, backbone, str(side_px))
+    print(
+        f"Plain {backbone}: {seconds:.1f} s, {seconds / analyze_seconds:.1f} times as long",
+        flush=True,
+    )
+    return seconds / analyze_seconds
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--minutes", type=int, default=4)
-    parser.add_argument("--long-minutes", type=int, default=80, help="0 skips the memory run")
+    parser.add_argument("--minutes", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
 
-    holds = True
-    for b_frames in (3, 0) if arguments.repeats else ():
+    holds = []
+    for b_frames in (0, 3):
         video = video_of(FOLDER, arguments.minutes, b_frames)
-        mbit_per_second = video.stat().st_size * 8 / 1e6 / (60 * arguments.minutes)
-        pairs = [
-            (run(sys.executable, "-c", DECODE, video)[0], analyze(video)[0])
-            for _ in range(arguments.repeats)
-        ]
+        is_met, seconds = against_decoding(video, b_frames, arguments.repeats)
+        holds.append(is_met)
+    holds.append(lead_over_plain(video, "resnet50", 224, seconds) >= MIN_LEAD)
+    # The starter's own backbone and size.
+    lead_over_plain(video, "mobilenetv3_large_100", 192, seconds)
+
+    long_seconds, peak_mb = analyze(video_of(FOLDER, 10 * arguments.minutes, 3))
+    print(
+        f"Ten times the length: {long_seconds / seconds:.1f} times as long, peak {peak_mb:.0f} MB"
+    )
+    holds += [long_seconds / seconds <= MAX_GROWTH, peak_mb < MAX_PEAK_MB]
+    for video in FOLDER.glob("*-minutes-*"):
         video.unlink()
-        ratios = [analysing / decoding for decoding, analysing in pairs]
-        decoding, analysing = map(statistics.median, zip(*pairs, strict=True))
-        holds &= statistics.median(ratios) <= MAX_RATIO
-        print(
-            f"{b_frames} B-frames, {mbit_per_second:.1f} Mbit/s: decode {decoding:.1f} s, "
-            f"analyze {analysing:.1f} s, ratio {statistics.median(ratios):.2f} "
-            f"({min(ratios):.2f} to {max(ratios):.2f}; goal {MAX_RATIO})",
-            flush=True,
-        )
-    if arguments.long_minutes:
-        video = video_of(FOLDER, arguments.long_minutes, 3)
-        seconds, peak_mb = analyze(video)
-        video.unlink()
-        holds &= peak_mb < MAX_PEAK_MB
-        print(f"{arguments.long_minutes} minutes: {seconds:.0f} s, peak {peak_mb:.0f} MB")
-    sys.exit(0 if holds else 1)
+    sys.exit(0 if all(holds) else 1)
 
 
 if __name__ == "__main__":

@@ -14,13 +14,21 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Match
 from endoparse_report import audit
 from endoparse_report.delivery.outbox import Outbox, drop_unsent, withdraw
-from endoparse_report.procedures import Procedures, context_of, fields_of, searchable, update
+from endoparse_report.procedures import (
+    Procedures,
+    context_etag,
+    context_of,
+    fields_of,
+    searchable,
+    update,
+)
 
 
 def adopt_recorded(
     connection: sa.Connection, row: sa.Row[Any], recorded: Sequence[Context]
 ) -> None:
     """Add what the headers say. Where they disagree with anyone, a person has to choose."""
+    update(connection, row.id, context_number=row.context_number + 1)
     try:
         update(connection, row.id, **_columns(row, reduce(combine, recorded, context_of(row))))
     except RefusedError:
@@ -29,13 +37,16 @@ def adopt_recorded(
 
 
 def change_context(
-    procedures: Procedures, outbox: Outbox, procedure_id: str, new: Context, actor: str
+    procedures: Procedures, outbox: Outbox, procedure_id: str, new: Context, etag: str, actor: str
 ) -> None:
     """It also settles a conflict, even if it says the same as before."""
     with procedures.changing(procedure_id) as (connection, row):
         old = context_of(row)
         if new.model_dump_json() == old.model_dump_json() and row.match != Match.CONFLICT:
             return
+        if etag and etag.strip('"') != context_etag(row):
+            message = "someone has changed the context meanwhile; look at it and try again"
+            raise ApiError(ErrorReason.STALE_REVISION, message)
         drop_unsent(connection, row.id)
         if _record_of(new) != _record_of(old):
             withdraw(connection, row)

@@ -148,6 +148,10 @@ def context_of(row: sa.Row[Any]) -> Context:
     )
 
 
+def context_etag(row: sa.Row[Any]) -> str:
+    return f"c{row.context_number}"
+
+
 def searchable(fields: NewProcedure) -> dict[str, object]:
     """The columns that hold the fields."""
     family_name = fields.patient and fields.patient.family_name
@@ -195,7 +199,11 @@ def _made_earlier(connection: sa.Connection, key: str, digest: str) -> str | Non
 
 
 def _resource(row: sa.Row[Any], duplicate_of: str | None = None) -> Procedure:
-    known = {"created_at": row.created_epoch_seconds, "duplicate_of": duplicate_of}
+    known = {
+        "created_at": row.created_epoch_seconds,
+        "duplicate_of": duplicate_of,
+        "context_etag": context_etag(row),
+    }
     return Procedure.model_validate(row._asdict() | row.fields | known)
 
 

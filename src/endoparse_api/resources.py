@@ -113,6 +113,7 @@ class Procedure(NewProcedure):
     is_split: bool
     split_from: UUID | None
     is_recording_expired: bool
+    context_etag: str
 
 
 class Split(Input):

@@ -114,6 +114,19 @@ def test_two_exams_split_into_two_procedures_that_outlive_the_recording(serve, p
     eventually(lambda: not (serve.data_dir / "recordings" / both).exists())
 
 
+def test_a_change_of_context_that_would_undo_another_is_refused(serve):
+    procedure_id = serve.submit(None)
+    url, seen = f"/v1/procedures/{procedure_id}/context", serve.client.get(procedure_id)
+
+    first, second = (
+        serve.http.put(url, json={"patient": {"id": each}}, headers={"If-Match": seen.context_etag})
+        for each in ("P1", "P2")
+    )
+
+    assert_problem(second, 409, "STALE_REVISION")
+    assert serve.client.get(procedure_id).patient.id == first.json()["patient"]["id"] == "P1"
+
+
 def test_a_procedure_is_found_by_the_start_of_a_name_in_any_case(serve):
     name = f"Ünder_{uuid.uuid4().hex}"
     made = serve.submit(None, patient={"family_name": name})

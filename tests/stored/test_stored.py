@@ -1,6 +1,7 @@
 """What an earlier release wrote must open whole. These samples are never regenerated."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from endoparse import Report
 from endoparse.export.html import render_html
 from endoparse.models.manifest import Manifest
+from tests.support.systems import ADMIN_KEY, Serve
 
 FOLDER = Path(__file__).parent
 
@@ -23,3 +25,31 @@ def test_opens_with_nothing_lost(name, kind):
 def test_a_stored_report_renders():
     report = Report.model_validate_json((FOLDER / "report-1.json").read_text())
     assert "At 0:24, as stated by a person" in render_html(report, {})
+
+
+def holds(now, then):
+    """Whether all that was said then is said now. A later release may say more."""
+    if isinstance(then, dict):
+        return all(name in now and holds(now[name], each) for name, each in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(tmp_path):
+    """It holds a phantom that was edited and signed, a key, and a parked delivery."""
+    shutil.unpack_archive(FOLDER / "serve-1.zip", tmp_path)
+    answers = json.loads((tmp_path / "answers.json").read_text())
+
+    with Serve(tmp_path, admin_key=ADMIN_KEY) as serve:
+        assert [
+            path for path in answers if not holds(serve.http.get(path).json(), answers[path])
+        ] == []
+        url = next(iter(answers))
+        edit = {"etag": "r3", "statements": {"cecum_at_seconds": 8}}
+        serve.http.post(f"{url}/revisions", json=edit).raise_for_status()
+        serve.http.post(f"{url}/analyses").raise_for_status()
+        after = serve.finished(answers[url]["id"])
+
+        assert (after.error, after.report_revision, after.latest_revision) == (None, 3, 5)
+        assert b"data:image/jpeg" in serve.client.export(after.id, "html")

@@ -80,9 +80,14 @@ async def reanalyze_procedure(
 
 
 @router.put("/procedures/{id}/context", **twin_of("UpdateContext"))
-async def update_context(twin: TwinOfRoute, id: str, body: Context) -> Procedure:
+async def update_context(
+    twin: TwinOfRoute,
+    id: str,
+    body: Context,
+    if_match: Annotated[str | None, Header(description="Its `context_etag`")] = None,
+) -> Procedure:
     """Replaces all of it. If the patient changes, what was sent is withdrawn and then reissued."""
-    return await twin.record(Procedure, procedure_id=id, context=body)
+    return await twin.record(Procedure, procedure_id=id, context=body, etag=if_match)
 
 
 @router.post("/procedures/{id}/splits", status_code=201, **twin_of("SplitProcedure"))

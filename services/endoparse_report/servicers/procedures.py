@@ -76,8 +76,9 @@ class ProcedureServicer(ProcedureServiceServicer):
         self, request: api.UpdateContextRequest, context: ServicerContext
     ) -> api.Procedure:
         new, actor = to_record(request.context, Context), actor_of(context)
-        change_context(self._parts.procedures, self._parts.outbox, request.procedure_id, new, actor)
-        return to_message(self._parts.procedures.get(request.procedure_id, actor), api.Procedure)
+        procedures, outbox = self._parts.procedures, self._parts.outbox
+        change_context(procedures, outbox, request.procedure_id, new, request.etag, actor)
+        return to_message(procedures.get(request.procedure_id, actor), api.Procedure)
 
     def SplitProcedure(
         self, request: api.SplitProcedureRequest, context: ServicerContext

@@ -56,6 +56,7 @@ class Procedure(_message.Message):
     IS_SPLIT_FIELD_NUMBER: _builtins.int
     SPLIT_FROM_FIELD_NUMBER: _builtins.int
     IS_RECORDING_EXPIRED_FIELD_NUMBER: _builtins.int
+    CONTEXT_ETAG_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID. Leave it unset to be given one."""
     procedure: _builtins.str
@@ -94,6 +95,8 @@ class Procedure(_message.Message):
     split_from: _builtins.str
     is_recording_expired: _builtins.bool
     """Its video has been removed for its age. Its reports and their pictures remain."""
+    context_etag: _builtins.str
+    """Changes whenever the context does."""
     @_builtins.property
     def patient(self) -> Global___Patient: ...
     @_builtins.property
@@ -139,10 +142,11 @@ class Procedure(_message.Message):
         is_split: _builtins.bool = ...,
         split_from: _builtins.str | None = ...,
         is_recording_expired: _builtins.bool = ...,
+        context_etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__duplicate_of: _TypeAlias = _typing.Literal["duplicate_of"]  # noqa: Y015
     _WhichOneofArgType__duplicate_of: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of"]  # noqa: Y015
@@ -810,7 +814,10 @@ class UpdateContextRequest(_message.Message):
 
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
+    etag: _builtins.str
+    """The `context_etag` that the caller saw. If it is set and stale, nothing is changed."""
     @_builtins.property
     def context(self) -> Global___Context: ...
     def __init__(
@@ -818,12 +825,15 @@ class UpdateContextRequest(_message.Message):
         *,
         procedure_id: _builtins.str = ...,
         context: Global___Context | None = ...,
+        etag: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "context", b"context", "etag", b"etag"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "procedure_id", b"procedure_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "context", b"context", "etag", b"etag", "procedure_id", b"procedure_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__etag: _TypeAlias = _typing.Literal["etag"]  # noqa: Y015
+    _WhichOneofArgType__etag: _TypeAlias = _typing.Literal["_etag", b"_etag"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__etag) -> _WhichOneofReturnType__etag | None: ...
 
 Global___UpdateContextRequest: _TypeAlias = UpdateContextRequest  # noqa: Y015
 

@@ -25,7 +25,7 @@ export const get = (path, options) => answer(call("GET", path, options));
 
 export const post = (path, json, options) => answer(call("POST", path, { json, ...options }));
 
-export const put = (path, json) => answer(call("PUT", path, { json }));
+export const put = (path, json, options) => answer(call("PUT", path, { json, ...options }));
 
 export async function getBlob(path, options) {
   return overNetwork((await call("GET", path, options)).blob());

@@ -33,7 +33,8 @@ export async function editContext(procedure) {
 
   let changed = null;
   async function action() {
-    changed = await put(`v1/procedures/${procedure.id}/context`, fields.value);
+    const headers = { "If-Match": `"${procedure.context_etag}"` };
+    changed = await put(`v1/procedures/${procedure.id}/context`, fields.value, { headers });
   }
   await dialog(
     { title: MATCH_VERBS[procedure.match], verb: "Save details", action },
