@@ -4,7 +4,8 @@ from tests.support.systems import Serve
 
 
 def test_old_video_goes_and_its_report_keeps_its_pictures(short, tmp_path):
-    with Serve(tmp_path, recording_retention_days=3 / 86_400) as serve:
+    (folder := tmp_path / "Ward 3? 100%20").mkdir()
+    with Serve(folder, recording_retention_days=3 / 86_400) as serve:
         procedure_id, abandoned = short.submit(serve), serve.submit(None)
         serve.break_off_upload(abandoned, short.video.read_bytes(), 30_000)
         url, recordings = f"/v1/procedures/{procedure_id}", serve.data_dir / "recordings"

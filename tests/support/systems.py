@@ -7,6 +7,7 @@ import socket
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import grpc
 import httpx
@@ -132,7 +133,7 @@ class Serve(Endoparse, System):
         settings = {"port": free_port(), "grpc_port": free_port()} | settings
         super().__init__(["serve", "--data-dir", self.data_dir], folder / "serve.log", settings)
         self.connect(settings)
-        self.database = Database(f"sqlite:///{self.data_dir}/endoparse.db")
+        self.database = Database(f"sqlite:///{quote(str(self.data_dir))}/endoparse.db")
 
 
 class Cluster(System):
