@@ -10,7 +10,9 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import Position
 from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, Run
 from endoparse_ingest.batching import SAMPLER_STATE, messages_of
-from endoparse_ingest.shelf import Kind, Stored, recorded_seconds
+from endoparse_ingest.shelf import recorded_seconds
+from endoparse_ingest.stored import Stored
+from endoparse_ingest.tables import Kind
 from endoparse_runtime.settings import ServiceSettings
 
 

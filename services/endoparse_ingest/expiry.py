@@ -1,8 +1,8 @@
 """Removing video for its age."""
 
 from endoparse_ingest import shelf as shelving
-from endoparse_ingest.shelf import Kind, Shelf, State
-from endoparse_ingest.tables import chunks, parts, recordings, videos
+from endoparse_ingest.shelf import Shelf
+from endoparse_ingest.tables import Kind, State, chunks, parts, recordings, videos
 
 
 def expire(shelf: Shelf, procedure_id: str) -> None:

@@ -6,7 +6,8 @@ from endoparse.settings import Settings
 from endoparse.video.sampling import jpegs_at
 from endoparse.video.screen import Box
 from endoparse_api.v1.report_pb2 import KeyFrame
-from endoparse_ingest.shelf import Shelf, State, digest_of
+from endoparse_ingest.shelf import Shelf, digest_of
+from endoparse_ingest.tables import State
 
 
 def pictures_of(

@@ -1,8 +1,25 @@
 """What ingest stores in the database. The bytes of recordings are in the storage."""
 
+from enum import StrEnum
+
 import sqlalchemy as sa
 
 from endoparse_runtime.database import ProcedureId
+
+
+class Kind(StrEnum):
+    UPLOAD = "upload"
+    FRAMES = "frames"
+    CAPTURE = "capture"
+
+
+class State(StrEnum):
+    RECEIVING = "receiving"
+    # Live input that has been told to end, and whose writer may still hold frames.
+    FINISHING = "finishing"
+    ACCEPTED = "accepted"
+    EXPIRED = "expired"
+
 
 metadata = sa.MetaData()
 

@@ -18,8 +18,8 @@ from endoparse_api.v1.procedures_pb2 import Context
 from endoparse_api.v1.recordings_pb2 import UploadHeader, UploadRecordingRequest
 from endoparse_ingest import shelf as shelving
 from endoparse_ingest.jobs import enqueue
-from endoparse_ingest.shelf import Kind, Shelf, State, Writer
-from endoparse_ingest.tables import recordings
+from endoparse_ingest.shelf import Shelf, Writer
+from endoparse_ingest.tables import Kind, State, recordings
 from endoparse_runtime.bus import Lane
 from endoparse_runtime.logs import about
 from endoparse_runtime.wire import failure_of

@@ -13,8 +13,8 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import CutVideoRequest
 from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.procedures_pb2 import Failure
-from endoparse_ingest.shelf import Shelf, State, digest_of
-from endoparse_ingest.tables import videos
+from endoparse_ingest.shelf import Shelf, digest_of
+from endoparse_ingest.tables import State, videos
 from endoparse_runtime.ids import recording_expired
 from endoparse_runtime.rpc_server import api_error_of
 from endoparse_runtime.surroundings import Surroundings

@@ -12,7 +12,9 @@ from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub, TemporalServ
 from endoparse_api.v1.pipeline_pb2 import FramesMessage
 from endoparse_ingest.decoding import refill, rest_of
 from endoparse_ingest.jobs import Job, JobQueue
-from endoparse_ingest.shelf import Shelf, State, Stored
+from endoparse_ingest.shelf import Shelf
+from endoparse_ingest.stored import Stored
+from endoparse_ingest.tables import State
 from endoparse_runtime import metrics
 from endoparse_runtime.bus import FRAMES, Lane
 from endoparse_runtime.lifetime import is_outage

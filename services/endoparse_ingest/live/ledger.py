@@ -11,8 +11,8 @@ from endoparse_api.v1.internal_pb2 import ClaimRunRequest
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_ingest import shelf as shelving
 from endoparse_ingest.jobs import enqueue
-from endoparse_ingest.shelf import Kind, Shelf, State, Writer
-from endoparse_ingest.tables import parts, recordings
+from endoparse_ingest.shelf import Shelf, Writer
+from endoparse_ingest.tables import Kind, State, parts, recordings
 from endoparse_runtime.bus import Lane
 from endoparse_runtime.logs import about
 from endoparse_runtime.settings import ServiceSettings

@@ -17,7 +17,8 @@ from endoparse_ingest.live import jpegs, rtsp
 from endoparse_ingest.live.ledger import Hold, Ledger
 from endoparse_ingest.live.outlet import Outlet
 from endoparse_ingest.live.session import Session
-from endoparse_ingest.shelf import Kind, Shelf
+from endoparse_ingest.shelf import Shelf
+from endoparse_ingest.tables import Kind
 from endoparse_runtime.logs import about
 from endoparse_runtime.surroundings import Surroundings
 

@@ -1,0 +1,62 @@
+"""Reading a stored recording's chunks as the video that they make."""
+
+import io
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+
+from endoparse.settings import Settings
+from endoparse.video.recording import Recording, open_recording
+from endoparse.video.source import Source
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_ingest.tables import Kind
+from endoparse_runtime.storage import Storage
+
+
+class Stored:
+    """A recording as it stood when it was looked up. Use it as a context manager."""
+
+    def __init__(self, row: sa.Row[Any], pieces: Sequence[sa.Row[Any]], storage: Storage) -> None:
+        self.row = row
+        self._storage = storage
+        self._fault: Exception | None = None
+        # An MP4's index and its frames may be in different chunks.
+        self._content = lru_cache(2)(self._fetch)
+        self.parts = [
+            Source.joined([Source(c.size_bytes, partial(self._open, c.key)) for c in group])
+            for _, group in groupby(pieces, key=lambda chunk: chunk.part)
+        ]
+
+    def recording(self, settings: Settings) -> Recording:
+        if self.row.kind == Kind.UPLOAD:
+            return open_recording(self.parts or [Source.joined([])], settings)
+        return Recording(tuple((part,) for part in self.parts), None, settings)
+
+    def check(self) -> None:
+        """To a decoder, a read that failed looks like damage. Call this before trusting it."""
+        if self._fault:
+            raise self._fault
+
+    def __enter__(self) -> "Stored":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._content.cache_clear()
+        self.check()
+
+    def _open(self, key: str) -> io.BytesIO:
+        try:
+            return io.BytesIO(self._content(key))
+        except ApiError as error:
+            self._fault = error
+            return io.BytesIO()
+
+    def _fetch(self, key: str) -> bytes:
+        self.check()
+        if (content := self._storage.get(key)) is None:
+            message = "part of the recording is missing from the storage"
+            raise ApiError(ErrorReason.RECORDING_LOST, message)
+        return content
