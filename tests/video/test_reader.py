@@ -121,3 +121,18 @@ def test_a_frame_stands_in_for_a_short_hole_only(lost_frames, expected, tmp_path
 def test_a_slide_show_has_no_gaps(tmp_path):
     video = write(tmp_path / "a.mp4", numbered, 20, rate=Fraction(1, 4))
     assert shown_at([video], [3, 7, 19])[0] == [0, 4, 16]
+
+
+@pytest.mark.parametrize("hole", [range(3, 10), range(4, 52), range(20, 68)])
+def test_matroska_with_b_frames_keeps_time_across_an_early_hole(tmp_path, hole):
+    """Matroska stores no decoding times, and FFmpeg has none to offer for the first packets."""
+    options = {"bf": "3", "x264-params": "b-adapt=0"}
+    video = write(
+        tmp_path / "a.mkv", numbered, 9, rate=10, options=options, keep=lambda n: n not in hole
+    )
+    times = [n / 10 for n in range(90) if n not in hole]
+
+    with Reader(open_recording([video], Settings())) as reader:
+        shown = [number_of(reader.screen_at(at).rgb(Box())) for at in times]
+
+    assert shown == times

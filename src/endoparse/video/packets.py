@@ -102,7 +102,10 @@ class _Stamped(NamedTuple):
         if shown is None:
             return cls(packet, None, None)
         shown_seconds = float(shown * packet.time_base)
-        decoded_seconds = float((shown if packet.dts is None else packet.dts) * packet.time_base)
+        # Matroska's first few packets have no decoding time, and may be shown long after the next.
+        unstated = packet.stream.start_time if "matroska" in container.format.name else None
+        decoded = next(each for each in (packet.dts, unstated, shown) if each is not None)
+        decoded_seconds = float(decoded * packet.time_base)
         is_garbled = abs(shown_seconds - decoded_seconds) > _MAX_REORDER_SECONDS
         if is_garbled and container.format.name in BYTE_STREAM_FORMATS:
             return cls(packet, None, None)
