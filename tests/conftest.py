@@ -15,6 +15,11 @@ pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.cases"]
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests on servers spend much of their time waiting."""
+    return min(os.cpu_count() + 1, 8)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share servers go to one worker, which starts them once."""

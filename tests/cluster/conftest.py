@@ -3,7 +3,7 @@ import pytest
 from tests.support.systems import Cluster
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def running_cluster(tmp_path_factory):
     """Small batches and a small window keep a procedure in flight; short waits end it sooner."""
     sizes = {"max_message_bytes": 250_000, "window_samples": 32}

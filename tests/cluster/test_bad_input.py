@@ -48,16 +48,23 @@ def test_repeated_messages_are_dropped(cluster, colonoscopy):
     assert list(cluster.events(procedure_id)) == events
 
 
-@pytest.mark.parametrize(("last_lost", "cause"), [(0, "hole"), (3, "stall")])
-def test_missing_messages_are_sent_again(cluster, short, neighbour, last_lost, cause):
+@pytest.mark.parametrize("cause", ["hole", "stall"])
+def test_missing_messages_are_sent_again(cluster, short, neighbour, cause):
     """Four messages fill the window. With some left there is a hole; with none, only silence."""
     cluster.report(neighbour)
     replays = cluster["ingest"].count("endoparse_replays", cause=cause)
     cluster["embedding"].kill()
     procedure_id = short.submit(cluster)
     eventually(lambda: len(cluster.topics.read(TOPICS[0], procedure_id)) >= 4)
+    # Or it might tire of waiting, and fill the hole before anyone has noticed it.
+    cluster["ingest"].signal(signal.SIGSTOP)
+    sent = cluster.topics.read(TOPICS[0], procedure_id)
+    firsts = [r for r in sent if not FramesMessage.FromString(r.value).batch.samples.first_index]
 
-    cluster.topics.expire(cluster.topics.read(TOPICS[0], procedure_id)[last_lost])
+    cluster.topics.expire(firsts[-1] if cause == "hole" else sent[-1])
+    cluster["embedding"].start()
+    if cause == "hole":
+        eventually(lambda: cluster.rows("temporal_checkpoints", procedure_id=procedure_id))
     cluster.mend()
 
     assert cluster.report(procedure_id) == short.report

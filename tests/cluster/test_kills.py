@@ -1,6 +1,7 @@
 """Whatever is killed in mid-procedure, each procedure ends in one report: the undisturbed one."""
 
 import signal
+from functools import partial
 
 import pytest
 
@@ -11,6 +12,11 @@ from tests.support.processes import eventually
 
 def done_seconds(cluster, procedure_ids):
     return [cluster.client.get(each).progress.done_seconds for each in procedure_ids]
+
+
+def has_passed(cluster, procedure_id, seconds):
+    procedure = cluster.client.get(procedure_id)
+    return procedure.state == "completed" or procedure.progress.done_seconds > seconds
 
 
 def under_way(cluster, cases):
@@ -75,10 +81,12 @@ def test_a_rebalance_between_temporal_replicas_changes_nothing(cluster, colonosc
             eventually(lambda: all(done_seconds(cluster, submitted)))
             first.signal(signal.SIGSTOP)
             try:
+                at_freeze = done_seconds(cluster, submitted)
                 assert_unfinished(cluster, submitted)
                 eventually(lambda: cluster.topics.consumers("embeddings.bulk") == 1)
-                taken_over = sum(done_seconds(cluster, submitted))
-                eventually(lambda: sum(done_seconds(cluster, submitted)) > taken_over)
+                # Every partition's procedure moves on, those that were the first's too.
+                for procedure_id, seconds in zip(submitted, at_freeze, strict=True):
+                    eventually(partial(has_passed, cluster, procedure_id, seconds + 10))
             finally:
                 first.signal(signal.SIGCONT)
             eventually(lambda: cluster.topics.consumers("embeddings.bulk") == 2)

@@ -5,14 +5,14 @@ from tests.support.receivers import MllpReceiver
 from tests.support.systems import ADMIN_KEY, Serve
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def serve(tmp_path_factory):
     """As a new user starts it: on loopback, with no credentials."""
     with Serve(tmp_path_factory.mktemp("serve")) as running:
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def hospital(tmp_path_factory):
     """One that asks for credentials, and sends each report to its `engine`."""
     with MllpReceiver() as engine:

@@ -27,13 +27,13 @@ def unsure_bundle(folder):
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def engine():
     with MllpReceiver() as receiver:
         yield receiver
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site(tmp_path_factory, engine):
     """A server that asks for credentials, and whose default model only suggests the cecum."""
     folder = tmp_path_factory.mktemp("site")
@@ -43,7 +43,7 @@ def site(tmp_path_factory, engine):
         yield serve
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def chromium(tmp_path_factory):
     if not (path := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("run `make servers` first")

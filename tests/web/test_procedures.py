@@ -116,7 +116,8 @@ def test_a_conflict_is_settled_and_then_the_procedure_is_moved(
     tab.button("Save details").click()
     expect(tab.page.locator(".heading")).to_contain_text("TEST-0002")
     patient = settled.patient.model_copy(update={"id": "TEST-0002"})
-    assert site.client.get(procedure_id) == settled.model_copy(update={"patient": patient})
+    moved = settled.model_copy(update={"patient": patient, "context_etag": "c3"})
+    assert site.client.get(procedure_id) == moved
 
 
 def test_an_unmeasured_exam_leaves_bounds_and_an_open_verdict(visit, analysed, short, tmp_path):
