@@ -1,6 +1,6 @@
 """How long `analyze` takes against decoding alone and against plain code, and how it grows.
 
-    python -m benchmarks.speed [--minutes 2] [--repeats 3]
+    python -m benchmarks.speed [--minutes 4] [--repeats 3]
 
 The video is the real colon clip on a 1080p30 processor screen, with sensor noise, as H.264 at
 12 Mbit/s. Half a minute of it is encoded and then repeated to length. Both sides are timed as whole
@@ -137,7 +137,7 @@ def lead_over_plain(video, backbone, side_px, analyze_seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--minutes", type=int, default=2)
+    parser.add_argument("--minutes", type=int, default=4)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
 

@@ -83,8 +83,11 @@ class _Rest(uvicorn.Server):
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise ValueError(
             f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}"
         ) from error
+    # Connections inherit it. Without it each answer's body waits 40 ms for its headers' ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
