@@ -1,7 +1,9 @@
 """Ingest's two gRPC services."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import TypeVar
 
 import grpc
@@ -28,6 +30,7 @@ from endoparse_runtime.ids import checked_id
 from endoparse_runtime.rpc_server import actor_of
 
 T = TypeVar("T")
+_DRAINED_MESSAGES = 8
 
 
 class RecordingServicer(RecordingServiceServicer):
@@ -42,8 +45,14 @@ class RecordingServicer(RecordingServiceServicer):
         first = next(request_iterator, api.UploadRecordingRequest())
         if not first.HasField("header"):
             raise ApiError(ErrorReason.INVALID_ARGUMENT, "the first message must be the header")
-        run = self._plan(first.header.procedure_id, actor_of(context))
-        self._uploads.receive(run, first.header, _until_cut_off(request_iterator))
+        requests = _until_cut_off(request_iterator)
+        try:
+            run = self._plan(first.header.procedure_id, actor_of(context))
+            self._uploads.receive(run, first.header, requests)
+        except Exception:
+            # A caller that is in mid-write when the call ends may be told nothing of why.
+            deque(islice(requests, _DRAINED_MESSAGES), maxlen=0)
+            raise
         return self._shelf.describe(run.procedure_id)
 
     def GetRecording(

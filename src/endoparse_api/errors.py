@@ -74,7 +74,8 @@ _STATUSES = {
     _R.RECORDING_LOST: (_Code.DATA_LOSS, 500),
     _R.BAD_BUNDLE: (_Code.INTERNAL, 500),
 }
-_OUTAGE_CODES = (_Code.UNAVAILABLE, _Code.DEADLINE_EXCEEDED, _Code.CANCELLED)
+# With no reason attached, INTERNAL is what gRPC makes of writing to a call that has just broken.
+_OUTAGE_CODES = (_Code.UNAVAILABLE, _Code.DEADLINE_EXCEEDED, _Code.CANCELLED, _Code.INTERNAL)
 
 
 class ApiError(Exception):

@@ -87,6 +87,14 @@ def test_what_is_not_video_fails_the_procedure_until_a_video_comes(serve, short,
     assert serve.report(procedure_id) == short.report
 
 
+def test_a_refusal_keeps_its_reason_though_the_body_is_still_being_sent(serve, completed):
+    reasons = {
+        put(serve, completed, b"{}", part=2, part_count=3).json()["reason"] for _ in range(150)
+    }
+
+    assert reasons == {"ALREADY_EXISTS"}
+
+
 def test_a_form_upload_says_what_to_do(serve):
     answer = serve.http.put(f"/v1/procedures/{serve.submit(None)}/recording", files={"a": b"x"})
 

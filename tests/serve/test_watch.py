@@ -110,7 +110,7 @@ def test_a_file_that_the_server_refuses_fails_alone(desk, caplog):
         ("a.mkv", {}),
         ("a.avi", {"codec": "mjpeg", "pixel_format": "yuvj420p"}),
         ("a.mp4", FRAGMENTED),
-        ("a.mov", {"container_options": {"movflags": "frag_keyframe"}}),
+        ("a.mov", {"container_options": {"movflags": "frag_keyframe"}, "options": {"g": "10"}}),
     ],
 )
 def test_a_beginning_is_known_for_one_in_any_container(name, options, is_preallocated, tmp_path):

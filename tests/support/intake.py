@@ -9,7 +9,7 @@ from tests.support.processes import Process, eventually
 from tests.support.systems import ENDOPARSE, variables_of
 from tests.support.videos import numbered, write
 
-_starts_seconds = iter(random.sample(range(600), 600))
+_starts_seconds = iter(random.Random(0).sample(range(600), 600))
 
 
 def new_video(path, seconds=4, **options):
