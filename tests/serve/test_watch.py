@@ -4,6 +4,7 @@ import subprocess
 import uuid
 from functools import partial
 
+import av
 import pytest
 
 from endoparse import Procedure
@@ -117,7 +118,10 @@ def test_a_beginning_is_known_for_one_in_any_container(name, options, is_preallo
     fingerprint = partial(fingerprint_of, procedure=Procedure.EGD)
     path = new_video(tmp_path / name, 12, **options)
     whole, size_bytes = fingerprint(path), path.stat().st_size
-    cut_short(path, 0.6)
+    # Within a frame. A file that is cut within an index cannot be read until it has grown.
+    with av.open(path) as container:
+        frame = list(container.demux(video=0))[110]
+    os.truncate(path, frame.pos + frame.size // 2)
     if is_preallocated:
         os.truncate(path, 2 * size_bytes)
 
