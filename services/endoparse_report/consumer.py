@@ -1,7 +1,6 @@
 """From the findings topics into the database."""
 
 import time
-from collections import defaultdict
 
 from endoparse_api.errors import ApiError
 from endoparse_api.v1.pipeline_pb2 import FindingsMessage
@@ -9,7 +8,7 @@ from endoparse_report.authoring import Authoring
 from endoparse_report.events import Events
 from endoparse_report.runs import Runs
 from endoparse_runtime import metrics
-from endoparse_runtime.bus import Lane
+from endoparse_runtime.bus import Lane, by_run
 from endoparse_runtime.ids import is_gone
 from endoparse_runtime.rpc_server import api_error_of
 from endoparse_runtime.wire import failure_of
@@ -20,10 +19,7 @@ class Consumer:
         self._runs, self._events, self._authoring = runs, events, authoring
 
     def handle(self, lane: Lane, messages: list[FindingsMessage]) -> None:
-        by_run = defaultdict(list)
-        for message in messages:
-            by_run[message.run.procedure_id, message.run.number].append(message)
-        for group in by_run.values():
+        for group in by_run(messages):
             try:
                 self._read(lane, group)
             except ApiError as error:

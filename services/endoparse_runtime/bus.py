@@ -2,6 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -69,6 +70,14 @@ class Bus(ABC):
     @abstractmethod
     def _consume(self, topic: str, deliver: Callable[[list[bytes]], None]) -> None:
         """Run until the process stops."""
+
+
+def by_run(messages: Sequence[M]) -> list[list[M]]:
+    """Each run's messages, in the order that they came."""
+    groups = defaultdict(list)
+    for message in messages:
+        groups[message.run.procedure_id, message.run.number].append(message)
+    return list(groups.values())
 
 
 def drop(stage: str, cause: str, procedure_id: str = "") -> None:

@@ -41,7 +41,7 @@ class _Folder:
                 os.fsync(file.fileno())
             Path(file.name).replace(path)
             for folder in Path(key).parents:
-                _sync(self._root / folder)
+                sync(self._root / folder)
 
     def get(self, key: str) -> bytes | None:
         with _outages(), suppress(FileNotFoundError):
@@ -78,8 +78,9 @@ class _S3:
                 self._files.rm(found)
 
 
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    """Have a file, or the names in a folder, outlive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

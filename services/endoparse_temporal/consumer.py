@@ -1,7 +1,6 @@
 """From the embeddings topics to the findings topics, with a checkpoint between."""
 
 import logging
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -16,7 +15,7 @@ from endoparse_api.v1.pipeline_pb2 import (
     Run,
 )
 from endoparse_runtime import metrics
-from endoparse_runtime.bus import EMBEDDINGS, FINDINGS, Lane, drop
+from endoparse_runtime.bus import EMBEDDINGS, FINDINGS, Lane, by_run, drop
 from endoparse_runtime.lifetime import is_outage
 from endoparse_runtime.logs import about
 from endoparse_runtime.rpc_server import api_error_of
@@ -42,10 +41,7 @@ class Consumer:
         self._reader_of = reader_of
 
     def handle(self, lane: Lane, messages: list[EmbeddingsMessage]) -> None:
-        by_run = defaultdict(list)
-        for message in messages:
-            by_run[message.run.procedure_id, message.run.number].append(message)
-        for group in by_run.values():
+        for group in by_run(messages):
             while not self._try(lane, group):
                 _log.info(
                     "another consumer got there first", extra=about(group[0].run.procedure_id)

@@ -4,11 +4,12 @@ A copy cannot change during its upload, and outlives an original that the next p
 """
 
 import errno
-import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from uuid import UUID
+
+from endoparse_runtime.storage import sync
 
 
 class Spool:
@@ -29,18 +30,10 @@ class Spool:
         return shutil.copyfile(original, self._incoming)
 
     def keep(self, procedure_id: UUID) -> None:
-        _flush(self._incoming)
+        sync(self._incoming)
         self._incoming.replace(self.path_of(procedure_id))
-        _flush(self._folder)
+        sync(self._folder)
 
     def keep_only(self, procedure_ids: Iterable[UUID]) -> None:
         for unwanted in set(self._folder.iterdir()) - set(map(self.path_of, procedure_ids)):
             unwanted.unlink()
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
