@@ -11,6 +11,7 @@ from typing import NamedTuple
 import av
 
 from endoparse.errors import Cause, RefusedError
+from endoparse.settings import Settings
 from endoparse.timeline.labels import Procedure
 from endoparse.video.container import open_video
 from endoparse.video.dicom.context import read_context
@@ -69,5 +70,5 @@ def fingerprint_of(path: Path, procedure: Procedure) -> Fingerprint:
 
 def _encoded_frames(source: Source) -> Iterator[bytes]:
     # The analysis stops at the same damage, and reports the rest as missing.
-    with open_video(source) as (container, stream), suppress(av.FFmpegError):
+    with open_video(source, Settings()) as (container, stream), suppress(av.FFmpegError):
         yield from (bytes(packet) for packet in container.demux(stream) if packet.size)

@@ -1,36 +1,44 @@
 """Gathers the commands."""
 
-from collections.abc import Callable
+from importlib import import_module
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import cv2
 import typer
+from typer.core import TyperGroup
 
-from endoparse_cli.analyze import analyze
-from endoparse_cli.annotations import annotations
-from endoparse_cli.classify import classify
-from endoparse_cli.demo import demo
-from endoparse_cli.doctor.command import doctor
-from endoparse_cli.evaluate import evaluate
-from endoparse_cli.intake import receive, watch
-from endoparse_cli.migrate import migrate
-from endoparse_cli.redact import redact
-from endoparse_cli.serve import serve, service
-from endoparse_cli.submit import submit
-from endoparse_cli.train import train
+_PANELS = {
+    "On this machine": ("analyze", "classify", "demo", "redact"),
+    "Making a model": ("train", "evaluate"),
+    "Running a server": ("serve", "service", "migrate", "doctor"),
+    "Using a server": ("submit", "watch", "receive", "annotations"),
+}
+_PANEL_OF = {name: panel for panel, names in _PANELS.items() for name in names}
+# For the commands whose module has another name.
+_MODULES = {"service": "serve", "doctor": "doctor.command", "watch": "intake", "receive": "intake"}
+
+
+class _Commands(TyperGroup):
+    """Imports only the command that is asked for: all of them take most of a second more."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_PANEL_OF)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        # A misspelt name is compared with all the others.
+        for name in [cmd_name] if cmd_name in _PANEL_OF else _PANEL_OF:
+            module = import_module(f"endoparse_cli.{_MODULES.get(name, name)}")
+            alone = typer.Typer(add_completion=False)
+            alone.command(rich_help_panel=_PANEL_OF[name])(getattr(module, name))
+            self.add_command(typer.main.get_command(alone))
+        return super().get_command(ctx, cmd_name)
+
 
 # Locals in a traceback could hold a patient's details.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "On this machine": (analyze, classify, demo, redact),
-    "Making a model": (train, evaluate),
-    "Running a server": (serve, service, migrate, doctor),
-    "Using a server": (submit, watch, receive, annotations),
-}
-for panel, commands in _COMMANDS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -59,3 +59,33 @@ def test_skipping_unshown_frames_changes_no_sample(tmp_path, rate):
     with Reader(recording, lambda at: math.inf) as reader:
         shown = {reader.screen_at(n / 30).planes[0].tobytes() for n in range(30)}
     assert len(shown) < 20
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "is_skipped"),
+    [
+        ("a.mp4", "bframes=0", True),
+        ("a.ts", "bframes=0", True),
+        ("a.mkv", "bframes=3:b-adapt=0:slices=2", None),
+        # Frames after these key frames are built on frames before them.
+        ("a.mp4", "bframes=3:b-adapt=0:open-gop=1", None),
+        ("a.ts", "bframes=0:intra-refresh=1", False),
+    ],
+)
+def test_frames_that_lead_up_to_a_fresh_start_are_skipped(tmp_path, name, params, is_skipped):
+    options = {"x264-params": f"keyint=30:scenecut=0:{params}"}
+    video = write(tmp_path / name, numbered, 4, rate=30, options=options)
+    recording = open_recording([video], Settings())
+
+    def shown(times, *looks):
+        with Reader(recording, *looks) as reader:
+            return [reader.screen_at(at).planes[0].tobytes() for at in times]
+
+    def at_5_hz(at):
+        return math.ceil(at * 5) / 5
+
+    samples, last_frames = [n / 5 for n in range(20)], [n - 1 / 30 for n in (1, 2, 3)]
+    assert shown(samples, at_5_hz) == shown(samples)
+    # B-frames are skipped in any case.
+    if is_skipped is not None:
+        assert (shown(last_frames, at_5_hz) != shown(last_frames)) == is_skipped

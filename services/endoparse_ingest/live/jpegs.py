@@ -9,6 +9,7 @@ from av.container import OutputContainer
 from av.stream import Stream
 
 from endoparse.settings import Settings
+from endoparse.video.container import decoder_options
 from endoparse.video.planes import screen_of
 from endoparse.video.recording import check_frame_size
 from endoparse.video.screen import Orientation
@@ -24,8 +25,7 @@ def arrivals_of(
     frames: Iterable[Frame], after_seconds: float | None, settings: Settings
 ) -> Iterator[Arrival]:
     decoder = av.CodecContext.create("mjpeg", "r")
-    # A few bytes of JPEG can ask for gigabytes of picture.
-    decoder.options = {"max_pixels": str(2 * settings.max_width_px * settings.max_height_px)}
+    decoder.options = decoder_options(settings)
     muxer, last_seconds = None, -math.inf if after_seconds is None else after_seconds
     for frame in frames:
         at_seconds = frame.at_seconds

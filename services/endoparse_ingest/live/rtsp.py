@@ -8,6 +8,7 @@ from itertools import dropwhile
 import av
 
 from endoparse.settings import Settings
+from endoparse.video.container import decoder_options
 from endoparse.video.decoder import Decoder
 from endoparse.video.packets import TimedPacket
 from endoparse.video.planes import screen_of
@@ -28,11 +29,14 @@ _FRAME_SECONDS = 0.04
 
 def arrivals_of(url: str, after_seconds: float | None, settings: Settings) -> Iterator[Arrival]:
     """One connection's packets. Their times start from the wall clock, which measures a break."""
-    with av.open(url, format="rtsp", container_options=_OPTIONS) as container:
+    limits = decoder_options(settings)
+    with av.open(url, format="rtsp", options=limits, container_options=_OPTIONS) as container:
         stream = container.streams.video[0]
+        stream.codec_context.options = limits
         check_frame_size(stream.width, stream.height, settings)
         muxer = Muxer(lambda output: output.add_stream_from_template(stream))
-        decoder, pixel_aspect = Decoder(container, stream), float(stream.sample_aspect_ratio or 1)
+        decoder = Decoder(container, stream, settings)
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
         first_seconds = last_seconds = start_seconds = 0.0
         for packet in dropwhile(lambda each: not each.is_keyframe, container.demux(stream)):
             if not packet.size:
@@ -50,7 +54,6 @@ def arrivals_of(url: str, after_seconds: float | None, settings: Settings) -> It
             content, is_keyframe = bytes(packet), packet.is_keyframe
             screens = []
             for frame, shown_seconds in decoder.decode(TimedPacket(packet, at_seconds)):
-                check_frame_size(frame.width, frame.height, settings)
                 screen = partial(screen_of, frame, pixel_aspect, Orientation())
                 screens.append((shown_seconds, screen))
             yield Arrival(muxer, content, at_seconds, is_keyframe, screens)

@@ -99,7 +99,7 @@ def _frames_in(plan: Plan, rate_hz: Fraction) -> int:
 
 def _rate_hz(recording: Recording, encoding: Encoding) -> Fraction:
     """The recording's own rate, or the largest whole fraction of it that is allowed."""
-    with open_video(Source.joined(recording.pieces[0])) as (_, stream):
+    with open_video(Source.joined(recording.pieces[0]), recording.settings) as (_, stream):
         rate_hz = Fraction(1 / frame_seconds(stream)).limit_denominator(1001)
     return max(rate_hz / math.ceil(rate_hz / encoding.max_rate_hz), Fraction(overlays.RATE_HZ))
 

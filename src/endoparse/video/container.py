@@ -10,6 +10,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from endoparse.errors import Cause, RefusedError
+from endoparse.settings import Settings
 from endoparse.video.source import Source, unreadable
 
 # Only formats that hold their own video. A playlist would have FFmpeg open other files or
@@ -27,15 +28,43 @@ _PLAYLIST = re.compile(
 _STILL = re.compile(rb"\xff\xd8\xff|\x89PNG|BM|II\*\0|MM\0\*|RIFF....WEBP", re.DOTALL)
 
 
+def max_decoded_px(settings: Settings) -> int:
+    """A few bytes can ask for gigabytes of picture. Up to this, a frame is decoded and refused."""
+    return 4 * settings.max_width_px * settings.max_height_px
+
+
+def decoder_options(settings: Settings) -> dict[str, str]:
+    return {"max_pixels": str(max_decoded_px(settings))}
+
+
 @contextmanager
-def open_video(source: Source) -> Iterator[tuple[InputContainer, VideoStream]]:
+def open_video(source: Source, settings: Settings) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The container, and its main video stream."""
+    with _open(source, decoder_options(settings)) as (container, stream):
+        stream.codec_context.options = decoder_options(settings)
+        yield container, stream
+
+
+def stated_size_px(source: Source) -> tuple[int, int]:
+    """From headers alone. Some decoders forget a size that is over `max_decoded_px`."""
+    with _open(source, {"skip_frame": "all"}) as (_, stream):
+        return stream.width, stream.height
+
+
+@contextmanager
+def _open(source: Source, options: dict[str, str]) -> Iterator[tuple[InputContainer, VideoStream]]:
     with ExitStack() as stack:
         try:
             # FFmpeg gets no name: it would read "concat:a|b" or "%d" in one as an instruction.
             content = stack.enter_context(source.open())
             container = stack.enter_context(
-                av.open(content, "r", container_options=_OPTIONS, metadata_errors="ignore")
+                av.open(
+                    content,
+                    "r",
+                    options=options,
+                    container_options=_OPTIONS,
+                    metadata_errors="ignore",
+                )
             )
             yield container, _main_stream(container)
         except av.FFmpegError as error:

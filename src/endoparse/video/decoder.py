@@ -9,7 +9,10 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from endoparse.settings import Settings
+from endoparse.video.container import max_decoded_px
 from endoparse.video.packets import TimedPacket, frame_seconds, stores_shown_times
+from endoparse.video.recording import check_frame_size
 
 _TICKS_PER_SECOND = 1_000_000
 
@@ -22,8 +25,8 @@ class TimedFrame(NamedTuple):
 class Decoder:
     """After damage, every frame up to the next key frame is a patchwork, and is left out."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
-        self._codec = stream.codec_context
+    def __init__(self, container: InputContainer, stream: VideoStream, settings: Settings) -> None:
+        self._codec, self._settings = stream.codec_context, settings
         self._codec.thread_type = "AUTO"
         self._period_seconds = frame_seconds(stream)
         self._reorders = not stores_shown_times(container)
@@ -34,8 +37,11 @@ class Decoder:
         self._damaged_since_seconds = math.inf
 
     def decode(self, timed: TimedPacket) -> Iterator[TimedFrame]:
-        packet, at_seconds, is_unshown = timed
-        self._codec.skip_frame = "NONREF" if is_unshown and self._can_skip else "DEFAULT"
+        packet, at_seconds, is_unshown, is_unneeded = timed
+        if is_unshown and self._can_skip:
+            self._codec.skip_frame = "ALL" if is_unneeded else "NONREF"
+        else:
+            self._codec.skip_frame = "DEFAULT"
         # The decoder hands a packet's stamp on to its frame, whatever the unit.
         packet.pts = None if at_seconds is None else round(at_seconds * _TICKS_PER_SECOND)
         packet.dts = None
@@ -57,12 +63,15 @@ class Decoder:
         try:
             frames = self._codec.decode(packet)
         except av.FFmpegError as error:
+            if self._codec.width * self._codec.height > max_decoded_px(self._settings):
+                check_frame_size(self._codec.width, self._codec.height, self._settings)
             self._note_damage(self._last_seconds)
             if isinstance(error, BlockingIOError):
                 # An earlier error left a packet stuck inside, and it would refuse all others.
                 self.restart()
             return
         for frame in frames:
+            check_frame_size(frame.width, frame.height, self._settings)
             self._last_seconds = at_seconds = self._time_of(frame)
             # Each field may be a packet of its own, and a frame needs both.
             self._can_skip &= not frame.interlaced_frame

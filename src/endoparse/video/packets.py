@@ -27,6 +27,8 @@ class TimedPacket(NamedTuple):
     at_seconds: float | None
     # Nobody will look at its frame, though other frames may be built on it.
     is_unshown: bool = False
+    # Nor is any frame built on it.
+    is_unneeded: bool = False
 
 
 def stores_shown_times(container: InputContainer) -> bool:

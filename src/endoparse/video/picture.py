@@ -18,6 +18,7 @@ _BLACK_LEVEL = 24
 _CRISP_LEVEL = 48
 # No stroke of text is this thick.
 _SOLID = np.ones((5, 5), np.uint8)
+_SUM = np.ones((1, 3), np.float32)
 _MIN_PICTURE_SHARE = 0.015
 _MIN_PANEL_SHARE = 0.03
 # A column belongs to the picture if it spans this share of the tallest one, and so for rows. An
@@ -38,8 +39,8 @@ def sight_picture(screen: Screen) -> Sighting | None:
     patch, brightness = _largest_patch(screen.overview(GRID_CELLS))
     if cv2.countNonZero(patch) < _MIN_PICTURE_SHARE * patch.size:
         return None
-    left, right = _long_lines(patch)
-    top, bottom = _long_lines(patch.T)
+    left, right = _long_lines(cv2.transpose(patch))
+    top, bottom = _long_lines(patch)
     rows, columns = slice(top, bottom), slice(left, right)
     crisp = (
         _is_crisp(patch[rows].T, brightness[rows].T, left, right - 1),
@@ -87,21 +88,25 @@ def _largest_patch(overview: Image) -> tuple[Image, Image]:
 
 def _panel_colours(overview: Image) -> list[Image]:
     """Colours that fill much of the screen evenly. Red is exempt: a red-out is even too."""
-    cells = overview[::4, ::4].reshape(-1, 3).astype(np.int32)
-    below = overview[2::4, 2::4].reshape(-1, 3)
-    red, green, blue = cells.T
-    even = np.abs(cells - below).sum(axis=1) <= 3
-    flat = cells[even & (red < blue + 16) & (np.maximum(green, blue) > _BLACK_LEVEL - 7)]
+    cells = np.ascontiguousarray(overview[::4, ::4])
+    steps = cv2.absdiff(cells, np.ascontiguousarray(overview[2::4, 2::4]))
+    even = cv2.transform(steps, _SUM) <= 3
+    least = _MIN_PANEL_SHARE * even.size
+    red, green, blue = cv2.split(cells)
+    is_flat = even & (cv2.subtract(red, blue) < 16) & (cv2.max(green, blue) > _BLACK_LEVEL - 7)
+    if np.count_nonzero(is_flat) < least:
+        return []
+    flat = cells[is_flat].astype(np.int32)
     bins = (flat >> 3) @ np.array([1024, 32, 1])
     shades, counts = np.unique(bins, return_counts=True)
-    common = shades[counts >= _MIN_PANEL_SHARE * len(cells)]
+    common = shades[counts >= least]
     return [flat[bins == shade].mean(axis=0) for shade in common]
 
 
 def _long_lines(patch: Image) -> tuple[int, int]:
-    """The first column that spans much of the patch's height, and the one after the last."""
-    first, from_last = patch.argmax(axis=0), patch[::-1].argmax(axis=0)
-    spans = np.where(patch.any(axis=0), len(patch) - from_last - first, 0)
+    """The first row that spans much of the patch's width, and the one after the last."""
+    first, from_last = patch.argmax(axis=1), cv2.flip(patch, 1).argmax(axis=1)
+    spans = np.where(patch.any(axis=1), patch.shape[1] - from_last - first, 0)
     long = np.flatnonzero(spans >= _MIN_SPAN_SHARE * spans.max())
     return int(long[0]), int(long[-1]) + 1
 

@@ -11,9 +11,9 @@ from endoparse.video.container import open_video
 from endoparse.video.decoder import Decoder, TimedFrame
 from endoparse.video.packets import Clock, TimedPacket, frame_seconds
 from endoparse.video.planes import orientation_of, screen_of
-from endoparse.video.recording import Recording, check_frame_size
+from endoparse.video.recording import Recording
 from endoparse.video.screen import Screen
-from endoparse.video.skipping import with_unshown_marked
+from endoparse.video.skipping import with_tails_marked, with_unshown_marked
 from endoparse.video.source import Source
 
 # A frame stands in for missing ones for this long. Any longer hole is a gap from start to end.
@@ -86,16 +86,17 @@ class Reader:
         return current.screen() if is_held or is_fresh else None
 
     def _read(self) -> Generator[_Shown]:
+        settings = self._recording.settings
         for source in map(Source.joined, self._recording.pieces):
-            with open_video(source) as (container, stream):
+            with open_video(source, settings) as (container, stream):
                 pixel_aspect = float(stream.sample_aspect_ratio or 1)
                 period_seconds, orientation = frame_seconds(stream), None
                 packets = with_unshown_marked(
                     self._clock.packets(source, container, stream),
                     lambda at: self._next_look_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
                 )
-                for frame, at_seconds in self._decode(packets, Decoder(container, stream)):
-                    check_frame_size(frame.width, frame.height, self._recording.settings)
+                decoder = Decoder(container, stream, settings)
+                for frame, at_seconds in self._decode(with_tails_marked(packets), decoder):
                     orientation = orientation or orientation_of(frame)
                     screen = partial(screen_of, frame, pixel_aspect, orientation)
                     yield _Shown(at_seconds, period_seconds, screen)

@@ -11,7 +11,7 @@ import av
 from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
 from endoparse.timecode import format_seconds
-from endoparse.video.container import bare_stream, open_video
+from endoparse.video.container import bare_stream, open_video, stated_size_px
 from endoparse.video.dicom.pixel_data import video_within
 from endoparse.video.source import Source
 
@@ -89,8 +89,9 @@ def _probe(source: Source, settings: Settings) -> _Part:
     check_size(source.size_bytes, settings)
     unwrapped = video_within(source)
     source = unwrapped or source
-    with open_video(source) as (container, stream):
-        check_frame_size(stream.width, stream.height, settings)
+    with open_video(source, settings) as (container, stream):
+        size_px = (stream.width, stream.height) if stream.width else stated_size_px(source)
+        check_frame_size(*size_px, settings)
         name = container.format.name
         if name == "mpegvideo" and not unwrapped:
             # Its times are counted in frames, and only DICOM vouches that none is missing.

@@ -80,8 +80,9 @@ class VideoFile:
     @cached_property
     def frame_seconds(self) -> NDArray[np.float64]:
         """When each frame starts, by its timestamp, and then when the last one ends."""
-        clock, source = Clock(self.recording.settings), Source.joined(self.recording.pieces[0])
-        with naming(self.path), open_video(source) as (container, stream):
+        settings = self.recording.settings
+        clock, source = Clock(settings), Source.joined(self.recording.pieces[0])
+        with naming(self.path), open_video(source, settings) as (container, stream):
             packets = clock.packets(source, container, stream)
             times = [each.at_seconds for each in packets if not each.packet.is_discard]
         stamped = [index for index, at_seconds in enumerate(times) if at_seconds is not None]
