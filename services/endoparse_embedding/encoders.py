@@ -6,15 +6,19 @@ from typing import TypeAlias
 
 from endoparse.arrays import Image
 from endoparse.models.encoder import Encoded, Encoder
+from endoparse.settings import Device
 from endoparse_runtime.catalog import Catalog
 
 # Takes a bundle's served name and a stack of pictures. It is called from several threads.
 Encode: TypeAlias = Callable[[str, Image], Encoded]
 
 
-def in_process(catalog: Catalog) -> Encode:
+def in_process(catalog: Catalog, device: Device) -> Encode:
     @cache
     def encoder_of(model: str) -> Encoder:
-        return Encoder(catalog.pinned(model))
+        return Encoder(catalog.pinned(model), device)
 
+    if device not in ("auto", "cpu"):
+        # A GPU that cannot be used should stop the start, and not fail each procedure.
+        encoder_of(catalog.bundles[0].served_name)
     return lambda model, pictures: encoder_of(model).encode(list(pictures))

@@ -1,30 +1,29 @@
 """From the frames topics to the embeddings topics, message for message."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 
-from endoparse_api.v1.pipeline_pb2 import (
-    EmbeddingBatch,
-    EmbeddingsMessage,
-    FrameBatch,
-    FramesMessage,
-    Run,
-)
+from endoparse.models.encoder import Encoded
+from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, EmbeddingsMessage, FramesMessage, Run
 from endoparse_embedding.encoders import Encode, in_process
 from endoparse_runtime import metrics
-from endoparse_runtime.bus import EMBEDDINGS, FRAMES, Lane, drop
+from endoparse_runtime.bus import EMBEDDINGS, FRAMES, Lane, drop, together_or_alone
 from endoparse_runtime.rpc_server import api_error_of
 from endoparse_runtime.surroundings import Surroundings
 from endoparse_runtime.wire import failure_of, is_consistent, packed
 
 # What `max_batch_size` is in a bundle's config.pbtxt.
 _MAX_PICTURES = 64
+_PACK_PICTURES = 24
+_NOTHING = Encoded(np.zeros(0, np.float32), np.zeros(0, np.float32))
 
 
 def start(around: Surroundings) -> None:
     if around.is_alone:
-        encode = in_process(around.catalog)
+        encode = in_process(around.catalog, around.settings.encoder_device)
     else:
         # The base install has no Triton client.
         from endoparse_embedding.triton import TritonEncoder
@@ -40,47 +39,72 @@ class _Embedder:
         self._pools = {lane: ThreadPoolExecutor(requests, f"encode-{lane}") for lane in Lane}
 
     def handle(self, lane: Lane, messages: list[FramesMessage]) -> None:
-        sound = list(filter(_is_sound, messages))
+        packs = _packs(filter(_is_sound, messages))
         # Several requests are in flight, but answers leave in order, or they would make holes.
-        for answer in self._pools[lane].map(self._answer, sound):
-            self._send(lane, answer)
-            metrics.SAMPLES.labels("embedding", lane).inc(len(answer.batch.samples.recorded))
+        for answers in self._pools[lane].map(self._answers, packs):
+            self._send(lane, answers)
+            count = sum(len(each.batch.samples.recorded) for each in answers)
+            metrics.SAMPLES.labels("embedding", lane).inc(count)
 
-    def _answer(self, message: FramesMessage) -> EmbeddingsMessage:
-        run = message.run
-        if message.HasField("end"):
-            return EmbeddingsMessage(run=run, end=message.end)
-        if message.HasField("failure"):
-            return EmbeddingsMessage(run=run, failure=message.failure)
+    def _answers(self, pack: list[FramesMessage]) -> list[EmbeddingsMessage]:
         try:
-            batch = self._lifetime.outlast(lambda: self._embed(run, message.batch))
-            return EmbeddingsMessage(run=run, batch=batch)
+            rows = self._lifetime.outlast(lambda: self._embed(pack))
         except Exception as error:
-            return EmbeddingsMessage(run=run, failure=failure_of(api_error_of(error)))
+            return [_failure(each.run, error) for each in pack]
+        return [_answer(each, encoded) for each, encoded in zip(pack, rows, strict=True)]
 
-    def _embed(self, run: Run, batch: FrameBatch) -> EmbeddingBatch:
-        if not batch.pictures:
-            return EmbeddingBatch(samples=batch.samples)
-        pictures = np.frombuffer(batch.pictures, np.uint8).reshape(-1, run.side_px, run.side_px, 3)
-        embeddings, probabilities = self._encode(run.model, pictures)
-        return EmbeddingBatch(
-            samples=batch.samples,
-            embeddings=packed(embeddings),
-            probabilities=packed(probabilities),
-        )
+    def _embed(self, pack: list[FramesMessage]) -> list[Encoded]:
+        """One call of the encoder, and each message's rows of its answer."""
+        run, content = pack[0].run, b"".join(each.batch.pictures for each in pack)
+        pictures = np.frombuffer(content, np.uint8).reshape(-1, run.side_px, run.side_px, 3)
+        whole = self._encode(run.model, pictures) if content else _NOTHING
+        bounds = accumulate(map(_picture_count, pack), initial=0)
+        return [Encoded(*(each[start:stop] for each in whole)) for start, stop in pairwise(bounds)]
 
-    def _send(self, lane: Lane, answer: EmbeddingsMessage) -> None:
-        try:
-            self._lifetime.outlast(lambda: self._bus.send(EMBEDDINGS, lane, [answer]))
-        except Exception as error:
-            failure = EmbeddingsMessage(run=answer.run, failure=failure_of(api_error_of(error)))
-            self._bus.send(EMBEDDINGS, lane, [failure])
+    def _send(self, lane: Lane, answers: list[EmbeddingsMessage]) -> None:
+        def send(some: list[EmbeddingsMessage]) -> None:
+            self._lifetime.outlast(lambda: self._bus.send(EMBEDDINGS, lane, some))
+
+        together_or_alone(answers, send, lambda each, error: send([_failure(each.run, error)]))
+
+
+def _packs(messages: Iterable[FramesMessage]) -> list[list[FramesMessage]]:
+    """Neighbours that can share a call of the encoder, as live rooms send a picture at a time."""
+    packs: list[list[FramesMessage]] = []
+    for _, alike in groupby(messages, lambda each: (each.run.model, each.run.side_px)):
+        packs.append([])
+        for message in alike:
+            if packs[-1] and sum(map(_picture_count, [*packs[-1], message])) > _PACK_PICTURES:
+                packs.append([])
+            packs[-1].append(message)
+    return packs
+
+
+def _answer(message: FramesMessage, encoded: Encoded) -> EmbeddingsMessage:
+    if message.HasField("end"):
+        return EmbeddingsMessage(run=message.run, end=message.end)
+    if message.HasField("failure"):
+        return EmbeddingsMessage(run=message.run, failure=message.failure)
+    batch = EmbeddingBatch(
+        samples=message.batch.samples,
+        embeddings=packed(encoded.embeddings),
+        probabilities=packed(encoded.probabilities),
+    )
+    return EmbeddingsMessage(run=message.run, batch=batch)
+
+
+def _failure(run: Run, error: Exception) -> EmbeddingsMessage:
+    return EmbeddingsMessage(run=run, failure=failure_of(api_error_of(error)))
+
+
+def _picture_count(message: FramesMessage) -> int:
+    return sum(message.batch.samples.recorded)
 
 
 def _is_sound(message: FramesMessage) -> bool:
     if not message.HasField("batch"):
         return True
-    batch, count = message.batch, sum(message.batch.samples.recorded)
+    batch, count = message.batch, _picture_count(message)
     if count > _MAX_PICTURES:
         cause = "oversized"
     elif len(batch.pictures) != count * message.run.side_px**2 * 3 or not is_consistent(

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from endoparse.video.sampler import Sample, SamplerState, take_sample
 from endoparse.video.sampling import Sampling
@@ -17,7 +17,11 @@ from endoparse_runtime.settings import ServiceSettings
 
 
 def rest_of(
-    stored: Stored, run: Run, position: Position, settings: ServiceSettings
+    stored: Stored,
+    run: Run,
+    position: Position,
+    settings: ServiceSettings,
+    between_samples: Callable[[], None],
 ) -> Iterator[FramesMessage]:
     """Every sample of an accepted recording from the position on, and then the end."""
     if not stored.parts:
@@ -33,7 +37,9 @@ def rest_of(
         )
 
     def samples() -> Iterator[tuple[Sample, SamplerState]]:
-        yield from ((sample, sampling.state) for sample in sampling)
+        for sample in sampling:
+            yield sample, sampling.state
+            between_samples()
         while gap_until_seconds > sampling.end_seconds and sampling.state.next_index < stop_index():
             sampling.state, gap = take_sample(sampling.state, None, run.side_px)
             yield gap, sampling.state

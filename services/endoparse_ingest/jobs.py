@@ -13,7 +13,15 @@ from endoparse_runtime.bus import Lane
 from endoparse_runtime.database import Database
 
 _RECHECK_SECONDS = 1.0
+# A look costs as much as several live frames do, so a room that is getting on has fewer.
+_RECHECK_MOVING_ROOM_SECONDS = 5.0
 _MAX_DOUBLINGS = 4
+_OLDEST_DUE = (
+    jobs.select()
+    .where(jobs.c.lane == sa.bindparam("lane"), jobs.c.due_epoch_seconds <= sa.bindparam("now"))
+    .order_by(jobs.c.created_epoch_seconds)
+    .limit(1)
+)
 
 
 @dataclass
@@ -50,10 +58,20 @@ class Job:
     watch: Watch
     # False once the lease has gone to another worker, or the procedure has been erased.
     is_held: bool = True
+    has_hole: bool = False
 
     @property
     def run(self) -> Run:
         return self.claim.run
+
+    @property
+    def rest_seconds(self) -> float:
+        """How long it can be left alone."""
+        if not self.watch.is_sent:
+            return 0
+        has_just_moved = time.time() - self.watch.moved_epoch_seconds < _RECHECK_SECONDS
+        is_getting_on = self.lane is Lane.LIVE and has_just_moved and not self.has_hole
+        return _RECHECK_MOVING_ROOM_SECONDS if is_getting_on else _RECHECK_SECONDS
 
 
 def enqueue(
@@ -87,13 +105,12 @@ class JobQueue:
 
     def claim(self, lane: Lane) -> Job | None:
         """The oldest job that is due."""
-        due = jobs.select().where(jobs.c.lane == lane, jobs.c.due_epoch_seconds <= time.time())
-        oldest = due.order_by(jobs.c.created_epoch_seconds).limit(1)
+        due = {"lane": lane, "now": time.time()}
         with self._database.reading() as connection:
-            if not connection.execute(oldest).first():
+            if not connection.execute(_OLDEST_DUE, due).first():
                 return None
         with self._database.writing() as connection:
-            row = connection.execute(oldest.with_for_update(skip_locked=True)).first()
+            row = connection.execute(_OLDEST_DUE.with_for_update(skip_locked=True), due).first()
             if row is None:
                 return None
             claim = ClaimRunRequest.FromString(row.claim)
@@ -118,7 +135,7 @@ class JobQueue:
             if is_done:
                 connection.execute(jobs.delete().where(_own(job)))
                 return
-            due_seconds = time.time() + _RECHECK_SECONDS * job.watch.is_sent
+            due_seconds = time.time() + job.rest_seconds
             values = {"holder": None, "due_epoch_seconds": due_seconds, "watch": asdict(job.watch)}
             connection.execute(jobs.update().where(_own(job)), values)
 

@@ -6,12 +6,15 @@ and goes back to it when messages have been lost. So ingest needs no checkpoint 
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 
-from endoparse_api.v1.internal_pb2 import GetPositionRequest, Position
+from endoparse_api.errors import ApiError
+from endoparse_api.v1.internal_pb2 import GetLiveDelayRequest, GetPositionRequest, Position
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub, TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import FramesMessage
 from endoparse_ingest.decoding import refill, rest_of
 from endoparse_ingest.jobs import Job, JobQueue
+from endoparse_ingest.pace import Pace
 from endoparse_ingest.shelf import Shelf
 from endoparse_ingest.stored import Stored
 from endoparse_ingest.tables import State
@@ -34,6 +37,7 @@ class Worker:
         self._settings, self._lifetime, self._bus = around.settings, around.lifetime, around.bus
         self._shelf, self._queue, self._registry = shelf, queue, registry
         self._temporal = TemporalServiceStub(around.channel(self._settings.temporal_address))
+        self._pace = Pace(self._are_rooms_late, self._lifetime.pause)
 
     def step(self, lane: Lane) -> bool:
         """Take one job as far as it can go for now. False if none is due."""
@@ -57,7 +61,8 @@ class Worker:
         try:
             with self._shelf.open(job.run.procedure_id) as stored:
                 if stored.row.state == State.ACCEPTED:
-                    messages = rest_of(stored, job.run, position, self._settings)
+                    wait = self._pace.wait if job.lane is Lane.BULK else self._lifetime.pause
+                    messages = rest_of(stored, job.run, position, self._settings, wait)
                     return self._send(job, stored, position, messages)
                 # Live input may not have stored the missing samples yet, so keep looking.
                 job.watch.has_refilled = False
@@ -96,12 +101,20 @@ class Worker:
         metrics.SAMPLES.labels("ingest", job.lane).inc(len(message.batch.samples.recorded))
 
     def _has_lost(self, job: Job, position: Position) -> bool:
+        job.has_hole = position.HasField("hole_until_index")
         cause = job.watch.loss(position, self._settings.stall_seconds)
         if cause:
             metrics.REPLAYS.labels(cause).inc()
             text = "sending again from sample %d, after a %s"
             _log.info(text, position.next_index, cause, extra=about(job.run.procedure_id))
         return bool(cause)
+
+    def _are_rooms_late(self) -> bool | None:
+        with suppress(ApiError):
+            delay = self._registry.GetLiveDelay(GetLiveDelayRequest(), timeout=1)
+            if delay.HasField("seconds"):
+                return delay.seconds > self._settings.live_delay_seconds
+        return None
 
     def _is_needed(self, job: Job) -> bool:
         return self._lifetime.outlast(lambda: self._registry.ClaimRun(job.claim)).is_needed

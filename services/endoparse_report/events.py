@@ -1,54 +1,65 @@
 """Live findings: storing them as they come, and giving them out from any point."""
 
 import re
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+
+import sqlalchemy as sa
 
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Progress, State
-from endoparse_api.v1.pipeline_pb2 import Advance, Run
+from endoparse_api.v1.pipeline_pb2 import FindingsMessage
 from endoparse_api.v1.procedures_pb2 import Event, Outcome
 from endoparse_api.v1.report_pb2 import Findings
-from endoparse_report.procedures import Procedures, row_of, update
+from endoparse_report.lookout import Lookout, Sight
 from endoparse_report.runs import is_awaited
-from endoparse_report.tables import findings
-from endoparse_runtime.lifetime import Lifetime
+from endoparse_report.tables import findings, procedures
+from endoparse_runtime.database import Database
 
 # The run's number, and then how far into the video in milliseconds, or "end".
 _EVENT_ID = re.compile(r"([0-9]{1,9})\.([0-9]{1,12}|end)")
-_POLL_SECONDS = 0.3
+_STANDING = sa.select(*procedures.c["id", "run_number", "state", "findings_at_ms"])
+_MOVE_ON = procedures.update().where(procedures.c.id == sa.bindparam("procedure_id"))
 
 
 class Events:
-    def __init__(self, procedures: Procedures, lifetime: Lifetime) -> None:
-        self._procedures, self._lifetime = procedures, lifetime
-        self._watchers: set[tuple[str, threading.Event]] = set()
+    def __init__(self, database: Database, lookout: Lookout) -> None:
+        self._database, self._lookout = database, lookout
 
-    def store(self, run: Run, advances: list[Advance]) -> None:
-        """Whatever is no later than what has been stored is a repeat."""
-        with self._procedures.changing(run.procedure_id) as (connection, row):
-            known_ms = -1 if row.findings_at_ms is None else row.findings_at_ms
-            newest = max(advances, key=lambda advance: advance.latest.at_seconds)
-            if not is_awaited(row, run) or _ms(newest.latest) <= known_ms:
-                return
-            changes = {_ms(each): each for advance in advances for each in advance.changes}
-            if rows := [
-                {"procedure_id": row.id, "at_ms": at_ms, "findings": each.SerializeToString()}
-                for at_ms, each in changes.items()
-                if at_ms > known_ms
-            ]:
-                connection.execute(findings.insert(), rows)
-            update(
-                connection,
-                row.id,
-                findings=newest.latest.SerializeToString(),
-                findings_at_ms=_ms(newest.latest),
-                progress=to_record(newest.progress, Progress).model_dump(),
-            )
-        for procedure_id, has_news in list(self._watchers):
-            if procedure_id == run.procedure_id:
-                has_news.set()
+    def store(self, groups: Sequence[Sequence[FindingsMessage]]) -> None:
+        """Each group holds one run's advances. Those no later than what is stored are repeats."""
+        if not groups:
+            return
+        ids, moves = [group[0].run.procedure_id for group in groups], []
+        changes: dict[tuple[str, int], bytes] = {}
+        with self._database.writing(*ids) as connection:
+            found = connection.execute(_STANDING.where(procedures.c.id.in_(ids)))
+            rows = {row.id: row for row in found}
+            for procedure_id, group in zip(ids, groups, strict=True):
+                row, advances = rows.get(procedure_id), [each.advance for each in group]
+                if row is None or not is_awaited(row, group[0].run):
+                    continue
+                known_ms = -1 if row.findings_at_ms is None else row.findings_at_ms
+                newest = max(advances, key=lambda advance: advance.latest.at_seconds)
+                if _ms(newest.latest) <= known_ms:
+                    continue
+                news = (each for a in advances for each in a.changes if _ms(each) > known_ms)
+                changes |= {(row.id, _ms(each)): each.SerializeToString() for each in news}
+                moves.append(
+                    {
+                        "procedure_id": row.id,
+                        "findings": newest.latest.SerializeToString(),
+                        "findings_at_ms": _ms(newest.latest),
+                        "progress": to_record(newest.progress, Progress).model_dump(),
+                    }
+                )
+            if changes:
+                connection.execute(
+                    findings.insert().values([(*key, each) for key, each in changes.items()])
+                )
+            if moves:
+                connection.execute(_MOVE_ON, moves)
+        self._lookout.expect_news(ids)
 
     def watch(
         self, procedure_id: str, last_event_id: str, is_wanted: Callable[[], bool]
@@ -58,41 +69,36 @@ class Events:
         if last is None:
             raise ApiError(ErrorReason.INVALID_ARGUMENT, "the last event id is not one of ours")
         run_number, after_ms = int(last[1]), -1 if last[2] == "end" else int(last[2])
-        for _ in self._moments(procedure_id, is_wanted):
-            with self._procedures.database.reading() as connection:
-                row = row_of(connection, procedure_id)
-                if row.run_number != run_number:
-                    run_number, after_ms = row.run_number, -1
-                news = {}
-                if row.findings and row.findings_at_ms > after_ms:
-                    query = findings.select().filter_by(procedure_id=row.id)
-                    changes = connection.execute(query.where(findings.c.at_ms > after_ms))
-                    news = {each.at_ms: each.findings for each in changes}
-                    news[row.findings_at_ms] = row.findings
-            is_over = row.state in (State.COMPLETED, State.FAILED)
+        for sight in self._lookout.sights(procedure_id, is_wanted):
+            if sight.run_number != run_number:
+                run_number, after_ms = sight.run_number, -1
+            is_over = sight.state in (State.COMPLETED, State.FAILED)
             if is_over and last_event_id == f"{run_number}.end":
                 return
-            for after_ms, content in sorted(news.items()):
+            for after_ms, content in sorted(self._news(sight, after_ms).items()):  # noqa: B020
                 yield Event(id=f"{run_number}.{after_ms}", findings=Findings.FromString(content))
             if is_over:
                 outcome = Outcome(
-                    state=row.state, error=row.error, latest_revision=row.latest_revision
+                    state=sight.state, error=sight.error, latest_revision=sight.latest_revision
                 )
                 yield Event(id=f"{run_number}.end", outcome=outcome)
                 return
 
-    def _moments(self, procedure_id: str, is_wanted: Callable[[], bool]) -> Iterator[None]:
-        """When to look: as soon as this replica has stored news, and regularly for the others'."""
-        has_news = threading.Event()
-        self._watchers.add((procedure_id, has_news))
-        try:
-            while is_wanted():
-                yield
-                has_news.wait(_POLL_SECONDS)
-                has_news.clear()
-                self._lifetime.pause()
-        finally:
-            self._watchers.discard((procedure_id, has_news))
+    def _news(self, sight: Sight, after_ms: int) -> dict[int, bytes]:
+        if not sight.findings or sight.findings_at_ms <= after_ms:
+            return {}
+        news = {sight.findings_at_ms: sight.findings}
+        if sight.changed_at_ms is not None and sight.changed_at_ms > after_ms:
+            query = sa.select(*findings.c["at_ms", "findings"]).join(procedures)
+            query = query.where(
+                procedures.c.id == sight.id,
+                # The procedure may have moved on since it was seen, even to another run.
+                procedures.c.run_number == sight.run_number,
+                findings.c.at_ms.between(after_ms + 1, sight.changed_at_ms),
+            )
+            with self._database.reading() as connection:
+                news = {each.at_ms: each.findings for each in connection.execute(query)} | news
+        return news
 
 
 def _ms(each: Findings) -> int:

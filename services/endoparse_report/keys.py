@@ -19,7 +19,7 @@ class KeyStore:
         # The prefix lets a secret scanner know one.
         secret, now = f"endoparse_{secrets.token_urlsafe(32)}", time.time()
         row = {"secret_sha256": key_hash(secret), "created_epoch_seconds": now, **new.model_dump()}
-        with self._database.writing(lock="keys") as connection:
+        with self._database.writing("keys") as connection:
             if connection.execute(keys.select().where(keys.c.name == new.name)).first():
                 raise ApiError(ErrorReason.ALREADY_EXISTS, "a key has, or once had, this name")
             connection.execute(keys.insert(), row)
@@ -42,7 +42,7 @@ class KeyStore:
 
     def revoke(self, name: str, actor: str) -> None:
         revoked = keys.update().where(keys.c.name == name).values(secret_sha256=None)
-        with self._database.writing(lock="keys") as connection:
+        with self._database.writing("keys") as connection:
             if not name.isprintable() or not connection.execute(revoked).rowcount:
                 raise ApiError(ErrorReason.NOT_FOUND, "there is no such key")
             audit.record(connection, actor, audit.Action.REVOKE_KEY, name)

@@ -11,7 +11,7 @@ from endoparse_runtime.database import Database
 
 
 def remember_manifests(database: Database, catalog: Catalog) -> None:
-    with database.writing(lock="manifests") as connection:
+    with database.writing("manifests") as connection:
         for bundle in catalog.bundles:
             model, manifest = bundle.served_name, bundle.manifest.model_dump_json()
             if not connection.execute(manifests.select().filter_by(model=model)).first():

@@ -4,10 +4,12 @@ from endoparse.export.options import Options
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_report.authoring import Authoring
 from endoparse_report.chores import Chores
+from endoparse_report.delays import Delays
 from endoparse_report.delivery.destinations import DeliverySettings
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.events import Events
 from endoparse_report.keys import KeyStore
+from endoparse_report.lookout import Lookout
 from endoparse_report.media import Media
 from endoparse_report.procedures import Procedures
 from endoparse_report.runs import Runs
@@ -22,7 +24,9 @@ class Parts:
         self.database, self.catalog = around.database, around.catalog
         self.procedures = Procedures(self.database)
         self.runs = Runs(self.procedures, self.catalog)
-        self.events = Events(self.procedures, around.lifetime)
+        self.delays = Delays()
+        self.lookout = Lookout(self.database, around.lifetime)
+        self.events = Events(self.database, self.lookout)
         self.delivery_settings = DeliverySettings()
         self.outbox = outbox = Outbox(self.delivery_settings.destinations)
         self.authoring = Authoring(self.procedures, outbox, temporal, settings.max_outside_seconds)

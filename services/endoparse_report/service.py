@@ -22,7 +22,8 @@ def start(around: Surroundings) -> None:
     lifetime.outlast(lambda: remember_manifests(around.database, around.catalog))
     server.add(ProcedureServicer(parts), MediaServicer(parts), QualityServicer(parts))
     server.add(DeliveryServicer(parts), AccessServicer(parts), RegistryServicer(parts))
-    around.bus.subscribe(FINDINGS, Consumer(parts.runs, parts.events, parts.authoring).handle)
+    around.bus.subscribe(FINDINGS, Consumer(parts).handle)
+    lifetime.repeat("lookout", parts.lookout.look, idle_seconds=0)
     lifetime.repeat("chores", parts.chores.do, idle_seconds=1)
 
     def expire() -> bool:

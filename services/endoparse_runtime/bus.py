@@ -15,9 +15,10 @@ from endoparse.timeline.labels import Procedure
 from endoparse_api.v1.pipeline_pb2 import EmbeddingsMessage, FindingsMessage, FramesMessage, Run
 from endoparse_runtime import metrics
 from endoparse_runtime.ids import is_procedure_id
-from endoparse_runtime.lifetime import Lifetime
+from endoparse_runtime.lifetime import Lifetime, is_outage
 
 M = TypeVar("M", FramesMessage, EmbeddingsMessage, FindingsMessage)
+T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
@@ -78,6 +79,22 @@ def by_run(messages: Sequence[M]) -> list[list[M]]:
     for message in messages:
         groups[message.run.procedure_id, message.run.number].append(message)
     return list(groups.values())
+
+
+def together_or_alone(
+    items: list[T], do: Callable[[list[T]], object], fail: Callable[[T, Exception], object]
+) -> None:
+    """Do all at once. If that goes wrong, do each again by itself: a bad one fails alone."""
+    try:
+        do(items)
+    except Exception as error:
+        if is_outage(error):
+            raise
+        if len(items) == 1:
+            fail(items[0], error)
+            return
+        for item in items:
+            together_or_alone([item], do, fail)
 
 
 def drop(stage: str, cause: str, procedure_id: str = "") -> None:

@@ -18,6 +18,10 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 ProcedureId = sa.String(36)
 
 _POSTGRESQL_OPTIONS = {"connect_timeout": 5, "tcp_user_timeout": 30_000}
+_TAKE_LOCKS = sa.text(
+    "SELECT pg_advisory_xact_lock(hashtextextended(name, 0))"
+    " FROM unnest(CAST(:locks AS text[])) AS name"
+)
 
 
 class Database:
@@ -56,14 +60,14 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, lock: str | None = None) -> Iterator[sa.Connection]:
-        """Transactions with the same `lock` run one after another, across all replicas."""
+    def writing(self, *locks: str) -> Iterator[sa.Connection]:
+        """Transactions that share a lock run one after another, across all replicas."""
         with self._turn, _outages(), self.engine.begin() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif lock is not None:
-                key = sa.func.hashtextextended(lock, 0)
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+            elif locks:
+                # Always in one order, so that no two transactions wait for each other.
+                connection.execute(_TAKE_LOCKS, {"locks": sorted(set(locks))})
             yield connection
 
     def scrub(self) -> None:
@@ -80,7 +84,7 @@ class Database:
         config.set_main_option(
             "version_locations", str(files(package) / "migrations").replace("%", "%%")
         )
-        with self.writing(lock="migrations") as connection:
+        with self.writing("migrations") as connection:
             config.attributes.update(connection=connection, table=f"{package}_version")
             try:
                 command.upgrade(config, "head")

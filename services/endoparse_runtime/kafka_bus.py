@@ -1,8 +1,10 @@
 """The bus of a cluster."""
 
 import logging
+import math
 import ssl
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -18,7 +20,10 @@ from endoparse_runtime.settings import ServiceSettings
 _log = logging.getLogger(__name__)
 _HOUR_MS = 3_600_000
 _SEND_TIMEOUT_MS = 15_000
-_POLL_MESSAGES = 32
+_LINGER_MS = 5
+_POLL_MESSAGES = 64
+# A commit costs the broker as much as a message does.
+COMMIT_SECONDS = 1.0
 # For the key, and for the headers of the record and of its batch.
 _ENVELOPE_BYTES = 4096
 
@@ -54,6 +59,7 @@ class KafkaBus(Bus):
                 enable_auto_commit=False,
                 auto_offset_reset="earliest",
                 allow_auto_create_topics=False,
+                metrics_enabled=False,
                 max_poll_records=_POLL_MESSAGES,
                 fetch_max_bytes=8 * self._settings.max_message_bytes,
                 max_partition_fetch_bytes=4 * self._settings.max_message_bytes,
@@ -61,25 +67,38 @@ class KafkaBus(Bus):
                 heartbeat_interval_ms=session_ms // 6,
                 **self._connection,
             )
-            next_offsets: dict[TopicPartition, int] = {}
             try:
-                while not self._lifetime.is_ending:
-                    if polled := consumer.poll(timeout_ms=500):
-                        # 1. Every output is written.
-                        deliver([each.value or b"" for part in polled.values() for each in part])
-                        # 2. Only then do the offsets move. A commit that is lost causes repeats.
-                        consumer.commit_async()
-                        next_offsets |= {p: part[-1].offset + 1 for p, part in polled.items()}
-                    metrics.LAG.labels(topic).set(_lag(consumer, next_offsets))
+                self._read(consumer, topic, deliver)
             finally:
                 consumer.close(autocommit=False, timeout_ms=2000)
+
+    def _read(
+        self, consumer: KafkaConsumer, topic: str, deliver: Callable[[list[bytes]], None]
+    ) -> None:
+        next_offsets: dict[TopicPartition, int] = {}
+        commit_due_seconds = math.inf
+        while not self._lifetime.is_ending:
+            if polled := consumer.poll(timeout_ms=500):
+                # 1. Every output is written.
+                deliver([each.value or b"" for part in polled.values() for each in part])
+                next_offsets |= {p: part[-1].offset + 1 for p, part in polled.items()}
+                commit_due_seconds = min(commit_due_seconds, time.monotonic() + COMMIT_SECONDS)
+            # 2. Only then do the offsets move. A commit that is lost causes repeats.
+            if time.monotonic() >= commit_due_seconds:
+                consumer.commit_async()
+                commit_due_seconds = math.inf
+            metrics.LAG.labels(topic).set(_lag(consumer, next_offsets))
 
     def _ready_producer(self) -> KafkaProducer:
         self.create_topics()
         with self._starting:
             self._producer = self._producer or KafkaProducer(
                 allow_auto_create_topics=False,
-                max_request_size=self._settings.max_message_bytes + _ENVELOPE_BYTES,
+                metrics_enabled=False,
+                # What is sent together travels in one request, and so is fetched together.
+                linger_ms=_LINGER_MS,
+                batch_size=self._settings.max_message_bytes,
+                max_request_size=4 * (self._settings.max_message_bytes + _ENVELOPE_BYTES),
                 max_block_ms=_SEND_TIMEOUT_MS,
                 request_timeout_ms=_SEND_TIMEOUT_MS // 2,
                 delivery_timeout_ms=_SEND_TIMEOUT_MS,

@@ -8,6 +8,7 @@ DROPPED = Counter("endoparse_dropped_messages", "Messages set aside", ["stage", 
 REPLAYS = Counter("endoparse_replays", "Times that samples were sent again", ["cause"])
 OUTCOMES = Counter("endoparse_procedures", "Analyses that have ended", ["outcome"])
 DELIVERIES = Counter("endoparse_deliveries", "Attempts at delivery", ["destination", "outcome"])
+HELD_BACK = Counter("endoparse_held_back_seconds", "Time that files waited for live rooms")
 LAG = Gauge("endoparse_consumer_lag_messages", "Unread in this replica's partitions", ["topic"])
 DELAY = Histogram(
     "endoparse_finding_delay_seconds",

@@ -1,34 +1,50 @@
 """From the embeddings topics to the findings topics, with a checkpoint between."""
 
 import logging
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
+from endoparse.arrays import Floats
 from endoparse.timeline.labels import Procedure
 from endoparse_api.v1.internal_pb2 import Tracks
-from endoparse_api.v1.pipeline_pb2 import (
-    EmbeddingBatch,
-    EmbeddingsMessage,
-    End,
-    FindingsMessage,
-    Run,
-)
+from endoparse_api.v1.pipeline_pb2 import Advance, EmbeddingsMessage, End, FindingsMessage, Run
 from endoparse_runtime import metrics
-from endoparse_runtime.bus import EMBEDDINGS, FINDINGS, Lane, by_run, drop
-from endoparse_runtime.lifetime import is_outage
+from endoparse_runtime.bus import EMBEDDINGS, FINDINGS, Lane, by_run, drop, together_or_alone
 from endoparse_runtime.logs import about
 from endoparse_runtime.rpc_server import api_error_of
 from endoparse_runtime.surroundings import Surroundings
 from endoparse_runtime.wire import failure_of, tracks_message
 from endoparse_temporal.reading import RunReader
-from endoparse_temporal.store import Checkpoint, OvertakenError, Store
+from endoparse_temporal.store import Change, Checkpoint, Loaded, Store
 
+# One run's messages.
+_Group: TypeAlias = list[EmbeddingsMessage]
+_MAX_KNOWN_RUNS = 256
 _log = logging.getLogger(__name__)
 
 
+class _Known(NamedTuple):
+    """The causal network's state at a version of the checkpoint that this consumer saved."""
+
+    version: int
+    memory: Floats
+
+
+_UNKNOWN = _Known(0, np.zeros(0, np.float32))
+
+
+class _Step(NamedTuple):
+    group: _Group
+    memory: Floats
+    change: Change
+    advance: Advance | None
+
+
 class Consumer:
-    """It keeps nothing of a run in memory, so a rebalance has nothing to hand over."""
+    """What it knows of a run is in the database too, so a rebalance has nothing to hand over."""
 
     def __init__(self, around: Surroundings, store: Store) -> None:
         self._bus, self._store = around.bus, store
@@ -39,72 +55,87 @@ class Consumer:
             return RunReader(catalog.pinned(model), Procedure(procedure), max_outside_seconds)
 
         self._reader_of = reader_of
+        self._memories: dict[Lane, dict[tuple[str, int], _Known]] = {lane: {} for lane in Lane}
 
     def handle(self, lane: Lane, messages: list[EmbeddingsMessage]) -> None:
-        for group in by_run(messages):
-            while not self._try(lane, group):
-                _log.info(
-                    "another consumer got there first", extra=about(group[0].run.procedure_id)
-                )
+        def read(groups: list[_Group]) -> None:
+            while groups := self._try(lane, groups):
+                for group in groups:
+                    procedure_id = group[0].run.procedure_id
+                    _log.info("another consumer got there first", extra=about(procedure_id))
 
-    def _try(self, lane: Lane, messages: list[EmbeddingsMessage]) -> bool:
-        with suppress(OvertakenError):
-            self._commit(lane, messages[0].run, messages)
-            return True
-        return False
+        def fail(group: _Group, error: Exception) -> None:
+            read([[EmbeddingsMessage(run=group[0].run, failure=failure_of(api_error_of(error)))]])
 
-    def _commit(self, lane: Lane, run: Run, messages: list[EmbeddingsMessage]) -> None:
-        """A crash between any two steps leads only to their being done again."""
-        # 1. Read the checkpoint. An erased run has none, and stays erased.
-        loaded = self._store.load(run)
-        if loaded is None:
-            return
-        checkpoint, waiting = loaded
-        outcome = checkpoint.outcome
-        if outcome is None:
-            last, tracks = None, None
-            if failures := [each.failure for each in messages if each.HasField("failure")]:
-                last = FindingsMessage(run=run, failure=failures[0])
-            try:
-                if last is None:
-                    checkpoint = self._advance(lane, run, checkpoint, waiting, messages)
-                    last, tracks = self._finish(run, checkpoint)
-            except Exception as error:
-                if is_outage(error) or isinstance(error, OvertakenError):
-                    raise
-                last = FindingsMessage(run=run, failure=failure_of(api_error_of(error)))
-            if last is None:
-                return
-            # 4. Save the outcome before announcing it, since report will ask for the tracks.
-            outcome = last.SerializeToString()
-            self._store.conclude(run, checkpoint, outcome, tracks)
-        # 5. Announce it; and again at any repeat, as the first word may have been lost.
-        self._bus.send(FINDINGS, lane, [FindingsMessage.FromString(outcome)])
-        # 6. The bus commits the offsets.
+        together_or_alone(by_run(messages), read, fail)
 
-    def _advance(
-        self,
-        lane: Lane,
-        run: Run,
-        before: Checkpoint,
-        waiting: list[EmbeddingBatch],
-        messages: list[EmbeddingsMessage],
-    ) -> Checkpoint:
-        reader, batches = self._reader_of(run.model, run.procedure), list(waiting)
-        for batch in (each.batch for each in messages if each.HasField("batch")):
+    def _try(self, lane: Lane, groups: list[_Group]) -> list[_Group]:
+        """Gives the groups whose checkpoints have changed meanwhile, to be tried again.
+
+        A crash between any two steps leads only to their being done again.
+        """
+        runs, memories = [group[0].run for group in groups], self._memories[lane]
+        known = [memories.pop(_key(run), _UNKNOWN) for run in runs]
+        # 1. Read the checkpoints. An erased run has none, and stays erased.
+        found = self._store.load(runs, [each.version for each in known])
+        steps, ending = [], []
+        for group, loaded, (_, memory) in zip(groups, found, known, strict=True):
+            if loaded is None:
+                continue
+            if loaded.checkpoint.outcome or any(each.HasField("failure") for each in group):
+                ending.append((group, loaded.checkpoint))
+            else:
+                steps.append(self._step(group, loaded, memory))
+        # 2. Send the findings. Sent twice they are the same, and report drops the repeat.
+        findings = [
+            FindingsMessage(run=s.change.run, advance=s.advance) for s in steps if s.advance
+        ]
+        self._bus.send(FINDINGS, lane, findings)
+        # 3. Save the states, the positions and the embeddings in one transaction.
+        stale = []
+        for step, is_saved in zip(steps, self._store.save([s.change for s in steps]), strict=True):
+            run, before, after, *_ = step.change
+            if not is_saved:
+                stale.append(step.group)
+                continue
+            metrics.SAMPLES.labels("temporal", lane).inc(after.next_index - before.next_index)
+            memories[_key(run)] = _Known(before.version + 1, step.memory)
+            ending.append((step.group, replace(after, version=before.version + 1)))
+        while len(memories) > _MAX_KNOWN_RUNS:
+            del memories[next(iter(memories))]
+        return stale + [each[0] for each in ending if not self._conclude(lane, *each)]
+
+    def _step(self, group: _Group, loaded: Loaded, memory: Floats) -> _Step:
+        run, batches = group[0].run, list(loaded.waiting)
+        reader = self._reader_of(run.model, run.procedure)
+        for batch in (each.batch for each in group if each.HasField("batch")):
             if reader.is_sound(batch):
                 batches.append(batch)
             else:
                 drop(EMBEDDINGS.name, "malformed", run.procedure_id)
-        end = next((each.end for each in messages if each.HasField("end")), None)
-        after, kept, advance = reader.step(run, before, batches, end)
-        # 2. Send the findings. Sent twice they are the same, and report drops the repeat.
-        if advance:
-            self._bus.send(FINDINGS, lane, [FindingsMessage(run=run, advance=advance)])
-        # 3. Save the state, the position and the embeddings in one transaction.
-        self._store.save(run, before, after, kept)
-        metrics.SAMPLES.labels("temporal", lane).inc(after.next_index - before.next_index)
-        return replace(after, version=before.version + 1)
+        end = next((each.end for each in group if each.HasField("end")), None)
+        memory = reader.recall(loaded.memory) if loaded.memory else memory
+        return _Step(group, memory, *reader.step(run, loaded.checkpoint, memory, batches, end))
+
+    def _conclude(self, lane: Lane, group: _Group, checkpoint: Checkpoint) -> bool:
+        """End the run, if it has come to that. False if its checkpoint has changed meanwhile."""
+        run, outcome = group[0].run, checkpoint.outcome
+        if outcome is None:
+            last: FindingsMessage | None
+            if failures := [each.failure for each in group if each.HasField("failure")]:
+                last, tracks = FindingsMessage(run=run, failure=failures[0]), None
+            else:
+                last, tracks = self._finish(run, checkpoint)
+            if last is None:
+                return True
+            # 4. Save the outcome before announcing it, since report will ask for the tracks.
+            outcome = last.SerializeToString()
+            self._memories[lane].pop(_key(run), None)
+            if not self._store.conclude(run, checkpoint, outcome, tracks):
+                return False
+        # 5. Announce it; and again at any repeat, as the first word may have been lost.
+        self._bus.send(FINDINGS, lane, [FindingsMessage.FromString(outcome)])
+        return True
 
     def _finish(
         self, run: Run, checkpoint: Checkpoint
@@ -118,3 +149,7 @@ class Consumer:
         reader = self._reader_of(run.model, run.procedure)
         tracks = reader.final_pass(run, self._store.batches(run), end)
         return FindingsMessage(run=run, end=end), tracks_message(tracks)
+
+
+def _key(run: Run) -> tuple[str, int]:
+    return run.procedure_id, run.number

@@ -1,5 +1,6 @@
 """What temporal computes, free of the database and the bus."""
 
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from endoparse.analysis import tracks_of
+from endoparse.arrays import Floats
 from endoparse.live import Findings, LiveReader, LiveState
 from endoparse.models.bundle import Bundle
 from endoparse.models.observations import Observations
@@ -21,15 +23,15 @@ from endoparse_api.v1 import report_pb2
 from endoparse_api.v1.pipeline_pb2 import Advance, EmbeddingBatch, End, Run
 from endoparse_api.v1.procedures_pb2 import Progress
 from endoparse_runtime.wire import is_consistent, packed, unpacked
-from endoparse_temporal.store import Checkpoint
+from endoparse_temporal.store import Change, Checkpoint, StoredMemory
 
 _LIVE_STATE = TypeAdapter(LiveState)
+# A TCN's state is hundreds of times the size of a sample, so it is not stored with each.
+_MAX_MEMORY_LAG_SAMPLES = 50
 
 
 class Step(NamedTuple):
-    checkpoint: Checkpoint
-    # Those read and those still waiting, by the index that each counts from.
-    batches: dict[int, EmbeddingBatch]
+    change: Change
     # None if every batch was a repeat, or lies beyond a hole.
     advance: Advance | None
 
@@ -50,14 +52,29 @@ class RunReader:
             and len(batch.probabilities) == row_bytes * len(spec.labels)
         )
 
+    def recall(self, stored: StoredMemory) -> Floats:
+        """The causal network's state after the last sample read."""
+        memory = self._live.network.initial_state()
+        if stored.content:
+            memory = unpacked(stored.content, *memory.shape)
+        for index, batch in stored.batches:
+            observations = self._observations(batch, index, _stop(batch))
+            deque(self._live.advance(LiveState(), memory, index, observations), maxlen=0)
+        return memory
+
     def step(
-        self, run: Run, before: Checkpoint, batches: Iterable[EmbeddingBatch], end: End | None
+        self,
+        run: Run,
+        before: Checkpoint,
+        memory: Floats,
+        batches: Iterable[EmbeddingBatch],
+        end: End | None,
     ) -> Step:
-        """Read each sample once and in order, however batches repeat, overlap or leave holes."""
-        memory, state = self._live.network.initial_state(), LiveState()
-        if before.live_state:
-            memory = unpacked(before.memory, *memory.shape)
-            state = _LIVE_STATE.validate_json(before.live_state)
+        """Read each sample once and in order, however batches repeat, overlap or leave holes.
+
+        `memory` moves on with them.
+        """
+        state = _LIVE_STATE.validate_json(before.live_state) if before.live_state else LiveState()
         next_index, kept, last = before.next_index, {}, None
         changes: list[Findings] = []
         for batch in sorted(batches, key=lambda each: (each.samples.first_index, _stop(each))):
@@ -77,11 +94,13 @@ class RunReader:
             end_message=end_message,
         )
         if last is None:
-            return Step(after, kept, None)
+            return Step(Change(run, before, after, kept), None)
+        lag_samples = before.memory_lag_samples + next_index - before.next_index
+        is_due = lag_samples > _MAX_MEMORY_LAG_SAMPLES
         after = replace(
             after,
             resume_state=last.resume_state,
-            memory=packed(memory),
+            memory_lag_samples=0 if is_due else lag_samples,
             live_state=_LIVE_STATE.dump_json(state),
         )
         done_seconds = round(next_index / run.sample_rate_hz - run.from_seconds, 3)
@@ -92,7 +111,7 @@ class RunReader:
             progress=Progress(done_seconds=done_seconds, total_seconds=total_seconds),
             taken_epoch_seconds=last.taken_epoch_seconds,
         )
-        return Step(after, kept, advance)
+        return Step(Change(run, before, after, kept, packed(memory) if is_due else None), advance)
 
     def final_pass(
         self, run: Run, batches: Iterable[tuple[int, EmbeddingBatch]], end: End

@@ -1,7 +1,9 @@
 """Reading and saving checkpoints."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,6 +12,10 @@ from endoparse_api.v1.internal_pb2 import Position, Tracks
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, Run
 from endoparse_runtime.database import Database
 from endoparse_temporal import tables
+
+_UPDATE = tables.checkpoints.update().filter_by(
+    procedure_id=sa.bindparam("id"), run_number=sa.bindparam("number")
+)
 
 
 @dataclass(frozen=True)
@@ -20,68 +26,90 @@ class Checkpoint:
     version: int = 0
     hole_until_index: int | None = None
     resume_state: bytes = b""
-    memory: bytes = b""
+    memory_lag_samples: int = 0
     live_state: bytes = b""
     end_message: bytes | None = None
     outcome: bytes | None = None
 
 
-class OvertakenError(Exception):
-    """Another consumer has saved this run since it was read, or it has been erased."""
+class StoredMemory(NamedTuple):
+    """What the causal network's state can be worked out from."""
+
+    # Empty before the first sample.
+    content: bytes
+    # Those read since, by the index that each counts from.
+    batches: list[tuple[int, EmbeddingBatch]]
+
+
+class Loaded(NamedTuple):
+    checkpoint: Checkpoint
+    # The batches that lie beyond a hole.
+    waiting: list[EmbeddingBatch]
+    # None if the caller knows this version already.
+    memory: StoredMemory | None
+
+
+class Change(NamedTuple):
+    run: Run
+    before: Checkpoint
+    after: Checkpoint
+    # By the index that each counts from. They replace all that were waiting.
+    batches: Mapping[int, EmbeddingBatch]
+    # None leaves it as it is.
+    memory: bytes | None = None
 
 
 class Store:
+    """A save is refused if another consumer has saved the run since it was read, or it is erased.
+
+    Runs are loaded and saved together, since a transaction costs more than a live sample does.
+    """
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def load(self, run: Run) -> tuple[Checkpoint, list[EmbeddingBatch]] | None:
-        """The checkpoint and the batches that wait beyond a hole; None once erased."""
-        table, batches = tables.checkpoints, tables.batches
+    def load(self, runs: Sequence[Run], known_versions: Sequence[int]) -> list[Loaded | None]:
+        """None for a run that has been erased."""
         with self._database.reading() as connection:
-            columns = [table.c[name] for name in Checkpoint.__dataclass_fields__]
-            row = connection.execute(sa.select(*columns).where(_of(table, run))).first()
-            if row is None:
-                is_erased = _is_erased(connection, run.procedure_id)
-                return None if is_erased else (Checkpoint(_first_index(run)), [])
-            if row.hole_until_index is None:
-                return Checkpoint(*row), []
-            beyond = _of(batches, run) & (batches.c.from_index >= row.next_index)
-            waiting = connection.scalars(sa.select(batches.c.batch).where(beyond))
-            return Checkpoint(*row), list(map(EmbeddingBatch.FromString, waiting))
+            rows = _rows(connection, runs, Checkpoint.__dataclass_fields__)
+            return [
+                _loaded(connection, *each) for each in zip(runs, rows, known_versions, strict=True)
+            ]
 
-    def save(
-        self, run: Run, before: Checkpoint, after: Checkpoint, batches: Mapping[int, EmbeddingBatch]
-    ) -> None:
-        """`batches`, by the index that each counts from, replace all that were waiting."""
+    def save(self, changes: Sequence[Change]) -> list[bool]:
+        """Whether each was saved."""
+        if not changes:
+            return []
         table = tables.batches
-        with self._database.writing(run.procedure_id) as connection:
-            _replace(connection, run, before, after)
-            if before.hole_until_index is not None:
-                waiting = _of(table, run) & (table.c.from_index >= before.next_index)
-                connection.execute(table.delete().where(waiting))
-            if batches:
-                rows = [
+        with self._database.writing(*(each.run.procedure_id for each in changes)) as connection:
+            are_saved = _replace(connection, changes)
+            rows = []
+            for run, before, _, batches, _ in compress(changes, are_saved):
+                if before.hole_until_index is not None:
+                    connection.execute(table.delete().where(_from(run, before.next_index)))
+                rows += [
                     _key(run) | {"from_index": index, "batch": batch.SerializeToString()}
                     for index, batch in batches.items()
                 ]
+            if rows:
                 connection.execute(table.insert(), rows)
+        return are_saved
 
-    def batches(self, run: Run) -> Iterator[tuple[int, EmbeddingBatch]]:
-        table = tables.batches
-        query = sa.select(table.c.from_index, table.c.batch).where(_of(table, run))
+    def batches(self, run: Run) -> list[tuple[int, EmbeddingBatch]]:
         with self._database.reading() as connection:
-            rows = connection.execute(query.order_by(table.c.from_index)).all()
-        return ((index, EmbeddingBatch.FromString(batch)) for index, batch in rows)
+            return _batches(connection, run, 0)
 
-    def conclude(self, run: Run, before: Checkpoint, outcome: bytes, tracks: Tracks | None) -> None:
+    def conclude(self, run: Run, before: Checkpoint, outcome: bytes, tracks: Tracks | None) -> bool:
         """Keep the outcome and the tracks, and nothing that only led to them."""
         after = Checkpoint(before.next_index, resume_state=before.resume_state, outcome=outcome)
         with self._database.writing(run.procedure_id) as connection:
-            _replace(connection, run, before, after)
+            if not all(_replace(connection, [Change(run, before, after, {}, b"")])):
+                return False
             connection.execute(tables.batches.delete().where(_of(tables.batches, run)))
             if tracks:
                 row = _key(run) | {"tracks": tracks.SerializeToString()}
                 connection.execute(tables.tracks.insert(), row)
+        return True
 
     def position(self, run: Run) -> Position:
         table = tables.checkpoints
@@ -106,19 +134,67 @@ class Store:
         self._database.scrub()
 
 
-def _replace(connection: sa.Connection, run: Run, before: Checkpoint, after: Checkpoint) -> None:
+def _rows(
+    connection: sa.Connection, runs: Sequence[Run], columns: Iterable[str]
+) -> list[sa.Row[Any] | None]:
+    """Each run's checkpoint: its key, and then these columns."""
+    table = tables.checkpoints
+    query = sa.select(*(table.c[name] for name in ("procedure_id", "run_number", *columns)))
+    ours = query.where(table.c.procedure_id.in_([run.procedure_id for run in runs]))
+    found = {(row.procedure_id, row.run_number): row for row in connection.execute(ours)}
+    return [found.get((run.procedure_id, run.number)) for run in runs]
+
+
+def _loaded(
+    connection: sa.Connection, run: Run, row: sa.Row[Any] | None, known_version: int
+) -> Loaded | None:
+    if row is None:
+        is_erased = _is_erased(connection, run.procedure_id)
+        return (
+            None if is_erased else Loaded(Checkpoint(_first_index(run)), [], StoredMemory(b"", []))
+        )
+    table, checkpoint = tables.checkpoints, Checkpoint(*list(row)[2:])
+    if checkpoint.version == known_version and checkpoint.hole_until_index is None:
+        return Loaded(checkpoint, [], None)
+    content = connection.execute(sa.select(table.c.memory).where(_of(table, run))).scalar_one()
+    batches = _batches(connection, run, checkpoint.next_index - checkpoint.memory_lag_samples)
+    read = [(index, batch) for index, batch in batches if index < checkpoint.next_index]
+    waiting = [batch for _, batch in batches[len(read) :]]
+    return Loaded(checkpoint, waiting, StoredMemory(content, read))
+
+
+def _batches(
+    connection: sa.Connection, run: Run, from_index: int
+) -> list[tuple[int, EmbeddingBatch]]:
+    table = tables.batches
+    query = sa.select(table.c.from_index, table.c.batch).order_by(table.c.from_index)
+    rows = connection.execute(query.where(_from(run, from_index)))
+    return [(index, EmbeddingBatch.FromString(batch)) for index, batch in rows]
+
+
+def _replace(connection: sa.Connection, changes: Sequence[Change]) -> list[bool]:
     """What stops a consumer that has lost its partition from overwriting its successor's work."""
-    table, values = tables.checkpoints, asdict(after) | {"version": before.version + 1}
-    if before.version:
-        unchanged = _of(table, run) & (table.c.version == before.version)
-        if not connection.execute(table.update().where(unchanged), values).rowcount:
-            raise OvertakenError
-    elif _is_erased(connection, run.procedure_id) or connection.scalar(
-        sa.select(table.c.version).where(_of(table, run))
-    ):
-        raise OvertakenError
-    else:
-        connection.execute(table.insert(), _key(run) | values)
+    updates, memories, are_saved = [], [], []
+    rows = _rows(connection, [each.run for each in changes], ["version"])
+    for (run, before, after, _, memory), row in zip(changes, rows, strict=True):
+        is_saved = (row.version if row else 0) == before.version
+        is_saved &= bool(row) or not _is_erased(connection, run.procedure_id)
+        are_saved.append(is_saved)
+        values = vars(after) | {"version": before.version + 1}
+        if is_saved and row:
+            key = {"id": run.procedure_id, "number": run.number}
+            updates.append(key | values)
+            memories += [] if memory is None else [key | {"memory": memory}]
+        elif is_saved:
+            new = _key(run) | values | {"memory": memory or b""}
+            connection.execute(tables.checkpoints.insert(), new)
+    for each in filter(None, (updates, memories)):
+        connection.execute(_UPDATE, each)
+    return are_saved
+
+
+def _from(run: Run, index: int) -> sa.ColumnElement[bool]:
+    return _of(tables.batches, run) & (tables.batches.c.from_index >= index)
 
 
 def _is_erased(connection: sa.Connection, procedure_id: str) -> bool:

@@ -16,7 +16,9 @@ checkpoints = sa.Table(
     sa.Column("next_index", sa.Integer, nullable=False),
     sa.Column("hole_until_index", sa.Integer),
     sa.Column("resume_state", sa.LargeBinary, nullable=False),
+    # The causal network's state, as it was this many samples before `next_index`.
     sa.Column("memory", sa.LargeBinary, nullable=False),
+    sa.Column("memory_lag_samples", sa.Integer, nullable=False, server_default="0"),
     sa.Column("live_state", sa.LargeBinary, nullable=False),
     sa.Column("end_message", sa.LargeBinary),
     # The run's last FindingsMessage, once it has one.

@@ -82,7 +82,7 @@ class Analyzer:
     def __init__(self, model: PathLike | Bundle = DEFAULT_BUNDLE, settings: Settings | None = None):
         self.bundle = model if isinstance(model, Bundle) else load_bundle(model)
         self._settings = settings or Settings()
-        self._encoder = Encoder(self.bundle)
+        self._encoder = Encoder(self.bundle, self._settings.encoder_device)
 
     def run(
         self,

@@ -1,11 +1,15 @@
 """What an operator may change, through `ENDOPARSE_*` environment variables."""
 
+from typing import Literal, TypeAlias
+
 from pydantic import PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+Device: TypeAlias = Literal["auto", "cpu", "cuda", "tensorrt"]
+
 
 class Settings(BaseSettings):
-    """Limits on input, and the rule that tells a re-insertion from the next patient."""
+    """Limits on input, the rule that tells a re-insertion from the next patient, and the device."""
 
     model_config = SettingsConfigDict(env_prefix="ENDOPARSE_", frozen=True, allow_inf_nan=False)
 
@@ -15,3 +19,4 @@ class Settings(BaseSettings):
     max_height_px: PositiveInt = 2160
     # Low on purpose: splitting one exam withholds its measures, joining two reports wrong ones.
     max_outside_seconds: PositiveFloat = 60
+    encoder_device: Device = "auto"

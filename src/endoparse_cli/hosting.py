@@ -1,6 +1,7 @@
 """Putting services into a process: all of them for `serve`, or one for a cluster."""
 
 import fcntl
+import gc
 import logging
 import os
 import secrets
@@ -92,7 +93,10 @@ def cluster_bus(settings: ServiceSettings, lifetime: Lifetime) -> "KafkaBus":
 
 def _service(name: str) -> ModuleType:
     """A replica that imports only its own service is back sooner after a kill."""
-    return import_module(f"endoparse_{name}.service")
+    module = import_module(f"endoparse_{name}.service")
+    # Or each full collection would walk all that has been imported, and hold up the live rooms.
+    gc.freeze()
+    return module
 
 
 @contextmanager

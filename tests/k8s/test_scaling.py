@@ -3,6 +3,7 @@
 import pytest
 
 from endoparse_runtime.bus import EMBEDDINGS, FRAMES, Lane
+from endoparse_runtime.kafka_bus import COMMIT_SECONDS
 from endoparse_runtime.settings import ServiceSettings
 from tests.k8s.manifests import built
 
@@ -31,10 +32,12 @@ def test_a_consumer_scales_on_a_lag_that_its_topics_can_reach(name, stage):
     topics = {f"{DEFAULTS.kafka_prefix}.{stage.topic(lane)}" for lane in Lane}
     assert {(each["topic"], each["consumerGroup"]) for each in triggers} == {(t, t) for t in topics}
     assert scaled["maxReplicaCount"] <= DEFAULTS.kafka_partitions
-    for each in triggers:
-        assert variables[each["bootstrapServersFromEnv"]]
-        # What one replica of ingest lets pile up, at the most samples that a message holds.
-        assert int(each["lagThreshold"]) < DEFAULTS.decode_workers * DEFAULTS.window_samples / 32
+    assert all(variables[each["bootstrapServersFromEnv"]] for each in triggers)
+    limits = {each["topic"].rpartition(".")[2]: int(each["lagThreshold"]) for each in triggers}
+    # What one replica of ingest lets pile up, at the most samples that a message holds.
+    assert limits[Lane.BULK] < DEFAULTS.decode_workers * DEFAULTS.window_samples / 32
+    # What 40 rooms send between two commits, which KEDA counts as lag though it has been read.
+    assert limits[Lane.LIVE] >= 40 * 5 * COMMIT_SECONDS
 
 
 def test_an_apply_does_not_reset_a_count_that_keda_keeps():

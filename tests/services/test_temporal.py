@@ -10,12 +10,14 @@ from endoparse import Procedure
 from endoparse.models.bundle import load_bundle
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, End, Run
 from endoparse_runtime.wire import packed, tracks_message
+from endoparse_temporal import reading
 from endoparse_temporal.reading import RunReader
-from endoparse_temporal.store import Checkpoint, OvertakenError, Store
+from endoparse_temporal.store import Change, Checkpoint, Store, StoredMemory
 
 BUNDLE = load_bundle("phantom")
 READER = RunReader(BUNDLE, Procedure.COLONOSCOPY, 60)
 RUN = Run(procedure_id="00000000-0000-0000-0000-000000000001", number=1, sample_rate_hz=5)
+OTHER_RUN = Run(procedure_id="00000000-0000-0000-0000-000000000002", number=1, sample_rate_hz=5)
 COUNT = 40
 END = End(stop_index=COUNT, end_seconds=COUNT / 5)
 RECORDED = np.arange(COUNT) // 4 != 5
@@ -41,14 +43,17 @@ def batch(start, stop):
 
 
 def read(batches):
-    """Each in a step of its own. Gives the checkpoint, the changes and the final tracks."""
+    """Each in a step of its own. Gives the checkpoint, memory, changes and final tracks."""
     checkpoint, stored, changes = Checkpoint(0), {}, []
+    memory = READER.recall(StoredMemory(b"", []))
     for each in batches:
         waiting = [stored.pop(i) for i in list(stored) if i >= checkpoint.next_index]
-        checkpoint, kept, advance = READER.step(RUN, checkpoint, [*waiting, each], END)
+        change, advance = READER.step(RUN, checkpoint, memory, [*waiting, each], END)
+        checkpoint, kept = change.after, change.batches
         stored |= kept
         changes += advance.changes if advance else []
-    return checkpoint, changes, tracks_message(READER.final_pass(RUN, sorted(stored.items()), END))
+    tracks = tracks_message(READER.final_pass(RUN, sorted(stored.items()), END))
+    return checkpoint, packed(memory), changes, tracks
 
 
 @st.composite
@@ -64,42 +69,68 @@ def test_order_overlap_and_repeats_change_nothing(ranges):
     assert read([batch(*each) for each in ranges]) == read([batch(0, COUNT)])
 
 
+def loaded(store, run=RUN):
+    """As a consumer that has never seen the run finds it."""
+    return store.load([run], [0])[0]
+
+
+def deliver(store, start, stop):
+    before, waiting, stored = loaded(store)
+    step = READER.step(RUN, before, READER.recall(stored), [*waiting, batch(start, stop)], None)
+    assert store.save([step.change]) == [True]
+    return step.change
+
+
+def moved(run, before, next_index, batches=()):
+    return Change(run, before, replace(before, next_index=next_index), dict(batches))
+
+
 def test_a_hole_holds_the_position_back_and_says_where_it_ends(database):
     store = Store(database)
 
-    def deliver(start, stop):
-        before, waiting = store.load(RUN)
-        after, kept, _ = READER.step(RUN, before, [*waiting, batch(start, stop)], None)
-        store.save(RUN, before, after, kept)
+    def position_after(start, stop):
+        deliver(store, start, stop)
         position = store.position(RUN)
         return position.next_index, position.hole_until_index, position.resume_state
 
-    assert deliver(0, 10) == (10, 0, b"after 10")
-    assert deliver(25, 40) == (10, 25, b"after 10")
-    assert deliver(8, 30) == (40, 0, b"after 40")
+    assert position_after(0, 10) == (10, 0, b"after 10")
+    assert position_after(25, 40) == (10, 25, b"after 10")
+    assert position_after(8, 30) == (40, 0, b"after 40")
+
+
+def test_another_consumer_recalls_the_memory_though_it_is_seldom_stored(database, monkeypatch):
+    monkeypatch.setattr(reading, "_MAX_MEMORY_LAG_SAMPLES", 8)
+    store, writes = Store(database), 0
+
+    for stop in range(2, COUNT + 1, 2):
+        writes += deliver(store, max(0, stop - 3), stop).memory is not None
+        assert packed(READER.recall(loaded(store).memory)) == read([batch(0, stop)])[1]
+
+    assert writes == COUNT // 10
+    assert store.load([RUN], [COUNT // 2])[0].memory is None
 
 
 @pytest.mark.parametrize("saves_before", [0, 1])
-def test_a_consumer_that_has_been_overtaken_cannot_save(database, saves_before):
+def test_a_consumer_that_has_been_overtaken_saves_only_its_other_runs(database, saves_before):
     store = Store(database)
     for _ in range(saves_before):
-        store.save(RUN, Checkpoint(0), Checkpoint(5), {})
-    stale, _ = store.load(RUN)
-    store.save(RUN, stale, replace(stale, next_index=30), {})
+        store.save([moved(RUN, Checkpoint(0), 5), moved(OTHER_RUN, Checkpoint(0), 5)])
+    stale, other = (loaded(store, run).checkpoint for run in (RUN, OTHER_RUN))
+    store.save([moved(RUN, stale, 30)])
 
-    with pytest.raises(OvertakenError):
-        store.save(RUN, stale, replace(stale, next_index=10), {5: batch(5, 10)})
+    batches = {5: batch(5, 10)}
+    are_saved = store.save([moved(RUN, stale, 10, batches), moved(OTHER_RUN, other, 10, batches)])
 
-    assert store.position(RUN).next_index == 30
-    assert list(store.batches(RUN)) == []
+    assert are_saved == [False, True]
+    assert not store.conclude(RUN, stale, b"an outcome", None)
+    assert [store.position(run).next_index for run in (RUN, OTHER_RUN)] == [30, 10]
+    assert [dict(store.batches(run)) for run in (RUN, OTHER_RUN)] == [{}, batches]
 
 
 def test_a_consumer_cannot_save_what_was_erased_since_it_read(database):
     store = Store(database)
-    stale, _ = store.load(RUN)
+    stale = loaded(store).checkpoint
     store.erase(RUN.procedure_id)
 
-    with pytest.raises(OvertakenError):
-        store.save(RUN, stale, replace(stale, next_index=10), {})
-
-    assert store.load(RUN) is None
+    assert store.save([moved(RUN, stale, 10)]) == [False]
+    assert loaded(store) is None

@@ -82,11 +82,13 @@ class Kafka(Process):
             "group.min.session.timeout.ms": 1000,
             "broker.session.timeout.ms": 3000,
             "broker.heartbeat.interval.ms": 500,
+            "log.retention.check.interval.ms": 5000,
+            "log.segment.delete.delay.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 2**21,
         }
         file = folder / "kafka.properties"
         file.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        java = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", f"{installed('kafka')}/*"]
+        java = ["java", "-Xmx512m", "-cp", f"{installed('kafka')}/*"]
         formatting = [
             "kafka.tools.StorageTool",
             "format",

@@ -1,12 +1,13 @@
 """A test's own connection to a cluster's Kafka. Each topic's consumer group has its name."""
 
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
 from kafka.partitioner import murmur2
 
+from endoparse_runtime.bus import TOPICS
 from endoparse_runtime.kafka_bus import connection_options
 
 
@@ -35,6 +36,24 @@ class Topics:
             admin.delete_records(
                 {TopicPartition(record.topic, record.partition): record.offset + 1}
             )
+
+    @contextmanager
+    def retaining(self, seconds):
+        """Every topic keeps its messages for this long, and afterwards as long as it did."""
+
+        def keep(times_ms):
+            with self._admin() as admin:
+                admin.alter_configs(
+                    [
+                        ConfigResource("topic", f"endoparse.{topic}", {"retention.ms": str(ms)})
+                        for topic, ms in times_ms.items()
+                    ]
+                )
+
+        before = {topic: self.settings(topic)["retention.ms"] for topic in TOPICS}
+        keep(dict.fromkeys(TOPICS, 1000 * seconds))
+        yield
+        keep(before)
 
     def lag(self, topic):
         group, partitions = f"endoparse.{topic}", self._partitions(topic)

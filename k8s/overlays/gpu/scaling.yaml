@@ -9,6 +9,7 @@ spec:
 ---
 # Ingest holds back, so lag has a ceiling: 16 to 64 messages for each file being decoded, as a
 # message holds 32 to 8 samples. A threshold must lie under it. See docs/runbook.md#scaling.
+# Live lag has no ceiling, and includes up to a second of what has been read.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata: { name: embedding }
@@ -33,7 +34,7 @@ spec:
         bootstrapServersFromEnv: ENDOPARSE_KAFKA_SERVERS
         topic: endoparse.frames.live
         consumerGroup: endoparse.frames.live
-        lagThreshold: "24"
+        lagThreshold: "200"
         offsetResetPolicy: earliest
         sasl: scram_sha512
         tls: enable
@@ -62,7 +63,7 @@ spec:
         bootstrapServersFromEnv: ENDOPARSE_KAFKA_SERVERS
         topic: endoparse.embeddings.live
         consumerGroup: endoparse.embeddings.live
-        lagThreshold: "24"
+        lagThreshold: "200"
         offsetResetPolicy: earliest
         sasl: scram_sha512
         tls: enable

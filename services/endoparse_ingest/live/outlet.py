@@ -1,5 +1,6 @@
 """Sending live samples without ever holding up the recording."""
 
+import time
 from contextlib import suppress
 from queue import Empty, Full, Queue
 
@@ -9,6 +10,9 @@ from endoparse_runtime import metrics
 from endoparse_runtime.bus import FRAMES, Bus, Lane
 
 _MAX_WAITING_MESSAGES = 256
+# The rooms' samples leave together, and so share each request and transaction downstream.
+# This is just under a sample's period at 5 Hz, so a room that is alone does not wait.
+_TICK_SECONDS = 0.18
 
 
 class Outlet:
@@ -17,6 +21,7 @@ class Outlet:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self._waiting: Queue[FramesMessage] = Queue(_MAX_WAITING_MESSAGES)
+        self._due_seconds = 0.0
 
     def offer(self, message: FramesMessage) -> None:
         try:
@@ -27,6 +32,8 @@ class Outlet:
     def step(self) -> bool:
         with suppress(Empty):
             messages = [self._waiting.get(timeout=0.5)]
+            time.sleep(max(0, self._due_seconds - time.monotonic()))
+            self._due_seconds = time.monotonic() + _TICK_SECONDS
             messages += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
             try:
                 self._bus.send(FRAMES, Lane.LIVE, messages)

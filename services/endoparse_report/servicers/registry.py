@@ -17,6 +17,7 @@ from endoparse_runtime.ids import is_gone
 class RegistryServicer(RegistryServiceServicer):
     def __init__(self, parts: Parts) -> None:
         self._runs, self._keys, self._database = parts.runs, parts.keys, parts.database
+        self._delays = parts.delays
 
     def PlanRun(self, request: internal.PlanRunRequest, context: ServicerContext) -> Run:
         run = self._runs.plan(request.procedure_id)
@@ -40,6 +41,11 @@ class RegistryServicer(RegistryServiceServicer):
     ) -> Empty:
         self._runs.refuse_recording(request.procedure_id, request.failure)
         return Empty()
+
+    def GetLiveDelay(
+        self, request: internal.GetLiveDelayRequest, context: ServicerContext
+    ) -> internal.LiveDelay:
+        return internal.LiveDelay(seconds=self._delays.live_seconds())
 
     def FindKey(
         self, request: internal.FindKeyRequest, context: ServicerContext

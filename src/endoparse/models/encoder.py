@@ -1,13 +1,22 @@
 """The frame encoder: pictures in; an embedding and label probabilities for each, out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from endoparse.arrays import Floats, Image
 from endoparse.models.bundle import Bundle
-from endoparse.models.onnx import Network
+from endoparse.models.onnx import CUDA, TENSORRT, Network, installed_providers
+from endoparse.settings import Device
+
+# Of the largest output. It leaves room for a GPU's other order of sums.
+_TOLERANCE = 0.01
+# A GPU always gets this many, so that one set of kernels gives every answer.
+_GPU_BATCH_PICTURES = 16
+_FULL_PRECISION = {CUDA: {"use_tf32": "0"}}
+_PROVIDERS = {"cuda": _FULL_PRECISION, "tensorrt": {TENSORRT: {}, **_FULL_PRECISION}}
 
 
 class Encoded(NamedTuple):
@@ -20,13 +29,59 @@ class Encoded(NamedTuple):
 class Encoder:
     """Runs the bundle's encoder in this process. It holds no state and is safe across threads."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self._network = Network(bundle.read(bundle.manifest.encoder.file))
+    def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
+        """A GPU that is named and cannot be used raises `ValueError`. "auto" then takes the CPU."""
+        content = bundle.read(bundle.manifest.encoder.file)
+        self._side_px = bundle.manifest.encoder.preprocessing.side_px
+        # One at a time is the fastest on a CPU, as it stays in cache, and makes batching moot.
+        self._network, self._batch_pictures = Network(content), 1
+        if device == "cpu":
+            return
+        try:
+            self._network = self._on_gpu(content, "cuda" if device == "auto" else device)
+            self._batch_pictures = _GPU_BATCH_PICTURES
+        except ValueError:
+            if device != "auto":
+                raise
+
+    @property
+    def provider(self) -> str:
+        """ONNX Runtime's name for what it runs on."""
+        return self._network.provider
 
     def encode(self, pictures: Sequence[Image]) -> Encoded:
-        # One at a time is the fastest on a CPU, as it stays in cache, and makes batching moot.
-        rows = [
-            self._network.run({"pictures": picture[None]}, "embeddings", "probabilities")
-            for picture in pictures
-        ]
-        return Encoded(*(np.concatenate(column) for column in zip(*rows, strict=True)))
+        return encode_in_batches(self._network, pictures, self._batch_pictures)
+
+    def agrees_with(self, encode: Callable[[Image], Encoded]) -> bool:
+        """Tries noise in two tints, so that swapped channels or rows of a batch would show."""
+        limits = np.array([(256, 128, 64), (32, 96, 192)]).reshape(2, 1, 1, 3)
+        shape = (2, self._side_px, self._side_px, 3)
+        pictures = np.random.default_rng(0).integers(limits, size=shape).astype(np.uint8)
+        return all(
+            np.shape(theirs) == ours.shape
+            and np.allclose(theirs, ours, rtol=0, atol=_TOLERANCE * np.abs(ours).max())
+            for theirs, ours in zip(encode(pictures), self.encode(list(pictures)), strict=True)
+        )
+
+    def _on_gpu(self, content: bytes, device: str) -> Network:
+        providers, setting = _PROVIDERS[device], f"ENDOPARSE_ENCODER_DEVICE is {device}"
+        wanted = next(iter(providers))
+        if wanted not in installed_providers():
+            raise ValueError(f"{setting}, which needs onnxruntime-gpu in place of onnxruntime")
+        network = Network(content, providers)
+        if network.provider != wanted:
+            raise ValueError(f"{setting}, but ONNX Runtime finds no GPU or no libraries for it")
+        on_gpu = partial(encode_in_batches, network, size=_GPU_BATCH_PICTURES)
+        if not self.agrees_with(lambda pictures: on_gpu(list(pictures))):
+            raise ValueError(f"{setting}, but its answers differ from the CPU's")
+        return network
+
+
+def encode_in_batches(network: Network, pictures: Sequence[Image], size: int) -> Encoded:
+    """The last batch is filled up with copies, whose answers are left out."""
+    padded = [*pictures] + [pictures[-1]] * (-len(pictures) % size)
+    rows = [
+        network.run({"pictures": np.stack(padded[at : at + size])}, "embeddings", "probabilities")
+        for at in range(0, len(padded), size)
+    ]
+    return Encoded(*(np.concatenate(column)[: len(pictures)] for column in zip(*rows, strict=True)))

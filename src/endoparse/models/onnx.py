@@ -1,7 +1,9 @@
 """The one place that imports ONNX Runtime."""
 
 import os
+import sys
 from collections.abc import Mapping
+from contextlib import nullcontext, redirect_stdout
 from typing import Any
 
 from numpy.typing import NDArray
@@ -13,18 +15,34 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
+CPU, CUDA, TENSORRT = (f"{each}ExecutionProvider" for each in ("CPU", "CUDA", "Tensorrt"))
+
+
+def installed_providers() -> list[str]:
+    """Those that this build has. Whether the machine can run one shows only on loading a graph."""
+    return list(onnxruntime.get_available_providers())
+
 
 class Network:
-    """An ONNX graph on one CPU thread.
+    """An ONNX graph on one CPU thread, or on the first of `providers` that works here.
 
     The decoder already fills the cores, and one thread gives the same sums on any machine size.
     """
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(
+        self, content: bytes, providers: Mapping[str, Mapping[str, str]] | None = None
+    ) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        # It prints why a provider fails, and standard output may be promised to JSON.
+        with redirect_stdout(sys.stderr) if providers else nullcontext():
+            if providers:
+                onnxruntime.preload_dlls()
+            chosen = [*(providers or {}).items(), (CPU, {})]
+            self._session = onnxruntime.InferenceSession(content, options, chosen)
+        self._session.disable_fallback()
+        self.provider: str = self._session.get_providers()[0]
 
     def input_shape(self, name: str) -> list[int]:
         return next(list(each.shape) for each in self._session.get_inputs() if each.name == name)

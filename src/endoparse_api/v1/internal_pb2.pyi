@@ -266,6 +266,47 @@ class RefuseRecordingRequest(_message.Message):
 Global___RefuseRecordingRequest: _TypeAlias = RefuseRecordingRequest  # noqa: Y015
 
 @_typing.final
+class GetLiveDelayRequest(_message.Message):
+    """The request of GetLiveDelay."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetLiveDelayRequest: _TypeAlias = GetLiveDelayRequest  # noqa: Y015
+
+@_typing.final
+class LiveDelay(_message.Message):
+    """From taking a live sample to storing its findings."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECONDS_FIELD_NUMBER: _builtins.int
+    seconds: _builtins.float
+    """The longest of late. Unset while no room is live."""
+    def __init__(
+        self,
+        *,
+        seconds: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_seconds", b"_seconds", "seconds", b"seconds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seconds", b"_seconds", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__seconds: _TypeAlias = _typing.Literal["seconds"]  # noqa: Y015
+    _WhichOneofArgType__seconds: _TypeAlias = _typing.Literal["_seconds", b"_seconds"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seconds) -> _WhichOneofReturnType__seconds | None: ...
+
+Global___LiveDelay: _TypeAlias = LiveDelay  # noqa: Y015
+
+@_typing.final
 class FindKeyRequest(_message.Message):
     """The request of FindKey."""
 

@@ -53,6 +53,11 @@ class RegistryServiceStub:
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.RefuseRecordingRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.GetLiveDelay = channel.unary_unary(
+                '/endoparse.v1.RegistryService/GetLiveDelay',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.GetLiveDelayRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_internal__pb2.LiveDelay.FromString,
+                _registered_method=True)
         self.FindKey = channel.unary_unary(
                 '/endoparse.v1.RegistryService/FindKey',
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.FindKeyRequest.SerializeToString,
@@ -85,6 +90,13 @@ class RegistryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetLiveDelay(self, request, context):
+        """Says how late the live findings are that this replica has been storing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FindKey(self, request, context):
         """Finds the API key with this hash.
         """
@@ -109,6 +121,11 @@ def add_RegistryServiceServicer_to_server(servicer, server):
                     servicer.RefuseRecording,
                     request_deserializer=endoparse_dot_v1_dot_internal__pb2.RefuseRecordingRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'GetLiveDelay': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLiveDelay,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.GetLiveDelayRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_internal__pb2.LiveDelay.SerializeToString,
             ),
             'FindKey': grpc.unary_unary_rpc_method_handler(
                     servicer.FindKey,
@@ -198,6 +215,33 @@ class RegistryService:
             '/endoparse.v1.RegistryService/RefuseRecording',
             endoparse_dot_v1_dot_internal__pb2.RefuseRecordingRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLiveDelay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.RegistryService/GetLiveDelay',
+            endoparse_dot_v1_dot_internal__pb2.GetLiveDelayRequest.SerializeToString,
+            endoparse_dot_v1_dot_internal__pb2.LiveDelay.FromString,
             options,
             channel_credentials,
             insecure,

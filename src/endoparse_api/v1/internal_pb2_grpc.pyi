@@ -44,6 +44,8 @@ class RegistryServiceStub:
     """Marks the procedure as processing if this run is new, and says whether it still needs it."""
     RefuseRecording: _grpc.UnaryUnaryMultiCallable[_internal_pb2.RefuseRecordingRequest, _empty_pb2.Empty]
     """Marks a procedure that has no recording as failed."""
+    GetLiveDelay: _grpc.UnaryUnaryMultiCallable[_internal_pb2.GetLiveDelayRequest, _internal_pb2.LiveDelay]
+    """Says how late the live findings are that this replica has been storing."""
     FindKey: _grpc.UnaryUnaryMultiCallable[_internal_pb2.FindKeyRequest, _internal_pb2.FindKeyResponse]
     """Finds the API key with this hash."""
 
@@ -58,6 +60,8 @@ class RegistryServiceAsyncStub(RegistryServiceStub):
     """Marks the procedure as processing if this run is new, and says whether it still needs it."""
     RefuseRecording: _aio.UnaryUnaryMultiCallable[_internal_pb2.RefuseRecordingRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Marks a procedure that has no recording as failed."""
+    GetLiveDelay: _aio.UnaryUnaryMultiCallable[_internal_pb2.GetLiveDelayRequest, _internal_pb2.LiveDelay]  # type: ignore[assignment]
+    """Says how late the live findings are that this replica has been storing."""
     FindKey: _aio.UnaryUnaryMultiCallable[_internal_pb2.FindKeyRequest, _internal_pb2.FindKeyResponse]  # type: ignore[assignment]
     """Finds the API key with this hash."""
 
@@ -87,6 +91,14 @@ class RegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Marks a procedure that has no recording as failed."""
+
+    @_abc_1.abstractmethod
+    def GetLiveDelay(
+        self,
+        request: _internal_pb2.GetLiveDelayRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_internal_pb2.LiveDelay, _abc.Awaitable[_internal_pb2.LiveDelay]]:
+        """Says how late the live findings are that this replica has been storing."""
 
     @_abc_1.abstractmethod
     def FindKey(
