@@ -4,6 +4,8 @@ UV := .tools/bin/uv
 # --inexact leaves the test tools in place when only the product is asked for.
 ENDOPARSE := $(UV) run --locked --inexact --no-dev --quiet endoparse
 DEVELOP := $(UV) run --locked --all-extras
+# Without bytecode, every process that a test or benchmark starts would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo run serve servers test lint format stubs benchmark
 
@@ -44,11 +46,8 @@ format: $(UV)
 stubs: $(UV)
 	$(DEVELOP) protos/generate
 
-# Each runs, though an earlier one has missed a goal.
 benchmark: $(UV) servers
-	@missed=0; for each in speed cluster queries; do \
-		$(DEVELOP) python -m benchmarks.$$each || missed=1; \
-	done; exit $$missed
+	$(DEVELOP) python -m benchmarks
 
 $(UV):
 	$(PYTHON) -m venv .tools

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.usage import resident_mb
+from benchmarks.usage import resident_mb, stored_mb
 from endoparse import Analyzer
 from endoparse.phantom.script import Script, scene
 from endoparse.timeline.labels import Procedure
@@ -32,6 +32,8 @@ from tests.support.videos import write
 
 CALLERS = 6
 MAX_GROWTH = 1.25
+# Audit records and tombstones stay for good, and Kafka's own topics have lives of their own.
+MAX_DISK_GROWTH_MB = 20
 SETTINGS = {
     "max_message_bytes": 500_000,
     "window_samples": 64,
@@ -123,6 +125,17 @@ def memory_after(cluster, cases, count):
     return sum(resident_mb(each.pid) for each in ours)
 
 
+def disks_mb(cluster):
+    """Once PostgreSQL has vacuumed, and Kafka has been told that every message's time is up."""
+    with cluster.database.engine.connect() as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM")
+        size_bytes = connection.exec_driver_sql("SELECT pg_database_size('postgres')").scalar()
+    folder = cluster.folder / "kafka"
+    with cluster.topics.retaining(1):
+        eventually(lambda: stored_mb(folder.glob("endoparse.*/*.log*")) < 0.1, 180, 1)
+    return {"PostgreSQL": size_bytes / 1e6, "Kafka": stored_mb(folder.rglob("*"))}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--procedures", type=int, default=200)
@@ -135,6 +148,7 @@ def main():
 
     with Cluster(folder, replicas=2, **SETTINGS) as cluster:
         before_mb = memory_after(cluster, cases, calm)
+        disks_before_mb = disks_mb(cluster)
         outcomes, inflicted = soak(cluster, cases, arguments)
         after_mb = memory_after(cluster, cases, calm)
 
@@ -144,8 +158,11 @@ def main():
         for row in procedures:
             cluster.client.delete(row.id)
         left_bytes = cluster["s3"].size_bytes("endoparse")
+        unexpired_mb, disks_after_mb = stored_mb((folder / "kafka").rglob("*")), disks_mb(cluster)
 
-    print(f"Faults: {dict(inflicted)}")
+    print(
+        f"Faults: {dict(inflicted)}. Kafka held {unexpired_mb:.0f} MB until messages expired."
+    )
     checks = {
         f"reports equal to analyze's: {dict(outcomes)}": set(outcomes) == {"True"},
         f"{len(procedures)} procedures, {revisions.total()} revisions": (
@@ -158,6 +175,12 @@ def main():
             after_mb <= MAX_GROWTH * before_mb
         ),
         f"bytes in storage once all are erased: {left_bytes}": not left_bytes,
+        **{
+            f"{name}'s disk: {then_mb:.0f} MB before, {disks_after_mb[name]:.0f} MB after": (
+                disks_after_mb[name] <= then_mb + MAX_DISK_GROWTH_MB
+            )
+            for name, then_mb in disks_before_mb.items()
+        },
     }
     for text, holds in checks.items():
         print("ok    " if holds else "FAILED", text)

@@ -106,7 +106,7 @@ def run(*command):
 
 
 def analyze(video):
-    program, out = Path(sys.executable).with_name("endoparse"), video.parent / "reports"
+    program, out = Path(sys.executable).with_name("endoparse"), FOLDER / "reports"
     return run(program, "analyze", video, "--procedure", "colonoscopy", "--out", out)
 
 
@@ -141,6 +141,8 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
 
+    # Untimed: the first run of an installation compiles its imports.
+    analyze(CLIP)
     holds = []
     for b_frames in (0, 3):
         video = video_of(FOLDER, arguments.minutes, b_frames)

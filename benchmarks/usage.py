@@ -1,12 +1,22 @@
 """What running processes have used, from Linux's /proc."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
 def resident_mb(pid):
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     return pages * os.sysconf("SC_PAGESIZE") / 1e6
+
+
+def stored_mb(paths):
+    """By blocks, since Kafka's indexes are sparse. A file may be removed meanwhile."""
+    blocks = 0
+    for path in paths:
+        with suppress(FileNotFoundError):
+            blocks += path.stat().st_blocks
+    return blocks * 512 / 1e6
 
 
 def cpu_seconds(pid):
