@@ -160,9 +160,7 @@ def main():
         left_bytes = cluster["s3"].size_bytes("endoparse")
         unexpired_mb, disks_after_mb = stored_mb((folder / "kafka").rglob("*")), disks_mb(cluster)
 
-    print(
-        f"Faults: {dict(inflicted)}. Kafka held {unexpired_mb:.0f} MB until messages expired."
-    )
+    print(f"Faults: {dict(inflicted)}. Kafka held {unexpired_mb:.0f} MB until messages expired.")
     checks = {
         f"reports equal to analyze's: {dict(outcomes)}": set(outcomes) == {"True"},
         f"{len(procedures)} procedures, {revisions.total()} revisions": (

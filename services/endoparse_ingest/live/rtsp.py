@@ -25,6 +25,8 @@ _OPTIONS = {
 }
 _MAX_REORDER_SECONDS = 2.0
 _FRAME_SECONDS = 0.04
+# Each thread holds a frame back.
+_DECODER_THREADS = 3
 
 
 def arrivals_of(url: str, after_seconds: float | None, settings: Settings) -> Iterator[Arrival]:
@@ -35,7 +37,7 @@ def arrivals_of(url: str, after_seconds: float | None, settings: Settings) -> It
         stream.codec_context.options = limits
         check_frame_size(stream.width, stream.height, settings)
         muxer = Muxer(lambda output: output.add_stream_from_template(stream))
-        decoder = Decoder(container, stream, settings)
+        decoder = Decoder(container, stream, settings, _DECODER_THREADS)
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
         first_seconds = last_seconds = start_seconds = 0.0
         for packet in dropwhile(lambda each: not each.is_keyframe, container.demux(stream)):

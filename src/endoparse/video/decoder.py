@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from endoparse.video.packets import TimedPacket, frame_seconds, stores_shown_tim
 from endoparse.video.recording import check_frame_size
 
 _TICKS_PER_SECOND = 1_000_000
+# A thread whose frame is skipped idles until its next turn, so it takes more of them than cores.
+_FILE_THREADS = min(3 * (os.cpu_count() or 1), 16)
 
 
 class TimedFrame(NamedTuple):
@@ -25,9 +28,9 @@ class TimedFrame(NamedTuple):
 class Decoder:
     """After damage, every frame up to the next key frame is a patchwork, and is left out."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream, settings: Settings) -> None:
+    def __init__(self, container: InputContainer, stream: VideoStream, settings: Settings, threads: int = _FILE_THREADS) -> None:
         self._codec, self._settings = stream.codec_context, settings
-        self._codec.thread_type = "AUTO"
+        self._codec.thread_type, self._codec.thread_count = "AUTO", threads
         self._period_seconds = frame_seconds(stream)
         self._reorders = not stores_shown_times(container)
         # In HEVC, a frame that is flagged as no reference may still be one for a higher layer.
