@@ -40,6 +40,7 @@ def read(folder, text, encoding="utf-8"):
         "\ufeffsep=;\r\nVideo;Start (s);End (s);Label\r\nMay/a.mp4;12,5;65;Cecum\r\n;;;\r\n",
         'Exams, May\n\nLabel\tNote\tFile name\tEnd\tStart\ncecum \t"a\nb"\t a.mp4\t65\t12.5',
         "video,start_frame,end_frame,label\nMay/a.mp4,25,129.0,cecum\n",
+        "video_id,video,start,end,start_frame,end_frame,class,label\n7,a,12.5,65,1,2,B,cecum",
     ],
 )
 def test_each_way_of_saving_it_reads_the_same(text, folder):
@@ -77,6 +78,8 @@ def test_a_file_of_another_kind_is_refused(folder):
         read(folder, HEADING, "utf-16")
     with pytest.raises(UnusableError, match="no heading row"):
         read(folder, "b.mp4,1,2,cecum")
+    with pytest.raises(UnusableError, match="just one column for video"):
+        read(folder, "file,video_id,start,end,label\nb.mp4,7,1,2,tool")
     with pytest.raises(UnusableError, match="another patient"):
         read(folder, "video,start,end,label,Patient ID\nb.mp4,1,2,tool,7\nb.mp4,3,4,tool,8")
     read(folder, HEADING + "b.mp4,1,2,pylorus")
@@ -123,6 +126,21 @@ def test_outside_follows_from_other_labels_where_nobody_marked_it(folder):
     np.testing.assert_array_equal(unmarked["outside"], [NAN, NAN, 0, 0, NAN, NAN])
     (inside,) = map(truth_of, read(folder, HEADING + "a,1,4,inside"))
     np.testing.assert_array_equal(inside["outside"], [1, 0, 0, 0, 1, NAN])
+
+
+@pytest.mark.parametrize(
+    ("rows", "count"),
+    [
+        ("a,0,100,inside", 0),
+        ("a,0,99.5,inside", 0),
+        ("a,10,90,inside", 2),
+        ("a,0,40,inside\na,60,100,inside", 1),
+        ("a,10,90,inside\na,0,10,uncertain", 1),
+    ],
+)
+def test_the_examples_of_outside_are_the_stretches_that_inside_leaves(rows, count, folder):
+    (video,) = read(folder, HEADING + rows)
+    assert video.stretches() == {"outside": count}
 
 
 def test_a_site_implies_its_region_and_a_region_leaves_its_sites_open(folder):

@@ -11,6 +11,7 @@ from endoparse_training.data import public_sets
 from endoparse_training.data.dataset import Sources
 from endoparse_training.data.names import Split
 from endoparse_training.data.still_folders import read_stills
+from endoparse_training.data.stills import truth_of
 from endoparse_training.errors import UnusableError
 
 NAN = float("nan")
@@ -102,7 +103,7 @@ def test_real_colon(tmp_path):
     truth = video.truth(np.array([n is not None for n in levels]), 5, Procedure.COLONOSCOPY)
     np.testing.assert_array_equal(truth["cecum"], [NAN, 0, 0, 0, NAN, 1, NAN, 1, 0, 0])
     np.testing.assert_array_equal(truth["ascending_colon"][-3:], [0, 1, 1])
-    assert np.nansum(truth["ileum"]) == 0
+    np.testing.assert_array_equal(truth["ileum"], [NAN, 0, 0, 0, NAN, 0, NAN, 0, 0, 0])
 
     (tmp_path / "001-002.csv").write_text("frame_filename,GT\n001-002_0.jpg,stomach\n")
     with pytest.raises(UnusableError, match="line 2: 'stomach' is not a label of REAL-Colon"):
@@ -130,3 +131,25 @@ def test_a_picture_filed_under_two_labels_is_one_example_of_both(tmp_path):
         (tmp_path / label / "a.jpg").write_text("the same")
     (still,) = Sources(stills=[tmp_path]).read(Procedure.COLONOSCOPY).stills
     assert still.truth["cecum"] is still.truth["tool"] is True
+
+
+def test_a_still_from_inside_says_only_that(tmp_path):
+    (tmp_path / "stills.csv").write_text("path,label\na.jpg,inside\nb.jpg,inside+tool\nc.jpg,n.a.")
+    inside, tool = read_stills(tmp_path)
+    assert inside.truth == {"outside": False}
+    assert (tool.label, tool.truth) == ("tool", truth_of("tool"))
+
+
+def test_further_columns_count_only_in_the_starter_s_listing(tmp_path):
+    def read(columns):
+        table = ",".join(columns) + "\n" + ",".join(columns.values())
+        (tmp_path / "stills.csv").write_text(table)
+        (s,) = read_stills(tmp_path)
+        return s.origin, s.is_thumbnail, s.is_model_labelled, {"tool", "z_line"} - s.truth.keys()
+
+    columns = {"path": "a.jpg", "label": "esophagus", "dataset": "Kvasir-Instrument"}
+    columns |= {"source": "Olympus#2", "form": "thumbnail", "detail": "barretts"}
+    columns |= {"label_source": "model-labelled"}
+    assert read(columns) == ("", False, False, set())
+    starter_s = columns | {"split": "train", "licence": "CC BY 4.0"}
+    assert read(starter_s) == ("Olympus", True, True, {"tool", "z_line"})

@@ -1,13 +1,14 @@
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from endoparse import Procedure
 from endoparse.timeline.spans import Span
-from endoparse_training.data.dataset import Dataset
+from endoparse_training.data.dataset import Dataset, Sources
 from endoparse_training.data.names import Split
 from endoparse_training.data.stills import Still, truth_of
 from endoparse_training.data.videos import Video
@@ -45,12 +46,14 @@ def test_a_rare_label_is_shared_out_like_the_rest():
     assert Counter(splits[9::10]) == {"train": 6, "val": 2, "test": 2}
 
 
-def test_snapshots_follow_the_video_that_they_are_filed_under(tmp_path):
+@pytest.mark.parametrize("folder", ["", "may/", "may\\"])
+def test_snapshots_follow_the_video_that_they_are_filed_under(folder, tmp_path):
     stills = []
     for number in range(1, 11):
         (tmp_path / str(number)).write_text(str(number))
         stills.append(Still(tmp_path / str(number), "cecum", truth_of("cecum"), f"v{number}"))
-    divided = Dataset(stills, [video(n, f"p{n}") for n in range(1, 11)]).divided(0.2, 0.2, {})
+    videos = [replace(video(n, f"p{n}"), name=f"{folder}v{n}.mp4") for n in range(1, 11)]
+    divided = Dataset(stills, videos).divided(0.2, 0.2, {})
     assert [each.split for each in divided.stills] == [each.split for each in divided.videos]
     assert {each.split for each in divided.stills} == set(Split)
 
@@ -58,6 +61,20 @@ def test_snapshots_follow_the_video_that_they_are_filed_under(tmp_path):
 def test_numbered_videos_are_not_taken_for_numbered_patients():
     videos = [Video(f"{n}.mp4", Content(f"file {n}"), {}, str((n + 1) // 2)) for n in range(1, 21)]
     assert Counter(splits_of(videos)) == {"train": 12, "val": 4, "test": 4}
+
+
+def test_a_recorder_s_one_name_for_every_file_does_not_make_one_patient():
+    videos = [replace(video(n, f"p{n}"), name=f"{n}/video.mp4") for n in range(1, 11)]
+    assert Counter(splits_of(videos)) == {"train": 6, "val": 2, "test": 2}
+
+
+def test_a_file_listed_under_two_patients_keeps_them_together(tmp_path):
+    rows = ["a.jpg,cecum,A,test", "a.jpg,cecum,B,", "b.jpg,cecum,B,", "c.jpg,cecum,C,"]
+    (tmp_path / "stills.csv").write_text("\n".join(["path,label,patient,split", *rows]))
+    for name in "abc":
+        (tmp_path / f"{name}.jpg").write_text(name)
+    divided = Sources(stills=[tmp_path]).read(Procedure.COLONOSCOPY).divided(0.2, 0.2, {})
+    assert [each.split for each in divided.stills] == ["test", "test", "train"]
 
 
 def test_a_later_run_keeps_the_splits_of_the_bundle_that_it_starts_from():
@@ -87,6 +104,9 @@ def test_unlabelled_videos_never_show_a_held_out_patient():
         video(5, "p2"),
         video(6),
         video(7, content=2),
+        # The test video again, which shows that p8 is another id of p1.
+        video(8, "p8", content=1),
+        video(9, "p8"),
     ]
     divided = Dataset([], annotated, unlabelled).divided(0.2, 0.2, {})
     assert [Path(each.name).stem for each in divided.unlabelled] == ["v5", "v6"]

@@ -11,7 +11,7 @@ from endoparse.timecode import format_seconds, parse_seconds
 from endoparse.timeline.spans import Span
 from endoparse_training.data.footage import VIDEO_SUFFIXES, VideoFile, files_under
 from endoparse_training.data.names import labels_named, patient_named, slug, split_named
-from endoparse_training.data.table import Row, read_table
+from endoparse_training.data.table import Row, patient_column, read_table
 from endoparse_training.data.videos import Video
 from endoparse_training.errors import UnusableError
 
@@ -48,11 +48,6 @@ def read_annotations(path: Path) -> list[Video]:
         )
         for each, file in files.items()
     ]
-
-
-def patient_column(row: Row) -> str:
-    names = ("patient", "patient_id", "patientid", "patient_number", "mrn")
-    return next((name for name in names if name in row.cells), "patient")
 
 
 def _read(row: Row, column: str, parse: Callable[[str], T]) -> T:
@@ -106,7 +101,7 @@ def _spans(rows: list[Row], file: VideoFile) -> dict[str, list[Span]]:
         # A video in which nothing was seen has a row with its name alone.
         if not (row["start"] or row["end"] or row["label"]):
             continue
-        in_frames = ["start_frame" in row.cells, "end_frame" in row.cells]
+        in_frames = [row.headings[name] == f"{name}_frame" for name in ("start", "end")]
         if in_frames[0] != in_frames[1]:
             raise row.error("give both start and end as frame numbers, or both as times")
         if in_frames[0]:

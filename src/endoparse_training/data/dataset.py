@@ -71,10 +71,11 @@ def _without_copies(items: list[Item]) -> list[Item]:
             first, patient=first.patient or item.patient, split=first.split or item.split
         )
         if isinstance(both, Still) and isinstance(item, Still):
-            both = replace(both, truth=either(both.truth, item.truth))
+            both = replace(both, truth=either(both.truth, item.truth), copies=(*both.copies, item))
         elif isinstance(both, Video) and isinstance(item, Video):
             labels = sorted({*both.spans, *item.spans})
-            both = replace(both, spans={k: union(both.of(k) + item.of(k)) for k in labels})
+            spans = {k: union(both.of(k) + item.of(k)) for k in labels}
+            both = replace(both, spans=spans, copies=(*both.copies, item))
         kept[item.fingerprint] = both
     return list(kept.values())
 
@@ -122,11 +123,11 @@ class Dataset:
         annotated = {video.fingerprint for video in self.videos}
         unlabelled = [
             video
-            for video in self.unlabelled
+            for video in _strangers(self.unlabelled, held_out)
             if video.fingerprint not in annotated
             and history.get(video.fingerprint, Split.TRAIN) is Split.TRAIN
         ]
-        return self.of(labelled, _strangers(unlabelled, held_out))
+        return self.of(labelled, unlabelled)
 
     def unseen(self, history: History) -> Self:
         """Without the patients whom a bundle learned from, or who are marked for learning."""

@@ -26,7 +26,7 @@ from endoparse_training.errors import UnusableError
 
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv"),
-    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".mxf", ".flv"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".mxf", ".flv", ".dv", ".gif", ".dcm"),
 )
 _FINGERPRINT_BYTES = 2**20
 
@@ -77,6 +77,11 @@ class VideoFile:
         with naming(self.path):
             return open_recording([self.path], Settings())
 
+    @property
+    def seconds(self) -> float:
+        """By the header where it says, as timestamps take a pass over the whole file."""
+        return self.recording.estimated_seconds or float(self.frame_seconds[-1])
+
     @cached_property
     def frame_seconds(self) -> NDArray[np.float64]:
         """When each frame starts, by its timestamp, and then when the last one ends."""
@@ -107,6 +112,10 @@ class FrameFolder:
         # The first frames of any recording may be plain black.
         middle = sorted(self.names)[len(self.names) // 2]
         return f"{fingerprint_of(self.path / self.names[middle])}-{len(self.names)}"
+
+    @property
+    def seconds(self) -> float:
+        return (max(self.names) + 1) / self.rate_hz
 
     def samples(self, rate_hz: float, side_px: int, first_index: int = 0) -> Iterator[Sample]:
         state, last = SamplerState(first_index), max(self.names)

@@ -10,6 +10,7 @@ from endoparse.timeline.labels import (
     CECUM,
     ILEUM,
     OUTSIDE,
+    PLACES,
     RECTAL_RETROFLEXION,
     TOOL,
     UPPER_TRACT,
@@ -18,7 +19,7 @@ from endoparse.timeline.spans import Span
 from endoparse_training.data.footage import FrameFolder, files_under
 from endoparse_training.data.names import PLAIN_COLON, UNLABELLED, labels_named, slug, split_named
 from endoparse_training.data.still_folders import PICTURE_SUFFIXES
-from endoparse_training.data.stills import UPPER_PLACES, Still, truth_of
+from endoparse_training.data.stills import Still, truth_of
 from endoparse_training.data.table import MissingColumnsError, Row, read_table
 from endoparse_training.data.videos import Source, Video
 from endoparse_training.errors import UnusableError
@@ -39,7 +40,7 @@ _LOWER_ESOPHAGUS = _means("esophagus", "z_line")
 _BEYOND_STOMACH = ("esophagus", "z_line", "duodenal_bulb", "descending_duodenum")
 _STOMACH = (
     "stomach",
-    {k: v for k, v in truth_of("cardia_i").items() if k not in UPPER_PLACES or k in _BEYOND_STOMACH}
+    {k: v for k, v in truth_of("cardia_i").items() if k not in PLACES or k in _BEYOND_STOMACH}
     | {UPPER_TRACT: True},
 )
 

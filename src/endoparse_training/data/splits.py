@@ -41,11 +41,13 @@ def write_history(history: History, bundle_folder: Path) -> None:
 def patients_of(items: Sequence[Item]) -> NDArray[np.intp]:
     """A number for each item, shared by any two with the same patient, video or content."""
     nodes: dict[str, int] = {}
-    video_patients = {item.patient for item in items if isinstance(item, Video)}
+    listings = [(n, each) for n, item in enumerate(items) for each in (item, *item.copies)]
+    video_patients = {each.patient for _, each in listings if isinstance(each, Video)}
+    still_patients = {each.patient for _, each in listings if isinstance(each, Still)}
     links = [
         (index, nodes.setdefault(name, len(items) + len(nodes)))
-        for index, item in enumerate(items)
-        for name in _names_of(item, video_patients)
+        for index, each in listings
+        for name in _names_of(each, video_patients, still_patients)
     ]
     size = len(items) + len(nodes)
     graph = coo_array((np.ones(len(links)), np.array(links, int).reshape(-1, 2).T), (size, size))
@@ -53,11 +55,14 @@ def patients_of(items: Sequence[Item]) -> NDArray[np.intp]:
     return numbers
 
 
-def _names_of(item: Item, video_patients: set[str]) -> list[str]:
+def _names_of(item: Item, video_patients: set[str], still_patients: set[str]) -> list[str]:
     names = [item.fingerprint, item.patient]
     # Stills taken from a video may be filed under its name. But 7.mp4 need not be patient 7's.
     if isinstance(item, Video):
-        names += {patient_named(str(Path(item.name).with_suffix("")))} - video_patients
+        path = Path(item.name.replace("\\", "/"))
+        # A recorder may call every file video.mp4, so a stem counts only if stills go by it.
+        stem = {patient_named(path.stem)} & still_patients
+        names += {patient_named(str(path.with_suffix(""))), *stem} - video_patients
     return [name for name in names if name]
 
 

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from endoparse.timeline.labels import TOOL
-from endoparse_training.data.annotations import patient_column
 from endoparse_training.data.footage import files_under
 from endoparse_training.data.names import (
     INSIDE,
@@ -13,13 +11,13 @@ from endoparse_training.data.names import (
     patient_named,
     split_named,
 )
+from endoparse_training.data.starter_listing import is_starter_listing, with_starter_columns
 from endoparse_training.data.stills import OWN_STILLS, Still, truth_of
-from endoparse_training.data.table import Row, read_table
+from endoparse_training.data.table import Row, patient_column, read_table
 from endoparse_training.data.videos import Source
 from endoparse_training.errors import UnusableError
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-_MAY_SHOW_Z_LINE = ("barretts", "esophagitis")
 
 
 def read_stills(folder: Path) -> list[Still]:
@@ -31,25 +29,23 @@ def read_stills(folder: Path) -> list[Still]:
             labels, split = labels_named(row["label"]), split_named(row["split"])
         except ValueError as error:
             raise (row.error(error) if row.line else UnusableError(f"{folder}: {error}")) from error
-        if not {UNLABELLED, INSIDE} & set(labels):
+        if UNLABELLED not in labels:
             labelled.append((row, labels, split))
     if not labelled:
         raise UnusableError(f"{folder} has no labelled pictures; sort them into a folder a label")
     own = sorted({label for _, labels, _ in labelled for label in labels if is_own(label)})
-    return [
-        Still(
+    is_starter_s, stills = is_starter_listing(rows), []
+    for row, labels, split in labelled:
+        still = Still(
             path=folder / row["path"].replace("\\", "/"),
-            label=labels[0],
-            truth=truth_of(*labels, own=own, left_open=_left_open(row)),
+            label=next((label for label in labels if label != INSIDE), INSIDE),
+            truth=truth_of(*labels, own=own),
             patient=patient_named(row[patient_column(row)]),
             split=split,
             source=Source(row["dataset"], row["licence"]) if row["dataset"] else OWN_STILLS,
-            origin=row["source"].partition("#")[0],
-            is_thumbnail=row["form"] == "thumbnail",
-            is_model_labelled=row["label_source"] == "model-labelled",
         )
-        for row, labels, split in labelled
-    ]
+        stills.append(with_starter_columns(still, row) if is_starter_s else still)
+    return stills
 
 
 def _sorted_into(folder: Path) -> list[Row]:
@@ -65,9 +61,3 @@ def _sorted_into(folder: Path) -> list[Row]:
         patient = below[0] if len(below) > 1 else ""
         rows.append(Row(folder, 0, {"path": str(relative), "label": label, "patient": patient}))
     return rows
-
-
-def _left_open(row: Row) -> list[str]:
-    # That set's instrument is sometimes the retroflexed endoscope, and sometimes a tool by it.
-    may_show_tool = row["dataset"] == "Kvasir-Instrument" and row["label"] != TOOL
-    return ["z_line"] * (row["detail"] in _MAY_SHOW_Z_LINE) + [TOOL] * may_show_tool

@@ -11,8 +11,8 @@ from endoparse.arrays import Image
 from endoparse.timeline.labels import (
     COLON_LANDMARKS,
     OUTSIDE,
+    PLACES,
     REGIONS,
-    SITES,
     TOOL,
     UNINFORMATIVE,
     UPPER_TRACT,
@@ -21,12 +21,11 @@ from endoparse.video.crop import crop_of_still
 from endoparse.video.screen import scale
 from endoparse.video.stills import read_still
 from endoparse_training.data.footage import fingerprint_of, naming
-from endoparse_training.data.names import PLAIN_COLON, Split
+from endoparse_training.data.names import INSIDE, PLAIN_COLON, Split
 from endoparse_training.data.videos import OWN_LICENCE, Source
 from endoparse_training.targets import Truth
 
-UPPER_PLACES = (*SITES, *REGIONS)
-LANDMARKS = (*COLON_LANDMARKS, *UPPER_PLACES)
+LANDMARKS = (*COLON_LANDMARKS, *PLACES)
 
 # What a still of the key may well show too. The two retroflexions look alike, and it is left to
 # the procedure to say which one was seen.
@@ -55,6 +54,8 @@ class Still:
     origin: str = ""
     is_thumbnail: bool = False
     is_model_labelled: bool = False
+    # Further listings of the same file, which may be under other patients.
+    copies: tuple["Still", ...] = ()
 
     @property
     def name(self) -> str:
@@ -105,6 +106,8 @@ def _truth_of_one(label: str, own: Collection[str]) -> Truth:
     places = (*LANDMARKS, *own)
     if label == OUTSIDE:
         return dict.fromkeys((TOOL, *places), False) | {OUTSIDE: True}
+    if label == INSIDE:
+        return {OUTSIDE: False}
     if label == UNINFORMATIVE:
         return dict.fromkeys((OUTSIDE, TOOL, *places), False) | {UNINFORMATIVE: True}
     clear = {OUTSIDE: False, UNINFORMATIVE: False}
@@ -116,4 +119,4 @@ def _truth_of_one(label: str, own: Collection[str]) -> Truth:
     maybe = {each for place in (label, *regions) for each in _LEFT_OPEN.get(place, ())}
     maybe |= {site for place in (label, *maybe) for site in REGIONS.get(place, ())}
     truth = {each: each in (label, *regions) for each in (TOOL, *places) if each not in maybe}
-    return clear | truth | {UPPER_TRACT: label in UPPER_PLACES}
+    return clear | truth | {UPPER_TRACT: label in PLACES}

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from endoparse_training.data.names import slug
@@ -18,6 +18,8 @@ class Row:
     path: Path
     line: int
     cells: Mapping[str, str]
+    # For each required column, by its first spelling, the heading that it has in this file.
+    headings: Mapping[str, str] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> str:
         """Empty for a column that the file lacks."""
@@ -35,6 +37,7 @@ def read_table(path: Path, *required: Sequence[str]) -> list[Row]:
     """The rows under the first line that has, for each of `required`, one of its spellings.
 
     Cells go by their heading as `slug` spells it, and required ones by their first spelling too.
+    Where the file has that spelling, columns with the others are just further columns.
     """
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -52,6 +55,11 @@ def read_table(path: Path, *required: Sequence[str]) -> list[Row]:
     raise MissingColumnsError(f"{path} has no heading row with the columns {wanted}")
 
 
+def patient_column(row: Row) -> str:
+    names = ("patient", "patient_id", "patientid", "patient_number", "mrn")
+    return next((name for name in names if name in row.cells), "patient")
+
+
 def _rows(
     path: Path, lines: list[str], skipped: int, delimiter: str, required: Sequence[Sequence[str]]
 ) -> list[Row]:
@@ -62,7 +70,8 @@ def _rows(
         raise UnusableError(f"{path}, line {skipped + reader.line_num}: {error}") from error
     headings, aliases = [slug(title) for title in titles], {}
     for spellings in required:
-        found = [heading for heading in headings if heading in spellings]
+        accepted = spellings[:1] if spellings[0] in headings else spellings
+        found = [heading for heading in headings if heading in accepted]
         if len(found) != 1:
             raise UnusableError(f"{path} needs just one column for {spellings[0]}, not {found}")
         aliases[spellings[0]] = found[0]
@@ -72,7 +81,7 @@ def _rows(
         if not any(values) or record == titles:
             continue
         cells = dict(zip(headings, values, strict=False))
-        row = Row(path, line, cells | {k: cells.get(v, "") for k, v in aliases.items()})
+        row = Row(path, line, cells | {k: cells.get(v, "") for k, v in aliases.items()}, aliases)
         if any(values[len(headings) :]):
             raise row.error(f"more cells than headings; quote any cell that holds {delimiter!r}")
         rows.append(row)

@@ -8,7 +8,7 @@ import numpy as np
 
 from endoparse.arrays import Floats, Mask
 from endoparse.timeline.labels import OUTSIDE, REGIONS, UNINFORMATIVE, UPPER_TRACT, Procedure
-from endoparse.timeline.spans import Span, union
+from endoparse.timeline.spans import Span, subtract, union
 from endoparse_training.data.footage import Footage
 from endoparse_training.data.names import INSIDE, PLAIN_COLON, UNLABELLED, Split
 
@@ -22,6 +22,8 @@ class Source(NamedTuple):
 
 OWN_LICENCE = "that of whoever trained this bundle"
 _OWN_VIDEOS = Source("Annotated videos", OWN_LICENCE)
+# Less than this between two annotations, or after the last, comes of rounding their times.
+_MIN_OUTSIDE_SECONDS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,8 @@ class Video:
     patient: str = ""
     split: Split | None = None
     source: Source = _OWN_VIDEOS
+    # Further listings of the same file, which may be under other names and patients.
+    copies: tuple["Video", ...] = ()
 
     @property
     def fingerprint(self) -> str:
@@ -46,7 +50,7 @@ class Video:
                 span for place in (region, *REGIONS[region]) for span in self.of(place)
             ]
         if INSIDE in spans and OUTSIDE not in spans:
-            spans[OUTSIDE] = spans[INSIDE]
+            spans[OUTSIDE] = self._left_by_inside()
         marks = (INSIDE, PLAIN_COLON, UNLABELLED)
         return {label: len(union(each)) for label, each in spans.items() if label not in marks}
 
@@ -81,6 +85,12 @@ class Video:
 
     def of(self, label: str) -> list[Span]:
         return self.spans.get(label, [])
+
+    def _left_by_inside(self) -> list[Span]:
+        """The time that no annotation places in the body, or leaves in doubt."""
+        marked = [span for label in self.spans.keys() - {UNINFORMATIVE} for span in self.of(label)]
+        left = subtract([Span(0, self.footage.seconds)], marked)
+        return [span for span in left if span.seconds >= _MIN_OUTSIDE_SECONDS]
 
     def _regions(self) -> list[str]:
         """Those that were looked for, as such or through all their sites."""

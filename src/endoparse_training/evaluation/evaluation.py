@@ -1,4 +1,4 @@
-"""All the scores of a bundle on a set of annotations, as `evaluation.json` holds them."""
+"""All the scores of a bundle on a set of annotations, as the JSON beside their page holds them."""
 
 from typing import Literal
 

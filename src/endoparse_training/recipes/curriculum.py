@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from endoparse.models.evidence import MIN_TRAINING_EXAMPLES
-from endoparse.timeline.labels import LABELS, OUTSIDE, UNINFORMATIVE, UPPER_TRACT, Procedure
+from endoparse.timeline.labels import LABELS, OUTSIDE, PLACES, UNINFORMATIVE, UPPER_TRACT, Procedure
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.data.names import PLAIN_COLON, Split, is_own
-from endoparse_training.data.stills import UPPER_PLACES, Still, truth_of
+from endoparse_training.data.splits import patients_of
+from endoparse_training.data.stills import Still, truth_of
 from endoparse_training.data.videos import Source
 from endoparse_training.errors import UnusableError
 from endoparse_training.methods import Method
@@ -54,7 +55,7 @@ class Curriculum:
         """By label, in the order of the encoder's outputs."""
         built_in = [label for procedure in self.procedures for label in LABELS[procedure]]
         own = sorted(filter(is_own, self.dataset.examples()))
-        labels = sorted([OUTSIDE, UPPER_TRACT, *built_in, *own], key=UPPER_PLACES.__contains__)
+        labels = sorted([OUTSIDE, UPPER_TRACT, *built_in, *own], key=PLACES.__contains__)
         examples = {label: self.labelled[label] for label in labels}
         in_videos = sum(sum(video.stretches().values()) for video in self.train.videos)
         if examples[UNINFORMATIVE] < MIN_TRAINING_EXAMPLES:
@@ -85,6 +86,8 @@ class Curriculum:
             raise UnusableError(f"temporal.label_weights: {min(unknown)} is not a trained label")
         if self.train.videos:
             return method
+        if len(set(patients_of(self.train.stills))) < method.simulation.folds:
+            raise UnusableError("the training stills are of too few patients to simulate from")
         return replace(method, encoder=replace(method.encoder, embedding="logits"))
 
     def _check(self) -> None:
