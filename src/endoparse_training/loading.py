@@ -1,6 +1,5 @@
 """Making examples in worker processes, with results that do not depend on how many there are."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
@@ -10,6 +9,8 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch.utils.data import DataLoader, Dataset
+
+from endoparse.cores import usable_cores
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ def seeded(
     cv2.setNumThreads(0)
     # Only a forked worker can be handed a closure.
     forks = parallel and sys.platform == "linux"
-    workers = min(len(os.sched_getaffinity(0)) - 1, _MAX_WORKERS) if forks else 0
+    workers = min(usable_cores() - 1, _MAX_WORKERS) if forks else 0
     return iter(
         DataLoader(
             _Seeded(make, seed),

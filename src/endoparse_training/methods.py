@@ -132,19 +132,23 @@ class Method:
     def changed(self, assignments: Iterable[str]) -> "Method":
         """With each `section.name=value` applied. A value is JSON, or else plain text."""
         settings = asdict(self)
+        given: dict[str, dict[str, object]] = {section: {} for section in settings}
         for assignment in assignments:
             key, _, text = assignment.partition("=")
             section, _, name = key.strip().partition(".")
             if name not in settings.get(section, ()):
                 raise UnusableError(f"there is no setting {key}; docs/training.md lists them")
-            settings[section][name] = text
+            given[section][name] = text
             with suppress(ValueError):
-                settings[section][name] = json.loads(text)
-            if name == "epochs":
-                settings[section]["steps"] = None
-            if name == "backbone" and text != self.encoder.backbone:
-                # The names of one backbone's parts mean nothing in another.
-                settings[section]["frozen"] = ()
+                given[section][name] = json.loads(text)
+        if given["encoder"].get("backbone", self.encoder.backbone) != self.encoder.backbone:
+            # The names of one backbone's parts mean nothing in another.
+            given["encoder"].setdefault("frozen", ())
+        for section, values in given.items():
+            if "epochs" in values:
+                # The recipe's own number of steps would win over them.
+                values.setdefault("steps", None)
+            settings[section] |= values
         try:
             return TypeAdapter(Method).validate_python(settings)
         except ValidationError as error:

@@ -15,10 +15,9 @@ from endoparse_training.errors import UnusableError
 from endoparse_training.loading import best_device, seed_torch, seeded
 from endoparse_training.methods import Schedule
 from endoparse_training.progress import tracked
-from endoparse_training.workspace import Workspace
+from endoparse_training.workspace import CHECKPOINT, Workspace
 
 CHECKPOINT_EVERY_SECONDS = 60.0
-_CHECKPOINT = "checkpoint.pt"
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": partial(torch.optim.AdamW, fused=True),
     "adam": partial(torch.optim.Adam, fused=True),
@@ -63,7 +62,7 @@ def optimise(
     scaler = torch.GradScaler(device.type, enabled=scales)
     stateful: dict[str, Any] = {"networks": networks, "optimizer": optimizer, "scaler": scaler}
 
-    first_step, checkpoint = 0, workspace.folder / _CHECKPOINT
+    first_step, checkpoint = 0, workspace.folder / CHECKPOINT
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
         first_step = saved.pop("next_step")
@@ -92,6 +91,5 @@ def optimise(
         scaler.update()
         if time.monotonic() - saved_at >= CHECKPOINT_EVERY_SECONDS:
             states = {name: each.state_dict() for name, each in stateful.items()}
-            workspace.replace(_CHECKPOINT, partial(torch.save, states | {"next_step": step + 1}))
+            workspace.replace(CHECKPOINT, partial(torch.save, states | {"next_step": step + 1}))
             saved_at = time.monotonic()
-    checkpoint.unlink(missing_ok=True)

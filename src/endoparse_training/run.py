@@ -16,10 +16,12 @@ from endoparse_training.data.dataset import Sources
 from endoparse_training.data.names import Split
 from endoparse_training.data.splits import History, read_history
 from endoparse_training.data.stills import Still
+from endoparse_training.data.videos import Video
 from endoparse_training.errors import UnusableError
 from endoparse_training.evaluation.evaluation import Evaluation, evaluation_of
 from endoparse_training.evaluation.page import save_evaluation
 from endoparse_training.methods import RECIPES
+from endoparse_training.networks.encoder import check_backbone
 from endoparse_training.progress import tracked
 from endoparse_training.recipes.from_data import FromData
 from endoparse_training.recipes.recipe import Fitted
@@ -61,10 +63,12 @@ class Run:
                 raise UnusableError("the backbone and its input are those of the bundle in --from")
             method = replace(method, encoder=like_bundle(method.encoder, order.parent))
             inherited = read_history(order.parent.folder)
+        check_backbone(method.encoder)
         workspace = Workspace(order.work)
         dataset = order.sources.read(order.procedure)
         _check_readable(dataset.stills, workspace)
         dataset = dataset.divided(order.validation_share, order.test_share, inherited)
+        _check_decodable([*dataset.videos, *dataset.unlabelled])
         self._history = {**inherited, **dataset.history()}
         self._procedure = order.procedure
         self.recipe = FromData(
@@ -116,3 +120,10 @@ def _check_readable(stills: Sequence[Still], workspace: Workspace) -> None:
         marker.touch()
 
     workspace.within("checked", [still.fingerprint for still in stills]).file("done", read_all)
+
+
+def _check_decodable(videos: Sequence[Video]) -> None:
+    """Only as far as each one's first picture: decoding them all may take hours."""
+    for video in videos:
+        if all(sample.picture is None for sample in video.footage.samples(1, 32)):
+            raise UnusableError(f"{video.footage.path}: no frame could be decoded")

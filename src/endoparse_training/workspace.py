@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 
 Tensors = dict[str, Tensor]
+# The state of a training that has not finished.
+CHECKPOINT = "checkpoint.pt"
 
 
 class Workspace:
@@ -49,6 +51,8 @@ class Workspace:
 
         network.load_state_dict(self.stage("weights", weights))
         network.eval()
+        # Until the weights were saved, it was all there was of the training.
+        (self.folder / CHECKPOINT).unlink(missing_ok=True)
 
 
 def checksum(*inputs: object) -> str:

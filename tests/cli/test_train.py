@@ -4,12 +4,14 @@ import sys
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 
 from endoparse import Procedure
 from endoparse.models.bundle import load_bundle
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
+from endoparse.phantom.video import write_video
 from tests.support.training import TINY, endoparse, film, settings, short_script
 
 
@@ -94,6 +96,8 @@ def test_a_dry_run_says_what_each_label_can_earn(stills):
         (["--set", "temporal.steps=0"], "temporal.steps: Input should be greater than 0"),
         (["--set", 'temporal.label_weights={"ileum": 2}'], "ileum is not a trained label"),
         (["--set", "encoder.side_px=64", "--from", "starter"], "those of the bundle"),
+        (["--set", "encoder.backbone=resnet49"], "resnet49 cannot be used"),
+        (["--set", "encoder.backbone=timm/resnet50"], "timm/resnet50 cannot be used"),
         (["--test-share", "0.6"], "no label of colonoscopy has 12 training examples"),
         (["--test-share", "0.9"], "nothing to train on"),
         (["--name", "../x"], "--name may hold"),
@@ -101,12 +105,36 @@ def test_a_dry_run_says_what_each_label_can_earn(stills):
     ],
 )
 def test_a_wrong_call_is_refused_before_any_training(options, message, stills):
-    assert message in endoparse("train", *stills, *options, status=2).stderr
+    assert message in endoparse("train", *stills, *options, "--dry-run", status=2).stderr
 
 
-def test_a_damaged_still_or_an_unknown_backbone_is_named(stills):
-    unknown = endoparse("train", *stills, "--set", "encoder.backbone=resnet49", status=1)
-    assert "resnet49 cannot be used" in unknown.stderr
+@pytest.mark.parametrize("name", ["a.mp4", "a.dcm", "a.gif"])
+def test_a_dry_run_names_an_empty_unlabelled_video(name, stills):
+    Path("unlabelled").mkdir()
+    Path("unlabelled", name).touch()
+    refused = endoparse("train", *stills, "--unlabelled", "unlabelled", "--dry-run", status=2)
+    assert f"{name}: the file is empty" in refused.stderr
+
+
+def test_a_dry_run_names_a_video_with_a_sound_header_and_no_frame(stills):
+    Path("unlabelled").mkdir()
+    path = Path("unlabelled/a.mp4")
+    write_video([np.zeros((16, 16, 3), np.uint8)] * 5, path, 5)
+    head, mark, rest = path.read_bytes().partition(b"mdat")
+    size_bytes = int.from_bytes(head[-4:]) - 8
+    path.write_bytes(head + mark + bytes(size_bytes) + rest[size_bytes:])
+    refused = endoparse("train", *stills, "--unlabelled", "unlabelled", "--dry-run", status=2)
+    assert "a.mp4: no frame" in refused.stderr
+
+
+def test_a_dry_run_refuses_stills_of_too_few_patients_to_cross_fit(stills):
+    labels = {"Colon": "colon", "Caecum": "cecum", "Tools": "outside"}
+    rows = [f"{name}/{n}.png,{label},7" for name, label in labels.items() for n in range(20)]
+    Path("stills/stills.csv").write_text("\n".join(["path,label,patient", *rows]))
+    assert "too few patients" in endoparse("train", *stills, "--dry-run", status=2).stderr
+
+
+def test_a_damaged_still_is_named(stills):
     Path("stills/Tools/7.png").write_bytes(b"\x89PNG")
     assert "7.png: not a JPEG" in endoparse("train", *stills, status=2).stderr
 

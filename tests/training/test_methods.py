@@ -19,11 +19,12 @@ from endoparse_training.errors import UnusableError
 from endoparse_training.evaluation.activation_maps import activation_map
 from endoparse_training.fit_encoder import encode, fit_encoder
 from endoparse_training.methods import CPU
-from endoparse_training.networks.encoder import FrameEncoder
+from endoparse_training.networks.encoder import LOGIT_LIMIT, LOGIT_SCALE, FrameEncoder
 from endoparse_training.networks.per_frame import FillIn, PerFrame
 from endoparse_training.onnx_export import export_final
 from endoparse_training.pictures.examples import Examples
 from endoparse_training.pseudo_labels import pseudo_labels, smooth
+from endoparse_training.recipes.recipe import HeldOut
 from endoparse_training.restore import inherit, restore_encoder
 from endoparse_training.targets import LabelSpace
 from endoparse_training.workspace import Workspace, checksum_of_weights
@@ -63,6 +64,40 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     assert len(steps_taken) == 6 + 3
     assert checksum_of_weights(resumed) == checksum_of_weights(undisturbed)
     assert checksum_of_weights(resumed) != checksum_of_weights(new_encoder())
+
+
+def test_a_run_stopped_while_saving_its_weights_is_not_trained_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(optimise, "CHECKPOINT_EVERY_SECONDS", 0)
+    # Nothing can be written under this name.
+    (tmp_path / "unfinished-weights.pt").mkdir()
+    with pytest.raises((OSError, RuntimeError), match="directory"):
+        fit_encoder(new_encoder(), noise, 2, Workspace(tmp_path), seed=1)
+    (tmp_path / "unfinished-weights.pt").rmdir()
+
+    resumed, steps_taken = new_encoder(), []
+    resumed.heads.register_forward_hook(lambda *_: steps_taken.append(1))
+    fit_encoder(resumed, noise, 2, Workspace(tmp_path), seed=1)
+    assert not steps_taken
+    assert [each.name for each in tmp_path.iterdir()] == ["weights.pt"]
+
+
+def test_the_order_of_changes_to_different_settings_does_not_matter():
+    changes = ["steps=7", "epochs=3", 'frozen=["conv1"]', "backbone=resnet18"]
+    for ordered in (changes, changes[::-1]):
+        encoder = CPU.changed(f"encoder.{each}" for each in ordered).encoder
+        assert (encoder.steps, encoder.epochs, encoder.frozen) == (7, 3, ("conv1",))
+    alone = CPU.changed(["encoder.epochs=3", "encoder.backbone=resnet18"]).encoder
+    assert (alone.steps, alone.frozen) == (None, ())
+
+
+@pytest.mark.parametrize("logits", [(-14, -8.5), (8.5, 14)])
+def test_a_label_from_single_frames_can_both_hold_and_not_hold(logits):
+    truth = {"outside": np.float32([0, 0]), "tool": np.float32([0, 1])}
+    held_out = HeldOut(truth, {"tool": torch.tensor(logits).sigmoid().numpy()})
+    threshold = held_out.threshold("tool", is_filled_in=True)
+    fill_in = FillIn(LabelSpace.of(["tool"]), [0], {"tool": threshold})
+    extremes = torch.tensor([[-LOGIT_LIMIT], [LOGIT_LIMIT]]) / LOGIT_SCALE
+    assert (fill_in(torch.zeros(2, 1), extremes) > 0.5).flatten().tolist() == [False, True]
 
 
 def test_an_imagenet_only_encoder_trains_its_heads_alone(tmp_path):

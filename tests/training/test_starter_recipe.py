@@ -31,7 +31,8 @@ def test_a_label_is_scored_only_against_fair_negatives():
 
 
 def test_the_threshold_falls_between_separable_classes():
-    assert choose_threshold(np.float32([0, 0, 1, 1]), np.float32([0.01, 0.2, 0.8, 0.9])) == 0.5
+    # Odds of 3 are midway between odds of 1 and 9.
+    assert choose_threshold(np.float32([0, 0, 1, 1]), np.float32([0.01, 0.5, 0.9, 0.99])) == 0.75
 
 
 def test_the_model_card_s_scores_are_what_classify_gives(shared_data, starter):

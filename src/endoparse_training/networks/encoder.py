@@ -1,5 +1,7 @@
 """The frame encoder: a timm backbone with one head a label group."""
 
+from dataclasses import replace
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -97,6 +99,11 @@ class FrameEncoder(nn.Module):
             self.sites = self.sites.folded()
 
 
+def check_backbone(recipe: EncoderRecipe) -> None:
+    """Refuse a backbone, frozen part or input size that cannot work, fetching no weights."""
+    _backbone(replace(recipe, pretrained=False))
+
+
 def _backbone(recipe: EncoderRecipe) -> nn.Module:
     try:
         backbone = timm.create_model(
@@ -109,7 +116,7 @@ def _backbone(recipe: EncoderRecipe) -> nn.Module:
             backbone.get_submodule(name)
         with torch.no_grad():
             backbone.eval()(torch.zeros(1, 3, recipe.side_px, recipe.side_px))
-    except (RuntimeError, OSError, AssertionError, AttributeError) as error:
+    except (RuntimeError, OSError, ValueError, AssertionError, AttributeError) as error:
         cause = str(error).strip().partition("\n")[0]
         message = f"the backbone {recipe.backbone} cannot be used at {recipe.side_px} px: {cause}"
         raise UnusableError(message) from error

@@ -1,11 +1,12 @@
 """Answers from single frames, in the form of a temporal network, as a bundle must hold them."""
 
+import math
 from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 
-from endoparse_training.networks.encoder import LOGIT_SCALE
+from endoparse_training.networks.encoder import LOGIT_LIMIT, LOGIT_SCALE
 from endoparse_training.networks.temporal import SteppingNetwork
 from endoparse_training.targets import LabelSpace
 
@@ -31,11 +32,17 @@ class PerFrame(SteppingNetwork):
         return self(embedding)[0], -state
 
 
+def within_reach(threshold: float) -> float:
+    """The nearest threshold that an embedding's clamped logits can fall on either side of."""
+    lowest = math.ceil(1e4 / (1 + math.exp(LOGIT_LIMIT))) / 1e4
+    return min(max(threshold, lowest), 1 - lowest)
+
+
 class FillIn(nn.Module):
     """Answers from single frames for the labels that a temporal network had no video of.
 
     Their probabilities are shifted to cross one half at the encoder's threshold, so a report
-    decides just as the encoder did when it was scored.
+    decides just as the encoder did when it was scored. `thresholds` must be `within_reach`.
     """
 
     is_filled: Tensor

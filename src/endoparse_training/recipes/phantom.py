@@ -19,8 +19,7 @@ from endoparse.timeline.labels import (
     COMMON_LABELS,
     LABELS,
     OUTSIDE,
-    REGIONS,
-    SITES,
+    PLACES,
     UNINFORMATIVE,
     UPPER_TRACT,
     Procedure,
@@ -52,7 +51,7 @@ _TEST_SEEDS = range(40_000, 40_012)
 
 class Phantom(Recipe):
     name = "phantom"
-    space = LabelSpace.of((UPPER_TRACT, *COMMON_LABELS, *COLON_LANDMARKS, *SITES, *REGIONS))
+    space = LabelSpace.of((UPPER_TRACT, *COMMON_LABELS, *COLON_LANDMARKS, *PLACES))
     method = Method(
         encoder=replace(
             CPU.encoder,

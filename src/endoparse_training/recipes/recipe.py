@@ -22,6 +22,7 @@ from endoparse_training.fit_temporal import (
 from endoparse_training.loading import best_device, seed_torch
 from endoparse_training.methods import Architecture, Method
 from endoparse_training.networks.encoder import FrameEncoder
+from endoparse_training.networks.per_frame import within_reach
 from endoparse_training.scoring import choose_threshold, score, scored_targets
 from endoparse_training.simulation.plan import SAMPLE_RATE_HZ
 from endoparse_training.targets import Columns, LabelSpace
@@ -37,6 +38,10 @@ class HeldOut(NamedTuple):
     def column(self, label: str) -> tuple[Floats, Floats]:
         """The label's targets and probabilities."""
         return scored_targets(label, self.truth), self.probabilities[label]
+
+    def threshold(self, label: str, *, is_filled_in: bool) -> float:
+        best = choose_threshold(*self.column(label))
+        return within_reach(best) if is_filled_in else best
 
 
 @dataclass(frozen=True)
@@ -124,7 +129,7 @@ class Recipe(ABC):
         )
         validation = self.validate(encoder, workspace)
         thresholds = {
-            label: choose_threshold(*validation.column(label))
+            label: validation.threshold(label, is_filled_in=self.is_from_single_frames(label))
             for label in self.space.labels
             if self.is_trained(label)
         }

@@ -13,6 +13,7 @@ from endoparse.timeline.labels import (
     CECUM,
     ILEUM,
     OUTSIDE,
+    PLACES,
     RECTAL_RETROFLEXION,
     REGIONS,
     TOOL,
@@ -21,7 +22,7 @@ from endoparse.timeline.labels import (
 )
 from endoparse.timeline.tracks import runs_of
 from endoparse_training.data.names import PLAIN_COLON
-from endoparse_training.data.stills import LANDMARKS, UPPER_PLACES, Still
+from endoparse_training.data.stills import LANDMARKS, Still
 from endoparse_training.simulation.timings import ColonTimings, Stay, draw_egd
 from endoparse_training.targets import Truth
 
@@ -112,7 +113,7 @@ class Planner:
         return Plan(procedure, [shot for stay in stays for shot in self._shots(stay, rng)])
 
     def can_plan(self, procedure: Procedure) -> bool:
-        on_route = [label for label in UPPER_PLACES if label != "cardia_i"]
+        on_route = [label for label in PLACES if label != "cardia_i"]
         places = [PLAIN_COLON] if procedure is Procedure.COLONOSCOPY else on_route
         return any(self._stills[place] for place in places)
 
