@@ -27,8 +27,12 @@ def annotations(
         terminal.note(f"Downloading video {number} of {count}")
 
     with checking_the_call(), client_of(server) as client:
+        folder = ExportFolder(out)
         try:
-            summary = export(client, ExportFolder(out), on_video)
+            summary = export(client, folder, on_video)
+        except OSError as error:
+            terminal.complain(f"cannot write to {error.filename or out}: {error.strerror}")
+            raise typer.Exit(1) from error
         except ApiError as error:
             terminal.complain(str(error))
             raise typer.Exit(1) from error

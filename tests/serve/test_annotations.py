@@ -1,7 +1,9 @@
 import csv
+import errno
 import json
 import shlex
 import uuid
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import av
@@ -17,7 +19,8 @@ from endoparse_intake.annotations.patients import patient_keys
 from endoparse_intake.annotations.selection import Annotated, Skip, annotation_of
 from endoparse_intake.annotations.tables import tables_of
 from endoparse_training.data.annotations import read_annotations
-from tests.support.intake import run_command, token_with
+from tests.support.cli import invoke
+from tests.support.intake import run_command
 from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
 from tests.support.videos import write
 
@@ -71,7 +74,7 @@ def test_reviews_become_data_that_evaluate_reads_and_stay_current(hospital, revi
     failed = reviewed({"cecum_not_reached": "looping"}, patient={"id": "TEST-0102"})
     reviewed({"cecum_at_seconds": 11})
     revise(hospital, later, "revisions", statements={"checked": ["tool"]})
-    token = token_with(hospital, "read", "see_outside")
+    token = hospital.new_key("read", "see_outside")
 
     done = run_command("annotations", "--server", hospital.url, "--out", out, token=token)
 
@@ -196,3 +199,18 @@ def test_a_folder_of_other_files_is_refused(tmp_path):
 
     with pytest.raises(ValueError, match="holds other files"):
         ExportFolder(tmp_path)
+
+
+def test_a_full_disk_is_a_failed_run_and_not_a_wrong_call(tmp_path, monkeypatch):
+    def fill_the_disk(*_):
+        # A failed write, unlike a failed open, names no file.
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("endoparse_cli.annotations.client_of", nullcontext)
+    monkeypatch.setattr("endoparse_cli.annotations.export", fill_the_disk)
+    monkeypatch.chdir(tmp_path)
+
+    result = invoke("annotations", "--server", "unused", "--out", "export")
+
+    assert result.exit_code == 1
+    assert "cannot write to export: No space left on device" in result.stderr

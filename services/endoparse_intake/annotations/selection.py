@@ -9,7 +9,7 @@ from endoparse.timeline.spans import Span, union
 from endoparse.timeline.timeline import Basis
 from endoparse_api import ApiError, Client
 from endoparse_api.resources import Match, Procedure
-from endoparse_runtime.ids import is_gone
+from endoparse_runtime.errors import is_gone
 
 
 class Skip(StrEnum):
