@@ -18,6 +18,7 @@ Text = Annotated[
 ]
 
 Uid = Annotated[str, StringConstraints(max_length=64, pattern=r"^[0-9]+(\.[0-9]+)+$")]
+Sex = Literal["female", "male", "other", "unknown"]
 
 # A schedule and a recorder seldom agree on the minute.
 _SAME_VISIT = timedelta(hours=12)
@@ -43,7 +44,7 @@ class Patient(Record):
     family_name: Text | None = None
     given_name: Text | None = None
     birth_date: date | None = None
-    sex: Literal["female", "male", "other", "unknown"] | None = None
+    sex: Sex | None = None
 
 
 class Context(Record):

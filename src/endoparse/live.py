@@ -15,8 +15,7 @@ from endoparse.timeline.labels import (
     CECUM,
     ILEUM,
     OUTSIDE,
-    REGIONS,
-    SITES,
+    PLACES,
     TOOL,
     UNINFORMATIVE,
     UPPER_TRACT,
@@ -123,7 +122,7 @@ class LiveReader:
             withdrawal_seconds=self._withdrawal(exam) if is_colonoscopy else None,
             sites_seen=tuple(place for place in places if place in exam.seen_seconds),
             sites_unseen=tuple(place for place in places if place not in exam.seen_seconds),
-            sites_suggested=tuple(place for place in (*SITES, *REGIONS) if place in suggested),
+            sites_suggested=tuple(place for place in PLACES if place in suggested),
         )
 
     def _read(

@@ -13,6 +13,7 @@ from endoparse.timeline.exams import find_exams
 from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
 from endoparse.timeline.segments import find_segments
+from endoparse.timeline.spans import subtract
 from endoparse.timeline.statements import with_statements
 from endoparse.timeline.timeline import (
     FoundProcedure,
@@ -76,7 +77,13 @@ class Report(Record):
         removed = [mark for mark in stated.removed if mark.label not in stated.checked]
         added = [mark for mark in stated.added if mark.label not in stated.checked]
         removed += [Mark(label=label, **whole) for label in stated.checked]
-        added += [Mark(label=each.label, **each.span._asdict()) for each in kept]
+        # A stated cecum's segment may run into a gap, which a mark may not.
+        gaps = [gap.span for gap in self.gaps]
+        added += [
+            Mark(label=each.label, **span._asdict())
+            for each in kept
+            for span in subtract([each.span], [] if each.label == OUTSIDE else gaps)
+        ]
         return stated.model_copy(update={"removed": tuple(removed), "added": tuple(added)})
 
     @property
@@ -105,6 +112,7 @@ def build_report(
         find_segments(tracks, sought, exams.outside),
         tuple(Gap(**tracks.span_of(run)._asdict()) for run in runs_of(~tracks.recorded)),
         problem=problem,
+        max_outside_seconds=max_outside_seconds,
     )
     timeline = with_statements(timeline, statements)
     picker = KeyFramePicker(tracks, timeline)

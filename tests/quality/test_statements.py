@@ -161,3 +161,49 @@ def test_a_dismissed_candidate_is_not_offered_again():
     assert offered() == [50, 100]
     assert offered(removed=[mark("cecum", 50, 60)]) == [100]
     assert offered(cecum_not_reached="other") == []
+
+
+@pytest.mark.parametrize(
+    ("statements", "words"),
+    [
+        ({"exit_seconds": 450, "cecum_at_seconds": 500}, "after the exit"),
+        (
+            {"exit_seconds": 450, "cecum_at_seconds": 99, "cecum_until_seconds": 500},
+            "after the exit",
+        ),
+        ({"entry_seconds": 40, "cecum_at_seconds": 20}, "before the entry"),
+    ],
+)
+def test_times_within_gaps_must_still_be_in_order(statements, words):
+    with pytest.raises(RefusedError, match=words):
+        measured(timeline_of(520, gaps=[(0, 50), (400, 520)]), **statements)
+
+
+def report_of(tracks, max_outside_seconds=60, **statements):
+    bundle, stated = load_bundle("starter"), Statements(**statements)
+    return build_report(tracks, bundle, Procedure.COLONOSCOPY, stated, max_outside_seconds)
+
+
+def test_no_candidate_starts_within_a_mark_that_ends_between_two_samples():
+    tracks = tracks_of(510, outside=WHOLE["outside"], cecum=[(90, 110)])
+
+    report = report_of(tracks, added=[mark("outside", 90, 100.1)])
+
+    assert [each.start_seconds for each in report.candidates] == [100.2]
+
+
+def test_a_checked_cecum_beside_a_gap_holds_for_another_model():
+    tracks = tracks_of(510, outside=WHOLE["outside"], gaps=[(101, 110)])
+    first = report_of(tracks, cecum_at_seconds=100, checked=["cecum"])
+
+    again = report_of(tracks, **dict(first.statements_for_another_model()))
+
+    assert again.measures["withdrawal_seconds"].value == 400
+
+
+def test_a_gap_as_long_as_the_stay_that_ends_an_exam_is_not_bridged():
+    tracks = tracks_of(510, outside=WHOLE["outside"], gaps=[(200, 245)])
+
+    measures = [report_of(tracks, limit).measures["procedure_seconds"] for limit in (60, 30)]
+
+    assert [each.reason or each.value for each in measures] == [490, "recording_incomplete"]

@@ -23,7 +23,7 @@ import typst
 from endoparse.export import findings, wording
 from endoparse.export.document import Document
 from endoparse.export.heading import heading_of
-from endoparse.export.html import ticks_of, tracks_of
+from endoparse.export.layout import general_measures, subtitle_of, ticks_of, tracks_of
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
 from endoparse.timeline.key_frames import KeyFrame
@@ -40,11 +40,9 @@ _PROOF = b'#text(font: ("Noto Sans", "Noto Sans CJK JP"))[a #sys.inputs.content 
 def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str = "") -> bytes:
     """`pictures` holds JPEGs by key-frame time. `source` says which recording this is."""
     report = document.report
-    start = f", from {format_seconds(report.start_seconds)}" if report.start_seconds else ""
-    length = f"{format_seconds(report.duration_seconds)} of video{start}"
     content = {
         "title": findings.report_title(report),
-        "subtitle": f"{source} · {length}" if source else length,
+        "subtitle": subtitle_of(report, source),
         "heading": asdict(heading_of(document)),
         "model": report.model.model_dump(),
         "software": findings.software_title(report),
@@ -75,7 +73,7 @@ def _measures(report: Report) -> dict[str, Any]:
     site_times = {f"{site}_seconds": site for site in report.sites}
     return {
         "headlines": [row(name) for name in wording.headlines(report)],
-        "measures": [row(name) for name in report.measures if name not in site_times],
+        "measures": [row(name) for name in general_measures(report)],
         "sites": [
             row(name) | {"title": title_of(site), "seen": report.sites[site].value}
             for name, site in site_times.items()

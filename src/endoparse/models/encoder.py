@@ -44,11 +44,6 @@ class Encoder:
             if device != "auto":
                 raise
 
-    @property
-    def provider(self) -> str:
-        """ONNX Runtime's name for what it runs on."""
-        return self._network.provider
-
     def encode(self, pictures: Sequence[Image]) -> Encoded:
         return encode_in_batches(self._network, pictures, self._batch_pictures)
 
@@ -68,11 +63,17 @@ class Encoder:
         wanted = next(iter(providers))
         if wanted not in installed_providers():
             raise ValueError(f"{setting}, which needs onnxruntime-gpu in place of onnxruntime")
-        network = Network(content, providers)
-        if network.provider != wanted:
+        try:
+            network = Network(content, providers)
+            on_gpu = partial(encode_in_batches, network, size=_GPU_BATCH_PICTURES)
+            is_there = network.provider == wanted
+            agrees = is_there and self.agrees_with(lambda pictures: on_gpu(list(pictures)))
+        except Exception as error:
+            # ONNX Runtime's errors share no base of their own.
+            raise ValueError(f"{setting}, but it fails: {str(error)[:200]}") from error
+        if not is_there:
             raise ValueError(f"{setting}, but ONNX Runtime finds no GPU or no libraries for it")
-        on_gpu = partial(encode_in_batches, network, size=_GPU_BATCH_PICTURES)
-        if not self.agrees_with(lambda pictures: on_gpu(list(pictures))):
+        if not agrees:
             raise ValueError(f"{setting}, but its answers differ from the CPU's")
         return network
 

@@ -54,7 +54,7 @@ def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[Run]
     free = tracks.recorded.copy()
     for segment in timeline.segments:
         if segment.label == OUTSIDE:
-            free[tracks.run_of(segment.span).rows] = False
+            free[tracks.run_over(segment.span).rows] = False
     for mark in timeline.statements.removed:
         if mark.label == label and mark.span.overlaps(timeline.analysed):
             free[tracks.run_of(mark.span).rows] = False

@@ -5,22 +5,20 @@ from functools import partial
 
 from endoparse.quality.exam import Exam
 from endoparse.quality.measure import Calculation, Count, NotMeasurableError
-from endoparse.timeline.labels import REGIONS, SITES, UNINFORMATIVE, Kind
+from endoparse.timeline.labels import PLACES, REGIONS, SITES, UNINFORMATIVE, Kind
 from endoparse.timeline.spans import Span, subtract, total_seconds
 from endoparse.timeline.timeline import Reason
-
-_PLACES = (*SITES, *REGIONS)
 
 
 def assessed_places(kinds: Mapping[str, Kind]) -> list[str]:
     """The reported sites, and the reported regions that have no reported site in them."""
     reported = {label for label, kind in kinds.items() if kind is Kind.REPORTED}
-    return [p for p in _PLACES if p in reported and reported.isdisjoint(REGIONS.get(p, ()))]
+    return [p for p in PLACES if p in reported and reported.isdisjoint(REGIONS.get(p, ()))]
 
 
 class Egd(Exam):
     def sites(self) -> dict[str, Calculation]:
-        return {place: partial(self.place_seen, place) for place in _PLACES}
+        return {place: partial(self.place_seen, place) for place in PLACES}
 
     def measures(self) -> dict[str, Calculation]:
         return {
@@ -29,7 +27,7 @@ class Egd(Exam):
             "duodenum_reached": self.duodenum_reached,
             "gastric_retroflexion_seen": partial(self.place_seen, "stomach_retroflexion"),
             **super().measures(),
-            **{f"{place}_seconds": partial(self.place_seconds, place) for place in _PLACES},
+            **{f"{place}_seconds": partial(self.place_seconds, place) for place in PLACES},
         }
 
     def place_seen(self, place: str) -> bool:

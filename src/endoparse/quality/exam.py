@@ -83,7 +83,8 @@ class Exam:
         # A gap before the first view inside, or after the last, is bridged by a person's word.
         recorded = Span(self.inside()[0].start_seconds, self.inside()[-1].end_seconds)
         gaps = [gap for gap in self._gaps if gap.overlaps(span) and gap.overlaps(recorded)]
-        if any(gap.seconds >= _MAX_BRIDGED_GAP_SECONDS for gap in gaps):
+        too_long_seconds = min(_MAX_BRIDGED_GAP_SECONDS, self.timeline.max_outside_seconds)
+        if any(gap.seconds >= too_long_seconds for gap in gaps):
             raise NotMeasurableError(Reason.RECORDING_INCOMPLETE)
         return span
 

@@ -2,21 +2,18 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from endoparse.arrays import Mask
 from endoparse.record import Record
 from endoparse.redaction.layouts import find_layouts
 from endoparse.timeline.exams import find_exams
-from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE
+from endoparse.timeline.labels import UNINFORMATIVE
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Period
-from endoparse.timeline.tracks import Tracks, runs_of
+from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS, UNSAFE_DOUBT, Tracks, runs_of
 from endoparse.video.screen import Box
 
-MARGIN_SECONDS = 2.0
-# A sample this likely to be outside is dropped; at the second figure it gets a margin too.
-_UNSURE_PROBABILITY, _OUTSIDE_PROBABILITY = 0.1, 0.25
+# A sample with some doubt is dropped; with this much it gets a margin too.
+_OUTSIDE_PROBABILITY = 0.25
 # One glimpse is a flicker to watch and of no use to anyone.
 _MIN_CUT_SECONDS = 0.4
 
@@ -68,17 +65,17 @@ def plan_everything(tracks: Tracks) -> Plan:
 
 
 def _safe(tracks: Tracks, also_outside: Iterable[Span]) -> Mask:
-    doubt = np.maximum(tracks.frame[OUTSIDE], tracks.temporal[OUTSIDE])
+    doubt = tracks.outside_doubt
     # One sample's word is enough here, though too little for a segment. A gap may hide an exit.
     outside = (doubt >= _OUTSIDE_PROBABILITY) | ~tracks.recorded
     outside |= find_exams(tracks, tracks.analysed.seconds).outside
     for span in also_outside:
         if span.overlaps(tracks.analysed):
             outside[tracks.run_of(span).rows] = True
-    unsure = doubt >= _UNSURE_PROBABILITY
+    unsure = doubt >= UNSAFE_DOUBT
     # A blur does not show which side of the way in it is on, so the margin starts at clear tissue.
     unclear = outside | unsure | (tracks.temporal[UNINFORMATIVE] > 0.5)
-    safe, margin = ~unsure, tracks.samples_in(MARGIN_SECONDS)
+    safe, margin = ~unsure, tracks.samples_in(OUTSIDE_MARGIN_SECONDS)
     for start, stop in runs_of(unclear):
         if outside[start:stop].any():
             safe[max(0, start - margin) : stop + margin] = False

@@ -8,12 +8,8 @@ from endoparse.record import Record
 from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, TOOL, UNINFORMATIVE
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Timeline
-from endoparse.timeline.tracks import Tracks
+from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS, UNSAFE_DOUBT, Tracks
 from endoparse.video.screen import Box
-
-# Frames near the way in or out can show a face, a body or a name badge.
-_OUTSIDE_MARGIN_SECONDS = 2.0
-_MAX_OUTSIDE_PROBABILITY = 0.1
 
 
 class KeyFrame(Record):
@@ -28,12 +24,11 @@ class KeyFramePicker:
 
     def __init__(self, tracks: Tracks, timeline: Timeline) -> None:
         self._tracks, self._timeline = tracks, timeline
-        doubt = np.maximum(tracks.frame[OUTSIDE], tracks.temporal[OUTSIDE])
-        self._safe = tracks.recorded & (doubt < _MAX_OUTSIDE_PROBABILITY)
+        self._safe = tracks.recorded & (tracks.outside_doubt < UNSAFE_DOUBT)
         for segment in timeline.segments:
             if segment.label == OUTSIDE:
                 start, stop = tracks.run_of(segment.span)
-                margin = tracks.samples_in(_OUTSIDE_MARGIN_SECONDS)
+                margin = tracks.samples_in(OUTSIDE_MARGIN_SECONDS)
                 self._safe[max(0, start - margin) : stop + margin] = False
 
     def for_findings(self) -> tuple[KeyFrame, ...]:

@@ -69,9 +69,10 @@ REGIONS = {
     "stomach_retroflexion": (*walls_of("retroflexed_body"), "fundus", "cardia_o"),
 }
 
+PLACES = (*SITES, *REGIONS)
 LABELS = {
     Procedure.COLONOSCOPY: (*COMMON_LABELS, *COLON_LANDMARKS),
-    Procedure.EGD: (*COMMON_LABELS, *SITES, *REGIONS),
+    Procedure.EGD: (*COMMON_LABELS, *PLACES),
 }
 
 # Any other label is a bundle's own. It has segments, and no measure uses it.

@@ -20,6 +20,7 @@ def with_statements(timeline: Timeline, statements: Statements) -> Timeline:
         return timeline
     timeline = _with_cecum(_with_marks(timeline, statements), statements)
     _check_missed_events(timeline, statements)
+    _check_order(statements)
     return timeline
 
 
@@ -127,3 +128,16 @@ def _check_missed_events(timeline: Timeline, statements: Statements) -> None:
         return
     message = f"{what}, when the video shows the inside; change an outside segment instead"
     raise RefusedError(Cause.BAD_TIME, message)
+
+
+def _check_order(statements: Statements) -> None:
+    """Within a gap the video contradicts none of these times, but one can contradict another."""
+    entry_seconds, exit_seconds = statements.entry_seconds, statements.exit_seconds
+    for at_seconds in (statements.cecum_at_seconds, statements.cecum_until_seconds):
+        if at_seconds is None:
+            continue
+        is_early = entry_seconds is not None and at_seconds < entry_seconds
+        if is_early or (exit_seconds is not None and at_seconds > exit_seconds):
+            where = "before the entry" if is_early else "after the exit"
+            message = f"the cecum time {format_seconds(at_seconds)} is {where} that was stated"
+            raise RefusedError(Cause.BAD_TIME, message)

@@ -1,5 +1,6 @@
 """The timeline: what was seen when. Every measure is a function of it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -126,6 +127,8 @@ class Timeline:
     statements: Statements = field(default_factory=Statements)
     # Set when this is not one exam of the stated kind.
     problem: Reason | None = None
+    # A stay outside the body this long ends an exam.
+    max_outside_seconds: float = math.inf
 
     def spans(self, *labels: str) -> list[Span]:
         """When any of these labels held, by the word of the model or a person."""

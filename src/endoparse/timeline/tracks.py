@@ -1,5 +1,6 @@
 """Everything known about each sample of a procedure, as one array a quantity."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from endoparse.arrays import Floats, Mask
+from endoparse.timeline.labels import OUTSIDE
 from endoparse.timeline.spans import Span
+
+# Frames near the way in or out can show a face, a body or a name badge. No picture or video comes
+# from within this margin, or from a sample with this much doubt.
+OUTSIDE_MARGIN_SECONDS = 2.0
+UNSAFE_DOUBT = 0.1
 
 
 class Run(NamedTuple):
@@ -46,6 +53,11 @@ class Tracks:
     sharpness: Floats
     crops: Floats
 
+    @property
+    def outside_doubt(self) -> Floats:
+        """The higher of the two networks' probabilities that a sample is outside the body."""
+        return np.maximum(self.frame[OUTSIDE], self.temporal[OUTSIDE])
+
     def seconds_at(self, row: int) -> float:
         at_seconds = self.analysed.start_seconds + row / self.sample_rate_hz
         return min(round(at_seconds, 3), self.analysed.end_seconds)
@@ -58,6 +70,11 @@ class Tracks:
 
     def samples_in(self, seconds: float) -> int:
         return round(seconds * self.sample_rate_hz)
+
+    def run_over(self, span: Span) -> Run:
+        """Unlike `run_of`, it leaves out no part of a span whose ends fall between samples."""
+        start, stop = ((at - self.analysed.start_seconds) * self.sample_rate_hz for at in span)
+        return Run(max(0, math.floor(start + 0.01)), max(0, math.ceil(stop - 0.01)))
 
     def run_of(self, span: Span) -> Run:
         start, stop = (self.samples_in(at - self.analysed.start_seconds) for at in span)

@@ -11,6 +11,7 @@ from av.video.stream import VideoStream
 
 from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
+from endoparse.video.limits import decoder_options
 from endoparse.video.source import Source, unreadable
 
 # Only formats that hold their own video. A playlist would have FFmpeg open other files or
@@ -26,15 +27,6 @@ _PLAYLIST = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _STILL = re.compile(rb"\xff\xd8\xff|\x89PNG|BM|II\*\0|MM\0\*|RIFF....WEBP", re.DOTALL)
-
-
-def max_decoded_px(settings: Settings) -> int:
-    """A few bytes can ask for gigabytes of picture. Up to this, a frame is decoded and refused."""
-    return 4 * settings.max_width_px * settings.max_height_px
-
-
-def decoder_options(settings: Settings) -> dict[str, str]:
-    return {"max_pixels": str(max_decoded_px(settings))}
 
 
 @contextmanager

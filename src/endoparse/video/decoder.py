@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,14 +9,14 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from endoparse.cores import usable_cores
 from endoparse.settings import Settings
-from endoparse.video.container import max_decoded_px
+from endoparse.video.limits import check_frame_size, max_decoded_px
 from endoparse.video.packets import TimedPacket, frame_seconds, stores_shown_times
-from endoparse.video.recording import check_frame_size
 
 _TICKS_PER_SECOND = 1_000_000
 # A thread whose frame is skipped idles until its next turn, so it takes more of them than cores.
-_FILE_THREADS = min(3 * (os.cpu_count() or 1), 16)
+_FILE_THREADS = min(3 * usable_cores(), 16)
 
 
 class TimedFrame(NamedTuple):
@@ -28,7 +27,13 @@ class TimedFrame(NamedTuple):
 class Decoder:
     """After damage, every frame up to the next key frame is a patchwork, and is left out."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream, settings: Settings, threads: int = _FILE_THREADS) -> None:
+    def __init__(
+        self,
+        container: InputContainer,
+        stream: VideoStream,
+        settings: Settings,
+        threads: int = _FILE_THREADS,
+    ) -> None:
         self._codec, self._settings = stream.codec_context, settings
         self._codec.thread_type, self._codec.thread_count = "AUTO", threads
         self._period_seconds = frame_seconds(stream)

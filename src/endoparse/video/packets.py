@@ -10,7 +10,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from endoparse.settings import Settings
-from endoparse.video.recording import BYTE_STREAM_FORMATS, check_length
+from endoparse.video.limits import check_length
+from endoparse.video.recording import BYTE_STREAM_FORMATS
 from endoparse.video.source import Source
 from endoparse.video.truncation import Extent
 

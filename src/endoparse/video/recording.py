@@ -10,9 +10,9 @@ import av
 
 from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
-from endoparse.timecode import format_seconds
 from endoparse.video.container import bare_stream, open_video, stated_size_px
 from endoparse.video.dicom.pixel_data import video_within
+from endoparse.video.limits import check_frame_size, check_length, check_size
 from endoparse.video.source import Source
 
 # These have no index, and recorders split them at any byte, even within a frame.
@@ -53,34 +53,6 @@ def open_recording(files: Sequence[Path | Source], settings: Settings) -> Record
         sum(part.seconds for part in parts) or None,
         settings,
     )
-
-
-def check_frame_size(width_px: int, height_px: int, settings: Settings) -> None:
-    limit_px = (settings.max_width_px, settings.max_height_px)
-    if max(width_px, height_px) > max(limit_px) or min(width_px, height_px) > min(limit_px):
-        raise RefusedError(
-            Cause.OVER_LIMIT,
-            f"frames of {width_px}x{height_px} are over the limit of {limit_px[0]}x{limit_px[1]} "
-            "(ENDOPARSE_MAX_WIDTH_PX, ENDOPARSE_MAX_HEIGHT_PX)",
-        )
-
-
-def check_length(seconds: float, settings: Settings) -> None:
-    if seconds > settings.max_recording_seconds:
-        raise RefusedError(
-            Cause.OVER_LIMIT,
-            "the recording is longer than the limit of "
-            f"{format_seconds(settings.max_recording_seconds)} (ENDOPARSE_MAX_RECORDING_SECONDS)",
-        )
-
-
-def check_size(size_bytes: int, settings: Settings) -> None:
-    if size_bytes > settings.max_recording_bytes:
-        raise RefusedError(
-            Cause.OVER_LIMIT,
-            f"{size_bytes:,} bytes is over the limit of {settings.max_recording_bytes:,} "
-            "(ENDOPARSE_MAX_RECORDING_BYTES)",
-        )
 
 
 def _probe(source: Source, settings: Settings) -> _Part:

@@ -12,11 +12,18 @@ from endoparse.video.recording import Recording
 from endoparse.video.sampler import Sample, SamplerState, take_sample
 from endoparse.video.screen import Box
 
+_END_SLACK_SECONDS = 0.001
+
 
 def first_sample(from_seconds: float, rate_hz: float) -> tuple[int, float]:
     """The index and time of the sample that a range starts with."""
     index = math.floor(from_seconds * rate_hz + 1e-6)
     return index, round(index / rate_hz, 3)
+
+
+def stop_index(end_seconds: float, rate_hz: float) -> int:
+    """One more than the index of the last sample before a range's end."""
+    return math.ceil((end_seconds - _END_SLACK_SECONDS) * rate_hz)
 
 
 class Sampling:
@@ -40,7 +47,7 @@ class Sampling:
             try:
                 # The first sample may be a frame held over from a little earlier.
                 reader.screen_at(max(0, self._next_seconds() - MAX_HOLD_SECONDS))
-                while self._next_seconds() < self.end_seconds - 0.001:
+                while self._next_seconds() < self.end_seconds - _END_SLACK_SECONDS:
                     screen = reader.screen_at(self._next_seconds())
                     self.state, sample = take_sample(self.state, screen, self._side_px)
                     yield sample

@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -44,15 +45,14 @@ def unreadable(error: OSError) -> RefusedError:
     return RefusedError(Cause.UNREADABLE_FILE, f"cannot be read: {error.strerror}")
 
 
-class _EndToEnd(io.RawIOBase):
-    """Keeps one source open at a time, as there may be thousands."""
+class PieceReader(io.RawIOBase):
+    """Reads and seeks across pieces. `starts` has each one's offset, and then the total."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sources
-        self._starts = [0, *accumulate(source.size_bytes for source in sources)]
-        self._position = 0
-        self._open_number = -1
-        self._file: io.BufferedIOBase = io.BytesIO()
+    def __init__(self, starts: Sequence[int], file: io.BufferedIOBase) -> None:
+        self._starts, self._file, self._position = starts, file, 0
+
+    @abstractmethod
+    def _read_piece(self, number: int, offset: int, buffer: memoryview) -> int: ...
 
     def readable(self) -> bool:
         return True
@@ -66,18 +66,30 @@ class _EndToEnd(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        number = bisect_right(self._starts, self._position) - 1
-        if number == len(self._sources):
+        if self._position >= self._starts[-1]:
             return 0
-        if number != self._open_number:
-            file = self._sources[number].open()
-            self._file.close()
-            self._file, self._open_number = file, number
-        self._file.seek(self._position - self._starts[number])
-        count = self._file.readinto(memoryview(buffer)[: self._starts[number + 1] - self._position])
+        number = bisect_right(self._starts, self._position) - 1
+        within = memoryview(buffer)[: self._starts[number + 1] - self._position]
+        count = self._read_piece(number, self._position - self._starts[number], within)
         self._position += count
         return count
 
     def close(self) -> None:
         self._file.close()
         super().close()
+
+
+class _EndToEnd(PieceReader):
+    """Keeps one source open at a time, as there may be thousands."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        super().__init__([0, *accumulate(source.size_bytes for source in sources)], io.BytesIO())
+        self._sources, self._open_number = sources, -1
+
+    def _read_piece(self, number: int, offset: int, buffer: memoryview) -> int:
+        if number != self._open_number:
+            file = self._sources[number].open()
+            self._file.close()
+            self._file, self._open_number = file, number
+        self._file.seek(offset)
+        return self._file.readinto(buffer)

@@ -7,6 +7,7 @@ import numpy as np
 
 from endoparse.errors import Cause, RefusedError
 from endoparse.video.screen import Screen
+from endoparse.video.source import unreadable
 
 
 def read_still(path: Path) -> Screen:
@@ -14,7 +15,7 @@ def read_still(path: Path) -> Screen:
         # OpenCV's own file opening fails on some names.
         content = np.fromfile(path, np.uint8)
     except OSError as error:
-        raise RefusedError(Cause.UNREADABLE_FILE, f"cannot be read: {error.strerror}") from error
+        raise unreadable(error) from error
     if not content.size:
         raise RefusedError(Cause.EMPTY_FILE, "the file is empty")
     try:

@@ -1,13 +1,11 @@
 """A source made of stretches of another, with bytes of its own between them."""
 
 import io
-import os
-from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from endoparse.video.source import Source
+from endoparse.video.source import PieceReader, Source
 
 # Bytes as they are, or where in the other source to find them.
 Piece: TypeAlias = bytes | range
@@ -19,33 +17,15 @@ def splice(source: Source, pieces: Sequence[Piece]) -> Source:
     return Source(starts[-1], lambda: io.BufferedReader(_Spliced(source.open(), pieces, starts)))
 
 
-class _Spliced(io.RawIOBase):
+class _Spliced(PieceReader):
     def __init__(self, file: io.BufferedIOBase, pieces: Sequence[Piece], starts: list[int]) -> None:
-        self._file, self._pieces, self._starts, self._at = file, pieces, starts, 0
+        super().__init__(starts, file)
+        self._pieces = pieces
 
-    def readinto(self, buffer: Any) -> int:
-        if self._at >= self._starts[-1]:
-            return 0
-        number = bisect_right(self._starts, self._at) - 1
-        offset = self._at - self._starts[number]
+    def _read_piece(self, number: int, offset: int, buffer: memoryview) -> int:
         wanted = self._pieces[number][offset : offset + len(buffer)]
         if isinstance(wanted, range):
             self._file.seek(wanted.start)
-            wanted = self._file.read(len(wanted))
+            return self._file.readinto(buffer)
         buffer[: len(wanted)] = wanted
-        self._at += len(wanted)
         return len(wanted)
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._at = max(0, offset + (0, self._at, self._starts[-1])[whence])
-        return self._at
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
