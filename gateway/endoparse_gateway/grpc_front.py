@@ -17,7 +17,8 @@ from endoparse_gateway.guard import Guard
 from endoparse_gateway.roles import SERVICES
 from endoparse_gateway.upstream import Upstream, answer_of, next_of
 from endoparse_runtime import metrics
-from endoparse_runtime.rpc_server import SERVER_OPTIONS, api_error_of
+from endoparse_runtime.errors import api_error_of
+from endoparse_runtime.rpc_server import SERVER_OPTIONS
 
 Context = grpc.aio.ServicerContext[Any, Any]
 

@@ -11,8 +11,8 @@ from endoparse_api.v1 import internal_pb2
 from endoparse_gateway.oidc import Provider
 from endoparse_gateway.roles import ROLES
 from endoparse_gateway.upstream import Upstream, answer_of
-from endoparse_runtime.ids import key_hash
-from endoparse_runtime.lifetime import outage
+from endoparse_runtime.errors import outage
+from endoparse_runtime.keys import key_hash
 from endoparse_runtime.settings import ServiceSettings
 
 _FIND_KEY = internal_pb2.DESCRIPTOR.services_by_name["RegistryService"].methods_by_name["FindKey"]

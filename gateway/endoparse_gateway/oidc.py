@@ -7,7 +7,7 @@ import httpx
 import jwt
 
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_runtime.lifetime import outage
+from endoparse_runtime.errors import outage
 
 # No shared-secret algorithm: the provider's public key would then do to forge a token.
 _ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
@@ -39,7 +39,7 @@ class Provider:
 
     @cached_property
     def _keys(self) -> jwt.PyJWKClient:
-        url = f"{self._issuer.rstrip('/')}/.well-known/openid-configuration"
+        url = discovery_url(self._issuer)
         found = httpx.get(url, timeout=_TIMEOUT_SECONDS).raise_for_status().json()
         return jwt.PyJWKClient(found["jwks_uri"], timeout=_TIMEOUT_SECONDS)
 
@@ -50,3 +50,7 @@ class Provider:
         for step in [name] if name in claims else name.split("."):
             found = found.get(step) if isinstance(found, dict) else None
         return found.split() if isinstance(found, str) else found if isinstance(found, list) else []
+
+
+def discovery_url(issuer: str) -> str:
+    return f"{issuer.rstrip('/')}/.well-known/openid-configuration"

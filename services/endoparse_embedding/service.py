@@ -11,7 +11,7 @@ from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, EmbeddingsMessage, Fra
 from endoparse_embedding.encoders import Encode, in_process
 from endoparse_runtime import metrics
 from endoparse_runtime.bus import EMBEDDINGS, FRAMES, Lane, drop, together_or_alone
-from endoparse_runtime.rpc_server import api_error_of
+from endoparse_runtime.errors import api_error_of
 from endoparse_runtime.surroundings import Surroundings
 from endoparse_runtime.wire import failure_of, is_consistent, packed
 
@@ -47,11 +47,13 @@ class _Embedder:
             metrics.SAMPLES.labels("embedding", lane).inc(count)
 
     def _answers(self, pack: list[FramesMessage]) -> list[EmbeddingsMessage]:
-        try:
-            rows = self._lifetime.outlast(lambda: self._embed(pack))
-        except Exception as error:
-            return [_failure(each.run, error) for each in pack]
-        return [_answer(each, encoded) for each, encoded in zip(pack, rows, strict=True)]
+        answers: list[EmbeddingsMessage] = []
+
+        def answer(some: list[FramesMessage]) -> None:
+            answers.extend(map(_answer, some, self._lifetime.outlast(lambda: self._embed(some))))
+
+        together_or_alone(pack, answer, lambda each, why: answers.append(_failure(each.run, why)))
+        return answers
 
     def _embed(self, pack: list[FramesMessage]) -> list[Encoded]:
         """One call of the encoder, and each message's rows of its answer."""

@@ -8,18 +8,20 @@ from tritonclient.utils import InferenceServerException
 from endoparse.arrays import Image
 from endoparse.models.encoder import Encoded
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_runtime.lifetime import outage
+from endoparse_runtime.errors import outage
 from endoparse_runtime.peers import CHANNEL_OPTIONS
 from endoparse_runtime.settings import ServiceSettings
 
 _TIMEOUT_SECONDS = 60
 # A Triton that is starting or stopping briefly answers that it has no such model.
 _PAUSES_SECONDS = (0.5, 1.0, 2.0)
+_KNOWN_BAD_SECONDS = 10
 _OUTAGES = ("StatusCode.UNAVAILABLE", "StatusCode.DEADLINE_EXCEEDED", "StatusCode.CANCELLED")
 
 
 class TritonEncoder:
     def __init__(self, settings: ServiceSettings) -> None:
+        self._bad_until_seconds: dict[str, float] = {}
         self._client = triton.InferenceServerClient(
             settings.triton_address,
             ssl=bool(settings.triton_tls_ca_file),
@@ -34,7 +36,9 @@ class TritonEncoder:
         """Raises an outage while Triton is down, and `BAD_BUNDLE` if it cannot run this model."""
         tensor = triton.InferInput("pictures", list(pictures.shape), "UINT8")
         tensor.set_data_from_numpy(pictures)
-        pauses_seconds = iter(_PAUSES_SECONDS)
+        # A room goes on sending after its run has failed, and other rooms wait for each answer.
+        is_known_bad = time.monotonic() < self._bad_until_seconds.get(model, 0)
+        pauses_seconds = iter(() if is_known_bad else _PAUSES_SECONDS)
         while True:
             try:
                 result = self._client.infer(model, [tensor], client_timeout=_TIMEOUT_SECONDS)
@@ -43,6 +47,7 @@ class TritonEncoder:
                 if _is_passing(error) or not self._is_live():
                     raise outage("Triton is not answering") from error
                 if (pause_seconds := next(pauses_seconds, None)) is None:
+                    self._bad_until_seconds[model] = time.monotonic() + _KNOWN_BAD_SECONDS
                     message = f"Triton cannot run {model}: {error.message()[:200]}"
                     raise ApiError(ErrorReason.BAD_BUNDLE, message) from error
                 time.sleep(pause_seconds)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from endoparse.video.sampler import Sample, SamplerState, take_sample
-from endoparse.video.sampling import Sampling
+from endoparse.video.sampling import Sampling, stop_index
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import Position
 from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, Run
@@ -31,16 +31,14 @@ def rest_of(
     sampling = Sampling(recording, _state(position), run.sample_rate_hz, run.side_px, to_seconds)
     gap_until_seconds = min(stored.row.gap_until_seconds or 0.0, to_seconds)
 
-    def stop_index() -> int:
-        return math.ceil(
-            (max(sampling.end_seconds, gap_until_seconds) - 0.001) * run.sample_rate_hz
-        )
+    def stop() -> int:
+        return stop_index(max(sampling.end_seconds, gap_until_seconds), run.sample_rate_hz)
 
     def samples() -> Iterator[tuple[Sample, SamplerState]]:
         for sample in sampling:
             yield sample, sampling.state
             between_samples()
-        while gap_until_seconds > sampling.end_seconds and sampling.state.next_index < stop_index():
+        while gap_until_seconds > sampling.end_seconds and sampling.state.next_index < stop():
             sampling.state, gap = take_sample(sampling.state, None, run.side_px)
             yield gap, sampling.state
 
@@ -49,7 +47,7 @@ def rest_of(
     yield from messages_of(run, samples(), settings.max_message_bytes, stated_seconds)
     end = End(
         # The position is past the end if a broken stream sent samples that it never stored.
-        stop_index=min(sampling.state.next_index, stop_index()),
+        stop_index=min(sampling.state.next_index, stop()),
         end_seconds=max(sampling.end_seconds, gap_until_seconds),
         recording_sha256=_sha256(stored) if stored.row.kind == Kind.UPLOAD else None,
     )

@@ -13,8 +13,9 @@ from endoparse_runtime import metrics
 
 _LOOK_SECONDS = 0.5
 # Files never stop altogether, whatever is wrong with the rooms.
-_LONGEST_STEP_SECONDS = 1.0
-_FIRST_STEP_SECONDS = 0.05
+_LONGEST_STEP_SECONDS = 2.0
+_STARTING_STEP_SECONDS = 0.5
+_LEAST_LATE_STEP_SECONDS = 0.05
 _SHORTEST_STEP_SECONDS = 0.002
 _SLOWING, _QUICKENING = 3.0, 1.15
 _FORGETTING_SECONDS = 10.0
@@ -35,9 +36,9 @@ class Brake:
         self._heard_seconds = now_seconds
         if has_lost_touch:
             # Rooms with little to spare would take long to make up for a fast start.
-            self.step_seconds = _LONGEST_STEP_SECONDS / 2
+            self.step_seconds = _STARTING_STEP_SECONDS
         elif are_rooms_late:
-            slower_seconds = max(self.step_seconds * _SLOWING, _FIRST_STEP_SECONDS)
+            slower_seconds = max(self.step_seconds * _SLOWING, _LEAST_LATE_STEP_SECONDS)
             self.step_seconds = min(slower_seconds, _LONGEST_STEP_SECONDS)
         else:
             quicker_seconds = self.step_seconds / _QUICKENING

@@ -24,5 +24,5 @@ def pictures_of(
             made = jpegs_at(stored.recording(settings), missing)
         for each in missing:
             found[each] = jpeg = made.get(each[0], b"")
-            shelf.keep(keys[each], jpeg)
+            shelf.keep(keys[each], jpeg, is_video=False)
     return [found[each] or b"" for each in wanted]

@@ -12,10 +12,11 @@ import sqlalchemy as sa
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1 import recordings_pb2
 from endoparse_ingest.stored import Stored
-from endoparse_ingest.tables import State, chunks, metadata, parts, recordings, tombstones
+from endoparse_ingest.tables import State, chunks, parts, recordings, tombstones
 from endoparse_runtime.database import Database
-from endoparse_runtime.ids import no_such_procedure, recording_expired
+from endoparse_runtime.errors import no_such_procedure, recording_expired
 from endoparse_runtime.storage import Storage
+from endoparse_runtime.tombstones import erase, is_erased
 
 
 @dataclass
@@ -96,11 +97,12 @@ class Shelf:
             raise
         writer.offset_bytes += len(content)
 
-    def keep(self, key: str, content: bytes) -> None:
-        """Store something made from a recording, unless that has been erased meanwhile."""
+    def keep(self, key: str, content: bytes, *, is_video: bool = True) -> None:
+        """Store something made from a recording, unless that has gone meanwhile."""
         self.storage.put(key, content)
         try:
-            self.describe(key.partition("/")[0])
+            if self.describe(key.partition("/")[0]).state == State.EXPIRED and is_video:
+                raise recording_expired()
         except ApiError:
             self.storage.remove(key)
             raise
@@ -111,9 +113,7 @@ class Shelf:
 
     def erase(self, procedure_id: str) -> None:
         with self.database.writing(procedure_id) as connection:
-            for table in metadata.sorted_tables:
-                connection.execute(table.delete().where(table.c.procedure_id == procedure_id))
-            connection.execute(tombstones.insert(), {"procedure_id": procedure_id})
+            erase(connection, tombstones, procedure_id)
         self.storage.remove(procedure_id)
 
 
@@ -170,8 +170,7 @@ def recorded_seconds(row: sa.Row[Any]) -> float:
 def _row(connection: sa.Connection, procedure_id: str) -> sa.Row[Any] | None:
     query = recordings.select().where(recordings.c.procedure_id == procedure_id)
     row = connection.execute(query).first()
-    erased = tombstones.select().where(tombstones.c.procedure_id == procedure_id)
-    if row is None and connection.execute(erased).first():
+    if row is None and is_erased(connection, tombstones, procedure_id):
         raise no_such_procedure()
     return row
 

@@ -8,9 +8,10 @@ from contextlib import suppress
 from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
 from endoparse.video.dicom.context import read_context
-from endoparse.video.recording import check_size
+from endoparse.video.limits import check_size
 from endoparse_api.convert import to_message
 from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import MAX_PARTS
 from endoparse_api.v1.internal_pb2 import ClaimRunRequest, RefuseRecordingRequest
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub
 from endoparse_api.v1.pipeline_pb2 import Run
@@ -25,7 +26,6 @@ from endoparse_runtime.logs import about
 from endoparse_runtime.wire import failure_of
 
 _CHUNK_BYTES = 8 * 2**20
-_MAX_PARTS = 1000
 _log = logging.getLogger(__name__)
 
 
@@ -38,8 +38,8 @@ class Uploads:
     ) -> None:
         number = header.part if header.HasField("part") else 1
         count = header.part_count if header.HasField("part_count") else 1
-        if not 1 <= number <= count <= _MAX_PARTS or header.offset_bytes < 0:
-            message = f"parts are numbered from 1 to part_count, which is at most {_MAX_PARTS}"
+        if not 1 <= number <= count <= MAX_PARTS or header.offset_bytes < 0:
+            message = f"parts are numbered from 1 to part_count, which is at most {MAX_PARTS}"
             raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
         opened = self._open(run.procedure_id, number, count, header.offset_bytes)
         if opened is None:

@@ -15,8 +15,7 @@ from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_ingest.shelf import Shelf, digest_of
 from endoparse_ingest.tables import State, videos
-from endoparse_runtime.ids import recording_expired
-from endoparse_runtime.rpc_server import api_error_of
+from endoparse_runtime.errors import api_error_of, recording_expired
 from endoparse_runtime.surroundings import Surroundings
 from endoparse_runtime.wire import failure_of
 
@@ -58,7 +57,7 @@ class Videos:
         if row and row.failure:
             # Told once. The call after this one tries again.
             failure = Failure.FromString(row.failure)
-            raise ApiError(ErrorReason(failure.reason), failure.message)
+            raise ApiError(ErrorReason.of(failure.reason), failure.message)
         if is_free:
             self._lifetime.spawn("video", partial(self._make, request, key))
         if row is None or not row.maker:

@@ -5,6 +5,8 @@ and goes back to it when messages have been lost. So ingest needs no checkpoint 
 """
 
 import logging
+import math
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -20,13 +22,13 @@ from endoparse_ingest.stored import Stored
 from endoparse_ingest.tables import State
 from endoparse_runtime import metrics
 from endoparse_runtime.bus import FRAMES, Lane
-from endoparse_runtime.lifetime import is_outage
+from endoparse_runtime.errors import api_error_of, is_outage
 from endoparse_runtime.logs import about
-from endoparse_runtime.rpc_server import api_error_of
 from endoparse_runtime.surroundings import Surroundings
 from endoparse_runtime.wire import failure_of
 
 _FULL_WINDOW_PAUSE_SECONDS = 0.2
+_LOOK_SECONDS = 5.0
 _log = logging.getLogger(__name__)
 
 
@@ -80,18 +82,25 @@ class Worker:
     def _send(
         self, job: Job, stored: Stored, position: Position, messages: Iterator[FramesMessage]
     ) -> bool:
-        window = self._settings.window_samples
+        window, looked_seconds = self._settings.window_samples, math.inf
         for message in messages:
             is_first_look = True
-            while message.batch.samples.first_index >= position.next_index + window:
+            while (
+                message.batch.samples.first_index >= position.next_index + window
+                # A file that is held back takes minutes to fill its window.
+                or time.monotonic() - looked_seconds > _LOOK_SECONDS
+            ):
                 if not is_first_look:
                     self._lifetime.pause(_FULL_WINDOW_PAUSE_SECONDS)
                 position, is_first_look = self._position(job), False
                 if self._has_lost(job, position) or not job.is_held or not self._is_needed(job):
                     return False
+                looked_seconds = time.monotonic()
             if not job.is_held:
                 return False
             self._send_one(job, stored, message)
+            # Reaching the first sample can take long, and the position cannot move before it.
+            looked_seconds = min(looked_seconds, time.monotonic())
         return True
 
     def _send_one(self, job: Job, stored: Stored, message: FramesMessage) -> None:

@@ -7,7 +7,7 @@ from uuid import UUID
 from endoparse.errors import Cause, RefusedError
 from endoparse_api import ApiError, Client, ErrorReason
 from endoparse_api.resources import NewProcedure
-from endoparse_runtime.ids import is_gone
+from endoparse_runtime.errors import is_gone
 from endoparse_runtime.logs import about
 
 _log = logging.getLogger(__name__)

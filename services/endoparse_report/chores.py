@@ -19,7 +19,7 @@ from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServic
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_report.tables import chores, procedures
 from endoparse_runtime.database import Database
-from endoparse_runtime.ids import is_gone
+from endoparse_runtime.errors import is_gone
 
 _START_JOB, _EXPIRE, _ERASE = "start_job", "expire", "erase"
 # A replica that was writing an object during the erasure, and then died, leaves that object behind.

@@ -7,8 +7,7 @@ from endoparse_api.errors import ApiError
 from endoparse_api.v1.pipeline_pb2 import FindingsMessage
 from endoparse_report.parts import Parts
 from endoparse_runtime.bus import Lane, by_run, together_or_alone
-from endoparse_runtime.ids import is_gone
-from endoparse_runtime.rpc_server import api_error_of
+from endoparse_runtime.errors import api_error_of, is_gone
 from endoparse_runtime.wire import failure_of
 
 

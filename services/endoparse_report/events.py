@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Progress, State
+from endoparse_api.resources import EVENT_ID_PATTERN, Progress, State
 from endoparse_api.v1.pipeline_pb2 import FindingsMessage
 from endoparse_api.v1.procedures_pb2 import Event, Outcome
 from endoparse_api.v1.report_pb2 import Findings
@@ -16,8 +16,6 @@ from endoparse_report.runs import is_awaited
 from endoparse_report.tables import findings, procedures
 from endoparse_runtime.database import Database
 
-# The run's number, and then how far into the video in milliseconds, or "end".
-_EVENT_ID = re.compile(r"([0-9]{1,9})\.([0-9]{1,12}|end)")
 _STANDING = sa.select(*procedures.c["id", "run_number", "state", "findings_at_ms"])
 _MOVE_ON = procedures.update().where(procedures.c.id == sa.bindparam("procedure_id"))
 
@@ -65,7 +63,7 @@ class Events:
         self, procedure_id: str, last_event_id: str, is_wanted: Callable[[], bool]
     ) -> Iterator[Event]:
         """Every change since that event, the latest findings as they move on, and the outcome."""
-        last = _EVENT_ID.fullmatch(last_event_id or "0.0")
+        last = re.fullmatch(EVENT_ID_PATTERN, last_event_id or "0.0")
         if last is None:
             raise ApiError(ErrorReason.INVALID_ARGUMENT, "the last event id is not one of ours")
         run_number, after_ms = int(last[1]), -1 if last[2] == "end" else int(last[2])

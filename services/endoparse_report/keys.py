@@ -8,7 +8,7 @@ from endoparse_api.resources import Key, Keys, NewKey
 from endoparse_report import audit
 from endoparse_report.tables import keys
 from endoparse_runtime.database import Database
-from endoparse_runtime.ids import key_hash
+from endoparse_runtime.keys import key_hash
 
 
 class KeyStore:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from endoparse_report.tables import findings, procedures
 from endoparse_runtime.database import Database
-from endoparse_runtime.ids import no_such_procedure
+from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.lifetime import Lifetime
 
 # A row of `_SIGHTS`.

@@ -8,6 +8,7 @@ from endoparse.timeline.labels import OUTSIDE
 from endoparse.timeline.spans import Span
 from endoparse_api.convert import to_message
 from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import CLIP_SECONDS
 from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.media_pb2 import VideoChunk
@@ -17,7 +18,6 @@ from endoparse_report.revisions import revision_of
 from endoparse_runtime.database import Database
 from endoparse_runtime.wire import tracks_from
 
-_CLIP_SECONDS = 10
 # Ingest reads a recording from its start up to the frames that it cuts.
 _CUT_TIMEOUT_SECONDS = 600
 
@@ -45,10 +45,10 @@ class Media:
         return plan_everything(tracks) if is_whole else plan_inside(tracks, outside)
 
     def clip(self, procedure_id: str, plan: Plan, number: int) -> VideoChunk:
-        start_seconds = round(plan.analysed.start_seconds + number * _CLIP_SECONDS, 3)
+        start_seconds = round(plan.analysed.start_seconds + number * CLIP_SECONDS, 3)
         if number < 0 or start_seconds >= plan.analysed.end_seconds:
             raise ApiError(ErrorReason.NOT_FOUND, "there is no such clip")
-        clip = plan.within(Span(start_seconds, start_seconds + _CLIP_SECONDS))
+        clip = plan.within(Span(start_seconds, start_seconds + CLIP_SECONDS))
         request = internal.CutClipRequest(
             procedure_id=procedure_id, plan_json=clip.model_dump_json()
         )

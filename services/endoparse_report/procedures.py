@@ -24,7 +24,9 @@ from endoparse_report import audit, chores
 from endoparse_report.paging import page_of
 from endoparse_report.tables import procedures, tombstones
 from endoparse_runtime.database import Database
-from endoparse_runtime.ids import checked_id, no_such_procedure
+from endoparse_runtime.errors import no_such_procedure
+from endoparse_runtime.ids import checked_id
+from endoparse_runtime.tombstones import is_erased
 
 
 def _duplicate_of() -> sa.Label[str]:
@@ -64,13 +66,12 @@ class Procedures:
         with self.database.writing(key or procedure_id) as connection:
             if key and (earlier_id := _made_earlier(connection, key, digest)):
                 return _resource(row_of(connection, earlier_id))
-            erased = tombstones.select().where(tombstones.c.procedure_id == procedure_id)
             taken = ApiError(ErrorReason.ALREADY_EXISTS, "a procedure has, or once had, this id")
             try:
                 insert(connection, procedure_id, new, request_key=key, request_digest=digest)
             except sa.exc.IntegrityError as error:
                 raise taken from error
-            if connection.execute(erased).first():
+            if is_erased(connection, tombstones, procedure_id):
                 raise taken
             audit.record(connection, actor, audit.Action.CREATE, procedure_id)
             return _resource(row_of(connection, procedure_id))
@@ -98,8 +99,7 @@ class Procedures:
         """Erasing it again is no error. The other owners are told through chores."""
         procedure_id = checked_id(procedure_id)
         with self.database.writing(procedure_id) as connection:
-            erased = tombstones.select().where(tombstones.c.procedure_id == procedure_id)
-            if connection.execute(erased).first():
+            if is_erased(connection, tombstones, procedure_id):
                 return
             row = row_of(connection, procedure_id)
             connection.execute(procedures.delete().where(procedures.c.id == row.id))

@@ -18,7 +18,7 @@ from endoparse_report.matching import adopt_recorded
 from endoparse_report.procedures import Procedures, fields_of, require_unsplit, update
 from endoparse_runtime import metrics
 from endoparse_runtime.catalog import Catalog
-from endoparse_runtime.ids import recording_expired
+from endoparse_runtime.errors import recording_expired
 from endoparse_runtime.logs import about
 
 _log = logging.getLogger(__name__)
@@ -118,7 +118,7 @@ def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
 
 
 def _fail(connection: sa.Connection, row: sa.Row[Any], failure: Failure) -> None:
-    reason = ErrorReason.__members__.get(failure.reason, ErrorReason.INTERNAL)
+    reason = ErrorReason.of(failure.reason)
     # A re-analysis that fails takes nothing from the report that there is.
     state = State.COMPLETED if row.latest_revision else State.FAILED
     update(connection, row.id, state=state, error={"reason": reason, "message": failure.message})

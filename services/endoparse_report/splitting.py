@@ -19,7 +19,7 @@ from endoparse_report.procedures import (
 )
 from endoparse_report.revisions import revision_of
 from endoparse_report.runs import Runs
-from endoparse_runtime.ids import recording_expired
+from endoparse_runtime.errors import recording_expired
 
 
 def split(

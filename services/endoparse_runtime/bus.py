@@ -14,8 +14,10 @@ from google.protobuf.message import DecodeError
 from endoparse.timeline.labels import Procedure
 from endoparse_api.v1.pipeline_pb2 import EmbeddingsMessage, FindingsMessage, FramesMessage, Run
 from endoparse_runtime import metrics
+from endoparse_runtime.errors import is_outage
 from endoparse_runtime.ids import is_procedure_id
-from endoparse_runtime.lifetime import Lifetime, is_outage
+from endoparse_runtime.lifetime import Lifetime
+from endoparse_runtime.logs import about
 
 M = TypeVar("M", FramesMessage, EmbeddingsMessage, FindingsMessage)
 T = TypeVar("T")
@@ -100,7 +102,7 @@ def together_or_alone(
 def drop(stage: str, cause: str, procedure_id: str = "") -> None:
     """Note a message that is set aside. Ingest sends again whatever it should have held."""
     metrics.DROPPED.labels(stage, cause).inc()
-    _log.warning("dropped a message of %s: %s", stage, cause, extra={"procedure_id": procedure_id})
+    _log.warning("dropped a message of %s: %s", stage, cause, extra=about(procedure_id))
 
 
 def _decode(stage: Stage[M], value: bytes) -> M | None:

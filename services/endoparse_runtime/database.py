@@ -11,7 +11,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
-from endoparse_runtime.lifetime import outage
+from endoparse_runtime.errors import outage
 
 # SQLite counts up only in a column that is called INTEGER.
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
@@ -78,18 +78,23 @@ class Database:
 
     def migrate(self, package: str) -> None:
         """Bring the tables of the service with this package up to date, in one transaction."""
-        config = Config()
-        config.set_main_option("script_location", "endoparse_runtime:alembic")
-        config.set_main_option("path_separator", "newline")
-        config.set_main_option(
-            "version_locations", str(files(package) / "migrations").replace("%", "%%")
-        )
+        config = migration_config(package)
         with self.writing("migrations") as connection:
-            config.attributes.update(connection=connection, table=f"{package}_version")
+            config.attributes["connection"] = connection
             try:
                 command.upgrade(config, "head")
             except CommandError as error:
                 raise ValueError(f"a later release has written this database: {error}") from error
+
+
+def migration_config(package: str) -> Config:
+    config = Config(attributes={"table": f"{package}_version"})
+    config.set_main_option("script_location", "endoparse_runtime:alembic")
+    config.set_main_option("path_separator", "newline")
+    config.set_main_option(
+        "version_locations", str(files(package) / "migrations").replace("%", "%%")
+    )
+    return config
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_runtime import metrics
 from endoparse_runtime.bus import TOPICS, Bus
-from endoparse_runtime.lifetime import Lifetime, outage
+from endoparse_runtime.errors import outage
+from endoparse_runtime.lifetime import Lifetime
 from endoparse_runtime.settings import ServiceSettings
 
 _log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ class KafkaBus(Bus):
 
     def _send(self, topic: str, keyed: list[tuple[str, bytes]]) -> None:
         with _translated():
-            producer, name = self._ready_producer(), self._named(topic)
+            producer, name = self._ready_producer(), self._settings.kafka_topic(topic)
             sent = [producer.send(name, value, key.encode()) for key, value in keyed]
             try:
                 # The broker's refusal arrives here and nowhere else.
@@ -54,8 +55,8 @@ class KafkaBus(Bus):
             self.create_topics()
             session_ms = round(self._settings.kafka_session_seconds * 1000)
             consumer = KafkaConsumer(
-                self._named(topic),
-                group_id=self._named(topic),
+                self._settings.kafka_topic(topic),
+                group_id=self._settings.kafka_topic(topic),
                 enable_auto_commit=False,
                 auto_offset_reset="earliest",
                 allow_auto_create_topics=False,
@@ -126,21 +127,22 @@ class KafkaBus(Bus):
             if self._has_topics:
                 return
             with _translated(), closing(KafkaAdminClient(**self._connection)) as admin:
-                for name in sorted(set(map(self._named, TOPICS)) - set(admin.list_topics())):
+                for name in sorted(
+                    set(map(self._settings.kafka_topic, TOPICS)) - set(admin.list_topics())
+                ):
                     with suppress(errors.TopicAlreadyExistsError):
                         admin.create_topics({name: layout})
                         _log.info("created the topic %s", name)
             self._has_topics = True
 
-    def _named(self, topic: str) -> str:
-        return f"{self._settings.kafka_prefix}.{topic}"
-
 
 def _lag(consumer: KafkaConsumer, next_offsets: dict[TopicPartition, int]) -> int:
     """From what the last fetches said, so that it costs no request."""
     with suppress(errors.IllegalStateError):
-        ours = consumer.assignment() & next_offsets.keys()
-        return sum(max(0, (consumer.highwater(p) or 0) - next_offsets[p]) for p in ours)
+        # Another replica will read on from there, and the partition may come back.
+        for lost in next_offsets.keys() - consumer.assignment():
+            del next_offsets[lost]
+        return sum(max(0, (consumer.highwater(p) or 0) - at) for p, at in next_offsets.items())
     return 0
 
 

@@ -9,23 +9,11 @@ from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
-from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_runtime import metrics
+from endoparse_runtime.errors import Stopping, is_outage
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
-
-
-class Stopping(BaseException):
-    """Unwinds a thread at shutdown. It is no failure, so `except Exception` lets it by."""
-
-
-def outage(what: str) -> ApiError:
-    return ApiError(ErrorReason.UNAVAILABLE, what)
-
-
-def is_outage(error: BaseException) -> bool:
-    return isinstance(error, ApiError) and error.is_outage
 
 
 class Lifetime:

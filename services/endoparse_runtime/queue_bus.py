@@ -5,7 +5,8 @@ from contextlib import suppress
 from queue import Empty, Full, Queue
 
 from endoparse_runtime.bus import TOPICS, Bus
-from endoparse_runtime.lifetime import Lifetime, outage
+from endoparse_runtime.errors import outage
+from endoparse_runtime.lifetime import Lifetime
 
 _QUEUE_MESSAGES = 32
 _WAIT_SECONDS = 0.5

@@ -1,7 +1,6 @@
 """A service's gRPC server: the internal token, errors with reasons, health and reflection."""
 
 import hmac
-import logging
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +11,10 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
-from pydantic import ValidationError
 
-from endoparse.errors import RefusedError
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_runtime import metrics
-from endoparse_runtime.lifetime import Stopping, outage
+from endoparse_runtime.errors import Stopping, api_error_of
 from endoparse_runtime.peers import ACTOR_KEY, internal_metadata, pem
 from endoparse_runtime.settings import ServiceSettings
 
@@ -35,7 +32,6 @@ SERVER_OPTIONS = (
 GRACE_SECONDS = 5
 # Each upload, live stream and watcher holds a thread while it lasts.
 _MAX_CALLS = 1024
-_log = logging.getLogger(__name__)
 
 
 class RpcServer:
@@ -109,20 +105,6 @@ def bind(
 def actor_of(context: grpc.ServicerContext) -> str:
     actor = dict(context.invocation_metadata()).get(ACTOR_KEY, b"service")
     return actor.decode() if isinstance(actor, bytes) else actor
-
-
-def api_error_of(error: BaseException) -> ApiError:
-    """What to tell a caller, or to fail a procedure with. A fault of ours is logged."""
-    if isinstance(error, ApiError):
-        return error
-    if isinstance(error, RefusedError):
-        return ApiError.of_refusal(error)
-    if isinstance(error, ValidationError):
-        return ApiError.of_invalid(error.errors())
-    if isinstance(error, Stopping | grpc.RpcError):
-        return outage("the call was cut off; try again shortly")
-    _log.error("unexpected error", exc_info=error)
-    return ApiError(ErrorReason.INTERNAL, "an unexpected error, which the server's log describes")
 
 
 class _Guard(grpc.ServerInterceptor):

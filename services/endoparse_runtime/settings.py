@@ -4,6 +4,7 @@ import time
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import quote
 
 from pydantic import (
     BeforeValidator,
@@ -94,7 +95,7 @@ class ServiceSettings(Settings):
     encoder_requests: PositiveInt = 4
 
     decode_workers: PositiveInt = 2
-    live_delay_seconds: PositiveFloat = 0.4
+    live_delay_seconds: PositiveFloat = 0.35
     window_samples: PositiveInt = 512
     lease_seconds: PositiveFloat = 20
     stall_seconds: PositiveFloat = 60
@@ -116,6 +117,25 @@ class ServiceSettings(Settings):
     @property
     def requires_credentials(self) -> bool:
         return bool(self.admin_key or self.oidc_issuer)
+
+    @property
+    def lacks_internal_token(self) -> bool:
+        return not self.is_loopback and not self.internal_token
+
+    @property
+    def serve_database_file(self) -> Path:
+        return self.data_dir.resolve() / "endoparse.db"
+
+    @property
+    def serve_database_url(self) -> SecretStr:
+        return self.database_url or SecretStr(f"sqlite:///{quote(str(self.serve_database_file))}")
+
+    @property
+    def serve_storage_url(self) -> str:
+        return self.storage_url or str(self.data_dir.resolve() / "recordings")
+
+    def kafka_topic(self, name: str) -> str:
+        return f"{self.kafka_prefix}.{name}"
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

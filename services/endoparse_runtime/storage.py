@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
-from endoparse_runtime.lifetime import outage
+from endoparse_runtime.errors import outage
 
 
 class Storage(Protocol):

@@ -13,8 +13,8 @@ from endoparse_api.v1.internal_pb2 import Tracks
 from endoparse_api.v1.pipeline_pb2 import Advance, EmbeddingsMessage, End, FindingsMessage, Run
 from endoparse_runtime import metrics
 from endoparse_runtime.bus import EMBEDDINGS, FINDINGS, Lane, by_run, drop, together_or_alone
+from endoparse_runtime.errors import api_error_of
 from endoparse_runtime.logs import about
-from endoparse_runtime.rpc_server import api_error_of
 from endoparse_runtime.surroundings import Surroundings
 from endoparse_runtime.wire import failure_of, tracks_message
 from endoparse_temporal.reading import RunReader

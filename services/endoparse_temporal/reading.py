@@ -96,7 +96,7 @@ class RunReader:
         if last is None:
             return Step(Change(run, before, after, kept), None)
         lag_samples = before.memory_lag_samples + next_index - before.next_index
-        is_due = lag_samples > _MAX_MEMORY_LAG_SAMPLES
+        is_due = not before.live_state or lag_samples > _MAX_MEMORY_LAG_SAMPLES
         after = replace(
             after,
             resume_state=last.resume_state,

@@ -11,6 +11,7 @@ from endoparse.video.sampling import first_sample
 from endoparse_api.v1.internal_pb2 import Position, Tracks
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, Run
 from endoparse_runtime.database import Database
+from endoparse_runtime.tombstones import erase, is_erased
 from endoparse_temporal import tables
 
 _UPDATE = tables.checkpoints.update().filter_by(
@@ -128,9 +129,7 @@ class Store:
 
     def erase(self, procedure_id: str) -> None:
         with self._database.writing(procedure_id) as connection:
-            for table in tables.metadata.sorted_tables:
-                connection.execute(table.delete().where(table.c.procedure_id == procedure_id))
-            connection.execute(tables.tombstones.insert(), {"procedure_id": procedure_id})
+            erase(connection, tables.tombstones, procedure_id)
         self._database.scrub()
 
 
@@ -149,13 +148,13 @@ def _loaded(
     connection: sa.Connection, run: Run, row: sa.Row[Any] | None, known_version: int
 ) -> Loaded | None:
     if row is None:
-        is_erased = _is_erased(connection, run.procedure_id)
-        return (
-            None if is_erased else Loaded(Checkpoint(_first_index(run)), [], StoredMemory(b"", []))
-        )
+        is_gone = is_erased(connection, tables.tombstones, run.procedure_id)
+        return None if is_gone else Loaded(Checkpoint(_first_index(run)), [], StoredMemory(b"", []))
     table, checkpoint = tables.checkpoints, Checkpoint(*list(row)[2:])
-    if checkpoint.version == known_version and checkpoint.hole_until_index is None:
-        return Loaded(checkpoint, [], None)
+    if checkpoint.version == known_version:
+        has_hole = checkpoint.hole_until_index is not None
+        beyond = _batches(connection, run, checkpoint.next_index) if has_hole else []
+        return Loaded(checkpoint, [batch for _, batch in beyond], None)
     content = connection.execute(sa.select(table.c.memory).where(_of(table, run))).scalar_one()
     batches = _batches(connection, run, checkpoint.next_index - checkpoint.memory_lag_samples)
     read = [(index, batch) for index, batch in batches if index < checkpoint.next_index]
@@ -178,7 +177,7 @@ def _replace(connection: sa.Connection, changes: Sequence[Change]) -> list[bool]
     rows = _rows(connection, [each.run for each in changes], ["version"])
     for (run, before, after, _, memory), row in zip(changes, rows, strict=True):
         is_saved = (row.version if row else 0) == before.version
-        is_saved &= bool(row) or not _is_erased(connection, run.procedure_id)
+        is_saved &= bool(row) or not is_erased(connection, tables.tombstones, run.procedure_id)
         are_saved.append(is_saved)
         values = vars(after) | {"version": before.version + 1}
         if is_saved and row:
@@ -195,11 +194,6 @@ def _replace(connection: sa.Connection, changes: Sequence[Change]) -> list[bool]
 
 def _from(run: Run, index: int) -> sa.ColumnElement[bool]:
     return _of(tables.batches, run) & (tables.batches.c.from_index >= index)
-
-
-def _is_erased(connection: sa.Connection, procedure_id: str) -> bool:
-    found = tables.tombstones.select().where(tables.tombstones.c.procedure_id == procedure_id)
-    return connection.execute(found).first() is not None
 
 
 def _of(table: sa.Table, run: Run) -> sa.ColumnElement[bool]:

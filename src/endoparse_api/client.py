@@ -241,7 +241,7 @@ class Client:
         if answer.headers.get("Content-Type") == "application/problem+json":
             answer.read()
             problem = answer.json()
-            reason = ErrorReason.__members__.get(problem.get("reason"), ErrorReason.INTERNAL)
+            reason = ErrorReason.of(problem.get("reason"))
             return ApiError(reason, problem.get("detail", ""))
         # Something other than endoparse answered, such as a proxy in front of it.
         is_outage = answer.status_code in (429, 502, 503, 504)

@@ -49,6 +49,11 @@ class ErrorReason(StrEnum):
     BAD_BUNDLE = "BAD_BUNDLE"
     MESSAGE_TOO_LARGE = "MESSAGE_TOO_LARGE"
 
+    @classmethod
+    def of(cls, text: str) -> "ErrorReason":
+        """A later release may have reasons that this one does not know."""
+        return cls.__members__.get(text, cls.INTERNAL)
+
 
 _Code, _R = grpc.StatusCode, ErrorReason
 _BAD_INPUT = (_Code.INVALID_ARGUMENT, 422)
@@ -125,7 +130,7 @@ class ApiError(Exception):
             if key == "grpc-status-details-bin":
                 status, info = status_pb2.Status.FromString(value), error_details_pb2.ErrorInfo()
                 if any(detail.Unpack(info) for detail in status.details):
-                    return cls(ErrorReason(info.reason), status.message)
+                    return cls(ErrorReason.of(info.reason), status.message)
         if error.code() in _OUTAGE_CODES:
             return cls(ErrorReason.UNAVAILABLE, "a service is not answering; try again shortly")
         return cls(ErrorReason.INTERNAL, f"a call between services failed: {error.code().name}")

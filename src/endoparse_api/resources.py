@@ -17,6 +17,11 @@ from endoparse.timeline.labels import Procedure as ProcedureKind
 from endoparse.timeline.timeline import FoundProcedure, Mark, Statements
 from endoparse_api.errors import ErrorReason
 
+MAX_PARTS = 1000
+CLIP_SECONDS = 10
+# The run's number, and then how far into the video in milliseconds, or "end".
+EVENT_ID_PATTERN = r"^([0-9]{1,9})\.([0-9]{1,12}|end)$"
+
 
 def _within_reason(moment: datetime) -> datetime:
     if not 1900 <= moment.year < 3000:

@@ -1,6 +1,5 @@
 """`endoparse analyze`."""
 
-import math
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
@@ -20,12 +19,15 @@ from endoparse_cli.options import (
     AlteredAnatomyOption,
     ContextOption,
     FormatsOption,
+    FromOption,
     JoinOption,
     JsonOption,
     ModelOption,
     OutOption,
     ProcedureOption,
+    ToOption,
     checking_the_call,
+    range_of,
     recordings_of,
     time_option,
 )
@@ -39,8 +41,8 @@ def analyze(
     as_json: JsonOption = False,
     model: ModelOption = DEFAULT_BUNDLE,
     join: JoinOption = False,
-    from_seconds: Annotated[float | None, time_option("--from", "Start here.")] = None,
-    to_seconds: Annotated[float | None, time_option("--to", "Stop here.")] = None,
+    from_seconds: FromOption = None,
+    to_seconds: ToOption = None,
     cecum_at_seconds: Annotated[
         float | None, time_option("--cecum-at", "When the cecum was first reached.")
     ] = None,
@@ -63,8 +65,7 @@ def analyze(
             cecum_until_seconds=cecum_until_seconds,
             altered_anatomy=altered_anatomy,
         )
-        until_seconds = math.inf if to_seconds is None else to_seconds
-        request = Request(procedure, from_seconds or 0, until_seconds, statements)
+        request = Request(procedure, *range_of(from_seconds, to_seconds), statements)
         analyzer = Analyzer(model)
         prepare_folder(out)
     done = [

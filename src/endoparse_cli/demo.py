@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from endoparse.analysis import Analyzer, Request
+from endoparse.export.codes import Vocabulary
 from endoparse.phantom.script import random_script
 from endoparse.phantom.video import write_phantom
 from endoparse.timeline.labels import Procedure
@@ -28,6 +29,8 @@ def demo(
     """Draw a test video and analyse it. This shows the workflow, not accuracy."""
     with checking_the_call():
         client = client_of(server) if server else None
+        Vocabulary()
+        analyzer = Analyzer("phantom")
         prepare_folder(out)
     video = out / f"phantom-{procedure}.mp4"
     terminal.out.print(f"Drawing a test video: {terminal.printable(video)}")
@@ -39,5 +42,5 @@ def demo(
                 client, [video], NewProcedure(procedure=procedure, model="phantom"), out
             )
     else:
-        done = report_on([video], Analyzer("phantom"), Request(procedure), out)
+        done = report_on([video], analyzer, Request(procedure), out)
     raise typer.Exit(0 if done else 1)

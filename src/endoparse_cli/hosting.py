@@ -12,11 +12,11 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from pydantic import SecretStr
 
-from endoparse_runtime.lifetime import Lifetime, Stopping
+from endoparse_runtime.errors import Stopping
+from endoparse_runtime.lifetime import Lifetime
 from endoparse_runtime.logs import start_logging
 from endoparse_runtime.probes import open_probes
 from endoparse_runtime.queue_bus import QueueBus
@@ -34,15 +34,14 @@ def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> 
     """The services still call each other by gRPC, on a port and with a token of their own."""
     gateway = _service("gateway")
     gateway.check_access(settings)
-    with process("serve") as lifetime, _sole_use(settings.data_dir) as folder:
+    with process("serve") as lifetime, _sole_use(settings.data_dir):
         private = {
             "internal_token": SecretStr(secrets.token_urlsafe(32)),
             **dict.fromkeys(
                 ("internal_tls_cert_file", "internal_tls_key_file", "internal_tls_ca_file")
             ),
-            "database_url": settings.database_url
-            or SecretStr(f"sqlite:///{quote(str(folder))}/endoparse.db"),
-            "storage_url": settings.storage_url or str(folder / "recordings"),
+            "database_url": settings.serve_database_url,
+            "storage_url": settings.serve_storage_url,
         }
         settings = settings.model_copy(update=private)
         server = RpcServer(settings)
@@ -60,7 +59,7 @@ def run_one(name: str, settings: ServiceSettings) -> None:
         if name == "gateway":
             _run_gateway(settings, lifetime)
             return
-        if not settings.is_loopback and not settings.internal_token:
+        if settings.lacks_internal_token:
             raise ValueError(f"on {settings.host} this service needs ENDOPARSE_INTERNAL_TOKEN")
         bus = cluster_bus(settings, lifetime)
         server = RpcServer(settings)
@@ -116,11 +115,11 @@ def process(name: str) -> Iterator[Lifetime]:
 
 
 @contextmanager
-def _sole_use(folder: Path) -> Iterator[Path]:
+def _sole_use(folder: Path) -> Iterator[None]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             raise ValueError(f"another server is using {folder}") from error
-        yield folder.resolve()
+        yield

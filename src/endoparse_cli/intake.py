@@ -7,14 +7,11 @@ import typer
 
 from endoparse.timeline.labels import Procedure
 from endoparse_api.resources import NewProcedure
-from endoparse_cli.options import ProcedureOption, checking_the_call
+from endoparse_cli.options import ProcedureOption, ServedModelOption, checking_the_call
 from endoparse_cli.server import ServerOption, client_of
 
 UnitOption = Annotated[
     str | None, typer.Option("--unit", metavar="NAME", help="The unit that the exams count for.")
-]
-ServedModelOption = Annotated[
-    str | None, typer.Option("--model", metavar="NAME", help="One of the server's bundles.")
 ]
 StateDirOption = Annotated[
     Path, typer.Option(metavar="DIR", help="Where recordings wait for the server.")
@@ -42,12 +39,12 @@ def watch(
     state_dir: StateDirOption = _STATE_DIR,
 ) -> None:
     """Submit each recording in a folder, once its recorder has finished with it."""
-    # These take a second to import, which no other command should wait for.
+    # These take a second to import, which --help should not wait for.
     from endoparse_cli.hosting import process
     from endoparse_intake.folder.watcher import Watcher
 
     with checking_the_call(), process("watch") as lifetime:
-        new = _new_procedure(procedure, unit, model)
+        new = NewProcedure(procedure=procedure, unit=unit, model=model)
         with client_of(server, patience_seconds=_PATIENCE_SECONDS) as client:
             Watcher(folder, state_dir, client, new, quiet_seconds).run(lifetime)
 
@@ -83,13 +80,6 @@ def receive(
     with checking_the_call(), process("receive") as lifetime:
         senders = [Sender.parse(each) for each in allow or ()]
         access = Access(host, senders, mutual_tls(tls_cert, tls_key, tls_client_ca))
-        new = _new_procedure(procedure, unit, model)
+        new = NewProcedure(procedure=procedure, unit=unit, model=model)
         with client_of(server, patience_seconds=_PATIENCE_SECONDS) as client:
             listen(access, port, state_dir, client, new, lifetime)
-
-
-def _new_procedure(procedure: Procedure, unit: str | None, model: str | None) -> NewProcedure:
-    try:
-        return NewProcedure(procedure=procedure, unit=unit, model=model)
-    except ValueError:
-        raise ValueError("--unit and --model each take one line of 1 to 250 characters") from None

@@ -1,5 +1,6 @@
 """Options that several commands share, and their checks. A bad one exits with status 2."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +21,9 @@ ProcedureOption = Annotated[
 ]
 ModelOption = Annotated[
     str, typer.Option("--model", metavar="DIR", help="A bundle's folder, or starter or phantom.")
+]
+ServedModelOption = Annotated[
+    str | None, typer.Option("--model", metavar="NAME", help="One of the server's bundles.")
 ]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print one JSON object a line for each input, and no more.")
@@ -52,6 +56,14 @@ def _time(text: str) -> float:
         raise typer.BadParameter(str(error)) from error
 
 
+FromOption = Annotated[float | None, time_option("--from", "Start here.")]
+ToOption = Annotated[float | None, time_option("--to", "Stop here.")]
+
+
+def range_of(from_seconds: float | None, to_seconds: float | None) -> tuple[float, float]:
+    return from_seconds or 0, math.inf if to_seconds is None else to_seconds
+
+
 @contextmanager
 def checking_the_call() -> Iterator[None]:
     """Turn a problem with the options, the settings or the bundle into one line."""
@@ -59,8 +71,10 @@ def checking_the_call() -> Iterator[None]:
         yield
     except ValidationError as error:
         first = error.errors()[0]
-        setting = f"ENDOPARSE_{str(first['loc'][0]).upper()}: " if first["loc"] else ""
-        complain(setting + first["msg"].removeprefix("Value error, "))
+        name = str(first["loc"][0]) if first["loc"] else ""
+        is_option = error.title == "NewProcedure"
+        name = f"--{name}" if is_option else f"ENDOPARSE_{name.upper()}"
+        complain((f"{name}: " if first["loc"] else "") + first["msg"].removeprefix("Value error, "))
     except (ValueError, RefusedError) as error:
         complain(str(error))
     except OSError as error:

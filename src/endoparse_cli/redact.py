@@ -1,6 +1,5 @@
 """`endoparse redact`."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,14 @@ from endoparse.redaction.redact import redact as redact_recording
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import Procedure
 from endoparse_cli import terminal
-from endoparse_cli.options import ModelOption, ProcedureOption, checking_the_call, time_option
+from endoparse_cli.options import (
+    FromOption,
+    ModelOption,
+    ProcedureOption,
+    ToOption,
+    checking_the_call,
+    range_of,
+)
 
 
 def redact(
@@ -23,14 +29,12 @@ def redact(
     ],
     procedure: ProcedureOption = Procedure.COLONOSCOPY,
     model: ModelOption = DEFAULT_BUNDLE,
-    from_seconds: Annotated[float | None, time_option("--from", "Start here.")] = None,
-    to_seconds: Annotated[float | None, time_option("--to", "Stop here.")] = None,
+    from_seconds: FromOption = None,
+    to_seconds: ToOption = None,
 ) -> None:
     """Write a copy for research: inside the body only, cropped, masked and silent."""
     with checking_the_call():
-        request = Request(
-            procedure, from_seconds or 0, math.inf if to_seconds is None else to_seconds
-        )
+        request = Request(procedure, *range_of(from_seconds, to_seconds))
         analyzer = Analyzer(model)
     try:
         with terminal.progress(terminal.printable(video.name)) as on_progress:

@@ -28,7 +28,7 @@ def serve(
     grpc_port: Annotated[int | None, typer.Option(metavar="N", help="Default: 50051")] = None,
 ) -> None:
     """Run the whole system in this process, with nothing else installed."""
-    # The servers take a second to import, which no other command should wait for.
+    # The servers take a second to import, which --help should not wait for.
     from endoparse_cli.hosting import run_all
 
     def announce(url: str, grpc_address: str) -> None:

@@ -1,13 +1,11 @@
 """`endoparse submit`."""
 
-import math
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from endoparse.analysis import Request
 from endoparse.errors import RefusedError
 from endoparse.export.formats import Format
 from endoparse.report import Report
@@ -21,13 +19,15 @@ from endoparse_cli.options import (
     AlteredAnatomyOption,
     ContextOption,
     FormatsOption,
+    FromOption,
     JoinOption,
     JsonOption,
     OutOption,
     ProcedureOption,
+    ServedModelOption,
+    ToOption,
     checking_the_call,
     recordings_of,
-    time_option,
 )
 from endoparse_cli.report_files import formats_with, prepare_folder, save_files
 from endoparse_cli.server import ServerOption, client_of
@@ -39,12 +39,10 @@ def submit(
     procedure: ProcedureOption = Procedure.COLONOSCOPY,
     out: OutOption = Path("reports"),
     as_json: JsonOption = False,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="One of the server's bundles.")
-    ] = None,
+    model: ServedModelOption = None,
     join: JoinOption = False,
-    from_seconds: Annotated[float | None, time_option("--from", "Start here.")] = None,
-    to_seconds: Annotated[float | None, time_option("--to", "Stop here.")] = None,
+    from_seconds: FromOption = None,
+    to_seconds: ToOption = None,
     altered_anatomy: AlteredAnatomyOption = False,
     formats: FormatsOption = None,
     context_file: ContextOption = None,
@@ -52,7 +50,6 @@ def submit(
     """Send videos to a server, wait, and save the report of each."""
     with checking_the_call():
         recordings = recordings_of(videos, join, {"--context": context_file})
-        Request(procedure, from_seconds or 0, math.inf if to_seconds is None else to_seconds)
         new = NewProcedure(
             procedure=procedure,
             model=model,

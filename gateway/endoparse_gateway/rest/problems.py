@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Problem
-from endoparse_runtime.rpc_server import api_error_of
+from endoparse_runtime.errors import api_error_of
 
 MEDIA_TYPE = "application/problem+json"
 HANDLED = (ApiError, RequestValidationError, HTTPException)

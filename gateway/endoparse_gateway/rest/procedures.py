@@ -1,8 +1,8 @@
 """Routes for procedures and their live findings."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -13,6 +13,7 @@ from endoparse.context import Context
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError
 from endoparse_api.resources import (
+    EVENT_ID_PATTERN,
     Event,
     Models,
     NewProcedure,
@@ -108,14 +109,16 @@ async def split_procedure(twin: TwinOfRoute, id: str, body: Split | None = None)
 async def watch_procedure(
     twin: TwinOfRoute,
     id: str,
-    last_event_id: Annotated[str | None, Header(pattern=r"^[0-9]{1,9}\.([0-9]{1,12}|end)$")] = None,
+    last_event_id: Annotated[str | None, Header(pattern=EVENT_ID_PATTERN)] = None,
 ) -> Response:
     """Server-sent `findings` events, and at last an `outcome`."""
     procedure = await replace(twin, name="GetProcedure").record(Procedure, procedure_id=id)
     events = _events(twin.start(procedure_id=id, last_event_id=last_event_id))
     if procedure.state not in (State.COMPLETED, State.FAILED):
         headers = {"X-Accel-Buffering": "no"}
-        return StreamingResponse(events, media_type="text/event-stream", headers=headers)
+        return StreamingResponse(
+            _until_cut_off(events), media_type="text/event-stream", headers=headers
+        )
     content = "".join([text async for text in events])
     # 204 is what stops a browser from connecting again.
     return Response(content, media_type="text/event-stream") if content else Response(None, 204)
@@ -126,23 +129,29 @@ async def list_models(twin: TwinOfRoute) -> Models:
     return await twin.record(Models)
 
 
-async def _events(call: Any) -> AsyncIterator[str]:
+async def _until_cut_off(events: AsyncGenerator[str]) -> AsyncIterator[str]:
+    """After a break the client connects again, and that call's answer says what is wrong."""
+    with suppress(ApiError):
+        async with aclosing(events):
+            async for text in events:
+                yield text
+
+
+async def _events(call: Any) -> AsyncGenerator[str]:
     reading = asyncio.create_task(next_of(call))
     try:
-        # After a break the client connects again, and that call's answer says what is wrong.
-        with suppress(ApiError):
-            while True:
-                await asyncio.wait([reading], timeout=_KEEP_ALIVE_SECONDS)
-                if not reading.done():
-                    yield ": waiting\n\n"
-                    continue
-                if reading.result() is None:
-                    return
-                event = to_record(reading.result(), Event)
-                name = "outcome" if event.outcome else "findings"
-                data = getattr(event, name).model_dump_json()
-                yield f"id: {event.id}\nevent: {name}\ndata: {data}\n\n"
-                reading = asyncio.create_task(next_of(call))
+        while True:
+            await asyncio.wait([reading], timeout=_KEEP_ALIVE_SECONDS)
+            if not reading.done():
+                yield ": waiting\n\n"
+                continue
+            if reading.result() is None:
+                return
+            event = to_record(reading.result(), Event)
+            name = "outcome" if event.outcome else "findings"
+            data = getattr(event, name).model_dump_json()
+            yield f"id: {event.id}\nevent: {name}\ndata: {data}\n\n"
+            reading = asyncio.create_task(next_of(call))
     finally:
         reading.cancel()
         call.cancel()

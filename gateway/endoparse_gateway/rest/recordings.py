@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Capture, Recording
+from endoparse_api.resources import MAX_PARTS, Capture, Recording
 from endoparse_api.v1.recordings_pb2 import UploadEnd, UploadHeader, UploadRecordingRequest
 from endoparse_gateway.rest.twins import TwinOfRoute, guarded_router, twin_of
 from endoparse_gateway.upstream import answer_of
@@ -22,7 +22,7 @@ router = guarded_router("Recordings")
 _RANGE = re.compile(r"bytes ([0-9]{1,15})-([0-9]{1,15})/([0-9]{1,15})")
 _MESSAGE_BYTES = 2**20
 _VIDEO_BODY = {"required": True, "content": {"application/octet-stream": {}}}
-PartNumber = Annotated[int, Query(ge=1, le=1000)]
+PartNumber = Annotated[int, Query(ge=1, le=MAX_PARTS)]
 
 
 class _Stretch(NamedTuple):

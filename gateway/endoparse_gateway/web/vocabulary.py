@@ -1,17 +1,19 @@
 """The library's words and its stomach map, so that the page reads as the printed report does."""
 
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 from xml.etree import ElementTree
 
 from jinja2 import Environment, PackageLoader
 
+from endoparse.context import Extent, Sex
 from endoparse.export import wording
 from endoparse.quality.assess import assess
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import LABELS, REGIONS, SITES, WALLS, Procedure, title_of
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Reason, Timeline
+from endoparse_api.resources import CLIP_SECONDS
 
 
 @cache
@@ -33,6 +35,8 @@ def vocabulary() -> dict[str, Any]:
             for blank in blanks
             for name in blank.measures
         },
+        "choices": {"sex": get_args(Sex), "intended_extent": list(Extent)},
+        "clip_seconds": CLIP_SECONDS,
         "sites": SITES,
         "regions": REGIONS,
         "walls": WALLS,

@@ -9,9 +9,8 @@ from av.container import OutputContainer
 from av.stream import Stream
 
 from endoparse.settings import Settings
-from endoparse.video.container import decoder_options
+from endoparse.video.limits import check_frame_size, decoder_options
 from endoparse.video.planes import screen_of
-from endoparse.video.recording import check_frame_size
 from endoparse.video.screen import Orientation
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.recordings_pb2 import Frame

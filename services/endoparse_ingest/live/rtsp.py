@@ -8,11 +8,10 @@ from itertools import dropwhile
 import av
 
 from endoparse.settings import Settings
-from endoparse.video.container import decoder_options
 from endoparse.video.decoder import Decoder
+from endoparse.video.limits import check_frame_size, decoder_options
 from endoparse.video.packets import TimedPacket
 from endoparse.video.planes import screen_of
-from endoparse.video.recording import check_frame_size
 from endoparse.video.screen import Orientation
 from endoparse_ingest.live.muxer import Arrival, Muxer
 

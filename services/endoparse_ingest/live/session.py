@@ -7,8 +7,8 @@ from contextlib import suppress
 from queue import Empty, Full, Queue
 from typing import NamedTuple
 
+from endoparse.video.limits import check_length, check_size
 from endoparse.video.live import LiveSampling
-from endoparse.video.recording import check_length, check_size
 from endoparse.video.sampler import SamplerState
 from endoparse_api.errors import ApiError
 from endoparse_api.v1.pipeline_pb2 import FramesMessage, Run

@@ -15,8 +15,8 @@ from endoparse_report.media import Media
 from endoparse_report.tables import deliveries, senders
 from endoparse_runtime import metrics
 from endoparse_runtime.database import Database
+from endoparse_runtime.errors import api_error_of
 from endoparse_runtime.logs import about
-from endoparse_runtime.rpc_server import api_error_of
 
 _MAX_PAUSE_SECONDS = 300
 _log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from endoparse_api.v1.internal_pb2_grpc import RegistryServiceServicer
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_report.audit import Action, record_access
 from endoparse_report.parts import Parts
-from endoparse_runtime.ids import is_gone
+from endoparse_runtime.errors import is_gone
 
 
 class RegistryServicer(RegistryServiceServicer):

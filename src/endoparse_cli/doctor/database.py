@@ -1,8 +1,6 @@
 """Whether the database answers, and its tables are this release's."""
 
 from collections.abc import Iterable, Iterator
-from importlib.resources import files
-from urllib.parse import quote
 
 import sqlalchemy as sa
 from alembic.migration import MigrationContext
@@ -10,7 +8,7 @@ from alembic.script import ScriptDirectory
 
 from endoparse_api.errors import ApiError
 from endoparse_cli.doctor.finding import Finding
-from endoparse_runtime.database import Database
+from endoparse_runtime.database import Database, migration_config
 from endoparse_runtime.settings import ServiceSettings
 
 OWNERS = ("ingest", "temporal", "report")
@@ -27,13 +25,10 @@ def check(owners: Iterable[str], settings: ServiceSettings) -> Iterator[Finding]
 
 def check_for_serve(settings: ServiceSettings) -> Iterator[Finding]:
     """Tables that are behind are no fault, as `serve` brings them up to date."""
-    file = settings.data_dir.resolve() / "endoparse.db"
-    if settings.database_url:
-        yield from _examine(settings.database_url.get_secret_value(), OWNERS, if_behind=None)
-    elif file.exists():
-        yield from _examine(f"sqlite:///{quote(str(file))}", OWNERS, if_behind=None)
+    if settings.database_url or settings.serve_database_file.exists():
+        yield from _examine(settings.serve_database_url.get_secret_value(), OWNERS, if_behind=None)
     else:
-        yield Finding(f"serve will create {file}")
+        yield Finding(f"serve will create {settings.serve_database_file}")
 
 
 def _examine(url: str, owners: Iterable[str], if_behind: str | None) -> Iterator[Finding]:
@@ -70,11 +65,11 @@ def _is_read_only(connection: sa.Connection) -> bool:
 
 def _tables_of(owner: str, connection: sa.Connection, if_behind: str | None) -> Finding:
     package = f"endoparse_{owner}"
-    scripts = ScriptDirectory(
-        str(files("endoparse_runtime") / "alembic"),
-        version_locations=[str(files(package) / "migrations")],
+    config = migration_config(package)
+    scripts = ScriptDirectory.from_config(config)
+    context = MigrationContext.configure(
+        connection, opts={"version_table": config.attributes["table"]}
     )
-    context = MigrationContext.configure(connection, opts={"version_table": f"{package}_version"})
     found = context.get_current_revision()
     if found == scripts.get_current_head():
         return Finding(f"{owner}'s tables are up to date")

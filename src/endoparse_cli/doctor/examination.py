@@ -46,7 +46,7 @@ def _examine(
 
 def _for_serve() -> dict[str, Check]:
     return {
-        "bundles": bundles.check,
+        "bundles": bundles.check_for_serve,
         "database": database.check_for_serve,
         "storage": storage.check_for_serve,
         "oidc": oidc.check,

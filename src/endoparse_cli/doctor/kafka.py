@@ -14,7 +14,7 @@ from endoparse_runtime.settings import ServiceSettings
 
 
 def check(settings: ServiceSettings) -> Iterator[Finding]:
-    names = [f"{settings.kafka_prefix}.{topic}" for topic in TOPICS]
+    names = list(map(settings.kafka_topic, TOPICS))
     try:
         with closing(KafkaAdminClient(**connection_options(settings))) as admin:
             for topic in sorted(admin.describe_topics(names), key=lambda each: each["name"]):

@@ -6,6 +6,7 @@ import httpx
 import jwt
 
 from endoparse_cli.doctor.finding import Finding
+from endoparse_gateway.oidc import discovery_url
 from endoparse_runtime.settings import ServiceSettings
 
 _FIX = "correct ENDOPARSE_OIDC_ISSUER; for a private authority, name its file in SSL_CERT_FILE"
@@ -15,7 +16,7 @@ def check(settings: ServiceSettings) -> Iterator[Finding]:
     if not (issuer := settings.oidc_issuer):
         yield Finding("not in use")
         return
-    url = f"{issuer.rstrip('/')}/.well-known/openid-configuration"
+    url = discovery_url(issuer)
     try:
         found = httpx.get(url).raise_for_status().json()
         # A token's issuer is compared letter for letter, a last slash included.

@@ -73,7 +73,7 @@ def _missing_credentials(settings: ServiceSettings, services: Collection[str]) -
             check_access(settings)
         except ValueError as error:
             yield Finding(str(error), "set one of them, or listen on 127.0.0.1")
-    if services and not settings.is_loopback and not settings.internal_token:
+    if services and settings.lacks_internal_token:
         fix = "give every service the same ENDOPARSE_INTERNAL_TOKEN"
         yield Finding(f"on {settings.host} the services need a token", fix)
 

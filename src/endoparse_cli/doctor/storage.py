@@ -22,7 +22,7 @@ def check(settings: ServiceSettings) -> Iterator[Finding]:
 
 
 def check_for_serve(settings: ServiceSettings) -> Iterator[Finding]:
-    yield _examine(settings.storage_url or str(settings.data_dir / "recordings"))
+    yield _examine(settings.serve_storage_url)
 
 
 def _examine(url: str) -> Finding:

@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { input, select } from "./forms.js";
 import { humanized, inLocalZone, wallTime } from "./format.js";
+import { wording } from "./wording.js";
 
 const PATIENT = {
   id: "Patient id",
@@ -22,10 +23,6 @@ const EXAM = {
   study_instance_uid: "Study UID",
 };
 const TYPES = { birth_date: "date", performed_at: "datetime-local" };
-const CHOICES = {
-  sex: ["female", "male", "other", "unknown"],
-  intended_extent: ["cecum", "ileum", "sigmoid", "duodenum", "stomach"],
-};
 
 export function patientName({ patient }) {
   const name = [patient?.family_name, patient?.given_name].filter(Boolean).join(", ");
@@ -37,7 +34,7 @@ export function particulars(context, { except = [] } = {}) {
   const values = flattened(context);
   const entry = ([name, title]) => {
     const text = name === "performed_at" ? wallTime(values[name]) : values[name];
-    return h("div", h("dt", title), h("dd", CHOICES[name] ? humanized(text) : text));
+    return h("div", h("dt", title), h("dd", wording.choices[name] ? humanized(text) : text));
   };
   const isShown = ([name]) => values[name] && !except.includes(name);
   return h(
@@ -84,8 +81,8 @@ export class ContextFields {
 
 function group(legend, titles) {
   const control = ([name, title]) => {
-    if (!CHOICES[name]) return input(title, name, { type: TYPES[name], maxlength: 250 });
-    const options = CHOICES[name].map((value) => [value, humanized(value)]);
+    if (!wording.choices[name]) return input(title, name, { type: TYPES[name], maxlength: 250 });
+    const options = wording.choices[name].map((value) => [value, humanized(value)]);
     return select(title, name, { "": "Not stated", ...Object.fromEntries(options) });
   };
   return h("fieldset", h("legend", legend), h("div.fields", Object.entries(titles).map(control)));

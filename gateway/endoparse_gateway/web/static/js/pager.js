@@ -27,10 +27,11 @@ export class Pager {
     const paging = { page_size: PAGE_SIZE, ...(tokens.length && { page_token: tokens.at(-1) }) };
     const request = (this.#latest = this.#fetchPage(paging));
     this.element.ariaBusy = "true";
-    const page = await request;
+    const page = await request.finally(() => {
+      if (request === this.#latest) this.element.ariaBusy = null;
+    });
     // The answer to an earlier search may come after that to a later one.
     if (request !== this.#latest) return;
-    this.element.ariaBusy = null;
     this.#tokens = tokens;
     const next = page.next_page_token;
     const turns = h(

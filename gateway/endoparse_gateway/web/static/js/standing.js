@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { capitalized } from "./format.js";
 import { badge } from "./widgets.js";
 
-const STATES = {
+export const STATES = {
   created: ["No recording yet", "plain"],
   processing: ["Analysing", "busy"],
   failed: ["Failed", "bad"],

@@ -2,7 +2,6 @@
 
 import { getBlob } from "../api.js";
 
-export const CLIP_SECONDS = 10;
 const MAX_KEPT = 12;
 
 export class Clips {

@@ -5,7 +5,8 @@ import { clock } from "../format.js";
 import { checkbox } from "../forms.js";
 import { can } from "../session.js";
 import { button, messageOf } from "../widgets.js";
-import { CLIP_SECONDS, Clips } from "./clips.js";
+import { wording } from "../wording.js";
+import { Clips } from "./clips.js";
 
 const SPEEDS = [0.5, 1, 2, 4];
 
@@ -93,16 +94,16 @@ export class Player {
   }
 
   get #lastNumber() {
-    return Math.ceil(this.#draft.report.duration_seconds / CLIP_SECONDS) - 1;
+    return Math.ceil(this.#draft.report.duration_seconds / wording.clip_seconds) - 1;
   }
 
   get #wantedNumber() {
     const seconds = this.#playhead.at_seconds - this.#draft.range.start_seconds;
-    return Math.min(Math.floor(seconds / CLIP_SECONDS + 1e-6), this.#lastNumber);
+    return Math.min(Math.floor(seconds / wording.clip_seconds + 1e-6), this.#lastNumber);
   }
 
   #startOf(number) {
-    return this.#draft.range.start_seconds + number * CLIP_SECONDS;
+    return this.#draft.range.start_seconds + number * wording.clip_seconds;
   }
 
   /** One clip is loaded at a time, so that dragging along the timeline asks for few. */

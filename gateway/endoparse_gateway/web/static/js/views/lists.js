@@ -8,12 +8,12 @@ import { dateFields, filters, input, select, submit, withDateRange } from "../fo
 import { editContext, MATCH_VERBS } from "../matching.js";
 import { Pager } from "../pager.js";
 import { can } from "../session.js";
-import { standing } from "../standing.js";
+import { STATES as BADGES, standing } from "../standing.js";
 import { button, table } from "../widgets.js";
 import { wording } from "../wording.js";
 
 const ROOMS_REFRESH_SECONDS = 10;
-const STATES = { created: "No recording yet", processing: "Analysing", failed: "Failed" };
+const STATES = Object.fromEntries(Object.entries(BADGES).map(([state, [title]]) => [state, title]));
 const STATUSES = { preliminary: "Preliminary", final: "Final", corrected: "Corrected" };
 // In memory alone, as a search names a patient.
 const search = { values: {} };
