@@ -1,6 +1,6 @@
 """Both papers' ablations, shrunk until one core finishes them.
 
-    python benchmarks/ablations.py colonoscopy|egd [--seeds 3] [--split test] [--work DIR]
+    python -m benchmarks.ablations colonoscopy|egd [--seeds 3] [--split test] [--work DIR]
 
 Colonoscopy runs on procedures simulated from real stills, and EGD on noisy phantoms. Every arm goes
 the way of `endoparse train`: video files in, an exported bundle out, and that is what is scored.
@@ -27,17 +27,17 @@ from endoparse_training.data.names import Split
 from endoparse_training.data.still_folders import read_stills
 from endoparse_training.data.videos import Video
 from endoparse_training.evaluation.label_scores import score_pictures
-from endoparse_training.methods import RECIPES
+from endoparse_training.methods import RECIPES, SAMPLE_RATE_HZ
 from endoparse_training.pictures import camera
 from endoparse_training.recipes.from_data import FromData
 from endoparse_training.recipes.phantom import spans_of
 from endoparse_training.shipping import ship
 from endoparse_training.simulation.filming import film_plan
-from endoparse_training.simulation.plan import SAMPLE_RATE_HZ, Planner
+from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.workspace import Workspace
+from tests.support.checkout import SHARED_DATA
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 COLON_LABELS = (CECUM, RECTAL_RETROFLEXION, OUTSIDE, TOOL)
 
 # What takes the place of the papers' sizes and schedules, alike in every arm.
@@ -87,8 +87,8 @@ ARMS = {
 
 def colonoscopies(workspace, scored_split):
     """Annotated and unlabelled videos show different halves of the training stills."""
-    stills = Dataset(read_stills(DATA / "stills"))
-    train, timings = stills.only(Split.TRAIN).stills, ColonTimings.load(DATA / "timelines")
+    stills = Dataset(read_stills(SHARED_DATA / "stills"))
+    train, timings = stills.only(Split.TRAIN).stills, ColonTimings.load(SHARED_DATA / "timelines")
 
     def videos(pool, seeds, split, *, is_annotated=True):
         planner = Planner(pool, timings, haste=30)

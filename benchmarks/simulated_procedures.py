@@ -1,6 +1,6 @@
 """How well a bundle times events on procedures simulated from stills.
 
-    python benchmarks/simulated_procedures.py [--count 12] [--haste 4] [--split test] [--model DIR]
+    python -m benchmarks.simulated_procedures [--count 12] [--haste 4] [--split test] [--model DIR]
 
 Each procedure is filmed to a video file and analysed. While changing a model use `--split val`.
 """
@@ -17,8 +17,8 @@ from endoparse_training.data.still_folders import read_stills
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.simulation.trial import run_trial
+from tests.support.checkout import SHARED_DATA
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 # The test suite's procedures have lower seeds.
 FIRST_SEED = 1000
 
@@ -30,8 +30,10 @@ def main():
     parser.add_argument("--split", default="test", choices=["val", "test"])
     parser.add_argument("--model", default="starter")
     arguments = parser.parse_args()
-    stills = [still for still in read_stills(DATA / "stills") if still.split == arguments.split]
-    planner = Planner(stills, ColonTimings.load(DATA / "timelines"), arguments.haste)
+    stills = [
+        still for still in read_stills(SHARED_DATA / "stills") if still.split == arguments.split
+    ]
+    planner = Planner(stills, ColonTimings.load(SHARED_DATA / "timelines"), arguments.haste)
     analyzer = Analyzer(arguments.model)
 
     for procedure in Procedure:

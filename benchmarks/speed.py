@@ -20,8 +20,9 @@ import av
 import cv2
 import numpy as np
 
-ROOT = Path(__file__).parents[1]
-CLIP = ROOT.parent / "shared" / "data" / "clips" / "colon_72s.mp4"
+from tests.support.checkout import ROOT, SHARED_DATA
+
+CLIP = SHARED_DATA / "clips" / "colon_72s.mp4"
 FOLDER = ROOT / "build" / "benchmarks"
 RATE_HZ, LOOP_SECONDS, LOOP_START_SECONDS = 30, 30, 20
 # By the number of B-frames.

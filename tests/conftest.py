@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -27,15 +26,6 @@ def pytest_collection_modifyitems(items):
         for name in ("cluster", "serve", "web"):
             if item.path.parent.name == name:
                 item.add_marker(pytest.mark.xdist_group(name))
-
-
-@pytest.fixture(scope="session")
-def shared_data():
-    """Real stills, clips and timings. Their licences keep them out of the repository."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no real data in {folder}")
-    return folder
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,8 @@ from endoparse.live import Findings
 from endoparse_api import ErrorReason, resources
 from endoparse_api.convert import to_message, to_record
 from endoparse_api.v1 import procedures_pb2, report_pb2
+from tests.support.checkout import ROOT
 from tests.support.servers import program
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_the_stubs_are_those_of_the_protos(tmp_path):

@@ -7,11 +7,10 @@ from fractions import Fraction
 import cv2
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import endoparse
 from endoparse.phantom.video import draw_screen
-from endoparse_cli.main import app
+from tests.support.cli import invoke
 from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
 from tests.support.videos import cut_short, damage, numbered, write
 
@@ -27,9 +26,7 @@ def video(tmp_path_factory):
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda *words, **env: CliRunner(env=env).invoke(
-        app, list(map(str, words)), catch_exceptions=False
-    )
+    return lambda *words, **env: invoke(*words, env=env)
 
 
 def json_lines(result):
@@ -196,3 +193,19 @@ def test_demo(procedure, cli, tmp_path):
     assert f"reports/phantom-{procedure}.html" in result.stdout
     assert "Not measurable" not in result.stdout
     assert "<img" in (tmp_path / f"reports/phantom-{procedure}.html").read_text()
+
+
+def test_the_size_limit_may_be_beyond_what_the_decoder_can_count(cli, video):
+    limits = dict.fromkeys(("ENDOPARSE_MAX_WIDTH_PX", "ENDOPARSE_MAX_HEIGHT_PX"), "30000")
+    assert cli("analyze", video, *PHANTOM, "--to", 5, **limits).exit_code == 0
+
+
+def test_demo_names_a_bad_setting_before_it_draws(cli, tmp_path):
+    result = cli("demo", ENDOPARSE_MAX_WIDTH_PX="many")
+    assert (result.exit_code, "ENDOPARSE_MAX_WIDTH_PX" in result.stderr) == (2, True)
+    assert not list(tmp_path.rglob("*.mp4"))
+
+
+def test_a_bad_option_is_not_blamed_on_a_setting(cli, video):
+    result = cli("submit", video, "--server", "http://127.0.0.1:1", "--model", "")
+    assert (result.exit_code, result.stderr.startswith("endoparse: --model: ")) == (2, True)

@@ -4,9 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from endoparse_cli.main import app
+from tests.support.cli import invoke
 from tests.support.dicom import write_dicom
 from tests.support.excursions import frames_of
 from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
@@ -32,7 +31,7 @@ def run(*words, context=None, env=None):
     if context is not None:
         Path("context.json").write_text(json.dumps(context), "utf-8-sig")
         words += ("--context", "context.json")
-    return CliRunner(env=env).invoke(app, words, catch_exceptions=False)
+    return invoke(*words, env=env)
 
 
 def saved():

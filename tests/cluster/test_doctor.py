@@ -277,3 +277,9 @@ def test_a_data_folder_that_serve_cannot_use_is_a_fault(faults, tmp_path):
 
     assert [subject for subject, _ in found] == ["database", "storage"]
     assert "not a database" in found[0][1]
+
+
+def test_a_named_gpu_that_serve_could_not_use(faults, tmp_path):
+    ((subject, text),) = faults([], variables_of({"encoder_device": "tensorrt"}), tmp_path)
+
+    assert (subject, "ENDOPARSE_ENCODER_DEVICE is tensorrt" in text) == ("bundles", True)

@@ -5,16 +5,15 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tests.support.checkout import ROOT
 from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
 from tests.support.systems import Serve
 from tests.support.videos import write
 
-CHECKOUT = Path(__file__).parents[2]
-UV = os.environ.get("UV") or shutil.which("uv") or CHECKOUT / ".tools" / "bin" / "uv"
+UV = os.environ.get("UV") or shutil.which("uv") or ROOT / ".tools" / "bin" / "uv"
 
 
 def run(*command, cwd):
@@ -34,10 +33,10 @@ def without_network():
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_a_fresh_install_analyses_offline(source, tmp_path):
     if source == "wheel":
-        run(UV, "build", "--out-dir", tmp_path, CHECKOUT, cwd=tmp_path)
+        run(UV, "build", "--out-dir", tmp_path, ROOT, cwd=tmp_path)
         (requirement,) = tmp_path.glob("*.whl")
     else:
-        requirement = f"git+{CHECKOUT.as_uri()}"
+        requirement = f"git+{ROOT.as_uri()}"
     python = tmp_path / "env" / "bin" / "python"
     run(UV, "venv", "--python", sys.executable, "env", cwd=tmp_path)
     run(UV, "pip", "install", "--python", python, requirement, cwd=tmp_path)

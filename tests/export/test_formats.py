@@ -16,7 +16,6 @@ from endoparse.export.options import Options
 from endoparse.quality.measure import Measure
 from endoparse.report import Status
 from endoparse.timeline.timeline import Basis, Segment
-from tests.export.test_html import Page
 from tests.support.documents import (
     CONTEXT,
     FAMILY_NAME,
@@ -25,6 +24,7 @@ from tests.support.documents import (
     document_of,
     pictures_for,
 )
+from tests.support.page import Page
 
 PAGES = [Format.HTML, Format.PDF]
 OTHER_PATIENT = CONTEXT.model_copy(update={"patient": Patient(id="TEST-0002")})

@@ -2,10 +2,8 @@
 
 import base64
 import json
-import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -16,9 +14,10 @@ from endoparse.export.options import Options
 from endoparse.report import Status
 from endoparse_report.delivery.errors import DeliveryError
 from endoparse_report.delivery.mllp import MllpDestination
+from tests.support.checkout import ROOT
 from tests.support.documents import FAMILY_NAME, GIVEN_NAME, PATIENT_ID, document_of, pictures_for
+from tests.support.servers import installed
 
-ROOT = Path(__file__).parents[2]
 SIGNED = {"status": Status.FINAL, "signed_by": "Test & Signer", "revision": 2}
 ID_ONLY = Context(patient=Patient(id="TEST-0002"))
 EXPECTED = {
@@ -38,9 +37,7 @@ EXPECTED = {
 @pytest.fixture(scope="module")
 def java():
     """Gives the command that runs one of the programs in tests/servers/hapi."""
-    jars = ROOT / ".tools" / "servers" / "hapi"
-    if not (jars / ".installed").exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("run tests/servers/install")
+    jars = installed("hapi")
     # Short runs, which the optimising compiler would only slow down.
     options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Dfile.encoding=UTF-8"]
     command = ["java", *options, "-Dstdout.encoding=UTF-8", "-cp", jars / "*"]

@@ -1,31 +1,13 @@
-from html.parser import HTMLParser
-
 import pytest
 
 from endoparse import Procedure, Statements
 from endoparse.export.html import render_html
 from endoparse.report import build_report
 from endoparse.timeline.labels import SITES
+from tests.support.page import Page
 from tests.support.timelines import tracks_of
 
 OUTSIDE = [(0, 10), (290, 300)]
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self._text = [], []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self._text += data.split()
-
-    @property
-    def text(self):
-        return " ".join(self._text)
 
 
 def page_of(analyzer, procedure=Procedure.COLONOSCOPY, source="", **spans):

@@ -2,13 +2,12 @@
 
 import subprocess
 from functools import cache
-from pathlib import Path
 
 import yaml
 
+from tests.support.checkout import ROOT
 from tests.support.servers import installed
 
-ROOT = Path(__file__).parents[2]
 OVERLAYS = sorted(each.name for each in (ROOT / "k8s" / "overlays").iterdir())
 NAME_LABEL = "app.kubernetes.io/name"
 

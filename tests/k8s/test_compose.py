@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.k8s.manifests import ROOT, built, run, secret_named, tool
+from tests.k8s.manifests import built, run, secret_named, tool
+from tests.support.checkout import ROOT
 from tests.support.systems import SERVICES
 
 SECRETS = {

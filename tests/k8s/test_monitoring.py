@@ -10,7 +10,8 @@ from endoparse_api.errors import ErrorReason
 from endoparse_api.resources import DeliveryState
 from endoparse_runtime import metrics
 from endoparse_runtime.bus import Lane
-from tests.k8s.manifests import ROOT, built, run, tool
+from tests.k8s.manifests import built, run, tool
+from tests.support.checkout import ROOT
 
 FOLDER = ROOT / "k8s" / "monitoring"
 RULES = yaml.safe_load((FOLDER / "alerts.yaml").read_text())["groups"][0]["rules"]

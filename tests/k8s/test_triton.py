@@ -15,7 +15,8 @@ from endoparse.models.bundle import load_bundle, shipped_repository
 from endoparse_api.errors import ApiError
 from endoparse_embedding.triton import TritonEncoder
 from endoparse_runtime.settings import ServiceSettings
-from tests.k8s.manifests import ROOT, built
+from tests.k8s.manifests import built
+from tests.support.checkout import ROOT
 from tests.support.processes import eventually
 from tests.support.servers import Certificates, Triton
 

@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.k8s.manifests import NAME_LABEL, ROOT, built, selects
+from tests.k8s.manifests import NAME_LABEL, built, selects
+from tests.support.checkout import ROOT
 from tests.support.systems import SERVICES
 
 CALLERS = {

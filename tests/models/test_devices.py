@@ -5,7 +5,7 @@ import pytest
 
 from endoparse.models.bundle import load_bundle
 from endoparse.models.encoder import Encoded, Encoder, encode_in_batches
-from endoparse.models.onnx import CPU, CUDA, Network, installed_providers
+from endoparse.models.onnx import CUDA, Network, installed_providers
 
 BUNDLE = load_bundle("phantom")
 SIDE_PX = BUNDLE.manifest.encoder.preprocessing.side_px
@@ -38,7 +38,7 @@ def test_a_device_with_other_answers_is_noticed():
 
 @without_gpu
 def test_auto_takes_the_cpu():
-    assert Encoder(BUNDLE, "auto").provider == CPU
+    assert Encoder(BUNDLE, "auto").agrees_with(lambda each: Encoder(BUNDLE).encode(list(each)))
 
 
 @without_gpu

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from endoparse.redaction.plan import MARGIN_SECONDS, Plan, plan_everything, plan_inside
+from endoparse.redaction.plan import Plan, plan_everything, plan_inside
 from endoparse.timeline.spans import Span
+from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS
 from endoparse.video.screen import Box
 from tests.support.timelines import tracks_of
 
@@ -66,4 +67,4 @@ def test_no_cut_comes_near_an_excursion(excursions):
     for cut in plan_inside(tracks_of(100, outside=sampled)).cuts:
         for start, end in spans:
             apart_seconds = max(cut.start_seconds - end, start - cut.end_seconds)
-            assert apart_seconds >= MARGIN_SECONDS - 1e-6
+            assert apart_seconds >= OUTSIDE_MARGIN_SECONDS - 1e-6

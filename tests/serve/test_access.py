@@ -2,7 +2,6 @@ import re
 import ssl
 import subprocess
 import uuid
-from pathlib import Path
 
 import grpc
 import httpx
@@ -13,14 +12,13 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from endoparse_api import Client
 from endoparse_api.resources import Role
 from endoparse_gateway.roles import METHODS
+from tests.support.checkout import ROOT
 from tests.support.identity import AUDIENCE, IdentityProvider, new_key
 from tests.support.problems import assert_problem, refused
 from tests.support.servers import Certificates
 from tests.support.systems import ADMIN_KEY, ENDOPARSE, Serve, variables_of
 
-PROTOS = "".join(
-    path.read_text() for path in (Path(__file__).parents[2] / "protos").rglob("*.proto")
-)
+PROTOS = "".join(path.read_text() for path in (ROOT / "protos").rglob("*.proto"))
 
 
 def documented_role(method):
@@ -44,14 +42,9 @@ def closed(tmp_path_factory, provider):
         yield running
 
 
-def new_secret(closed, roles, name=None):
-    body = {"name": name or uuid.uuid4().hex, "roles": list(roles)}
-    return closed.http.post("/v1/keys", json=body).raise_for_status().json()["secret"]
-
-
 @pytest.fixture(scope="module")
 def invalid(closed, provider):
-    revoked = new_secret(closed, Role, "revoked")
+    revoked = closed.new_key(*Role, name="revoked")
     closed.http.delete("/v1/keys/revoked").raise_for_status()
     tokens = [
         "wrong",
@@ -73,7 +66,7 @@ def credentials(closed, provider):
     """By role: a key and a token with only that role, and the same with all but that role."""
 
     def both(roles):
-        return [f"Bearer {each}" for each in (new_secret(closed, roles), provider.token(roles))]
+        return [f"Bearer {each}" for each in (closed.new_key(*roles), provider.token(roles))]
 
     return {role: (both({role}), both(set(Role) - {role})) for role in Role}
 
@@ -152,7 +145,7 @@ def test_the_internal_api_is_not_offered(closed):
 
 
 def test_a_key_is_shown_once_and_stored_only_as_a_hash(closed):
-    secret = new_secret(closed, ["read"], "once")
+    secret = closed.new_key("read", name="once")
 
     assert secret not in closed.http.get("/v1/keys").text + str(closed.rows("report_keys"))
     again = closed.http.post("/v1/keys", json={"name": "once", "roles": ["admin"]})
@@ -160,10 +153,10 @@ def test_a_key_is_shown_once_and_stored_only_as_a_hash(closed):
 
 
 def test_the_audit_record_says_who_read_changed_and_erased_what(closed, provider, short):
-    with Client(closed.url, new_secret(closed, ["submit"], "engine")) as engine:
+    with Client(closed.url, closed.new_key("submit", name="engine")) as engine:
         procedure_id = str(engine.create(procedure="colonoscopy", model="phantom").id)
         engine.upload(procedure_id, short.video)
-    with Client(closed.url, new_secret(closed, ["read"], "viewer")) as viewer:
+    with Client(closed.url, closed.new_key("read", name="viewer")) as viewer:
         viewer.wait(procedure_id)
         viewer.report(procedure_id)
     url, reviewer = f"/v1/procedures/{procedure_id}", provider.token(["review"], sub="reviewer-7")

@@ -1,16 +1,10 @@
 import json
 import subprocess
 
-from typer.testing import CliRunner
-
 from endoparse import Report
-from endoparse_cli.main import app
+from tests.support.cli import invoke
 from tests.support.processes import free_port
 from tests.support.systems import ENDOPARSE
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_submit_saves_each_report_and_goes_on_past_a_bad_file(serve, short, tmp_path):
@@ -19,8 +13,8 @@ def test_submit_saves_each_report_and_goes_on_past_a_bad_file(serve, short, tmp_
     context.write_text('{"patient": {"id": "P1"}}')
     options = ["--server", serve.url, "--model", "phantom", "--out", tmp_path / "out", "--json"]
 
-    several = run("submit", notes, tmp_path / "missing.mp4", short.video, *options)
-    one = run("submit", short.video, "--context", context, "--format", "hl7", *options)
+    several = invoke("submit", notes, tmp_path / "missing.mp4", short.video, *options)
+    one = invoke("submit", short.video, "--context", context, "--format", "hl7", *options)
 
     bad, missing, good = map(json.loads, several.stdout.splitlines())
     assert (several.exit_code, one.exit_code) == (1, 0)
@@ -31,7 +25,7 @@ def test_submit_saves_each_report_and_goes_on_past_a_bad_file(serve, short, tmp_
 
 
 def test_demo_runs_through_a_server(serve, tmp_path):
-    done = run("demo", "--server", serve.url, "--out", tmp_path)
+    done = invoke("demo", "--server", serve.url, "--out", tmp_path)
 
     assert done.exit_code == 0
     report = Report.model_validate_json((tmp_path / "phantom-colonoscopy.json").read_text())
@@ -40,10 +34,10 @@ def test_demo_runs_through_a_server(serve, tmp_path):
 
 
 def test_a_wrong_address_is_said_at_once(short, tmp_path):
-    nobody = run(
+    nobody = invoke(
         "submit", short.video, "--server", f"http://127.0.0.1:{free_port()}", "--out", tmp_path
     )
-    malformed = run("submit", short.video, "--server", "localhost:8080", "--out", tmp_path)
+    malformed = invoke("submit", short.video, "--server", "localhost:8080", "--out", tmp_path)
 
     assert (nobody.exit_code, "cannot reach" in nobody.stderr) == (1, True)
     assert (malformed.exit_code, "is a URL" in malformed.stderr) == (2, True)

@@ -14,11 +14,11 @@ from pynetdicom.sop_class import Verification
 
 from endoparse.context import Context, Patient
 from endoparse_intake.dicom.access import Access, Sender, mutual_tls
-from tests.support.dicom import HEADER, jpegs_of, write_dicom
-from tests.support.intake import Room, new_dicom, token_with
+from tests.support.dicom import HEADER, write_dicom
+from tests.support.intake import Room, new_dicom
 from tests.support.processes import eventually, free_port
 from tests.support.servers import Certificates
-from tests.support.videos import numbered
+from tests.support.videos import jpegs_of, numbered
 
 SECRETS = ("TEST-0001", "Test^Patient", "ORDER-1", "19600102", HEADER["StudyInstanceUID"])
 
@@ -76,7 +76,7 @@ def test_an_unmatched_upload_waits_undelivered(hospital, tmp_path, in_header, fr
 
 
 def listener(hospital, folder, *options):
-    port, token = free_port(), token_with(hospital, "submit")
+    port, token = free_port(), hospital.new_key("submit")
     return Room(hospital, folder, "receive", "--port", port, *options, port=port, token=token)
 
 

@@ -1,15 +1,12 @@
-import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from tests.support.intake import token_with
+from tests.support.checkout import ROOT, require
 from tests.support.systems import variables_of
 
-ROOT = Path(__file__).parents[2]
 # Short runs, which the optimising compiler would only slow down.
 JVM_OPTIONS = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
@@ -22,8 +19,7 @@ def run(*command, token=""):
 @pytest.fixture(scope="module")
 def java_client(tmp_path_factory):
     """Built afresh from protos/. The first build on a machine downloads its dependencies."""
-    if not shutil.which("mvn"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the Java example needs Maven")
+    require(shutil.which("mvn"), "the Java example needs Maven")
     copy = tmp_path_factory.mktemp("java")
     for folder in ("protos", "examples/java"):
         shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("target"))
@@ -37,7 +33,7 @@ def java_client(tmp_path_factory):
 def test_the_java_client_submits_a_video_and_reads_its_report(java_client, hospital, short):
     command = [*java_client, hospital.grpc_address, short.video, "colonoscopy", "phantom"]
 
-    done, refused = run(*command, token=token_with(hospital, "submit", "read")), run(*command)
+    done, refused = run(*command, token=hospital.new_key("submit", "read")), run(*command)
 
     assert done.returncode == 0, done.stderr
     printed = dict(line.split(": ") for line in done.stdout.splitlines())

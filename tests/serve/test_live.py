@@ -5,8 +5,6 @@ from contextlib import ExitStack
 import pytest
 
 from endoparse_api import ApiError, LiveClient
-from endoparse_api.v1 import recordings_pb2 as api
-from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
 from tests.support.phantoms import SHORT_COLONOSCOPY, assert_matches_script
 from tests.support.problems import assert_problem, refused
 from tests.support.processes import Process, eventually
@@ -20,14 +18,6 @@ PASSWORD = "camera-password"
 def camera(tmp_path_factory):
     with RtspServer(tmp_path_factory.mktemp("rtsp")) as server:
         yield f"rtsp://viewer:{PASSWORD}@127.0.0.1:{server.port}/room"
-
-
-def send(serve, procedure_id, frames):
-    """One call, which leaves the recording open. Gives the times that it was told were stored."""
-    first = api.StreamFramesRequest(procedure_id=procedure_id)
-    rest = [api.StreamFramesRequest(frame={"at_seconds": at, "jpeg": jpeg}) for at, jpeg in frames]
-    answers = RecordingServiceStub(serve.channel).StreamFrames(iter([first, *rest]))
-    return [each.stored_until_seconds if each.ListFields() else None for each in answers]
 
 
 def finish(serve, procedure_id):
@@ -54,7 +44,7 @@ def test_findings_come_while_frames_do(serve, live_frames):
 def test_live_input_becomes_a_recording_that_gives_the_same_report(serve, live_frames):
     room = serve.submit(None)
 
-    told = [send(serve, room, frames) for frames in (live_frames[:123], live_frames[123:])]
+    told = [serve.send_frames(room, frames) for frames in (live_frames[:123], live_frames[123:])]
     live_report = finish(serve, room)
     serve.http.post(f"/v1/procedures/{room}/analyses").raise_for_status()
 
@@ -66,9 +56,9 @@ def test_live_input_becomes_a_recording_that_gives_the_same_report(serve, live_f
 
 def test_a_sample_that_falls_between_two_calls_is_filled_from_the_recording(serve, live_frames):
     room = serve.submit(None)
-    send(serve, room, live_frames[:124])
+    serve.send_frames(room, live_frames[:124])
 
-    send(serve, room, live_frames[127:])
+    serve.send_frames(room, live_frames[127:])
 
     eventually(lambda: serve.client.get(room).progress.done_seconds > 39)
     assert_matches_script(finish(serve, room), SHORT_COLONOSCOPY)
@@ -76,9 +66,9 @@ def test_a_sample_that_falls_between_two_calls_is_filled_from_the_recording(serv
 
 def test_frames_that_never_came_are_a_gap(serve, live_frames):
     room = serve.submit(None)
-    send(serve, room, live_frames[:171])
+    serve.send_frames(room, live_frames[:171])
 
-    send(serve, room, live_frames[270:])
+    serve.send_frames(room, live_frames[270:])
 
     report = finish(serve, room)
     assert [tuple(gap.span) for gap in report.gaps] == [(17.2, 27.0)]
@@ -89,13 +79,13 @@ def test_a_bad_frame_ends_the_call_and_keeps_those_before_it(serve, live_frames)
     room = serve.submit(None)
 
     with refused("INVALID_ARGUMENT", "UNDECODABLE"):
-        send(serve, room, [*live_frames[:10], (5001, b"not a JPEG")])
+        serve.send_frames(room, [*live_frames[:10], (5001, b"not a JPEG")])
     with refused("INVALID_ARGUMENT", "BAD_TIME"):
-        send(serve, room, [(0, live_frames[0][1])])
+        serve.send_frames(room, [(0, live_frames[0][1])])
     with refused("INVALID_ARGUMENT", "OVER_LIMIT"):
-        send(serve, room, [(10**6, live_frames[0][1])])
+        serve.send_frames(room, [(10**6, live_frames[0][1])])
 
-    assert send(serve, room, live_frames[10:])[0] == live_frames[9][0]
+    assert serve.send_frames(room, live_frames[10:])[0] == live_frames[9][0]
     assert_matches_script(finish(serve, room), SHORT_COLONOSCOPY)
     with pytest.raises(ApiError, match="has a recording"), LiveClient(serve.channel, room) as live:
         live.send(6000, live_frames[0][1])
@@ -103,7 +93,7 @@ def test_a_bad_frame_ends_the_call_and_keeps_those_before_it(serve, live_frames)
 
 def test_live_input_with_no_frame_fails(serve):
     room = serve.submit(None)
-    send(serve, room, [])
+    serve.send_frames(room, [])
 
     serve.http.post(f"/v1/procedures/{room}/recording:finish").raise_for_status()
 
@@ -113,7 +103,7 @@ def test_live_input_with_no_frame_fails(serve):
 def test_a_room_that_goes_silent_is_closed_as_incomplete(live_frames, tmp_path):
     with Serve(tmp_path, silence_seconds=4) as serve, ExitStack() as stack:
         hung_up, connected = serve.submit(None), serve.submit(None)
-        send(serve, hung_up, live_frames[:251])
+        serve.send_frames(hung_up, live_frames[:251])
         stack.enter_context(pytest.raises(ApiError, match="has ended"))
         live = stack.enter_context(LiveClient(serve.channel, connected))
         for frame in live_frames[:251]:

@@ -1,6 +1,5 @@
 """A small file can describe huge frames. They are refused without being held in memory."""
 
-import re
 from pathlib import Path
 
 import av
@@ -34,14 +33,9 @@ def huge_h264(tmp_path_factory):
 @pytest.fixture
 def growth_mb(serve):
     """How far the server's memory has been above where it is now."""
-    process = Path(f"/proc/{serve.pid}")
-
-    def peak_mb():
-        return int(re.search(r"VmHWM:\s+(\d+)", (process / "status").read_text())[1]) / 1000
-
-    (process / "clear_refs").write_text("5")
-    before_mb = peak_mb()
-    return lambda: peak_mb() - before_mb
+    Path(f"/proc/{serve.pid}/clear_refs").write_text("5")
+    before_bytes = serve.peak_bytes
+    return lambda: (serve.peak_bytes - before_bytes) / 1e6
 
 
 @pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
@@ -55,7 +49,8 @@ def test_huge_frames_are_refused_at_upload(serve, huge_h264, growth_mb, tmp_path
 
 
 def test_frames_that_turn_huge_midway_fail_their_procedure(serve, huge_h264, growth_mb, tmp_path):
-    video = concatenate(tmp_path / "a.ts", write(tmp_path / "b.ts", numbered, 20), *[huge_h264] * 6)
+    small = write(tmp_path / "small.ts", numbered, 20)
+    video = concatenate(tmp_path / "a.ts", small, huge_h264, huge_h264, small)
 
     error = serve.finished(serve.submit(video)).error
 

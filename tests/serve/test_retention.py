@@ -1,3 +1,9 @@
+import pytest
+
+from endoparse_api import ApiError
+from endoparse_ingest.expiry import expire
+from endoparse_ingest.shelf import Shelf
+from endoparse_runtime.storage import open_storage
 from tests.support.problems import assert_problem
 from tests.support.processes import eventually
 from tests.support.systems import Serve
@@ -24,3 +30,15 @@ def test_old_video_goes_and_its_report_keeps_its_pictures(short, tmp_path):
         serve.http.post(f"{url}/revisions", json=edit).raise_for_status()
         assert b"At 0:07" in serve.client.export(procedure_id, "html")
         assert serve.http.get(f"/v1/procedures/{abandoned}/recording").json()["state"] == "none"
+
+
+def test_video_that_is_made_while_its_recording_expires_is_not_kept(short, tmp_path):
+    with Serve(tmp_path) as serve:
+        serve.report(procedure_id := short.submit(serve))
+    shelf = Shelf(serve.database, open_storage(str(serve.data_dir / "recordings")))
+    expire(shelf, procedure_id)
+
+    with pytest.raises(ApiError, match="for its age"):
+        shelf.keep(key := f"{procedure_id}/clips/a.mp4", b"made before")
+
+    assert shelf.storage.get(key) is None

@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 
@@ -138,11 +137,6 @@ def test_over_grpc_a_part_is_whole_only_with_its_end(serve, short):
     assert serve.report(procedure_id) == short.report
 
 
-def peak_bytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
-
-
 def test_a_large_upload_streams_through_and_resumes_after_a_kill(short, tmp_path):
     """The video is padded to 400 MB, and the server is killed once with half of it stored."""
     video, padding_bytes = tmp_path / "padded.mp4", 400 * 2**20
@@ -152,12 +146,12 @@ def test_a_large_upload_streams_through_and_resumes_after_a_kill(short, tmp_path
 
     with Serve(tmp_path) as serve:
         serve.report(short.submit(serve))
-        before_bytes, procedure_id = peak_bytes(serve), serve.submit(None)
+        before_bytes, procedure_id = serve.peak_bytes, serve.submit(None)
 
         def on_progress(sent_bytes, total_bytes):
             sent.append(sent_bytes)
             if len(sent) == 300:
-                assert peak_bytes(serve) - before_bytes < padding_bytes / 3
+                assert serve.peak_bytes - before_bytes < padding_bytes / 3
                 serve.kill()
                 serve.start()
 

@@ -14,7 +14,7 @@ from endoparse_api.resources import NewProcedure
 from endoparse_intake.fingerprint import fingerprint_of
 from endoparse_intake.folder.watcher import Watcher
 from endoparse_runtime.lifetime import Lifetime
-from tests.support.intake import Room, new_dicom, new_video, run_command, token_with
+from tests.support.intake import Room, new_dicom, new_video, run_command
 from tests.support.processes import eventually, free_port
 from tests.support.videos import cut_short
 
@@ -137,7 +137,8 @@ def test_the_first_half_is_erased_when_a_paused_recorder_goes_on(desk, is_rename
     content = new_video(path := desk.folder / "a.ts", 12).read_bytes()
     cut_short(path, 0.5)
     desk.look()
-    assert desk.lengths_seconds() < [8]
+    (half_seconds,) = desk.lengths_seconds()
+    assert half_seconds < 8
 
     if is_renamed:
         path = path.rename(desk.folder / "b.ts")
@@ -165,7 +166,7 @@ def test_a_file_that_changes_during_its_upload_ends_as_one_whole_report(desk, mo
 
 @pytest.mark.parametrize("is_matched", [False, True])
 def test_a_half_that_may_not_be_erased_is_withdrawn_and_marked(hospital, tmp_path, is_matched):
-    token = None if is_matched else token_with(hospital, "submit", "read", "review")
+    token = None if is_matched else hospital.new_key("submit", "read", "review")
     desk, received = Desk(hospital, tmp_path, token), hospital.engine.received
     content = new_video(path := desk.folder / "a.ts", 12).read_bytes()
     cut_short(path, 0.5)
@@ -212,7 +213,7 @@ def test_what_was_erased_does_not_come_back(desk):
 
 
 def test_the_command_rides_out_kills_an_outage_and_the_loss_of_its_state(hospital, tmp_path):
-    share, token = tmp_path / "share", token_with(hospital, "submit", "read", "review")
+    share, token = tmp_path / "share", hospital.new_key("submit", "read", "review")
     path = new_video(share / NAME / f"{NAME}.mp4", 3)
     room = Room(hospital, tmp_path, "watch", share, "--quiet-seconds", 0.2, token=token)
     hospital.kill()
@@ -250,7 +251,7 @@ def test_the_command_rides_out_kills_an_outage_and_the_loss_of_its_state(hospita
 
 
 def test_a_token_that_could_not_take_back_half_an_exam_is_refused(hospital, tmp_path):
-    desk = Desk(hospital, tmp_path, token_with(hospital, "submit", "read"))
+    desk = Desk(hospital, tmp_path, hospital.new_key("submit", "read"))
 
     with pytest.raises(ValueError, match="needs the role review"):
         desk.look()

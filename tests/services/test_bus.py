@@ -2,7 +2,7 @@ import pytest
 
 from endoparse_api import ApiError
 from endoparse_runtime.bus import together_or_alone
-from endoparse_runtime.lifetime import outage
+from endoparse_runtime.errors import outage
 
 
 def outcome(items, error):

@@ -20,11 +20,11 @@ def test_files_start_slowly_beside_rooms_and_run_freely_if_those_stay_on_time():
 
 def test_late_rooms_slow_files_within_seconds_but_never_stop_them():
     after = list(steps([False] * 60 + [True] * 100))[60:]
-    assert set(after[3:]) == {1}
+    assert set(after[4:]) == {2}
 
 
 def test_a_replica_of_report_that_has_no_rooms_does_not_hide_one_that_has():
-    assert set(list(steps([True, None, None] * 20))[3:]) == {1}
+    assert set(list(steps([True, None, None] * 20))[6:]) == {2}
 
 
 def test_files_run_freely_again_once_the_rooms_have_ended():

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
-import cv2
 import pytest
 
 from endoparse import Procedure, Report, Request
 from endoparse.phantom.script import random_script
+from tests.support.checkout import SHARED_DATA, require
 from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
-from tests.support.videos import write
+from tests.support.videos import jpegs_of, write
 
 
 class Case(NamedTuple):
@@ -63,6 +63,13 @@ def egd(tmp_path_factory, phantom):
 
 
 @pytest.fixture(scope="session")
+def shared_data():
+    """Real stills, clips and timings. Their licences keep them out of the repository."""
+    require(SHARED_DATA.is_dir(), f"no real data in {SHARED_DATA}")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
 def real_clip(shared_data, starter):
     return case_of(shared_data / "clips" / "colon_72s.mp4", "colonoscopy", starter)
 
@@ -70,9 +77,5 @@ def real_clip(shared_data, starter):
 @pytest.fixture(scope="session")
 def live_frames():
     """The short colonoscopy as timed JPEGs, at 10 Hz on a clock that does not start at zero."""
-    draw = screens_of(SHORT_COLONOSCOPY)
-    pictures = (cv2.cvtColor(draw(number / 10), cv2.COLOR_RGB2BGR) for number in range(400))
-    return [
-        (5000 + number / 10, cv2.imencode(".jpg", picture)[1].tobytes())
-        for number, picture in enumerate(pictures)
-    ]
+    jpegs = jpegs_of(screens_of(SHORT_COLONOSCOPY), [number / 10 for number in range(400)])
+    return [(5000 + number / 10, jpeg) for number, jpeg in enumerate(jpegs)]

@@ -1,6 +1,5 @@
 """DICOM video, written by pydicom."""
 
-import cv2
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.encaps import encapsulate
@@ -33,8 +32,3 @@ def write_dicom(path, frames, syntax=uid.MPEG4HP41, *, fragments=1, **attributes
     dataset["PixelData"].VR = "OB"
     dataset.save_as(path, enforce_file_format=True)
     return path
-
-
-def jpegs_of(draw, times_seconds):
-    images = (cv2.cvtColor(draw(at), cv2.COLOR_RGB2BGR) for at in times_seconds)
-    return [cv2.imencode(".jpg", image)[1].tobytes() for image in images]

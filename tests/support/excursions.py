@@ -10,9 +10,9 @@ import numpy as np
 
 from endoparse import Request
 from endoparse.phantom.script import Script, scene
-from endoparse.redaction.plan import MARGIN_SECONDS
 from endoparse.redaction.redact import redact
 from endoparse.timeline.labels import Procedure
+from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS
 from endoparse.video.crop import crop_of_still
 from endoparse.video.stills import read_still
 from tests.support.videos import on_screen, write
@@ -83,7 +83,7 @@ def outcome_of(redacted, draw, script):
     outside = np.array(["outside" in script.labels_at(at) for at in times])
     drawn, written = thumbnails(map(draw, times)), thumbnails(frames_of(redacted))
     origins = np.array([np.abs(drawn - each)[:, each > 0].sum(1).argmin() for each in written])
-    beyond = np.abs(times[:, None] - times[outside]).min(axis=1) > MARGIN_SECONDS
+    beyond = np.abs(times[:, None] - times[outside]).min(axis=1) > OUTSIDE_MARGIN_SECONDS
     return Outcome(outside[origins].sum(), beyond[origins].sum() / beyond.sum())
 
 

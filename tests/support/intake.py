@@ -22,11 +22,6 @@ def new_dicom(path, **attributes):
     return write_dicom(path, [new_video(path, container_format="mp4").read_bytes()], **attributes)
 
 
-def token_with(system, *roles):
-    body = {"name": uuid.uuid4().hex, "roles": roles}
-    return system.http.post("/v1/keys", json=body).raise_for_status().json()["secret"]
-
-
 def run_command(*arguments, token=None, **options):
     variables = variables_of({"token": token or ""})
     command = [ENDOPARSE, *map(str, arguments)]

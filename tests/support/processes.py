@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 _taken_ports = set()
 
@@ -75,6 +76,11 @@ class Process:
     @property
     def pid(self):
         return self._child.pid
+
+    @property
+    def peak_bytes(self):
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
     def signal(self, number):
         with suppress(ProcessLookupError):

@@ -14,18 +14,17 @@ from pathlib import Path
 
 import httpx
 import psycopg
-import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
 
+from tests.support.checkout import ROOT, require
 from tests.support.processes import Process, free_port, is_listening
 
-SERVERS = Path(__file__).parents[2] / ".tools" / "servers"
+SERVERS = ROOT / ".tools" / "servers"
 
 
 def installed(part):
-    if not (SERVERS / part / ".installed").exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("run `make servers` first")
+    require((SERVERS / part / ".installed").exists(), "run `make servers` first")
     return SERVERS / part
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -16,6 +17,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from endoparse.models.bundle import shipped_repository
 from endoparse_api import Client
+from endoparse_api.v1.recordings_pb2 import StreamFramesRequest
+from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
 from endoparse_runtime.database import Database
 from endoparse_runtime.settings import ServiceSettings
 from tests.support import servers
@@ -92,6 +95,18 @@ class System:
     def report(self, procedure_id):
         assert self.finished(procedure_id).error is None
         return self.client.report(procedure_id)
+
+    def new_key(self, *roles, name=None):
+        body = {"name": name or uuid.uuid4().hex, "roles": roles}
+        return self.http.post("/v1/keys", json=body).raise_for_status().json()["secret"]
+
+    def send_frames(self, procedure_id, frames):
+        """One call, which leaves the recording open. Gives the times said to be stored."""
+        first = StreamFramesRequest(procedure_id=procedure_id)
+        rest = [StreamFramesRequest(frame={"at_seconds": at, "jpeg": jpeg}) for at, jpeg in frames]
+        stub = RecordingServiceStub(self.channel)
+        answers = stub.StreamFrames(iter([first, *rest]), metadata=self.metadata)
+        return [each.stored_until_seconds if each.ListFields() else None for each in answers]
 
     def events(self, procedure_id, last_event_id=None):
         """Yields the id, name and data of each server-sent event."""

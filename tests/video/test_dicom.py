@@ -16,8 +16,8 @@ from endoparse.video.reader import Reader, RecordingEndedError
 from endoparse.video.recording import open_recording
 from endoparse.video.screen import Box
 from endoparse.video.source import Source
-from tests.support.dicom import HEADER, jpegs_of, write_dicom
-from tests.support.videos import cut_short, number_of, numbered, write
+from tests.support.dicom import HEADER, write_dicom
+from tests.support.videos import cut_short, jpegs_of, number_of, numbered, write
 
 JPEG = uid.JPEGBaseline8Bit
 B_FRAMES = {"options": {"bf": "2"}}

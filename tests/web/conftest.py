@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from endoparse.models.bundle import MANIFEST_NAME, load_bundle
+from tests.support.checkout import require
 from tests.support.processes import Process, free_port
 from tests.support.receivers import MllpReceiver
 from tests.support.systems import ADMIN_KEY, Serve
@@ -45,8 +46,7 @@ def site(tmp_path_factory, engine):
 
 @pytest.fixture(scope="package")
 def chromium(tmp_path_factory):
-    if not (path := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("run `make servers` first")
+    require(path := shutil.which("chromium"), "run `make servers` first")
     folder, port = tmp_path_factory.mktemp("chromium"), free_port()
     command = [path, "--headless", "--no-first-run", "--hide-scrollbars"]
     command += [f"--user-data-dir={folder / 'profile'}"]

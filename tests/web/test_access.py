@@ -6,10 +6,6 @@ from tests.support.problems import assert_problem
 CREDENTIAL = "API key or access token"
 
 
-def new_key(site, name, *roles):
-    return site.http.post("/v1/keys", json={"name": name, "roles": roles}).json()["secret"]
-
-
 def test_only_the_pages_files_need_no_credential(site):
     with httpx.Client(base_url=site.url) as stranger:
         assert "default-src 'none'" in stranger.get("/").headers["Content-Security-Policy"]
@@ -20,7 +16,7 @@ def test_only_the_pages_files_need_no_credential(site):
 
 
 def test_a_reader_signs_in_is_offered_only_reading_and_signs_out(visit, site, analysed):
-    key = new_key(site, "reader", "read")
+    key = site.new_key("read", name="reader")
     tab = visit(f"procedures/{analysed(model='unsure')}", key=None)
     tab.expected_failures = {"401"}
 
@@ -41,7 +37,7 @@ def test_a_reader_signs_in_is_offered_only_reading_and_signs_out(visit, site, an
 
 
 def test_a_credential_that_runs_out_costs_no_edit(visit, site, analysed):
-    key, procedure_id = new_key(site, "reviewer", "read", "review"), analysed()
+    key, procedure_id = site.new_key("read", "review", name="reviewer"), analysed()
     tab = visit(f"procedures/{procedure_id}", key=None)
     tab.expected_failures = {"401"}
     tab.enter(CREDENTIAL, key)
@@ -62,7 +58,7 @@ def test_a_credential_that_runs_out_costs_no_edit(visit, site, analysed):
 
 
 def test_someone_who_may_only_submit_gets_a_receipt(visit, site, short):
-    tab = visit("procedures", key=new_key(site, "recorder", "submit"))
+    tab = visit("procedures", key=site.new_key("submit", name="recorder"))
     tab.field("Video files").set_input_files(short.video)
 
     tab.button("Upload").click()

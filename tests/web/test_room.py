@@ -1,24 +1,14 @@
-import cv2
 from playwright.sync_api import expect
 
 from endoparse import Procedure
 from endoparse.phantom.script import Script, scene
-from endoparse_api.v1 import recordings_pb2 as api
-from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
 from tests.support.phantoms import screens_of
-
-
-def send(site, room, frames):
-    """Leaves the recording open."""
-    first = api.StreamFramesRequest(procedure_id=room)
-    rest = [api.StreamFramesRequest(frame={"at_seconds": at, "jpeg": jpeg}) for at, jpeg in frames]
-    stub = RecordingServiceStub(site.channel)
-    list(stub.StreamFrames(iter([first, *rest]), metadata=site.metadata))
+from tests.support.videos import jpegs_of
 
 
 def test_the_timer_follows_the_frames_and_stands_still_when_they_stop(visit, site, live_frames):
     room = site.submit(None, unit="Room 1", patient={"family_name": "Placeholder"})
-    send(site, room, live_frames[:201])
+    site.send_frames(room, live_frames[:201])
     tab = visit("live")
     timer, pulse = tab.page.locator(".readout .value"), tab.page.locator(".pulse")
     # The test moves the page's clock, so that a slow machine cannot make the data stale.
@@ -28,7 +18,7 @@ def test_the_timer_follows_the_frames_and_stands_still_when_they_stop(visit, sit
     expect(timer).to_have_text("0:10")
     expect(pulse).to_have_text("Waiting for data")
     tab.page.evaluate("nowMs += 2000")
-    send(site, room, live_frames[201:251])
+    site.send_frames(room, live_frames[201:251])
     expect(timer).to_have_text("0:15")
     expect(pulse).to_have_text("Live")
     tab.page.evaluate("nowMs += 8000")
@@ -43,7 +33,7 @@ def test_the_timer_follows_the_frames_and_stands_still_when_they_stop(visit, sit
 
 def test_a_suggested_cecum_starts_no_withdrawal_timer(visit, site, live_frames):
     room = site.submit(None, model="unsure")
-    send(site, room, live_frames[:201])
+    site.send_frames(room, live_frames[:201])
 
     tab = visit(f"live/{room}")
 
@@ -55,14 +45,14 @@ def test_the_stomach_map_fills_in(visit, site):
     sites = ("esophagus", "cardia_i", "antrum_a")
     scenes = (scene(3, "outside"), *(scene(4, each) for each in sites))
     draw = screens_of(Script(Procedure.EGD, scenes))
-    pictures = (cv2.cvtColor(draw(n / 5), cv2.COLOR_RGB2BGR) for n in range(75))
-    frames = [(n / 5, cv2.imencode(".jpg", each)[1].tobytes()) for n, each in enumerate(pictures)]
+    times_seconds = [n / 5 for n in range(75)]
+    frames = list(zip(times_seconds, jpegs_of(draw, times_seconds), strict=True))
     room = site.submit(None, "egd")
-    send(site, room, frames[:34])
+    site.send_frames(room, frames[:34])
     tab = visit(f"live/{room}")
     expect(tab.page.locator(".readout .value")).to_have_text("1 of 25")
 
-    send(site, room, frames[34:])
+    site.send_frames(room, frames[34:])
 
     expect(tab.page.locator(".readout .value")).to_have_text("3 of 25")
     seen = tab.page.locator(".site.seen").evaluate_all("all => all.map(s => s.dataset.site)")
