@@ -10,7 +10,7 @@ from endoparse import Procedure
 from endoparse.models.bundle import load_bundle
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, End, Run
 from endoparse_runtime.wire import packed, tracks_message
-from endoparse_temporal import reading
+from endoparse_temporal import reading, tables
 from endoparse_temporal.reading import RunReader
 from endoparse_temporal.store import Change, Checkpoint, Store, StoredMemory
 
@@ -134,3 +134,18 @@ def test_a_consumer_cannot_save_what_was_erased_since_it_read(database):
 
     assert store.save([moved(RUN, stale, 10)]) == [False]
     assert loaded(store) is None
+
+
+def test_a_run_that_was_in_flight_in_the_first_tables_goes_on(database):
+    checkpoint, memory, *_ = read([batch(0, 10)])
+    row = {k: v for k, v in vars(checkpoint).items() if k != "memory_lag_samples"}
+    row |= {"procedure_id": RUN.procedure_id, "run_number": 1, "version": 1, "memory": memory}
+    with database.writing() as connection:
+        connection.exec_driver_sql("ALTER TABLE temporal_checkpoints DROP memory_lag_samples")
+        connection.exec_driver_sql("UPDATE endoparse_temporal_version SET version_num = '1'")
+        connection.execute(tables.checkpoints.insert(), row)
+
+    database.migrate("endoparse_temporal")
+    deliver(store := Store(database), 10, COUNT)
+
+    assert packed(READER.recall(loaded(store).memory)) == read([batch(0, COUNT)])[1]

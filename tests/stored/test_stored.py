@@ -9,9 +9,11 @@ import pytest
 from endoparse import Report
 from endoparse.export.html import render_html
 from endoparse.models.manifest import Manifest
+from tests.support.phantoms import SHORT_COLONOSCOPY, assert_matches_script
 from tests.support.systems import ADMIN_KEY, Serve
 
 FOLDER = Path(__file__).parent
+CUT_OFF_ID = "00000000-0000-4000-8000-000000000002"
 
 
 @pytest.mark.parametrize(("name", "kind"), [("report-1", Report), ("manifest-1", Manifest)])
@@ -36,9 +38,13 @@ def holds(now, then):
     return now == then
 
 
-def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(tmp_path):
-    """It holds a phantom that was edited and signed, a key, and a parked delivery."""
-    shutil.unpack_archive(FOLDER / "serve-1.zip", tmp_path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(version, tmp_path):
+    """It holds a phantom that was edited and signed, a key, and a parked delivery.
+
+    From version 2 on, it also holds a phantom whose analysis was cut off by a kill.
+    """
+    shutil.unpack_archive(FOLDER / f"serve-{version}.zip", tmp_path)
     answers = json.loads((tmp_path / "answers.json").read_text())
 
     with Serve(tmp_path, admin_key=ADMIN_KEY) as serve:
@@ -53,3 +59,5 @@ def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(tmp_p
 
         assert (after.error, after.report_revision, after.latest_revision) == (None, 3, 5)
         assert b"data:image/jpeg" in serve.client.export(after.id, "html")
+        if version >= 2:
+            assert_matches_script(serve.report(CUT_OFF_ID), SHORT_COLONOSCOPY)
