@@ -3,17 +3,18 @@
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
+from endoparse.cores import usable_cores
 from endoparse.errors import Cause, RefusedError
 from endoparse.models.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
 from endoparse.models.encoder import Encoder
-from endoparse.models.manifest import Manifest
+from endoparse.models.manifest import EncoderSpec, Manifest
 from endoparse.models.observations import Observations, final_pass, observe
 from endoparse.models.temporal import FinalNetwork
 from endoparse.report import Report, build_report
@@ -24,7 +25,7 @@ from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Statements
 from endoparse.timeline.tracks import Tracks
 from endoparse.video.recording import Recording, open_recording
-from endoparse.video.sampler import SamplerState
+from endoparse.video.sampler import Sample, SamplerState
 from endoparse.video.sampling import Sampling, first_sample, jpegs_at
 from endoparse.video.source import Source
 
@@ -108,7 +109,7 @@ class Analyzer:
         total_seconds = end_seconds - start_seconds if math.isfinite(end_seconds) else None
 
         batches = []
-        for batch in self._observe(sampling):
+        for batch in observe_all(sampling, manifest.encoder, self._encoder):
             batches.append(batch)
             if on_progress:
                 on_progress(len(batches) * _BATCH_SAMPLES / manifest.sample_rate_hz, total_seconds)
@@ -123,17 +124,19 @@ class Analyzer:
         )
         return Analysis(report, tracks, recording)
 
-    def _observe(self, sampling: Sampling) -> Iterator[Observations]:
-        """Encode on other threads while this one decodes, with few batches under way at once."""
-        spec, samples = self.bundle.manifest.encoder, iter(sampling)
-        workers = min(os.cpu_count() or 1, 8)
-        under_way: deque[Future[Observations]] = deque()
-        with ThreadPoolExecutor(workers) as pool:
-            while batch := list(islice(samples, _BATCH_SAMPLES)):
-                under_way.append(pool.submit(observe, batch, spec, self._encoder.encode))
-                if len(under_way) > workers:
-                    yield under_way.popleft().result()
-            yield from (each.result() for each in under_way)
+
+def observe_all(
+    samples: Iterable[Sample], spec: EncoderSpec, encoder: Encoder
+) -> Iterator[Observations]:
+    """Encode on other threads while this one decodes, with few batches under way at once."""
+    left, workers = iter(samples), min(usable_cores(), 8)
+    under_way: deque[Future[Observations]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        while batch := list(islice(left, _BATCH_SAMPLES)):
+            under_way.append(pool.submit(observe, batch, spec, encoder.encode))
+            if len(under_way) > workers:
+                yield under_way.popleft().result()
+        yield from (each.result() for each in under_way)
 
 
 def tracks_of(

@@ -1,7 +1,7 @@
 """`endoparse evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,9 +10,6 @@ from endoparse_cli import terminal
 from endoparse_cli import training_options as shared
 from endoparse_cli.options import ModelOption, ProcedureOption, checking_the_call
 from endoparse_cli.report_files import prepare_folder
-
-if TYPE_CHECKING:
-    from endoparse_training.evaluation.evaluation import Evaluation
 
 
 def evaluate(
@@ -34,6 +31,7 @@ def evaluate(
     with shared.needing_the_train_extra():
         from endoparse_training.data.dataset import Sources
         from endoparse_training.evaluation.run import Examination
+        from endoparse_training.evaluation.summary import summary_of
 
     with checking_the_call():
         public = (hyperkvasir, gastrovision, gastrohun, real_colon)
@@ -45,37 +43,4 @@ def evaluate(
     if as_json:
         terminal.print_json(page, evaluation.model_dump(mode="json"))
     else:
-        print_evaluation(evaluation, page)
-
-
-def print_evaluation(evaluation: "Evaluation", page: Path) -> None:
-    from endoparse_training.evaluation.page import estimate_text, time_title
-
-    if evaluation.files_left_out:
-        left_out = f"{evaluation.files_left_out} files of training and validation patients"
-        terminal.out.print(f"Left out {left_out}.")
-    for title, scores in (("Videos", evaluation.reports), ("Stills", evaluation.stills)):
-        if scores:
-            rows = [
-                (
-                    label,
-                    estimate_text(each.balanced_accuracy),
-                    estimate_text(each.average_precision),
-                )
-                for label, each in scores.labels.items()
-            ]
-            shared.print_table((title, "Balanced accuracy, %", "Average precision, %"), rows)
-    if evaluation.times:
-        rows = []
-        for name, each in evaluation.times.items():
-            error, found = each.median_absolute_error_seconds, each.found
-            median = estimate_text(error, scale=1) if error else ""
-            rows.append((time_title(name), f"{found.count} of {found.total}", median))
-        shared.print_table(("Times", "Found", "Median error, s"), rows)
-    if claims := evaluation.false_cecum_claims:
-        never, cut_off = claims.when_not_reached, claims.when_cut_off_before_arrival
-        terminal.out.print(
-            f"False cecum claims: {never.count} of {never.total} that never reach it, "
-            f"{cut_off.count} of {cut_off.total} cut off before arrival."
-        )
-    terminal.out.print(f"Scores: {terminal.printable(page)} (and .json)")
+        shared.print_summary(summary_of(evaluation), page)

@@ -11,7 +11,6 @@ from endoparse.models.evidence import shortfall
 from endoparse.timeline.labels import Procedure
 from endoparse_cli import terminal
 from endoparse_cli import training_options as shared
-from endoparse_cli.evaluate import print_evaluation
 from endoparse_cli.options import ProcedureOption, checking_the_call
 from endoparse_cli.report_files import prepare_folder
 
@@ -54,6 +53,7 @@ def train(
     """Train a model bundle on annotated videos or stills, and score it."""
     with shared.needing_the_train_extra():
         from endoparse_training.data.dataset import Sources
+        from endoparse_training.evaluation.summary import summary_of
         from endoparse_training.run import Order, Run
 
     with checking_the_call():
@@ -87,7 +87,7 @@ def train(
         fitted = run.recipe.fit()
         if validate_only:
             evaluation, page = run.validate(fitted, evaluations)
-            print_evaluation(evaluation, page)
+            shared.print_summary(summary_of(evaluation), page)
             return
         bundle, page = run.ship(fitted, out, evaluations)
     _print_kinds(bundle, procedure)

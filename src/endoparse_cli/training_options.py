@@ -1,4 +1,4 @@
-"""What `train` and `evaluate` share: the options that name data, and one-line failures."""
+"""What `train` and `evaluate` share: the options that name data, failures and tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -60,3 +60,13 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*row)
     terminal.out.print(table)
+
+
+def print_summary(parts: Iterable[str | list[tuple[str, ...]]], page: Path) -> None:
+    """Each part is a line, or a table whose first row is its headings."""
+    for part in parts:
+        if isinstance(part, str):
+            terminal.out.print(part)
+        else:
+            print_table(part[0], part[1:])
+    terminal.out.print(f"Scores: {terminal.printable(page)} (and .json)")

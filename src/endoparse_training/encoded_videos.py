@@ -8,7 +8,7 @@ import numpy as np
 
 from endoparse.models.encoder import Encoded
 from endoparse_training.data.frames import Filmed
-from endoparse_training.fit_encoder import encode
+from endoparse_training.encoding import encode
 from endoparse_training.fit_temporal import LabelledSequence
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.progress import tracked

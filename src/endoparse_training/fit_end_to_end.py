@@ -64,7 +64,7 @@ def fit_end_to_end(
     def train() -> None:
         # A batch of a few clips is too alike to give batch statistics.
         encoder.eval().freeze()
-        steps = recipe.total_steps(windows.samples / recipe.clip_samples / recipe.batch_clips)
+        steps = recipe.total_steps(recipe.clip_batches_in(windows.samples))
         lesson = Lesson("Training end to end", recipe, steps, draw_batch, loss, 5.0, True)
         parts = [(encoder, recipe.encoder_rate_share), (lstm.train(), 1.0)]
         optimise(parts, lesson, workspace, seed)

@@ -97,7 +97,7 @@ def fit_temporal(
         windows = Windows([each.targets for each in sequences], space)
         batches_per_epoch = windows.samples / recipe.batch_samples
         if isinstance(network, ClipLstm):
-            batches_per_epoch = windows.samples / recipe.clip_samples / recipe.batch_clips
+            batches_per_epoch = recipe.clip_batches_in(windows.samples)
         elif not recipe.window_samples:
             batches_per_epoch = len(sequences)
 

@@ -22,6 +22,8 @@ from pydantic.dataclasses import dataclass
 from endoparse.timeline.labels import Procedure
 from endoparse_training.errors import UnusableError
 
+SAMPLE_RATE_HZ = 5
+
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 _Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -107,6 +109,9 @@ class TemporalRecipe(Schedule):
     batch_clips: PositiveInt = 8
     # While a clip LSTM is trained, the encoder learns too, at this share of the rate.
     encoder_rate_share: NonNegativeFloat = 0.1
+
+    def clip_batches_in(self, samples: int) -> float:
+        return samples / self.clip_samples / self.batch_clips
 
     def architecture_for(self, procedure: Procedure) -> Architecture:
         usual = Architecture.LSTM if procedure is Procedure.EGD else Architecture.MS_TCN

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from endoparse.arrays import Image
 from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
+from endoparse_training.encoding import encode
 from endoparse_training.errors import UnusableError
-from endoparse_training.fit_encoder import encode
 from endoparse_training.methods import CPU, EncoderRecipe
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.onnx_export import HALVED_SUFFIX, TOLERANCE

@@ -5,13 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endoparse.models.bundle import Bundle
-from endoparse.models.evidence import (
-    ARRIVAL_LABELS,
-    MIN_PROCEDURES,
-    MIN_TEST_POSITIVES,
-    MIN_TRAINING_EXAMPLES,
-)
-from endoparse.timeline.labels import UNINFORMATIVE, UPPER_TRACT, Procedure
+from endoparse.models.evidence import ARRIVAL_LABELS, Evidence, earned_kind, shortfall
+from endoparse.timeline.labels import UPPER_TRACT, Kind, Procedure
 from endoparse_training.data.dataset import Sources
 from endoparse_training.data.names import Split
 from endoparse_training.data.splits import History, read_history
@@ -19,6 +14,7 @@ from endoparse_training.data.stills import Still
 from endoparse_training.data.videos import Video
 from endoparse_training.errors import UnusableError
 from endoparse_training.evaluation.evaluation import Evaluation, evaluation_of
+from endoparse_training.evaluation.gate import flawless_evidence
 from endoparse_training.evaluation.page import save_evaluation
 from endoparse_training.methods import RECIPES
 from endoparse_training.networks.encoder import check_backbone
@@ -38,12 +34,12 @@ class Order:
     procedure: Procedure
     sources: Sources
     work: Path
-    recipe: str = "cpu"
-    changes: Sequence[str] = ()
-    parent: Bundle | None = None
-    validation_share: float = 0.15
-    test_share: float = 0.2
-    seed: int = 0
+    recipe: str
+    changes: Sequence[str]
+    parent: Bundle | None
+    validation_share: float
+    test_share: float
+    seed: int
 
 
 class Run:
@@ -80,22 +76,13 @@ class Run:
         splits = {split: self.recipe.dataset.only(split) for split in Split}
         examples = {split: each.examples() for split, each in splits.items()}
         test = splits[Split.TEST]
-        for label in self.recipe.training_examples:
+        for label, trained_on in self.recipe.training_examples.items():
             counts = [examples[split][label] for split in Split]
             if label == UPPER_TRACT or not (any(counts) or label in self.recipe.space.labels):
                 continue
-            procedures = sum(bool(video.stretches().get(label)) for video in test.videos)
-            positives = sum(video.stretches().get(label, 0) for video in test.videos)
-            if not (positives or self.recipe.curriculum.is_in_videos(label)):
-                positives = counts[-1]
-            obstacle = ""
-            if not self.recipe.is_trained(label):
-                obstacle = f"absent: needs {MIN_TRAINING_EXAMPLES} training examples"
-            elif label in ARRIVAL_LABELS and procedures < MIN_PROCEDURES:
-                obstacle = f"suggested: needs {MIN_PROCEDURES} test videos, has {procedures}"
-            elif label != UNINFORMATIVE and positives < MIN_TEST_POSITIVES:
-                obstacle = f"suggested: needs {MIN_TEST_POSITIVES} test examples, has {positives}"
-            yield label, *map(str, counts), obstacle or "reported"
+            stills_decide = self.recipe.curriculum.do_stills_decide(label)
+            best = flawless_evidence(label, trained_on, test, stills_decide=stills_decide)
+            yield label, *map(str, counts), _prospect(label, best)
 
     def validate(self, fitted: Fitted, evaluations: Path) -> tuple[Evaluation, Path]:
         """Scores on the validation split, to choose between recipes by, and their page."""
@@ -109,6 +96,15 @@ class Run:
         bundle, results = ship(self.recipe, fitted, repository, self._history)
         evaluation = evaluation_of(bundle, self._procedure, results, "test")
         return bundle, save_evaluation(evaluation, evaluations)
+
+
+def _prospect(label: str, best: Evidence) -> str:
+    kind, why = earned_kind(label, best), shortfall(label, best)
+    text = f"{kind}: {why}" if why else str(kind)
+    if kind is Kind.SUGGESTED and label in ARRIVAL_LABELS and best.whole_procedures:
+        # The table counts stretches and stills, which say nothing of this.
+        return f"{text}; {best.whole_procedures.procedures} test videos reach it"
+    return text
 
 
 def _check_readable(stills: Sequence[Still], workspace: Workspace) -> None:

@@ -14,7 +14,7 @@ import torch
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endoparse.models.bundle import MANIFEST_NAME, Bundle, load_bundle
-from endoparse.models.evidence import Evidence, earned_kind, shortfall
+from endoparse.models.evidence import TIMELY_SECONDS, Evidence, earned_kind, shortfall
 from endoparse.models.manifest import (
     EncoderSpec,
     LabelSpec,
@@ -25,8 +25,8 @@ from endoparse.models.manifest import (
 )
 from endoparse.timeline.labels import LABELS, Procedure
 from endoparse_training.data.splits import History, write_history
+from endoparse_training.encoding import encode
 from endoparse_training.evaluation.gate import Results
-from endoparse_training.fit_encoder import encode
 from endoparse_training.fit_temporal import TITLES
 from endoparse_training.networks.per_frame import FillIn
 from endoparse_training.onnx_export import export_causal, export_encoder, export_final
@@ -40,6 +40,7 @@ _TEMPLATES = Environment(  # noqa: S701 (Markdown and protobuf text, not HTML)
     trim_blocks=True,
     keep_trailing_newline=True,
 )
+_TEMPLATES.globals.update(shortfall=shortfall, timely_seconds=TIMELY_SECONDS)
 
 
 @contextmanager
@@ -61,7 +62,7 @@ def ship(
         bundle = _write_manifest(recipe, fitted, networks, tested, folder)
         for name in ("config.pbtxt", "MODEL_CARD.md"):
             template = _TEMPLATES.get_template(f"{name}.jinja")
-            text = template.render(bundle=bundle, manifest=bundle.manifest, shortfall=shortfall)
+            text = template.render(bundle=bundle, manifest=bundle.manifest)
             (folder / name).write_text(text, encoding="utf-8")
         if history:
             write_history(history, folder)

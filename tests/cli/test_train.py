@@ -71,20 +71,15 @@ def test_from_stills_alone_and_then_on_from_that_bundle(stills):
 
 
 def test_a_dry_run_says_what_each_label_can_earn(stills):
-    rows = [line.split() for line in endoparse("train", *stills, "--dry-run").stdout.splitlines()]
-    assert [
-        "cecum",
-        "13",
-        "3",
-        "4",
-        "suggested:",
-        "needs",
-        "10",
-        "test",
-        "videos,",
-        "has",
-        "0",
-    ] in rows
+    def table(*options):
+        return " ".join(endoparse("train", *stills, *options, "--dry-run").stdout.split())
+
+    assert "tool 13 3 4 suggested: fewer than 10 test positives" in table()
+    for path in list(Path("stills").glob("*/*.png")):
+        cv2.imwrite(str(path.with_suffix(".bmp")), cv2.imread(str(path)))
+    enough = table("--test-share", 0.25)
+    assert "tool 24 6 10 reported" in enough
+    assert "cecum 24 6 10 suggested: fewer than 10 whole test procedures; 0 test videos" in enough
     assert not Path("models").exists()
 
 
@@ -150,3 +145,10 @@ def test_without_the_extra_the_command_names_it(command):
     result = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True)
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
     assert "train extra" in result.stderr
+
+
+def test_evaluate_runs_the_encoder_where_the_settings_say(stills, monkeypatch):
+    monkeypatch.setenv("ENDOPARSE_ENCODER_DEVICE", "tensorrt")
+    monkeypatch.setattr("endoparse.models.encoder.installed_providers", list)
+    refused = endoparse("evaluate", *stills, "--model", "phantom", status=1)
+    assert "needs onnxruntime-gpu" in refused.stderr

@@ -15,9 +15,10 @@ from endoparse_training import optimise
 from endoparse_training.data.frames import Filmed, Frames
 from endoparse_training.data.stills import Still, truth_of
 from endoparse_training.data.videos import Video
+from endoparse_training.encoding import encode
 from endoparse_training.errors import UnusableError
 from endoparse_training.evaluation.activation_maps import activation_map
-from endoparse_training.fit_encoder import encode, fit_encoder
+from endoparse_training.fit_encoder import fit_encoder
 from endoparse_training.methods import CPU
 from endoparse_training.networks.encoder import LOGIT_LIMIT, LOGIT_SCALE, FrameEncoder
 from endoparse_training.networks.per_frame import FillIn, PerFrame

@@ -56,8 +56,8 @@ def test_the_label_graph_joins_labels_that_occur_together():
 @pytest.mark.parametrize(
     "make",
     [
-        lambda **how: MultiLabelTcn(6, SPACE, layers=4, **how),
-        lambda **how: SiteLstm(6, SPACE, **how),
+        lambda **how: MultiLabelTcn(6, SPACE, stages=2, layers=4, channels=64, **how),
+        lambda **how: SiteLstm(6, SPACE, hidden_size=48, **how),
     ],
     ids=["tcn", "lstm"],
 )
@@ -85,7 +85,7 @@ def test_the_loss_is_the_paper_s_equations_2_and_3():
             change = group.softmax(1).diff(dim=0).square().sum() / (steps * group.shape[1])
             expected += weight * (functional.cross_entropy(group, classes) + 0.15 * change)
     recipe = replace(RECIPES["resnet50-mstcn"].temporal, label_weights={"tool": 3})
-    network = MultiLabelTcn(6, SPACE, causal=False, layers=1)
+    network = MultiLabelTcn(6, SPACE, causal=False, stages=2, layers=1, channels=8)
     loss = multi_stage_loss(network, stages, targets[None], recipe, SPACE)
     torch.testing.assert_close(loss, expected)
 
@@ -102,7 +102,7 @@ def test_windowed_attention_is_full_attention_under_a_mask(samples, block):
 
 @torch.no_grad()
 def test_a_clip_lstm_answers_from_just_the_last_ten_samples():
-    network = ClipLstm(6, SPACE, [2, 3, 4, 5], hidden_size=8).eval()
+    network = ClipLstm(6, SPACE, [2, 3, 4, 5], hidden_size=8, clip_samples=10).eval()
     for parameter in network.parameters():
         parameter.normal_()
     embeddings, state = torch.randn(1, 25, 6), torch.zeros(network.state_size)

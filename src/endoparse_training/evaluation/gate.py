@@ -1,6 +1,6 @@
 """The evidence that decides a label's kind, from a bundle's outcomes on the test split."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,7 +8,13 @@ from typing import Self
 import numpy as np
 
 from endoparse.models.bundle import Bundle
-from endoparse.models.evidence import ARRIVAL_LABELS, TIMELY_SECONDS, ArrivalScores, Evidence
+from endoparse.models.evidence import (
+    ARRIVAL_LABELS,
+    TIMELY_SECONDS,
+    ArrivalScores,
+    Evidence,
+    FrameScores,
+)
 from endoparse.report import Report
 from endoparse.timeline.labels import CECUM, ILEUM, Procedure
 from endoparse.timeline.tracks import runs_of
@@ -62,16 +68,42 @@ class Results:
             scores[name] = scores[name].model_copy(
                 update={"stretches": stretches or len(self.videos)}
             )
-        # `upper_tract` has no segments.
-        judges = ["reports", *["stills"] * stills_decide, "single frames"]
-        return Evidence(
-            training_examples=training_examples,
-            test=next((scores.pop(name) for name in judges if name in scores), None),
-            test_subsets=scores,
-            whole_procedures=arrival_scores(self.videos, label)
-            if label in ARRIVAL_LABELS
-            else None,
-        )
+        arrivals = arrival_scores(self.videos, label) if label in ARRIVAL_LABELS else None
+        return _judged(training_examples, scores, arrivals, stills_decide=stills_decide)
+
+
+def flawless_evidence(
+    label: str, training_examples: int, test: Dataset, *, stills_decide: bool
+) -> Evidence:
+    """What a bundle that made no mistake on this test split would have to show."""
+    stretches = [video.stretches().get(label, 0) for video in test.videos]
+    in_stills = sum(still.stretches().get(label, 0) for still in test.stills)
+    scores = {
+        name: FrameScores(positives=count, negatives=1, auc=1, sensitivity=1, specificity=1)
+        for name, count in (("reports", sum(stretches)), ("stills", in_stills))
+        if count
+    }
+    reached = sum(map(bool, stretches))
+    arrivals = ArrivalScores(procedures=reached, timely_arrivals=reached, claims_when_cut_off=0)
+    return _judged(training_examples, scores, arrivals, stills_decide=stills_decide)
+
+
+def _judged(
+    training_examples: int,
+    scores: Mapping[str, FrameScores],
+    arrivals: ArrivalScores | None,
+    *,
+    stills_decide: bool,
+) -> Evidence:
+    # `upper_tract` has no segments.
+    judges = ["reports", *["stills"] * stills_decide, "single frames"]
+    judge = next((name for name in judges if name in scores), None)
+    return Evidence(
+        training_examples=training_examples,
+        test=scores[judge] if judge else None,
+        test_subsets={name: each for name, each in scores.items() if name != judge},
+        whole_procedures=arrivals,
+    )
 
 
 def claims(report: Report, *labels: str) -> list[float]:

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from endoparse.analysis import observe_all
 from endoparse.arrays import Floats, Mask
 from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
 from endoparse.models.evidence import ARRIVAL_LABELS, FrameScores
-from endoparse.models.observations import Observations, final_pass, observe
+from endoparse.models.observations import Observations, final_pass
 from endoparse.models.temporal import FinalNetwork
 from endoparse.report import Report, build_report
 from endoparse.settings import Settings
@@ -28,8 +28,6 @@ from endoparse_training.errors import UnusableError
 from endoparse_training.progress import tracked
 from endoparse_training.scoring import score, scored_targets
 from endoparse_training.targets import Columns, column, columns_of, joined
-
-_BATCH_SAMPLES = 64
 
 
 @dataclass(frozen=True)
@@ -103,8 +101,12 @@ class Answers:
 
 class Examiner:
     def __init__(self, bundle: Bundle) -> None:
-        self._bundle, self._encoder = bundle, Encoder(bundle)
-        self._max_outside_seconds = Settings().max_outside_seconds
+        settings = Settings()
+        self._bundle, self._max_outside_seconds = bundle, settings.max_outside_seconds
+        try:
+            self._encoder = Encoder(bundle, settings.encoder_device)
+        except ValueError as error:
+            raise UnusableError(str(error)) from error
 
     def try_stills(self, stills: Sequence[Still]) -> Answers:
         manifest = self._bundle.manifest
@@ -123,10 +125,8 @@ class Examiner:
         """`samples` are the video's, where they have been decoded before."""
         manifest, network = self._bundle.manifest, FinalNetwork(self._bundle, procedure)
         rate_hz, spec = manifest.sample_rate_hz, manifest.encoder
-        left = iter(samples or video.footage.samples(rate_hz, spec.preprocessing.side_px))
-        batches = []
-        while batch := list(islice(left, _BATCH_SAMPLES)):
-            batches.append(observe(batch, spec, self._encoder.encode))
+        samples = samples or video.footage.samples(rate_hz, spec.preprocessing.side_px)
+        batches = list(observe_all(samples, spec, self._encoder))
         if not any(each.recorded.any() for each in batches):
             raise UnusableError(f"{video.footage.path}: no frame could be decoded")
         observations = Observations.joined(batches)

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from endoparse.export import wording
+from endoparse.models.bundle import served_name
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import title_of
 from endoparse_training.evaluation.evaluation import Evaluation
@@ -19,7 +20,9 @@ def save_evaluation(
     evaluation: Evaluation, folder: Path, maps: Mapping[str, list[bytes]] | None = None
 ) -> Path:
     """Gives the page's path. Only the same bundle on the same data writes to it again."""
-    page = folder / f"{evaluation.model}-{evaluation.digest[:12]}-{evaluation.scored_on}.html"
+    page = (
+        folder / f"{served_name(evaluation.model, evaluation.digest)}-{evaluation.scored_on}.html"
+    )
     text = _TEMPLATES.get_template("evaluation.html").render(
         evaluation=evaluation,
         timelines=evaluation.videos[:_MAX_TIMELINES],

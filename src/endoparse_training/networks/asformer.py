@@ -74,9 +74,9 @@ class MultiLabelAsformer(TemporalNetwork):
         input_size: int,
         space: LabelSpace,
         *,
-        stages: int = 2,
-        layers: int = 9,
-        channels: int = 64,
+        stages: int,
+        layers: int,
+        channels: int,
     ) -> None:
         super().__init__(input_size, space, causal=False)
         outputs = len(space.labels)

@@ -21,8 +21,8 @@ class ClipLstm(SteppingNetwork):
         space: LabelSpace,
         logit_columns: list[int],
         *,
-        hidden_size: int = 512,
-        clip_samples: int = 10,
+        hidden_size: int,
+        clip_samples: int,
     ) -> None:
         super().__init__(input_size, space, causal=True)
         self.window_samples = self._clip_samples = clip_samples

@@ -6,19 +6,22 @@ from torch import Tensor, nn
 
 from endoparse.arrays import Floats
 
+_MIN_SHARE = 0.4
+_NEIGHBOUR_WEIGHT = 0.2
 
-def label_graph(targets: Floats, min_share: float = 0.4, neighbour_weight: float = 0.2) -> Floats:
+
+def label_graph(targets: Floats) -> Floats:
     """The normalised adjacency matrix of labels, from how often they occur together.
 
     The paper leaves this to the work that it builds on (Chen et al., ML-GCN): label i is joined to
-    label j when j holds in at least `min_share` of i's frames, and keeps most of its own weight.
+    label j when j holds in at least `_MIN_SHARE` of i's frames, and keeps most of its own weight.
     """
     present = (targets == 1).astype(np.float32)
     together = present.T @ present
     identity = np.eye(len(together))
-    edges = (together >= min_share * np.maximum(together.diagonal(), 1)[:, None]) * (1 - identity)
-    adjacency = neighbour_weight * edges / np.maximum(edges.sum(axis=1, keepdims=True), 1)
-    adjacency += (1 - neighbour_weight) * identity
+    edges = (together >= _MIN_SHARE * np.maximum(together.diagonal(), 1)[:, None]) * (1 - identity)
+    adjacency = _NEIGHBOUR_WEIGHT * edges / np.maximum(edges.sum(axis=1, keepdims=True), 1)
+    adjacency += (1 - _NEIGHBOUR_WEIGHT) * identity
     scale = adjacency.sum(axis=1) ** -0.5
     return np.asarray(scale[:, None] * adjacency * scale, np.float32)
 

@@ -6,25 +6,21 @@ from torch import Tensor, nn
 from endoparse_training.networks.temporal import SteppingNetwork
 from endoparse_training.targets import LabelSpace
 
+_LAYERS = 3
+_DROPOUT = 0.1
+
 
 class SiteLstm(SteppingNetwork):
     def __init__(
-        self,
-        input_size: int,
-        space: LabelSpace,
-        *,
-        causal: bool,
-        layers: int = 3,
-        hidden_size: int = 48,
-        dropout: float = 0.1,
+        self, input_size: int, space: LabelSpace, *, causal: bool, hidden_size: int
     ) -> None:
         super().__init__(input_size, space, causal=causal)
         self.lstm = nn.LSTM(
             input_size,
             hidden_size,
-            layers,
+            _LAYERS,
             batch_first=True,
-            dropout=dropout,
+            dropout=_DROPOUT,
             bidirectional=not causal,
         )
         # The frame's own embedding joins the LSTM's output, which then need only correct it.

@@ -8,9 +8,11 @@ from torch import Tensor, nn
 from endoparse_training.networks.temporal import SteppingNetwork
 from endoparse_training.targets import LabelSpace
 
+_DROPOUT = 0.2
+
 
 class _DilatedLayer(nn.Module):
-    def __init__(self, channels: int, dilation: int, dropout: float, *, causal: bool) -> None:
+    def __init__(self, channels: int, dilation: int, *, causal: bool) -> None:
         super().__init__()
         self.reach = 2 * dilation
         self._padding = (self.reach, 0) if causal else (dilation, dilation)
@@ -18,7 +20,7 @@ class _DilatedLayer(nn.Module):
             nn.Conv1d(channels, channels, 3, dilation=dilation),
             nn.ReLU(),
             nn.Conv1d(channels, channels, 1),
-            nn.Dropout(dropout),
+            nn.Dropout(_DROPOUT),
         )
 
     def forward(self, hidden: Tensor) -> Tensor:
@@ -58,10 +60,9 @@ class MultiLabelTcn(SteppingNetwork):
         space: LabelSpace,
         *,
         causal: bool,
-        stages: int = 2,
-        layers: int = 13,
-        channels: int = 64,
-        dropout: float = 0.2,
+        stages: int,
+        layers: int,
+        channels: int,
     ) -> None:
         super().__init__(input_size, space, causal=causal)
         outputs = len(space.labels)
@@ -70,7 +71,7 @@ class MultiLabelTcn(SteppingNetwork):
                 outputs if stage else input_size,
                 outputs,
                 channels,
-                [_DilatedLayer(channels, 2**n, dropout, causal=causal) for n in range(layers)],
+                [_DilatedLayer(channels, 2**n, causal=causal) for n in range(layers)],
             )
             for stage in range(stages)
         ]

@@ -77,6 +77,10 @@ class Curriculum:
     def is_in_videos(self, label: str) -> bool:
         return any(video.stretches().get(label) for video in self.train.videos)
 
+    def do_stills_decide(self, label: str) -> bool:
+        """Stills cannot vouch for what a temporal network has learned from videos."""
+        return not self.is_in_videos(label)
+
     def is_from_single_frames(self, label: str) -> bool:
         return bool(self.train.videos) and label != UPPER_TRACT and not self.is_in_videos(label)
 

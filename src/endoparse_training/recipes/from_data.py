@@ -16,8 +16,9 @@ from endoparse_training.data.names import Split
 from endoparse_training.data.stills import Still
 from endoparse_training.data.videos import Video
 from endoparse_training.encoded_videos import encode_videos, video_sequences
+from endoparse_training.encoding import encode, encode_stills
 from endoparse_training.evaluation.gate import Results
-from endoparse_training.fit_encoder import encode, encode_stills, fit_encoder
+from endoparse_training.fit_encoder import fit_encoder
 from endoparse_training.fit_end_to_end import fit_end_to_end
 from endoparse_training.fit_temporal import LabelledSequence, TemporalPair
 from endoparse_training.loading import best_device, seed_torch
@@ -58,7 +59,6 @@ class FromData(Recipe):
         self.dataset, self.method = self.curriculum.dataset, self.curriculum.adapted(method)
         self.training_examples, self.space = self.curriculum.examples, self.curriculum.space
         self.timings = ColonTimings.typical()
-        self._train = self.dataset.only(Split.TRAIN)
 
     def inputs(self) -> object:
         learned_from = self.dataset.only(Split.TRAIN, Split.VALIDATION).inputs()
@@ -66,14 +66,16 @@ class FromData(Recipe):
 
     def train_encoder(self) -> tuple[FrameEncoder, dict[Procedure, TemporalPair]]:
         recipe, videos = self.method.encoder, self._training_videos
-        examples = Examples(recipe, self.space, self._train.stills, videos)
+        examples = Examples(recipe, self.space, self.curriculum.train.stills, videos)
         workspace = self.workspace.within("encoder", self.inputs(), recipe, self.seed)
         encoder = self._fit_encoder(examples, workspace)
-        if self._train.unlabelled:
-            fingerprints = [video.fingerprint for video in self._train.unlabelled]
+        if self.curriculum.train.unlabelled:
+            fingerprints = [video.fingerprint for video in self.curriculum.train.unlabelled]
             workspace = workspace.within("pseudo-labels", fingerprints)
             if labelled := self._pseudo_label(encoder, workspace):
-                examples = Examples(recipe, self.space, self._train.stills, videos, labelled)
+                examples = Examples(
+                    recipe, self.space, self.curriculum.train.stills, videos, labelled
+                )
                 encoder = self._fit_encoder(examples, workspace, "Training the encoder again")
 
         procedure, temporal = self.procedures[0], self.method.temporal
@@ -93,9 +95,9 @@ class FromData(Recipe):
         if videos := self._film(held_out.videos, "validation"):
             encoded = encode_videos(encoder, videos, workspace, "validation")
             parts += [(v.truth, e.probabilities) for v, e in zip(videos, encoded, strict=True)]
-        if not self._train.videos:
+        if not self.curriculum.train.videos:
             # A split of stills may hold ten positives a label, so cross-fitted ones join it.
-            truth = columns_of([still.truth for still in self._train.stills])
+            truth = columns_of([still.truth for still in self.curriculum.train.stills])
             parts.append((truth, self._cross_fit(workspace).probabilities))
         truths, probabilities = zip(*parts, strict=True)
         return HeldOut(joined(truths), self.space.columns(np.concatenate(probabilities)))
@@ -104,9 +106,11 @@ class FromData(Recipe):
         self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
     ) -> list[LabelledSequence]:
         space = self.space_of(procedure)
-        if self._train.videos:
+        if self.curriculum.train.videos:
             return video_sequences(encoder, self._training_videos, space, workspace)
-        takes = dict(zip(self._train.stills, self._cross_fit(workspace).takes, strict=True))
+        takes = dict(
+            zip(self.curriculum.train.stills, self._cross_fit(workspace).takes, strict=True)
+        )
         count = self.method.simulation.procedures
         return simulate(procedure, takes, self.timings, space, count, self.seed)
 
@@ -115,8 +119,7 @@ class FromData(Recipe):
         return Results.of(bundle, self.procedures[0], dataset, lambda v: self._frames(v).samples())
 
     def evidence(self, label: str, results: Results) -> Evidence:
-        # Stills cannot vouch for what a temporal network has learned from videos.
-        stills_decide = not self.curriculum.is_in_videos(label)
+        stills_decide = self.curriculum.do_stills_decide(label)
         evidence = results.evidence(
             label, self.training_examples[label], stills_decide=stills_decide
         )
@@ -130,12 +133,12 @@ class FromData(Recipe):
 
     def example_pictures(self) -> Image:
         recipe, rng = self.method.encoder, np.random.default_rng(self.seed)
-        examples = Examples(recipe, self.space, self._train.stills, self._training_videos)
+        examples = Examples(recipe, self.space, self.curriculum.train.stills, self._training_videos)
         return np.stack([examples(rng)[0] for _ in range(_EXAMPLE_PICTURES)])
 
     @cached_property
     def _training_videos(self) -> list[Filmed]:
-        return self._film(self._train.videos, "training")
+        return self._film(self.curriculum.train.videos, "training")
 
     @cached_property
     def _parent_encoder(self) -> FrameEncoder | None:
@@ -173,7 +176,7 @@ class FromData(Recipe):
         return encoder.to(best_device())
 
     def _pseudo_label(self, encoder: FrameEncoder, workspace: Workspace) -> list[Filmed]:
-        videos, kept = self._film(self._train.unlabelled, "unlabelled"), []
+        videos, kept = self._film(self.curriculum.train.unlabelled, "unlabelled"), []
         for video in tracked(videos, "Labelling the unlabelled videos", len(videos)):
             stage = partial(_probabilities, encoder, video.frames)
             seen = workspace.stage(video.video.fingerprint, stage)["probabilities"].numpy()
@@ -194,7 +197,7 @@ class FromData(Recipe):
             stage = workspace.within("sibling", recipe, [still.fingerprint for still in stills])
             return self._fit_encoder(examples, stage, "Training a sibling", recipe.sibling_share)
 
-        return cross_fit(self._train.stills, train_sibling, recipe, workspace, self.seed)
+        return cross_fit(self.curriculum.train.stills, train_sibling, recipe, workspace, self.seed)
 
 
 def _probabilities(encoder: FrameEncoder, frames: Frames) -> Tensors:

@@ -28,17 +28,17 @@ from endoparse.timeline.spans import Span
 from endoparse.video.screen import Box, Screen
 from endoparse_training.data.footage import VideoFile
 from endoparse_training.data.videos import Video
+from endoparse_training.encoding import encode
 from endoparse_training.evaluation.gate import Results
 from endoparse_training.evaluation.outcomes import Examiner
-from endoparse_training.fit_encoder import encode, fit_encoder
+from endoparse_training.fit_encoder import fit_encoder
 from endoparse_training.fit_temporal import LabelledSequence, TemporalPair
 from endoparse_training.loading import seed_torch, seeded
-from endoparse_training.methods import CPU, Method
+from endoparse_training.methods import CPU, SAMPLE_RATE_HZ, Method
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.pictures import camera
 from endoparse_training.progress import tracked
 from endoparse_training.recipes.recipe import HeldOut, Provenance, Recipe
-from endoparse_training.simulation.plan import SAMPLE_RATE_HZ
 from endoparse_training.targets import LabelSpace, Truth, columns_of
 from endoparse_training.workspace import Workspace
 

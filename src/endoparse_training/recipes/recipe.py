@@ -20,11 +20,10 @@ from endoparse_training.fit_temporal import (
     temporal_pair,
 )
 from endoparse_training.loading import best_device, seed_torch
-from endoparse_training.methods import Architecture, Method
+from endoparse_training.methods import SAMPLE_RATE_HZ, Architecture, Method
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.networks.per_frame import within_reach
 from endoparse_training.scoring import choose_threshold, score, scored_targets
-from endoparse_training.simulation.plan import SAMPLE_RATE_HZ
 from endoparse_training.targets import Columns, LabelSpace
 from endoparse_training.workspace import Workspace, checksum_of_weights
 

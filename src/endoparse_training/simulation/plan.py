@@ -23,10 +23,10 @@ from endoparse.timeline.labels import (
 from endoparse.timeline.tracks import runs_of
 from endoparse_training.data.names import PLAIN_COLON
 from endoparse_training.data.stills import LANDMARKS, Still
+from endoparse_training.methods import SAMPLE_RATE_HZ
 from endoparse_training.simulation.timings import ColonTimings, Stay, draw_egd
 from endoparse_training.targets import Truth
 
-SAMPLE_RATE_HZ = 5
 CLEAR = "clear"
 # A still leaves these neighbours unlabelled. A temporal network would then be free to claim the
 # neighbour for the whole stay, whether or not it was in view.

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from endoparse.arrays import Floats, Image
 from endoparse_training.data.stills import Still
-from endoparse_training.fit_encoder import encode
+from endoparse_training.encoding import encode
 from endoparse_training.fit_temporal import LabelledSequence
 from endoparse_training.loading import seeded
 from endoparse_training.networks.encoder import FrameEncoder

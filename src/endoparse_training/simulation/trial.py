@@ -12,8 +12,9 @@ from endoparse.report import Report
 from endoparse.timeline.labels import CECUM, OUTSIDE, RECTAL_RETROFLEXION, TOOL, Procedure
 from endoparse.timeline.spans import Span, union
 from endoparse.timeline.timeline import TOOL_PAUSE_SECONDS, Basis, Statements
+from endoparse_training.methods import SAMPLE_RATE_HZ
 from endoparse_training.simulation.filming import film_plan
-from endoparse_training.simulation.plan import SAMPLE_RATE_HZ, Plan
+from endoparse_training.simulation.plan import Plan
 
 _RETROFLEXION = {Procedure.COLONOSCOPY: RECTAL_RETROFLEXION, Procedure.EGD: "stomach_retroflexion"}
 

@@ -1,0 +1,31 @@
+"""Running the frame encoder in PyTorch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from endoparse.arrays import Floats, Image
+from endoparse.models.encoder import Encoded
+from endoparse_training.data.stills import Still, pictures_of
+from endoparse_training.networks.encoder import FrameEncoder
+
+_BATCH_PICTURES = 64
+
+
+@torch.no_grad()
+def encode(encoder: FrameEncoder, pictures: Image) -> Encoded:
+    """In full precision, as the exported encoder will run."""
+    outputs = []
+    for start in range(0, len(pictures), _BATCH_PICTURES):
+        # Copied, as the pictures may be a read-only map of a file.
+        batch = torch.from_numpy(np.array(pictures[start : start + _BATCH_PICTURES]))
+        outputs.append([each.cpu().numpy() for each in encoder(batch.to(encoder.mean.device))])
+    return Encoded(*map(np.concatenate, zip(*outputs, strict=True)))
+
+
+def encode_stills(encoder: FrameEncoder, stills: Sequence[Still]) -> Floats:
+    """Probabilities, with the stills read a batch at a time."""
+    batches = (stills[n : n + _BATCH_PICTURES] for n in range(0, len(stills), _BATCH_PICTURES))
+    side_px = encoder.recipe.side_px
+    return np.concatenate([encode(encoder, pictures_of(b, side_px)).probabilities for b in batches])
