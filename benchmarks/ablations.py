@@ -32,11 +32,11 @@ from endoparse_training.pictures import camera
 from endoparse_training.recipes.from_data import FromData
 from endoparse_training.recipes.phantom import spans_of
 from endoparse_training.shipping import ship
-from endoparse_training.simulation.filming import film_plan
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.workspace import Workspace
 from tests.support.checkout import SHARED_DATA
+from tests.support.trial import film_plan
 
 COLON_LABELS = (CECUM, RECTAL_RETROFLEXION, OUTSIDE, TOOL)
 

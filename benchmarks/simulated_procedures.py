@@ -16,8 +16,8 @@ from endoparse import Analyzer, Procedure
 from endoparse_training.data.still_folders import read_stills
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
-from endoparse_training.simulation.trial import run_trial
 from tests.support.checkout import SHARED_DATA
+from tests.support.trial import run_trial
 
 # The test suite's procedures have lower seeds.
 FIRST_SEED = 1000

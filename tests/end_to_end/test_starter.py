@@ -11,11 +11,10 @@ from endoparse import Procedure, Reason, Request, Statements
 from endoparse.phantom.video import write_video
 from endoparse.timeline.labels import Kind
 from endoparse_training.data.still_folders import read_stills
-from endoparse_training.simulation.filming import film_plan
 from endoparse_training.simulation.plan import Plan, Planner
 from endoparse_training.simulation.timings import ColonTimings
-from endoparse_training.simulation.trial import run_trial
 from tests.support.phantoms import SHORT_COLONOSCOPY, assert_claims_nothing, screens_of
+from tests.support.trial import film_plan, run_trial
 from tests.support.videos import on_screen, write
 
 COLONOSCOPY = Request(Procedure.COLONOSCOPY)

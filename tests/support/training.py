@@ -2,13 +2,11 @@
 
 import random
 
-from typer.testing import CliRunner
-
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
 from endoparse.phantom.video import write_video
 from endoparse.timeline.labels import Procedure
-from endoparse_cli.main import app
+from tests.support.cli import invoke
 
 TINY = (
     *("encoder.backbone=test_resnet", "encoder.pretrained=false", "encoder.side_px=32"),
@@ -26,7 +24,7 @@ SPELLINGS = {
 
 
 def endoparse(*arguments, status=0):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    result = invoke(*arguments)
     assert result.exit_code == status, result.output
     return result
 

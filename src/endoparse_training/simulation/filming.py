@@ -7,9 +7,8 @@ from numpy.random import Generator
 
 from endoparse.arrays import Image
 from endoparse_training.pictures import camera
-from endoparse_training.pictures.overlays import add_mask
 from endoparse_training.pictures.spoil import SPOILERS
-from endoparse_training.simulation.plan import CLEAR, Plan
+from endoparse_training.simulation.plan import CLEAR
 
 
 def film_still(
@@ -26,11 +25,3 @@ def film_still(
         elif rng.random() < 0.2:
             frame = camera.smear(frame, rng, side_px * rng.uniform(0.01, 0.035))
         yield frame
-
-
-def film_plan(plan: Plan, side_px: int, rng: Generator) -> Iterator[Image]:
-    """Every sample of the procedure, behind one endoscope's mask."""
-    mask = add_mask(np.ones((side_px, side_px, 1), np.uint8), rng).reshape(side_px, side_px, 1)
-    for shot in plan.shots:
-        for frame in film_still(shot.still.picture, shot.condition, shot.samples, side_px, rng):
-            yield frame * mask

@@ -1,19 +1,23 @@
 """Trying a bundle on a simulated procedure, through a real video file and the whole product."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
 from endoparse.analysis import Analyzer, Request
+from endoparse.arrays import Image
 from endoparse.phantom.video import write_video
 from endoparse.report import Report
 from endoparse.timeline.labels import CECUM, OUTSIDE, RECTAL_RETROFLEXION, TOOL, Procedure
 from endoparse.timeline.spans import Span, union
 from endoparse.timeline.timeline import TOOL_PAUSE_SECONDS, Basis, Statements
 from endoparse_training.methods import SAMPLE_RATE_HZ
-from endoparse_training.simulation.filming import film_plan
+from endoparse_training.pictures.overlays import add_mask
+from endoparse_training.simulation.filming import film_still
 from endoparse_training.simulation.plan import Plan
 
 _RETROFLEXION = {Procedure.COLONOSCOPY: RECTAL_RETROFLEXION, Procedure.EGD: "stomach_retroflexion"}
@@ -25,6 +29,14 @@ class Trial(NamedTuple):
     errors_seconds: dict[str, list[float]]
     # By kind of event, how many were claimed where there was none.
     false_events: dict[str, int]
+
+
+def film_plan(plan: Plan, side_px: int, rng: Generator) -> Iterator[Image]:
+    """Every sample of the procedure, behind one endoscope's mask."""
+    mask = add_mask(np.ones((side_px, side_px, 1), np.uint8), rng).reshape(side_px, side_px, 1)
+    for shot in plan.shots:
+        for frame in film_still(shot.still.picture, shot.condition, shot.samples, side_px, rng):
+            yield frame * mask
 
 
 def run_trial(analyzer: Analyzer, plan: Plan, video: Path, rng: Generator) -> Trial:
