@@ -18,7 +18,7 @@ def in_process(catalog: Catalog, device: Device) -> Encode:
     def encoder_of(model: str) -> Encoder:
         return Encoder(catalog.pinned(model), device)
 
-    if device not in ("auto", "cpu"):
-        # A GPU that cannot be used should stop the start, and not fail each procedure.
+    if device != "cpu":
+        # A GPU that cannot be used should show at the start, and not with the first procedure.
         encoder_of(catalog.bundles[0].served_name)
     return lambda model, pictures: encoder_of(model).encode(list(pictures))

@@ -39,7 +39,9 @@ def split(
             raise ApiError(ErrorReason.WRONG_STATE, "the procedure is being analysed")
         exams = sorted(exams or report.procedures_found, key=lambda each: each.span)
         if not exams or (len(exams) == 1 and not report.problem):
-            raise ApiError(ErrorReason.WRONG_STATE, "there are no two exams; give their ranges")
+            raise ApiError(
+                ErrorReason.WRONG_STATE, "the report found no second exam; give each range"
+            )
         is_apart = not any(one.span.overlaps(other.span) for one, other in pairwise(exams))
         if not is_apart or exams[-1].start_seconds >= row.end_seconds:
             raise ApiError(ErrorReason.BAD_TIME, "the exams must lie apart, within the recording")

@@ -98,8 +98,8 @@ def bind(
             return f"{host}:{server.add_secure_port(f'{host}:{port}', credentials)}"
         return f"{host}:{server.add_insecure_port(f'{host}:{port}')}"
     except RuntimeError as error:
-        message = f"cannot listen on {host}:{port}: the port is taken, or the certificate is bad"
-        raise ValueError(message) from error
+        cause = "the port is taken" + ", or the certificate is bad" * bool(credentials)
+        raise ValueError(f"cannot listen on {host}:{port}: {cause}") from error
 
 
 def actor_of(context: grpc.ServicerContext) -> str:

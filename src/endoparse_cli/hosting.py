@@ -8,6 +8,7 @@ import secrets
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -32,8 +33,7 @@ _log = logging.getLogger("endoparse_runtime")
 
 def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> None:
     """The services still call each other by gRPC, on a port and with a token of their own."""
-    gateway = _service("gateway")
-    gateway.check_access(settings)
+    _service("gateway").check_access(settings)
     with process("serve") as lifetime, _sole_use(settings.data_dir):
         private = {
             "internal_token": SecretStr(secrets.token_urlsafe(32)),
@@ -50,14 +50,14 @@ def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> 
         around = Surroundings(settings, lifetime, QueueBus(lifetime), server, is_alone=True)
         for name in ("report", "temporal", "embedding", "ingest"):
             _service(name).start(around)
-        with server.serving(), open_probes(settings):
-            gateway.run(settings, lifetime, on_ready)
+        with server.serving():
+            _run_gateway(settings, lifetime, on_ready)
 
 
 def run_one(name: str, settings: ServiceSettings) -> None:
     with process(name) as lifetime:
         if name == "gateway":
-            _run_gateway(settings, lifetime)
+            _run_gateway(settings, lifetime, partial(_log.info, "ready at %s and %s"))
             return
         if settings.lacks_internal_token:
             raise ValueError(f"on {settings.host} this service needs ENDOPARSE_INTERNAL_TOKEN")
@@ -71,13 +71,15 @@ def run_one(name: str, settings: ServiceSettings) -> None:
             lifetime.pause(None)
 
 
-def _run_gateway(settings: ServiceSettings, lifetime: Lifetime) -> None:
+def _run_gateway(
+    settings: ServiceSettings, lifetime: Lifetime, announce: Callable[[str, str], None]
+) -> None:
     with ExitStack() as stack:
 
         def on_ready(url: str, grpc_address: str) -> None:
             # Any sooner, and a pod would be sent calls before it listens for them.
             stack.enter_context(open_probes(settings))
-            _log.info("ready at %s and %s", url, grpc_address)
+            announce(url, grpc_address)
 
         _service("gateway").run(settings, lifetime, on_ready)
 

@@ -1,5 +1,6 @@
 """The frame encoder: pictures in; an embedding and label probabilities for each, out."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -15,8 +16,10 @@ from endoparse.settings import Device
 _TOLERANCE = 0.01
 # A GPU always gets this many, so that one set of kernels gives every answer.
 _GPU_BATCH_PICTURES = 16
-_FULL_PRECISION = {CUDA: {"use_tf32": "0"}}
-_PROVIDERS = {"cuda": _FULL_PRECISION, "tensorrt": {TENSORRT: {}, **_FULL_PRECISION}}
+# At full precision, to stay close to the CPU.
+_CUDA = {CUDA: {"use_tf32": "0"}}
+_PROVIDERS = {"auto": _CUDA, "cuda": _CUDA, "tensorrt": {TENSORRT: {}, **_CUDA}}
+_log = logging.getLogger(__name__)
 
 
 class Encoded(NamedTuple):
@@ -35,14 +38,15 @@ class Encoder:
         self._side_px = bundle.manifest.encoder.preprocessing.side_px
         # One at a time is the fastest on a CPU, as it stays in cache, and makes batching moot.
         self._network, self._batch_pictures = Network(content), 1
-        if device == "cpu":
+        if device == "cpu" or (device == "auto" and CUDA not in installed_providers()):
             return
         try:
-            self._network = self._on_gpu(content, "cuda" if device == "auto" else device)
+            self._network = self._on_gpu(content, device)
             self._batch_pictures = _GPU_BATCH_PICTURES
-        except ValueError:
+        except ValueError as error:
             if device != "auto":
                 raise
+            _log.warning("%s, so the encoder runs on the CPU", error)
 
     def encode(self, pictures: Sequence[Image]) -> Encoded:
         return encode_in_batches(self._network, pictures, self._batch_pictures)
