@@ -1,6 +1,7 @@
 """Gathering the procedures that a quality figure is over."""
 
 from collections import defaultdict
+from itertools import starmap
 
 import sqlalchemy as sa
 
@@ -27,18 +28,24 @@ def quality_of(database: Database, wanted: QualityQuery) -> Quality:
         column.fields["intended_extent"].as_string(),
         DUPLICATE_OF,
     ).where(*is_exam, performed_within(wanted.performed_from, wanted.performed_before))
-    groups: dict[str | None, list[Exam]] = defaultdict(list, {} if wanted.group_by else {None: []})
+    groups: dict[str | None, list[tuple[str | None, str | None]]] = defaultdict(list)
+    groups |= {} if wanted.group_by else {None: []}
     duplicates = undated = 0
     with database.reading() as connection:
         for group, facts, extent, duplicate_of in connection.execute(query):
             if duplicate_of:
                 duplicates += 1
             else:
-                exam = Exam(Facts.model_validate_json(facts or "{}"), extent and Extent(extent))
-                groups[group].append(exam)
+                groups[group].append((facts, extent))
         if wanted.performed_from or wanted.performed_before:
             count = sa.select(sa.func.count()).where(*is_exam)
             undated = connection.scalar(count.where(column.performed_epoch_seconds.is_(None))) or 0
     guideline = wanted.guideline or Guideline.ESGE
-    rows = rows_of(wanted.procedure, groups, guideline)
+    # Parsed a group at a time: with all in memory, the garbage collector slows a large cohort.
+    exams = {group: starmap(_exam, stored) for group, stored in groups.items()}
+    rows = rows_of(wanted.procedure, exams, guideline)
     return Quality(guideline=guideline, rows=rows, undated=undated, duplicates=duplicates)
+
+
+def _exam(facts: str | None, extent: str | None) -> Exam:
+    return Exam(Facts.model_validate_json(facts or "{}"), Extent(extent) if extent else None)

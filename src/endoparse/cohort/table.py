@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 
 from endoparse.cohort.guidelines import Guideline
@@ -28,15 +28,14 @@ class Row(Record):
 
 
 def rows_of(
-    procedure: Procedure, groups: Mapping[str | None, Sequence[Exam]], guideline: Guideline
+    procedure: Procedure, groups: Mapping[str | None, Iterable[Exam]], guideline: Guideline
 ) -> tuple[Row, ...]:
     rows = []
     for group in sorted(groups, key=lambda name: (name is None, name)):
+        whole = list(groups[group])
         for review in Review:
             is_signed = review is Review.SIGNED
-            exams = [
-                e for e in groups[group] if review is Review.ALL or e.facts.is_signed == is_signed
-            ]
+            exams = [e for e in whole if review is Review.ALL or e.facts.is_signed == is_signed]
             indicators = indicators_of(procedure, exams, guideline)
             rows.append(Row(group=group, review=review, exams=len(exams), indicators=indicators))
     return tuple(rows)
