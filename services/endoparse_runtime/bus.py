@@ -75,11 +75,15 @@ class Bus(ABC):
         """Run until the process stops."""
 
 
+def run_key(run: Run) -> tuple[str, int]:
+    return run.procedure_id, run.number
+
+
 def by_run(messages: Sequence[M]) -> list[list[M]]:
     """Each run's messages, in the order that they came."""
     groups = defaultdict(list)
     for message in messages:
-        groups[message.run.procedure_id, message.run.number].append(message)
+        groups[run_key(message.run)].append(message)
     return list(groups.values())
 
 

@@ -12,7 +12,15 @@ from endoparse.timeline.labels import Procedure
 from endoparse_api.v1.internal_pb2 import Tracks
 from endoparse_api.v1.pipeline_pb2 import Advance, EmbeddingsMessage, End, FindingsMessage, Run
 from endoparse_runtime import metrics
-from endoparse_runtime.bus import EMBEDDINGS, FINDINGS, Lane, by_run, drop, together_or_alone
+from endoparse_runtime.bus import (
+    EMBEDDINGS,
+    FINDINGS,
+    Lane,
+    by_run,
+    drop,
+    run_key,
+    together_or_alone,
+)
 from endoparse_runtime.errors import api_error_of
 from endoparse_runtime.logs import about
 from endoparse_runtime.surroundings import Surroundings
@@ -75,7 +83,7 @@ class Consumer:
         A crash between any two steps leads only to their being done again.
         """
         runs, memories = [group[0].run for group in groups], self._memories[lane]
-        known = [memories.pop(_key(run), _UNKNOWN) for run in runs]
+        known = [memories.pop(run_key(run), _UNKNOWN) for run in runs]
         # 1. Read the checkpoints. An erased run has none, and stays erased.
         found = self._store.load(runs, [each.version for each in known])
         steps, ending = [], []
@@ -99,7 +107,7 @@ class Consumer:
                 stale.append(step.group)
                 continue
             metrics.SAMPLES.labels("temporal", lane).inc(after.next_index - before.next_index)
-            memories[_key(run)] = _Known(before.version + 1, step.memory)
+            memories[run_key(run)] = _Known(before.version + 1, step.memory)
             ending.append((step.group, replace(after, version=before.version + 1)))
         while len(memories) > _MAX_KNOWN_RUNS:
             del memories[next(iter(memories))]
@@ -130,7 +138,7 @@ class Consumer:
                 return True
             # 4. Save the outcome before announcing it, since report will ask for the tracks.
             outcome = last.SerializeToString()
-            self._memories[lane].pop(_key(run), None)
+            self._memories[lane].pop(run_key(run), None)
             if not self._store.conclude(run, checkpoint, outcome, tracks):
                 return False
         # 5. Announce it; and again at any repeat, as the first word may have been lost.
@@ -149,7 +157,3 @@ class Consumer:
         reader = self._reader_of(run.model, run.procedure)
         tracks = reader.final_pass(run, self._store.batches(run), end)
         return FindingsMessage(run=run, end=end), tracks_message(tracks)
-
-
-def _key(run: Run) -> tuple[str, int]:
-    return run.procedure_id, run.number

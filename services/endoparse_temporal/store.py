@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from endoparse.video.sampling import first_sample
 from endoparse_api.v1.internal_pb2 import Position, Tracks
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, Run
+from endoparse_runtime.bus import run_key
 from endoparse_runtime.database import Database
 from endoparse_runtime.tombstones import erase, is_erased
 from endoparse_temporal import tables
@@ -141,7 +142,7 @@ def _rows(
     query = sa.select(*(table.c[name] for name in ("procedure_id", "run_number", *columns)))
     ours = query.where(table.c.procedure_id.in_([run.procedure_id for run in runs]))
     found = {(row.procedure_id, row.run_number): row for row in connection.execute(ours)}
-    return [found.get((run.procedure_id, run.number)) for run in runs]
+    return [found.get(run_key(run)) for run in runs]
 
 
 def _loaded(

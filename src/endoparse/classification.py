@@ -6,8 +6,7 @@ from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
 from endoparse.record import Record
 from endoparse.timeline.labels import Procedure
-from endoparse.video.crop import crop_of_still
-from endoparse.video.stills import read_still
+from endoparse.video.stills import picture_in
 
 
 class Classification(Record):
@@ -24,8 +23,7 @@ class Classifier:
 
     def classify(self, path: Path) -> Classification:
         spec, thresholds = self._manifest.encoder, self._manifest.thresholds
-        screen = read_still(path)
-        picture = screen.rgb(crop_of_still(screen), (spec.preprocessing.side_px,) * 2)
+        picture = picture_in(path, spec.preprocessing.side_px)
         row = self._encoder.encode([picture]).probabilities[0].tolist()
         probabilities = {label: row[spec.labels.index(label)] for label in self._labels}
         return Classification(

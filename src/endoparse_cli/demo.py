@@ -10,6 +10,7 @@ from endoparse.export.codes import Vocabulary
 from endoparse.phantom.script import random_script
 from endoparse.phantom.video import write_phantom
 from endoparse.timeline.labels import Procedure
+from endoparse_api import Client
 from endoparse_api.resources import NewProcedure
 from endoparse_cli import terminal
 from endoparse_cli.analyze import report_on
@@ -28,19 +29,23 @@ def demo(
 ) -> None:
     """Draw a test video and analyse it. This shows the workflow, not accuracy."""
     with checking_the_call():
-        client = client_of(server) if server else None
-        Vocabulary()
-        analyzer = Analyzer("phantom")
+        worker = client_of(server) if server else _analyzer()
         prepare_folder(out)
     video = out / f"phantom-{procedure}.mp4"
     terminal.out.print(f"Drawing a test video: {terminal.printable(video)}")
     # The EGD misses some sites, so that its map has blind spots to show.
     write_phantom(random_script(procedure, 1, thorough=procedure is Procedure.COLONOSCOPY), video)
-    if client:
-        with client:
+    if isinstance(worker, Client):
+        with worker:
             done = report_from(
-                client, [video], NewProcedure(procedure=procedure, model="phantom"), out
+                worker, [video], NewProcedure(procedure=procedure, model="phantom"), out
             )
     else:
-        done = report_on([video], analyzer, Request(procedure), out)
+        done = report_on([video], worker, Request(procedure), out)
     raise typer.Exit(0 if done else 1)
+
+
+def _analyzer() -> Analyzer:
+    # A mistake in the site's codes must not wait for the video to be drawn.
+    Vocabulary()
+    return Analyzer("phantom")

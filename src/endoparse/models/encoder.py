@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -69,9 +68,10 @@ class Encoder:
             raise ValueError(f"{setting}, which needs onnxruntime-gpu in place of onnxruntime")
         try:
             network = Network(content, providers)
-            on_gpu = partial(encode_in_batches, network, size=_GPU_BATCH_PICTURES)
             is_there = network.provider == wanted
-            agrees = is_there and self.agrees_with(lambda pictures: on_gpu(list(pictures)))
+            agrees = is_there and self.agrees_with(
+                lambda pictures: encode_in_batches(network, list(pictures), _GPU_BATCH_PICTURES)
+            )
         except Exception as error:
             # ONNX Runtime's errors share no base of their own.
             raise ValueError(f"{setting}, but it fails: {str(error)[:200]}") from error

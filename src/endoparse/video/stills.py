@@ -5,9 +5,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from endoparse.arrays import Image
 from endoparse.errors import Cause, RefusedError
+from endoparse.video.crop import crop_of_still
 from endoparse.video.screen import Screen
 from endoparse.video.source import unreadable
+
+
+def picture_in(path: Path, side_px: int | None = None) -> Image:
+    """The endoscope's picture, as the encoder takes it; with no side, at the still's resolution."""
+    screen = read_still(path)
+    return screen.rgb(crop_of_still(screen), (side_px, side_px) if side_px else None)
 
 
 def read_still(path: Path) -> Screen:

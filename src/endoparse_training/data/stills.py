@@ -17,9 +17,8 @@ from endoparse.timeline.labels import (
     UNINFORMATIVE,
     UPPER_TRACT,
 )
-from endoparse.video.crop import crop_of_still
 from endoparse.video.screen import scale
-from endoparse.video.stills import read_still
+from endoparse.video.stills import picture_in
 from endoparse_training.data.footage import fingerprint_of, naming
 from endoparse_training.data.names import INSIDE, PLAIN_COLON, Split
 from endoparse_training.data.videos import OWN_LICENCE, Source
@@ -78,8 +77,7 @@ class Still:
     def seen_at(self, side_px: int | None) -> Image:
         """Exactly as `classify` would feed it to an encoder."""
         with naming(self.path):
-            screen = read_still(self.path)
-        return screen.rgb(crop_of_still(screen), (side_px, side_px) if side_px else None)
+            return picture_in(self.path, side_px)
 
     def stretches(self) -> dict[str, int]:
         """As for a video: how many examples of each label this is."""
