@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import uuid
+from datetime import UTC, datetime
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -49,7 +50,7 @@ def row_of(number):
         patient={"id": f"P{number}", "family_name": f"Name{number}x"},
         order_id=f"O{number}",
         endoscopist=f"E{number % 40}",
-        performed_at=1.7e9 + 600 * number,
+        performed_at=datetime.fromtimestamp(1.7e9 + 600 * number, UTC),
     )
     values = {
         "cecum_reached": chance.random() < 0.95,

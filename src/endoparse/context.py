@@ -1,13 +1,17 @@
 """What the hospital knows of a procedure, and the video cannot tell."""
 
-from datetime import date, timedelta
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, ConfigDict, StringConstraints
+from pydantic import ConfigDict, StringConstraints, ValidationError
+from pydantic_core import InitErrorDetails
 
+from endoparse.dates import Day, Moment, is_date_only, now
 from endoparse.errors import Cause, RefusedError
 from endoparse.record import Record
+from endoparse.validation import explained
 
 # One line: a control character would end a field in HL7, and PostgreSQL cannot store a NUL.
 Text = Annotated[
@@ -15,13 +19,19 @@ Text = Annotated[
     StringConstraints(
         strip_whitespace=True, min_length=1, max_length=250, pattern=r"^[^\x00-\x1f\x7f]*$"
     ),
+    explained("this must be one line of text, with no tab or other control character"),
 ]
 
-Uid = Annotated[str, StringConstraints(max_length=64, pattern=r"^[0-9]+(\.[0-9]+)+$")]
+Uid = Annotated[
+    str,
+    StringConstraints(max_length=64, pattern=r"^[0-9]+(\.[0-9]+)+$"),
+    explained("a study UID is numbers joined by dots, such as 1.2.840.1"),
+]
 Sex = Literal["female", "male", "other", "unknown"]
 
 # A schedule and a recorder seldom agree on the minute.
 _SAME_VISIT = timedelta(hours=12)
+_YEARS = range(1900, 3000)
 
 
 class Extent(StrEnum):
@@ -43,7 +53,7 @@ class Patient(Record):
     authority: Text | None = None
     family_name: Text | None = None
     given_name: Text | None = None
-    birth_date: date | None = None
+    birth_date: Day | None = None
     sex: Sex | None = None
 
 
@@ -55,7 +65,7 @@ class Context(Record):
     order_id: Text | None = None
     endoscopist: Text | None = None
     unit: Text | None = None
-    performed_at: AwareDatetime | None = None
+    performed_at: Moment | None = None
     indication: Text | None = None
     intended_extent: Extent | None = None
     study_instance_uid: Uid | None = None
@@ -64,11 +74,41 @@ class Context(Record):
     def patient_id(self) -> str | None:
         return self.patient.id if self.patient else None
 
+    @property
+    def birth_date(self) -> date | None:
+        return self.patient.birth_date if self.patient else None
+
     def require_patient(self) -> Patient:
         """The patient, if there is an id to file a result under."""
         if not (self.patient and self.patient.id):
             raise RefusedError(Cause.NO_PATIENT_ID, "a result cannot be filed without a patient id")
         return self.patient
+
+
+def check_new_dates(new: Context, earlier: Context | None = None) -> None:
+    """Raise `ValidationError` for a date that cannot be right, unless `earlier` had it already.
+
+    This is not one of the model's validators, because a stored context must open whatever it holds.
+    """
+    errors = [
+        InitErrorDetails(type="value_error", loc=field, input=None, ctx={"error": ValueError(why)})
+        for field, why in _impossible_dates(new, earlier or Context())
+    ]
+    if errors:
+        raise ValidationError.from_exception_data(Context.__name__, errors)
+
+
+def _impossible_dates(new: Context, earlier: Context) -> Iterator[tuple[tuple[str, ...], str]]:
+    born, performed_at, birth_field = new.birth_date, new.performed_at, ("patient", "birth_date")
+    is_birth_new, is_time_new = born != earlier.birth_date, performed_at != earlier.performed_at
+    if performed_at and is_time_new and performed_at.year not in _YEARS:
+        yield ("performed_at",), f"the year must be from {_YEARS[0]} to {_YEARS[-1]}"
+    elif born and is_birth_new and born > now().date():
+        yield birth_field, "the date of birth is in the future"
+    elif born and is_birth_new and born.year < _YEARS[0]:
+        yield birth_field, f"the date of birth is before {_YEARS[0]}"
+    elif born and performed_at and (is_birth_new or is_time_new) and born > performed_at.date():
+        yield birth_field, "the date of birth is after the date of the exam"
 
 
 def combine(first: Context, second: Context) -> Context:
@@ -82,6 +122,8 @@ def combine(first: Context, second: Context) -> Context:
                 both[name] = merged(one[name], other[name], f"{name}.")
             elif not _agree(name, one[name], other[name]):
                 conflicts.append(path + name)
+            elif name == "performed_at" and is_date_only(one[name]):
+                both[name] = one[name] if is_date_only(other[name]) else other[name]
         return both
 
     fields = merged(first.model_dump(exclude_none=True), second.model_dump(exclude_none=True), "")
@@ -93,6 +135,12 @@ def combine(first: Context, second: Context) -> Context:
 
 def _agree(name: str, one: Any, other: Any) -> bool:
     if name == "performed_at":
-        return bool(abs(one - other) <= _SAME_VISIT)
+        return _is_same_visit(one, other)
     # Recorders write names in capitals.
     return bool(one.casefold() == other.casefold() if name.endswith("_name") else one == other)
+
+
+def _is_same_visit(one: datetime, other: datetime) -> bool:
+    if is_date_only(one) or is_date_only(other):
+        return one.date() == other.date() or one == other
+    return abs(one - other) <= _SAME_VISIT

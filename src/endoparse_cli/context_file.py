@@ -5,8 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from endoparse.context import Context, combine
+from endoparse.context import Context, check_new_dates, combine
 from endoparse.errors import RefusedError
+from endoparse.validation import describe
 from endoparse.video.dicom.context import read_context
 from endoparse.video.source import Source
 
@@ -14,14 +15,15 @@ from endoparse.video.source import Source
 def load_context(path: Path) -> Context:
     """Raises `ValueError`, naming the field at fault but not its value."""
     try:
-        return Context.model_validate_json(path.read_text("utf-8-sig"))
+        context = Context.model_validate_json(path.read_text("utf-8-sig"))
+        check_new_dates(context)
+        return context
     except OSError as error:
         problem = f"cannot be read: {error.strerror}"
     except UnicodeDecodeError:
         problem = "is not UTF-8 text"
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"])))
+        problem = describe(error.errors())
     raise ValueError(f"{path}: {problem}")
 
 

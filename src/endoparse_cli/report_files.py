@@ -4,13 +4,13 @@ import os
 import tempfile
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from datetime import datetime
 from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
 from endoparse.analysis import Analysis
 from endoparse.context import Context
+from endoparse.dates import now
 from endoparse.errors import Cause, RefusedError
 from endoparse.export.document import Document
 from endoparse.export.formats import Format, render
@@ -41,7 +41,7 @@ def save_report(
         context=context,
         procedure_id=str(uuid4()),
         revision=1,
-        issued_at=datetime.now().astimezone().replace(microsecond=0),
+        issued_at=now(),
     )
     options = Options(source=" + ".join(printable(part.name) for part in parts), names_flags=True)
     pictures = analysis.pictures()

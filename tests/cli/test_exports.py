@@ -87,8 +87,13 @@ def test_two_patients_files_are_not_joined(content):
     ("words", "how", "complaint"),
     [
         (["exam.dcm"], {"context": {}}, "--context is for one procedure"),
-        ([], {"context": {"patient": {"name": "Test"}}}, "context.json: patient.name: Extra"),
-        ([], {"context": {"performed_at": "2026-03-04T09:30"}}, "timezone"),
+        (
+            [],
+            {"context": {"patient": {"name": "Test"}}},
+            "context.json: patient.name: there is no such",
+        ),
+        ([], {"context": {"performed_at": "04/03/2026"}}, "performed_at: write a real date"),
+        ([], {"context": {"patient": {"birth_date": "2950-01-01"}}}, "birth is in the future"),
         (["--context", "exam.dcm"], {}, "not UTF-8"),
         (["--context", "gone.json"], {}, "gone.json: cannot be read"),
         ([], {"env": {"ENDOPARSE_CODES": '{"cecum": {}}'}}, "ENDOPARSE_CODES"),

@@ -79,7 +79,7 @@ def test_the_time_of_upload_is_not_the_time_of_the_exam(serve, completed):
         ({"procedure": "bronchoscopy"}, "procedure"),
         ({"pateint": {}}, "pateint"),
         ({"patient": {"id": "a\0b"}}, "patient.id"),
-        ({"performed_at": "2026-03-01T09:30:00"}, "timezone"),
+        ({"performed_at": 1772613000}, "performed_at: write a real date"),
         ({"from_seconds": 9, "to_seconds": 3}, "must end after it starts"),
         ({"id": "MRN-1"}, "UUID"),
         ({"model": "/etc"}, "starter-"),

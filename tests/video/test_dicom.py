@@ -157,8 +157,6 @@ def test_the_header_gives_the_context(slides):
 
 
 def test_what_the_header_leaves_open_is_not_guessed(slides, tmp_path):
-    assert context_of(slides(TimezoneOffsetFromUTC=None)).performed_at is None
-    assert context_of(slides(StudyTime="")).performed_at is None
     assert context_of(slides(**dict.fromkeys(HEADER, ""))) == Context()
     assert context_of(write(tmp_path / "a.mp4", numbered, 1)) is None
 

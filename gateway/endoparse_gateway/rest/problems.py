@@ -4,6 +4,7 @@ from http import HTTPStatus
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
 from endoparse_api.errors import ApiError, ErrorReason
@@ -31,7 +32,7 @@ def problem_of(error: Exception) -> Response:
         message = "send the body as JSON, with `Content-Type: application/json`"
         error = ApiError(ErrorReason.INVALID_ARGUMENT, message)
     elif isinstance(error, RequestValidationError):
-        error = ApiError.of_invalid(error.errors())
+        error = ApiError.of_invalid(map(_as_the_caller_sees_it, error.errors()))
     elif isinstance(error, HTTPException):
         headers |= error.headers or {}
         error = ApiError(
@@ -48,3 +49,10 @@ def problem_of(error: Exception) -> Response:
     return Response(
         problem.model_dump_json(), status, headers | _HEADERS.get(status, {}), MEDIA_TYPE
     )
+
+
+def _as_the_caller_sees_it(error: ErrorDetails) -> ErrorDetails:
+    """FastAPI puts "body" or "query" before a field's name, and a position in place of one."""
+    part, *field = error["loc"]
+    is_whole_part = not field or error["type"] == "json_invalid"
+    return {**error, "loc": (part,) if is_whole_part else tuple(field)}

@@ -1,13 +1,15 @@
 """What a DICOM header says of the patient and the order."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from endoparse.context import Context, Patient
+from endoparse.context import Context, Patient, check_new_dates
+from endoparse.dates import is_date_only, parse_day, parse_moment
 from endoparse.record import Record
 from endoparse.video.dicom.header import Header, read_header
 from endoparse.video.source import Source
@@ -15,26 +17,45 @@ from endoparse.video.source import Source
 _Model = TypeVar("_Model", bound=Record)
 
 _SEXES = {"F": "female", "M": "male", "O": "other"}
+# Each has a Date and a Time attribute. The first that is set dates the exam.
+_DATED = ("Study", "Series", "Acquisition", "Content")
 
 
 def read_context(source: Source) -> Context | None:
-    """None if this is not DICOM. An attribute that is empty or malformed is left out."""
+    """None if this is not DICOM. An empty, malformed or impossible attribute is left out."""
     header = read_header(source)
     if header is None:
         return None
+    performed_at = _performed_at(header)
     fields: dict[str, Any] = {
-        "patient": _patient(header),
+        "patient": _patient(header, performed_at),
+        "performed_at": performed_at,
         "order_id": header.text("AccessionNumber"),
         "study_instance_uid": header.text("StudyInstanceUID"),
     }
-    day, time, zone = map(header.text, ("StudyDate", "StudyTime", "TimezoneOffsetFromUTC"))
-    if day and time and zone:
-        with suppress(ValueError):
-            fields["performed_at"] = datetime.fromisoformat(f"{day}T{time}{zone}")
     return _of_valid(Context, fields)
 
 
-def _patient(header: Header) -> Patient | None:
+def _performed_at(header: Header) -> datetime | None:
+    """The first date that the header gives, at the first time that it gives for that date."""
+    moments = list(_moments(header))
+    on_first_day = [each for each in moments if each.date() == moments[0].date()]
+    return min(on_first_day, key=is_date_only, default=None)
+
+
+def _moments(header: Header) -> Iterator[datetime]:
+    offset = header.text("TimezoneOffsetFromUTC")
+    offset = offset if re.fullmatch(r"[+-][01][0-9][0-5][0-9]", offset) else ""
+    for name in _DATED:
+        # Older equipment writes a date as 2026.03.04, and a time may be only an hour.
+        day, time = header.text(f"{name}Date").replace(".", ""), header.text(f"{name}Time")
+        for written in (f"{day}T{time:0<4}{offset}", day + offset):
+            with suppress(ValueError):
+                check_new_dates(Context(performed_at=(moment := parse_moment(written))))
+                yield moment
+
+
+def _patient(header: Header, performed_at: datetime | None) -> Patient | None:
     # A name may be given in letters, ideographs and syllables. Ideographs are the name itself.
     alphabetic, ideographic, phonetic, *_ = [
         group.rstrip("^ ") for group in f"{header.text('PatientName')}==".split("=")
@@ -48,7 +69,9 @@ def _patient(header: Header) -> Patient | None:
         "sex": _SEXES.get(header.text("PatientSex")),
     }
     with suppress(ValueError):
-        fields["birth_date"] = date.fromisoformat(header.text("PatientBirthDate"))
+        born = parse_day(header.text("PatientBirthDate").replace(".", ""))
+        check_new_dates(Context(patient=Patient(birth_date=born), performed_at=performed_at))
+        fields["birth_date"] = born
     patient = _of_valid(Patient, fields)
     return None if patient == Patient() else patient
 
