@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
+from endoparse.validation import describe
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Problem
 from endoparse_runtime.errors import api_error_of
@@ -32,7 +33,8 @@ def problem_of(error: Exception) -> Response:
         message = "send the body as JSON, with `Content-Type: application/json`"
         error = ApiError(ErrorReason.INVALID_ARGUMENT, message)
     elif isinstance(error, RequestValidationError):
-        error = ApiError.of_invalid(map(_as_the_caller_sees_it, error.errors()))
+        message = describe(map(_as_the_caller_sees_it, error.errors()))
+        error = ApiError(ErrorReason.INVALID_ARGUMENT, message)
     elif isinstance(error, HTTPException):
         headers |= error.headers or {}
         error = ApiError(
