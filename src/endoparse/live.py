@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from endoparse.arrays import Floats
 from endoparse.models.bundle import Bundle
@@ -23,7 +24,7 @@ from endoparse.timeline.labels import (
     Procedure,
 )
 from endoparse.timeline.segments import Bars, bars_of
-from endoparse.timeline.timeline import Reason
+from endoparse.timeline.timeline import NoViewKind, Reason
 
 _TISSUE = "tissue"
 
@@ -42,6 +43,7 @@ class Findings(Record):
     sites_seen: tuple[str, ...]
     sites_unseen: tuple[str, ...]
     sites_suggested: tuple[str, ...]
+    no_view: NoViewKind | Literal["gap"] | None = None
 
 
 @dataclass

@@ -4,6 +4,8 @@ from enum import StrEnum
 from importlib.metadata import version
 from typing import Literal
 
+from pydantic import Field
+
 from endoparse.models.bundle import Bundle
 from endoparse.quality.assess import assess
 from endoparse.quality.candidates import Candidate, find_candidates
@@ -19,6 +21,8 @@ from endoparse.timeline.timeline import (
     FoundProcedure,
     Gap,
     Mark,
+    NoView,
+    Photo,
     Reason,
     Segment,
     Statements,
@@ -65,6 +69,10 @@ class Report(Record):
     candidates: tuple[Candidate, ...]
     key_frames: tuple[KeyFrame, ...]
     gaps: tuple[Gap, ...]
+    no_view: tuple[NoView, ...] = ()
+    photos: tuple[Photo, ...] = ()
+    # The measures that `same_exam` would give. Empty unless the report offers that statement.
+    measures_if_same_exam: dict[str, Measure] = Field(default_factory=dict)
 
     def statements_for_another_model(self) -> Statements:
         """A person who checked a label vouched for these segments, and for no other model's."""
@@ -98,6 +106,7 @@ def build_report(
     procedure: Procedure,
     statements: Statements,
     max_outside_seconds: float,
+    accepted: Statements | None = None,
 ) -> Report:
     manifest = bundle.manifest
     kinds = manifest.kinds(procedure)

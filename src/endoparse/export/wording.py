@@ -4,7 +4,7 @@ from endoparse.quality.measure import Measure
 from endoparse.report import Report, Status
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import CECUM, Procedure, title_of
-from endoparse.timeline.timeline import Period, Reason, WhyNotReached
+from endoparse.timeline.timeline import NoViewKind, Period, Reason, WhyNotReached
 
 PROCEDURE_TITLES = {Procedure.COLONOSCOPY: "Colonoscopy", Procedure.EGD: "Upper-GI endoscopy"}
 
@@ -70,10 +70,20 @@ REASONS = {
     Reason.ENTRY_NOT_RECORDED: "the entry was not recorded",
     Reason.EXIT_NOT_RECORDED: "the exit was not recorded",
     Reason.RECORDING_INCOMPLETE: "part of the recording is missing",
+    Reason.NO_LIVE_VIEW: "there was no live view for part of the exam",
     Reason.NOT_APPLICABLE: "it does not apply to this anatomy",
     Reason.MULTIPLE_PROCEDURES: "the recording holds more than one exam",
     Reason.WRONG_PROCEDURE: "the video shows the other procedure",
     Reason.NOT_ENDOSCOPY: "no endoscopy was found in the video",
+    Reason.SIDE_BY_SIDE: "the screen shows two pictures side by side",
+}
+
+NO_VIEW = {
+    NoViewKind.BLACK: "Black screen",
+    NoViewKind.WHITE: "White-out",
+    NoViewKind.CARD: "No signal",
+    NoViewKind.FROZEN: "Frozen picture",
+    NoViewKind.SIDE_BY_SIDE: "Two pictures side by side",
 }
 
 

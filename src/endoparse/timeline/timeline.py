@@ -33,10 +33,12 @@ class Reason(StrEnum):
     ENTRY_NOT_RECORDED = "entry_not_recorded"
     EXIT_NOT_RECORDED = "exit_not_recorded"
     RECORDING_INCOMPLETE = "recording_incomplete"
+    NO_LIVE_VIEW = "no_live_view"
     NOT_APPLICABLE = "not_applicable"
     MULTIPLE_PROCEDURES = "multiple_procedures"
     WRONG_PROCEDURE = "wrong_procedure"
     NOT_ENDOSCOPY = "not_endoscopy"
+    SIDE_BY_SIDE = "side_by_side"
 
 
 class Period(Record):
@@ -64,6 +66,29 @@ class Segment(Period):
 
 class Gap(Period):
     """A stretch that is missing from the recording or could not be decoded."""
+
+    # The numbers of the files that are missing here. With any, the gap's true length is unknown.
+    missing_parts: tuple[int, ...] = ()
+
+
+class NoViewKind(StrEnum):
+    BLACK = "black"
+    WHITE = "white"
+    # A "no signal" card, colour bars or any other screen of flat colours.
+    CARD = "card"
+    # A frozen picture, or a saved still that is shown again.
+    FROZEN = "frozen"
+    SIDE_BY_SIDE = "side_by_side"
+
+
+class NoView(Period):
+    """A stretch in which the screen says nothing about where the endoscope is."""
+
+    kind: NoViewKind
+
+
+class Photo(Period):
+    """A short freeze inside the body, during which the endoscopist took a photograph."""
 
 
 class FoundProcedure(Period):
@@ -106,6 +131,8 @@ class Statements(Record):
     added: tuple[Mark, ...] = ()
     # Labels that the person has checked throughout, so that no segment means no.
     checked: tuple[str, ...] = ()
+    # It is one patient throughout, although the endoscope came out or the view was lost.
+    same_exam: bool = False
 
     @property
     def labels(self) -> set[str]:

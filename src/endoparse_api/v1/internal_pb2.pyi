@@ -129,11 +129,15 @@ class Tracks(_message.Message):
     TEMPORAL_FIELD_NUMBER: _builtins.int
     SHARPNESS_FIELD_NUMBER: _builtins.int
     CROPS_FIELD_NUMBER: _builtins.int
+    VIEWS_FIELD_NUMBER: _builtins.int
+    MISSING_PARTS_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
     sample_rate_hz: _builtins.float
     sharpness: _builtins.bytes
     crops: _builtins.bytes
+    views: _builtins.bytes
+    """One byte a sample, as in Samples. Tracks stored by release 0.3.0 have none."""
     @_builtins.property
     def recorded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]: ...
     @_builtins.property
@@ -142,6 +146,8 @@ class Tracks(_message.Message):
     def frame_thresholds(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
     @_builtins.property
     def temporal(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
+    @_builtins.property
+    def missing_parts(self) -> _containers.RepeatedCompositeFieldContainer[_pipeline_pb2.MissingPart]: ...
     def __init__(
         self,
         *,
@@ -154,10 +160,12 @@ class Tracks(_message.Message):
         temporal: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         sharpness: _builtins.bytes = ...,
         crops: _builtins.bytes = ...,
+        views: _builtins.bytes = ...,
+        missing_parts: _abc.Iterable[_pipeline_pb2.MissingPart] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crops", b"crops", "end_seconds", b"end_seconds", "frame", b"frame", "frame_thresholds", b"frame_thresholds", "recorded", b"recorded", "sample_rate_hz", b"sample_rate_hz", "sharpness", b"sharpness", "start_seconds", b"start_seconds", "temporal", b"temporal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crops", b"crops", "end_seconds", b"end_seconds", "frame", b"frame", "frame_thresholds", b"frame_thresholds", "missing_parts", b"missing_parts", "recorded", b"recorded", "sample_rate_hz", b"sample_rate_hz", "sharpness", b"sharpness", "start_seconds", b"start_seconds", "temporal", b"temporal", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

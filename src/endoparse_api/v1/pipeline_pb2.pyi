@@ -83,6 +83,7 @@ class Samples(_message.Message):
     RESUME_STATE_FIELD_NUMBER: _builtins.int
     TOTAL_SECONDS_FIELD_NUMBER: _builtins.int
     TAKEN_EPOCH_SECONDS_FIELD_NUMBER: _builtins.int
+    VIEWS_FIELD_NUMBER: _builtins.int
     first_index: _builtins.int
     resume_state: _builtins.bytes
     """Ingest's state after the last of them. Temporal keeps it, and gives it back to resume from."""
@@ -90,6 +91,8 @@ class Samples(_message.Message):
     """The length of the range, if the recording states one."""
     taken_epoch_seconds: _builtins.float
     """When the last of them was taken, for measuring delay."""
+    views: _builtins.bytes
+    """One byte a sample, which is an endoparse.video.view.View. Release 0.3.0 sent none."""
     @_builtins.property
     def recorded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
         """False within a gap."""
@@ -110,10 +113,11 @@ class Samples(_message.Message):
         resume_state: _builtins.bytes = ...,
         total_seconds: _builtins.float | None = ...,
         taken_epoch_seconds: _builtins.float = ...,
+        views: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "total_seconds", b"total_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "crops", b"crops", "first_index", b"first_index", "recorded", b"recorded", "resume_state", b"resume_state", "sharpness", b"sharpness", "taken_epoch_seconds", b"taken_epoch_seconds", "total_seconds", b"total_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "crops", b"crops", "first_index", b"first_index", "recorded", b"recorded", "resume_state", b"resume_state", "sharpness", b"sharpness", "taken_epoch_seconds", b"taken_epoch_seconds", "total_seconds", b"total_seconds", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__total_seconds: _TypeAlias = _typing.Literal["total_seconds"]  # noqa: Y015
     _WhichOneofArgType__total_seconds: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds"]  # noqa: Y015
@@ -130,27 +134,55 @@ class End(_message.Message):
     STOP_INDEX_FIELD_NUMBER: _builtins.int
     END_SECONDS_FIELD_NUMBER: _builtins.int
     RECORDING_SHA256_FIELD_NUMBER: _builtins.int
+    MISSING_PARTS_FIELD_NUMBER: _builtins.int
     stop_index: _builtins.int
     """One more than the last sample's index."""
     end_seconds: _builtins.float
     recording_sha256: _builtins.str
     """Tells that a recording has been seen before. Unset for live input."""
+    @_builtins.property
+    def missing_parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___MissingPart]: ...
     def __init__(
         self,
         *,
         stop_index: _builtins.int = ...,
         end_seconds: _builtins.float = ...,
         recording_sha256: _builtins.str | None = ...,
+        missing_parts: _abc.Iterable[Global___MissingPart] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_recording_sha256", b"_recording_sha256", "recording_sha256", b"recording_sha256"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_recording_sha256", b"_recording_sha256", "end_seconds", b"end_seconds", "recording_sha256", b"recording_sha256", "stop_index", b"stop_index"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_recording_sha256", b"_recording_sha256", "end_seconds", b"end_seconds", "missing_parts", b"missing_parts", "recording_sha256", b"recording_sha256", "stop_index", b"stop_index"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__recording_sha256: _TypeAlias = _typing.Literal["recording_sha256"]  # noqa: Y015
     _WhichOneofArgType__recording_sha256: _TypeAlias = _typing.Literal["_recording_sha256", b"_recording_sha256"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__recording_sha256) -> _WhichOneofReturnType__recording_sha256 | None: ...
 
 Global___End: _TypeAlias = End  # noqa: Y015
+
+@_typing.final
+class MissingPart(_message.Message):
+    """A numbered file that the recording lacks, and where the gap that stands for it starts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    AT_SECONDS_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    at_seconds: _builtins.float
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        at_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_seconds", b"at_seconds", "number", b"number"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MissingPart: _TypeAlias = MissingPart  # noqa: Y015
 
 @_typing.final
 class FramesMessage(_message.Message):

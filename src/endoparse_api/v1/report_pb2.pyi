@@ -90,6 +90,27 @@ class Report(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class MeasuresIfSameExamEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Measure: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Measure | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     FORMAT_VERSION_FIELD_NUMBER: _builtins.int
     SOFTWARE_VERSION_FIELD_NUMBER: _builtins.int
     PROCEDURE_FIELD_NUMBER: _builtins.int
@@ -107,6 +128,9 @@ class Report(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     KEY_FRAMES_FIELD_NUMBER: _builtins.int
     GAPS_FIELD_NUMBER: _builtins.int
+    NO_VIEW_FIELD_NUMBER: _builtins.int
+    PHOTOS_FIELD_NUMBER: _builtins.int
+    MEASURES_IF_SAME_EXAM_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     software_version: _builtins.str
     procedure: _builtins.str
@@ -137,6 +161,14 @@ class Report(_message.Message):
     def key_frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___KeyFrame]: ...
     @_builtins.property
     def gaps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Gap]: ...
+    @_builtins.property
+    def no_view(self) -> _containers.RepeatedCompositeFieldContainer[Global___NoView]: ...
+    @_builtins.property
+    def photos(self) -> _containers.RepeatedCompositeFieldContainer[Global___Photo]: ...
+    @_builtins.property
+    def measures_if_same_exam(self) -> _containers.MessageMap[_builtins.str, Global___Measure]:
+        """The measures that `same_exam` would give. Empty unless the report offers that statement."""
+
     def __init__(
         self,
         *,
@@ -157,10 +189,13 @@ class Report(_message.Message):
         candidates: _abc.Iterable[Global___Candidate] | None = ...,
         key_frames: _abc.Iterable[Global___KeyFrame] | None = ...,
         gaps: _abc.Iterable[Global___Gap] | None = ...,
+        no_view: _abc.Iterable[Global___NoView] | None = ...,
+        photos: _abc.Iterable[Global___Photo] | None = ...,
+        measures_if_same_exam: _abc.Mapping[_builtins.str, Global___Measure] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "model", b"model", "problem", b"problem", "statements", b"statements"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "candidates", b"candidates", "duration_seconds", b"duration_seconds", "events", b"events", "format_version", b"format_version", "gaps", b"gaps", "key_frames", b"key_frames", "measures", b"measures", "model", b"model", "problem", b"problem", "procedure", b"procedure", "procedures_found", b"procedures_found", "segments", b"segments", "sites", b"sites", "software_version", b"software_version", "start_seconds", b"start_seconds", "statements", b"statements", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "candidates", b"candidates", "duration_seconds", b"duration_seconds", "events", b"events", "format_version", b"format_version", "gaps", b"gaps", "key_frames", b"key_frames", "measures", b"measures", "measures_if_same_exam", b"measures_if_same_exam", "model", b"model", "no_view", b"no_view", "photos", b"photos", "problem", b"problem", "procedure", b"procedure", "procedures_found", b"procedures_found", "segments", b"segments", "sites", b"sites", "software_version", b"software_version", "start_seconds", b"start_seconds", "statements", b"statements", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__problem: _TypeAlias = _typing.Literal["problem"]  # noqa: Y015
     _WhichOneofArgType__problem: _TypeAlias = _typing.Literal["_problem", b"_problem"]  # noqa: Y015
@@ -240,6 +275,7 @@ class Statements(_message.Message):
     REMOVED_FIELD_NUMBER: _builtins.int
     ADDED_FIELD_NUMBER: _builtins.int
     CHECKED_FIELD_NUMBER: _builtins.int
+    SAME_EXAM_FIELD_NUMBER: _builtins.int
     cecum_at_seconds: _builtins.float
     """The first arrival at the cecum."""
     cecum_until_seconds: _builtins.float
@@ -254,6 +290,8 @@ class Statements(_message.Message):
     exit_seconds: _builtins.float
     had_intervention: _builtins.bool
     """Whether a biopsy or a polyp was taken."""
+    same_exam: _builtins.bool
+    """The recording shows one patient throughout, although the endoscope came out or the view was lost."""
     @_builtins.property
     def removed(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
         """To move a segment, remove its old stretch and add the new one."""
@@ -277,10 +315,11 @@ class Statements(_message.Message):
         removed: _abc.Iterable[Global___Mark] | None = ...,
         added: _abc.Iterable[Global___Mark] | None = ...,
         checked: _abc.Iterable[_builtins.str] | None = ...,
+        same_exam: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "added", b"added", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "checked", b"checked", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "removed", b"removed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "added", b"added", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "checked", b"checked", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "removed", b"removed", "same_exam", b"same_exam"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cecum_at_seconds: _TypeAlias = _typing.Literal["cecum_at_seconds"]  # noqa: Y015
     _WhichOneofArgType__cecum_at_seconds: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds"]  # noqa: Y015
@@ -543,6 +582,64 @@ class Gap(_message.Message):
 
     START_SECONDS_FIELD_NUMBER: _builtins.int
     END_SECONDS_FIELD_NUMBER: _builtins.int
+    MISSING_PARTS_FIELD_NUMBER: _builtins.int
+    start_seconds: _builtins.float
+    end_seconds: _builtins.float
+    @_builtins.property
+    def missing_parts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers of the files that are missing here. With any, the gap's true length is unknown."""
+
+    def __init__(
+        self,
+        *,
+        start_seconds: _builtins.float = ...,
+        end_seconds: _builtins.float = ...,
+        missing_parts: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_seconds", b"end_seconds", "missing_parts", b"missing_parts", "start_seconds", b"start_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Gap: _TypeAlias = Gap  # noqa: Y015
+
+@_typing.final
+class NoView(_message.Message):
+    """A stretch in which the screen says nothing about where the endoscope is."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    start_seconds: _builtins.float
+    end_seconds: _builtins.float
+    kind: _builtins.str
+    """"black", "white", "card", "frozen" or "side_by_side"."""
+    def __init__(
+        self,
+        *,
+        start_seconds: _builtins.float = ...,
+        end_seconds: _builtins.float = ...,
+        kind: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_seconds", b"end_seconds", "kind", b"kind", "start_seconds", b"start_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NoView: _TypeAlias = NoView  # noqa: Y015
+
+@_typing.final
+class Photo(_message.Message):
+    """A short freeze inside the body, during which the endoscopist took a photograph."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
     def __init__(
@@ -557,7 +654,7 @@ class Gap(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Gap: _TypeAlias = Gap  # noqa: Y015
+Global___Photo: _TypeAlias = Photo  # noqa: Y015
 
 @_typing.final
 class Findings(_message.Message):
@@ -575,14 +672,17 @@ class Findings(_message.Message):
     SITES_SEEN_FIELD_NUMBER: _builtins.int
     SITES_UNSEEN_FIELD_NUMBER: _builtins.int
     SITES_SUGGESTED_FIELD_NUMBER: _builtins.int
+    NO_VIEW_FIELD_NUMBER: _builtins.int
     at_seconds: _builtins.float
     in_body: _builtins.bool
-    """Unset at the very start, and within a gap."""
+    """Unset at the very start, and while there is no live view."""
     entry_seconds: _builtins.float
     cecum_seconds: _builtins.float
     """The first view of the cecum or ileum, from a model that reports the cecum."""
     suggested_cecum_seconds: _builtins.float
     """The latest possible cecum, from a model that only suggests it."""
+    no_view: _builtins.str
+    """Set while there is no live view: "gap", or a kind of NoView."""
     @_builtins.property
     def in_view(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The reported labels that hold now."""
@@ -612,10 +712,11 @@ class Findings(_message.Message):
         sites_seen: _abc.Iterable[_builtins.str] | None = ...,
         sites_unseen: _abc.Iterable[_builtins.str] | None = ...,
         sites_suggested: _abc.Iterable[_builtins.str] | None = ...,
+        no_view: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds", "_entry_seconds", b"_entry_seconds", "_in_body", b"_in_body", "_suggested_cecum_seconds", b"_suggested_cecum_seconds", "cecum_seconds", b"cecum_seconds", "entry_seconds", b"entry_seconds", "in_body", b"in_body", "suggested_cecum_seconds", b"suggested_cecum_seconds", "withdrawal_seconds", b"withdrawal_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds", "_entry_seconds", b"_entry_seconds", "_in_body", b"_in_body", "_no_view", b"_no_view", "_suggested_cecum_seconds", b"_suggested_cecum_seconds", "cecum_seconds", b"cecum_seconds", "entry_seconds", b"entry_seconds", "in_body", b"in_body", "no_view", b"no_view", "suggested_cecum_seconds", b"suggested_cecum_seconds", "withdrawal_seconds", b"withdrawal_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds", "_entry_seconds", b"_entry_seconds", "_in_body", b"_in_body", "_suggested_cecum_seconds", b"_suggested_cecum_seconds", "at_seconds", b"at_seconds", "cecum_seconds", b"cecum_seconds", "entry_seconds", b"entry_seconds", "in_body", b"in_body", "in_view", b"in_view", "sites_seen", b"sites_seen", "sites_suggested", b"sites_suggested", "sites_unseen", b"sites_unseen", "suggested_cecum_seconds", b"suggested_cecum_seconds", "withdrawal_seconds", b"withdrawal_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds", "_entry_seconds", b"_entry_seconds", "_in_body", b"_in_body", "_no_view", b"_no_view", "_suggested_cecum_seconds", b"_suggested_cecum_seconds", "at_seconds", b"at_seconds", "cecum_seconds", b"cecum_seconds", "entry_seconds", b"entry_seconds", "in_body", b"in_body", "in_view", b"in_view", "no_view", b"no_view", "sites_seen", b"sites_seen", "sites_suggested", b"sites_suggested", "sites_unseen", b"sites_unseen", "suggested_cecum_seconds", b"suggested_cecum_seconds", "withdrawal_seconds", b"withdrawal_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cecum_seconds: _TypeAlias = _typing.Literal["cecum_seconds"]  # noqa: Y015
     _WhichOneofArgType__cecum_seconds: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds"]  # noqa: Y015
@@ -623,6 +724,8 @@ class Findings(_message.Message):
     _WhichOneofArgType__entry_seconds: _TypeAlias = _typing.Literal["_entry_seconds", b"_entry_seconds"]  # noqa: Y015
     _WhichOneofReturnType__in_body: _TypeAlias = _typing.Literal["in_body"]  # noqa: Y015
     _WhichOneofArgType__in_body: _TypeAlias = _typing.Literal["_in_body", b"_in_body"]  # noqa: Y015
+    _WhichOneofReturnType__no_view: _TypeAlias = _typing.Literal["no_view"]  # noqa: Y015
+    _WhichOneofArgType__no_view: _TypeAlias = _typing.Literal["_no_view", b"_no_view"]  # noqa: Y015
     _WhichOneofReturnType__suggested_cecum_seconds: _TypeAlias = _typing.Literal["suggested_cecum_seconds"]  # noqa: Y015
     _WhichOneofArgType__suggested_cecum_seconds: _TypeAlias = _typing.Literal["_suggested_cecum_seconds", b"_suggested_cecum_seconds"]  # noqa: Y015
     @_typing.overload
@@ -631,6 +734,8 @@ class Findings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__entry_seconds) -> _WhichOneofReturnType__entry_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__in_body) -> _WhichOneofReturnType__in_body | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__no_view) -> _WhichOneofReturnType__no_view | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__suggested_cecum_seconds) -> _WhichOneofReturnType__suggested_cecum_seconds | None: ...
 
