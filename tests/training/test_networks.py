@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from torch.nn import functional
@@ -15,6 +16,7 @@ from endoparse_training.networks.groups import GroupSoftmax
 from endoparse_training.networks.label_graph import GraphClassifier, label_graph
 from endoparse_training.networks.lstm import SiteLstm
 from endoparse_training.networks.tcn import MultiLabelTcn
+from endoparse_training.onnx_export import export_encoder
 from endoparse_training.targets import LabelSpace
 
 SPACE = LabelSpace.of(["tool", "cecum", "ileum", "rectal_retroflexion"])
@@ -153,3 +155,14 @@ def test_gl_net_has_the_paper_s_shapes_and_rates():
 
     assert rates(method.encoder, 0, 9, 10, 39) == pytest.approx([1e-2, 1e-2, 1e-3, 1e-5])
     assert rates(method.temporal, 0, 4, 5, 10) == pytest.approx([1e-3, 1e-3, 1e-4, 1e-5])
+
+
+def test_an_exported_encoder_casts_its_pictures_before_anything_else():
+    """TensorRT's parser rejects uint8 as the input of any other operator."""
+    small = {"backbone": "test_efficientnet", "pretrained": False, "frozen": (), "side_px": 32}
+    encoder = FrameEncoder(replace(RECIPES["gl-net"].encoder, **small), SPACE, np.zeros((0, 4)))
+    pictures = torch.randint(256, (3, 32, 32, 3), dtype=torch.uint8)
+
+    graph = onnx.load_from_string(export_encoder(encoder, pictures)).graph
+
+    assert [node.op_type for node in graph.node if "pictures" in node.input] == ["Cast"]

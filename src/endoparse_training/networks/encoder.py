@@ -60,7 +60,8 @@ class FrameEncoder(nn.Module):
 
     def pixels(self, pictures: Tensor) -> Tensor:
         """The backbone's input, from uint8 RGB pictures, batch x height x width x 3."""
-        return (pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std
+        # The cast comes first because TensorRT accepts uint8 only as the input of a Cast.
+        return (pictures.float().permute(0, 3, 1, 2) - self.mean) / self.std
 
     def classify(self, features: Tensor) -> Tensor:
         features = self.dropout(features)
