@@ -21,6 +21,7 @@ def start(around: Surroundings) -> None:
     settings, lifetime = around.settings, around.lifetime
     shelf = Shelf(around.database, around.storage)
     lifetime.outlast(lambda: around.database.migrate("endoparse_ingest"))
+    around.database.refill_reserve()
     registry = RegistryServiceStub(around.channel(settings.report_address))
     queue = JobQueue(around.database, settings.lease_seconds)
     if around.is_alone:
@@ -40,3 +41,4 @@ def start(around: Surroundings) -> None:
         discard_abandoned(shelf, settings.retention_cutoff_epoch_seconds)
 
     lifetime.repeat("retention", tidy, idle_seconds=5)
+    lifetime.repeat("disk-reserve", around.database.refill_reserve, idle_seconds=5)

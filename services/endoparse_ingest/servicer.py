@@ -134,6 +134,12 @@ class IngestServicer(IngestServiceServicer):
         self._shelf.erase(checked_id(request.procedure_id))
         return Empty()
 
+    def CheckHealth(
+        self, request: internal.CheckHealthRequest, context: grpc.ServicerContext
+    ) -> Empty:
+        self._shelf.check()
+        return Empty()
+
 
 def _until_cut_off(requests: Iterator[T]) -> Iterator[T]:
     """A caller that vanishes has only stopped sending: what it sent is kept."""

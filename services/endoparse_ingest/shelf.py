@@ -18,6 +18,8 @@ from endoparse_runtime.errors import no_such_procedure, recording_expired
 from endoparse_runtime.storage import Storage
 from endoparse_runtime.tombstones import erase, is_erased
 
+_CHECK_ID = "health-check"
+
 
 @dataclass
 class Writer:
@@ -112,9 +114,16 @@ class Shelf:
             self.storage.remove(key)
 
     def erase(self, procedure_id: str) -> None:
-        with self.database.writing(procedure_id) as connection:
+        with self.database.erasing(procedure_id) as connection:
             erase(connection, tombstones, procedure_id)
         self.storage.remove(procedure_id)
+
+    def check(self) -> None:
+        """Raises an outage unless the storage and the database both take a write."""
+        self.storage.check()
+        with self.database.writing(_CHECK_ID) as connection:
+            connection.execute(tombstones.insert(), {"procedure_id": _CHECK_ID})
+            connection.execute(tombstones.delete().filter_by(procedure_id=_CHECK_ID))
 
 
 def open_part(

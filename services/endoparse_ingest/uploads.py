@@ -23,9 +23,9 @@ from endoparse_ingest.shelf import Shelf, Writer
 from endoparse_ingest.tables import Kind, State, recordings
 from endoparse_runtime.bus import Lane
 from endoparse_runtime.logs import about
+from endoparse_runtime.storage import CHUNK_BYTES
 from endoparse_runtime.wire import failure_of
 
-_CHUNK_BYTES = 8 * 2**20
 _log = logging.getLogger(__name__)
 
 
@@ -99,7 +99,7 @@ class Uploads:
                 break
             held += request.data
             check_size(other_bytes + writer.offset_bytes + len(held), self._settings)
-            if len(held) >= _CHUNK_BYTES:
+            if len(held) >= CHUNK_BYTES:
                 flush()
         flush()
         return has_end

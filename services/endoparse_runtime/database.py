@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
+from endoparse_runtime.disk_reserve import DiskReserve
 from endoparse_runtime.errors import outage
 
 # SQLite counts up only in a column that is called INTEGER.
@@ -48,6 +50,9 @@ class Database:
         self._turn: AbstractContextManager[object] = (
             threading.Lock() if self._is_sqlite else nullcontext()
         )
+        self._reserve = (
+            DiskReserve(Path(f"{address.database}-reserve")) if self._is_sqlite else None
+        )
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -62,6 +67,8 @@ class Database:
     @contextmanager
     def writing(self, *locks: str) -> Iterator[sa.Connection]:
         """Transactions that share a lock run one after another, across all replicas."""
+        if self._reserve:
+            self._reserve.release_for_writing()
         with self._turn, _outages(), self.engine.begin() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -69,6 +76,20 @@ class Database:
                 # Always in one order, so that no two transactions wait for each other.
                 connection.execute(_TAKE_LOCKS, {"locks": sorted(set(locks))})
             yield connection
+
+    @contextmanager
+    def erasing(self, *locks: str) -> Iterator[sa.Connection]:
+        """A transaction that works on a full disk, and leaves no copy of what it deletes."""
+        if self._reserve:
+            self._reserve.release_for_erasure()
+        with self.writing(*locks) as connection:
+            yield connection
+        self.scrub()
+
+    def refill_reserve(self) -> None:
+        """Sets disk space aside for `erasing`, if there is less than there should be."""
+        if self._reserve:
+            self._reserve.refill()
 
     def scrub(self) -> None:
         """After an erasure, drop the copies that SQLite's log still holds."""

@@ -61,7 +61,7 @@ class Ledger:
                 # One of the two would get the other's patient.
                 message = "another procedure is recording from this source; finish it first"
                 raise ApiError(ErrorReason.SOURCE_BUSY, message) from error
-            enqueue(connection, ClaimRunRequest(run=run), Lane.LIVE, is_sent=True)
+            enqueue(connection, ClaimRunRequest(run=run, is_live=True), Lane.LIVE, is_sent=True)
         return run
 
     def hold(self, procedure_id: str, *, only_if_free: bool = False) -> Hold | None:
@@ -135,7 +135,8 @@ class Ledger:
             if row.held_until_epoch_seconds <= time.time():
                 _seal_parts(connection, procedure_id)
                 shelving.update(connection, procedure_id, state=State.ACCEPTED)
-                enqueue(connection, ClaimRunRequest(run=Run.FromString(row.run)), Lane.LIVE)
+                claim = ClaimRunRequest(run=Run.FromString(row.run), is_live=True)
+                enqueue(connection, claim, Lane.LIVE)
 
     def _is_silent(self, row: sa.Row[Any]) -> bool:
         return bool(time.time() - row.heard_epoch_seconds > self._settings.silence_seconds)

@@ -56,7 +56,8 @@ class Rooms:
             self._connect(procedure_id)
 
     def _begin(self, run: Run, kind: Kind, source: str | None = None) -> None:
-        self._registry.ClaimRun(ClaimRunRequest(run=self.ledger.begin(run, kind, source)))
+        pinned = self.ledger.begin(run, kind, source)
+        self._registry.ClaimRun(ClaimRunRequest(run=pinned, is_live=True))
 
     def _connect(self, procedure_id: str) -> None:
         if hold := self.ledger.hold(procedure_id, only_if_free=True):

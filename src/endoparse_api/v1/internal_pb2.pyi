@@ -206,6 +206,9 @@ class ClaimRunRequest(_message.Message):
 
     RUN_FIELD_NUMBER: _builtins.int
     RECORDED_CONTEXTS_FIELD_NUMBER: _builtins.int
+    IS_LIVE_FIELD_NUMBER: _builtins.int
+    is_live: _builtins.bool
+    """Whether the recording is live input, which is taking place now."""
     @_builtins.property
     def run(self) -> _pipeline_pb2.Run: ...
     @_builtins.property
@@ -217,10 +220,11 @@ class ClaimRunRequest(_message.Message):
         *,
         run: _pipeline_pb2.Run | None = ...,
         recorded_contexts: _abc.Iterable[_procedures_pb2.Context] | None = ...,
+        is_live: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["recorded_contexts", b"recorded_contexts", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_live", b"is_live", "recorded_contexts", b"recorded_contexts", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -534,6 +538,23 @@ class EraseRecordingRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EraseRecordingRequest: _TypeAlias = EraseRecordingRequest  # noqa: Y015
+
+@_typing.final
+class CheckHealthRequest(_message.Message):
+    """The request of CheckHealth."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckHealthRequest: _TypeAlias = CheckHealthRequest  # noqa: Y015
 
 @_typing.final
 class GetPositionRequest(_message.Message):

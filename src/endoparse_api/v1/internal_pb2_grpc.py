@@ -320,6 +320,11 @@ class IngestServiceStub:
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.EraseRecordingRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.CheckHealth = channel.unary_unary(
+                '/endoparse.v1.IngestService/CheckHealth',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.CheckHealthRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
 
 
 class IngestServiceServicer:
@@ -368,6 +373,13 @@ class IngestServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CheckHealth(self, request, context):
+        """Fails with the cause unless the database and the storage can both take a recording.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_IngestServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -399,6 +411,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
             'EraseRecording': grpc.unary_unary_rpc_method_handler(
                     servicer.EraseRecording,
                     request_deserializer=endoparse_dot_v1_dot_internal__pb2.EraseRecordingRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'CheckHealth': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckHealth,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.CheckHealthRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
     }
@@ -564,6 +581,33 @@ class IngestService:
             target,
             '/endoparse.v1.IngestService/EraseRecording',
             endoparse_dot_v1_dot_internal__pb2.EraseRecordingRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckHealth(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.IngestService/CheckHealth',
+            endoparse_dot_v1_dot_internal__pb2.CheckHealthRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,

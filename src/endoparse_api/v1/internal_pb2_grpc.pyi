@@ -129,6 +129,8 @@ class IngestServiceStub:
     """Removes the video, and keeps the pictures that have been cut from it."""
     EraseRecording: _grpc.UnaryUnaryMultiCallable[_internal_pb2.EraseRecordingRequest, _empty_pb2.Empty]
     """Erases the recording, and refuses the procedure from now on."""
+    CheckHealth: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CheckHealthRequest, _empty_pb2.Empty]
+    """Fails with the cause unless the database and the storage can both take a recording."""
 
 @_typing.type_check_only
 class IngestServiceAsyncStub(IngestServiceStub):
@@ -147,6 +149,8 @@ class IngestServiceAsyncStub(IngestServiceStub):
     """Removes the video, and keeps the pictures that have been cut from it."""
     EraseRecording: _aio.UnaryUnaryMultiCallable[_internal_pb2.EraseRecordingRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Erases the recording, and refuses the procedure from now on."""
+    CheckHealth: _aio.UnaryUnaryMultiCallable[_internal_pb2.CheckHealthRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Fails with the cause unless the database and the storage can both take a recording."""
 
 class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served by ingest."""
@@ -198,6 +202,14 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Erases the recording, and refuses the procedure from now on."""
+
+    @_abc_1.abstractmethod
+    def CheckHealth(
+        self,
+        request: _internal_pb2.CheckHealthRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Fails with the cause unless the database and the storage can both take a recording."""
 
 def add_IngestServiceServicer_to_server(servicer: IngestServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
