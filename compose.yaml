@@ -1,4 +1,4 @@
-# The trial overlay on one machine. The three secrets come from .env: see docs/kubernetes.md.
+# The trial overlay on one machine. The time zone and the secrets come from .env: see docs/kubernetes.md.
 name: endoparse
 
 x-restricted: &restricted
@@ -14,8 +14,10 @@ x-endoparse: &endoparse
   env_file: [k8s/base/settings.env, k8s/overlays/trial/settings.env]
   stop_grace_period: 30s
 
-x-token: &token
+x-service: &service
   ENDOPARSE_INTERNAL_TOKEN: ${INTERNAL_TOKEN:?set it in .env}
+  # A container's own zone is UTC.
+  ENDOPARSE_TIME_ZONE: ${TIME_ZONE:?set it in .env to the hospital's, such as Europe/Berlin}
 x-database: &database
   PGPASSWORD: ${DATABASE_PASSWORD:?set it in .env}
 
@@ -25,14 +27,14 @@ services:
     <<: *endoparse
     command: [service, gateway]
     environment:
-      <<: *token
+      <<: *service
       ENDOPARSE_ADMIN_KEY: ${ADMIN_KEY:?set it in .env}
     ports: ["127.0.0.1:8080:8080", "127.0.0.1:50051:50051"]
     networks: [calls]
   ingest:
     <<: *endoparse
     command: [service, ingest]
-    environment: { <<: [*token, *database] }
+    environment: { <<: [*service, *database] }
     # A video that it makes for download can be too large for memory, so its /tmp is on disk.
     tmpfs: []
     volumes: ["recordings:/data", /tmp]
@@ -40,17 +42,17 @@ services:
   embedding:
     <<: *endoparse
     command: [service, embedding]
-    environment: *token
+    environment: *service
     networks: [bus, encoder]
   temporal:
     <<: *endoparse
     command: [service, temporal]
-    environment: { <<: [*token, *database] }
+    environment: { <<: [*service, *database] }
     networks: [calls, bus, database]
   report:
     <<: *endoparse
     command: [service, report]
-    environment: { <<: [*token, *database] }
+    environment: { <<: [*service, *database] }
     networks: [calls, bus, database]
   migrate:
     <<: *endoparse

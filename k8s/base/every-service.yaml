@@ -20,6 +20,9 @@ spec:
           env:
             - name: ENDOPARSE_INTERNAL_TOKEN
               valueFrom: { secretKeyRef: { name: endoparse, key: internal-token } }
+            # A container's own zone is UTC, so no pod starts until the operator has named one.
+            - name: ENDOPARSE_TIME_ZONE
+              valueFrom: { configMapKeyRef: { name: hospital, key: time-zone } }
           ports:
             - { name: grpc, containerPort: 50051 }
             - { name: health, containerPort: 8081 }

@@ -10,6 +10,8 @@ from tests.support.servers import installed
 
 OVERLAYS = sorted(each.name for each in (ROOT / "k8s" / "overlays").iterdir())
 NAME_LABEL = "app.kubernetes.io/name"
+# The ConfigMap that an operator makes.
+HOSPITAL = {"time-zone": "Europe/Berlin"}
 
 
 def tool(name):
@@ -52,6 +54,8 @@ class Overlay:
         for each in container.get("env", []):
             if "value" in each:
                 found[each["name"]] = each["value"]
+            elif asked := each["valueFrom"].get("configMapKeyRef"):
+                found[each["name"]] = HOSPITAL[asked["key"]]
             else:
                 secret = each["valueFrom"]["secretKeyRef"]
                 # An empty value counts as none, and still has its name checked.

@@ -6,14 +6,14 @@ import subprocess
 
 import pytest
 
-from tests.k8s.manifests import built, run, secret_named, tool
+from tests.k8s.manifests import HOSPITAL, built, run, secret_named, tool
 from tests.support.checkout import ROOT
 from tests.support.systems import SERVICES
 
-SECRETS = {
+ASKED_FOR = {
     key.upper().replace("-", "_"): secret_named(key)
     for key in ("internal-token", "admin-key", "database-password")
-}
+} | {"TIME_ZONE": HOSPITAL["time-zone"]}
 
 
 def config_command():
@@ -24,7 +24,7 @@ def config_command():
 
 @pytest.fixture(scope="module")
 def services():
-    return json.loads(run(*config_command(), env=SECRETS))["services"]
+    return json.loads(run(*config_command(), env=ASKED_FOR))["services"]
 
 
 @pytest.mark.parametrize("name", [*SERVICES, "migrate"])
@@ -50,9 +50,9 @@ def test_only_the_gateway_is_published_and_only_on_loopback(services):
     assert set(published) == {("gateway", "127.0.0.1")}
 
 
-@pytest.mark.parametrize("name", SECRETS)
-def test_no_secret_has_a_default(name):
-    others = {key: value for key, value in SECRETS.items() if key != name}
+@pytest.mark.parametrize("name", ASKED_FOR)
+def test_neither_a_secret_nor_the_time_zone_has_a_default(name):
+    others = {key: value for key, value in ASKED_FOR.items() if key != name}
 
     done = subprocess.run(config_command(), env=others, capture_output=True, text=True)
 

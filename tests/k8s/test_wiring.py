@@ -118,6 +118,15 @@ def test_each_pod_is_confined_beyond_what_pod_security_asks(overlay):
             assert re.search(r":[\w.-]+$", each["image"]), name
 
 
+@pytest.mark.parametrize("name", SERVICES)
+def test_no_service_starts_until_the_operator_names_the_time_zone(overlay, name):
+    sources = {each["name"]: each.get("valueFrom") for each in overlay.container(name)["env"]}
+
+    asked = {"configMapKeyRef": {"name": "hospital", "key": "time-zone"}}
+    assert sources["ENDOPARSE_TIME_ZONE"] == asked
+    assert "hospital" not in overlay.of_kind("ConfigMap")
+
+
 def test_secrets_come_by_reference_and_the_guide_names_each(overlay):
     guide = (ROOT / "docs" / "kubernetes.md").read_text()
     assert not overlay.of_kind("Secret")
@@ -126,7 +135,7 @@ def test_secrets_come_by_reference_and_the_guide_names_each(overlay):
         referred = {
             each["name"]: each["valueFrom"]["secretKeyRef"]["key"]
             for each in container.get("env", [])
-            if "valueFrom" in each
+            if "secretKeyRef" in each.get("valueFrom", {})
         }
         for variable, value in overlay.variables(name).items():
             assert variable in referred or not re.search("(KEY|TOKEN|PASSWORD)$", variable)
