@@ -73,6 +73,13 @@ def test_mllp_fails(behaviour, is_retryable, words, document):
     assert (error.is_retryable, words in error.message) == (is_retryable, True)
 
 
+@pytest.mark.parametrize("behaviour", ["AE", "AR", "CE", "CR", HANG_UP])
+def test_only_a_rejection_proves_that_an_engine_filed_nothing(behaviour, document):
+    with MllpReceiver(behaviour) as receiver:
+        error = failure(destination(receiver.settings()), document)
+    assert error.is_turned_down is (behaviour in ("AR", "CE", "CR"))
+
+
 def test_a_receiver_that_was_down_gets_the_same_control_id(document):
     with MllpReceiver(HANG_UP) as receiver:
         engine = destination(receiver.settings())
@@ -95,7 +102,9 @@ def test_http_fails(behaviour, is_retryable, document):
     with HttpReceiver(behaviour) as receiver:
         timeout_seconds = 0.2 if behaviour == SLOW else 30
         server = destination(FHIR, url=receiver.url, timeout_seconds=timeout_seconds)
-        assert failure(server, document).is_retryable is is_retryable
+        error = failure(server, document)
+    assert error.is_retryable is is_retryable
+    assert error.is_turned_down is (behaviour in range(400, 500))
     assert {post.path for post in receiver.received} <= {"/in"}
     assert failure(server, document).is_retryable
 

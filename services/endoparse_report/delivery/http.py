@@ -32,15 +32,17 @@ class HttpDestination(BaseDestination):
         try:
             status = self._status_of(payload, headers)
         except httpx.TimeoutException:
-            problem, is_retryable = f"no answer within {self.timeout_seconds:g} s", True
+            problem = f"no answer within {self.timeout_seconds:g} s"
         except (httpx.HTTPError, OSError) as error:
-            problem, is_retryable = f"the connection failed ({type(error).__name__})", True
+            problem = f"the connection failed ({type(error).__name__})"
         else:
             if httpx.codes.is_success(status):
                 return
             problem = f"the receiver answered HTTP {status}"
             is_retryable = httpx.codes.is_server_error(status) or status in _TRY_LATER
-        raise DeliveryError(problem, is_retryable)
+            # A server error or a redirect can follow a request that was carried out.
+            raise DeliveryError(problem, is_retryable, httpx.codes.is_client_error(status))
+        raise DeliveryError(problem, is_retryable=True)
 
     def _status_of(self, payload: bytes, headers: Mapping[str, str]) -> int:
         trusted = self.tls.context() if self.tls else ssl.create_default_context()

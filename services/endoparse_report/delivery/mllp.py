@@ -6,13 +6,14 @@ import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
 from endoparse.export.document import Document
 from endoparse.export.formats import Format, render
 from endoparse.export.options import Hl7Options, Options
+from endoparse.validation import explained
 from endoparse_report.delivery.base import BaseDestination, Tls, require_one_patient
 from endoparse_report.delivery.errors import DeliveryError
 
@@ -22,9 +23,28 @@ _MAX_ANSWER_BYTES = 2**24
 _ACKNOWLEDGMENT = re.compile(rb"[\r\n]MSA(?P<bar>\W)(?P<code>[AC][AER])(?P=bar)(?P<id>\w*)")
 
 
+class _Failure(NamedTuple):
+    meaning: str
+    is_retryable: bool
+    is_turned_down: bool
+
+
+# By acknowledgment code. HL7's original mode has only AE and AR, so AR also stands for an outage.
+_FAILURES = {
+    "AE": _Failure("it met an error, and may have filed part of the message", False, False),
+    "AR": _Failure("it rejected the message, or is down", False, True),
+    "CE": _Failure("it could not store the message", True, True),
+    "CR": _Failure("it does not accept this kind of message", False, True),
+}
+
+
 class MllpDestination(BaseDestination, Hl7Options):
     kind: Literal["mllp"] = "mllp"
-    host: Annotated[str, Field(pattern=r"^[\w:-]{1,63}(\.[\w-]{1,63})*\.?$")]
+    host: Annotated[
+        str,
+        Field(pattern=r"^[\w:-]{1,63}(\.[\w-]{1,63})*\.?$"),
+        explained("a host is a name or an IP address, with no port"),
+    ]
     port: Annotated[int, Field(ge=1, le=65535)]
     tls: Tls | None = None
 
@@ -38,9 +58,9 @@ class MllpDestination(BaseDestination, Hl7Options):
 
     def send(self, payload: bytes) -> None:
         code = self._exchange(payload)
-        if code not in ("AA", "CA"):
-            # CE says that the engine could not store the message just now.
-            raise DeliveryError(f"the receiver answered {code}", is_retryable=code == "CE")
+        if failure := _FAILURES.get(code):
+            message = f"the receiver answered {code}: {failure.meaning}"
+            raise DeliveryError(message, failure.is_retryable, failure.is_turned_down)
 
     def _exchange(self, payload: bytes) -> str:
         """Each message has its own connection, so a late answer is never taken for the next's."""
