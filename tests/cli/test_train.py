@@ -70,6 +70,19 @@ def test_from_stills_alone_and_then_on_from_that_bundle(stills):
     assert scores[0]["overall"]["mAP"] == scores[1]["overall"]["mAP"]
 
 
+def test_evaluate_names_the_labels_that_it_cannot_score(stills):
+    Path("stills/Diverticulum").mkdir()
+    Path("stills/Tools/7.png").rename("stills/Diverticulum/7.png")
+
+    result = endoparse("evaluate", *stills, "--model", "phantom")
+
+    words = "Not scored: diverticulum, because the bundle has no such label"
+    assert words in result.stdout
+    assert words in next(Path("evaluations").glob("*.html")).read_text()
+    scores = json.loads(next(Path("evaluations").glob("*.json")).read_text())
+    assert list(scores["unscored_labels"]) == ["diverticulum"]
+
+
 def test_a_dry_run_says_what_each_label_can_earn(stills):
     def table(*options):
         return " ".join(endoparse("train", *stills, *options, "--dry-run").stdout.split())

@@ -17,13 +17,13 @@ from endoparse_training.errors import UnusableError
 NAN = float("nan")
 
 
-def unpacked(label_file, column, tmp_path):
+def unpacked(label_file, column, tmp_path, folder_column=None):
     """The real label file, with an empty file in place of each picture."""
     shutil.copy(label_file, tmp_path)
-    (tmp_path / "images").mkdir()
     with label_file.open() as table:
         for row in csv.DictReader(table, delimiter=";" if "kvasir" in label_file.name else ","):
-            (tmp_path / "images" / row[column]).touch()
+            (folder := tmp_path / row.get(folder_column, "images")).mkdir(exist_ok=True)
+            (folder / row[column]).touch()
     return tmp_path
 
 
@@ -48,7 +48,8 @@ def test_hyperkvasir(shared_data, tmp_path):
 
 
 def test_gastrovision(shared_data, tmp_path):
-    folder = unpacked(shared_data / "labels/GastroVision_metadata.csv", "Filename", tmp_path)
+    label_file = shared_data / "labels/GastroVision_metadata.csv"
+    folder = unpacked(label_file, "Filename", tmp_path, folder_column="Class")
     stills = public_sets.read_gastrovision(folder)
     counts = Counter(still.label for still in stills)
     assert len(stills) == 8000 - (171 + 17 + 15 + 6)
@@ -57,6 +58,18 @@ def test_gastrovision(shared_data, tmp_path):
     assert [label for label, holds in stomach.items() if holds] == ["upper_tract"]
     assert stomach["esophagus"] is False
     assert "antrum" not in stomach
+    # 27 names are listed under more than one class.
+    assert len({still.path for still in stills}) == len(stills)
+    cecum_folders = {still.path.parent.name for still in stills if still.label == "cecum"}
+    assert cecum_folders == {"Cecum", "Ileocecal valve"}
+
+
+def test_another_class_s_picture_of_the_same_name_is_never_taken(tmp_path):
+    (tmp_path / "labels.csv").write_text("Filename,Class\n3.jpg,Colon polyps\n3.jpg,Cecum\n")
+    (tmp_path / "Colon polyps").mkdir()
+    (tmp_path / "Colon polyps/3.jpg").touch()
+    with pytest.raises(UnusableError, match=r"no picture 3\.jpg in a folder named 'Cecum'"):
+        public_sets.read_gastrovision(tmp_path)
 
 
 def test_gastrohun(shared_data, tmp_path):

@@ -1,6 +1,7 @@
 """Importers for public data sets, each from the folder that it was unpacked into."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -126,9 +127,13 @@ def _stills(
     classes: Mapping[str, _Meaning],
     source: Source,
 ) -> Iterator[Still]:
-    # HyperKvasir has each polyp's mask under the polyp's own name.
-    files = [path for path in files_under(folder, PICTURE_SUFFIXES) if path.parent.name != "masks"]
-    pictures = {path.stem: path for path in files}
+    pictures, classes_listed = defaultdict(list), defaultdict(set)
+    for path in files_under(folder, PICTURE_SUFFIXES):
+        # HyperKvasir has each polyp's mask under the polyp's own name.
+        if path.parent.name != "masks":
+            pictures[path.stem].append(path)
+    for row in rows:
+        classes_listed[Path(row[file_column]).stem].add(slug(row[class_column]))
     for row in rows:
         name, stem = slug(row[class_column]), Path(row[file_column]).stem
         meanings = [each for pattern, each in classes.items() if re.fullmatch(pattern, name)]
@@ -136,10 +141,16 @@ def _stills(
             raise row.error(f"{row[class_column]!r} is not a class of {source.name}")
         if meanings[0] is None:
             continue
-        if stem not in pictures:
-            raise row.error(f"{folder} has no picture {row[file_column]}; is it all unpacked?")
+        # GastroVision gives different pictures one name, so only their folders tell them apart.
+        in_class_folder = [path for path in pictures[stem] if slug(path.parent.name) == name]
+        is_ambiguous = len(classes_listed[stem]) > 1
+        if not (found := in_class_folder or ([] if is_ambiguous else pictures[stem])):
+            where = f" in a folder named {row[class_column]!r}" if is_ambiguous else ""
+            raise row.error(
+                f"{folder} has no picture {row[file_column]}{where}; is it all unpacked?"
+            )
         patient = row["num_patient"] and f"{source.name} {row['num_patient']}"
-        yield Still(pictures[stem], *meanings[0], patient, split_named(row["set_type"]), source)
+        yield Still(found[-1], *meanings[0], patient, split_named(row["set_type"]), source)
 
 
 _REAL_COLON = Source("REAL-Colon", "see its page on figshare")

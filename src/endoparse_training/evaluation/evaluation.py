@@ -1,10 +1,11 @@
 """All the scores of a bundle on a set of annotations, as the JSON beside their page holds them."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from endoparse.models.bundle import Bundle
 from endoparse.record import Record
-from endoparse.timeline.labels import CECUM, UNINFORMATIVE, Kind, Procedure
+from endoparse.timeline.labels import CECUM, UNINFORMATIVE, UPPER_TRACT, Kind, Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Reason
 from endoparse.timeline.tracks import runs_of
@@ -18,6 +19,7 @@ from endoparse_training.evaluation.gate import Results
 from endoparse_training.evaluation.label_scores import PictureScores, score_pictures
 from endoparse_training.evaluation.outcomes import Answers, Outcome
 from endoparse_training.evaluation.segment_scores import SegmentScores, score_segments
+from endoparse_training.scoring import has_both_sides
 
 
 class VideoResult(Record):
@@ -41,6 +43,8 @@ class Evaluation(Record):
     files_left_out: int
     # False where the bundle has no record of its files, so that none could be left out.
     training_files_known: bool
+    # Labels that the data shows and that have no score, each with the reason.
+    unscored_labels: dict[str, str]
     # The encoder alone, at the bundle's thresholds.
     stills: PictureScores | None
     single_frames: PictureScores | None
@@ -77,6 +81,7 @@ def evaluation_of(
         kinds=kinds,
         files_left_out=files_left_out,
         training_files_known=files_known,
+        unscored_labels=_unscored_labels(results, kinds),
         stills=scores(results.stills),
         single_frames=scores(results.frames),
         reports=scores(results.reports),
@@ -85,6 +90,18 @@ def evaluation_of(
         false_cecum_claims=false_cecum_claims(videos) if CECUM in annotated else None,
         videos=tuple(_video_result(each, [k for k in kinds if k in annotated]) for each in videos),
     )
+
+
+def _unscored_labels(results: Results, known: Collection[str]) -> dict[str, str]:
+    answers = list(filter(None, (results.stills, results.frames)))
+    shown = {label for each in answers for label, holds in each.truth.items() if (holds == 1).any()}
+    reasons = {}
+    for label in sorted(shown - {UPPER_TRACT}):
+        if label not in known:
+            reasons[label] = "the bundle has no such label for this procedure"
+        elif not any(has_both_sides(each.targets(label)) for each in answers):
+            reasons[label] = "there is no picture without it to compare with"
+    return reasons
 
 
 def _video_result(outcome: Outcome, labels: list[str]) -> VideoResult:

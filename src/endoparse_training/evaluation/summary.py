@@ -10,6 +10,8 @@ def summary_of(evaluation: Evaluation) -> Iterator[str | list[tuple[str, ...]]]:
     """Each part is a line, or a table whose first row is its headings."""
     if count := evaluation.files_left_out:
         yield f"Left out {count} files of training and validation patients."
+    for label, reason in evaluation.unscored_labels.items():
+        yield f"Not scored: {label}, because {reason}."
     table: list[tuple[str, ...]]
     for title, scores in (("Videos", evaluation.reports), ("Stills", evaluation.stills)):
         if scores:
