@@ -1,6 +1,7 @@
 """Gathering the procedures that a quality figure is over."""
 
 from collections import defaultdict
+from datetime import date, datetime
 from itertools import starmap
 
 import sqlalchemy as sa
@@ -26,17 +27,19 @@ def quality_of(database: Database, wanted: QualityQuery) -> Quality:
         column[wanted.group_by] if wanted.group_by else sa.null(),
         column.facts,
         column.fields["intended_extent"].as_string(),
+        column.fields["patient", "birth_date"].as_string(),
+        column.fields["performed_at"].as_string(),
         DUPLICATE_OF,
     ).where(*is_exam, performed_within(wanted.performed_from, wanted.performed_before))
-    groups: dict[str | None, list[tuple[str | None, str | None]]] = defaultdict(list)
+    groups: dict[str | None, list[list[str | None]]] = defaultdict(list)
     groups |= {} if wanted.group_by else {None: []}
     duplicates = undated = 0
     with database.reading() as connection:
-        for group, facts, extent, duplicate_of in connection.execute(query):
+        for group, *stored, duplicate_of in connection.execute(query):
             if duplicate_of:
                 duplicates += 1
             else:
-                groups[group].append((facts, extent))
+                groups[group].append(stored)
         if wanted.performed_from or wanted.performed_before:
             count = sa.select(sa.func.count()).where(*is_exam)
             undated = connection.scalar(count.where(column.performed_epoch_seconds.is_(None))) or 0
@@ -47,5 +50,10 @@ def quality_of(database: Database, wanted: QualityQuery) -> Quality:
     return Quality(guideline=guideline, rows=rows, undated=undated, duplicates=duplicates)
 
 
-def _exam(facts: str | None, extent: str | None) -> Exam:
-    return Exam(Facts.model_validate_json(facts or "{}"), Extent(extent) if extent else None)
+def _exam(facts: str | None, extent: str | None, born: str | None, performed: str | None) -> Exam:
+    return Exam(
+        Facts.model_validate_json(facts or "{}"),
+        Extent(extent) if extent else None,
+        date.fromisoformat(born) if born else None,
+        datetime.fromisoformat(performed).date() if performed else None,
+    )

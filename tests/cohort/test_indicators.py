@@ -1,5 +1,6 @@
 import csv
 import io
+from datetime import date
 from itertools import product
 from statistics import fmean
 
@@ -92,6 +93,57 @@ def test_mean_withdrawal_is_over_complete_exams_known_to_be_normal():
         == "open"
     )
     assert (found["cecal_intubation"].numerator, found["cecal_intubation"].eligible) == (4, 5)
+
+
+def normal(seconds, born=None, on=None):
+    one = exam(intervention=False, cecum_reached=True, withdrawal_seconds=seconds)
+    return one._replace(birth_date=born, performed_on=on)
+
+
+def test_acg_asge_counts_withdrawal_only_from_the_age_of_45():
+    born = date(1981, 3, 4)
+    exams = [
+        normal(500, born, date(2026, 3, 4)),
+        normal(100, born, date(2026, 3, 3)),
+        normal(100, date(date.today().year - 20, 1, 1)),
+        # These three may or may not count.
+        normal(600, born),
+        normal(600, None, date(2026, 3, 4)),
+        normal(600, born, date(1970, 8, 23)),
+    ]
+
+    found = by_name(Procedure.COLONOSCOPY, exams, Guideline.ACG_ASGE_2024)["withdrawal_seconds"]
+
+    assert (found.value, found.measured, found.eligible, found.verdict) == (500, 1, 4, "met")
+    assert by_name(Procedure.COLONOSCOPY, exams)["withdrawal_seconds"].measured == 6
+
+
+@pytest.mark.parametrize("seconds", [100, 900])
+def test_with_nothing_measured_the_verdict_is_open(seconds):
+    unstated = exam(cecum_reached=True, withdrawal_seconds=seconds)
+
+    found = by_name(Procedure.COLONOSCOPY, [unstated])["withdrawal_seconds"]
+
+    assert (found.value, found.verdict) == (None, "open")
+
+
+@pytest.mark.parametrize(
+    ("times", "verdict"), [((359.6,), "not_met"), ((350.0, 367.8, 361.4, 360.8), "met")]
+)
+def test_a_mean_is_judged_as_it_is_and_not_as_it_rounds(times, verdict):
+    found = by_name(Procedure.COLONOSCOPY, list(map(normal, times)))
+
+    assert found["withdrawal_seconds"].verdict == verdict
+
+
+def test_esge_s_seven_minutes_apply_to_each_egd():
+    exams = [exam(procedure_seconds=seconds) for seconds in [240] * 7 + [420, 900, 1380]]
+
+    found = by_name(Procedure.EGD, exams)
+
+    share, average = found["procedure_of_7_minutes"], found["procedure_seconds"]
+    assert (share.value, share.target, share.verdict) == (0.3, 0.9, "not_met")
+    assert (average.value, average.verdict) == (438, None)
 
 
 def test_the_upper_gi_tables():

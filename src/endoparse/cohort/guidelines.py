@@ -4,6 +4,7 @@ They come from abstracts and society summaries, not from the full texts.
 """
 
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Guideline(StrEnum):
@@ -12,18 +13,39 @@ class Guideline(StrEnum):
     UK_2016 = "uk_2016"
 
 
-# By indicator: the least that meets the guideline.
+class Target(NamedTuple):
+    # The least that meets the guideline.
+    least: float
+    # The guideline counts only patients of this age and over.
+    min_age_years: int = 0
+    # Shown beside the target.
+    note: str | None = None
+
+
+# ESGE asks for this in each upper-GI exam, so the indicator is a rate and not a mean.
+MIN_EGD_SECONDS = 7 * 60
+
+# By indicator.
 TARGETS = {
-    Guideline.ACG_ASGE_2024: {"cecal_intubation": 0.95, "withdrawal_seconds": 8 * 60},
+    Guideline.ACG_ASGE_2024: {
+        "cecal_intubation": Target(0.95),
+        "withdrawal_seconds": Target(
+            8 * 60,
+            min_age_years=45,
+            note="For ages 45 and over. An exam needs its date and a date of birth to be measured.",
+        ),
+    },
     # Colonoscopy from 2017, and upper GI from 2025.
     Guideline.ESGE: {
-        "cecal_intubation": 0.9,
-        "withdrawal_seconds": 6 * 60,
-        "procedure_seconds": 7 * 60,
+        "cecal_intubation": Target(0.9),
+        "withdrawal_seconds": Target(6 * 60),
+        "procedure_of_7_minutes": Target(
+            0.9, note="The target of 90% has not been checked against the guideline's text."
+        ),
     },
     Guideline.UK_2016: {
-        "cecal_intubation": 0.9,
-        "withdrawal_seconds": 6 * 60,
-        "rectal_retroflexion": 0.9,
+        "cecal_intubation": Target(0.9),
+        "withdrawal_seconds": Target(6 * 60),
+        "rectal_retroflexion": Target(0.9),
     },
 }

@@ -6,17 +6,20 @@ from enum import StrEnum
 from statistics import fmean, stdev
 from typing import NamedTuple
 
+from endoparse.cohort.guidelines import Target
 from endoparse.record import Record
 
 _Z_95 = 1.959964
 # Student's t for a two-sided 95% interval, by degrees of freedom from 1.
 _T_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
+# A sum of floats can leave a mean that equals its target a little short of it.
+_ROUNDING_ERROR = 1e-9
 
 
 class Verdict(StrEnum):
     MET = "met"
     NOT_MET = "not_met"
-    # The unmeasured exams could change it.
+    # The unmeasured exams could change it, or no exam was measured.
     OPEN = "open"
 
 
@@ -31,8 +34,9 @@ class Indicator(Record):
     title: str
     # "share" or "seconds".
     unit: str
-    # Exams that count, or that may count; and those of them that have a value.
+    # Exams that the indicator may apply to.
     eligible: int
+    # Those that it is known to apply to, and whose value is known.
     measured: int
     numerator: int | None
     # Over the measured exams, with its 95% interval.
@@ -42,16 +46,24 @@ class Indicator(Record):
     bounds: Range | None
     target: float | None = None
     verdict: Verdict | None = None
+    # What a reader should know about the target.
+    note: str | None = None
 
-    def against(self, target: float | None) -> "Indicator":
-        verdict = None
-        if target is not None and self.bounds:
-            low, high = self.bounds.low, self.bounds.high
-            is_short = high is not None and high < target
-            verdict = (
-                Verdict.MET if low >= target else Verdict.NOT_MET if is_short else Verdict.OPEN
-            )
-        return self.model_copy(update={"target": target, "verdict": verdict})
+    def against(self, target: Target) -> "Indicator":
+        verdict = self._verdict(target.least - _ROUNDING_ERROR)
+        judged = {"target": target.least, "verdict": verdict, "note": target.note}
+        return self.model_copy(update=judged)
+
+    def _verdict(self, least: float) -> Verdict | None:
+        if not self.bounds:
+            return None
+        # The bounds of a mean assume that some exam counts, which is then not known.
+        if not self.measured:
+            return Verdict.OPEN
+        if self.bounds.low >= least:
+            return Verdict.MET
+        is_short = self.bounds.high is not None and self.bounds.high < least
+        return Verdict.NOT_MET if is_short else Verdict.OPEN
 
 
 class Reading(NamedTuple):

@@ -1,23 +1,46 @@
 """Which exams count toward which indicator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import NamedTuple
 
 from endoparse.cohort.facts import Facts
-from endoparse.cohort.guidelines import TARGETS, Guideline
+from endoparse.cohort.guidelines import MIN_EGD_SECONDS, TARGETS, Guideline, Target
 from endoparse.cohort.indicator import Indicator, Reading, mean, rate
 from endoparse.context import Extent
 from endoparse.timeline.labels import SITES, Procedure, title_of
+
+_MAX_AGE_YEARS = 130
 
 
 class Exam(NamedTuple):
     # Empty for an exam that has no report.
     facts: Facts
     intended_extent: Extent | None = None
+    birth_date: date | None = None
+    performed_on: date | None = None
 
     def answer(self, name: str) -> bool | None:
         value = self.facts.values.get(name)
         return None if value is None else bool(value)
+
+    def reaches(self, name: str, least: float) -> bool | None:
+        value = self.facts.values.get(name)
+        return None if value is None else value >= least
+
+    def is_of_age(self, min_years: int) -> bool | None:
+        """Whether the patient was at least this old on the day of the exam."""
+        if not min_years:
+            return True
+        if not (born := self.birth_date):
+            return None
+        day = self.performed_on or date.today()
+        years = day.year - born.year - ((day.month, day.day) < (born.month, born.day))
+        # A stored date may be impossible, and then says nothing of the age.
+        if not 0 <= years <= _MAX_AGE_YEARS:
+            return None
+        # Someone who is too young today was too young at an undated exam.
+        return years >= min_years if self.performed_on or years < min_years else None
 
     def reading(self, name: str, *conditions: bool | None) -> list[Reading]:
         """No reading if a condition fails, and a doubtful one if a condition is unknown."""
@@ -29,11 +52,14 @@ class Exam(NamedTuple):
 def indicators_of(
     procedure: Procedure, exams: Sequence[Exam], guideline: Guideline
 ) -> tuple[Indicator, ...]:
-    found = _colonoscopy(exams) if procedure is Procedure.COLONOSCOPY else _egd(exams)
-    return tuple(each.against(TARGETS[guideline].get(each.name)) for each in found)
+    targets = TARGETS[guideline]
+    found = _colonoscopy(exams, targets) if procedure is Procedure.COLONOSCOPY else _egd(exams)
+    return tuple(
+        each.against(targets[each.name]) if each.name in targets else each for each in found
+    )
 
 
-def _colonoscopy(exams: Sequence[Exam]) -> list[Indicator]:
+def _colonoscopy(exams: Sequence[Exam], targets: Mapping[str, Target]) -> list[Indicator]:
     # A sigmoidoscopy is not a failed colonoscopy.
     full = [exam for exam in exams if exam.intended_extent is not Extent.SIGMOID]
     normal = [
@@ -43,6 +69,7 @@ def _colonoscopy(exams: Sequence[Exam]) -> list[Indicator]:
             "withdrawal_seconds",
             exam.answer("cecum_reached"),
             _opposite(exam.facts.had_intervention),
+            exam.is_of_age(targets["withdrawal_seconds"].min_age_years),
         )
     ]
     retroflexions = [exam.answer("rectal_retroflexion_seen") for exam in full]
@@ -55,7 +82,7 @@ def _colonoscopy(exams: Sequence[Exam]) -> list[Indicator]:
 
 
 def _egd(exams: Sequence[Exam]) -> list[Indicator]:
-    """The GL-Net paper's Tables 4, 6, 3 and 5, in that order."""
+    """ESGE's indicator, and then the GL-Net paper's Tables 4, 6, 3 and 5."""
 
     def readings(name: str) -> list[Reading]:
         return [reading for exam in exams for reading in exam.reading(name)]
@@ -66,7 +93,9 @@ def _egd(exams: Sequence[Exam]) -> list[Indicator]:
         for exam, is_complete in zip(exams, complete, strict=True)
         for reading in exam.reading("procedure_seconds", is_complete)
     ]
+    long_enough = [exam.reaches("procedure_seconds", MIN_EGD_SECONDS) for exam in exams]
     return [
+        rate("procedure_of_7_minutes", "Exams of at least 7 minutes", long_enough),
         mean("site_coverage", "Mean site coverage", readings("site_coverage"), "share"),
         rate("every_site_seen", "Every site seen", complete),
         mean("procedure_seconds", "Mean procedure time", readings("procedure_seconds")),

@@ -48,7 +48,7 @@ def as_csv(rows: Sequence[Row]) -> bytes:
     counts = ("unit", "eligible", "measured", "numerator")
     ranges = ("interval_low", "interval_high", "lowest_possible", "highest_possible")
     writer.writerow(
-        ("group", "review", "indicator", *counts, "value", *ranges, "target", "verdict")
+        ("group", "review", "indicator", *counts, "value", *ranges, "target", "verdict", "note")
     )
     for row in rows:
         for each in row.indicators:
@@ -59,6 +59,7 @@ def as_csv(rows: Sequence[Row]) -> bytes:
                     *(getattr(each, name) for name in counts),
                     *(None if number is None else round(number, 4) for number in numbers),
                     each.verdict,
+                    each.note,
                 )
             )
     return file.getvalue().encode("utf-8-sig")

@@ -88,11 +88,14 @@ class Quality(_message.Message):
     ROWS_FIELD_NUMBER: _builtins.int
     UNDATED_FIELD_NUMBER: _builtins.int
     DUPLICATES_FIELD_NUMBER: _builtins.int
+    EXCLUDED_FIELD_NUMBER: _builtins.int
     guideline: _builtins.str
     undated: _builtins.int
     """Left out of a date range, because they have no `performed_at`."""
     duplicates: _builtins.int
     """Left out, because their recording has been counted already."""
+    excluded: _builtins.int
+    """Left out, because a reviewer has excluded them."""
     @_builtins.property
     def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___QualityRow]: ...
     def __init__(
@@ -102,10 +105,11 @@ class Quality(_message.Message):
         rows: _abc.Iterable[Global___QualityRow] | None = ...,
         undated: _builtins.int = ...,
         duplicates: _builtins.int = ...,
+        excluded: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duplicates", b"duplicates", "guideline", b"guideline", "rows", b"rows", "undated", b"undated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duplicates", b"duplicates", "excluded", b"excluded", "guideline", b"guideline", "rows", b"rows", "undated", b"undated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -163,19 +167,23 @@ class Indicator(_message.Message):
     BOUNDS_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     VERDICT_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     title: _builtins.str
     unit: _builtins.str
     """"share" or "seconds"."""
     eligible: _builtins.int
-    """Exams that count, or that may count; and those of them that have a value."""
+    """Exams that the indicator may apply to."""
     measured: _builtins.int
+    """Those that it is known to apply to, and whose value is known."""
     numerator: _builtins.int
     value: _builtins.float
     """Over the measured exams, with its 95% interval."""
     target: _builtins.float
     verdict: _builtins.str
-    """"met", "not_met", or "open" while the unmeasured exams could change it."""
+    """"met", "not_met", or "open" while the unmeasured exams could change it or none is measured."""
+    note: _builtins.str
+    """What a reader should know about the target."""
     @_builtins.property
     def interval(self) -> Global___Range: ...
     @_builtins.property
@@ -196,11 +204,14 @@ class Indicator(_message.Message):
         bounds: Global___Range | None = ...,
         target: _builtins.float | None = ...,
         verdict: _builtins.str | None = ...,
+        note: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_numerator", b"_numerator", "_target", b"_target", "_value", b"_value", "_verdict", b"_verdict", "bounds", b"bounds", "interval", b"interval", "numerator", b"numerator", "target", b"target", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "_numerator", b"_numerator", "_target", b"_target", "_value", b"_value", "_verdict", b"_verdict", "bounds", b"bounds", "interval", b"interval", "note", b"note", "numerator", b"numerator", "target", b"target", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_numerator", b"_numerator", "_target", b"_target", "_value", b"_value", "_verdict", b"_verdict", "bounds", b"bounds", "eligible", b"eligible", "interval", b"interval", "measured", b"measured", "name", b"name", "numerator", b"numerator", "target", b"target", "title", b"title", "unit", b"unit", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "_numerator", b"_numerator", "_target", b"_target", "_value", b"_value", "_verdict", b"_verdict", "bounds", b"bounds", "eligible", b"eligible", "interval", b"interval", "measured", b"measured", "name", b"name", "note", b"note", "numerator", b"numerator", "target", b"target", "title", b"title", "unit", b"unit", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__note: _TypeAlias = _typing.Literal["note"]  # noqa: Y015
+    _WhichOneofArgType__note: _TypeAlias = _typing.Literal["_note", b"_note"]  # noqa: Y015
     _WhichOneofReturnType__numerator: _TypeAlias = _typing.Literal["numerator"]  # noqa: Y015
     _WhichOneofArgType__numerator: _TypeAlias = _typing.Literal["_numerator", b"_numerator"]  # noqa: Y015
     _WhichOneofReturnType__target: _TypeAlias = _typing.Literal["target"]  # noqa: Y015
@@ -209,6 +220,8 @@ class Indicator(_message.Message):
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
     _WhichOneofReturnType__verdict: _TypeAlias = _typing.Literal["verdict"]  # noqa: Y015
     _WhichOneofArgType__verdict: _TypeAlias = _typing.Literal["_verdict", b"_verdict"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__note) -> _WhichOneofReturnType__note | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__numerator) -> _WhichOneofReturnType__numerator | None: ...
     @_typing.overload
