@@ -15,18 +15,17 @@ from numpy.typing import NDArray
 
 from endoparse.errors import RefusedError
 from endoparse.settings import Settings
-from endoparse.video.container import open_video
-from endoparse.video.packets import Clock
+from endoparse.video.frame_times import frame_starts_seconds
 from endoparse.video.recording import Recording, open_recording
 from endoparse.video.sampler import Sample, SamplerState, take_sample
 from endoparse.video.sampling import Sampling
-from endoparse.video.source import Source
 from endoparse.video.stills import read_still
 from endoparse_training.errors import UnusableError
 
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv"),
-    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".mxf", ".flv", ".dv", ".gif", ".dcm"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".m1v", ".m2v"),
+    *(".mxf", ".flv", ".dv", ".gif", ".dcm"),
 )
 _FINGERPRINT_BYTES = 2**20
 
@@ -85,14 +84,8 @@ class VideoFile:
     @cached_property
     def frame_seconds(self) -> NDArray[np.float64]:
         """When each frame starts, by its timestamp, and then when the last one ends."""
-        settings = self.recording.settings
-        clock, source = Clock(settings), Source.joined(self.recording.pieces[0])
-        with naming(self.path), open_video(source, settings) as (container, stream):
-            packets = clock.packets(source, container, stream)
-            times = [each.at_seconds for each in packets if not each.packet.is_discard]
-        stamped = [index for index, at_seconds in enumerate(times) if at_seconds is not None]
-        known = sorted(at_seconds for at_seconds in times if at_seconds is not None)
-        return np.interp(range(len(times) + 1), [*stamped, len(times)], [*known, clock.end_seconds])
+        with naming(self.path):
+            return frame_starts_seconds(self.recording)
 
     def samples(self, rate_hz: float, side_px: int, first_index: int = 0) -> Iterator[Sample]:
         """Exactly those that `analyze` takes."""
