@@ -14,12 +14,10 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.redaction import overlays
 from endoparse.redaction.mp4 import Encoding, write_mp4
 from endoparse.redaction.plan import Cut, Plan
-from endoparse.video.container import open_video
-from endoparse.video.packets import frame_seconds
+from endoparse.video.frame_times import frame_period_seconds
 from endoparse.video.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
 from endoparse.video.recording import Recording
 from endoparse.video.screen import Box, Screen
-from endoparse.video.source import Source
 
 _RESEARCH = Encoding(max_height_px=2160, max_rate_hz=60, preset="veryfast", crf=18)
 _REVIEW = Encoding(max_height_px=720, max_rate_hz=30, preset="superfast", crf=26)
@@ -99,8 +97,7 @@ def _frames_in(plan: Plan, rate_hz: Fraction) -> int:
 
 def _rate_hz(recording: Recording, encoding: Encoding) -> Fraction:
     """The recording's own rate, or the largest whole fraction of it that is allowed."""
-    with open_video(Source.joined(recording.pieces[0]), recording.settings) as (_, stream):
-        rate_hz = Fraction(1 / frame_seconds(stream)).limit_denominator(1001)
+    rate_hz = Fraction(1 / frame_period_seconds(recording)).limit_denominator(1001)
     return max(rate_hz / math.ceil(rate_hz / encoding.max_rate_hz), Fraction(overlays.RATE_HZ))
 
 
