@@ -19,6 +19,8 @@ METHODS: dict[str, MethodDescriptor] = {m.name: m for service in SERVICES for m 
 _METHODS_BY_ROLE = {
     Role.SUBMIT: (
         "CreateProcedure",
+        "CancelProcedure",
+        "AddRecordedContext",
         "UploadRecording",
         "GetRecording",
         "StreamFrames",
@@ -40,8 +42,11 @@ _METHODS_BY_ROLE = {
         "EditReport",
         "SignReport",
         "PreviewReport",
+        "DiscardDraft",
         "ReanalyzeProcedure",
         "UpdateContext",
+        "ExcludeProcedure",
+        "IncludeProcedure",
         "SplitProcedure",
         "GetClip",
         "GetRedactedVideo",

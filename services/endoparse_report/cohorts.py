@@ -12,7 +12,8 @@ from endoparse.cohort.indicators import Exam
 from endoparse.cohort.table import rows_of
 from endoparse.context import Extent
 from endoparse_api.resources import Quality, QualityQuery
-from endoparse_report.procedures import DUPLICATE_OF, performed_within
+from endoparse_report.counting import DUPLICATE_OF, IS_EXAM
+from endoparse_report.procedures import performed_within
 from endoparse_report.tables import procedures
 from endoparse_runtime.database import Database
 
@@ -21,7 +22,7 @@ def quality_of(database: Database, wanted: QualityQuery) -> Quality:
     """An exam that failed, or is still being analysed, counts as one that was not measured."""
     column = procedures.c
     exact = wanted.model_dump(include={"procedure", "unit", "endoscopist"}, exclude_none=True)
-    is_exam = [column.run_number > 0, ~column.is_split]
+    is_exam = [IS_EXAM]
     is_exam += [column[name] == value for name, value in exact.items()]
     query = sa.select(
         column[wanted.group_by] if wanted.group_by else sa.null(),

@@ -1,6 +1,7 @@
 """Live findings: storing them as they come, and giving them out from any point."""
 
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 
 import sqlalchemy as sa
@@ -49,6 +50,7 @@ class Events:
                         "findings": newest.latest.SerializeToString(),
                         "findings_at_ms": _ms(newest.latest),
                         "progress": to_record(newest.progress, Progress).model_dump(),
+                        "progressed_epoch_seconds": time.time(),
                     }
                 )
             if changes:

@@ -7,12 +7,16 @@ from endoparse_report.chores import Chores
 from endoparse_report.delays import Delays
 from endoparse_report.delivery.destinations import DeliverySettings
 from endoparse_report.delivery.outbox import Outbox
+from endoparse_report.erasure import Erasure
 from endoparse_report.events import Events
+from endoparse_report.exclusions import Exclusions
 from endoparse_report.keys import KeyStore
 from endoparse_report.lookout import Lookout
+from endoparse_report.matching import Matching
 from endoparse_report.media import Media
 from endoparse_report.procedures import Procedures
 from endoparse_report.runs import Runs
+from endoparse_report.splitting import Splitting
 from endoparse_runtime.surroundings import Surroundings
 
 
@@ -28,8 +32,12 @@ class Parts:
         self.lookout = Lookout(self.database, around.lifetime)
         self.events = Events(self.database, self.lookout)
         self.delivery_settings = DeliverySettings()
-        self.outbox = outbox = Outbox(self.delivery_settings.destinations)
+        outbox = Outbox(self.delivery_settings.destinations)
         self.authoring = Authoring(self.procedures, outbox, temporal, settings.max_outside_seconds)
+        self.matching = Matching(self.procedures, outbox)
+        self.splitting = Splitting(self.procedures, self.runs, outbox)
+        self.exclusions = Exclusions(self.procedures, outbox)
+        self.erasure = Erasure(self.procedures, outbox)
         self.media = Media(self.database, ingest, temporal)
         # Made now, so that a mistake in the site's codes stops the start and not an export.
         self.export_options = Options()

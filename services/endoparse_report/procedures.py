@@ -1,47 +1,25 @@
-"""Creating, finding and erasing procedures."""
+"""A procedure's row: creating it, reading it, and changing it under its lock."""
 
 import hashlib
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from endoparse.context import Context
+from endoparse.context import Context, Patient, check_new_dates
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import (
-    Match,
-    NewProcedure,
-    Procedure,
-    ProcedurePage,
-    ProcedureSearch,
-    State,
-)
-from endoparse_report import audit, chores
-from endoparse_report.paging import page_of
+from endoparse_api.resources import Match, NewProcedure, State
+from endoparse_report import audit
+from endoparse_report.folding import folded_columns
 from endoparse_report.tables import procedures, tombstones
 from endoparse_runtime.database import Database
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.ids import checked_id
 from endoparse_runtime.tombstones import is_erased
-
-
-def _duplicate_of() -> sa.Label[str]:
-    """Worked out at each read, so that when an original is erased its duplicate counts again."""
-    this, other = procedures.c, procedures.alias("other").c
-    middle_seconds = (this.start_seconds + this.end_seconds) / 2
-    original = sa.select(other.id).where(
-        other.recording_sha256 == this.recording_sha256,
-        other.sequence < this.sequence,
-        middle_seconds.between(other.start_seconds, other.end_seconds),
-    )
-    return original.order_by(other.sequence).limit(1).scalar_subquery().label("duplicate_of")
-
-
-DUPLICATE_OF = _duplicate_of()
 
 
 class Procedures:
@@ -53,19 +31,34 @@ class Procedures:
             return row_of(connection, procedure_id)
 
     @contextmanager
-    def changing(self, procedure_id: str) -> Iterator[tuple[sa.Connection, sa.Row[Any]]]:
-        """A transaction under the procedure's lock, and the procedure's row."""
-        with self.database.writing(checked_id(procedure_id)) as connection:
-            yield connection, row_of(connection, procedure_id)
+    def changing(
+        self, procedure_id: str, recording_sha256: str | None = None, *, is_erasure: bool = False
+    ) -> Iterator[tuple[sa.Connection, sa.Row[Any]]]:
+        """A transaction under the procedure's lock, and the procedure's row.
 
-    def create(self, new: NewProcedure, idempotency_key: str | None, actor: str) -> Procedure:
+        A change to one copy of a recording decides what is sent of the others, so the recording is
+        locked too. Give `recording_sha256` if the transaction is going to store it.
+        """
+        transaction = self.database.erasing if is_erasure else self.database.writing
+        while True:
+            seen = self.row(procedure_id)
+            locks = filter(None, (seen.id, seen.recording_sha256 or recording_sha256))
+            with transaction(*locks) as connection:
+                row = row_of(connection, procedure_id)
+                if row.recording_sha256 == seen.recording_sha256:
+                    yield connection, row
+                    return
+
+    def create(self, new: NewProcedure, idempotency_key: str | None, actor: str) -> str:
+        """Gives the procedure's id."""
+        check_new_dates(new)
         procedure_id = str(new.id or uuid.uuid4())
         # One caller's key must not fetch another's procedure.
-        key = _sha256(f"{actor}\n{idempotency_key}") if idempotency_key else None
-        digest = _sha256(new.model_dump_json(exclude_defaults=True))
+        key = digest_of(actor, idempotency_key) if idempotency_key else None
+        digest = digest_of(new.model_dump_json(exclude_defaults=True))
         with self.database.writing(key or procedure_id) as connection:
             if key and (earlier_id := _made_earlier(connection, key, digest)):
-                return _resource(row_of(connection, earlier_id))
+                return earlier_id
             taken = ApiError(ErrorReason.ALREADY_EXISTS, "a procedure has, or once had, this id")
             try:
                 insert(connection, procedure_id, new, request_key=key, request_digest=digest)
@@ -74,41 +67,7 @@ class Procedures:
             if is_erased(connection, tombstones, procedure_id):
                 raise taken
             audit.record(connection, actor, audit.Action.CREATE, procedure_id)
-            return _resource(row_of(connection, procedure_id))
-
-    def get(self, procedure_id: str, actor: str) -> Procedure:
-        query = sa.select(procedures, DUPLICATE_OF).where(
-            procedures.c.id == checked_id(procedure_id)
-        )
-        with self.database.reading() as connection:
-            row = connection.execute(query).first()
-        if row is None:
-            raise no_such_procedure()
-        audit.record_access(self.database, actor, audit.Action.READ, row.id)
-        return _resource(row, row.duplicate_of)
-
-    def search(self, wanted: ProcedureSearch, actor: str) -> ProcedurePage:
-        query = sa.select(procedures, DUPLICATE_OF).where(*_conditions(wanted))
-        with self.database.reading() as connection:
-            rows, token = page_of(connection, query, procedures.c.sequence, wanted)
-        audit.record_access(self.database, actor, audit.Action.LIST, *(row.id for row in rows))
-        found = tuple(_resource(row, row.duplicate_of) for row in rows)
-        return ProcedurePage(procedures=found, next_page_token=token)
-
-    def erase(self, procedure_id: str, actor: str) -> None:
-        """Erasing it again is no error. The other owners are told through chores."""
-        procedure_id = checked_id(procedure_id)
-        with self.database.writing(procedure_id) as connection:
-            if is_erased(connection, tombstones, procedure_id):
-                return
-            row = row_of(connection, procedure_id)
-            connection.execute(procedures.delete().where(procedures.c.id == row.id))
-            connection.execute(
-                tombstones.insert(), {"procedure_id": row.id, "request_key": row.request_key}
-            )
-            chores.add_erasure(connection, row.id)
-            audit.record(connection, actor, audit.Action.ERASE, row.id)
-        self.database.scrub()
+        return procedure_id
 
 
 def row_of(connection: sa.Connection, procedure_id: str) -> sa.Row[Any]:
@@ -138,30 +97,50 @@ def require_unsplit(row: sa.Row[Any]) -> None:
         raise ApiError(ErrorReason.WRONG_STATE, "the procedure has been split; turn to its exams")
 
 
+def require_included(row: sa.Row[Any]) -> None:
+    if row.exclusion:
+        message = "the procedure has been excluded; include it again first"
+        raise ApiError(ErrorReason.WRONG_STATE, message)
+
+
 def fields_of(row: sa.Row[Any]) -> NewProcedure:
     return NewProcedure.model_validate(row.fields)
 
 
 def context_of(row: sa.Row[Any]) -> Context:
-    return Context.model_validate(
-        {k: v for k, v in row.fields.items() if k in Context.model_fields}
-    )
+    return context_in(row.fields)
 
 
-def context_etag(row: sa.Row[Any]) -> str:
-    return f"c{row.context_number}"
+def context_in(fields: Mapping[str, Any]) -> Context:
+    return Context.model_validate({k: v for k, v in fields.items() if k in Context.model_fields})
+
+
+def is_same_patient(one: Context, other: Context) -> bool:
+    """Whether a receiver would file the two in the same patient's record."""
+    first, second = one.patient or Patient(), other.patient or Patient()
+    return (first.authority, first.id) == (second.authority, second.id)
+
+
+def is_same_context(one: Context, other: Context) -> bool:
+    """Unlike `==`, this tells one moment in two time zones apart, as a report does."""
+    return one.model_dump_json() == other.model_dump_json()
+
+
+def stored_fields(fields: NewProcedure) -> dict[str, Any]:
+    return fields.model_dump(mode="json", exclude={"id"}, exclude_defaults=True)
 
 
 def searchable(fields: NewProcedure) -> dict[str, object]:
-    """The columns that hold the fields."""
-    family_name = fields.patient and fields.patient.family_name
+    """The columns that hold the fields, with no conflict."""
+    stored = stored_fields(fields)
     return {
-        "fields": fields.model_dump(mode="json", exclude={"id"}, exclude_defaults=True),
+        "fields": stored,
         "patient_id": fields.patient_id,
-        "folded_family_name": family_name and family_name.casefold(),
         "match": Match.MATCHED if fields.patient_id else Match.NO_PATIENT_ID,
         "recorded_contexts": [],
+        "conflicts_with": None,
         "performed_epoch_seconds": fields.performed_at and fields.performed_at.timestamp(),
+        **folded_columns(stored),
         **fields.model_dump(include={"procedure", "order_id", "unit", "endoscopist"}),
     }
 
@@ -174,17 +153,8 @@ def performed_within(start: datetime | None, end: datetime | None) -> sa.ColumnE
     )
 
 
-def _conditions(wanted: ProcedureSearch) -> Iterator[sa.ColumnElement[bool]]:
-    column = procedures.c
-    exact = wanted.model_dump(include=set(column.keys()), exclude_none=True)
-    yield from (column[name] == value for name, value in exact.items())
-    yield performed_within(wanted.performed_from, wanted.performed_before)
-    if wanted.is_matched is not None:
-        is_waiting = column["match"].in_([Match.NO_PATIENT_ID, Match.CONFLICT]) & ~column.is_split
-        yield column["match"] == Match.MATCHED if wanted.is_matched else is_waiting
-    if text := wanted.text:
-        by_name = column.folded_family_name.startswith(text.casefold(), autoescape=True)
-        yield (column.patient_id == text) | (column.order_id == text) | by_name
+def digest_of(*lines: str) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
 def _made_earlier(connection: sa.Connection, key: str, digest: str) -> str | None:
@@ -196,16 +166,3 @@ def _made_earlier(connection: sa.Connection, key: str, digest: str) -> str | Non
         message = "the procedure that this idempotency key made has been erased"
         raise ApiError(ErrorReason.ALREADY_EXISTS, message)
     return row.id if row else None
-
-
-def _resource(row: sa.Row[Any], duplicate_of: str | None = None) -> Procedure:
-    known = {
-        "created_at": row.created_epoch_seconds,
-        "duplicate_of": duplicate_of,
-        "context_etag": context_etag(row),
-    }
-    return Procedure.model_validate(row._asdict() | row.fields | known)
-
-
-def _sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

@@ -5,7 +5,7 @@ from endoparse_api.resources import State
 from endoparse_report import audit, chores
 from endoparse_report.media import Media
 from endoparse_report.procedures import Procedures, update
-from endoparse_report.revisions import revision_of
+from endoparse_report.revisions import revision_of, revisions_of
 from endoparse_report.tables import procedures as table
 
 
@@ -17,7 +17,7 @@ def expire_oldest(procedures: Procedures, media: Media, cutoff_epoch_seconds: fl
         seen = connection.execute(due.order_by(since).limit(1)).first()
         if seen is None:
             return False
-        numbers = range(1, (seen.latest_revision or 0) + 1)
+        numbers = [each.number for each in revisions_of(connection, seen)]
         reports = [revision_of(connection, seen, number).report for number in numbers]
     try:
         # Ingest keeps a picture once it has cut it.

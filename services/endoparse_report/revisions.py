@@ -7,17 +7,29 @@ import sqlalchemy as sa
 
 from endoparse.cohort.facts import Facts
 from endoparse.context import Context
-from endoparse.export.document import Document
+from endoparse.dates import local
+from endoparse.export.document import Document, WhyWithdrawn
 from endoparse.models.bundle import served_name
 from endoparse.report import Report, Status
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Origin, Revision
+from endoparse_api.resources import KEPT_STATEMENTS, Origin, Revision, Standing
 from endoparse_api.v1.media_pb2 import ListPicturesRequest
 from endoparse_api.v1.procedures_pb2 import ExportReportRequest, GetReportRequest
 from endoparse_report.audit import Action, record_access
-from endoparse_report.procedures import row_of, update
+from endoparse_report.etags import etag_of, revision_etag
+from endoparse_report.procedures import (
+    context_in,
+    context_of,
+    fields_of,
+    is_same_patient,
+    row_of,
+    stored_fields,
+    update,
+)
 from endoparse_report.tables import revisions
 from endoparse_runtime.database import Database
+
+_WITHOUT_REPORT = sa.select(*(column for column in revisions.c if column.name != "report"))
 
 
 class StoredRevision(NamedTuple):
@@ -25,42 +37,54 @@ class StoredRevision(NamedTuple):
     run_number: int
     # As it was written. A later release would add fields if it wrote the report again.
     report_json: str
+    # The context that it was signed with. If it is not signed, the procedure's present one.
+    context: Context
 
     @property
     def report(self) -> Report:
         return Report.model_validate_json(self.report_json)
 
-    def document(
-        self,
-        procedure_id: str,
-        context: Context,
-        context_number: int,
-        *,
-        is_withdrawn: bool = False,
-    ) -> Document:
-        is_signature = self.revision.origin is Origin.SIGNATURE
+    def as_issued(self, procedure: sa.Row[Any]) -> Document:
+        """The document as it read while this revision was the procedure's report."""
+        revision = self.revision
+        is_correction = revision.origin is Origin.CONTEXT and revision.signed_by
         return Document(
             report=self.report,
-            context=context,
-            context_number=context_number,
-            procedure_id=procedure_id,
-            revision=self.revision.number,
-            issued_at=self.revision.created_at.replace(microsecond=0),
-            signed_by=self.revision.author if is_signature else None,
-            is_withdrawn=is_withdrawn,
+            context=self.context,
+            context_number=procedure.context_number + procedure.reissue_number,
+            procedure_id=procedure.id,
+            revision=revision.number,
+            issued_at=local(revision.created_at.replace(microsecond=0)),
+            signed_by=revision.signed_by,
+            corrected_by=revision.author if is_correction else None,
         )
+
+    def as_it_stands(self, procedure: sa.Row[Any]) -> Document:
+        """The document for a download, which says so if the revision no longer stands."""
+        document = self.as_issued(procedure)
+        if why := why_withdrawn(procedure, self.context):
+            return document.withdrawn(why)
+        if self.revision.standing in (Standing.SUPERSEDED, Standing.DISCARDED):
+            return document.model_copy(update={"superseded_by": procedure.report_revision})
+        return document
 
 
 def add_revision(
     connection: sa.Connection,
-    procedure: sa.Row[Any],
+    procedure_id: str,
     report: Report,
     run_number: int,
     origin: Origin,
     author: str | None,
-) -> Revision:
-    """The caller holds the procedure's lock."""
-    number = (procedure.latest_revision or 0) + 1
+    *,
+    signed_by: str | None = None,
+    request_key: str | None = None,
+) -> int:
+    """Gives the new revision's number. The caller holds the procedure's lock."""
+    procedure = row_of(connection, procedure_id)
+    # The number of a discarded draft is not used again, or its etag would become valid again.
+    highest = sa.select(sa.func.max(revisions.c.number)).filter_by(procedure_id=procedure.id)
+    number = (connection.scalar(highest) or 0) + 1
     row = {
         "procedure_id": procedure.id,
         "number": number,
@@ -71,24 +95,76 @@ def add_revision(
         "created_epoch_seconds": time.time(),
         "model": served_name(report.model.name, report.model.digest),
         "report": report.model_dump_json(),
+        "signed_by": signed_by,
+        "signed_fields": procedure.fields if signed_by else None,
+        "request_key": request_key,
     }
     connection.execute(revisions.insert(), row)
-    update(connection, procedure.id, latest_revision=number)
-    # Only a signature displaces a signed report.
-    if report.status is not Status.PRELIMINARY or not is_signed(procedure):
-        facts = Facts.of(report).model_dump_json()
+    update(
+        connection,
+        procedure.id,
+        latest_revision=number,
+        revised_context_number=procedure.context_number,
+    )
+    is_draft = is_signed(procedure) and not signed_by and origin is not Origin.WITHDRAWAL
+    if not is_draft:
+        stated = report.statements.model_dump(include=set(KEPT_STATEMENTS))
         update(
             connection,
             procedure.id,
             report_revision=number,
             report_status=report.status,
-            facts=facts,
+            problem=report.problem,
+            facts=Facts.of(report).model_dump_json(),
+            fields=stored_fields(fields_of(procedure).model_copy(update=stated)),
         )
-    return _revision(row)
+    return number
+
+
+def withdraw_signature(connection: sa.Connection, procedure_id: str, actor: str) -> None:
+    """If the report is signed, make an unsigned copy of the latest revision the report."""
+    procedure = row_of(connection, procedure_id)
+    if is_signed(procedure):
+        latest = revision_of(connection, procedure, procedure.latest_revision)
+        report = latest.report.model_copy(update={"status": Status.PRELIMINARY})
+        add_revision(connection, procedure.id, report, latest.run_number, Origin.WITHDRAWAL, actor)
+
+
+def correct_signed(connection: sa.Connection, procedure_id: str, actor: str) -> None:
+    """If the report is signed, issue it again under its signature with the present context."""
+    procedure = row_of(connection, procedure_id)
+    if not is_signed(procedure):
+        return
+    signed = revision_of(connection, procedure, None)
+    add_revision(
+        connection,
+        procedure.id,
+        signed.report.model_copy(update={"status": Status.CORRECTED}),
+        signed.run_number,
+        Origin.CONTEXT,
+        actor,
+        signed_by=signed.revision.signed_by,
+    )
+    # A draft that was waiting has to stay the latest revision, or its statements would be lost.
+    if has_draft(procedure):
+        draft = revision_of(connection, procedure, procedure.latest_revision)
+        origin, author = draft.revision.origin, draft.revision.author
+        add_revision(connection, procedure.id, draft.report, draft.run_number, origin, author)
+
+
+def discard_drafts(connection: sa.Connection, procedure: sa.Row[Any]) -> None:
+    drafts = revisions.update().filter_by(procedure_id=procedure.id)
+    drafts = drafts.where(revisions.c.number > procedure.report_revision)
+    connection.execute(drafts.values(is_discarded=True))
+    update(connection, procedure.id, latest_revision=procedure.report_revision)
 
 
 def is_signed(procedure: sa.Row[Any]) -> bool:
     return procedure.report_status in (Status.FINAL, Status.CORRECTED)
+
+
+def has_draft(procedure: sa.Row[Any]) -> bool:
+    return bool(procedure.latest_revision != procedure.report_revision)
 
 
 def revision_of(
@@ -102,7 +178,16 @@ def revision_of(
     query = revisions.select().filter_by(procedure_id=procedure.id, number=number)
     if (row := connection.execute(query).first()) is None:
         raise ApiError(ErrorReason.NOT_FOUND, "there is no such revision")
-    return StoredRevision(_revision(row._asdict()), row.run_number, row.report)
+    context = _context(procedure, row)
+    return StoredRevision(_revision(procedure, row), row.run_number, row.report, context)
+
+
+def revision_made_by(
+    connection: sa.Connection, procedure: sa.Row[Any], request_key: str | None
+) -> Revision | None:
+    query = _WITHOUT_REPORT.filter_by(procedure_id=procedure.id, request_key=request_key)
+    row = connection.execute(query).first() if request_key else None
+    return _revision(procedure, row) if row else None
 
 
 def read_revision(
@@ -120,11 +205,41 @@ def read_revision(
     return row, stored
 
 
-def revisions_of(connection: sa.Connection, procedure_id: str) -> tuple[Revision, ...]:
-    query = sa.select(*(column for column in revisions.c if column.name != "report"))
-    query = query.filter_by(procedure_id=procedure_id).order_by(revisions.c.number)
-    return tuple(_revision(row._asdict()) for row in connection.execute(query))
+def revisions_of(connection: sa.Connection, procedure: sa.Row[Any]) -> tuple[Revision, ...]:
+    """All but the discarded drafts, so that the last is the latest revision."""
+    query = _WITHOUT_REPORT.filter_by(procedure_id=procedure.id, is_discarded=False)
+    rows = connection.execute(query.order_by(revisions.c.number))
+    return tuple(_revision(procedure, row) for row in rows)
 
 
-def _revision(row: dict[str, Any]) -> Revision:
-    return Revision(created_at=row["created_epoch_seconds"], etag=f"r{row['number']}", **row)
+def _revision(procedure: sa.Row[Any], row: sa.Row[Any]) -> Revision:
+    is_latest = row.number == procedure.latest_revision
+    return Revision(
+        created_at=row.created_epoch_seconds,
+        etag=etag_of(procedure) if is_latest else revision_etag(row.number),
+        standing=_standing(procedure, row),
+        **row._asdict(),
+    )
+
+
+def _context(procedure: sa.Row[Any], row: sa.Row[Any]) -> Context:
+    return context_in(row.signed_fields or procedure.fields)
+
+
+def _standing(procedure: sa.Row[Any], row: sa.Row[Any]) -> Standing:
+    if row.is_discarded:
+        return Standing.DISCARDED
+    if why_withdrawn(procedure, _context(procedure, row)):
+        return Standing.WITHDRAWN
+    if row.number == procedure.report_revision:
+        return Standing.CURRENT
+    return Standing.DRAFT if row.number > procedure.report_revision else Standing.SUPERSEDED
+
+
+def why_withdrawn(procedure: sa.Row[Any], context: Context) -> WhyWithdrawn | None:
+    """Why no revision of the procedure can stand under this context, if none can."""
+    if not is_same_patient(context, context_of(procedure)):
+        return WhyWithdrawn.WRONG_PATIENT
+    if procedure.is_split:
+        return WhyWithdrawn.SPLIT
+    return WhyWithdrawn.EXCLUDED if procedure.exclusion else None

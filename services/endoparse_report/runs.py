@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from endoparse.context import Context
 from endoparse.models.bundle import Bundle
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import State
+from endoparse_api.resources import Reanalysis, State
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_report import audit, chores, tables
-from endoparse_report.matching import adopt_recorded
+from endoparse_report.etags import require_seen
+from endoparse_report.matching import adopt_recorded, date_if_undated
 from endoparse_report.procedures import Procedures, fields_of, require_unsplit, update
 from endoparse_runtime import metrics
 from endoparse_runtime.catalog import Catalog
@@ -39,7 +40,7 @@ class Runs:
             return Run.FromString(row.run)
         return _run(row, self._choose(row, None))
 
-    def claim(self, run: Run, recorded_contexts: Sequence[Context]) -> bool:
+    def claim(self, run: Run, recorded_contexts: Sequence[Context], *, is_live: bool) -> bool:
         row = self._procedures.row(run.procedure_id)
         if row.run_number >= run.number:
             return is_awaited(row, run)
@@ -49,15 +50,19 @@ class Runs:
             _start(connection, run, None)
             if recorded_contexts:
                 adopt_recorded(connection, row, recorded_contexts)
+            if is_live:
+                update(connection, row.id, is_live=True)
+                date_if_undated(connection, row.id)
             return True
 
-    def reanalyze(self, procedure_id: str, model: str | None, actor: str) -> None:
+    def reanalyze(self, procedure_id: str, asked: Reanalysis, actor: str) -> None:
         with self._procedures.changing(procedure_id) as (connection, row):
+            require_seen(row, asked.etag)
             if not row.run_number or row.state == State.PROCESSING:
                 what = "is being analysed" if row.run_number else "has no recording"
                 raise ApiError(ErrorReason.WRONG_STATE, f"the procedure {what}")
             require_unsplit(row)
-            self.start_stored(connection, row, model, actor)
+            self.start_stored(connection, row, asked.model, actor)
             audit.record(connection, actor, audit.Action.REANALYZE, row.id)
 
     def start_stored(
@@ -111,6 +116,7 @@ def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
         run=run.SerializeToString(),
         run_author=author,
         progress={},
+        progressed_epoch_seconds=time.time(),
         error=None,
         findings=None,
         findings_at_ms=None,

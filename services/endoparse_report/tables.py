@@ -20,16 +20,29 @@ procedures = sa.Table(
     sa.Column("procedure", sa.String(16), nullable=False),
     sa.Column("order_id", sa.Text, index=True),
     sa.Column("patient_id", sa.Text, index=True),
-    sa.Column("folded_family_name", sa.Text),
+    sa.Column("folded_order_id", sa.Text, index=True),
+    sa.Column("folded_patient_id", sa.Text, index=True),
+    sa.Column("folded_name", sa.Text),
     sa.Column("unit", sa.Text),
     sa.Column("endoscopist", sa.Text),
     sa.Column("performed_epoch_seconds", sa.Double, index=True),
     # One more at each change of the context.
     sa.Column("context_number", sa.Integer, nullable=False),
+    # What `context_number` was when the latest revision was made.
+    sa.Column("revised_context_number", sa.Integer, nullable=False, server_default="0"),
+    # One more whenever deliveries are taken back, so that sending them again makes new messages.
+    sa.Column("reissue_number", sa.Integer, nullable=False, server_default="0"),
     sa.Column("match", sa.String(16), nullable=False, index=True),
+    # The two causes of a conflict: the recording's headers, and its copy under another patient.
     sa.Column("recorded_contexts", sa.JSON, nullable=False),
+    sa.Column("conflicts_with", ProcedureId),
+    # A hash of each header that the recording has come with, so that a repeat is no new conflict.
+    sa.Column("header_digests", sa.JSON(none_as_null=True)),
+    # An Exclusion.
+    sa.Column("exclusion", sa.JSON(none_as_null=True)),
     sa.Column("is_split", sa.Boolean, nullable=False),
-    sa.Column("split_from", ProcedureId),
+    sa.Column("split_from", ProcedureId, index=True),
+    sa.Column("is_live", sa.Boolean, nullable=False, server_default=sa.false()),
     # When its recording came; null once that has expired, and before there is one.
     sa.Column("kept_since_epoch_seconds", sa.Double, index=True),
     sa.Column("is_recording_expired", sa.Boolean, nullable=False),
@@ -39,6 +52,7 @@ procedures = sa.Table(
     sa.Column("run", sa.LargeBinary),
     sa.Column("run_author", sa.Text),
     sa.Column("progress", sa.JSON, nullable=False),
+    sa.Column("progressed_epoch_seconds", sa.Double),
     sa.Column("error", sa.JSON(none_as_null=True)),
     sa.Column("findings", sa.LargeBinary),
     sa.Column("findings_at_ms", sa.BigInteger),
@@ -46,6 +60,7 @@ procedures = sa.Table(
     sa.Column("latest_revision", sa.Integer),
     sa.Column("report_revision", sa.Integer),
     sa.Column("report_status", sa.String(16)),
+    sa.Column("problem", sa.String(32)),
     sa.Column("facts", sa.Text),
     sa.Column("recording_sha256", sa.String(64), index=True),
     sa.Column("start_seconds", sa.Double),
@@ -53,8 +68,8 @@ procedures = sa.Table(
     sa.Index("report_procedures_by_state", "state", "sequence"),
     sa.Index(
         "report_procedures_by_name",
-        "folded_family_name",
-        postgresql_ops={"folded_family_name": "text_pattern_ops"},
+        "folded_name",
+        postgresql_ops={"folded_name": "text_pattern_ops"},
     ),
     sa.Index("report_procedures_by_unit", "unit", "sequence"),
     sa.Index("report_procedures_by_endoscopist", "endoscopist", "sequence"),
@@ -63,14 +78,12 @@ procedures = sa.Table(
 )
 
 
-def _of_procedure(*, is_key: bool = True) -> sa.Column[str]:
+def _of_procedure() -> sa.Column[str]:
     owner = sa.ForeignKey(procedures.c.id, ondelete="CASCADE")
-    return sa.Column(
-        "procedure_id", ProcedureId, owner, primary_key=is_key, index=not is_key, nullable=False
-    )
+    return sa.Column("procedure_id", ProcedureId, owner, primary_key=True)
 
 
-# Rows are added, and never changed.
+# Rows are added, and only `is_discarded` ever changes.
 revisions = sa.Table(
     "report_revisions",
     metadata,
@@ -83,6 +96,12 @@ revisions = sa.Table(
     sa.Column("created_epoch_seconds", sa.Double, nullable=False),
     sa.Column("model", sa.Text, nullable=False),
     sa.Column("report", sa.Text, nullable=False),
+    sa.Column("signed_by", sa.Text),
+    # The procedure's `fields` when a signed revision was made. They say whom it was signed for.
+    sa.Column("signed_fields", sa.JSON(none_as_null=True)),
+    sa.Column("is_discarded", sa.Boolean, nullable=False, server_default=sa.false()),
+    # A hash of the idempotency key, its caller and what was asked under it.
+    sa.Column("request_key", sa.String(64)),
 )
 
 # Each change in the latest run's live findings.
@@ -98,10 +117,12 @@ deliveries = sa.Table(
     "report_deliveries",
     metadata,
     sa.Column("sequence", Serial, primary_key=True),
-    _of_procedure(is_key=False),
+    # No foreign key, because a withdrawal that has not gone outlives the procedure's erasure.
+    sa.Column("procedure_id", ProcedureId, nullable=False, index=True),
     sa.Column("destination", sa.String(64), nullable=False),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("is_withdrawal", sa.Boolean, nullable=False),
+    sa.Column("why_withdrawn", sa.String(16)),
     # As it stood then. A withdrawal names the patient that the result was sent for.
     sa.Column("context", sa.Text, nullable=False),
     sa.Column("context_number", sa.Integer, nullable=False),

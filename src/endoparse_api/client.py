@@ -13,6 +13,7 @@ from types import TracebackType
 from typing import Any, Self, TypeAlias, TypeVar
 
 import httpx
+from pydantic import BaseModel
 from tenacity import Retrying, retry_if_exception, wait_exponential
 
 from endoparse.context import Context
@@ -36,13 +37,15 @@ OnProgress: TypeAlias = Callable[[float, float | None], None]
 
 _BLOCK_BYTES = 2**20
 _POLL_SECONDS = 0.25, 2.0
+_LOST_ANSWERS = (httpx.ReadError, httpx.ReadTimeout, httpx.RemoteProtocolError)
 
 
 class Client:
     """A call that fails raises `ApiError`. Calls ride out an outage of up to `patience_seconds`.
 
     `token` is an API key or an OIDC access token. Give `tls` for a private certificate authority
-    or a client certificate.
+    or a client certificate. A change that is given the procedure's `etag` is refused if someone
+    has changed the procedure since.
     """
 
     def __init__(
@@ -79,7 +82,7 @@ class Client:
 
     def create(self, *, idempotency_key: str | None = None, **fields: Any) -> Procedure:
         """`fields` are those of `NewProcedure`, of which only `procedure` is needed."""
-        body = NewProcedure(**fields).model_dump(mode="json", exclude_none=True)
+        body = _body(NewProcedure, fields, exclude_none=True)
         headers = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
         answer = self._call("POST", "/v1/procedures", json=body, headers=headers)
         return Procedure.model_validate_json(answer.content)
@@ -90,21 +93,40 @@ class Client:
 
     def procedures(self, **filters: Any) -> Iterator[Procedure]:
         """All that match, newest first. `filters` are those of `ProcedureSearch`."""
-        search = ProcedureSearch(**{"page_size": 500} | filters)
+        body = _body(ProcedureSearch, {"page_size": 500} | filters, exclude_none=True)
         while True:
-            body = search.model_dump(mode="json", exclude_none=True)
             answer = self._call("POST", "/v1/procedures:search", json=body)
             page = ProcedurePage.model_validate_json(answer.content)
             yield from page.procedures
             if page.next_page_token is None:
                 return
-            search = search.model_copy(update={"page_token": page.next_page_token})
+            body["page_token"] = page.next_page_token
 
-    def update_context(self, procedure_id: uuid.UUID | str, context: Context) -> Procedure:
+    def update_context(
+        self, procedure_id: uuid.UUID | str, context: Context, etag: str | None = None
+    ) -> Procedure:
         """Replaces all of it. If the patient changes, the server withdraws what it has sent."""
         body = context.model_dump(mode="json", exclude_none=True)
-        answer = self._call("PUT", f"/v1/procedures/{procedure_id}/context", json=body)
-        return Procedure.model_validate_json(answer.content)
+        return self._change("PUT", f"/v1/procedures/{procedure_id}/context", body, etag)
+
+    def patch_context(
+        self, procedure_id: uuid.UUID | str, etag: str | None = None, **fields: Any
+    ) -> Procedure:
+        """Changes only the given fields of `Context`, within `patient` too. None clears one."""
+        body = _body(Context, fields, exclude_unset=True)
+        return self._change("PATCH", f"/v1/procedures/{procedure_id}/context", body, etag)
+
+    def add_recorded_context(self, procedure_id: uuid.UUID | str, header: Context) -> None:
+        """Tells the server that the recording came again, with this header."""
+        body = header.model_dump(mode="json", exclude_none=True)
+        self._call("POST", f"/v1/procedures/{procedure_id}/recorded-contexts", json=body)
+
+    def exclude(
+        self, procedure_id: uuid.UUID | str, reason: str, etag: str | None = None
+    ) -> Procedure:
+        """Takes it out of the quality figures. The server withdraws what it has sent."""
+        url = f"/v1/procedures/{procedure_id}/exclusion"
+        return self._change("PUT", url, {"reason": reason}, etag)
 
     def recording(self, procedure_id: uuid.UUID | str) -> Recording:
         answer = self._call("GET", f"/v1/procedures/{procedure_id}/recording")
@@ -165,8 +187,16 @@ class Client:
         """All of the analysed range, outside the body too. This waits likewise."""
         self._download(f"/v1/procedures/{procedure_id}/whole-video", Path(path))
 
-    def delete(self, procedure_id: uuid.UUID | str) -> None:
-        self._call("DELETE", f"/v1/procedures/{procedure_id}")
+    def delete(self, procedure_id: uuid.UUID | str, etag: str | None = None) -> None:
+        self._call("DELETE", f"/v1/procedures/{procedure_id}", headers=_if_match(etag))
+
+    def cancel(self, procedure_id: uuid.UUID | str) -> None:
+        """Erases a procedure whose recording has not been accepted."""
+        self._call("POST", f"/v1/procedures/{procedure_id}:cancel")
+
+    def _change(self, method: str, url: str, body: object, etag: str | None) -> Procedure:
+        answer = self._call(method, url, json=body, headers=_if_match(etag))
+        return Procedure.model_validate_json(answer.content)
 
     def _send_part(
         self, url: str, part: "_PartUpload", number: int, count: int, on_sent: Callable[[], None]
@@ -234,6 +264,8 @@ class Client:
                     raise self._error_of(answer)
                 yield answer
         except httpx.TransportError as error:
+            # The request may have been carried out, and only a repeat can learn its answer.
+            self._has_connected |= isinstance(error, _LOST_ANSWERS)
             message = f"cannot reach {self._http.base_url}: {error or type(error).__name__}"
             raise ApiError(ErrorReason.UNAVAILABLE, message) from error
 
@@ -247,6 +279,20 @@ class Client:
         is_outage = answer.status_code in (429, 502, 503, 504)
         message = f"{self._http.base_url} answered {answer.status_code} {answer.reason_phrase}"
         return ApiError(ErrorReason.UNAVAILABLE if is_outage else ErrorReason.INTERNAL, message)
+
+
+def _body(kind: type[BaseModel], fields: dict[str, Any], **omitted: Any) -> dict[str, Any]:
+    """Checks the fields. A time goes as it was written, to be read in the server's time zone."""
+    body = kind(**fields).model_dump(mode="json", **omitted)
+    return body | {
+        name: str(fields[name])
+        for name in ("performed_at", "performed_from", "performed_before")
+        if fields.get(name)
+    }
+
+
+def _if_match(etag: str | None) -> dict[str, str]:
+    return {"If-Match": etag} if etag else {}
 
 
 def _pauses_seconds() -> Iterator[float]:

@@ -11,6 +11,7 @@ from grpc_status import rpc_status
 from pydantic_core import ErrorDetails
 
 from endoparse.errors import RefusedError
+from endoparse.validation import describe
 
 _DOMAIN = "endoparse"
 
@@ -118,10 +119,7 @@ class ApiError(Exception):
     @classmethod
     def of_invalid(cls, errors: Iterable[ErrorDetails]) -> Self:
         """Says which fields are wrong and how, but not what they held."""
-        lines = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in errors]
-        message = "; ".join(line.removeprefix(": ") for line in lines[:5])
-        # A misspelt field's name is the one thing echoed.
-        return cls(ErrorReason.INVALID_ARGUMENT, "".join(filter(str.isprintable, message[:1000])))
+        return cls(ErrorReason.INVALID_ARGUMENT, describe(errors))
 
     @classmethod
     def of_rpc(cls, error: Any) -> Self:

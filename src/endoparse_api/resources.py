@@ -5,20 +5,25 @@ from enum import StrEnum
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
+from endoparse import dates
 from endoparse.cohort.guidelines import Guideline
 from endoparse.cohort.table import Row
-from endoparse.context import Context, Text
+from endoparse.context import Context, Patient, Text
+from endoparse.export.document import WhyWithdrawn
 from endoparse.live import Findings
 from endoparse.record import Record
 from endoparse.report import Status
 from endoparse.timeline.labels import Procedure as ProcedureKind
-from endoparse.timeline.timeline import FoundProcedure, Mark, Statements
+from endoparse.timeline.timeline import FoundProcedure, Mark, Reason, Statements
+from endoparse.validation import explained
 from endoparse_api.errors import ErrorReason
 
 MAX_PARTS = 1000
 CLIP_SECONDS = 10
+# An order system may have given these, so an edit that does not mention them keeps them.
+KEPT_STATEMENTS = ("had_intervention", "altered_anatomy")
 # The run's number, and then how far into the video in milliseconds, or "end".
 EVENT_ID_PATTERN = r"^([0-9]{1,9})\.([0-9]{1,12}|end)$"
 
@@ -29,8 +34,17 @@ def _within_reason(moment: datetime) -> datetime:
     return moment
 
 
-Moment = Annotated[AwareDatetime, AfterValidator(_within_reason)]
+Moment = Annotated[dates.Moment, AfterValidator(_within_reason)]
 Seconds = Annotated[float, Field(ge=0, le=10**6)]
+EventId = Annotated[str, Field(pattern=EVENT_ID_PATTERN), explained("give the id of an event")]
+PageToken = Annotated[
+    str, Field(pattern=r"^[0-9]{1,18}$"), explained("give the next_page_token of the page before")
+]
+KeyName = Annotated[
+    str,
+    Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,62}$"),
+    explained("a key's name is up to 63 lower-case letters, digits, dots, hyphens and underscores"),
+]
 
 
 class State(StrEnum):
@@ -45,6 +59,20 @@ class Origin(StrEnum):
     REANALYSIS = "reanalysis"
     EDIT = "edit"
     SIGNATURE = "signature"
+    # The context of a signed report was corrected.
+    CONTEXT = "context"
+    # A signed report was withdrawn, and this is its unsigned copy.
+    WITHDRAWAL = "withdrawal"
+
+
+class Standing(StrEnum):
+    """What a revision counts for now."""
+
+    CURRENT = "current"
+    DRAFT = "draft"
+    SUPERSEDED = "superseded"
+    WITHDRAWN = "withdrawn"
+    DISCARDED = "discarded"
 
 
 class Role(StrEnum):
@@ -93,11 +121,32 @@ class NewProcedure(Context):
 class Progress(Record):
     done_seconds: float = 0.0
     total_seconds: float | None = None
+    idle_seconds: float | None = None
 
 
 class Failure(Record):
     reason: ErrorReason
     message: str
+
+
+class NewExclusion(Input):
+    reason: Text
+
+
+class Exclusion(Record):
+    reason: str
+    author: str
+    created_at: datetime
+
+
+class FailingDelivery(Record):
+    id: str
+    destination: str
+    revision: int
+    is_withdrawal: bool
+    state: DeliveryState
+    last_error: str
+    patient: Patient | None
 
 
 class Procedure(NewProcedure):
@@ -119,15 +168,23 @@ class Procedure(NewProcedure):
     split_from: UUID | None
     is_recording_expired: bool
     context_etag: str
+    etag: str
+    problem: Reason | None
+    exclusion: Exclusion | None
+    conflicts_with: UUID | None
+    split_into: tuple[UUID, ...]
+    failing_deliveries: tuple[FailingDelivery, ...]
+    is_live: bool
 
 
 class Split(Input):
     exams: Annotated[tuple[FoundProcedure, ...], Field(max_length=20)] = ()
+    etag: Text | None = None
 
 
 class PageQuery(Input):
     page_size: Annotated[int, Field(ge=1, le=500)] | None = None
-    page_token: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] | None = None
+    page_token: PageToken | None = None
 
 
 class ProcedureQuery(PageQuery):
@@ -141,6 +198,9 @@ class ProcedureQuery(PageQuery):
     performed_from: Moment | None = None
     performed_before: Moment | None = None
     is_matched: bool | None = None
+    has_problem: bool | None = None
+    is_excluded: bool | None = None
+    has_failing_delivery: bool | None = None
 
 
 class ProcedureSearch(ProcedureQuery):
@@ -168,6 +228,7 @@ class Event(Record):
 
 class Reanalysis(Input):
     model: Text | None = None
+    etag: Text | None = None
 
 
 class Revision(Record):
@@ -178,26 +239,33 @@ class Revision(Record):
     created_at: datetime
     model: str
     etag: str
+    signed_by: str | None
+    standing: Standing
 
 
 class Revisions(Record):
     revisions: tuple[Revision, ...]
 
 
-class Signature(Input):
+class Seen(Input):
+    """What the caller saw before asking for a change."""
+
     etag: Text
 
 
 class NewStatements(Statements):
+    """If `had_intervention` or `altered_anatomy` is omitted, it is kept. Null clears it."""
+
     model_config = ConfigDict(extra="forbid")
 
+    altered_anatomy: bool | None = None  # type: ignore[assignment]
     entry_seconds: Annotated[float, Field(ge=-(10**4), le=10**6)] | None = None
     exit_seconds: Seconds | None = None
     removed: Annotated[tuple[Mark, ...], Field(max_length=1000)] = ()
     added: Annotated[tuple[Mark, ...], Field(max_length=1000)] = ()
 
 
-class Edit(Signature):
+class Edit(Seen):
     statements: NewStatements
 
 
@@ -230,7 +298,7 @@ class Capture(Input):
 
 
 class NewKey(Input):
-    name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,62}$")]
+    name: KeyName
     roles: Annotated[tuple[Role, ...], Field(min_length=1)]
 
 
@@ -277,6 +345,7 @@ class Quality(Record):
     rows: tuple[Row, ...]
     undated: int
     duplicates: int
+    excluded: int = 0
 
 
 class DeliveryQuery(PageQuery):
@@ -296,6 +365,7 @@ class Delivery(Record):
     attempts: int
     last_error: str | None
     created_at: datetime
+    why_withdrawn: WhyWithdrawn | None
 
 
 class DeliveryPage(Record):

@@ -34,7 +34,7 @@ class Exam:
         serve.report(self.id)
 
     def revise(self, what, **body):
-        etag = f"r{self.serve.client.get(self.id).latest_revision}"
+        etag = self.serve.client.get(self.id).etag
         self.serve.http.post(f"{self.url}/{what}", json={"etag": etag} | body).raise_for_status()
 
     def move_to(self, patient_id, **more):
@@ -56,8 +56,8 @@ def engine(running):
 
 
 @pytest.fixture
-def exam(running, short):
-    return lambda patient_id="P1": Exam(running.serve, short, patient_id)
+def exam(running, short, tmp_path):
+    return lambda patient_id="P1": Exam(running.serve, short.afresh(tmp_path), patient_id)
 
 
 def told(engine):
@@ -93,7 +93,7 @@ def test_every_revision_arrives_in_order_under_one_control_id(running, engine, e
 
 
 def test_a_rejection_is_parked_and_holds_back_only_its_own_procedure(running, engine, exam):
-    engine.script[:] = ["AR"]
+    engine.script[:] = ["CR"]
     one = exam("P1")
     (parked,) = eventually(lambda: one.deliveries(state="parked"))
     one.revise("revisions", statements={})
@@ -139,24 +139,27 @@ def test_a_procedure_with_no_patient_waits_until_it_is_matched(running, engine, 
     assert engine.received == [running.serve.client.export(one.id, "hl7")]
 
 
-def test_a_move_withdraws_and_reissues_even_back_to_the_first_patient(engine, exam):
+def test_a_move_withdraws_and_needs_a_new_signature_even_back_to_the_first_patient(engine, exam):
     one = exam("P1")
     one.revise("signatures")
 
     for patient_id in ("P2", "P1"):
         one.settle()
-        one.move_to(patient_id)
+        assert one.move_to(patient_id)["report_status"] == "preliminary"
+        one.revise("signatures")
     one.settle()
 
     assert told(engine) == [
         ("P1", "P"),
         ("P1", "F"),
         ("P1", "W"),
+        ("P2", "P"),
         ("P2", "F"),
         ("P2", "W"),
+        ("P1", "P"),
         ("P1", "F"),
     ]
-    assert len(set(engine.control_ids)) == 6
+    assert len(set(engine.control_ids)) == 8
 
 
 def test_a_corrected_order_is_sent_again_with_no_withdrawal(engine, exam):
@@ -172,7 +175,7 @@ def test_a_corrected_order_is_sent_again_with_no_withdrawal(engine, exam):
 
 
 def test_what_was_rejected_for_the_wrong_patient_is_neither_sent_nor_withdrawn(engine, exam):
-    engine.script[:] = ["AR"]
+    engine.script[:] = ["CR"]
     one = exam("TYPO")
     eventually(lambda: one.deliveries(state="parked"))
 
@@ -180,6 +183,17 @@ def test_what_was_rejected_for_the_wrong_patient_is_neither_sent_nor_withdrawn(e
 
     one.settle()
     assert told(engine) == [("TYPO", "P"), ("P1", "P")]
+
+
+def test_what_met_an_application_error_may_have_been_filed_and_is_withdrawn(engine, exam):
+    engine.script[:] = ["AE"]
+    one = exam("TYPO")
+    eventually(lambda: one.deliveries(state="parked"))
+
+    one.move_to("P1")
+
+    one.settle()
+    assert told(engine) == [("TYPO", "P"), ("TYPO", "W"), ("P1", "P")]
 
 
 def test_a_draft_behind_a_signed_report_is_not_sent(engine, exam):

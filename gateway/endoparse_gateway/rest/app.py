@@ -10,6 +10,7 @@ from endoparse_gateway.guard import Guard
 from endoparse_gateway.rest import (
     access,
     deliveries,
+    health,
     media,
     problems,
     procedures,
@@ -41,15 +42,11 @@ def rest_app(settings: ServiceSettings, guard: Guard, upstream: Upstream) -> Fas
     app.state.guard, app.state.upstream = guard, upstream
     for module in (procedures, recordings, reports, media, quality, deliveries, access):
         app.include_router(module.router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
+    app.include_router(health.health_router(settings))
     app.include_router(web.router)
     for kind in problems.HANDLED:
         app.add_exception_handler(kind, problems.handle)
     app.add_middleware(Edge, settings)
-
-    @app.get("/healthz", tags=["Health"])
-    async def check_health() -> dict[str, str]:
-        """Needs no credential."""
-        return {"status": "ok"}
 
     @app.get("/openapi.json", include_in_schema=False)
     async def describe_api(request: Request) -> dict[str, Any]:

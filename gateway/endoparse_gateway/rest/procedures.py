@@ -8,14 +8,16 @@ from typing import Annotated, Any
 
 from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
+from google.protobuf.field_mask_pb2 import FieldMask
 
 from endoparse.context import Context
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError
 from endoparse_api.resources import (
-    EVENT_ID_PATTERN,
     Event,
+    EventId,
     Models,
+    NewExclusion,
     NewProcedure,
     Procedure,
     ProcedurePage,
@@ -25,7 +27,7 @@ from endoparse_api.resources import (
     Split,
     State,
 )
-from endoparse_gateway.rest.twins import TwinOfRoute, guarded_router, twin_of
+from endoparse_gateway.rest.twins import IdempotencyKey, TwinOfRoute, guarded_router, twin_of
 from endoparse_gateway.upstream import next_of
 
 router = guarded_router("Procedures")
@@ -33,13 +35,15 @@ router = guarded_router("Procedures")
 # Proxies close a connection that has been quiet for a minute or so.
 _KEEP_ALIVE_SECONDS = 15
 
+IfMatch = Annotated[str | None, Header(description="The procedure's `etag`")]
+
 
 @router.post("/procedures", status_code=201, **twin_of("CreateProcedure"))
 async def create_procedure(
     twin: TwinOfRoute,
     body: NewProcedure,
     response: Response,
-    idempotency_key: Annotated[str | None, Header(max_length=250)] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Procedure:
     """A repeat with the same `Idempotency-Key` gives the procedure that the first call made."""
     created = await twin.record(Procedure, procedure=body, request_id=idempotency_key)
@@ -67,8 +71,14 @@ async def get_procedure(twin: TwinOfRoute, id: str) -> Procedure:
 
 
 @router.delete("/procedures/{id}", status_code=204, **twin_of("DeleteProcedure"))
-async def delete_procedure(twin: TwinOfRoute, id: str) -> None:
+async def delete_procedure(twin: TwinOfRoute, id: str, if_match: IfMatch = None) -> None:
     """Erases the procedure with its recording and reports, for good."""
+    await twin.answer(procedure_id=id, etag=if_match)
+
+
+@router.post("/procedures/{id}:cancel", status_code=204, **twin_of("CancelProcedure"))
+async def cancel_procedure(twin: TwinOfRoute, id: str) -> None:
+    """Erases a procedure whose recording has not been accepted."""
     await twin.answer(procedure_id=id)
 
 
@@ -77,24 +87,54 @@ async def reanalyze_procedure(
     twin: TwinOfRoute, id: str, body: Reanalysis | None = None
 ) -> Procedure:
     """Makes a draft, which keeps the latest statements and never displaces a signed report."""
-    return await twin.record(Procedure, procedure_id=id, model=body and body.model)
+    return await twin.record(Procedure, procedure_id=id, **dict(body or {}))
 
 
 @router.put("/procedures/{id}/context", **twin_of("UpdateContext"))
 async def update_context(
-    twin: TwinOfRoute,
-    id: str,
-    body: Context,
-    if_match: Annotated[str | None, Header(description="Its `context_etag`")] = None,
+    twin: TwinOfRoute, id: str, body: Context, if_match: IfMatch = None
 ) -> Procedure:
-    """Replaces all of it. If the patient changes, what was sent is withdrawn and then reissued."""
+    """Replaces all of it. A change of patient withdraws what was sent, and any signature."""
     return await twin.record(Procedure, procedure_id=id, context=body, etag=if_match)
+
+
+@router.patch("/procedures/{id}/context", **twin_of("UpdateContext"))
+async def patch_context(
+    twin: TwinOfRoute, id: str, body: Context, if_match: IfMatch = None
+) -> Procedure:
+    """Changes only the fields that are given, within `patient` too. Null clears a field."""
+    paths = set(body.model_fields_set)
+    if body.patient:
+        paths = paths - {"patient"} | {f"patient.{name}" for name in body.patient.model_fields_set}
+    mask = FieldMask(paths=sorted(paths)).ToJsonString()
+    return await twin.record(
+        Procedure, procedure_id=id, context=body, etag=if_match, update_mask=mask
+    )
+
+
+@router.post("/procedures/{id}/recorded-contexts", status_code=204, **twin_of("AddRecordedContext"))
+async def add_recorded_context(twin: TwinOfRoute, id: str, body: Context) -> None:
+    """The recording came again with this header. If that is news, it waits to be matched."""
+    await twin.answer(procedure_id=id, context=body)
+
+
+@router.put("/procedures/{id}/exclusion", **twin_of("ExcludeProcedure"))
+async def exclude_procedure(
+    twin: TwinOfRoute, id: str, body: NewExclusion, if_match: IfMatch = None
+) -> Procedure:
+    """Takes it out of the quality figures, and withdraws what was sent and any signature."""
+    return await twin.record(Procedure, procedure_id=id, reason=body.reason, etag=if_match)
+
+
+@router.delete("/procedures/{id}/exclusion", **twin_of("IncludeProcedure"))
+async def include_procedure(twin: TwinOfRoute, id: str, if_match: IfMatch = None) -> Procedure:
+    return await twin.record(Procedure, procedure_id=id, etag=if_match)
 
 
 @router.post("/procedures/{id}/splits", status_code=201, **twin_of("SplitProcedure"))
 async def split_procedure(twin: TwinOfRoute, id: str, body: Split | None = None) -> ProcedurePage:
     """Makes a procedure of each exam, by default of those that the report found."""
-    return await twin.record(ProcedurePage, procedure_id=id, exams=body.exams if body else ())
+    return await twin.record(ProcedurePage, procedure_id=id, **dict(body or {}))
 
 
 @router.get(
@@ -109,7 +149,7 @@ async def split_procedure(twin: TwinOfRoute, id: str, body: Split | None = None)
 async def watch_procedure(
     twin: TwinOfRoute,
     id: str,
-    last_event_id: Annotated[str | None, Header(pattern=EVENT_ID_PATTERN)] = None,
+    last_event_id: Annotated[EventId | None, Header()] = None,
 ) -> Response:
     """Server-sent `findings` events, and at last an `outcome`."""
     procedure = await replace(twin, name="GetProcedure").record(Procedure, procedure_id=id)

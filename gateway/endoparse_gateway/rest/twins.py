@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
 from google.protobuf.json_format import ParseDict
 from google.protobuf.message_factory import GetMessageClass
@@ -76,3 +76,4 @@ async def _twin(request: Request) -> Twin:
 
 
 TwinOfRoute = Annotated[Twin, Depends(_twin)]
+IdempotencyKey = Annotated[str | None, Header(max_length=250)]

@@ -11,6 +11,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.export.document import Document
 from endoparse.record import Record
 from endoparse.timeline.timeline import Reason
+from endoparse.validation import explained
 
 
 class Setting(Record):
@@ -48,7 +49,11 @@ class Tls(Setting):
 
 class BaseDestination(Setting):
     # Stands for the destination in the outbox, logs and metrics.
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$")]
+    name: Annotated[
+        str,
+        Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$"),
+        explained("a name is up to 63 letters, digits, dots, hyphens and underscores"),
+    ]
     # Whether it gets every revision, or only those that a reviewer has signed.
     when: Literal["completed", "signed"] = "signed"
     timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 30

@@ -7,61 +7,157 @@ from typing import Any
 import sqlalchemy as sa
 
 from endoparse.context import Context
-from endoparse.export.document import Document
-from endoparse.timeline.timeline import Reason
+from endoparse.export.document import Document, WhyWithdrawn
+from endoparse.report import Status
 from endoparse_api.resources import DeliveryState, Match
+from endoparse_report.counting import is_duplicate_for_its_patient
 from endoparse_report.delivery.base import BaseDestination
-from endoparse_report.procedures import context_of, row_of
-from endoparse_report.revisions import is_signed, revision_of
-from endoparse_report.tables import deliveries
+from endoparse_report.procedures import context_of, is_same_context, row_of, update
+from endoparse_report.revisions import is_signed, revision_of, why_withdrawn
+from endoparse_report.tables import deliveries, procedures
 
 UNSETTLED = (DeliveryState.PENDING, DeliveryState.PARKED)
+WITHOUT_PAYLOAD = sa.select(*(column for column in deliveries.c if column.name != "payload"))
 
 
 class Outbox:
     def __init__(self, destinations: Sequence[BaseDestination]) -> None:
-        self._destinations = destinations
+        self._destinations = {each.name: each for each in destinations}
 
-    def offer(self, connection: sa.Connection, procedure_id: str) -> None:
-        """Queue the procedure's report for each destination that takes it and has not got it."""
+    def reconcile(self, connection: sa.Connection, procedure_id: str) -> None:
+        """Queue whatever leaves each destination with the procedure's report, or rightly without.
+
+        Call it after any change to a procedure. It queues nothing if nothing needs to be told.
+        """
         row = row_of(connection, procedure_id)
-        if not (self._destinations and row.report_revision and row.match == Match.MATCHED):
+        self._reconcile(connection, row)
+        self.reconcile_copies(connection, row)
+
+    def reconcile_copies(self, connection: sa.Connection, changed: sa.Row[Any]) -> None:
+        """Another procedure of the same recording may have become a duplicate, or ceased to be."""
+        if not changed.recording_sha256:
             return
-        document = revision_of(connection, row, None).document(
-            row.id, context_of(row), row.context_number
+        copies = procedures.select().filter_by(
+            recording_sha256=changed.recording_sha256,
+            match=Match.MATCHED,
+            report_status=Status.PRELIMINARY,
         )
-        if row.is_split or document.report.problem is Reason.MULTIPLE_PROCEDURES:
+        for row in connection.execute(copies.where(procedures.c.id != changed.id)).all():
+            self._reconcile(connection, row)
+
+    def keep_only_withdrawals(self, connection: sa.Connection, procedure_id: str) -> None:
+        """Before an erasure. Without its withdrawal, a wrong result would stay filed for ever."""
+        own, kept = deliveries.c.procedure_id == procedure_id, []
+        waiting = deliveries.select().where(own, deliveries.c.state.in_(UNSETTLED))
+        for each in connection.execute(waiting.filter_by(is_withdrawal=True)).all():
+            if destination := self._destinations.get(each.destination):
+                payload = each.payload or destination.payload(document_of(connection, each))
+                this = deliveries.update().filter_by(sequence=each.sequence)
+                connection.execute(this.values(payload=payload, context="{}"))
+                kept.append(each.sequence)
+        connection.execute(deliveries.delete().where(own, deliveries.c.sequence.not_in(kept)))
+
+    def _reconcile(self, connection: sa.Connection, row: sa.Row[Any]) -> None:
+        if not row.report_revision:
             return
-        same = {"procedure_id": row.id, "control_id": document.control_id}
-        queued = set(connection.scalars(sa.select(deliveries.c.destination).filter_by(**same)))
-        for each in self._destinations:
-            if each.name not in queued and (each.when == "completed" or is_signed(row)):
-                _queue(connection, each.name, document)
+        is_sendable = row.match == Match.MATCHED and not _why_unfit(
+            connection, row, context_of(row)
+        )
+        has_dropped = _drop_unsent(connection, row, is_sendable=is_sendable)
+        if _withdraw_unfit(connection, row) or has_dropped:
+            update(connection, row.id, reissue_number=row.reissue_number + 1)
+        if is_sendable:
+            self._offer(connection, row_of(connection, row.id))
 
-
-def drop_unsent(connection: sa.Connection, procedure_id: str) -> None:
-    """What has not gone must not go with a context that is now known to be wrong."""
-    unsent = deliveries.update().filter_by(procedure_id=procedure_id, is_withdrawal=False)
-    unsent = unsent.where(deliveries.c.state.in_(UNSETTLED))
-    connection.execute(unsent.values(state=DeliveryState.DISCARDED, payload=None))
-
-
-def withdraw(connection: sa.Connection, procedure: sa.Row[Any]) -> None:
-    """Queue the withdrawal of the last revision that each destination may hold."""
-    query = deliveries.select().filter_by(procedure_id=procedure.id).order_by(deliveries.c.sequence)
-    told = query.where(deliveries.c.may_have_arrived | deliveries.c.is_withdrawal)
-    for last in {each.destination: each for each in connection.execute(told)}.values():
-        if not last.is_withdrawal:
-            document = document_of(connection, last).model_copy(update={"is_withdrawn": True})
-            _queue(connection, last.destination, document)
+    def _offer(self, connection: sa.Connection, row: sa.Row[Any]) -> None:
+        """Queue the report for each destination that takes it and has not got it."""
+        takers = [
+            name
+            for name, each in self._destinations.items()
+            if each.when == "completed" or is_signed(row)
+        ]
+        if not takers:
+            return
+        document = revision_of(connection, row, None).as_issued(row)
+        last = {each.destination: each for each in _history(connection, row)}
+        for name in takers:
+            if name not in last or not _carries(last[name], document):
+                _queue(connection, name, document)
 
 
 def document_of(connection: sa.Connection, delivery: sa.Row[Any]) -> Document:
-    stored = revision_of(connection, row_of(connection, delivery.procedure_id), delivery.revision)
-    context = Context.model_validate_json(delivery.context)
-    return stored.document(
-        delivery.procedure_id, context, delivery.context_number, is_withdrawn=delivery.is_withdrawal
-    )
+    procedure = row_of(connection, delivery.procedure_id)
+    document = revision_of(connection, procedure, delivery.revision).as_issued(procedure)
+    as_queued = {"context": _context(delivery), "context_number": delivery.context_number}
+    document = document.model_copy(update=as_queued)
+    return document.withdrawn(delivery.why_withdrawn) if delivery.is_withdrawal else document
+
+
+def forget_if_erased(connection: sa.Connection, delivery: sa.Row[Any]) -> bool:
+    """Delete a settled withdrawal that has outlived its procedure. True if it was one."""
+    has_procedure = sa.exists().where(procedures.c.id == delivery.procedure_id)
+    this = deliveries.delete().filter_by(sequence=delivery.sequence)
+    orphan = this.where(deliveries.c.state.not_in(UNSETTLED), ~has_procedure)
+    return bool(connection.execute(orphan).rowcount)
+
+
+def _why_unfit(
+    connection: sa.Connection, row: sa.Row[Any], context: Context
+) -> WhyWithdrawn | None:
+    """Why no destination should hold the procedure's report under this context, if none should."""
+    if why := why_withdrawn(row, context):
+        return why
+    if row.problem:
+        return WhyWithdrawn.NO_RESULT
+    # A signed report is a person's word, which only a person takes back.
+    is_duplicate = not is_signed(row) and is_duplicate_for_its_patient(connection, row.id)
+    return WhyWithdrawn.DUPLICATE if is_duplicate else None
+
+
+def _drop_unsent(connection: sa.Connection, row: sa.Row[Any], *, is_sendable: bool) -> bool:
+    """What has not gone must not go once it is known to be wrong. True if anything was dropped."""
+    wrong = [
+        each.sequence
+        for each in _history(connection, row)
+        if each.state in UNSETTLED
+        and not each.is_withdrawal
+        and not (is_sendable and is_same_context(_context(each), context_of(row)))
+    ]
+    if wrong:
+        unsent = deliveries.update().where(
+            deliveries.c.sequence.in_(wrong), deliveries.c.state.in_(UNSETTLED)
+        )
+        connection.execute(unsent.values(state=DeliveryState.DISCARDED, payload=None))
+    return bool(wrong)
+
+
+def _withdraw_unfit(connection: sa.Connection, row: sa.Row[Any]) -> bool:
+    """Queue the withdrawal of what a destination may hold and should not. True if any does."""
+    told = [e for e in _history(connection, row) if e.may_have_arrived or e.is_withdrawal]
+    has_withdrawn = False
+    for last in {each.destination: each for each in told}.values():
+        if not last.is_withdrawal and (why := _why_unfit(connection, row, _context(last))):
+            _queue(connection, last.destination, document_of(connection, last).withdrawn(why))
+            has_withdrawn = True
+    return has_withdrawn
+
+
+def _carries(delivery: sa.Row[Any], document: Document) -> bool:
+    """Whether this delivery makes another of the document needless."""
+    if delivery.state == DeliveryState.DISCARDED or delivery.is_withdrawal:
+        # What an admin has given up is not queued again. What was taken back has a new id by now.
+        return bool(delivery.control_id == document.control_id)
+    is_same_revision = delivery.revision == document.revision
+    return bool(is_same_revision and is_same_context(_context(delivery), document.context))
+
+
+def _history(connection: sa.Connection, row: sa.Row[Any]) -> Sequence[sa.Row[Any]]:
+    query = WITHOUT_PAYLOAD.filter_by(procedure_id=row.id).order_by(deliveries.c.sequence)
+    return connection.execute(query).all()
+
+
+def _context(delivery: sa.Row[Any]) -> Context:
+    return Context.model_validate_json(delivery.context)
 
 
 def _queue(connection: sa.Connection, destination: str, document: Document) -> None:
@@ -71,6 +167,7 @@ def _queue(connection: sa.Connection, destination: str, document: Document) -> N
             destination=destination,
             revision=document.revision,
             is_withdrawal=document.is_withdrawn,
+            why_withdrawn=document.why_withdrawn if document.is_withdrawn else None,
             context=document.context.model_dump_json(exclude_none=True),
             context_number=document.context_number,
             control_id=document.control_id,

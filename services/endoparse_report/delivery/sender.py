@@ -10,7 +10,7 @@ from endoparse_api.resources import DeliveryState
 from endoparse_report import audit
 from endoparse_report.delivery.base import BaseDestination
 from endoparse_report.delivery.errors import DeliveryError
-from endoparse_report.delivery.outbox import UNSETTLED, document_of
+from endoparse_report.delivery.outbox import UNSETTLED, document_of, forget_if_erased
 from endoparse_report.media import Media
 from endoparse_report.tables import deliveries, senders
 from endoparse_runtime import metrics
@@ -119,6 +119,9 @@ class Sender:
             else:
                 pending = _this(delivery).filter_by(state=DeliveryState.PENDING)
                 connection.execute(pending, self._after_failure(delivery, error))
+            is_forgotten = forget_if_erased(connection, delivery)
+        if is_forgotten:
+            self._database.scrub()
         metrics.DELIVERIES.labels(self._name, "failed" if error else "delivered").inc()
         if error:
             _log.warning(
@@ -136,7 +139,7 @@ class Sender:
             # Waiting as long again as it has been failing doubles each pause.
             "due_epoch_seconds": now + min(max(now - since_seconds, 1), _MAX_PAUSE_SECONDS),
         }
-        if not error.is_retryable:
+        if error.is_turned_down:
             # What a receiver has turned down needs no withdrawal.
             values["may_have_arrived"] = before.may_have_arrived
         return values

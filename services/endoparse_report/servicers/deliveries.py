@@ -12,13 +12,11 @@ from endoparse_api.resources import Delivery, DeliveryPage, DeliveryQuery, Deliv
 from endoparse_api.v1 import deliveries_pb2 as api
 from endoparse_api.v1.deliveries_pb2_grpc import DeliveryServiceServicer
 from endoparse_report import audit
-from endoparse_report.delivery.outbox import UNSETTLED
+from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD, forget_if_erased
 from endoparse_report.paging import page_of
 from endoparse_report.parts import Parts
 from endoparse_report.tables import deliveries
 from endoparse_runtime.rpc_server import actor_of
-
-_LISTED = sa.select(*(column for column in deliveries.c if column.name != "payload"))
 
 
 class DeliveryServicer(DeliveryServiceServicer):
@@ -33,7 +31,7 @@ class DeliveryServicer(DeliveryServiceServicer):
             mode="json", exclude={*PageQuery.model_fields}, exclude_none=True
         )
         with self._database.reading() as connection:
-            query = _LISTED.filter_by(**filters)
+            query = WITHOUT_PAYLOAD.filter_by(**filters)
             rows, token = page_of(connection, query, deliveries.c.sequence, wanted)
         page = DeliveryPage(deliveries=tuple(map(_resource, rows)), next_page_token=token)
         return to_message(page, api.ListDeliveriesResponse)
@@ -67,12 +65,15 @@ class DeliveryServicer(DeliveryServiceServicer):
         unsettled = unsettled.where(deliveries.c.state.in_(UNSETTLED))
         with self._database.writing() as connection:
             was_unsettled = connection.execute(unsettled, values).rowcount
-            row = connection.execute(_LISTED.filter_by(sequence=sequence)).first()
+            row = connection.execute(WITHOUT_PAYLOAD.filter_by(sequence=sequence)).first()
             if row is None:
                 raise ApiError(ErrorReason.NOT_FOUND, "there is no such delivery")
             if not was_unsettled:
                 raise ApiError(ErrorReason.WRONG_STATE, f"the delivery has been {row.state}")
             audit.record(connection, actor_of(context), action, row.procedure_id)
+            is_forgotten = forget_if_erased(connection, row)
+        if is_forgotten:
+            self._database.scrub()
         return to_message(_resource(row), api.Delivery)
 
 

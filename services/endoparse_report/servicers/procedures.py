@@ -16,11 +16,12 @@ from endoparse_api.v1 import procedures_pb2 as api
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceServicer
 from endoparse_api.v1.report_pb2 import Report
 from endoparse_report.audit import Action, record_access
-from endoparse_report.matching import change_context, require_fileable
+from endoparse_report.listing import procedure_of, read_procedure, search
+from endoparse_report.matching import require_fileable
 from endoparse_report.parts import Parts
-from endoparse_report.procedures import context_of, row_of
+from endoparse_report.procedures import row_of
 from endoparse_report.revisions import read_revision, revisions_of
-from endoparse_report.splitting import split
+from endoparse_runtime.errors import outage
 from endoparse_runtime.ids import checked_id
 from endoparse_runtime.rpc_server import actor_of
 
@@ -34,27 +35,33 @@ class ProcedureServicer(ProcedureServiceServicer):
     ) -> api.Procedure:
         new = to_record(request.procedure, resources.NewProcedure)
         self._parts.catalog.choose(new.model, new.procedure)
-        created = self._parts.procedures.create(new, request.request_id, actor_of(context))
-        return to_message(created, api.Procedure)
+        procedure_id = self._parts.procedures.create(new, request.request_id, actor_of(context))
+        return to_message(procedure_of(self._parts.database, procedure_id), api.Procedure)
 
     def GetProcedure(
         self, request: api.GetProcedureRequest, context: ServicerContext
     ) -> api.Procedure:
-        found = self._parts.procedures.get(request.procedure_id, actor_of(context))
-        return to_message(found, api.Procedure)
+        return self._procedure(request.procedure_id, context)
 
     def ListProcedures(
         self, request: api.ListProceduresRequest, context: ServicerContext
     ) -> api.ListProceduresResponse:
         wanted = to_record(request, resources.ProcedureSearch)
-        page = self._parts.procedures.search(wanted, actor_of(context))
+        page = search(self._parts.database, wanted, actor_of(context))
         return to_message(page, api.ListProceduresResponse)
 
     def DeleteProcedure(
         self, request: api.DeleteProcedureRequest, context: ServicerContext
     ) -> Empty:
-        self._parts.procedures.erase(request.procedure_id, actor_of(context))
-        self._try_chores(request.procedure_id)
+        self._parts.erasure.erase(request.procedure_id, request.etag, actor_of(context))
+        self._finish_erasing(request.procedure_id)
+        return Empty()
+
+    def CancelProcedure(
+        self, request: api.CancelProcedureRequest, context: ServicerContext
+    ) -> Empty:
+        self._parts.erasure.cancel(request.procedure_id, actor_of(context))
+        self._finish_erasing(request.procedure_id)
         return Empty()
 
     def WatchProcedure(
@@ -67,27 +74,49 @@ class ProcedureServicer(ProcedureServiceServicer):
     def ReanalyzeProcedure(
         self, request: api.ReanalyzeProcedureRequest, context: ServicerContext
     ) -> api.Procedure:
-        model, actor = to_record(request, resources.Reanalysis).model, actor_of(context)
-        self._parts.runs.reanalyze(request.procedure_id, model, actor)
-        self._try_chores(request.procedure_id)
-        return to_message(self._parts.procedures.get(request.procedure_id, actor), api.Procedure)
+        asked = to_record(request, resources.Reanalysis)
+        self._parts.runs.reanalyze(request.procedure_id, asked, actor_of(context))
+        # The job has usually started by the time of the answer. If not, it is tried again.
+        with suppress(ApiError):
+            self._parts.chores.do(checked_id(request.procedure_id))
+        return self._procedure(request.procedure_id, context)
 
     def UpdateContext(
         self, request: api.UpdateContextRequest, context: ServicerContext
     ) -> api.Procedure:
-        new, actor = to_record(request.context, Context), actor_of(context)
-        procedures, outbox = self._parts.procedures, self._parts.outbox
-        change_context(procedures, outbox, request.procedure_id, new, request.etag, actor)
-        return to_message(procedures.get(request.procedure_id, actor), api.Procedure)
+        given, actor = to_record(request.context, Context), actor_of(context)
+        paths = request.update_mask.paths if request.HasField("update_mask") else None
+        self._parts.matching.change_context(request.procedure_id, given, paths, request.etag, actor)
+        return self._procedure(request.procedure_id, context)
+
+    def AddRecordedContext(
+        self, request: api.AddRecordedContextRequest, context: ServicerContext
+    ) -> Empty:
+        header = to_record(request.context, Context)
+        self._parts.matching.add_recorded(request.procedure_id, header, actor_of(context))
+        return Empty()
+
+    def ExcludeProcedure(
+        self, request: api.ExcludeProcedureRequest, context: ServicerContext
+    ) -> api.Procedure:
+        reason, actor = to_record(request, resources.NewExclusion).reason, actor_of(context)
+        self._parts.exclusions.exclude(request.procedure_id, reason, request.etag, actor)
+        return self._procedure(request.procedure_id, context)
+
+    def IncludeProcedure(
+        self, request: api.IncludeProcedureRequest, context: ServicerContext
+    ) -> api.Procedure:
+        self._parts.exclusions.include(request.procedure_id, request.etag, actor_of(context))
+        return self._procedure(request.procedure_id, context)
 
     def SplitProcedure(
         self, request: api.SplitProcedureRequest, context: ServicerContext
     ) -> api.ListProceduresResponse:
-        parts, actor = self._parts, actor_of(context)
-        exams = to_record(request, resources.Split).exams
-        made = split(parts.procedures, parts.runs, request.procedure_id, exams, actor)
-        found = [to_message(parts.procedures.get(each, actor), api.Procedure) for each in made]
-        return api.ListProceduresResponse(procedures=found)
+        asked = to_record(request, resources.Split)
+        made = self._parts.splitting.split(request.procedure_id, asked, actor_of(context))
+        return api.ListProceduresResponse(
+            procedures=[self._procedure(each, context) for each in made]
+        )
 
     def GetReport(self, request: api.GetReportRequest, context: ServicerContext) -> Report:
         _, stored = read_revision(self._parts.database, request, actor_of(context))
@@ -106,8 +135,7 @@ class ProcedureServicer(ProcedureServiceServicer):
             pictures = (
                 self._parts.media.pictures(row.id, stored.report) if form.needs_pictures else {}
             )
-            document = stored.document(row.id, context_of(row), row.context_number)
-            content = render(form, document, pictures, self._parts.export_options)
+            content = render(form, stored.as_it_stands(row), pictures, self._parts.export_options)
         revision = to_message(stored.revision, api.Revision)
         return api.ExportedReport(content=content, media_type=form.media_type, revision=revision)
 
@@ -116,25 +144,35 @@ class ProcedureServicer(ProcedureServiceServicer):
     ) -> api.ListRevisionsResponse:
         with self._parts.database.reading() as connection:
             row = row_of(connection, request.procedure_id)
-            found = resources.Revisions(revisions=revisions_of(connection, row.id))
+            found = resources.Revisions(revisions=revisions_of(connection, row))
         record_access(self._parts.database, actor_of(context), Action.READ, row.id)
         return to_message(found, api.ListRevisionsResponse)
 
     def EditReport(self, request: api.EditReportRequest, context: ServicerContext) -> api.Revision:
         edit, actor = to_record(request, resources.Edit), actor_of(context)
-        made = self._parts.authoring.edit(request.procedure_id, edit.etag, edit.statements, actor)
+        made = self._parts.authoring.edit(
+            request.procedure_id, edit, request.cleared, request.request_id, actor
+        )
         return to_message(made, api.Revision)
 
     def PreviewReport(self, request: api.PreviewReportRequest, context: ServicerContext) -> Report:
         edit = to_record(request, resources.Edit)
-        report = self._parts.authoring.preview(request.procedure_id, edit.etag, edit.statements)
+        report = self._parts.authoring.preview(request.procedure_id, edit, request.cleared)
         procedure_id = checked_id(request.procedure_id)
         record_access(self._parts.database, actor_of(context), Action.READ_REPORT, procedure_id)
         return to_message(report, Report)
 
     def SignReport(self, request: api.SignReportRequest, context: ServicerContext) -> api.Revision:
-        made = self._parts.authoring.sign(request.procedure_id, request.etag, actor_of(context))
+        etag, actor = to_record(request, resources.Seen).etag, actor_of(context)
+        made = self._parts.authoring.sign(request.procedure_id, etag, request.request_id, actor)
         return to_message(made, api.Revision)
+
+    def DiscardDraft(
+        self, request: api.DiscardDraftRequest, context: ServicerContext
+    ) -> api.Procedure:
+        etag = to_record(request, resources.Seen).etag
+        self._parts.authoring.discard_draft(request.procedure_id, etag, actor_of(context))
+        return self._procedure(request.procedure_id, context)
 
     def ListModels(
         self, request: api.ListModelsRequest, context: ServicerContext
@@ -152,7 +190,17 @@ class ProcedureServicer(ProcedureServiceServicer):
         ]
         return api.ListModelsResponse(models=models)
 
-    def _try_chores(self, procedure_id: str) -> None:
-        """Usually they are then done by the time of the answer. If not, they are tried again."""
-        with suppress(ApiError):
+    def _procedure(self, procedure_id: str, context: ServicerContext) -> api.Procedure:
+        found = read_procedure(self._parts.database, procedure_id, actor_of(context))
+        return to_message(found, api.Procedure)
+
+    def _finish_erasing(self, procedure_id: str) -> None:
+        """A caller must not be told of success while the video is still stored."""
+        try:
             self._parts.chores.do(checked_id(procedure_id))
+        except ApiError as error:
+            message = (
+                f"the procedure is erased, but not yet its video, which will be as soon as it can "
+                f"be: {error.message}"
+            )
+            raise outage(message) from error

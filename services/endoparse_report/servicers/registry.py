@@ -30,7 +30,8 @@ class RegistryServicer(RegistryServiceServicer):
     ) -> internal.ClaimRunResponse:
         try:
             recorded = [to_record(each, Context) for each in request.recorded_contexts]
-            return internal.ClaimRunResponse(is_needed=self._runs.claim(request.run, recorded))
+            is_needed = self._runs.claim(request.run, recorded, is_live=request.is_live)
+            return internal.ClaimRunResponse(is_needed=is_needed)
         except ApiError as error:
             if not is_gone(error):
                 raise

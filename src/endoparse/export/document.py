@@ -2,13 +2,23 @@
 
 import base64
 import json
+from enum import StrEnum
+from typing import Self
 from uuid import UUID, uuid5
 
 from pydantic import AwareDatetime, NonNegativeInt, field_validator
 
 from endoparse.context import Context, Patient
 from endoparse.record import Record
-from endoparse.report import Report
+from endoparse.report import Report, Status
+
+
+class WhyWithdrawn(StrEnum):
+    WRONG_PATIENT = "wrong_patient"
+    SPLIT = "split"
+    EXCLUDED = "excluded"
+    NO_RESULT = "no_result"
+    DUPLICATE = "duplicate"
 
 
 class Document(Record):
@@ -19,9 +29,14 @@ class Document(Record):
     revision: NonNegativeInt
     issued_at: AwareDatetime
     signed_by: str | None = None
-    # This revision was sent for the wrong patient: the one that `context` still names.
+    # Who changed the context after the report was signed.
+    corrected_by: str | None = None
+    # The revision that has replaced this one.
+    superseded_by: int | None = None
+    # This revision must not stand in the record of the patient whom `context` names.
     is_withdrawn: bool = False
-    # How often the context has been changed. A revision that is sent again with a new one is a new
+    why_withdrawn: WhyWithdrawn = WhyWithdrawn.WRONG_PATIENT
+    # Goes up whenever a revision has to be sent again, as with a new context. That is a new
     # message, which a receiver must not take for a repeat.
     context_number: NonNegativeInt = 0
 
@@ -30,6 +45,17 @@ class Document(Record):
     def _is_uuid(cls, text: str) -> str:
         UUID(text)
         return text
+
+    def withdrawn(self, why: WhyWithdrawn) -> Self:
+        return self.model_copy(update={"is_withdrawn": True, "why_withdrawn": WhyWithdrawn(why)})
+
+    @property
+    def filing_status(self) -> Status:
+        """The status for HL7 and FHIR, which have none for a superseded result.
+
+        Such a result is given as preliminary, so that no receiver files it as verified.
+        """
+        return Status.PRELIMINARY if self.superseded_by else self.report.status
 
     @property
     def filing_id(self) -> UUID:
@@ -44,9 +70,10 @@ class Document(Record):
     @property
     def message_id(self) -> UUID:
         """Names this revision, or its withdrawal, however often it is sent."""
-        return uuid5(
-            self.filing_id, json.dumps([self.revision, self.context_number, self.is_withdrawn])
-        )
+        issue = [self.revision, self.context_number, self.is_withdrawn]
+        if self.superseded_by:
+            issue.append(self.superseded_by)
+        return uuid5(self.filing_id, json.dumps(issue))
 
     @property
     def filler_order_number(self) -> str:

@@ -2,11 +2,13 @@
 
 import json
 import re
+from datetime import datetime
 from typing import Any, TypeAlias
 from urllib.parse import quote
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from endoparse.context import Patient
+from endoparse.dates import is_date_only
 from endoparse.export import findings, wording
 from endoparse.export.codes import Vocabulary
 from endoparse.export.document import Document
@@ -59,7 +61,7 @@ class _Resources:
         self._document, self._report, self._context = document, document.report, document.context
         self._vocabulary = vocabulary
         performed_at, patient = document.context.performed_at, document.context.patient
-        self._performed_at = performed_at.isoformat() if performed_at else None
+        self._performed_at = _date_time(performed_at) if performed_at else None
         self._patient = self._patient_resource(patient) if patient else None
         self._subject = _reference(self._patient) if self._patient else {"display": "Not stated"}
         self._order = [{"identifier": {"value": document.context.order_id}}]
@@ -123,14 +125,15 @@ class _Resources:
     def _finding(self, kind: str, code: str, title: str) -> _Json:
         """What a DiagnosticReport and an Observation have in common."""
         machine_made = {"system": _SECURITY_LABELS, "code": self._vocabulary.fhir_security_label}
+        document = self._document
         return self._resource(kind, code) | {
             "meta": {"security": [machine_made]},
             "basedOn": self._order,
-            "status": _WITHDRAWN if self._document.is_withdrawn else self._report.status,
+            "status": _WITHDRAWN if document.is_withdrawn else document.filing_status,
             "code": self._concept(code, title),
             "subject": self._subject,
             "effectiveDateTime": self._performed_at,
-            "issued": self._document.issued_at.isoformat(),
+            "issued": document.issued_at.isoformat(),
         }
 
     def _procedure(self) -> _Json:
@@ -181,6 +184,10 @@ class _Resources:
     def _concept(self, name: str, title: str) -> _Json:
         codings = self._vocabulary.codings(name, title)
         return {"coding": [c.model_dump(exclude={"hl7_system"}) for c in codings], "text": title}
+
+
+def _date_time(moment: datetime) -> str:
+    return (moment.date() if is_date_only(moment) else moment).isoformat()
 
 
 def _reference(resource: _Json) -> _Json:

@@ -4,16 +4,33 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from endoparse.context import Patient
+from endoparse.dates import is_date_only
 from endoparse.export import wording
-from endoparse.export.document import Document
+from endoparse.export.document import Document, WhyWithdrawn
 
-_WITHDRAWAL = "This result was issued for the wrong patient. It says nothing about this patient."
+_WITHDRAWALS = {
+    WhyWithdrawn.WRONG_PATIENT: (
+        "This result was issued for the wrong patient. It says nothing about this patient."
+    ),
+    WhyWithdrawn.SPLIT: (
+        "The recording has been split into exams that have their own reports. "
+        "Do not rely on this result."
+    ),
+    WhyWithdrawn.EXCLUDED: "A reviewer has excluded this procedure. Do not rely on this result.",
+    WhyWithdrawn.NO_RESULT: (
+        "The recording is not one exam of the stated kind. Do not rely on this result."
+    ),
+    WhyWithdrawn.DUPLICATE: "Another report of the same recording replaces this result.",
+}
 
 
 @dataclass(frozen=True)
 class Heading:
     status: str
+    # Why the report must not be relied on.
     withdrawal: str | None = None
+    # How this revision relates to the others.
+    remark: str | None = None
     # By name, in reading order. What is not known is left out.
     particulars: dict[str, str] = field(default_factory=dict)
 
@@ -28,7 +45,7 @@ def heading_of(document: Document) -> Heading:
         "Born": patient.birth_date and patient.birth_date.isoformat(),
         "Sex": patient.sex and patient.sex.capitalize(),
         "Order": context.order_id,
-        "Performed": context.performed_at and _moment(context.performed_at),
+        "Performed": context.performed_at and _performed(context.performed_at),
         "Endoscopist": context.endoscopist,
         "Unit": context.unit,
         "Indication": context.indication,
@@ -39,8 +56,19 @@ def heading_of(document: Document) -> Heading:
     }
     known = {name: text for name, text in particulars.items() if text}
     if document.is_withdrawn:
-        return Heading("Withdrawn", _WITHDRAWAL, known)
-    return Heading(wording.STATUSES[document.report.status], None, known)
+        return Heading("Withdrawn", _WITHDRAWALS[document.why_withdrawn], particulars=known)
+    if document.superseded_by:
+        remark = f"This is not the current report. Revision {document.superseded_by} is."
+        return Heading("Superseded", remark=remark, particulars=known)
+    correction = document.corrected_by and (
+        f"{document.corrected_by} corrected the patient's or the procedure's details "
+        "after signing. The findings are as signed."
+    )
+    return Heading(wording.STATUSES[document.report.status], remark=correction, particulars=known)
+
+
+def _performed(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d}" if is_date_only(moment) else _moment(moment)
 
 
 def _moment(moment: datetime) -> str:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
 from endoparse.context import Patient
+from endoparse.dates import is_date_only
 from endoparse.export import findings
 from endoparse.export.codes import Vocabulary
 from endoparse.export.document import Document
@@ -38,7 +39,7 @@ class _Observation(NamedTuple):
 def render_hl7(document: Document, pictures: Mapping[float, bytes], options: Options) -> bytes:
     """Refuses a document with no patient id. `pictures` are only for an attached PDF."""
     patient, context = document.context.require_patient(), document.context
-    status = "W" if document.is_withdrawn else _STATUSES[document.report.status]
+    status = "W" if document.is_withdrawn else _STATUSES[document.filing_status]
     observations = list(_observations(document, options.vocabulary))
     if options.hl7.attach_pdf:
         pdf = base64.b64encode(render_pdf(document, pictures, options.source)).decode()
@@ -54,7 +55,7 @@ def render_hl7(document: Document, pictures: Mapping[float, bytes], options: Opt
             5: each.value,
             6: each.units,
             11: status,
-            14: _moment(context.performed_at),
+            14: _performed(context.performed_at),
             17: each.method,
             18: findings.software_title(document.report),
         }
@@ -99,13 +100,13 @@ def _order(document: Document, options: Options) -> str:
         2: context.order_id,
         3: document.filler_order_number,
         4: _coded(options.vocabulary, f"{report.procedure}_report", findings.report_title(report)),
-        7: _moment(context.performed_at),
+        7: _performed(context.performed_at),
         10: (None, context.endoscopist),
         20: document.procedure_id,
         21: document.revision,
         22: _moment(document.issued_at),
         # An order has no status for "wrong patient"; its observations do.
-        25: "C" if document.is_withdrawn else _STATUSES[report.status],
+        25: "C" if document.is_withdrawn else _STATUSES[document.filing_status],
         31: (None, context.indication),
         32: ((None, document.signed_by),),
     }
@@ -157,8 +158,14 @@ def _number(value: float) -> str:
     return f"{value:.3f}".rstrip("0").rstrip(".")
 
 
-def _moment(moment: datetime | None) -> str | None:
-    return f"{moment:%Y%m%d%H%M%S%z}" if moment else None
+def _performed(moment: datetime | None) -> str | None:
+    if moment is None:
+        return None
+    return f"{moment:%Y%m%d}" if is_date_only(moment) else _moment(moment)
+
+
+def _moment(moment: datetime) -> str:
+    return f"{moment:%Y%m%d%H%M%S%z}"
 
 
 def _segment(name: str, fields: Mapping[int, _Value], first: int = 1) -> str:

@@ -35,6 +35,7 @@ class Delivery(_message.Message):
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     LAST_ERROR_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
+    WHY_WITHDRAWN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     procedure_id: _builtins.str
     destination: _builtins.str
@@ -46,6 +47,8 @@ class Delivery(_message.Message):
     """"pending", "delivered", "parked" or "discarded"."""
     attempts: _builtins.int
     last_error: _builtins.str
+    why_withdrawn: _builtins.str
+    """For a withdrawal: "wrong_patient", "split", "excluded", "no_result" or "duplicate"."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -61,14 +64,20 @@ class Delivery(_message.Message):
         attempts: _builtins.int = ...,
         last_error: _builtins.str | None = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
+        why_withdrawn: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_error", b"_last_error", "created_at", b"created_at", "last_error", b"last_error"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_error", b"_last_error", "_why_withdrawn", b"_why_withdrawn", "created_at", b"created_at", "last_error", b"last_error", "why_withdrawn", b"why_withdrawn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_error", b"_last_error", "attempts", b"attempts", "control_id", b"control_id", "created_at", b"created_at", "destination", b"destination", "id", b"id", "is_withdrawal", b"is_withdrawal", "last_error", b"last_error", "procedure_id", b"procedure_id", "revision", b"revision", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_error", b"_last_error", "_why_withdrawn", b"_why_withdrawn", "attempts", b"attempts", "control_id", b"control_id", "created_at", b"created_at", "destination", b"destination", "id", b"id", "is_withdrawal", b"is_withdrawal", "last_error", b"last_error", "procedure_id", b"procedure_id", "revision", b"revision", "state", b"state", "why_withdrawn", b"why_withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__last_error: _TypeAlias = _typing.Literal["last_error"]  # noqa: Y015
     _WhichOneofArgType__last_error: _TypeAlias = _typing.Literal["_last_error", b"_last_error"]  # noqa: Y015
+    _WhichOneofReturnType__why_withdrawn: _TypeAlias = _typing.Literal["why_withdrawn"]  # noqa: Y015
+    _WhichOneofArgType__why_withdrawn: _TypeAlias = _typing.Literal["_why_withdrawn", b"_why_withdrawn"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__last_error) -> _WhichOneofReturnType__last_error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__why_withdrawn) -> _WhichOneofReturnType__why_withdrawn | None: ...
 
 Global___Delivery: _TypeAlias = Delivery  # noqa: Y015
 

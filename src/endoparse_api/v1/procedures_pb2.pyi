@@ -8,6 +8,7 @@ those in docs/api.md.
 from collections import abc as _abc
 from endoparse_api.v1 import report_pb2 as _report_pb2
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -57,6 +58,13 @@ class Procedure(_message.Message):
     SPLIT_FROM_FIELD_NUMBER: _builtins.int
     IS_RECORDING_EXPIRED_FIELD_NUMBER: _builtins.int
     CONTEXT_ETAG_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    EXCLUSION_FIELD_NUMBER: _builtins.int
+    CONFLICTS_WITH_FIELD_NUMBER: _builtins.int
+    SPLIT_INTO_FIELD_NUMBER: _builtins.int
+    FAILING_DELIVERIES_FIELD_NUMBER: _builtins.int
+    IS_LIVE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID. Leave it unset to be given one."""
     procedure: _builtins.str
@@ -65,11 +73,12 @@ class Procedure(_message.Message):
     endoscopist: _builtins.str
     unit: _builtins.str
     performed_at: _builtins.str
-    """RFC 3339, with the local offset from UTC, which a Timestamp would lose."""
+    """RFC 3339. With no offset from UTC, it is in the server's ENDOPARSE_TIME_ZONE."""
     indication: _builtins.str
     intended_extent: _builtins.str
     """"cecum", "ileum", "sigmoid", "duodenum" or "stomach"."""
     altered_anatomy: _builtins.bool
+    """The report's first statement of this, and from then on what the report states."""
     from_seconds: _builtins.float
     """The range of the recording to analyse."""
     to_seconds: _builtins.float
@@ -77,7 +86,7 @@ class Procedure(_message.Message):
     """A name or id from ListModels."""
     study_instance_uid: _builtins.str
     had_intervention: _builtins.bool
-    """Whether a biopsy or a polyp was taken."""
+    """Whether a biopsy or a polyp was taken. It follows the report as `altered_anatomy` does."""
     state: _builtins.str
     """Output only, as are all that follow. "created", "processing", "completed" or "failed"."""
     report_revision: _builtins.int
@@ -87,7 +96,7 @@ class Procedure(_message.Message):
     report_status: _builtins.str
     """That of `report_revision`."""
     duplicate_of: _builtins.str
-    """An earlier procedure of the same stretch of the same recording."""
+    """The procedure of the same stretch of the same recording that is counted instead of this one."""
     match: _builtins.str
     """"matched", "no_patient_id" or "conflict". Nothing is delivered unless it is matched."""
     is_split: _builtins.bool
@@ -96,7 +105,17 @@ class Procedure(_message.Message):
     is_recording_expired: _builtins.bool
     """Its video has been removed for its age. Its reports and their pictures remain."""
     context_etag: _builtins.str
-    """Changes whenever the context does."""
+    """Changes whenever the context does. Only UpdateContext takes it."""
+    etag: _builtins.str
+    """Changes whenever the latest revision or the context does. Send it with a change, and the change
+    is refused if the procedure is no longer what you saw.
+    """
+    problem: _builtins.str
+    """The report's `problem`. A report that has one is not delivered."""
+    conflicts_with: _builtins.str
+    """With a conflict: a procedure that has the same recording under another patient."""
+    is_live: _builtins.bool
+    """Its recording comes, or came, from a camera or as frames."""
     @_builtins.property
     def patient(self) -> Global___Patient: ...
     @_builtins.property
@@ -111,6 +130,14 @@ class Procedure(_message.Message):
     def recorded_contexts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Context]:
         """With a conflict: what the recording's own headers say."""
 
+    @_builtins.property
+    def exclusion(self) -> Global___Exclusion: ...
+    @_builtins.property
+    def split_into(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The exams that were split from it, in order."""
+
+    @_builtins.property
+    def failing_deliveries(self) -> _containers.RepeatedCompositeFieldContainer[Global___FailingDelivery]: ...
     def __init__(
         self,
         *,
@@ -143,11 +170,20 @@ class Procedure(_message.Message):
         split_from: _builtins.str | None = ...,
         is_recording_expired: _builtins.bool = ...,
         context_etag: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        problem: _builtins.str | None = ...,
+        exclusion: Global___Exclusion | None = ...,
+        conflicts_with: _builtins.str | None = ...,
+        split_into: _abc.Iterable[_builtins.str] | None = ...,
+        failing_deliveries: _abc.Iterable[Global___FailingDelivery] | None = ...,
+        is_live: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "exclusion", b"exclusion", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "conflicts_with", b"conflicts_with", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "etag", b"etag", "exclusion", b"exclusion", "failing_deliveries", b"failing_deliveries", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_live", b"is_live", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "split_into", b"split_into", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__conflicts_with: _TypeAlias = _typing.Literal["conflicts_with"]  # noqa: Y015
+    _WhichOneofArgType__conflicts_with: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with"]  # noqa: Y015
     _WhichOneofReturnType__duplicate_of: _TypeAlias = _typing.Literal["duplicate_of"]  # noqa: Y015
     _WhichOneofArgType__duplicate_of: _TypeAlias = _typing.Literal["_duplicate_of", b"_duplicate_of"]  # noqa: Y015
     _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
@@ -170,6 +206,8 @@ class Procedure(_message.Message):
     _WhichOneofArgType__order_id: _TypeAlias = _typing.Literal["_order_id", b"_order_id"]  # noqa: Y015
     _WhichOneofReturnType__performed_at: _TypeAlias = _typing.Literal["performed_at"]  # noqa: Y015
     _WhichOneofArgType__performed_at: _TypeAlias = _typing.Literal["_performed_at", b"_performed_at"]  # noqa: Y015
+    _WhichOneofReturnType__problem: _TypeAlias = _typing.Literal["problem"]  # noqa: Y015
+    _WhichOneofArgType__problem: _TypeAlias = _typing.Literal["_problem", b"_problem"]  # noqa: Y015
     _WhichOneofReturnType__report_revision: _TypeAlias = _typing.Literal["report_revision"]  # noqa: Y015
     _WhichOneofArgType__report_revision: _TypeAlias = _typing.Literal["_report_revision", b"_report_revision"]  # noqa: Y015
     _WhichOneofReturnType__report_status: _TypeAlias = _typing.Literal["report_status"]  # noqa: Y015
@@ -182,6 +220,8 @@ class Procedure(_message.Message):
     _WhichOneofArgType__to_seconds: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds"]  # noqa: Y015
     _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
     _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__conflicts_with) -> _WhichOneofReturnType__conflicts_with | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__duplicate_of) -> _WhichOneofReturnType__duplicate_of | None: ...
     @_typing.overload
@@ -205,6 +245,8 @@ class Procedure(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__performed_at) -> _WhichOneofReturnType__performed_at | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__problem) -> _WhichOneofReturnType__problem | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__report_revision) -> _WhichOneofReturnType__report_revision | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__report_status) -> _WhichOneofReturnType__report_status | None: ...
@@ -218,6 +260,77 @@ class Procedure(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
 
 Global___Procedure: _TypeAlias = Procedure  # noqa: Y015
+
+@_typing.final
+class Exclusion(_message.Message):
+    """A reviewer's decision that a procedure is neither counted nor delivered."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REASON_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    author: _builtins.str
+    @_builtins.property
+    def created_at(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        reason: _builtins.str = ...,
+        author: _builtins.str = ...,
+        created_at: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "created_at", b"created_at", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Exclusion: _TypeAlias = Exclusion  # noqa: Y015
+
+@_typing.final
+class FailingDelivery(_message.Message):
+    """A report or a withdrawal that is parked, or has failed and is being tried again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    DESTINATION_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    IS_WITHDRAWAL_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    LAST_ERROR_FIELD_NUMBER: _builtins.int
+    PATIENT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    destination: _builtins.str
+    revision: _builtins.int
+    is_withdrawal: _builtins.bool
+    state: _builtins.str
+    """"pending" or "parked"."""
+    last_error: _builtins.str
+    @_builtins.property
+    def patient(self) -> Global___Patient:
+        """The patient whom the message names. A withdrawal names the one that the report was sent for."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        destination: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        is_withdrawal: _builtins.bool = ...,
+        state: _builtins.str = ...,
+        last_error: _builtins.str = ...,
+        patient: Global___Patient | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["patient", b"patient"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["destination", b"destination", "id", b"id", "is_withdrawal", b"is_withdrawal", "last_error", b"last_error", "patient", b"patient", "revision", b"revision", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FailingDelivery: _TypeAlias = FailingDelivery  # noqa: Y015
 
 @_typing.final
 class Context(_message.Message):
@@ -359,21 +472,30 @@ class Progress(_message.Message):
 
     DONE_SECONDS_FIELD_NUMBER: _builtins.int
     TOTAL_SECONDS_FIELD_NUMBER: _builtins.int
+    IDLE_SECONDS_FIELD_NUMBER: _builtins.int
     done_seconds: _builtins.float
     total_seconds: _builtins.float
     """Unset for live input, and for a file that does not state its length."""
+    idle_seconds: _builtins.float
+    """While live input is being analysed: how long ago the findings last moved on."""
     def __init__(
         self,
         *,
         done_seconds: _builtins.float = ...,
         total_seconds: _builtins.float | None = ...,
+        idle_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "total_seconds", b"total_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_idle_seconds", b"_idle_seconds", "_total_seconds", b"_total_seconds", "idle_seconds", b"idle_seconds", "total_seconds", b"total_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "done_seconds", b"done_seconds", "total_seconds", b"total_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_idle_seconds", b"_idle_seconds", "_total_seconds", b"_total_seconds", "done_seconds", b"done_seconds", "idle_seconds", b"idle_seconds", "total_seconds", b"total_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__idle_seconds: _TypeAlias = _typing.Literal["idle_seconds"]  # noqa: Y015
+    _WhichOneofArgType__idle_seconds: _TypeAlias = _typing.Literal["_idle_seconds", b"_idle_seconds"]  # noqa: Y015
     _WhichOneofReturnType__total_seconds: _TypeAlias = _typing.Literal["total_seconds"]  # noqa: Y015
     _WhichOneofArgType__total_seconds: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__idle_seconds) -> _WhichOneofReturnType__idle_seconds | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__total_seconds) -> _WhichOneofReturnType__total_seconds | None: ...
 
 Global___Progress: _TypeAlias = Progress  # noqa: Y015
@@ -405,7 +527,7 @@ Global___Failure: _TypeAlias = Failure  # noqa: Y015
 
 @_typing.final
 class Revision(_message.Message):
-    """One version of a report. It never changes."""
+    """One version of a report. Its content never changes."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -416,17 +538,24 @@ class Revision(_message.Message):
     CREATED_AT_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    SIGNED_BY_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     origin: _builtins.str
-    """"analysis", "reanalysis", "edit" or "signature"."""
+    """"analysis", "reanalysis", "edit", "signature", "context" (the context was corrected after
+    signing) or "withdrawal" (the unsigned copy of a signed report that was withdrawn).
+    """
     status: _builtins.str
-    """The report's status."""
+    """The report's status when the revision was made."""
     author: _builtins.str
     """Unset for the first analysis."""
     model: _builtins.str
     """The id of the bundle behind it."""
     etag: _builtins.str
-    """To edit or sign, give that of the latest revision."""
+    """The latest revision's is the procedure's `etag`."""
+    signed_by: _builtins.str
+    standing: _builtins.str
+    """"current", "draft", "superseded", "withdrawn" or "discarded"."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -439,14 +568,21 @@ class Revision(_message.Message):
         created_at: _timestamp_pb2.Timestamp | None = ...,
         model: _builtins.str = ...,
         etag: _builtins.str = ...,
+        signed_by: _builtins.str | None = ...,
+        standing: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_author", b"_author", "author", b"author", "created_at", b"created_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_author", b"_author", "_signed_by", b"_signed_by", "author", b"author", "created_at", b"created_at", "signed_by", b"signed_by"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_author", b"_author", "author", b"author", "created_at", b"created_at", "etag", b"etag", "model", b"model", "number", b"number", "origin", b"origin", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_author", b"_author", "_signed_by", b"_signed_by", "author", b"author", "created_at", b"created_at", "etag", b"etag", "model", b"model", "number", b"number", "origin", b"origin", "signed_by", b"signed_by", "standing", b"standing", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__author: _TypeAlias = _typing.Literal["author"]  # noqa: Y015
     _WhichOneofArgType__author: _TypeAlias = _typing.Literal["_author", b"_author"]  # noqa: Y015
+    _WhichOneofReturnType__signed_by: _TypeAlias = _typing.Literal["signed_by"]  # noqa: Y015
+    _WhichOneofArgType__signed_by: _TypeAlias = _typing.Literal["_signed_by", b"_signed_by"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__author) -> _WhichOneofReturnType__author | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__signed_by) -> _WhichOneofReturnType__signed_by | None: ...
 
 Global___Revision: _TypeAlias = Revision  # noqa: Y015
 
@@ -618,6 +754,9 @@ class ListProceduresRequest(_message.Message):
     REPORT_STATUS_FIELD_NUMBER: _builtins.int
     IS_MATCHED_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    HAS_PROBLEM_FIELD_NUMBER: _builtins.int
+    IS_EXCLUDED_FIELD_NUMBER: _builtins.int
+    HAS_FAILING_DELIVERY_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """50 unless set; at most 500."""
     page_token: _builtins.str
@@ -631,7 +770,10 @@ class ListProceduresRequest(_message.Message):
     is_matched: _builtins.bool
     """Whether `match` is "matched"."""
     text: _builtins.str
-    """A patient id, an order id, or the start of a family name in either case."""
+    """A patient id, an order id or the start of a name. Case and accents make no difference."""
+    has_problem: _builtins.bool
+    is_excluded: _builtins.bool
+    has_failing_delivery: _builtins.bool
     @_builtins.property
     def performed_from(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -652,13 +794,22 @@ class ListProceduresRequest(_message.Message):
         report_status: _builtins.str | None = ...,
         is_matched: _builtins.bool | None = ...,
         text: _builtins.str | None = ...,
+        has_problem: _builtins.bool | None = ...,
+        is_excluded: _builtins.bool | None = ...,
+        has_failing_delivery: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_has_failing_delivery", b"_has_failing_delivery", "_has_problem", b"_has_problem", "_is_excluded", b"_is_excluded", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "has_failing_delivery", b"has_failing_delivery", "has_problem", b"has_problem", "is_excluded", b"is_excluded", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_has_failing_delivery", b"_has_failing_delivery", "_has_problem", b"_has_problem", "_is_excluded", b"_is_excluded", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "has_failing_delivery", b"has_failing_delivery", "has_problem", b"has_problem", "is_excluded", b"is_excluded", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
     _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
+    _WhichOneofReturnType__has_failing_delivery: _TypeAlias = _typing.Literal["has_failing_delivery"]  # noqa: Y015
+    _WhichOneofArgType__has_failing_delivery: _TypeAlias = _typing.Literal["_has_failing_delivery", b"_has_failing_delivery"]  # noqa: Y015
+    _WhichOneofReturnType__has_problem: _TypeAlias = _typing.Literal["has_problem"]  # noqa: Y015
+    _WhichOneofArgType__has_problem: _TypeAlias = _typing.Literal["_has_problem", b"_has_problem"]  # noqa: Y015
+    _WhichOneofReturnType__is_excluded: _TypeAlias = _typing.Literal["is_excluded"]  # noqa: Y015
+    _WhichOneofArgType__is_excluded: _TypeAlias = _typing.Literal["_is_excluded", b"_is_excluded"]  # noqa: Y015
     _WhichOneofReturnType__is_matched: _TypeAlias = _typing.Literal["is_matched"]  # noqa: Y015
     _WhichOneofArgType__is_matched: _TypeAlias = _typing.Literal["_is_matched", b"_is_matched"]  # noqa: Y015
     _WhichOneofReturnType__order_id: _TypeAlias = _typing.Literal["order_id"]  # noqa: Y015
@@ -681,6 +832,12 @@ class ListProceduresRequest(_message.Message):
     _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__has_failing_delivery) -> _WhichOneofReturnType__has_failing_delivery | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__has_problem) -> _WhichOneofReturnType__has_problem | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__is_excluded) -> _WhichOneofReturnType__is_excluded | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__is_matched) -> _WhichOneofReturnType__is_matched | None: ...
     @_typing.overload
@@ -739,6 +896,32 @@ class DeleteProcedureRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    etag: _builtins.str
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        etag: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "etag", b"etag"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "etag", b"etag", "procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__etag: _TypeAlias = _typing.Literal["etag"]  # noqa: Y015
+    _WhichOneofArgType__etag: _TypeAlias = _typing.Literal["_etag", b"_etag"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__etag) -> _WhichOneofReturnType__etag | None: ...
+
+Global___DeleteProcedureRequest: _TypeAlias = DeleteProcedureRequest  # noqa: Y015
+
+@_typing.final
+class CancelProcedureRequest(_message.Message):
+    """The request of CancelProcedure."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     def __init__(
         self,
@@ -751,7 +934,7 @@ class DeleteProcedureRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___DeleteProcedureRequest: _TypeAlias = DeleteProcedureRequest  # noqa: Y015
+Global___CancelProcedureRequest: _TypeAlias = CancelProcedureRequest  # noqa: Y015
 
 @_typing.final
 class WatchProcedureRequest(_message.Message):
@@ -787,21 +970,29 @@ class ReanalyzeProcedureRequest(_message.Message):
 
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     model: _builtins.str
     """Unless set, the bundle that now has the name that the procedure asked for, or the default."""
+    etag: _builtins.str
     def __init__(
         self,
         *,
         procedure_id: _builtins.str = ...,
         model: _builtins.str | None = ...,
+        etag: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_model", b"_model", "model", b"model"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "_model", b"_model", "etag", b"etag", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_model", b"_model", "model", b"model", "procedure_id", b"procedure_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "_model", b"_model", "etag", b"etag", "model", b"model", "procedure_id", b"procedure_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__etag: _TypeAlias = _typing.Literal["etag"]  # noqa: Y015
+    _WhichOneofArgType__etag: _TypeAlias = _typing.Literal["_etag", b"_etag"]  # noqa: Y015
     _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
     _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__etag) -> _WhichOneofReturnType__etag | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
 
 Global___ReanalyzeProcedureRequest: _TypeAlias = ReanalyzeProcedureRequest  # noqa: Y015
@@ -815,9 +1006,45 @@ class UpdateContextRequest(_message.Message):
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    UPDATE_MASK_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     etag: _builtins.str
-    """The `context_etag` that the caller saw. If it is set and stale, nothing is changed."""
+    """The procedure's `etag` or `context_etag`."""
+    @_builtins.property
+    def context(self) -> Global___Context: ...
+    @_builtins.property
+    def update_mask(self) -> _field_mask_pb2.FieldMask:
+        """The fields to change, such as "order_id" or "patient.family_name". A field that is named here
+        and unset in `context` is cleared. With no mask, the whole context is replaced.
+        """
+
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        context: Global___Context | None = ...,
+        etag: _builtins.str | None = ...,
+        update_mask: _field_mask_pb2.FieldMask | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "context", b"context", "etag", b"etag", "update_mask", b"update_mask"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "context", b"context", "etag", b"etag", "procedure_id", b"procedure_id", "update_mask", b"update_mask"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__etag: _TypeAlias = _typing.Literal["etag"]  # noqa: Y015
+    _WhichOneofArgType__etag: _TypeAlias = _typing.Literal["_etag", b"_etag"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__etag) -> _WhichOneofReturnType__etag | None: ...
+
+Global___UpdateContextRequest: _TypeAlias = UpdateContextRequest  # noqa: Y015
+
+@_typing.final
+class AddRecordedContextRequest(_message.Message):
+    """The request of AddRecordedContext."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
     @_builtins.property
     def context(self) -> Global___Context: ...
     def __init__(
@@ -825,17 +1052,69 @@ class UpdateContextRequest(_message.Message):
         *,
         procedure_id: _builtins.str = ...,
         context: Global___Context | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddRecordedContextRequest: _TypeAlias = AddRecordedContextRequest  # noqa: Y015
+
+@_typing.final
+class ExcludeProcedureRequest(_message.Message):
+    """The request of ExcludeProcedure."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    reason: _builtins.str
+    etag: _builtins.str
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        reason: _builtins.str = ...,
         etag: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "context", b"context", "etag", b"etag"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "etag", b"etag"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "context", b"context", "etag", b"etag", "procedure_id", b"procedure_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "etag", b"etag", "procedure_id", b"procedure_id", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__etag: _TypeAlias = _typing.Literal["etag"]  # noqa: Y015
     _WhichOneofArgType__etag: _TypeAlias = _typing.Literal["_etag", b"_etag"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__etag) -> _WhichOneofReturnType__etag | None: ...
 
-Global___UpdateContextRequest: _TypeAlias = UpdateContextRequest  # noqa: Y015
+Global___ExcludeProcedureRequest: _TypeAlias = ExcludeProcedureRequest  # noqa: Y015
+
+@_typing.final
+class IncludeProcedureRequest(_message.Message):
+    """The request of IncludeProcedure."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    etag: _builtins.str
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        etag: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "etag", b"etag"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "etag", b"etag", "procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__etag: _TypeAlias = _typing.Literal["etag"]  # noqa: Y015
+    _WhichOneofArgType__etag: _TypeAlias = _typing.Literal["_etag", b"_etag"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__etag) -> _WhichOneofReturnType__etag | None: ...
+
+Global___IncludeProcedureRequest: _TypeAlias = IncludeProcedureRequest  # noqa: Y015
 
 @_typing.final
 class SplitProcedureRequest(_message.Message):
@@ -845,7 +1124,9 @@ class SplitProcedureRequest(_message.Message):
 
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     EXAMS_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
+    etag: _builtins.str
     @_builtins.property
     def exams(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.FoundProcedure]:
         """If there are none, the report's `procedures_found`."""
@@ -855,12 +1136,15 @@ class SplitProcedureRequest(_message.Message):
         *,
         procedure_id: _builtins.str = ...,
         exams: _abc.Iterable[_report_pb2.FoundProcedure] | None = ...,
+        etag: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "etag", b"etag"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["exams", b"exams", "procedure_id", b"procedure_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "etag", b"etag", "exams", b"exams", "procedure_id", b"procedure_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__etag: _TypeAlias = _typing.Literal["etag"]  # noqa: Y015
+    _WhichOneofArgType__etag: _TypeAlias = _typing.Literal["_etag", b"_etag"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__etag) -> _WhichOneofReturnType__etag | None: ...
 
 Global___SplitProcedureRequest: _TypeAlias = SplitProcedureRequest  # noqa: Y015
 
@@ -1001,11 +1285,21 @@ class EditReportRequest(_message.Message):
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     STATEMENTS_FIELD_NUMBER: _builtins.int
+    CLEARED_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     etag: _builtins.str
+    request_id: _builtins.str
+    """A repeat with the same value gives the revision that the first call made."""
     @_builtins.property
     def statements(self) -> _report_pb2.Statements:
-        """They replace all earlier statements."""
+        """They replace all earlier statements, but `had_intervention` and `altered_anatomy` are kept
+        when they are unset.
+        """
+
+    @_builtins.property
+    def cleared(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of "had_intervention" and "altered_anatomy" that are to be cleared."""
 
     def __init__(
         self,
@@ -1013,12 +1307,16 @@ class EditReportRequest(_message.Message):
         procedure_id: _builtins.str = ...,
         etag: _builtins.str = ...,
         statements: _report_pb2.Statements | None = ...,
+        cleared: _abc.Iterable[_builtins.str] | None = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["statements", b"statements"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_request_id", b"_request_id", "request_id", b"request_id", "statements", b"statements"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "procedure_id", b"procedure_id", "statements", b"statements"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_request_id", b"_request_id", "cleared", b"cleared", "etag", b"etag", "procedure_id", b"procedure_id", "request_id", b"request_id", "statements", b"statements"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__request_id: _TypeAlias = _typing.Literal["request_id"]  # noqa: Y015
+    _WhichOneofArgType__request_id: _TypeAlias = _typing.Literal["_request_id", b"_request_id"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__request_id) -> _WhichOneofReturnType__request_id | None: ...
 
 Global___EditReportRequest: _TypeAlias = EditReportRequest  # noqa: Y015
 
@@ -1031,22 +1329,26 @@ class PreviewReportRequest(_message.Message):
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     STATEMENTS_FIELD_NUMBER: _builtins.int
+    CLEARED_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     etag: _builtins.str
     @_builtins.property
     def statements(self) -> _report_pb2.Statements:
-        """They replace all earlier statements."""
+        """As in EditReportRequest."""
 
+    @_builtins.property
+    def cleared(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
         procedure_id: _builtins.str = ...,
         etag: _builtins.str = ...,
         statements: _report_pb2.Statements | None = ...,
+        cleared: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["statements", b"statements"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "procedure_id", b"procedure_id", "statements", b"statements"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cleared", b"cleared", "etag", b"etag", "procedure_id", b"procedure_id", "statements", b"statements"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1055,6 +1357,36 @@ Global___PreviewReportRequest: _TypeAlias = PreviewReportRequest  # noqa: Y015
 @_typing.final
 class SignReportRequest(_message.Message):
     """The request of SignReport."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    etag: _builtins.str
+    request_id: _builtins.str
+    """A repeat with the same value gives the revision that the first call made."""
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        request_id: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_request_id", b"_request_id", "request_id", b"request_id"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_request_id", b"_request_id", "etag", b"etag", "procedure_id", b"procedure_id", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__request_id: _TypeAlias = _typing.Literal["request_id"]  # noqa: Y015
+    _WhichOneofArgType__request_id: _TypeAlias = _typing.Literal["_request_id", b"_request_id"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__request_id) -> _WhichOneofReturnType__request_id | None: ...
+
+Global___SignReportRequest: _TypeAlias = SignReportRequest  # noqa: Y015
+
+@_typing.final
+class DiscardDraftRequest(_message.Message):
+    """The request of DiscardDraft."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1074,7 +1406,7 @@ class SignReportRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___SignReportRequest: _TypeAlias = SignReportRequest  # noqa: Y015
+Global___DiscardDraftRequest: _TypeAlias = DiscardDraftRequest  # noqa: Y015
 
 @_typing.final
 class ListModelsRequest(_message.Message):

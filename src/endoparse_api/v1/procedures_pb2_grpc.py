@@ -57,6 +57,11 @@ class ProcedureServiceStub:
                 request_serializer=endoparse_dot_v1_dot_procedures__pb2.DeleteProcedureRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.CancelProcedure = channel.unary_unary(
+                '/endoparse.v1.ProcedureService/CancelProcedure',
+                request_serializer=endoparse_dot_v1_dot_procedures__pb2.CancelProcedureRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
         self.WatchProcedure = channel.unary_stream(
                 '/endoparse.v1.ProcedureService/WatchProcedure',
                 request_serializer=endoparse_dot_v1_dot_procedures__pb2.WatchProcedureRequest.SerializeToString,
@@ -70,6 +75,21 @@ class ProcedureServiceStub:
         self.UpdateContext = channel.unary_unary(
                 '/endoparse.v1.ProcedureService/UpdateContext',
                 request_serializer=endoparse_dot_v1_dot_procedures__pb2.UpdateContextRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
+                _registered_method=True)
+        self.AddRecordedContext = channel.unary_unary(
+                '/endoparse.v1.ProcedureService/AddRecordedContext',
+                request_serializer=endoparse_dot_v1_dot_procedures__pb2.AddRecordedContextRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.ExcludeProcedure = channel.unary_unary(
+                '/endoparse.v1.ProcedureService/ExcludeProcedure',
+                request_serializer=endoparse_dot_v1_dot_procedures__pb2.ExcludeProcedureRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
+                _registered_method=True)
+        self.IncludeProcedure = channel.unary_unary(
+                '/endoparse.v1.ProcedureService/IncludeProcedure',
+                request_serializer=endoparse_dot_v1_dot_procedures__pb2.IncludeProcedureRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
                 _registered_method=True)
         self.SplitProcedure = channel.unary_unary(
@@ -106,6 +126,11 @@ class ProcedureServiceStub:
                 '/endoparse.v1.ProcedureService/SignReport',
                 request_serializer=endoparse_dot_v1_dot_procedures__pb2.SignReportRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_procedures__pb2.Revision.FromString,
+                _registered_method=True)
+        self.DiscardDraft = channel.unary_unary(
+                '/endoparse.v1.ProcedureService/DiscardDraft',
+                request_serializer=endoparse_dot_v1_dot_procedures__pb2.DiscardDraftRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
                 _registered_method=True)
         self.ListModels = channel.unary_unary(
                 '/endoparse.v1.ProcedureService/ListModels',
@@ -146,6 +171,13 @@ class ProcedureServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CancelProcedure(self, request, context):
+        """Erases a procedure whose recording has not been accepted. Role: submit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def WatchProcedure(self, request, context):
         """Streams findings as they come, and ends with the procedure's outcome. Role: read.
         """
@@ -161,7 +193,30 @@ class ProcedureServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateContext(self, request, context):
-        """Replaces the context. If the patient changes, what was sent is withdrawn. Role: review.
+        """Changes the context. A signed report is corrected. If the patient changes, what was sent is
+        withdrawn, and the report needs a new signature. Role: review.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddRecordedContext(self, request, context):
+        """Notes the header of another copy of the recording. If the header names another patient or
+        order, the procedure waits to be matched. Role: submit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExcludeProcedure(self, request, context):
+        """Takes a procedure out of the quality figures, and withdraws what was sent. Role: review.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def IncludeProcedure(self, request, context):
+        """Ends a procedure's exclusion. Role: review.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -216,6 +271,13 @@ class ProcedureServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DiscardDraft(self, request, context):
+        """Discards the drafts that wait behind a signed report. Role: review.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListModels(self, request, context):
         """Lists the bundles that the operator offers. Role: read.
         """
@@ -246,6 +308,11 @@ def add_ProcedureServiceServicer_to_server(servicer, server):
                     request_deserializer=endoparse_dot_v1_dot_procedures__pb2.DeleteProcedureRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
+            'CancelProcedure': grpc.unary_unary_rpc_method_handler(
+                    servicer.CancelProcedure,
+                    request_deserializer=endoparse_dot_v1_dot_procedures__pb2.CancelProcedureRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
             'WatchProcedure': grpc.unary_stream_rpc_method_handler(
                     servicer.WatchProcedure,
                     request_deserializer=endoparse_dot_v1_dot_procedures__pb2.WatchProcedureRequest.FromString,
@@ -259,6 +326,21 @@ def add_ProcedureServiceServicer_to_server(servicer, server):
             'UpdateContext': grpc.unary_unary_rpc_method_handler(
                     servicer.UpdateContext,
                     request_deserializer=endoparse_dot_v1_dot_procedures__pb2.UpdateContextRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.SerializeToString,
+            ),
+            'AddRecordedContext': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddRecordedContext,
+                    request_deserializer=endoparse_dot_v1_dot_procedures__pb2.AddRecordedContextRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'ExcludeProcedure': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExcludeProcedure,
+                    request_deserializer=endoparse_dot_v1_dot_procedures__pb2.ExcludeProcedureRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.SerializeToString,
+            ),
+            'IncludeProcedure': grpc.unary_unary_rpc_method_handler(
+                    servicer.IncludeProcedure,
+                    request_deserializer=endoparse_dot_v1_dot_procedures__pb2.IncludeProcedureRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.SerializeToString,
             ),
             'SplitProcedure': grpc.unary_unary_rpc_method_handler(
@@ -295,6 +377,11 @@ def add_ProcedureServiceServicer_to_server(servicer, server):
                     servicer.SignReport,
                     request_deserializer=endoparse_dot_v1_dot_procedures__pb2.SignReportRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_procedures__pb2.Revision.SerializeToString,
+            ),
+            'DiscardDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiscardDraft,
+                    request_deserializer=endoparse_dot_v1_dot_procedures__pb2.DiscardDraftRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_procedures__pb2.Procedure.SerializeToString,
             ),
             'ListModels': grpc.unary_unary_rpc_method_handler(
                     servicer.ListModels,
@@ -422,6 +509,33 @@ class ProcedureService:
             _registered_method=True)
 
     @staticmethod
+    def CancelProcedure(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.ProcedureService/CancelProcedure',
+            endoparse_dot_v1_dot_procedures__pb2.CancelProcedureRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def WatchProcedure(request,
             target,
             options=(),
@@ -491,6 +605,87 @@ class ProcedureService:
             target,
             '/endoparse.v1.ProcedureService/UpdateContext',
             endoparse_dot_v1_dot_procedures__pb2.UpdateContextRequest.SerializeToString,
+            endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddRecordedContext(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.ProcedureService/AddRecordedContext',
+            endoparse_dot_v1_dot_procedures__pb2.AddRecordedContextRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExcludeProcedure(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.ProcedureService/ExcludeProcedure',
+            endoparse_dot_v1_dot_procedures__pb2.ExcludeProcedureRequest.SerializeToString,
+            endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def IncludeProcedure(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.ProcedureService/IncludeProcedure',
+            endoparse_dot_v1_dot_procedures__pb2.IncludeProcedureRequest.SerializeToString,
             endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
             options,
             channel_credentials,
@@ -681,6 +876,33 @@ class ProcedureService:
             '/endoparse.v1.ProcedureService/SignReport',
             endoparse_dot_v1_dot_procedures__pb2.SignReportRequest.SerializeToString,
             endoparse_dot_v1_dot_procedures__pb2.Revision.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiscardDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.ProcedureService/DiscardDraft',
+            endoparse_dot_v1_dot_procedures__pb2.DiscardDraftRequest.SerializeToString,
+            endoparse_dot_v1_dot_procedures__pb2.Procedure.FromString,
             options,
             channel_credentials,
             insecure,

@@ -45,12 +45,24 @@ class ProcedureServiceStub:
     """Lists procedures, newest first. Role: read."""
     DeleteProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.DeleteProcedureRequest, _empty_pb2.Empty]
     """Erases a procedure with its recording and reports, for good. Role: admin."""
+    CancelProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.CancelProcedureRequest, _empty_pb2.Empty]
+    """Erases a procedure whose recording has not been accepted. Role: submit."""
     WatchProcedure: _grpc.UnaryStreamMultiCallable[_procedures_pb2.WatchProcedureRequest, _procedures_pb2.Event]
     """Streams findings as they come, and ends with the procedure's outcome. Role: read."""
     ReanalyzeProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ReanalyzeProcedureRequest, _procedures_pb2.Procedure]
     """Analyses the stored recording again, to make a draft. Role: review."""
     UpdateContext: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.UpdateContextRequest, _procedures_pb2.Procedure]
-    """Replaces the context. If the patient changes, what was sent is withdrawn. Role: review."""
+    """Changes the context. A signed report is corrected. If the patient changes, what was sent is
+    withdrawn, and the report needs a new signature. Role: review.
+    """
+    AddRecordedContext: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.AddRecordedContextRequest, _empty_pb2.Empty]
+    """Notes the header of another copy of the recording. If the header names another patient or
+    order, the procedure waits to be matched. Role: submit.
+    """
+    ExcludeProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ExcludeProcedureRequest, _procedures_pb2.Procedure]
+    """Takes a procedure out of the quality figures, and withdraws what was sent. Role: review."""
+    IncludeProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.IncludeProcedureRequest, _procedures_pb2.Procedure]
+    """Ends a procedure's exclusion. Role: review."""
     SplitProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.SplitProcedureRequest, _procedures_pb2.ListProceduresResponse]
     """Makes a procedure of each exam in a recording that holds several. Role: review."""
     GetReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.GetReportRequest, _report_pb2.Report]
@@ -65,6 +77,8 @@ class ProcedureServiceStub:
     """Gives the report that EditReport would make, and stores nothing. Role: review."""
     SignReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.SignReportRequest, _procedures_pb2.Revision]
     """Makes a signed revision of the latest one. Role: review."""
+    DiscardDraft: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.DiscardDraftRequest, _procedures_pb2.Procedure]
+    """Discards the drafts that wait behind a signed report. Role: review."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ListModelsRequest, _procedures_pb2.ListModelsResponse]
     """Lists the bundles that the operator offers. Role: read."""
 
@@ -81,12 +95,24 @@ class ProcedureServiceAsyncStub(ProcedureServiceStub):
     """Lists procedures, newest first. Role: read."""
     DeleteProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.DeleteProcedureRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Erases a procedure with its recording and reports, for good. Role: admin."""
+    CancelProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.CancelProcedureRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Erases a procedure whose recording has not been accepted. Role: submit."""
     WatchProcedure: _aio.UnaryStreamMultiCallable[_procedures_pb2.WatchProcedureRequest, _procedures_pb2.Event]  # type: ignore[assignment]
     """Streams findings as they come, and ends with the procedure's outcome. Role: read."""
     ReanalyzeProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ReanalyzeProcedureRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
     """Analyses the stored recording again, to make a draft. Role: review."""
     UpdateContext: _aio.UnaryUnaryMultiCallable[_procedures_pb2.UpdateContextRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
-    """Replaces the context. If the patient changes, what was sent is withdrawn. Role: review."""
+    """Changes the context. A signed report is corrected. If the patient changes, what was sent is
+    withdrawn, and the report needs a new signature. Role: review.
+    """
+    AddRecordedContext: _aio.UnaryUnaryMultiCallable[_procedures_pb2.AddRecordedContextRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Notes the header of another copy of the recording. If the header names another patient or
+    order, the procedure waits to be matched. Role: submit.
+    """
+    ExcludeProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ExcludeProcedureRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
+    """Takes a procedure out of the quality figures, and withdraws what was sent. Role: review."""
+    IncludeProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.IncludeProcedureRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
+    """Ends a procedure's exclusion. Role: review."""
     SplitProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.SplitProcedureRequest, _procedures_pb2.ListProceduresResponse]  # type: ignore[assignment]
     """Makes a procedure of each exam in a recording that holds several. Role: review."""
     GetReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.GetReportRequest, _report_pb2.Report]  # type: ignore[assignment]
@@ -101,6 +127,8 @@ class ProcedureServiceAsyncStub(ProcedureServiceStub):
     """Gives the report that EditReport would make, and stores nothing. Role: review."""
     SignReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.SignReportRequest, _procedures_pb2.Revision]  # type: ignore[assignment]
     """Makes a signed revision of the latest one. Role: review."""
+    DiscardDraft: _aio.UnaryUnaryMultiCallable[_procedures_pb2.DiscardDraftRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
+    """Discards the drafts that wait behind a signed report. Role: review."""
     ListModels: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ListModelsRequest, _procedures_pb2.ListModelsResponse]  # type: ignore[assignment]
     """Lists the bundles that the operator offers. Role: read."""
 
@@ -140,6 +168,14 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         """Erases a procedure with its recording and reports, for good. Role: admin."""
 
     @_abc_1.abstractmethod
+    def CancelProcedure(
+        self,
+        request: _procedures_pb2.CancelProcedureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Erases a procedure whose recording has not been accepted. Role: submit."""
+
+    @_abc_1.abstractmethod
     def WatchProcedure(
         self,
         request: _procedures_pb2.WatchProcedureRequest,
@@ -161,7 +197,35 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.UpdateContextRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
-        """Replaces the context. If the patient changes, what was sent is withdrawn. Role: review."""
+        """Changes the context. A signed report is corrected. If the patient changes, what was sent is
+        withdrawn, and the report needs a new signature. Role: review.
+        """
+
+    @_abc_1.abstractmethod
+    def AddRecordedContext(
+        self,
+        request: _procedures_pb2.AddRecordedContextRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Notes the header of another copy of the recording. If the header names another patient or
+        order, the procedure waits to be matched. Role: submit.
+        """
+
+    @_abc_1.abstractmethod
+    def ExcludeProcedure(
+        self,
+        request: _procedures_pb2.ExcludeProcedureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
+        """Takes a procedure out of the quality figures, and withdraws what was sent. Role: review."""
+
+    @_abc_1.abstractmethod
+    def IncludeProcedure(
+        self,
+        request: _procedures_pb2.IncludeProcedureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
+        """Ends a procedure's exclusion. Role: review."""
 
     @_abc_1.abstractmethod
     def SplitProcedure(
@@ -218,6 +282,14 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Revision, _abc.Awaitable[_procedures_pb2.Revision]]:
         """Makes a signed revision of the latest one. Role: review."""
+
+    @_abc_1.abstractmethod
+    def DiscardDraft(
+        self,
+        request: _procedures_pb2.DiscardDraftRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
+        """Discards the drafts that wait behind a signed report. Role: review."""
 
     @_abc_1.abstractmethod
     def ListModels(

@@ -54,6 +54,7 @@
   box(inset: (x: 7pt, y: 5pt), radius: 1em, stroke: 0.6pt + grey, text(8pt, report.heading.status)),
 )
 #if report.heading.withdrawal != none { notice(red, strong(report.heading.withdrawal)) }
+#if report.heading.remark != none { notice(amber, strong(report.heading.remark)) }
 #grid(columns: (1fr,) * 4, gutter: 8pt, ..particulars.pairs().map(((name, words)) => {
   // An id with no space in it would otherwise run over its neighbour.
   show regex("\S{22,}"): word => word.text.clusters().map(box).join()
