@@ -4,11 +4,12 @@ import hashlib
 import math
 from collections.abc import Callable, Iterator
 
+from endoparse.video.dicom.pixel_data import video_within
 from endoparse.video.sampler import Sample, SamplerState, take_sample
 from endoparse.video.sampling import Sampling, stop_index
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import Position
-from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, Run
+from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, MissingPart, Run
 from endoparse_ingest.batching import SAMPLER_STATE, messages_of
 from endoparse_ingest.shelf import recorded_seconds
 from endoparse_ingest.stored import Stored
@@ -50,6 +51,7 @@ def rest_of(
         stop_index=min(sampling.state.next_index, stop()),
         end_seconds=max(sampling.end_seconds, gap_until_seconds),
         recording_sha256=_sha256(stored) if stored.row.kind == Kind.UPLOAD else None,
+        missing_parts=[MissingPart(**each._asdict()) for each in sampling.missing_parts],
     )
     yield FramesMessage(run=run, end=end)
 
@@ -77,8 +79,9 @@ def _state(position: Position) -> SamplerState:
 
 
 def _sha256(stored: Stored) -> str:
+    """DICOM's header is left out, as it changes when the file is sent by C-STORE."""
     digest = hashlib.sha256()
     for part in stored.parts:
-        with part.open() as file:
+        with (video_within(part) or part).open() as file:
             hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()

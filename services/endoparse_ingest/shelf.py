@@ -49,7 +49,11 @@ class Shelf:
             kind=row.kind if row else None,
             parts=[
                 recordings_pb2.Part(
-                    number=part.number, stored_bytes=part.stored_bytes, is_complete=part.is_complete
+                    number=part.number,
+                    stored_bytes=part.stored_bytes,
+                    is_complete=part.is_complete,
+                    size_bytes=part.size_bytes,
+                    head_sha256=part.head_sha256,
                 )
                 for part in stored
             ],
@@ -58,13 +62,13 @@ class Shelf:
     def open(self, procedure_id: str) -> Stored:
         query = chunks.select().where(chunks.c.procedure_id == procedure_id)
         with self.database.reading() as connection:
-            row = _row(connection, procedure_id)
+            row, stored = _row(connection, procedure_id), parts_of(connection, procedure_id)
             pieces = connection.execute(query.order_by(chunks.c.part, chunks.c.offset_bytes)).all()
         if row is None:
             raise ApiError(ErrorReason.RECORDING_LOST, "the procedure has no stored recording")
         if row.state == State.EXPIRED:
             raise recording_expired()
-        return Stored(row, pieces, self.storage)
+        return Stored(row, stored, pieces, self.storage)
 
     @contextmanager
     def appending(
@@ -144,8 +148,8 @@ def open_part(
     return writer, _cut(connection, writer)
 
 
-def complete_part(connection: sa.Connection, writer: Writer) -> None:
-    connection.execute(parts.update().where(_part(writer)).values(is_complete=True))
+def update_part(connection: sa.Connection, writer: Writer, **values: object) -> None:
+    connection.execute(parts.update().where(_part(writer)), values)
 
 
 def parts_of(connection: sa.Connection, procedure_id: str) -> Sequence[sa.Row[Any]]:

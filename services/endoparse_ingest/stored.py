@@ -9,7 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from endoparse.settings import Settings
-from endoparse.video.recording import Recording, open_recording
+from endoparse.video.pieces import Piece, Recording
+from endoparse.video.recording import Probe, probe_recording
 from endoparse.video.source import Source
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_ingest.tables import Kind
@@ -19,21 +20,33 @@ from endoparse_runtime.storage import Storage
 class Stored:
     """A recording as it stood when it was looked up. Use it as a context manager."""
 
-    def __init__(self, row: sa.Row[Any], pieces: Sequence[sa.Row[Any]], storage: Storage) -> None:
-        self.row = row
+    def __init__(
+        self,
+        row: sa.Row[Any],
+        part_rows: Sequence[sa.Row[Any]],
+        chunk_rows: Sequence[sa.Row[Any]],
+        storage: Storage,
+    ) -> None:
+        self.row, self.part_rows, self.chunk_rows = row, part_rows, chunk_rows
         self._storage = storage
         self._fault: Exception | None = None
         # An MP4's index and its frames may be in different chunks.
         self._content = lru_cache(2)(self._fetch)
         self.parts = [
             Source.joined([Source(c.size_bytes, partial(self._open, c.key)) for c in group])
-            for _, group in groupby(pieces, key=lambda chunk: chunk.part)
+            for _, group in groupby(chunk_rows, key=lambda chunk: chunk.part)
         ]
+
+    def probe(self, settings: Settings) -> Probe:
+        """For an upload."""
+        counters = [part.counter for part in self.part_rows]
+        return probe_recording(self.parts or [Source.joined([])], counters, settings)
 
     def recording(self, settings: Settings) -> Recording:
         if self.row.kind == Kind.UPLOAD:
-            return open_recording(self.parts or [Source.joined([])], settings)
-        return Recording(tuple((part,) for part in self.parts), None, settings)
+            probe = self.probe(settings)
+            return probe.recording(self.row.stream_ranks or probe.find_stream_ranks())
+        return Recording(tuple(map(Piece, self.parts)), None, settings)
 
     def check(self) -> None:
         """To a decoder, a read that failed looks like damage. Call this before trusting it."""

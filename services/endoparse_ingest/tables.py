@@ -32,6 +32,8 @@ recordings = sa.Table(
     sa.Column("heard_epoch_seconds", sa.Double),
     # Uploads only.
     sa.Column("part_count", sa.Integer),
+    # Which video stream of each piece is the endoscope's, once that has been found.
+    sa.Column("stream_ranks", sa.JSON(none_as_null=True)),
     # Live input only. The first and last stored frames' times are on the sender's clock.
     sa.Column("run", sa.LargeBinary),
     sa.Column("source", sa.Text),
@@ -54,6 +56,12 @@ parts = sa.Table(
     sa.Column("writer", sa.String(32), nullable=False),
     sa.Column("stored_bytes", sa.BigInteger, nullable=False),
     sa.Column("is_complete", sa.Boolean, nullable=False),
+    # Uploads only: the counter in the file's name, and what tells the file from another.
+    sa.Column("counter", sa.Integer),
+    sa.Column("size_bytes", sa.BigInteger),
+    sa.Column("head_sha256", sa.String(64)),
+    # An Excerpt, if the recording is a stretch that was split from another.
+    sa.Column("excerpt", sa.JSON(none_as_null=True)),
 )
 
 chunks = sa.Table(

@@ -1,5 +1,6 @@
 """Receiving a recording as files."""
 
+import hashlib
 import logging
 import time
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
 from endoparse.video.dicom.context import read_context
 from endoparse.video.limits import check_size
+from endoparse.video.part_names import MAX_COUNTER
 from endoparse_api.convert import to_message
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import MAX_PARTS
@@ -26,6 +28,7 @@ from endoparse_runtime.logs import about
 from endoparse_runtime.storage import CHUNK_BYTES
 from endoparse_runtime.wire import failure_of
 
+_HEAD_BYTES = 2**16
 _log = logging.getLogger(__name__)
 
 
@@ -41,7 +44,9 @@ class Uploads:
         if not 1 <= number <= count <= MAX_PARTS or header.offset_bytes < 0:
             message = f"parts are numbered from 1 to part_count, which is at most {MAX_PARTS}"
             raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
-        opened = self._open(run.procedure_id, number, count, header.offset_bytes)
+        if not 0 <= header.counter <= MAX_COUNTER:
+            raise ApiError(ErrorReason.INVALID_ARGUMENT, f"counter is from 0 to {MAX_COUNTER}")
+        opened = self._open(run.procedure_id, number, count, header)
         if opened is None:
             self._compare(run.procedure_id, number, count, header.offset_bytes, requests)
             return
@@ -59,9 +64,10 @@ class Uploads:
             raise
 
     def _open(
-        self, procedure_id: str, number: int, count: int, offset_bytes: int
+        self, procedure_id: str, number: int, count: int, header: UploadHeader
     ) -> tuple[Writer, int] | None:
         """The writer, and the size of the other parts; None if the recording is accepted."""
+        offset_bytes = header.offset_bytes
         with self._shelf.changing(procedure_id) as (connection, row):
             if row and row.kind != Kind.UPLOAD:
                 raise ApiError(ErrorReason.WRONG_STATE, "the procedure has live input")
@@ -75,13 +81,21 @@ class Uploads:
                 unused = shelving.discard(connection, procedure_id)
                 new = {"kind": Kind.UPLOAD, "state": State.RECEIVING, "part_count": count}
                 connection.execute(recordings.insert(), new | {"procedure_id": procedure_id})
-            sizes = {p.number: p.stored_bytes for p in shelving.parts_of(connection, procedure_id)}
-            if offset_bytes > (stored_bytes := sizes.pop(number, 0)):
+            others = {part.number: part for part in shelving.parts_of(connection, procedure_id)}
+            earlier = others.pop(number, None)
+            if offset_bytes > (stored_bytes := earlier.stored_bytes if earlier else 0):
                 message = f"{stored_bytes} bytes of this part are stored; go on from there"
                 raise ApiError(ErrorReason.WRONG_OFFSET, message)
             writer, cut = shelving.open_part(connection, procedure_id, number, offset_bytes)
+            kept = earlier._asdict() if earlier and offset_bytes else {}
+            stated = {
+                name: getattr(header, name) if header.HasField(name) else kept.get(name)
+                for name in ("counter", "size_bytes")
+            }
+            head_sha256 = kept.get("head_sha256") if offset_bytes >= _HEAD_BYTES else None
+            shelving.update_part(connection, writer, head_sha256=head_sha256, **stated)
         self._shelf.remove(unused + cut)
-        return writer, sum(sizes.values())
+        return writer, sum(part.stored_bytes for part in others.values())
 
     def _store(
         self, writer: Writer, other_bytes: int, requests: Iterator[UploadRecordingRequest]
@@ -92,6 +106,9 @@ class Uploads:
         def flush() -> None:
             with self._shelf.appending(writer, bytes(held)) as (connection, _):
                 shelving.update(connection, writer.procedure_id, heard_epoch_seconds=time.time())
+                if not writer.offset_bytes and (has_end or len(held) >= _HEAD_BYTES):
+                    head_sha256 = hashlib.sha256(held[:_HEAD_BYTES]).hexdigest()
+                    shelving.update_part(connection, writer, head_sha256=head_sha256)
             held.clear()
 
         for request in requests:
@@ -106,14 +123,14 @@ class Uploads:
 
     def _complete(self, run: Run, writer: Writer, count: int) -> None:
         with self._shelf.appending(writer, b"") as (connection, _):
-            shelving.complete_part(connection, writer)
+            shelving.update_part(connection, writer, is_complete=True)
             parts = shelving.parts_of(connection, run.procedure_id)
         if sum(part.is_complete for part in parts) < count:
             return
         if empty := [part.number for part in parts if not part.stored_bytes and count > 1]:
             raise RefusedError(Cause.EMPTY_FILE, f"part {empty[0]}: the file is empty")
         with self._shelf.open(run.procedure_id) as stored:
-            stored.recording(self._settings)
+            stored.probe(self._settings)
             headers = dict.fromkeys(filter(None, map(read_context, stored.parts)))
         claim = ClaimRunRequest(
             run=run, recorded_contexts=[to_message(h, Context) for h in headers]

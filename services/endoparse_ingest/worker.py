@@ -14,12 +14,13 @@ from endoparse_api.errors import ApiError
 from endoparse_api.v1.internal_pb2 import GetLiveDelayRequest, GetPositionRequest, Position
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub, TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import FramesMessage
+from endoparse_ingest import shelf as shelving
 from endoparse_ingest.decoding import refill, rest_of
 from endoparse_ingest.jobs import Job, JobQueue
 from endoparse_ingest.pace import Pace
 from endoparse_ingest.shelf import Shelf
 from endoparse_ingest.stored import Stored
-from endoparse_ingest.tables import State
+from endoparse_ingest.tables import Kind, State
 from endoparse_runtime import metrics
 from endoparse_runtime.bus import FRAMES, Lane
 from endoparse_runtime.errors import api_error_of, is_outage
@@ -61,6 +62,7 @@ class Worker:
     def _send_from(self, job: Job, position: Position) -> bool:
         """Whether it got to the end. A recording that cannot be read ends in a failure."""
         try:
+            self._find_streams(job.run.procedure_id)
             with self._shelf.open(job.run.procedure_id) as stored:
                 if stored.row.state == State.ACCEPTED:
                     wait = self._pace.wait if job.lane is Lane.BULK else self._lifetime.pause
@@ -78,6 +80,15 @@ class Worker:
             failure = FramesMessage(run=job.run, failure=failure_of(api_error_of(error)))
             self._bus.send(FRAMES, job.lane, [failure])
             return True
+
+    def _find_streams(self, procedure_id: str) -> None:
+        """Done once for each upload, since with several video streams it reads the whole file."""
+        with self._shelf.open(procedure_id) as stored:
+            if stored.row.kind != Kind.UPLOAD or stored.row.stream_ranks:
+                return
+            ranks = stored.probe(self._settings).find_stream_ranks()
+        with self._shelf.changing(procedure_id) as (connection, _):
+            shelving.update(connection, procedure_id, stream_ranks=ranks)
 
     def _send(
         self, job: Job, stored: Stored, position: Position, messages: Iterator[FramesMessage]

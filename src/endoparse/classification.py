@@ -5,6 +5,7 @@ from pathlib import Path
 from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
 from endoparse.record import Record
+from endoparse.settings import Settings
 from endoparse.timeline.labels import Procedure
 from endoparse.video.stills import picture_in
 
@@ -20,10 +21,11 @@ class Classifier:
         self._manifest = bundle.manifest
         self._labels = bundle.temporal(procedure).labels
         self._encoder = Encoder(bundle)
+        self._settings = Settings()
 
     def classify(self, path: Path) -> Classification:
         spec, thresholds = self._manifest.encoder, self._manifest.thresholds
-        picture = picture_in(path, spec.preprocessing.side_px)
+        picture = picture_in(path, spec.preprocessing.side_px, self._settings)
         row = self._encoder.encode([picture]).probabilities[0].tolist()
         probabilities = {label: row[spec.labels.index(label)] for label in self._labels}
         return Classification(

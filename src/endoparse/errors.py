@@ -12,6 +12,7 @@ class Cause(StrEnum):
     NOT_IMAGE = "not_image"
     PLAYLIST = "playlist"
     UNDECODABLE = "undecodable"
+    AMBIGUOUS_STREAMS = "ambiguous_streams"
     OVER_LIMIT = "over_limit"
     BAD_TIME = "bad_time"
     BAD_BUNDLE = "bad_bundle"

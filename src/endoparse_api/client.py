@@ -18,6 +18,7 @@ from tenacity import Retrying, retry_if_exception, wait_exponential
 
 from endoparse.context import Context
 from endoparse.report import Report
+from endoparse.video.part_names import counters_in
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import (
     NewProcedure,
@@ -140,14 +141,20 @@ class Client:
     ) -> None:
         """Returns once the recording is accepted. After a break it goes on from what was stored."""
         paths = [Path(p) for p in ([video] if isinstance(video, str | os.PathLike) else video)]
-        parts = [_PartUpload(path, path.stat().st_size) for path in paths]
+        parts = [
+            _PartUpload(path, path.stat().st_size, counter)
+            for path, counter in zip(paths, counters_in(paths), strict=True)
+        ]
+        # An abandoned upload's whole parts are replaced first, or one could be accepted with these.
+        stored = self.recording(procedure_id).parts if len(parts) > 1 else ()
+        whole = {each.number for each in stored if each.is_complete}
 
         def on_sent() -> None:
             if on_progress:
                 on_progress(sum(p.sent_bytes for p in parts), sum(p.size_bytes for p in parts))
 
         url = f"/v1/procedures/{procedure_id}/recording"
-        for number, part in enumerate(parts, 1):
+        for number, part in sorted(enumerate(parts, 1), key=lambda each: each[0] not in whole):
             attempt = partial(self._send_part, url, part, number, len(parts), on_sent)
             self._patiently(attempt, partial(getattr, part, "offset_bytes"))
 
@@ -208,6 +215,8 @@ class Client:
             # A range cannot be empty, so at least the last byte is sent again.
             part.offset_bytes = min(stored_bytes, part.sent_bytes, part.size_bytes - 1)
         query = {"part": number, "part_count": count}
+        if part.counter is not None:
+            query["counter"] = part.counter
         self._once("PUT", url, params=query, headers=part.headers(), content=part.blocks(on_sent))
 
     def _download(self, url: str, path: Path) -> None:
@@ -306,6 +315,8 @@ def _pauses_seconds() -> Iterator[float]:
 class _PartUpload:
     path: Path
     size_bytes: int
+    # From the file's name, which may identify the patient and is not sent.
+    counter: int | None
     offset_bytes: int = 0
     sent_bytes: int = 0
 

@@ -1,5 +1,6 @@
 """Writing test videos in the forms that recorders and editors leave them in."""
 
+from contextlib import ExitStack
 from fractions import Fraction
 
 import av
@@ -126,3 +127,17 @@ def number_of(image):
 def jpegs_of(draw, times_seconds):
     images = (cv2.cvtColor(draw(at), cv2.COLOR_RGB2BGR) for at in times_seconds)
     return [cv2.imencode(".jpg", image)[1].tobytes() for image in images]
+
+
+def with_streams(path, *videos):
+    """One file that holds the video of each of the others as a stream of its own."""
+    with ExitStack() as stack:
+        target = stack.enter_context(av.open(path, "w"))
+        sources = [stack.enter_context(av.open(video)) for video in videos]
+        streams = [target.add_stream_from_template(each.streams.video[0]) for each in sources]
+        for source, stream in zip(sources, streams, strict=True):
+            for packet in source.demux(video=0):
+                if packet.size:
+                    packet.stream = stream
+                    target.mux(packet)
+    return path

@@ -137,7 +137,7 @@ def test_dicom_that_is_not_video_is_refused(tmp_path):
 def test_a_stream_with_no_timestamps_is_refused(tmp_path):
     h264 = write(tmp_path / "a.h264", numbered, 1).read_bytes()
     assert "bare" in refusal_of(write_dicom(tmp_path / "a.dcm", [h264])).message
-    assert "bare" in refusal_of(write(tmp_path / "a.m2v", numbered, 1, rate=25, **MPEG2)).message
+    assert "bare" in refusal_of(tmp_path / "a.h264").message
 
 
 def test_the_header_gives_the_context(slides):

@@ -10,6 +10,7 @@ import grpc
 from fastapi import Header, Query, Request
 from starlette.requests import ClientDisconnect
 
+from endoparse.video.part_names import MAX_COUNTER
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import MAX_PARTS, Capture, Recording
@@ -23,6 +24,10 @@ _RANGE = re.compile(r"bytes ([0-9]{1,15})-([0-9]{1,15})/([0-9]{1,15})")
 _MESSAGE_BYTES = 2**20
 _VIDEO_BODY = {"required": True, "content": {"application/octet-stream": {}}}
 PartNumber = Annotated[int, Query(ge=1, le=MAX_PARTS)]
+Counter = Annotated[
+    int | None,
+    Query(ge=0, le=MAX_COUNTER, description="3 for part3.mp4. A skipped one is a missing part."),
+]
 
 
 class _Stretch(NamedTuple):
@@ -39,6 +44,7 @@ async def upload_recording(
     request: Request,
     part: PartNumber = 1,
     part_count: PartNumber = 1,
+    counter: Counter = None,
     content_range: Annotated[str | None, Header(examples=["bytes 1000-4999/5000"])] = None,
 ) -> Recording:
     """The body is the video itself, or with `Content-Range` a stretch of it."""
@@ -50,6 +56,7 @@ async def upload_recording(
         procedure_id=id,
         part=part,
         part_count=part_count,
+        counter=counter,
         offset_bytes=stretch.offset_bytes,
         size_bytes=stretch.size_bytes,
     )

@@ -1,5 +1,6 @@
 """Live input as JPEG frames from a caller."""
 
+import io
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -8,10 +9,12 @@ import av
 from av.container import OutputContainer
 from av.stream import Stream
 
+from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
 from endoparse.video.limits import check_frame_size, decoder_options
 from endoparse.video.planes import screen_of
 from endoparse.video.screen import Orientation
+from endoparse.video.stills import check_stated_size
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.recordings_pb2 import Frame
 from endoparse_ingest.live.muxer import Arrival, Muxer
@@ -35,13 +38,22 @@ def arrivals_of(
             # An empty packet would tell the decoder that the stream has ended.
             (picture,) = decoder.decode(av.Packet(frame.jpeg or b"\0"))
         except (av.FFmpegError, ValueError) as error:
-            message = "a frame is not a JPEG, or is far over the size limit"
-            raise ApiError(ErrorReason.UNDECODABLE, message) from error
+            raise _refusal(frame.jpeg, settings) from error
         check_frame_size(picture.width, picture.height, settings)
         muxer = muxer or Muxer(partial(_add_stream, picture.width, picture.height))
         screen = partial(screen_of, picture, 1.0, Orientation())
         yield Arrival(muxer, frame.jpeg, at_seconds, True, [(at_seconds, screen)])
         last_seconds = at_seconds
+
+
+def _refusal(jpeg: bytes, settings: Settings) -> ApiError:
+    """FFmpeg gives the same error for a damaged frame and for one that is far too large."""
+    try:
+        check_stated_size(io.BytesIO(jpeg), settings)
+    except RefusedError as refusal:
+        if refusal.cause is Cause.OVER_LIMIT:
+            return ApiError.of_refusal(refusal)
+    return ApiError(ErrorReason.UNDECODABLE, "a frame is not a JPEG, or is damaged")
 
 
 def _add_stream(width_px: int, height_px: int, container: OutputContainer) -> Stream:

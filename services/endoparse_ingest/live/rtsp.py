@@ -8,6 +8,7 @@ from itertools import dropwhile
 import av
 
 from endoparse.settings import Settings
+from endoparse.video.container import frame_seconds
 from endoparse.video.decoder import Decoder
 from endoparse.video.limits import check_frame_size, decoder_options
 from endoparse.video.packets import TimedPacket
@@ -36,7 +37,13 @@ def arrivals_of(url: str, after_seconds: float | None, settings: Settings) -> It
         stream.codec_context.options = limits
         check_frame_size(stream.width, stream.height, settings)
         muxer = Muxer(lambda output: output.add_stream_from_template(stream))
-        decoder = Decoder(container, stream, settings, _DECODER_THREADS)
+        decoder = Decoder(
+            stream,
+            frame_seconds(stream),
+            settings,
+            stores_shown_times=True,
+            threads=_DECODER_THREADS,
+        )
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
         first_seconds = last_seconds = start_seconds = 0.0
         for packet in dropwhile(lambda each: not each.is_keyframe, container.demux(stream)):

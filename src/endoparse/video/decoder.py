@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import av
-from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from endoparse.cores import usable_cores
 from endoparse.settings import Settings
 from endoparse.video.limits import check_frame_size, max_decoded_px
-from endoparse.video.packets import TimedPacket, frame_seconds, stores_shown_times
+from endoparse.video.packets import TimedPacket
 
 _TICKS_PER_SECOND = 1_000_000
 # A thread whose frame is skipped idles until its next turn, so it takes more of them than cores.
@@ -29,15 +28,18 @@ class Decoder:
 
     def __init__(
         self,
-        container: InputContainer,
         stream: VideoStream,
+        period_seconds: float,
         settings: Settings,
+        *,
+        stores_shown_times: bool,
         threads: int = _FILE_THREADS,
     ) -> None:
+        """Without `stores_shown_times`, packets bring their frames' times in decoding order."""
         self._codec, self._settings = stream.codec_context, settings
         self._codec.thread_type, self._codec.thread_count = "AUTO", threads
-        self._period_seconds = frame_seconds(stream)
-        self._reorders = not stores_shown_times(container)
+        self._period_seconds = period_seconds
+        self._reorders = not stores_shown_times
         # In HEVC, a frame that is flagged as no reference may still be one for a higher layer.
         self._can_skip = self._codec.name in ("h264", "mpeg2video") and not self._reorders
         self._unclaimed_seconds: list[float] = []

@@ -3,25 +3,24 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from endoparse.video.container import open_video
-from endoparse.video.packets import Clock, frame_seconds
-from endoparse.video.recording import Recording
-from endoparse.video.source import Source
+from endoparse.video.packets import Clock
+from endoparse.video.pieces import Recording
 
 
 def frame_period_seconds(recording: Recording) -> float:
     """The usual time from one frame to the next, in the recording's first file."""
-    with open_video(Source.joined(recording.pieces[0]), recording.settings) as (_, stream):
-        return frame_seconds(stream)
+    first = recording.pieces[0]
+    with first.open(recording.settings) as (_, stream):
+        return first.period_seconds(stream)
 
 
 def frame_starts_seconds(recording: Recording) -> NDArray[np.float64]:
     """When each frame starts, by its timestamp, and then when the last one ends."""
     clock = Clock(recording.settings)
     times: list[float | None] = []
-    for source in map(Source.joined, recording.pieces):
-        with open_video(source, recording.settings) as (container, stream):
-            packets = clock.packets(source, container, stream)
+    for piece in recording.pieces:
+        with piece.open(recording.settings) as (container, stream):
+            packets = clock.packets(piece, container, stream)
             times += [each.at_seconds for each in packets if not each.packet.is_discard]
     stamped = [index for index, at_seconds in enumerate(times) if at_seconds is not None]
     known = sorted(at_seconds for at_seconds in times if at_seconds is not None)

@@ -18,6 +18,20 @@ def check_frame_size(width_px: int, height_px: int, settings: Settings) -> None:
         )
 
 
+def check_still_size(width_px: int, height_px: int, settings: Settings) -> None:
+    """A still may be larger than a frame of video, as photographs are, and of any shape."""
+    if width_px * height_px > max_decoded_px(settings):
+        raise still_over_limit(settings)
+
+
+def still_over_limit(settings: Settings) -> RefusedError:
+    return RefusedError(
+        Cause.OVER_LIMIT,
+        f"the image is over the limit of {max_decoded_px(settings):,} pixels "
+        "(4 x ENDOPARSE_MAX_WIDTH_PX x ENDOPARSE_MAX_HEIGHT_PX)",
+    )
+
+
 def check_length(seconds: float, settings: Settings) -> None:
     if seconds > settings.max_recording_seconds:
         raise RefusedError(

@@ -10,9 +10,10 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from endoparse.settings import Settings
+from endoparse.video.bare import Stamped, stamped_by_count
+from endoparse.video.container import BARE_FORMATS, BYTE_STREAM_FORMATS, stores_shown_times
 from endoparse.video.limits import check_length
-from endoparse.video.recording import BYTE_STREAM_FORMATS
-from endoparse.video.source import Source
+from endoparse.video.pieces import MISSING_PART_SECONDS, MissingPart, Piece
 from endoparse.video.truncation import Extent
 
 # Decoding times may run backwards by this much before it counts as a new clock.
@@ -32,37 +33,29 @@ class TimedPacket(NamedTuple):
     is_unneeded: bool = False
 
 
-def stores_shown_times(container: InputContainer) -> bool:
-    """AVI and WMV stamp packets in decoding order only; FFmpeg's guess at the rest can be wrong."""
-    return container.format.name not in ("avi", "asf")
-
-
-def frame_seconds(stream: VideoStream) -> float:
-    rate = stream.average_rate or stream.guessed_rate
-    return float(1 / rate) if rate else 1 / 25
-
-
 class Clock:
     """Carries time across clock resets within a file, and from one part to the next.
 
     Timestamps that go on from where the last left off are believed, so that a lost stretch or a
-    missing part shows as a gap. Timestamps that start over are taken to follow without a break.
+    missing part shows as a gap. Timestamps that start over are taken to follow without a break,
+    unless the files' names show that a part is missing there.
     """
 
     def __init__(self, settings: Settings) -> None:
         self.end_seconds = 0.0
+        # Those passed so far, of which the timestamps do not give the length.
+        self.missing_parts: list[MissingPart] = []
         self._settings = settings
         self._offset_seconds: float | None = None
 
     def packets(
-        self, source: Source, container: InputContainer, stream: VideoStream
+        self, piece: Piece, container: InputContainer, stream: VideoStream
     ) -> Iterator[TimedPacket]:
         """One container's packets from its first key frame. Moves `end_seconds` on as it goes."""
-        extent = Extent(source, container, stream)
+        extent = Extent(piece.source, container, stream)
         start_seconds = self.end_seconds
-        packets = dropwhile(lambda each: not each.is_keyframe, _demux(container, stream, extent))
-        stamped = _without_stray_stamps(_Stamped.of(each, container) for each in packets)
-        previous_seconds, period_seconds = None, frame_seconds(stream)
+        stamped = _stamped(piece, _demux(container, stream, extent), container, stream)
+        previous_seconds, period_seconds = None, piece.period_seconds(stream)
         for packet, decoded_seconds, shown_seconds in stamped:
             if decoded_seconds is None or shown_seconds is None:
                 yield TimedPacket(packet, None)
@@ -70,7 +63,10 @@ class Clock:
             if previous_seconds is None:
                 # An edit list can start the video later than its first key frame.
                 first_seconds = float((stream.start_time or 0) * packet.time_base)
-                self._set(max(first_seconds, shown_seconds) if packet.is_discard else shown_seconds)
+                if not packet.is_discard or first_seconds < shown_seconds:
+                    first_seconds = shown_seconds
+                self._set(first_seconds, piece.missing_before)
+                start_seconds = self.end_seconds
             elif not self._follows(decoded_seconds - previous_seconds):
                 self._set(shown_seconds)
             previous_seconds = decoded_seconds
@@ -88,34 +84,45 @@ class Clock:
     def _follows(self, step_seconds: float) -> bool:
         return -_JITTER_SECONDS <= step_seconds <= self._settings.max_recording_seconds
 
-    def _set(self, shown_seconds: float) -> None:
+    def _set(self, shown_seconds: float, missing: tuple[int, ...] = ()) -> None:
         offset = self._offset_seconds
         if offset is None or not self._follows(shown_seconds + offset - self.end_seconds):
+            if missing:
+                self.missing_parts += [MissingPart(n, round(self.end_seconds, 3)) for n in missing]
+                self.end_seconds += MISSING_PART_SECONDS
             self._offset_seconds = self.end_seconds - shown_seconds
 
 
-class _Stamped(NamedTuple):
-    packet: "av.Packet[VideoStream]"
-    decoded_seconds: float | None
-    shown_seconds: float | None
-
-    @classmethod
-    def of(cls, packet: "av.Packet[VideoStream]", container: InputContainer) -> "_Stamped":
-        shown = packet.pts if stores_shown_times(container) else packet.dts
-        if shown is None:
-            return cls(packet, None, None)
-        shown_seconds = float(shown * packet.time_base)
-        # Matroska's first few packets have no decoding time, and may be shown long after the next.
-        unstated = packet.stream.start_time if "matroska" in container.format.name else None
-        decoded = next(each for each in (packet.dts, unstated, shown) if each is not None)
-        decoded_seconds = float(decoded * packet.time_base)
-        is_garbled = abs(shown_seconds - decoded_seconds) > _MAX_REORDER_SECONDS
-        if is_garbled and container.format.name in BYTE_STREAM_FORMATS:
-            return cls(packet, None, None)
-        return cls(packet, decoded_seconds, shown_seconds)
+def _stamped(
+    piece: Piece,
+    packets: Iterator["av.Packet[VideoStream]"],
+    container: InputContainer,
+    stream: VideoStream,
+) -> Iterator[Stamped]:
+    """The packets from the first key frame on, with times on the container's own clock."""
+    if container.format.name in BARE_FORMATS:
+        counted = stamped_by_count(packets, stream, piece.frame_timing)
+        return dropwhile(lambda each: not each.packet.is_keyframe, counted)
+    packets = dropwhile(lambda each: not each.is_keyframe, packets)
+    return _without_stray_stamps(_stamp_of(each, container) for each in packets)
 
 
-def _without_stray_stamps(packets: Iterator[_Stamped]) -> Iterator[_Stamped]:
+def _stamp_of(packet: "av.Packet[VideoStream]", container: InputContainer) -> Stamped:
+    shown = packet.pts if stores_shown_times(container) else packet.dts
+    if shown is None:
+        return Stamped(packet, None, None)
+    shown_seconds = float(shown * packet.time_base)
+    # Matroska's first few packets have no decoding time, and may be shown long after the next.
+    unstated = packet.stream.start_time if "matroska" in container.format.name else None
+    decoded = next(each for each in (packet.dts, unstated, shown) if each is not None)
+    decoded_seconds = float(decoded * packet.time_base)
+    is_garbled = abs(shown_seconds - decoded_seconds) > _MAX_REORDER_SECONDS
+    if is_garbled and container.format.name in BYTE_STREAM_FORMATS:
+        return Stamped(packet, None, None)
+    return Stamped(packet, decoded_seconds, shown_seconds)
+
+
+def _without_stray_stamps(packets: Iterator[Stamped]) -> Iterator[Stamped]:
     """Blank a timestamp that its neighbours both contradict: damage, not a jump of the clock."""
     before = None
     for this, following in pairwise(chain(packets, [None])):
@@ -124,7 +131,7 @@ def _without_stray_stamps(packets: Iterator[_Stamped]) -> Iterator[_Stamped]:
         if before is not None and now is not None and after is not None:
             neighbours_agree = abs(after - before) <= _MAX_REORDER_SECONDS
             if neighbours_agree and abs(now - before) > 2 * _MAX_REORDER_SECONDS:
-                yield _Stamped(this.packet, None, None)
+                yield Stamped(this.packet, None, None)
                 continue
         before = before if now is None else now
         yield this
@@ -135,7 +142,7 @@ def _demux(
 ) -> Iterator["av.Packet[VideoStream]"]:
     # What cannot be read is not an error here: `extent` shows it as missing.
     with suppress(av.FFmpegError):
-        for packet in container.demux([stream, *container.streams.audio]):
+        for packet in container.demux([*container.streams.video, *container.streams.audio]):
             if packet.size:
                 extent.include(packet)
                 if packet.stream_index == stream.index:

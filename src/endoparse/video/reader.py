@@ -7,14 +7,12 @@ from types import TracebackType
 from typing import NamedTuple, Self
 
 from endoparse.errors import Cause, RefusedError
-from endoparse.video.container import open_video
 from endoparse.video.decoder import Decoder, TimedFrame
-from endoparse.video.packets import Clock, TimedPacket, frame_seconds
+from endoparse.video.packets import Clock, TimedPacket
+from endoparse.video.pieces import MissingPart, Recording
 from endoparse.video.planes import orientation_of, screen_of
-from endoparse.video.recording import Recording
 from endoparse.video.screen import Screen
 from endoparse.video.skipping import with_tails_marked, with_unshown_marked
-from endoparse.video.source import Source
 
 # A frame stands in for missing ones for this long. Any longer hole is a gap from start to end.
 MAX_HOLD_SECONDS = 2.0
@@ -65,6 +63,11 @@ class Reader:
     ) -> None:
         self._frames.close()
 
+    @property
+    def missing_parts(self) -> list[MissingPart]:
+        """Those that have been passed, including any whose gap the last time asked for is in."""
+        return self._clock.missing_parts
+
     def screen_at(self, at_seconds: float) -> Screen | None:
         """The frame on screen at this time, or None within a gap. Times must not decrease."""
         self._wanted_seconds = at_seconds = at_seconds + ROUNDING_SECONDS
@@ -87,15 +90,20 @@ class Reader:
 
     def _read(self) -> Generator[_Shown]:
         settings = self._recording.settings
-        for source in map(Source.joined, self._recording.pieces):
-            with open_video(source, settings) as (container, stream):
+        for piece in self._recording.pieces:
+            with piece.open(settings) as (container, stream):
                 pixel_aspect = float(stream.sample_aspect_ratio or 1)
-                period_seconds, orientation = frame_seconds(stream), None
+                period_seconds, orientation = piece.period_seconds(stream), None
                 packets = with_unshown_marked(
-                    self._clock.packets(source, container, stream),
+                    self._clock.packets(piece, container, stream),
                     lambda at: self._next_look_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
                 )
-                decoder = Decoder(container, stream, settings)
+                decoder = Decoder(
+                    stream,
+                    period_seconds,
+                    settings,
+                    stores_shown_times=piece.stores_shown_times(container),
+                )
                 for frame, at_seconds in self._decode(with_tails_marked(packets), decoder):
                     orientation = orientation or orientation_of(frame)
                     screen = partial(screen_of, frame, pixel_aspect, orientation)

@@ -7,8 +7,8 @@ from contextlib import suppress
 import cv2
 
 from endoparse.video.picture import picture_alone
+from endoparse.video.pieces import MissingPart, Recording
 from endoparse.video.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
-from endoparse.video.recording import Recording
 from endoparse.video.sampler import Sample, SamplerState, take_sample
 from endoparse.video.screen import Box
 
@@ -40,6 +40,8 @@ class Sampling:
         self.state = state
         # Once iteration is over, this is where sampling ended.
         self.end_seconds = to_seconds
+        # Likewise, the parts that are missing anywhere before that, even before the first sample.
+        self.missing_parts: list[MissingPart] = []
         self._recording, self._rate_hz, self._side_px = recording, rate_hz, side_px
 
     def __iter__(self) -> Iterator[Sample]:
@@ -53,6 +55,9 @@ class Sampling:
                     yield sample
             except RecordingEndedError as ended:
                 self.end_seconds = min(self.end_seconds, round(ended.end_seconds, 3))
+            self.missing_parts = [
+                part for part in reader.missing_parts if part.at_seconds < self.end_seconds
+            ]
 
     def _next_look_seconds(self, from_seconds: float) -> float:
         return math.ceil(from_seconds * self._rate_hz - 1e-6) / self._rate_hz

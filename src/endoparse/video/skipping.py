@@ -1,10 +1,10 @@
 """Finding the packets whose frames no sample will show."""
 
-import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
+from endoparse.video.bare import H264_IDR_START
 from endoparse.video.packets import TimedPacket
 
 # More than any encoder reorders by, so that a frame's neighbours in time are all in view.
@@ -14,7 +14,6 @@ _NEAR_SECONDS = 0.1
 # Few enough that the hole they leave is never taken for a gap.
 _MAX_TAIL_PACKETS = 12
 _IDR_TYPE = 5
-_IDR_START = re.compile(rb"\x00\x00\x01[\x25\x45\x65]")
 
 
 def with_unshown_marked(
@@ -62,7 +61,7 @@ def _starts_afresh(timed: TimedPacket) -> bool:
         return False
     header = codec.extradata or b""
     if len(header) < 5 or header[0] != 1:
-        return bool(_IDR_START.search(content))
+        return bool(H264_IDR_START.search(content))
     # In MP4 and Matroska, each unit follows its length.
     length_bytes, at = (header[4] & 3) + 1, 0
     while at + length_bytes < len(content):

@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from endoparse.video.recording import BYTE_STREAM_FORMATS
+from endoparse.video.container import BYTE_STREAM_FORMATS
 from endoparse.video.source import Source
 
 _ASF_FILE_PROPERTIES = uuid.UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
@@ -18,13 +18,13 @@ class Extent:
 
     def __init__(self, source: Source, container: InputContainer, video: VideoStream):
         self._source, self._container, self._video = source, container, video
-        self._end_seconds = {"video": 0.0, "audio": 0.0}
+        self._end_seconds = {"video": 0.0, "other": 0.0}
         self._end_bytes = 0
 
     def include(self, packet: "av.Packet[av.stream.Stream]") -> None:
         if packet.pts is not None:
             end_seconds = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-            kind = packet.stream.type
+            kind = "video" if packet.stream_index == self._video.index else "other"
             self._end_seconds[kind] = max(self._end_seconds[kind], end_seconds)
         self._end_bytes = max(self._end_bytes, (packet.pos or 0) + packet.size)
 
@@ -42,7 +42,7 @@ class Extent:
         if "mov" in name:
             end_ticks = (video.start_time or 0) + (video.duration or 0)
             return end_ticks * tick_seconds - self._end_seconds["video"]
-        # The rest state only where their longest stream ends, and that may be the sound.
+        # The rest state only where their longest stream ends, which may be sound or a room camera.
         stated_seconds = (self._container.duration or 0) / av.time_base
         if name == "asf":
             stated_seconds = _asf_seconds(self._source.head())

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x65ndoparse/v1/recordings.proto\x12\x0c\x65ndoparse.v1\"Y\n\tRecording\x12\r\n\x05state\x18\x01 \x01(\t\x12\x11\n\x04kind\x18\x02 \x01(\tH\x00\x88\x01\x01\x12!\n\x05parts\x18\x03 \x03(\x0b\x32\x12.endoparse.v1.PartB\x07\n\x05_kind\"A\n\x04Part\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x14\n\x0cstored_bytes\x18\x02 \x01(\x03\x12\x13\n\x0bis_complete\x18\x03 \x01(\x08\"\x89\x01\n\x16UploadRecordingRequest\x12,\n\x06header\x18\x01 \x01(\x0b\x32\x1a.endoparse.v1.UploadHeaderH\x00\x12\x0e\n\x04\x64\x61ta\x18\x02 \x01(\x0cH\x00\x12&\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x17.endoparse.v1.UploadEndH\x00\x42\t\n\x07\x63ontent\"\xa6\x01\n\x0cUploadHeader\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\x04part\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\npart_count\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x14\n\x0coffset_bytes\x18\x04 \x01(\x03\x12\x17\n\nsize_bytes\x18\x05 \x01(\x03H\x02\x88\x01\x01\x42\x07\n\x05_partB\r\n\x0b_part_countB\r\n\x0b_size_bytes\"\x0b\n\tUploadEnd\"+\n\x13GetRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"^\n\x13StreamFramesRequest\x12\x16\n\x0cprocedure_id\x18\x01 \x01(\tH\x00\x12$\n\x05\x66rame\x18\x02 \x01(\x0b\x32\x13.endoparse.v1.FrameH\x00\x42\t\n\x07\x63ontent\")\n\x05\x46rame\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"R\n\x14StreamFramesResponse\x12!\n\x14stored_until_seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\x17\n\x15_stored_until_seconds\";\n\x13StartCaptureRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\".\n\x16\x46inishRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xab\x03\n\x10RecordingService\x12R\n\x0fUploadRecording\x12$.endoparse.v1.UploadRecordingRequest\x1a\x17.endoparse.v1.Recording(\x01\x12J\n\x0cGetRecording\x12!.endoparse.v1.GetRecordingRequest\x1a\x17.endoparse.v1.Recording\x12Y\n\x0cStreamFrames\x12!.endoparse.v1.StreamFramesRequest\x1a\".endoparse.v1.StreamFramesResponse(\x01\x30\x01\x12J\n\x0cStartCapture\x12!.endoparse.v1.StartCaptureRequest\x1a\x17.endoparse.v1.Recording\x12P\n\x0f\x46inishRecording\x12$.endoparse.v1.FinishRecordingRequest\x1a\x17.endoparse.v1.RecordingB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x65ndoparse/v1/recordings.proto\x12\x0c\x65ndoparse.v1\"Y\n\tRecording\x12\r\n\x05state\x18\x01 \x01(\t\x12\x11\n\x04kind\x18\x02 \x01(\tH\x00\x88\x01\x01\x12!\n\x05parts\x18\x03 \x03(\x0b\x32\x12.endoparse.v1.PartB\x07\n\x05_kind\"\x93\x01\n\x04Part\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x14\n\x0cstored_bytes\x18\x02 \x01(\x03\x12\x13\n\x0bis_complete\x18\x03 \x01(\x08\x12\x17\n\nsize_bytes\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x18\n\x0bhead_sha256\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\r\n\x0b_size_bytesB\x0e\n\x0c_head_sha256\"\x89\x01\n\x16UploadRecordingRequest\x12,\n\x06header\x18\x01 \x01(\x0b\x32\x1a.endoparse.v1.UploadHeaderH\x00\x12\x0e\n\x04\x64\x61ta\x18\x02 \x01(\x0cH\x00\x12&\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x17.endoparse.v1.UploadEndH\x00\x42\t\n\x07\x63ontent\"\xc8\x01\n\x0cUploadHeader\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\x04part\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\npart_count\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x14\n\x0coffset_bytes\x18\x04 \x01(\x03\x12\x17\n\nsize_bytes\x18\x05 \x01(\x03H\x02\x88\x01\x01\x12\x14\n\x07\x63ounter\x18\x06 \x01(\x05H\x03\x88\x01\x01\x42\x07\n\x05_partB\r\n\x0b_part_countB\r\n\x0b_size_bytesB\n\n\x08_counter\"\x0b\n\tUploadEnd\"+\n\x13GetRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"^\n\x13StreamFramesRequest\x12\x16\n\x0cprocedure_id\x18\x01 \x01(\tH\x00\x12$\n\x05\x66rame\x18\x02 \x01(\x0b\x32\x13.endoparse.v1.FrameH\x00\x42\t\n\x07\x63ontent\")\n\x05\x46rame\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"R\n\x14StreamFramesResponse\x12!\n\x14stored_until_seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\x17\n\x15_stored_until_seconds\";\n\x13StartCaptureRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\".\n\x16\x46inishRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xab\x03\n\x10RecordingService\x12R\n\x0fUploadRecording\x12$.endoparse.v1.UploadRecordingRequest\x1a\x17.endoparse.v1.Recording(\x01\x12J\n\x0cGetRecording\x12!.endoparse.v1.GetRecordingRequest\x1a\x17.endoparse.v1.Recording\x12Y\n\x0cStreamFrames\x12!.endoparse.v1.StreamFramesRequest\x1a\".endoparse.v1.StreamFramesResponse(\x01\x30\x01\x12J\n\x0cStartCapture\x12!.endoparse.v1.StartCaptureRequest\x1a\x17.endoparse.v1.Recording\x12P\n\x0f\x46inishRecording\x12$.endoparse.v1.FinishRecordingRequest\x1a\x17.endoparse.v1.RecordingB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,26 +34,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_RECORDING']._serialized_start=47
   _globals['_RECORDING']._serialized_end=136
-  _globals['_PART']._serialized_start=138
-  _globals['_PART']._serialized_end=203
-  _globals['_UPLOADRECORDINGREQUEST']._serialized_start=206
-  _globals['_UPLOADRECORDINGREQUEST']._serialized_end=343
-  _globals['_UPLOADHEADER']._serialized_start=346
-  _globals['_UPLOADHEADER']._serialized_end=512
-  _globals['_UPLOADEND']._serialized_start=514
-  _globals['_UPLOADEND']._serialized_end=525
-  _globals['_GETRECORDINGREQUEST']._serialized_start=527
-  _globals['_GETRECORDINGREQUEST']._serialized_end=570
-  _globals['_STREAMFRAMESREQUEST']._serialized_start=572
-  _globals['_STREAMFRAMESREQUEST']._serialized_end=666
-  _globals['_FRAME']._serialized_start=668
-  _globals['_FRAME']._serialized_end=709
-  _globals['_STREAMFRAMESRESPONSE']._serialized_start=711
-  _globals['_STREAMFRAMESRESPONSE']._serialized_end=793
-  _globals['_STARTCAPTUREREQUEST']._serialized_start=795
-  _globals['_STARTCAPTUREREQUEST']._serialized_end=854
-  _globals['_FINISHRECORDINGREQUEST']._serialized_start=856
-  _globals['_FINISHRECORDINGREQUEST']._serialized_end=902
-  _globals['_RECORDINGSERVICE']._serialized_start=905
-  _globals['_RECORDINGSERVICE']._serialized_end=1332
+  _globals['_PART']._serialized_start=139
+  _globals['_PART']._serialized_end=286
+  _globals['_UPLOADRECORDINGREQUEST']._serialized_start=289
+  _globals['_UPLOADRECORDINGREQUEST']._serialized_end=426
+  _globals['_UPLOADHEADER']._serialized_start=429
+  _globals['_UPLOADHEADER']._serialized_end=629
+  _globals['_UPLOADEND']._serialized_start=631
+  _globals['_UPLOADEND']._serialized_end=642
+  _globals['_GETRECORDINGREQUEST']._serialized_start=644
+  _globals['_GETRECORDINGREQUEST']._serialized_end=687
+  _globals['_STREAMFRAMESREQUEST']._serialized_start=689
+  _globals['_STREAMFRAMESREQUEST']._serialized_end=783
+  _globals['_FRAME']._serialized_start=785
+  _globals['_FRAME']._serialized_end=826
+  _globals['_STREAMFRAMESRESPONSE']._serialized_start=828
+  _globals['_STREAMFRAMESRESPONSE']._serialized_end=910
+  _globals['_STARTCAPTUREREQUEST']._serialized_start=912
+  _globals['_STARTCAPTUREREQUEST']._serialized_end=971
+  _globals['_FINISHRECORDINGREQUEST']._serialized_start=973
+  _globals['_FINISHRECORDINGREQUEST']._serialized_end=1019
+  _globals['_RECORDINGSERVICE']._serialized_start=1022
+  _globals['_RECORDINGSERVICE']._serialized_end=1449
 # @@protoc_insertion_point(module_scope)

@@ -59,22 +59,39 @@ class Part(_message.Message):
     NUMBER_FIELD_NUMBER: _builtins.int
     STORED_BYTES_FIELD_NUMBER: _builtins.int
     IS_COMPLETE_FIELD_NUMBER: _builtins.int
+    SIZE_BYTES_FIELD_NUMBER: _builtins.int
+    HEAD_SHA256_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """From 1."""
     stored_bytes: _builtins.int
     is_complete: _builtins.bool
+    size_bytes: _builtins.int
+    """The size that the upload declared, if it did."""
+    head_sha256: _builtins.str
+    """Of the first 65,536 bytes, or of all of a shorter part, once those are stored. With the size,
+    it tells a later caller whether a file is the one that was being sent.
+    """
     def __init__(
         self,
         *,
         number: _builtins.int = ...,
         stored_bytes: _builtins.int = ...,
         is_complete: _builtins.bool = ...,
+        size_bytes: _builtins.int | None = ...,
+        head_sha256: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_head_sha256", b"_head_sha256", "_size_bytes", b"_size_bytes", "head_sha256", b"head_sha256", "size_bytes", b"size_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_complete", b"is_complete", "number", b"number", "stored_bytes", b"stored_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_head_sha256", b"_head_sha256", "_size_bytes", b"_size_bytes", "head_sha256", b"head_sha256", "is_complete", b"is_complete", "number", b"number", "size_bytes", b"size_bytes", "stored_bytes", b"stored_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__head_sha256: _TypeAlias = _typing.Literal["head_sha256"]  # noqa: Y015
+    _WhichOneofArgType__head_sha256: _TypeAlias = _typing.Literal["_head_sha256", b"_head_sha256"]  # noqa: Y015
+    _WhichOneofReturnType__size_bytes: _TypeAlias = _typing.Literal["size_bytes"]  # noqa: Y015
+    _WhichOneofArgType__size_bytes: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__head_sha256) -> _WhichOneofReturnType__head_sha256 | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__size_bytes) -> _WhichOneofReturnType__size_bytes | None: ...
 
 Global___Part: _TypeAlias = Part  # noqa: Y015
 
@@ -123,6 +140,7 @@ class UploadHeader(_message.Message):
     PART_COUNT_FIELD_NUMBER: _builtins.int
     OFFSET_BYTES_FIELD_NUMBER: _builtins.int
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
+    COUNTER_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     part: _builtins.int
     """Both are 1 unless set."""
@@ -131,6 +149,10 @@ class UploadHeader(_message.Message):
     """At most the part's `stored_bytes`. Zero starts the part afresh."""
     size_bytes: _builtins.int
     """The whole part's size, if known: an upload that is too large is then refused at once."""
+    counter: _builtins.int
+    """The counter in the part's file name, such as 3 for part3.mp4. Where the counters of two
+    neighbouring parts skip a number, that part is missing, and nothing is measured across it.
+    """
     def __init__(
         self,
         *,
@@ -139,17 +161,22 @@ class UploadHeader(_message.Message):
         part_count: _builtins.int | None = ...,
         offset_bytes: _builtins.int = ...,
         size_bytes: _builtins.int | None = ...,
+        counter: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_part", b"_part", "_part_count", b"_part_count", "_size_bytes", b"_size_bytes", "part", b"part", "part_count", b"part_count", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_counter", b"_counter", "_part", b"_part", "_part_count", b"_part_count", "_size_bytes", b"_size_bytes", "counter", b"counter", "part", b"part", "part_count", b"part_count", "size_bytes", b"size_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_part", b"_part", "_part_count", b"_part_count", "_size_bytes", b"_size_bytes", "offset_bytes", b"offset_bytes", "part", b"part", "part_count", b"part_count", "procedure_id", b"procedure_id", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_counter", b"_counter", "_part", b"_part", "_part_count", b"_part_count", "_size_bytes", b"_size_bytes", "counter", b"counter", "offset_bytes", b"offset_bytes", "part", b"part", "part_count", b"part_count", "procedure_id", b"procedure_id", "size_bytes", b"size_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__counter: _TypeAlias = _typing.Literal["counter"]  # noqa: Y015
+    _WhichOneofArgType__counter: _TypeAlias = _typing.Literal["_counter", b"_counter"]  # noqa: Y015
     _WhichOneofReturnType__part: _TypeAlias = _typing.Literal["part"]  # noqa: Y015
     _WhichOneofArgType__part: _TypeAlias = _typing.Literal["_part", b"_part"]  # noqa: Y015
     _WhichOneofReturnType__part_count: _TypeAlias = _typing.Literal["part_count"]  # noqa: Y015
     _WhichOneofArgType__part_count: _TypeAlias = _typing.Literal["_part_count", b"_part_count"]  # noqa: Y015
     _WhichOneofReturnType__size_bytes: _TypeAlias = _typing.Literal["size_bytes"]  # noqa: Y015
     _WhichOneofArgType__size_bytes: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__counter) -> _WhichOneofReturnType__counter | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__part) -> _WhichOneofReturnType__part | None: ...
     @_typing.overload

@@ -3,12 +3,14 @@
 import math
 import struct
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from endoparse.errors import Cause, RefusedError
+from endoparse.video.container import bare_stream
 from endoparse.video.dicom.header import Header, damaged, read_header
 from endoparse.video.dicom.matroska import as_matroska
 from endoparse.video.dicom.splice import splice
+from endoparse.video.pieces import FrameTiming
 from endoparse.video.source import Source, unreadable
 
 _PIXEL_DATA, _ITEM, _END = b"\xe0\x7f\x10\x00", b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
@@ -36,6 +38,17 @@ def video_within(source: Source) -> Source | None:
     return splice(source, list(as_matroska(frames, _frame_times_seconds(header, len(frames)))))
 
 
+def frame_timing_of(file: Source) -> FrameTiming:
+    """For bare H.264 or HEVC, whose own frame rate is optional and often an encoder's default."""
+    header = read_header(file)
+    if header is None:
+        raise bare_stream()
+    if timing := _frame_timing(header):
+        return timing
+    message = "this DICOM file holds a bare video stream, and does not state its frame time"
+    raise RefusedError(Cause.UNDECODABLE, message)
+
+
 def _fragments(source: Source, header: Header) -> Iterator[tuple[range, bytes]]:
     """Where each fragment lies, and its first two bytes."""
     with source.open() as file:
@@ -56,21 +69,31 @@ def _fragments(source: Source, header: Header) -> Iterator[tuple[range, bytes]]:
             is_offset_table = False
 
 
-def _frame_times_seconds(header: Header, count: int) -> list[float]:
-    """When each frame starts, and then when the last one ends."""
+def _frame_timing(header: Header) -> FrameTiming | None:
     try:
+        # Some writers count a whole MPEG stream as one frame.
+        count = int(header.text("NumberOfFrames") or 0)
         if vector := header.text("FrameTimeVector"):
             # Each is the time since the frame before, so the first is zero.
             steps_ms = [float(each) for each in vector.split("\\")[1:]]
             steps_ms += steps_ms[-1:]
+            count = count if count > 1 else len(steps_ms)
+            is_whole = len(steps_ms) == count
         else:
-            steps_ms = [float(header.text("FrameTime"))] * count
-        stated_count = int(header.text("NumberOfFrames") or count)
+            steps_ms, is_whole = [float(header.text("FrameTime"))], True
     except ValueError:
-        steps_ms, stated_count = [], count
-    if stated_count != count:
+        return None
+    if not (is_whole and steps_ms and all(0 < step < math.inf for step in steps_ms)):
+        return None
+    return FrameTiming(tuple(ms / 1000 for ms in steps_ms), count if count > 1 else None)
+
+
+def _frame_times_seconds(header: Header, count: int) -> list[float]:
+    """When each frame starts, and then when the last one ends."""
+    timing = _frame_timing(header)
+    if timing is None:
+        raise RefusedError(Cause.UNDECODABLE, "this DICOM file does not state its frame time")
+    if timing.frame_count not in (None, count):
         # There is no telling which frames are missing, so every later time could be wrong.
         raise damaged()
-    if len(steps_ms) != count or not all(0 < step < math.inf for step in steps_ms):
-        raise RefusedError(Cause.UNDECODABLE, "this DICOM file does not state its frame time")
-    return [0.0, *(ms / 1000 for ms in accumulate(steps_ms))]
+    return [0.0, *accumulate(islice(timing.each_length_seconds(), count))]
