@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from endoparse.video.dicom.pixel_data import video_within
 from endoparse.video.sampler import Sample, SamplerState, take_sample
@@ -17,14 +17,19 @@ from endoparse_ingest.tables import Kind
 from endoparse_runtime.settings import ServiceSettings
 
 
+def stream_ranks(stored: Stored, settings: ServiceSettings) -> list[int]:
+    return stored.probe(settings).find_stream_ranks()
+
+
 def rest_of(
     stored: Stored,
     run: Run,
     position: Position,
     settings: ServiceSettings,
-    between_samples: Callable[[], None],
 ) -> Iterator[FramesMessage]:
     """Every sample of an accepted recording from the position on, and then the end."""
+    if not stored.parts and stored.row.kind == Kind.UPLOAD:
+        raise ApiError(ErrorReason.UNDECODABLE, "no frame in the range could be decoded")
     if not stored.parts:
         raise ApiError(ErrorReason.NO_FRAMES, "the live input ended before any frame had come")
     recording = stored.recording(settings)
@@ -38,7 +43,6 @@ def rest_of(
     def samples() -> Iterator[tuple[Sample, SamplerState]]:
         for sample in sampling:
             yield sample, sampling.state
-            between_samples()
         while gap_until_seconds > sampling.end_seconds and sampling.state.next_index < stop():
             sampling.state, gap = take_sample(sampling.state, None, run.side_px)
             yield gap, sampling.state
@@ -50,7 +54,7 @@ def rest_of(
         # The position is past the end if a broken stream sent samples that it never stored.
         stop_index=min(sampling.state.next_index, stop()),
         end_seconds=max(sampling.end_seconds, gap_until_seconds),
-        recording_sha256=_sha256(stored) if stored.row.kind == Kind.UPLOAD else None,
+        recording_sha256=_sha256(stored) if stored.is_as_uploaded else None,
         missing_parts=[MissingPart(**each._asdict()) for each in sampling.missing_parts],
     )
     yield FramesMessage(run=run, end=end)

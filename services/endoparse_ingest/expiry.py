@@ -11,7 +11,8 @@ def expire(shelf: Shelf, procedure_id: str) -> None:
         shelving.update(connection, procedure_id, state=State.EXPIRED, busy_source=None)
         for table in (chunks, parts, videos):
             connection.execute(table.delete().filter_by(procedure_id=procedure_id))
-    shelf.remove([f"{procedure_id}/{folder}" for folder in ("parts", "clips", "videos")])
+    folders = ("parts", "excerpts", "clips", "videos")
+    shelf.remove([f"{procedure_id}/{folder}" for folder in folders])
 
 
 def discard_abandoned(shelf: Shelf, cutoff_epoch_seconds: float) -> None:

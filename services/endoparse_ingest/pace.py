@@ -56,7 +56,7 @@ class Pace:
         self._looked_seconds = self._taken_seconds = -math.inf
 
     def wait(self) -> None:
-        """Call between samples."""
+        """Call once for each sample."""
         with self._turn:
             if time.monotonic() - self._looked_seconds >= _LOOK_SECONDS:
                 self._brake.adjust(self._are_rooms_late(), time.monotonic())

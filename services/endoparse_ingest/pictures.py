@@ -6,12 +6,18 @@ from endoparse.settings import Settings
 from endoparse.video.sampling import jpegs_at
 from endoparse.video.screen import Box
 from endoparse_api.v1.report_pb2 import KeyFrame
+from endoparse_ingest.decoders import Decoders
 from endoparse_ingest.shelf import Shelf, digest_of
+from endoparse_ingest.stored import Stored
 from endoparse_ingest.tables import State
 
 
 def pictures_of(
-    shelf: Shelf, procedure_id: str, frames: Sequence[KeyFrame], settings: Settings
+    shelf: Shelf,
+    decoders: Decoders,
+    procedure_id: str,
+    frames: Sequence[KeyFrame],
+    settings: Settings,
 ) -> list[bytes]:
     """Each is kept once made, as making one means reading the recording up to it."""
     wanted = [(frame.at_seconds, Box(*frame.crop)) for frame in frames]
@@ -21,8 +27,14 @@ def pictures_of(
     # An edit made after the recording has expired may pick a frame that was never cut.
     if missing and shelf.describe(procedure_id).state != State.EXPIRED:
         with shelf.open(procedure_id) as stored:
-            made = jpegs_at(stored.recording(settings), missing)
+            made = decoders.call(_cut, stored, missing, settings)
         for each in missing:
             found[each] = jpeg = made.get(each[0], b"")
             shelf.keep(keys[each], jpeg, is_video=False)
     return [found[each] or b"" for each in wanted]
+
+
+def _cut(
+    stored: Stored, wanted: Sequence[tuple[float, Box]], settings: Settings
+) -> dict[float, bytes]:
+    return jpegs_at(stored.recording(settings), wanted)

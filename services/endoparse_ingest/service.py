@@ -5,6 +5,7 @@ from functools import partial
 from endoparse_api.v1.internal_pb2_grpc import (
     RegistryServiceStub,
 )
+from endoparse_ingest.decoders import Decoders
 from endoparse_ingest.expiry import discard_abandoned
 from endoparse_ingest.jobs import JobQueue
 from endoparse_ingest.live.rooms import Rooms
@@ -26,10 +27,14 @@ def start(around: Surroundings) -> None:
     queue = JobQueue(around.database, settings.lease_seconds)
     if around.is_alone:
         queue.restart_all()
-    rooms, worker = Rooms(around, shelf, registry), Worker(around, shelf, queue, registry)
+    decoders, rooms = Decoders(lifetime), Rooms(around, shelf, registry)
+    worker = Worker(around, shelf, decoders, queue, registry)
 
-    public = RecordingServicer(shelf, Uploads(shelf, registry, settings), rooms, registry)
-    around.server.add(public, IngestServicer(shelf, Videos(around, shelf), settings))
+    uploads, videos = Uploads(shelf, decoders, registry, settings), Videos(around, shelf, decoders)
+    around.server.add(
+        RecordingServicer(shelf, uploads, rooms, registry),
+        IngestServicer(shelf, decoders, videos, settings),
+    )
     for lane in Lane:
         for _ in range(settings.decode_workers):
             lifetime.repeat(f"decode-{lane}", partial(worker.step, lane), idle_seconds=0.25)

@@ -17,7 +17,8 @@ from endoparse_api.v1.internal_pb2_grpc import IngestServiceServicer, RegistrySe
 from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceServicer
-from endoparse_ingest.copying import copy_recording
+from endoparse_ingest.copying import copy_own_stretch
+from endoparse_ingest.decoders import Decoders
 from endoparse_ingest.expiry import expire
 from endoparse_ingest.jobs import enqueue
 from endoparse_ingest.live.rooms import Rooms
@@ -93,13 +94,17 @@ class RecordingServicer(RecordingServiceServicer):
 
 
 class IngestServicer(IngestServiceServicer):
-    def __init__(self, shelf: Shelf, videos: Videos, settings: Settings) -> None:
+    def __init__(
+        self, shelf: Shelf, decoders: Decoders, videos: Videos, settings: Settings
+    ) -> None:
+        self._decoders = decoders
         self._shelf, self._videos, self._settings = shelf, videos, settings
 
     def StartJob(self, request: internal.StartJobRequest, context: grpc.ServicerContext) -> Empty:
         procedure_id = checked_id(request.run.procedure_id)
         if request.HasField("copy_of"):
-            copy_recording(self._shelf, checked_id(request.copy_of), procedure_id)
+            source_id = checked_id(request.copy_of)
+            copy_own_stretch(self._shelf, self._decoders, source_id, request.run, self._settings)
         with self._shelf.changing(procedure_id) as (connection, _):
             enqueue(connection, internal.ClaimRunRequest(run=request.run), Lane.BULK)
         return Empty()
@@ -108,7 +113,9 @@ class IngestServicer(IngestServiceServicer):
         self, request: internal.CutPicturesRequest, context: grpc.ServicerContext
     ) -> internal.CutPicturesResponse:
         procedure_id = checked_id(request.procedure_id)
-        jpegs = pictures_of(self._shelf, procedure_id, request.frames, self._settings)
+        jpegs = pictures_of(
+            self._shelf, self._decoders, procedure_id, request.frames, self._settings
+        )
         return internal.CutPicturesResponse(jpegs=jpegs)
 
     def CutClip(

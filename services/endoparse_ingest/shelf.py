@@ -14,7 +14,7 @@ from endoparse_api.v1 import recordings_pb2
 from endoparse_ingest.stored import Stored
 from endoparse_ingest.tables import State, chunks, parts, recordings, tombstones
 from endoparse_runtime.database import Database
-from endoparse_runtime.errors import no_such_procedure, recording_expired
+from endoparse_runtime.errors import no_such_procedure, outage, recording_expired
 from endoparse_runtime.storage import Storage
 from endoparse_runtime.tombstones import erase, is_erased
 
@@ -59,7 +59,20 @@ class Shelf:
             ],
         )
 
-    def open(self, procedure_id: str) -> Stored:
+    @contextmanager
+    def open(self, procedure_id: str) -> Iterator[Stored]:
+        stored = self._look_up(procedure_id)
+        try:
+            with stored:
+                yield stored
+        except ApiError as error:
+            # A part that release 0.3.0 split off is cut down to its own stretch in place.
+            is_lost = error.reason is ErrorReason.RECORDING_LOST
+            if is_lost and self._look_up(procedure_id).is_excerpt != stored.is_excerpt:
+                raise outage("the stored recording was replaced while it was read") from error
+            raise
+
+    def _look_up(self, procedure_id: str) -> Stored:
         query = chunks.select().where(chunks.c.procedure_id == procedure_id)
         with self.database.reading() as connection:
             row, stored = _row(connection, procedure_id), parts_of(connection, procedure_id)

@@ -7,14 +7,17 @@ from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from endoparse.settings import Settings
-from endoparse.video.pieces import Piece, Recording
+from endoparse.video.pieces import Excerpt, Piece, Recording
 from endoparse.video.recording import Probe, probe_recording
 from endoparse.video.source import Source
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_ingest.tables import Kind
 from endoparse_runtime.storage import Storage
+
+EXCERPT = TypeAdapter(Excerpt)
 
 
 class Stored:
@@ -37,16 +40,33 @@ class Stored:
             for _, group in groupby(chunk_rows, key=lambda chunk: chunk.part)
         ]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A decoder process gets the rows, and reads the chunks itself."""
+        return Stored, (self.row, self.part_rows, self.chunk_rows, self._storage)
+
+    @property
+    def is_excerpt(self) -> bool:
+        """Whether it was split from another recording, and holds only its own stretch."""
+        return any(part.excerpt for part in self.part_rows)
+
+    @property
+    def is_as_uploaded(self) -> bool:
+        return self.row.kind == Kind.UPLOAD and not self.is_excerpt
+
     def probe(self, settings: Settings) -> Probe:
         """For an upload."""
         counters = [part.counter for part in self.part_rows]
         return probe_recording(self.parts or [Source.joined([])], counters, settings)
 
     def recording(self, settings: Settings) -> Recording:
-        if self.row.kind == Kind.UPLOAD:
+        if self.is_as_uploaded:
             probe = self.probe(settings)
             return probe.recording(self.row.stream_ranks or probe.find_stream_ranks())
-        return Recording(tuple(map(Piece, self.parts)), None, settings)
+        if not self.is_excerpt:
+            return Recording(tuple(map(Piece, self.parts)), None, settings)
+        excerpts = [EXCERPT.validate_python(part.excerpt) for part in self.part_rows]
+        pieces = (Piece(s, excerpt=e) for s, e in zip(self.parts, excerpts, strict=True))
+        return Recording(tuple(pieces), excerpts[-1].end_seconds, settings)
 
     def check(self) -> None:
         """To a decoder, a read that failed looks like damage. Call this before trusting it."""

@@ -20,8 +20,10 @@ from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.procedures_pb2 import Context
 from endoparse_api.v1.recordings_pb2 import UploadHeader, UploadRecordingRequest
 from endoparse_ingest import shelf as shelving
+from endoparse_ingest.decoders import Decoders
 from endoparse_ingest.jobs import enqueue
 from endoparse_ingest.shelf import Shelf, Writer
+from endoparse_ingest.stored import Stored
 from endoparse_ingest.tables import Kind, State, recordings
 from endoparse_runtime.bus import Lane
 from endoparse_runtime.logs import about
@@ -33,7 +35,10 @@ _log = logging.getLogger(__name__)
 
 
 class Uploads:
-    def __init__(self, shelf: Shelf, registry: RegistryServiceStub, settings: Settings) -> None:
+    def __init__(
+        self, shelf: Shelf, decoders: Decoders, registry: RegistryServiceStub, settings: Settings
+    ) -> None:
+        self._decoders = decoders
         self._shelf, self._registry, self._settings = shelf, registry, settings
 
     def receive(
@@ -130,7 +135,7 @@ class Uploads:
         if empty := [part.number for part in parts if not part.stored_bytes and count > 1]:
             raise RefusedError(Cause.EMPTY_FILE, f"part {empty[0]}: the file is empty")
         with self._shelf.open(run.procedure_id) as stored:
-            stored.probe(self._settings)
+            self._decoders.call(_check, stored, self._settings)
             headers = dict.fromkeys(filter(None, map(read_context, stored.parts)))
         claim = ClaimRunRequest(
             run=run, recorded_contexts=[to_message(h, Context) for h in headers]
@@ -175,3 +180,8 @@ class Uploads:
                         != request.data
                     ):
                         raise different
+
+
+def _check(stored: Stored, settings: Settings) -> None:
+    """Raises `RefusedError` unless it is video within the limits. FFmpeg decodes a few frames."""
+    stored.probe(settings)

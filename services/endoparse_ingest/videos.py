@@ -5,15 +5,19 @@ import tempfile
 import threading
 import time
 import uuid
+from collections.abc import Iterator
 from functools import partial
 
 from endoparse.redaction.plan import Plan
 from endoparse.redaction.writer import write_redacted, write_review
+from endoparse.settings import Settings
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import CutVideoRequest
 from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.procedures_pb2 import Failure
+from endoparse_ingest.decoders import Decoders
 from endoparse_ingest.shelf import Shelf, digest_of
+from endoparse_ingest.stored import Stored
 from endoparse_ingest.tables import State, videos
 from endoparse_runtime.errors import api_error_of, recording_expired
 from endoparse_runtime.surroundings import Surroundings
@@ -24,7 +28,8 @@ _CHUNK_BYTES = 3 * 2**20
 
 
 class Videos:
-    def __init__(self, around: Surroundings, shelf: Shelf) -> None:
+    def __init__(self, around: Surroundings, shelf: Shelf, decoders: Decoders) -> None:
+        self._decoders = decoders
         self._settings, self._lifetime, self._shelf = around.settings, around.lifetime, shelf
         # Each takes about as long as the video lasts, and live rooms need the cores.
         self._turn = threading.Lock()
@@ -33,10 +38,9 @@ class Videos:
         key = f"{procedure_id}/clips/{digest_of(plan_json)}.mp4"
         content = self._shelf.storage.get(key)
         if content is None:
-            file, plan = io.BytesIO(), Plan.model_validate_json(plan_json)
             with self._shelf.open(procedure_id) as stored:
-                write_review(stored.recording(self._settings), plan, file)
-            self._shelf.keep(key, content := file.getvalue())
+                content = self._decoders.call(_clip, stored, plan_json, self._settings)
+            self._shelf.keep(key, content)
         return VideoChunk(content=content, size_bytes=len(content))
 
     def chunk(self, request: CutVideoRequest) -> VideoChunk:
@@ -89,15 +93,11 @@ class Videos:
         self._update(key, outcome | {"held_until_epoch_seconds": 0})
 
     def _write(self, request: CutVideoRequest, maker: str) -> int:
-        write = write_redacted if request.is_redacted else write_review
-        with tempfile.TemporaryFile() as file:
-            with self._shelf.open(request.procedure_id) as stored:
-                plan = Plan.model_validate_json(request.plan_json)
-                write(stored.recording(self._settings), plan, file)
-            size_bytes = file.seek(0, io.SEEK_END)
-            file.seek(0)
-            for offset_bytes in range(0, size_bytes, _CHUNK_BYTES):
-                self._shelf.keep(_chunk_key(request, maker, offset_bytes), file.read(_CHUNK_BYTES))
+        size_bytes = 0
+        with self._shelf.open(request.procedure_id) as stored:
+            for content in self._decoders.stream(_chunks, stored, request, self._settings):
+                self._shelf.keep(_chunk_key(request, maker, size_bytes), content)
+                size_bytes += len(content)
         return size_bytes
 
     def _lease(self) -> dict[str, object]:
@@ -109,6 +109,20 @@ class Videos:
                 connection.execute(videos.update().filter_by(**key), values)
 
         self._lifetime.outlast(update)
+
+
+def _clip(stored: Stored, plan_json: str, settings: Settings) -> bytes:
+    file = io.BytesIO()
+    write_review(stored.recording(settings), Plan.model_validate_json(plan_json), file)
+    return file.getvalue()
+
+
+def _chunks(stored: Stored, request: CutVideoRequest, settings: Settings) -> Iterator[bytes]:
+    write = write_redacted if request.is_redacted else write_review
+    with tempfile.TemporaryFile() as file:
+        write(stored.recording(settings), Plan.model_validate_json(request.plan_json), file)
+        file.seek(0)
+        yield from iter(partial(file.read, _CHUNK_BYTES), b"")
 
 
 def _chunk_key(request: CutVideoRequest, maker: str, offset_bytes: int) -> str:

@@ -8,19 +8,19 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from endoparse_api.errors import ApiError
 from endoparse_api.v1.internal_pb2 import GetLiveDelayRequest, GetPositionRequest, Position
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub, TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import FramesMessage
 from endoparse_ingest import shelf as shelving
-from endoparse_ingest.decoding import refill, rest_of
+from endoparse_ingest.decoders import Decoders
+from endoparse_ingest.decoding import refill, rest_of, stream_ranks
 from endoparse_ingest.jobs import Job, JobQueue
 from endoparse_ingest.pace import Pace
 from endoparse_ingest.shelf import Shelf
-from endoparse_ingest.stored import Stored
-from endoparse_ingest.tables import Kind, State
+from endoparse_ingest.tables import State
 from endoparse_runtime import metrics
 from endoparse_runtime.bus import FRAMES, Lane
 from endoparse_runtime.errors import api_error_of, is_outage
@@ -35,8 +35,14 @@ _log = logging.getLogger(__name__)
 
 class Worker:
     def __init__(
-        self, around: Surroundings, shelf: Shelf, queue: JobQueue, registry: RegistryServiceStub
+        self,
+        around: Surroundings,
+        shelf: Shelf,
+        decoders: Decoders,
+        queue: JobQueue,
+        registry: RegistryServiceStub,
     ) -> None:
+        self._decoders = decoders
         self._settings, self._lifetime, self._bus = around.settings, around.lifetime, around.bus
         self._shelf, self._queue, self._registry = shelf, queue, registry
         self._temporal = TemporalServiceStub(around.channel(self._settings.temporal_address))
@@ -64,15 +70,15 @@ class Worker:
         try:
             self._find_streams(job.run.procedure_id)
             with self._shelf.open(job.run.procedure_id) as stored:
+                arguments = (stored, job.run, position, self._settings)
                 if stored.row.state == State.ACCEPTED:
-                    wait = self._pace.wait if job.lane is Lane.BULK else self._lifetime.pause
-                    messages = rest_of(stored, job.run, position, self._settings, wait)
-                    return self._send(job, stored, position, messages)
+                    with closing(self._decoders.stream(rest_of, *arguments)) as messages:
+                        return self._send(job, position, messages)
                 # Live input may not have stored the missing samples yet, so keep looking.
                 job.watch.has_refilled = False
-                for message in refill(stored, job.run, position, self._settings):
+                for message in self._decoders.stream(refill, *arguments):
                     job.watch.has_refilled = True
-                    self._send_one(job, stored, message)
+                    self._send_one(job, message)
                 return True
         except Exception as error:
             if is_outage(error):
@@ -84,15 +90,13 @@ class Worker:
     def _find_streams(self, procedure_id: str) -> None:
         """Done once for each upload, since with several video streams it reads the whole file."""
         with self._shelf.open(procedure_id) as stored:
-            if stored.row.kind != Kind.UPLOAD or stored.row.stream_ranks:
+            if not stored.is_as_uploaded or stored.row.stream_ranks:
                 return
-            ranks = stored.probe(self._settings).find_stream_ranks()
+            ranks = self._decoders.call(stream_ranks, stored, self._settings)
         with self._shelf.changing(procedure_id) as (connection, _):
             shelving.update(connection, procedure_id, stream_ranks=ranks)
 
-    def _send(
-        self, job: Job, stored: Stored, position: Position, messages: Iterator[FramesMessage]
-    ) -> bool:
+    def _send(self, job: Job, position: Position, messages: Iterator[FramesMessage]) -> bool:
         window, looked_seconds = self._settings.window_samples, math.inf
         for message in messages:
             is_first_look = True
@@ -109,14 +113,15 @@ class Worker:
                 looked_seconds = time.monotonic()
             if not job.is_held:
                 return False
-            self._send_one(job, stored, message)
+            self._send_one(job, message)
+            for _ in message.batch.samples.recorded if job.lane is Lane.BULK else ():
+                self._pace.wait()
             # Reaching the first sample can take long, and the position cannot move before it.
             looked_seconds = min(looked_seconds, time.monotonic())
         return True
 
-    def _send_one(self, job: Job, stored: Stored, message: FramesMessage) -> None:
+    def _send_one(self, job: Job, message: FramesMessage) -> None:
         self._lifetime.pause()
-        stored.check()
         self._lifetime.outlast(lambda: self._bus.send(FRAMES, job.lane, [message]))
         metrics.SAMPLES.labels("ingest", job.lane).inc(len(message.batch.samples.recorded))
 

@@ -17,7 +17,7 @@ from endoparse.video.source import Source, unreadable
 # Only formats that hold their own video. A playlist would have FFmpeg open other files or
 # addresses, so it is never recognised, and no protocol is allowed in case one were.
 _OPTIONS = {
-    "format_whitelist": "mov,matroska,avi,asf,mpegts,mpeg,mxf,flv,dv,gif,mpegvideo,h264,hevc",
+    "format_whitelist": "mov,matroska,avi,asf,mpegts,mpeg,mxf,flv,dv,gif,mpegvideo,h264,hevc,nut",
     "protocol_whitelist": "none",
     # By default a transport stream is given up after 64 KB of damage.
     "resync_size": str(2**31 - 1),

@@ -53,8 +53,14 @@ class Clock:
     ) -> Iterator[TimedPacket]:
         """One container's packets from its first key frame. Moves `end_seconds` on as it goes."""
         extent = Extent(piece.source, container, stream)
-        start_seconds = self.end_seconds
-        stamped = _stamped(piece, _demux(container, stream, extent), container, stream)
+        packets = _demux(container, stream, extent)
+        if piece.excerpt:
+            # An excerpt's timestamps are on the recording's clock already.
+            self.end_seconds = piece.excerpt.end_seconds
+            self.missing_parts += piece.excerpt.missing_parts
+            yield from (TimedPacket(each, piece.excerpt.seconds_of(each)) for each in packets)
+            return
+        start_seconds, stamped = self.end_seconds, _stamped(piece, packets, container, stream)
         previous_seconds, period_seconds = None, piece.period_seconds(stream)
         for packet, decoded_seconds, shown_seconds in stamped:
             if decoded_seconds is None or shown_seconds is None:

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator
-from functools import partial
+from contextlib import suppress
 from types import TracebackType
 from typing import NamedTuple, Self
+
+import av
 
 from endoparse.errors import Cause, RefusedError
 from endoparse.video.decoder import Decoder, TimedFrame
 from endoparse.video.packets import Clock, TimedPacket
 from endoparse.video.pieces import MissingPart, Recording
 from endoparse.video.planes import orientation_of, screen_of
-from endoparse.video.screen import Screen
+from endoparse.video.screen import Orientation, Screen
 from endoparse.video.skipping import with_tails_marked, with_unshown_marked
 
 # A frame stands in for missing ones for this long. Any longer hole is a gap from start to end.
@@ -22,10 +24,15 @@ _MIN_SKIP_SECONDS = 1.0
 _MAX_BACKLOG_BYTES = 64 * 2**20
 
 
-class _Shown(NamedTuple):
+class Shown(NamedTuple):
+    frame: av.VideoFrame
     at_seconds: float
     period_seconds: float
-    screen: Callable[[], Screen]
+    pixel_aspect: float
+    orientation: Orientation
+
+    def screen(self) -> Screen:
+        return screen_of(self.frame, self.pixel_aspect, self.orientation)
 
 
 class RecordingEndedError(Exception):
@@ -52,8 +59,8 @@ class Reader:
         self._clock = Clock(recording.settings)
         self._wanted_seconds = 0.0
         self._frames = self._read()
-        self._current: _Shown | None = None
-        self._next: _Shown | None = None
+        self._current: Shown | None = None
+        self._next: Shown | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -62,6 +69,11 @@ class Reader:
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self._frames.close()
+
+    @property
+    def end_seconds(self) -> float:
+        """Where the recording ends, once its last frame has been read."""
+        return self._clock.end_seconds
 
     @property
     def missing_parts(self) -> list[MissingPart]:
@@ -88,12 +100,25 @@ class Reader:
         is_fresh = at_seconds < current.at_seconds + current.period_seconds
         return current.screen() if is_held or is_fresh else None
 
-    def _read(self) -> Generator[_Shown]:
+    def frames_from(self, at_seconds: float) -> Iterator[Shown]:
+        """The frame on screen at this time, and each later one."""
+        with suppress(RecordingEndedError):
+            # The first frame may be one held over from a little earlier.
+            self.screen_at(max(0, at_seconds - MAX_HOLD_SECONDS))
+            if self.screen_at(at_seconds) and self._current:
+                yield self._current
+        while self._next:
+            self._current, self._next = self._next, next(self._frames, None)
+            yield self._current
+
+    def _read(self) -> Generator[Shown]:
         settings = self._recording.settings
         for piece in self._recording.pieces:
             with piece.open(settings) as (container, stream):
                 pixel_aspect = float(stream.sample_aspect_ratio or 1)
                 period_seconds, orientation = piece.period_seconds(stream), None
+                if excerpt := piece.excerpt:
+                    pixel_aspect, orientation = excerpt.pixel_aspect, excerpt.orientation
                 packets = with_unshown_marked(
                     self._clock.packets(piece, container, stream),
                     lambda at: self._next_look_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
@@ -106,8 +131,8 @@ class Reader:
                 )
                 for frame, at_seconds in self._decode(with_tails_marked(packets), decoder):
                     orientation = orientation or orientation_of(frame)
-                    screen = partial(screen_of, frame, pixel_aspect, orientation)
-                    yield _Shown(at_seconds, period_seconds, screen)
+                    if not excerpt or excerpt.holds(at_seconds):
+                        yield Shown(frame, at_seconds, period_seconds, pixel_aspect, orientation)
 
     def _decode(self, packets: Iterator[TimedPacket], decoder: Decoder) -> Iterator[TimedFrame]:
         """Hold packets back until one is wanted, in case a key frame makes them unnecessary."""

@@ -24,7 +24,7 @@ _PICTURE_COUNTS = (64, 512)
 _MIN_STEP_SECONDS = 0.25
 _MIN_MUCOSA_PICTURES = 3
 # Shares of a stream's pictures that look like mucosa. A room's do so only now and then.
-_MOSTLY_SHARE, _RARELY_SHARE = 0.5, 0.15
+_MOSTLY_SHARE, _RARELY_SHARE = 0.5, 0.08
 # A fixed camera's picture differs from its usual one only where somebody moves.
 _MOVED_LEVELS, _MIN_MOVED_SHARE = 6, 0.3
 _MIN_GLINTING_SHARE = 0.25
