@@ -7,6 +7,8 @@ import pytest
 
 from endoparse import Procedure, Request
 from endoparse.phantom.script import Script, scene
+from endoparse_api.v1.recordings_pb2 import GetRecordingRequest
+from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
 from tests.support.dicom import write_dicom
 from tests.support.phantoms import screens_of
 from tests.support.videos import with_streams, write
@@ -83,7 +85,8 @@ def test_an_abandoned_upload_can_be_recognised_and_replaced(serve, short, tmp_pa
     procedure_id, old = serve.submit(None), short.video.read_bytes()
     url = f"/v1/procedures/{procedure_id}/recording"
     serve.http.put(url, content=old, params={"part": 2, "part_count": 2}).raise_for_status()
-    (stored,) = serve.client.recording(procedure_id).parts
+    request = GetRecordingRequest(procedure_id=procedure_id)
+    (stored,) = RecordingServiceStub(serve.channel).GetRecording(request).parts
     assert stored.size_bytes == len(old)
     assert stored.head_sha256 == hashlib.sha256(old[:65536]).hexdigest()
 

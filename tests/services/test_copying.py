@@ -1,0 +1,54 @@
+"""A part of a split holds its own stretch alone."""
+
+import io
+
+import av
+import pytest
+
+from endoparse.settings import Settings
+from endoparse_api.v1.pipeline_pb2 import Run
+from endoparse_ingest import shelf as shelving
+from endoparse_ingest.copying import copy_own_stretch
+from endoparse_ingest.decoders import Decoders
+from endoparse_ingest.shelf import Shelf
+from endoparse_ingest.tables import Kind, State, recordings
+from endoparse_runtime.lifetime import Lifetime
+from endoparse_runtime.storage import open_storage
+from tests.support.videos import number_of, numbered, write
+
+
+@pytest.fixture(scope="module")
+def decoders():
+    return Decoders(Lifetime())
+
+
+def store(shelf, procedure_id, content):
+    with shelf.changing(procedure_id) as (connection, _):
+        row = {"procedure_id": procedure_id, "kind": Kind.UPLOAD, "state": State.RECEIVING}
+        connection.execute(recordings.insert(), row)
+        writer, _ = shelving.open_part(connection, procedure_id, 1)
+    with shelf.appending(writer, content) as (connection, _):
+        shelving.update(connection, procedure_id, state=State.ACCEPTED)
+
+
+def frames_under(folder):
+    found = []
+    for path in filter(lambda each: each.is_file(), folder.rglob("*")):
+        with av.open(io.BytesIO(path.read_bytes())) as container:
+            found += [number_of(each.to_ndarray(format="rgb24")) for each in container.decode()]
+    return sorted(found)
+
+
+@pytest.mark.parametrize("holder", ["original", "part"], ids=["new", "split-by-0.3.0"])
+def test_the_storage_holds_each_of_the_part_s_frames_and_no_other(
+    holder, database, decoders, tmp_path
+):
+    shelf = Shelf(database, open_storage(str(tmp_path / "storage")))
+    store(shelf, holder, write(tmp_path / "a.mp4", numbered, 20, rate=10).read_bytes())
+    run = Run(procedure_id="part", sample_rate_hz=5, from_seconds=7, to_seconds=16.1)
+
+    # Whoever asks for the copy may not hear the answer, and asks again.
+    for _ in range(2):
+        copy_own_stretch(shelf, decoders, "original", run, Settings())
+
+    assert frames_under(tmp_path / "storage" / "part") == [n / 10 for n in range(70, 161)]
