@@ -49,7 +49,7 @@ def test_the_timer_starts_at_the_cecum_and_stops_at_the_exit():
     ("options", "reason"),
     [
         ({"start_index": 30}, "entry_not_recorded"),
-        ({"missing": range(32, 38)}, "recording_incomplete"),
+        ({"missing": range(22, 49)}, "recording_incomplete"),
     ],
 )
 def test_there_is_no_timer_if_an_earlier_cecum_could_have_been_missed(options, reason):

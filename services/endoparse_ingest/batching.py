@@ -14,7 +14,7 @@ SAMPLER_STATE = TypeAdapter(SamplerState)
 
 _MAX_SAMPLES = 32
 # For the run, the sampler's state and the numbers that go with each picture.
-_HEADER_BYTES = 2048
+_HEADER_BYTES = 4096
 
 
 def messages_of(
@@ -36,6 +36,7 @@ def messages_of(
             recorded=[each.picture is not None for each in taken],
             sharpness=[each.sharpness for each in taken],
             crops=[side for each in taken for side in each.crop],
+            views=bytes(each.view for each in taken),
             resume_state=SAMPLER_STATE.dump_json(group[-1][1]),
             total_seconds=total_seconds,
             taken_epoch_seconds=time.time(),

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from endoparse.arrays import Floats
+from endoparse.arrays import Floats, Mask, Views
 from endoparse.timeline.spans import Span
 from endoparse.timeline.tracks import Tracks
+from endoparse.video.pieces import MissingPart
+from endoparse.video.view import View
 from endoparse_api.errors import ApiError
-from endoparse_api.v1 import internal_pb2
-from endoparse_api.v1.pipeline_pb2 import Samples
+from endoparse_api.v1 import internal_pb2, pipeline_pb2
+from endoparse_api.v1.pipeline_pb2 import End, Samples
 from endoparse_api.v1.procedures_pb2 import Failure
 
 _FLOAT = np.dtype("<f4")
@@ -25,7 +27,18 @@ def unpacked(content: bytes, *shape: int) -> Floats:
 def is_consistent(samples: Samples) -> bool:
     count = len(samples.recorded)
     is_whole = len(samples.sharpness) == count and len(samples.crops) == 4 * count
-    return is_whole and count > 0 and 0 <= samples.first_index < 2**30
+    has_views = len(samples.views) in (0, count) and max(samples.views, default=0) <= max(View)
+    return is_whole and has_views and count > 0 and 0 <= samples.first_index < 2**30
+
+
+def unpack_views(content: bytes, recorded: Mask) -> Views:
+    """Release 0.3.0 sent and stored no views, so its recorded samples count as live."""
+    views = np.frombuffer(content, np.uint8) if content else View.LIVE
+    return np.where(recorded, views, View.GAP).astype(np.uint8)
+
+
+def unpack_missing_parts(message: End | internal_pb2.Tracks) -> tuple[MissingPart, ...]:
+    return tuple(MissingPart(each.number, each.at_seconds) for each in message.missing_parts)
 
 
 def failure_of(error: ApiError) -> Failure:
@@ -43,17 +56,23 @@ def tracks_message(tracks: Tracks) -> internal_pb2.Tracks:
         temporal={label: packed(track) for label, track in tracks.temporal.items()},
         sharpness=packed(tracks.sharpness),
         crops=packed(tracks.crops),
+        views=b"" if tracks.views is None else tracks.views.tobytes(),
+        missing_parts=[pipeline_pb2.MissingPart(**each._asdict()) for each in tracks.missing_parts],
     )
 
 
 def tracks_from(message: internal_pb2.Tracks) -> Tracks:
+    recorded = np.array(message.recorded, bool)
     return Tracks(
         analysed=Span(message.start_seconds, message.end_seconds),
         sample_rate_hz=message.sample_rate_hz,
-        recorded=np.array(message.recorded, bool),
+        recorded=recorded,
         frame={label: unpacked(track) for label, track in message.frame.items()},
         frame_thresholds=dict(message.frame_thresholds),
         temporal={label: unpacked(track) for label, track in message.temporal.items()},
         sharpness=unpacked(message.sharpness),
         crops=unpacked(message.crops, -1, 4),
+        views=unpack_views(message.views, recorded),
+        missing_parts=unpack_missing_parts(message),
+        assumes_same_exam=not message.views,
     )

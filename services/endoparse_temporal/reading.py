@@ -22,7 +22,13 @@ from endoparse_api.convert import to_message
 from endoparse_api.v1 import report_pb2
 from endoparse_api.v1.pipeline_pb2 import Advance, EmbeddingBatch, End, Run
 from endoparse_api.v1.procedures_pb2 import Progress
-from endoparse_runtime.wire import is_consistent, packed, unpacked
+from endoparse_runtime.wire import (
+    is_consistent,
+    packed,
+    unpack_missing_parts,
+    unpack_views,
+    unpacked,
+)
 from endoparse_temporal.store import Change, Checkpoint, StoredMemory
 
 _LIVE_STATE = TypeAdapter(LiveState)
@@ -123,7 +129,9 @@ class RunReader:
             if index < end.stop_index
         ]
         analysed = Span(first_sample(run.from_seconds, run.sample_rate_hz)[1], end.end_seconds)
-        return tracks_of(observations, analysed, self._manifest, self._final)
+        return tracks_of(
+            observations, analysed, self._manifest, self._final, unpack_missing_parts(end)
+        )
 
     def _observations(self, batch: EmbeddingBatch, from_index: int, to_index: int) -> Observations:
         samples, spec = batch.samples, self._manifest.encoder
@@ -135,9 +143,9 @@ class RunReader:
         sharpness = np.array(samples.sharpness, np.float32)
         crops = np.array(samples.crops, np.float32).reshape(-1, 4)
         rows = slice(from_index - samples.first_index, to_index - samples.first_index)
-        return Observations(
-            recorded[rows], embeddings[rows], probabilities[rows], sharpness[rows], crops[rows]
-        )
+        views = unpack_views(samples.views, recorded)
+        whole = Observations(recorded, embeddings, probabilities, sharpness, crops, views)
+        return Observations._make(each[rows] for each in whole)
 
 
 def _stop(batch: EmbeddingBatch) -> int:

@@ -129,9 +129,8 @@ class Store:
         return None if stored is None else Tracks.FromString(stored)
 
     def erase(self, procedure_id: str) -> None:
-        with self._database.writing(procedure_id) as connection:
+        with self._database.erasing(procedure_id) as connection:
             erase(connection, tables.tombstones, procedure_id)
-        self._database.scrub()
 
 
 def _rows(

@@ -24,6 +24,7 @@ from endoparse.timeline.labels import Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Statements
 from endoparse.timeline.tracks import Tracks
+from endoparse.video.pieces import MissingPart
 from endoparse.video.recording import Recording, open_recording
 from endoparse.video.sampler import Sample, SamplerState
 from endoparse.video.sampling import Sampling, first_sample, jpegs_at
@@ -55,6 +56,9 @@ class Request:
             raise ValueError("the cecum time must be within the range to analyse")
         if until is not None and (at is None or until <= at):
             raise ValueError("leaving the cecum needs an earlier time of reaching it")
+        entry_seconds, exit_seconds = self.statements.entry_seconds, self.statements.exit_seconds
+        if entry_seconds is not None and exit_seconds is not None and exit_seconds <= entry_seconds:
+            raise ValueError("the exit must come after the entry")
         ruled_out = self.statements.ruled_out
         if ruled_out and self.procedure is not Procedure.COLONOSCOPY:
             raise ValueError("only a colonoscopy can fail to reach the cecum")
@@ -114,7 +118,7 @@ class Analyzer:
             if on_progress:
                 on_progress(len(batches) * _BATCH_SAMPLES / manifest.sample_rate_hz, total_seconds)
         analysed = Span(start_seconds, sampling.end_seconds)
-        tracks = tracks_of(batches, analysed, manifest, network)
+        tracks = tracks_of(batches, analysed, manifest, network, sampling.missing_parts)
         report = build_report(
             tracks,
             self.bundle,
@@ -140,7 +144,11 @@ def observe_all(
 
 
 def tracks_of(
-    batches: Sequence[Observations], analysed: Span, manifest: Manifest, network: FinalNetwork
+    batches: Sequence[Observations],
+    analysed: Span,
+    manifest: Manifest,
+    network: FinalNetwork,
+    missing_parts: Sequence[MissingPart] = (),
 ) -> Tracks:
     """The final pass over all of a range's batches. A range with no frame is refused."""
     if not batches:
@@ -149,7 +157,7 @@ def tracks_of(
     observations = Observations.joined(batches)
     if not observations.recorded.any():
         raise RefusedError(Cause.UNDECODABLE, "no frame in the range could be decoded")
-    return final_pass(observations, analysed, manifest, network)
+    return final_pass(observations, analysed, manifest, network, missing_parts)
 
 
 def analyze(
@@ -162,6 +170,9 @@ def analyze(
     cecum_at_seconds: float | None = None,
     cecum_until_seconds: float | None = None,
     altered_anatomy: bool = False,
+    entry_seconds: float | None = None,
+    exit_seconds: float | None = None,
+    same_exam: bool = False,
 ) -> Report:
     """Analyse a video file, or a list of files that are the parts of one recording.
 
@@ -173,6 +184,9 @@ def analyze(
         cecum_at_seconds=cecum_at_seconds,
         cecum_until_seconds=cecum_until_seconds,
         altered_anatomy=altered_anatomy,
+        entry_seconds=entry_seconds,
+        exit_seconds=exit_seconds,
+        same_exam=same_exam,
     )
     request = Request(Procedure(procedure), from_seconds, to_seconds, statements)
     parts = [path] if isinstance(path, str | os.PathLike) else path

@@ -1,22 +1,22 @@
 """The report, and the last stage: making one from a procedure's tracks."""
 
+from contextlib import suppress
 from enum import StrEnum
 from importlib.metadata import version
 from typing import Literal
 
 from pydantic import Field
 
+from endoparse.errors import RefusedError
 from endoparse.models.bundle import Bundle
 from endoparse.quality.assess import assess
 from endoparse.quality.candidates import Candidate, find_candidates
-from endoparse.quality.measure import Measure
+from endoparse.quality.measure import Measure, Measures
 from endoparse.record import Record
-from endoparse.timeline.exams import find_exams
 from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
-from endoparse.timeline.segments import find_segments
+from endoparse.timeline.parsing import Parse, parse_tracks, reported_no_view_and_photos
 from endoparse.timeline.spans import subtract
-from endoparse.timeline.statements import with_statements
 from endoparse.timeline.timeline import (
     FoundProcedure,
     Gap,
@@ -26,9 +26,8 @@ from endoparse.timeline.timeline import (
     Reason,
     Segment,
     Statements,
-    Timeline,
 )
-from endoparse.timeline.tracks import Tracks, runs_of
+from endoparse.timeline.tracks import Tracks
 
 
 class Status(StrEnum):
@@ -63,7 +62,7 @@ class Report(Record):
     problem: Reason | None
     procedures_found: tuple[FoundProcedure, ...]
     events: dict[str, Measure]
-    measures: dict[str, Measure]
+    measures: Measures
     sites: dict[str, Measure]
     segments: tuple[Segment, ...]
     candidates: tuple[Candidate, ...]
@@ -72,11 +71,14 @@ class Report(Record):
     no_view: tuple[NoView, ...] = ()
     photos: tuple[Photo, ...] = ()
     # The measures that `same_exam` would give. Empty unless the report offers that statement.
-    measures_if_same_exam: dict[str, Measure] = Field(default_factory=dict)
+    measures_if_same_exam: Measures = Field(default_factory=dict)
 
     def statements_for_another_model(self) -> Statements:
         """A person who checked a label vouched for these segments, and for no other model's."""
         stated = self.statements
+        if self.problem:
+            # This report has no segments, so the statements still hold the ones that were checked.
+            return stated
         whole = {
             "start_seconds": self.start_seconds,
             "end_seconds": self.start_seconds + self.duration_seconds,
@@ -108,23 +110,22 @@ def build_report(
     max_outside_seconds: float,
     accepted: Statements | None = None,
 ) -> Report:
+    """`accepted` are statements stored earlier, which stand even if this model disagrees."""
     manifest = bundle.manifest
     kinds = manifest.kinds(procedure)
-    exams = find_exams(tracks, max_outside_seconds)
-    problem = exams.problem_for(procedure)
-    # With a problem, a landmark could be another patient's or no landmark at all.
-    sought = kinds if not problem else {OUTSIDE: kinds[OUTSIDE]} if exams.found else {}
-    timeline = Timeline(
-        procedure,
-        tracks.analysed,
-        sought,
-        find_segments(tracks, sought, exams.outside),
-        tuple(Gap(**tracks.span_of(run)._asdict()) for run in runs_of(~tracks.recorded)),
-        problem=problem,
-        max_outside_seconds=max_outside_seconds,
-    )
-    timeline = with_statements(timeline, statements)
-    picker = KeyFramePicker(tracks, timeline)
+
+    def parse(stated: Statements) -> Parse:
+        return parse_tracks(tracks, procedure, kinds, stated, max_outside_seconds, accepted)
+
+    timeline, exams, doubt_seconds = parsed = parse(statements)
+    if_same_exam: dict[str, Measure] = {}
+    if parsed.may_be_same_exam:
+        # A stated time may make sense for no exam at all. Stating "same exam" will then say so.
+        with suppress(RefusedError):
+            joined = parse(statements.model_copy(update={"same_exam": True})).timeline
+            if_same_exam = {} if joined.problem else assess(joined).measures
+    picker = KeyFramePicker(tracks, timeline, doubt_seconds)
+    no_view, photos = reported_no_view_and_photos(timeline)
     return Report(
         software_version=version("endoparse"),
         procedure=procedure,
@@ -138,11 +139,14 @@ def build_report(
             kinds=dict.fromkeys(LABELS[procedure], Kind.ABSENT) | kinds,
         ),
         statements=statements,
-        problem=problem,
+        problem=timeline.problem,
         procedures_found=exams.found,
         **assess(timeline)._asdict(),
         segments=timeline.segments,
         candidates=find_candidates(tracks, timeline, picker),
         key_frames=picker.for_findings(),
         gaps=timeline.gaps,
+        no_view=no_view,
+        photos=photos,
+        measures_if_same_exam=if_same_exam,
     )

@@ -3,12 +3,14 @@
 from typing import Literal, TypeAlias
 
 from pydantic import PositiveFloat, PositiveInt
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import SettingsConfigDict
+
+from endoparse.dates import TimeZoneSettings
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "tensorrt"]
 
 
-class Settings(BaseSettings):
+class Settings(TimeZoneSettings):
     """Limits on input, the rule that tells a re-insertion from the next patient, and the device."""
 
     model_config = SettingsConfigDict(env_prefix="ENDOPARSE_", frozen=True, allow_inf_nan=False)
@@ -17,6 +19,6 @@ class Settings(BaseSettings):
     max_recording_seconds: PositiveFloat = 4 * 3600
     max_width_px: PositiveInt = 4096
     max_height_px: PositiveInt = 2160
-    # Low on purpose: splitting one exam withholds its measures, joining two reports wrong ones.
+    # Stays inside the body this far apart are two exams, for which "same exam" is not offered.
     max_outside_seconds: PositiveFloat = 60
     encoder_device: Device = "auto"

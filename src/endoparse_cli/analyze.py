@@ -49,13 +49,32 @@ def analyze(
     cecum_until_seconds: Annotated[
         float | None, time_option("--cecum-until", "When the cecum was last left.")
     ] = None,
+    entry_seconds: Annotated[
+        float | None,
+        time_option(
+            "--entry-at", "The entry, if the video misses it. May be negative.", signed=True
+        ),
+    ] = None,
+    exit_seconds: Annotated[
+        float | None, time_option("--exit-at", "The exit, if the video misses it.")
+    ] = None,
+    same_exam: Annotated[
+        bool,
+        typer.Option("--same-exam", help="It is one patient, although the endoscope came out."),
+    ] = False,
     altered_anatomy: AlteredAnatomyOption = False,
     formats: FormatsOption = None,
     context_file: ContextOption = None,
 ) -> None:
     """Analyse videos, and write an HTML and a JSON report of each."""
     with checking_the_call():
-        for_one = {"--cecum-at": cecum_at_seconds, "--context": context_file}
+        for_one = {
+            "--cecum-at": cecum_at_seconds,
+            "--entry-at": entry_seconds,
+            "--exit-at": exit_seconds,
+            "--same-exam": same_exam or None,
+            "--context": context_file,
+        }
         recordings = recordings_of(videos, join, for_one)
         context = load_context(context_file) if context_file else None
         # A mistake in the site's codes must not wait for the end of the analysis.
@@ -64,6 +83,9 @@ def analyze(
             cecum_at_seconds=cecum_at_seconds,
             cecum_until_seconds=cecum_until_seconds,
             altered_anatomy=altered_anatomy,
+            entry_seconds=entry_seconds,
+            exit_seconds=exit_seconds,
+            same_exam=same_exam,
         )
         request = Request(procedure, *range_of(from_seconds, to_seconds), statements)
         analyzer = Analyzer(model)

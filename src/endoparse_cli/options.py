@@ -46,8 +46,13 @@ ContextOption = Annotated[
 ]
 
 
-def time_option(name: str, help_text: str) -> Any:
-    return typer.Option(name, parser=_time, metavar="M:SS", help=help_text, show_default=False)
+def time_option(name: str, help_text: str, *, signed: bool = False) -> Any:
+    parser = _signed_time if signed else _time
+    return typer.Option(name, parser=parser, metavar="M:SS", help=help_text, show_default=False)
+
+
+def _signed_time(text: str) -> float:
+    return -_time(text[1:]) if text.startswith("-") else _time(text)
 
 
 def _time(text: str) -> float:

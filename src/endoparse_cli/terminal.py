@@ -15,6 +15,7 @@ from rich.table import Table
 from endoparse.analysis import OnProgress
 from endoparse.errors import RefusedError
 from endoparse.export import wording
+from endoparse.export.warnings import warnings
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
 
@@ -91,7 +92,7 @@ def print_summary(
 ) -> None:
     length = format_seconds(report.duration_seconds)
     out.print(f"{name}: {wording.PROCEDURE_TITLES[report.procedure]}, {length}", style="bold")
-    for line in wording.warnings(report, names_flags=names_flags):
+    for line in warnings(report, names_flags=names_flags):
         out.print(f"  {line}", style="yellow")
     if not report.problem:
         out.print(_headlines(report))

@@ -1,7 +1,7 @@
 from collections import defaultdict
 from itertools import pairwise
 
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from endoparse import Procedure
@@ -59,10 +59,16 @@ def test_durations_nest_and_add_up(exam):
 
 
 @given(exams(), st.data())
-def test_a_gap_withholds_a_measure_or_leaves_it_unchanged(exam, data):
+def test_a_long_gap_withholds_a_measure_or_leaves_it_unchanged(exam, data):
     procedure, seconds, spans = exam
     start = data.draw(st.integers(0, int(seconds * 4) - 1)) / 4
-    gap = Span(start, min(seconds, start + data.draw(st.integers(1, 160)) / 4))
+    gap = Span(start, min(seconds, start + data.draw(st.integers(21, 160)) / 4))
+    assume(gap.seconds > 5)
+    # A whole stay inside that is hidden beyond 4.5 s outside would have been another exam.
+    for stay in subtract([Span(0, seconds)], map(Span._make, spans["outside"])):
+        assume(
+            not (gap.start_seconds <= stay.start_seconds and stay.end_seconds <= gap.end_seconds)
+        )
     left = {label: subtract(map(Span._make, pairs), [gap]) for label, pairs in spans.items()}
     whole = values(seconds, procedure, **spans)
     for name, value in values(seconds, procedure, gaps=[gap], **left).items():

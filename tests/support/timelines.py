@@ -6,6 +6,7 @@ from endoparse.timeline.labels import LABELS, UPPER_TRACT, Kind, Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Basis, Gap, Segment, Timeline
 from endoparse.timeline.tracks import Tracks
+from endoparse.video.view import View
 
 
 def timeline_of(seconds, procedure=Procedure.COLONOSCOPY, *, kinds=None, gaps=(), **spans):
@@ -26,8 +27,11 @@ def timeline_of(seconds, procedure=Procedure.COLONOSCOPY, *, kinds=None, gaps=()
     return Timeline(procedure, Span(0, seconds), kinds, tuple(segments), gaps)
 
 
-def tracks_of(seconds, *, gaps=(), **spans):
-    """Tracks at 5 Hz in which the encoder and the temporal network agree, and are sure."""
+def tracks_of(seconds, *, gaps=(), views=(), **spans):
+    """Tracks at 5 Hz in which the encoder and the temporal network agree, and are sure.
+
+    `views` holds a `View`, a start and an end for each stretch that is not live.
+    """
 
     def track(pairs):
         row = np.zeros(5 * seconds, np.float32)
@@ -35,6 +39,9 @@ def tracks_of(seconds, *, gaps=(), **spans):
             row[round(5 * start) : round(5 * end)] = 1
         return row
 
+    by_sample = np.full(5 * seconds, View.LIVE, np.uint8)
+    for view, start, end in views:
+        by_sample[round(5 * start) : round(5 * end)] = view
     labels = {UPPER_TRACT, *LABELS[Procedure.COLONOSCOPY], *LABELS[Procedure.EGD]}
     return Tracks(
         analysed=Span(0, seconds),
@@ -45,4 +52,5 @@ def tracks_of(seconds, *, gaps=(), **spans):
         temporal={label: track(spans.get(label, ())) for label in labels},
         sharpness=np.ones(5 * seconds, np.float32),
         crops=np.tile(np.float32([0, 0, 1, 1]), (5 * seconds, 1)),
+        views=by_sample,
     )

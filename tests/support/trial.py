@@ -40,10 +40,10 @@ def film_plan(plan: Plan, side_px: int, rng: Generator) -> Iterator[Image]:
 
 
 def run_trial(analyzer: Analyzer, plan: Plan, video: Path, rng: Generator) -> Trial:
-    """The true cecum time is supplied, as `--cecum-at` would supply it."""
+    """The true cecum time is supplied as `--cecum-at` would supply it, with `--same-exam`."""
     write_video(film_plan(plan, 288, rng), video, SAMPLE_RATE_HZ)
     cecum = plan.spans(CECUM)
-    statements = Statements(cecum_at_seconds=cecum[0][0] if cecum else None)
+    statements = Statements(cecum_at_seconds=cecum[0][0] if cecum else None, same_exam=True)
     report = analyzer.run([video], Request(plan.procedure, statements=statements)).report
 
     def error(true_seconds: float, found: bool | float | None) -> list[float]:

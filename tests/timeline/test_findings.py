@@ -5,8 +5,10 @@ from dataclasses import replace
 import pytest
 
 from endoparse import Procedure, Reason, Statements
+from endoparse.redaction.plan import plan_inside
 from endoparse.report import build_report
 from endoparse.timeline.segments import supported_runs
+from endoparse.video.view import View
 from tests.support.phantoms import spans_in
 from tests.support.timelines import tracks_of
 
@@ -46,8 +48,8 @@ def test_a_glimpse_is_not_a_cecum_and_a_flicker_does_not_end_one(report_of):
 
 
 def test_nothing_is_found_outside_the_body_or_in_a_gap(report_of):
-    tracks = tracks_of(300, outside=OUTSIDE, tool=[(2, 8), (100, 120)], gaps=[(105, 110)])
-    assert spans_in(report_of(tracks), "tool") == [(100, 105), (110, 120)]
+    tracks = tracks_of(300, outside=OUTSIDE, tool=[(2, 8), (100, 120)], gaps=[(105, 112)])
+    assert spans_in(report_of(tracks), "tool") == [(100, 105), (112, 120)]
 
 
 def test_darkness_after_the_exit_is_not_a_re_insertion(report_of):
@@ -58,7 +60,11 @@ def test_darkness_after_the_exit_is_not_a_re_insertion(report_of):
 @pytest.mark.parametrize(
     ("spans", "expected"),
     [
-        ({"outside": [*OUTSIDE, (100, 150)]}, ["colonoscopy"]),
+        ({"outside": [*OUTSIDE, (100, 104.8)]}, ["colonoscopy"]),
+        ({"outside": [*OUTSIDE, (100, 105)]}, ["colonoscopy", "colonoscopy"]),
+        ({"outside": [*OUTSIDE, (100, 102)], "gaps": [(102, 110)]}, ["colonoscopy"] * 2),
+        ({"outside": [(0, 10), (200, 210), (213, 300)]}, ["colonoscopy"] * 2),
+        ({"outside": [(0, 10), (200, 270), (273, 300)]}, ["colonoscopy"]),
         ({"outside": [*OUTSIDE, (100, 170)]}, ["colonoscopy", "colonoscopy"]),
         ({"outside": [*OUTSIDE, (100, 110)], "gaps": [(110, 170)]}, ["colonoscopy"] * 2),
         ({"outside": OUTSIDE, "upper_tract": [(10, 80)]}, ["egd", "colonoscopy"]),
@@ -104,3 +110,39 @@ def test_suggested_labels_give_ranked_candidates_and_no_measure(report_of, start
     confirmed = report_of(tracks, starter.bundle, cecum_at_seconds=100)
     assert confirmed.measures.items() >= best.measures_if_confirmed.items()
     assert confirmed.candidates == ()
+
+
+def test_confirming_one_candidate_leaves_the_others_on_offer(report_of, starter):
+    tracks = tracks_of(300, outside=OUTSIDE, cecum=[(60, 70), (100, 130), (200, 210)])
+    view = {"label": "cecum", "start_seconds": 100, "end_seconds": 130}
+
+    report = report_of(tracks, starter.bundle, added=[view])
+
+    assert report.measures["withdrawal_seconds"].value == 190
+    changes = {each.start_seconds: each.measures_if_confirmed for each in report.candidates}
+    assert changes.keys() == {60, 200}
+    assert changes[60]["withdrawal_seconds"].value == 230
+    assert "withdrawal_seconds" not in changes[200]
+
+
+@pytest.mark.parametrize(
+    ("spans", "statements"),
+    [
+        ({"gaps": [(97, 100)]}, {}),
+        ({"outside": [*OUTSIDE, (99.8, 100)]}, {}),
+        (
+            {"outside": [*OUTSIDE, (97, 100)]},
+            {"removed": [{"label": "outside", "start_seconds": 97, "end_seconds": 100}]},
+        ),
+        ({"views": [(View.CARD, 99, 100)]}, {}),
+    ],
+    ids=["gap", "one-sample-exit", "removed-outside-segment", "card"],
+)
+def test_a_key_frame_is_one_that_redaction_keeps(spans, statements, report_of):
+    tracks = tracks_of(300, **{"outside": OUTSIDE} | spans, tool=[(100, 110)])
+    tracks.sharpness[5 * 100 : 5 * 102] = 9
+
+    (frame,) = report_of(tracks, **statements).key_frames
+
+    assert frame.at_seconds == 102
+    assert any(start <= 102 < end for start, end in (c.span for c in plan_inside(tracks).cuts))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from endoparse.export import wording
 from endoparse.export.document import Document
 from endoparse.export.heading import heading_of
+from endoparse.export.warnings import warnings
 from endoparse.quality.measure import Measure
 from endoparse.report import Report
 from endoparse.timeline.labels import UNINFORMATIVE, title_of
@@ -69,7 +70,7 @@ def summary_lines(document: Document) -> list[str]:
     lines = [f"{report_title(report)}, revision {document.revision}. {heading.status}."]
     if heading.withdrawal:
         return [*lines, heading.withdrawal]
-    lines += wording.warnings(report, names_flags=False)
+    lines += warnings(report, names_flags=False)
     if not report.problem:
         lines += [
             f"{wording.measure_title(name)}: {value_text(name, report.measures[name])}"

@@ -7,7 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endoparse.export import findings, wording
 from endoparse.export.heading import Heading
-from endoparse.export.layout import general_measures, subtitle_of, ticks_of, tracks_of
+from endoparse.export.layout import general_measures, subtitle_of, ticks_of, tracks_of, unseen_bars
+from endoparse.export.warnings import warnings
 from endoparse.quality.measure import Measure
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
@@ -31,6 +32,8 @@ def render_html(
         names_flags=names_flags,
         pictures={at: base64.b64encode(jpeg).decode() for at, jpeg in pictures.items()},
         tracks=tracks_of(report),
+        unseen=unseen_bars(report),
+        warnings=warnings(report, names_flags=names_flags),
         ticks=ticks_of(report),
         measures=general_measures(report),
         statuses={place: _status(seen) for place, seen in report.sites.items()},

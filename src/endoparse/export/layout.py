@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from endoparse.export import wording
 from endoparse.quality.measure import Measure
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import Kind
-from endoparse.timeline.timeline import Segment
+from endoparse.timeline.timeline import Basis, Period, Segment
 
 _TICK_STEPS_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600)
 _MAX_TICKS = 9
@@ -16,6 +17,12 @@ class _Track(NamedTuple):
     label: str
     kind: Kind
     segments: list[Segment]
+
+
+class Bar(NamedTuple):
+    period: Period
+    style: str
+    title: str
 
 
 def subtitle_of(report: Report, source: str) -> str:
@@ -31,11 +38,27 @@ def general_measures(report: Report) -> dict[str, Measure]:
 
 
 def tracks_of(report: Report) -> list[_Track]:
-    tracks = [
-        _Track(label, kind, [segment for segment in report.segments if segment.label == label])
-        for label, kind in report.model.kinds.items()
-    ]
+    tracks = [_track(label, report) for label in report.model.kinds]
     return [each for each in tracks if each.segments or not _is_idle(each, report)]
+
+
+def unseen_bars(report: Report) -> list[Bar]:
+    """The gaps, the stretches with no live view and the photos, to draw on the timeline."""
+    return [
+        *(Bar(gap, "gap", "Missing from the recording") for gap in report.gaps),
+        *(Bar(each, "no_view", wording.NO_VIEW[each.kind]) for each in report.no_view),
+        *(Bar(photo, "photo", "Photo") for photo in report.photos),
+    ]
+
+
+def _track(label: str, report: Report) -> _Track:
+    """A label that a person has settled is no longer a suggestion, whatever the model's kind."""
+    segments, stated = [s for s in report.segments if s.label == label], report.statements
+    is_settled = label in (*stated.checked, *stated.ruled_out) or any(
+        segment.basis is Basis.PERSON for segment in segments
+    )
+    kind = report.model.kinds[label]
+    return _Track(label, Kind.REPORTED if is_settled and kind is Kind.SUGGESTED else kind, segments)
 
 
 def _is_idle(track: _Track, report: Report) -> bool:

@@ -24,6 +24,7 @@ from endoparse.export import findings, wording
 from endoparse.export.document import Document
 from endoparse.export.heading import heading_of
 from endoparse.export.layout import general_measures, subtitle_of, ticks_of, tracks_of
+from endoparse.export.warnings import warnings
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
 from endoparse.timeline.key_frames import KeyFrame
@@ -46,7 +47,7 @@ def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str 
         "heading": asdict(heading_of(document)),
         "model": report.model.model_dump(),
         "software": findings.software_title(report),
-        "warnings": wording.warnings(report, names_flags=False),
+        "warnings": warnings(report, names_flags=False),
         "stated": wording.stated_lines(report),
         "advice": wording.cecum_advice(report, names_flags=False),
         "timeline": _timeline(report),

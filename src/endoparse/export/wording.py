@@ -133,10 +133,13 @@ def stated_lines(report: Report) -> list[str]:
         for event, at_seconds in times.items()
         if at_seconds is not None
     ]
+    if stated.same_exam:
+        lines.append("A person stated that the recording shows one exam of one patient.")
+    if stated.altered_anatomy:
+        lines.append("A person stated that the anatomy is altered, so there may be no cecum.")
     if stated.had_intervention is not None:
-        lines.append(
-            f"{'A' if stated.had_intervention else 'No'} biopsy or polypectomy was stated."
-        )
+        what = "a biopsy or polypectomy" if stated.had_intervention else "no biopsy or polypectomy"
+        lines.append(f"A person stated that {what} was done.")
     return lines
 
 
@@ -158,40 +161,3 @@ def cecum_advice(report: Report, *, names_flags: bool = True) -> str | None:
     if not names_flags:
         return f"{found} A reviewer can confirm it by stating the time of first arrival."
     return f"{found} To confirm it, analyse again with --cecum-at and the time of first arrival."
-
-
-def warnings(report: Report, *, names_flags: bool = True) -> list[str]:
-    """What the reader must know before trusting anything else.
-
-    `names_flags` is for a reader who made the report on the command line.
-    """
-    found = report.procedures_found
-    lines = []
-    if report.problem is Reason.NOT_ENDOSCOPY:
-        lines.append("No endoscopy was found in this video, so nothing was measured.")
-    elif report.problem is Reason.WRONG_PROCEDURE:
-        other = found[0].procedure
-        how = f"with --procedure {other}" if names_flags else f"as: {PROCEDURE_TITLES[other]}"
-        lines.append(
-            f"This video looks like the other procedure, so nothing was measured. Analyse it {how}."
-        )
-    elif report.problem is Reason.MULTIPLE_PROCEDURES:
-        lines.append(
-            f"This recording holds {len(found)} exams, perhaps of different patients, so nothing "
-            "was measured. Analyse each on its own:"
-        )
-        lines += [
-            f"--procedure {each.procedure} --from {format_seconds(each.start_seconds)} "
-            f"--to {format_seconds(each.end_seconds)}"
-            if names_flags
-            else f"{PROCEDURE_TITLES[each.procedure]}, {period_text(each)}"
-            for each in found
-        ]
-    if report.gaps:
-        shown = ", ".join(map(period_text, report.gaps[:5]))
-        more = f" and {len(report.gaps) - 5} more" if len(report.gaps) > 5 else ""
-        lines.append(
-            f"The recording is missing or damaged at {shown}{more}. "
-            "Measures that depend on it are withheld."
-        )
-    return lines

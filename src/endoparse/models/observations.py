@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endoparse.arrays import Floats, Image, Mask
+from endoparse.arrays import Floats, Image, Mask, Views
 from endoparse.models.encoder import Encoded
 from endoparse.models.manifest import EncoderSpec, Manifest
 from endoparse.models.temporal import FinalNetwork
 from endoparse.timeline.spans import Span
 from endoparse.timeline.tracks import Tracks, runs_of
+from endoparse.video.pieces import MissingPart
 from endoparse.video.sampler import Sample
+from endoparse.video.view import View
 
 
 class Observations(NamedTuple):
@@ -22,6 +24,7 @@ class Observations(NamedTuple):
     probabilities: Floats
     sharpness: Floats
     crops: Floats
+    views: Views
 
     @classmethod
     def joined(cls, batches: Sequence["Observations"]) -> "Observations":
@@ -38,23 +41,34 @@ def observe(
         embeddings[recorded], probabilities[recorded] = encode(pictures)
     sharpness = np.array([sample.sharpness for sample in samples], np.float32)
     crops = np.array([sample.crop for sample in samples], np.float32)
-    return Observations(recorded, embeddings, probabilities, sharpness, crops)
+    views = np.where(recorded, [sample.view for sample in samples], View.GAP).astype(np.uint8)
+    return Observations(recorded, embeddings, probabilities, sharpness, crops, views)
 
 
 def final_pass(
-    observations: Observations, analysed: Span, manifest: Manifest, network: FinalNetwork
+    observations: Observations,
+    analysed: Span,
+    manifest: Manifest,
+    network: FinalNetwork,
+    missing_parts: Sequence[MissingPart] = (),
 ) -> Tracks:
     temporal = np.zeros((len(observations.recorded), len(network.labels)), np.float32)
-    # What lies either side of a gap is not adjacent, so each unbroken run is read alone.
-    for run in runs_of(observations.recorded):
-        temporal[run.rows] = network.run(observations.embeddings[run.rows])
-    return Tracks(
+    tracks = Tracks(
         analysed=analysed,
         sample_rate_hz=manifest.sample_rate_hz,
         recorded=observations.recorded,
         frame=dict(zip(manifest.encoder.labels, observations.probabilities.T, strict=True)),
         frame_thresholds=manifest.thresholds,
+        # These share the memory of `temporal`, which is filled in below.
         temporal=dict(zip(network.labels, temporal.T, strict=True)),
         sharpness=observations.sharpness,
         crops=observations.crops,
+        views=observations.views,
+        missing_parts=tuple(missing_parts),
     )
+    # The network reads only live samples, and starts afresh after each long unseen stretch.
+    for run in runs_of(~tracks.long_unseen):
+        rows = run.start + np.flatnonzero(tracks.live[run.rows])
+        if rows.size:
+            temporal[rows] = network.run(observations.embeddings[rows])
+    return tracks

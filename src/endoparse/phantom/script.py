@@ -83,7 +83,8 @@ def _colonoscopy(rng: random.Random, skip_chance: float) -> Iterator[Scene]:
 
     yield brief()
     if happens():
-        yield from (brief(OUTSIDE), brief())
+        # After 5 s outside, a return would count as another exam.
+        yield from (scene(rng.uniform(2.5, 4.5), OUTSIDE), brief())
     yield from (brief(UNINFORMATIVE), brief())
     if happens():
         yield scene(rng.uniform(4, 8), CECUM)

@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from endoparse.quality.assess import assess
-from endoparse.quality.measure import Measure
+from endoparse.quality.measure import Measure, Measures
 from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import CECUM, OUTSIDE, Kind
 from endoparse.timeline.segments import confidence_of, supported_runs
 from endoparse.timeline.spans import Span
-from endoparse.timeline.statements import with_statements
 from endoparse.timeline.timeline import Basis, Period, Segment, Timeline
 from endoparse.timeline.tracks import Run, Tracks
 
@@ -25,7 +24,7 @@ class Candidate(Period):
     rank: int
     confidence: float
     key_frame: KeyFrame | None
-    measures_if_confirmed: dict[str, Measure]
+    measures_if_confirmed: Measures
 
 
 def find_candidates(
@@ -33,7 +32,7 @@ def find_candidates(
 ) -> tuple[Candidate, ...]:
     candidates = []
     for label, kind in timeline.kinds.items():
-        if kind is not Kind.SUGGESTED or label == OUTSIDE or timeline.spans(label):
+        if kind is not Kind.SUGGESTED or label == OUTSIDE or _is_settled(timeline, label):
             continue
         for rank, run in enumerate(_likeliest_runs(tracks, timeline, label), 1):
             span = tracks.span_of(run)
@@ -50,11 +49,16 @@ def find_candidates(
     return tuple(candidates)
 
 
+def _is_settled(timeline: Timeline, label: str) -> bool:
+    """Stating the first arrival ends the search for the cecum. Confirming one view ends none."""
+    stated = timeline.statements
+    has_views = any(mark.label == label for mark in stated.added)
+    return label == CECUM and stated.cecum_at_seconds is not None and not has_views
+
+
 def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[Run]:
-    free = tracks.recorded.copy()
-    for segment in timeline.segments:
-        if segment.label == OUTSIDE:
-            free[tracks.run_over(segment.span).rows] = False
+    outside = [each.span for each in timeline.segments if each.label == OUTSIDE]
+    free = ~tracks.mask(outside + timeline.spans(label))
     for mark in timeline.statements.removed:
         if mark.label == label and mark.span.overlaps(timeline.analysed):
             free[tracks.run_of(mark.span).rows] = False
@@ -68,11 +72,10 @@ def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[Run]
 
 
 def _changes(timeline: Timeline, label: str, span: Span) -> dict[str, Measure]:
-    if label == CECUM:
+    segment = Segment(label=label, confidence=1.0, basis=Basis.PERSON, **span._asdict())
+    confirmed = replace(timeline, segments=(*timeline.segments, segment))
+    if label == CECUM and all(span < earlier for earlier in timeline.spans(CECUM)):
         stated = timeline.statements.model_copy(update={"cecum_at_seconds": span.start_seconds})
-        confirmed = with_statements(timeline, stated)
-    else:
-        segment = Segment(label=label, confidence=1.0, basis=Basis.PERSON, **span._asdict())
-        confirmed = replace(timeline, segments=(*timeline.segments, segment))
+        confirmed = replace(confirmed, statements=stated)
     before, after = assess(timeline).measures, assess(confirmed).measures
     return {name: each for name, each in after.items() if each.value != before[name].value}

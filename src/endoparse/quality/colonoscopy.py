@@ -2,9 +2,9 @@
 
 from endoparse.quality.exam import Exam
 from endoparse.quality.measure import Calculation, NotMeasurableError
-from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, RECTAL_RETROFLEXION, UNINFORMATIVE
+from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, RECTAL_RETROFLEXION
 from endoparse.timeline.spans import Span, subtract, total_seconds
-from endoparse.timeline.timeline import Reason
+from endoparse.timeline.timeline import Basis, Reason
 
 
 class Colonoscopy(Exam):
@@ -38,16 +38,20 @@ class Colonoscopy(Exam):
         stated_seconds = self._stated.cecum_at_seconds
         if stated_seconds is not None:
             return stated_seconds
-        first_seconds = self._views()[0].start_seconds
+        # A cecum that a person has drawn is an arrival, although the model may only suggest one.
+        is_drawn = any(s.label == CECUM and s.basis is Basis.PERSON for s in self.timeline.segments)
+        views = self.timeline.spans(CECUM, ILEUM) if is_drawn else self._views()
+        first_seconds = views[0].start_seconds
         # The cecum is often left and entered again. Only a recording of the whole way in shows
         # that this view was the first.
-        return self.unbroken(self.entry_seconds(), first_seconds).end_seconds
+        return self.without_long_unseen(self.entry_seconds(), first_seconds).end_seconds
 
     def departure_seconds(self) -> float:
         stated_seconds = self._stated.cecum_until_seconds
         if stated_seconds is not None:
             return stated_seconds
-        return self.unbroken(self._views()[-1].end_seconds, self.exit_seconds()).start_seconds
+        last_seconds = self._views()[-1].end_seconds
+        return self.without_long_unseen(last_seconds, self.exit_seconds()).start_seconds
 
     def insertion_seconds(self) -> float:
         return self.between(self.entry_seconds(), self.arrival_seconds()).seconds
@@ -68,7 +72,7 @@ class Colonoscopy(Exam):
         return subtract([withdrawal], self.tool_episodes(withdrawal) + self.all_of(OUTSIDE))
 
     def effective_withdrawal_seconds(self) -> float:
-        return total_seconds(subtract(self.net_withdrawal(), self.all_of(UNINFORMATIVE)))
+        return total_seconds(subtract(self.net_withdrawal(), self.not_informative()))
 
     def ileum_seconds(self) -> float:
         views = self.all_of(ILEUM)

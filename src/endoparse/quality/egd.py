@@ -66,4 +66,4 @@ class Egd(Exam):
 
     def _clear_views(self, place: str) -> list[Span]:
         views = self.timeline.spans(place, *REGIONS.get(place, ()))
-        return subtract(views, self.timeline.spans(UNINFORMATIVE))
+        return subtract(views, self.timeline.spans(UNINFORMATIVE) + self.visibility.unseen)

@@ -1,28 +1,24 @@
 """What can be known of any exam, and the measures that both procedures have."""
 
+import math
+
 from endoparse.quality.measure import Calculation, NotMeasurableError
 from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, Kind
-from endoparse.timeline.spans import Span, subtract, total_seconds, union
-from endoparse.timeline.timeline import Reason, Timeline
-
-# A gap this long could hide the end of one patient's exam and the start of the next.
-_MAX_BRIDGED_GAP_SECONDS = 60.0
+from endoparse.timeline.spans import Span, overlap_seconds, subtract, total_seconds
+from endoparse.timeline.timeline import STATED_TIME_SLACK_SECONDS, Reason, Timeline
+from endoparse.timeline.unseen import MAX_HIDDEN_SECONDS
+from endoparse.timeline.visibility import Bounds, Visibility
 
 
 class Exam:
     """Each method answers, or raises `NotMeasurableError` with the reason."""
 
     def __init__(self, timeline: Timeline) -> None:
-        self.timeline = timeline
-        self._gaps = [gap.span for gap in timeline.gaps]
-        self._stated = stated = timeline.statements
+        self.timeline, self.visibility = timeline, Visibility(timeline)
+        self._stated = timeline.statements
         # A person's entry or exit may lie beyond the recording, which then lacks part of the exam.
         start_seconds, end_seconds = timeline.analysed
-        before = Span(
-            start_seconds if stated.entry_seconds is None else stated.entry_seconds, start_seconds
-        )
-        after = Span(end_seconds, stated.exit_seconds or end_seconds)
-        self._missing = self._gaps + [span for span in (before, after) if span.seconds > 0]
+        self._unrecorded = [Span(-math.inf, start_seconds), Span(end_seconds, math.inf)]
 
     def events(self) -> dict[str, Calculation]:
         return {"entry": self.entry_seconds, "exit": self.exit_seconds}
@@ -49,50 +45,46 @@ class Exam:
         return self.timeline.spans(label)
 
     def unbroken(self, start_seconds: float, end_seconds: float) -> Span:
-        """This span, provided that no gap lies in it."""
-        span = Span(start_seconds, end_seconds)
-        if any(each.overlaps(span) for each in self._missing):
-            raise NotMeasurableError(Reason.RECORDING_INCOMPLETE)
-        return span
+        """This span, provided that nothing that is counted can have gone unseen in it."""
+        unseen = self.visibility.hiding_findings + self._unrecorded
+        return self._clear_of(unseen, Span(start_seconds, end_seconds))
+
+    def without_long_unseen(self, start_seconds: float, end_seconds: float) -> Span:
+        """This span, provided that no visit to a landmark can have gone unseen in it."""
+        unseen = self.visibility.long_unseen + self._unrecorded
+        return self._clear_of(unseen, Span(start_seconds, end_seconds))
 
     def inside(self) -> list[Span]:
-        stays = subtract([self.timeline.analysed], self.all_of(OUTSIDE) + self._gaps)
-        if not stays:
+        """When a live view showed the inside of the body."""
+        self.all_of(OUTSIDE)
+        if not self.visibility.inside:
             raise NotMeasurableError(Reason.NOT_ENDOSCOPY)
-        return stays
+        return self.visibility.inside
 
     def entry_seconds(self) -> float:
         if self._stated.entry_seconds is not None:
             return self._stated.entry_seconds
-        before = self.unbroken(self.timeline.analysed.start_seconds, self.inside()[0].start_seconds)
-        if not before.seconds:
-            raise NotMeasurableError(Reason.ENTRY_NOT_RECORDED)
-        return before.end_seconds
+        self.inside()
+        return self._time_within(self.visibility.entry_bounds(), Reason.ENTRY_NOT_RECORDED)
 
     def exit_seconds(self) -> float:
         if self._stated.exit_seconds is not None:
             return self._stated.exit_seconds
-        after = self.unbroken(self.inside()[-1].end_seconds, self.timeline.analysed.end_seconds)
-        if not after.seconds:
-            raise NotMeasurableError(Reason.EXIT_NOT_RECORDED)
-        return after.start_seconds
+        self.inside()
+        return self._time_within(self.visibility.exit_bounds(), Reason.EXIT_NOT_RECORDED)
 
     def between(self, start_seconds: float, end_seconds: float) -> Span:
-        """The time between two known events, which a short gap does not change."""
-        span = Span(start_seconds, end_seconds)
-        # A gap before the first view inside, or after the last, is bridged by a person's word.
-        recorded = Span(self.inside()[0].start_seconds, self.inside()[-1].end_seconds)
-        gaps = [gap for gap in self._gaps if gap.overlaps(span) and gap.overlaps(recorded)]
-        too_long_seconds = min(_MAX_BRIDGED_GAP_SECONDS, self.timeline.max_outside_seconds)
-        if any(gap.seconds >= too_long_seconds for gap in gaps):
-            raise NotMeasurableError(Reason.RECORDING_INCOMPLETE)
-        return span
+        """The time between two known events. Unseen time counts, if it is surely this exam's."""
+        self.inside()
+        # An event that was briefly hidden is known only roughly, so the two may have crossed.
+        span = Span(start_seconds, max(start_seconds, end_seconds))
+        of_unknown_length = [gap.span for gap in self.timeline.gaps if gap.missing_parts]
+        return self._clear_of(self.visibility.patient_changes() + of_unknown_length, span)
 
     def whole(self) -> Span:
         return self.between(self.entry_seconds(), self.exit_seconds())
 
     def unbroken_whole(self) -> Span:
-        self.unbroken(*self.timeline.analysed)
         return self.unbroken(*self.whole())
 
     def seen(self, *labels: str) -> bool:
@@ -114,10 +106,34 @@ class Exam:
 
     def reinsertions(self) -> int:
         self.unbroken_whole()
-        return len(union(self.inside())) - 1
+        return len(self.visibility.stays()) - 1
+
+    def not_informative(self) -> list[Span]:
+        return self.all_of(UNINFORMATIVE) + self.visibility.unseen
 
     def informative_fraction(self) -> float:
-        """A ratio, so a clip has one too; but what was lost to a gap may have been all blur."""
-        self.unbroken(*self.timeline.analysed)
-        informative = subtract(self.inside(), self.all_of(UNINFORMATIVE))
-        return total_seconds(informative) / total_seconds(self.inside())
+        """A ratio, so a clip has one too; but a long unseen stretch may have been all blur."""
+        self.inside()
+        start_seconds, end_seconds = self.timeline.analysed
+        entry_seconds, exit_seconds = self._stated.entry_seconds, self._stated.exit_seconds
+        if entry_seconds is None:
+            entry_seconds = self.visibility.entry_bounds().earliest_seconds
+        if exit_seconds is None:
+            exit_seconds = self.visibility.exit_bounds().latest_seconds
+        self.without_long_unseen(max(entry_seconds, start_seconds), min(exit_seconds, end_seconds))
+        stays = self.visibility.stays()
+        return total_seconds(subtract(stays, self.not_informative())) / total_seconds(stays)
+
+    def _clear_of(self, unseen: list[Span], span: Span) -> Span:
+        for each in unseen:
+            if overlap_seconds(span, [each]) > STATED_TIME_SLACK_SECONDS:
+                raise NotMeasurableError(self.visibility.reason_for(each))
+        return span
+
+    def _time_within(self, bounds: Bounds, if_not_recorded: Reason) -> float:
+        if bounds.best_seconds is not None:
+            return bounds.best_seconds
+        for each in self.visibility.unseen:
+            if each.overlaps(Span(*bounds)) and each.seconds > MAX_HIDDEN_SECONDS:
+                raise NotMeasurableError(self.visibility.reason_for(each))
+        raise NotMeasurableError(if_not_recorded)

@@ -1,12 +1,14 @@
 """A measure: a value, or the reason why there is none."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Self, TypeAlias
+from typing import Annotated, NamedTuple, Self, TypeAlias
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from endoparse.record import Record, optional
 from endoparse.timeline.timeline import Reason
+
+_COUNTS = ("tool_episodes", "reinsertions")
 
 
 class Measure(Record):
@@ -21,6 +23,17 @@ class Measure(Record):
         if (self.value is None) == (self.reason is None):
             raise ValueError("a measure has either a value or a reason")
         return self
+
+
+def _with_whole_counts(measures: dict[str, Measure]) -> dict[str, Measure]:
+    """Protobuf's `Value` has one kind of number, so a count comes back from it as a float."""
+    return {
+        name: Measure(value=int(each.value)) if name in _COUNTS and each.value is not None else each
+        for name, each in measures.items()
+    }
+
+
+Measures: TypeAlias = Annotated[dict[str, Measure], AfterValidator(_with_whole_counts)]
 
 
 class NotMeasurableError(Exception):

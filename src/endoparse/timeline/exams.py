@@ -1,5 +1,6 @@
 """Telling how many exams a recording holds, of which tract, and when it is outside the body."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,8 +9,9 @@ import numpy as np
 from endoparse.arrays import Floats, Mask
 from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, UPPER_TRACT, Procedure
 from endoparse.timeline.segments import supported_runs
-from endoparse.timeline.timeline import FoundProcedure, Reason
+from endoparse.timeline.timeline import FoundProcedure, NoViewKind, Reason
 from endoparse.timeline.tracks import Run, Tracks, runs_of
+from endoparse.timeline.visibility import MIN_SURE_OUTSIDE_SECONDS, may_be_next_patient
 
 # Clear views of tissue that make a stay inside the body, and that make a stay an exam.
 MIN_STAY_SECONDS = 2.0
@@ -25,21 +27,23 @@ _MARGIN_SECONDS = 10.0
 class Exams:
     found: tuple[FoundProcedure, ...]
     outside: Mask
+    # Whether all the stays inside the body are less than `max_outside_seconds` apart.
+    are_close: bool
+    has_side_by_side: bool
 
     def problem_for(self, procedure: Procedure) -> Reason | None:
         if not self.found:
-            return Reason.NOT_ENDOSCOPY
+            return Reason.SIDE_BY_SIDE if self.has_side_by_side else Reason.NOT_ENDOSCOPY
         if len(self.found) > 1:
             return Reason.MULTIPLE_PROCEDURES
         return None if self.found[0].procedure is procedure else Reason.WRONG_PROCEDURE
 
 
-def find_exams(tracks: Tracks, max_outside_seconds: float) -> Exams:
-    outside = np.zeros_like(tracks.recorded)
-    for run in supported_runs(tracks, OUTSIDE, tracks.recorded):
-        outside[run.rows] = True
+def find_exams(tracks: Tracks, max_outside_seconds: float, *, same_exam: bool = False) -> Exams:
+    """With `same_exam`, a person's word, only a change of tract starts another exam."""
+    outside = _seen_outside(tracks)
     tissue = (
-        tracks.recorded
+        tracks.live
         & ~outside
         & (tracks.frame[OUTSIDE] < 0.5)
         & (tracks.temporal[UNINFORMATIVE] < 0.5)
@@ -49,37 +53,81 @@ def find_exams(tracks: Tracks, max_outside_seconds: float) -> Exams:
         needed = min(tracks.samples_in(seconds), _MIN_CLIP_SHARE * tracks.recorded.sum())
         return bool(tissue[stay.rows].sum() >= max(needed, 1))
 
+    def are_far_apart(away: Run) -> bool:
+        return away.samples >= tracks.samples_in(max_outside_seconds)
+
+    def may_be_two_patients(away: Run) -> bool:
+        outside_seconds = tracks.live[away.rows].sum() / tracks.sample_rate_hz
+        return may_be_next_patient(away.samples / tracks.sample_rate_hz, outside_seconds)
+
     # A hand over the lens, or the light switched off, is not a stay inside the body.
-    stays = [stay for stay in runs_of(~outside) if shows_tissue(stay, MIN_STAY_SECONDS)]
+    stays = _stays(tracks, outside, lambda run: shows_tissue(run, MIN_STAY_SECONDS))
     visits = [
         visit
-        for visit in _visits(stays, tracks, tracks.samples_in(max_outside_seconds))
+        for visit in _grouped(stays, are_far_apart)
         if any(shows_tissue(stay, _MIN_EXAM_SECONDS) for stay in visit)
     ]
+    stays = [stay for visit in visits for stay in visit]
+    if same_exam:
+        patients = [stays] if stays else []
+    elif tracks.assumes_same_exam:
+        patients = visits
+    else:
+        patients = [each for visit in visits for each in _grouped(visit, may_be_two_patients)]
+
     inside = np.zeros_like(outside)
-    for stay in (stay for visit in visits for stay in visit):
+    for stay in stays:
         inside[stay.rows] = True
-    outside = tracks.recorded & ~inside
     votes = np.where(tissue & inside, 2 * tracks.frame[UPPER_TRACT] - 1, 0).astype(np.float32)
     if TOOL in tracks.temporal:
         # A tool, and the wound that it makes, look alike in either tract.
         votes *= 1 - tracks.temporal[TOOL]
-    exams = [exam for visit in visits for exam in _by_tract(visit, votes, inside, tracks)]
-    return Exams(_with_margins(exams, tracks), outside)
+    exams = [exam for each in patients for exam in _by_tract(each, votes, inside, tracks)]
+    return Exams(
+        found=_with_margins(exams, tracks),
+        outside=tracks.live & ~inside,
+        are_close=len(visits) == 1,
+        has_side_by_side=any(e.kind is NoViewKind.SIDE_BY_SIDE for e in tracks.unseen.no_view),
+    )
 
 
-def _visits(stays: list[Run], tracks: Tracks, max_apart: int) -> list[list[Run]]:
-    """Group the stays that are close enough in time to be one patient's."""
-    visits: list[list[Run]] = []
+def _seen_outside(tracks: Tracks) -> Mask:
+    """The model may take the frames that fade into a white-out or a card for the room."""
+    outside, no_view = (
+        np.zeros_like(tracks.live),
+        tracks.mask(e.span for e in tracks.unseen.no_view),
+    )
+    sure_samples = tracks.samples_in(MIN_SURE_OUTSIDE_SECONDS)
+    for run in supported_runs(tracks, OUTSIDE, tracks.live):
+        is_short = all(piece.samples < sure_samples for piece in runs_of(tracks.live[run.rows]))
+        outside[run.rows] = not (is_short and no_view[max(0, run.start - 1) : run.stop + 1].any())
+    return outside
+
+
+def _stays(tracks: Tracks, outside: Mask, shows_tissue: Callable[[Run], bool]) -> list[Run]:
+    """Each runs from a live sample to a live sample.
+
+    A blur or a glimpse beyond a long unseen stretch does not extend a stay, since the exit may lie
+    within that stretch.
+    """
+    stays = []
+    for start, stop in runs_of(~outside):
+        pieces = (Run(start + a, start + b) for a, b in runs_of(~tracks.long_unseen[start:stop]))
+        if clear := list(filter(shows_tissue, pieces)):
+            live = clear[0].start + np.flatnonzero(tracks.live[clear[0].start : clear[-1].stop])
+            stays.append(Run(int(live[0]), int(live[-1]) + 1))
+    return stays
+
+
+def _grouped(stays: list[Run], separates: Callable[[Run], bool]) -> list[list[Run]]:
+    """A new group starts wherever `separates` says so of the time between two stays."""
+    groups: list[list[Run]] = []
     for stay in stays:
-        # A gap at the edge of a stay may as well have been spent outside.
-        seen = stay.start + np.flatnonzero(tracks.recorded[stay.rows])
-        recorded = Run(int(seen[0]), int(seen[-1]) + 1)
-        if visits and recorded.start - visits[-1][-1].stop < max_apart:
-            visits[-1].append(recorded)
+        if groups and not separates(Run(groups[-1][-1].stop, stay.start)):
+            groups[-1].append(stay)
         else:
-            visits.append([recorded])
-    return visits
+            groups.append([stay])
+    return groups
 
 
 def _by_tract(

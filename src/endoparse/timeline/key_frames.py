@@ -6,9 +6,10 @@ import numpy as np
 
 from endoparse.record import Record
 from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, TOOL, UNINFORMATIVE
+from endoparse.timeline.safe_frames import find_safe_stretches
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Timeline
-from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS, UNSAFE_DOUBT, Tracks
+from endoparse.timeline.tracks import Tracks
 from endoparse.video.screen import Box
 
 
@@ -20,16 +21,16 @@ class KeyFrame(Record):
 
 
 class KeyFramePicker:
-    """Picks only frames that are confidently inside the body and well clear of any exit."""
+    """Picks only frames that are safe to show, and none from `until_seconds` on."""
 
-    def __init__(self, tracks: Tracks, timeline: Timeline) -> None:
+    def __init__(self, tracks: Tracks, timeline: Timeline, until_seconds: float) -> None:
         self._tracks, self._timeline = tracks, timeline
-        self._safe = tracks.recorded & (tracks.outside_doubt < UNSAFE_DOUBT)
-        for segment in timeline.segments:
-            if segment.label == OUTSIDE:
-                start, stop = tracks.run_of(segment.span)
-                margin = tracks.samples_in(OUTSIDE_MARGIN_SECONDS)
-                self._safe[max(0, start - margin) : stop + margin] = False
+        self._safe = np.zeros_like(tracks.recorded)
+        outside = [each.span for each in timeline.segments if each.label == OUTSIDE]
+        for stretch in find_safe_stretches(tracks, outside):
+            self._safe[stretch.run.rows] = True
+        blank = [each.span for each in timeline.no_view]
+        self._safe &= ~tracks.mask([*blank, Span(until_seconds, timeline.analysed.end_seconds)])
 
     def for_findings(self) -> tuple[KeyFrame, ...]:
         """One for each landmark that was seen, and one for each tool episode."""

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from endoparse.arrays import Mask
 from endoparse.timeline.labels import (
     BUILT_IN,
@@ -54,25 +56,30 @@ def supported_runs(
     A bundle's own label is spared it: a colon segment is told by order, and feeds no measure.
     With `lower_bar`, any probability over it is a yes, from either.
     """
-    likely = (tracks.temporal[label] > (lower_bar or 0.5)) & allowed
+    # Brief unseen stretches are taken out, so that a photo neither makes a run nor breaks one.
+    rows = np.flatnonzero(tracks.live | tracks.long_unseen)
+    allowed = (allowed & tracks.live)[rows]
+    likely = (tracks.temporal[label][rows] > (lower_bar or 0.5)) & allowed
     if label == UNINFORMATIVE:
-        return runs_of(likely)
-    bars = bars_of(label, tracks.sample_rate_hz)
-    for dip in runs_of(~likely):
-        is_between = dip.start > 0 and dip.stop < len(likely)
-        if is_between and dip.samples <= bars.longest_dip:
-            likely[dip.rows] = allowed[dip.rows].all()
-    support = tracks.frame[label] > min(tracks.frame_thresholds[label], lower_bar or 1)
-    return [
-        run
-        for run in runs_of(likely)
-        if run.samples >= bars.shortest_run and support[run.rows].sum() >= bars.fewest_supporting
-    ]
+        runs = runs_of(likely)
+    else:
+        bars = bars_of(label, tracks.sample_rate_hz)
+        for dip in runs_of(~likely):
+            is_between = dip.start > 0 and dip.stop < len(likely)
+            if is_between and dip.samples <= bars.longest_dip:
+                likely[dip.rows] = allowed[dip.rows].all()
+        support = tracks.frame[label][rows] > min(tracks.frame_thresholds[label], lower_bar or 1)
+        runs = [
+            run
+            for run in runs_of(likely)
+            if run.samples >= bars.shortest_run
+            and support[run.rows].sum() >= bars.fewest_supporting
+        ]
+    return [Run(int(rows[start]), int(rows[stop - 1]) + 1) for start, stop in runs]
 
 
 def find_segments(tracks: Tracks, kinds: Mapping[str, Kind], outside: Mask) -> tuple[Segment, ...]:
     """The segments of each label in `kinds`, in order of time."""
-    inside = tracks.recorded & ~outside
     segments = [
         Segment(
             label=label,
@@ -81,10 +88,12 @@ def find_segments(tracks: Tracks, kinds: Mapping[str, Kind], outside: Mask) -> t
             **tracks.span_of(run)._asdict(),
         )
         for label, kind in kinds.items()
-        for run in (runs_of(outside) if label == OUTSIDE else supported_runs(tracks, label, inside))
+        for run in (
+            runs_of(outside) if label == OUTSIDE else supported_runs(tracks, label, ~outside)
+        )
     ]
     return tuple(sorted(segments, key=lambda segment: segment.span))
 
 
 def confidence_of(tracks: Tracks, label: str, run: Run) -> float:
-    return round(float(tracks.temporal[label][run.rows].mean()), 3)
+    return round(float(tracks.temporal[label][run.rows][tracks.live[run.rows]].mean()), 3)

@@ -41,3 +41,12 @@ def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
 
 def total_seconds(spans: Iterable[Span]) -> float:
     return float(sum(span.seconds for span in union(spans)))
+
+
+def overlap_seconds(span: Span, others: Iterable[Span]) -> float:
+    """How much of the span the others cover. They must lie apart."""
+    return sum(
+        min(span.end_seconds, other.end_seconds) - max(span.start_seconds, other.start_seconds)
+        for other in others
+        if other.overlaps(span)
+    )

@@ -2,31 +2,32 @@
 
 from dataclasses import replace
 
-from endoparse.errors import Cause, RefusedError
-from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, Kind
 from endoparse.timeline.spans import Span, subtract, union
-from endoparse.timeline.timeline import Basis, Mark, Segment, Statements, Timeline
+from endoparse.timeline.statement_checks import check_statements
+from endoparse.timeline.timeline import Basis, Segment, Statements, Timeline
 
 # A person's time confirms a view that starts this soon after it. With no such view, the person's
 # segment lasts this long.
 _NEAR_SECONDS = 3.0
 
 
-def with_statements(timeline: Timeline, statements: Statements) -> Timeline:
-    """Put the person's word in, and drop the model's wherever it contradicts them."""
+def with_statements(
+    timeline: Timeline, statements: Statements, accepted: Statements | None = None
+) -> Timeline:
+    """Put the person's word in, and drop the model's wherever it contradicts them.
+
+    A statement that makes no sense raises `RefusedError`. `accepted` are those stored earlier.
+    """
     timeline = replace(timeline, statements=statements)
     if timeline.problem:
         return timeline
-    timeline = _with_cecum(_with_marks(timeline, statements), statements)
-    _check_missed_events(timeline, statements)
-    _check_order(statements)
-    return timeline
+    timeline = _with_marks(timeline, statements)
+    check_statements(timeline, accepted or Statements())
+    return _with_cecum(timeline, statements)
 
 
 def _with_marks(timeline: Timeline, statements: Statements) -> Timeline:
-    for mark in statements.added:
-        _check_recorded(timeline, mark)
     marks, checked = (*statements.removed, *statements.added), set(statements.checked)
     kept = [
         piece
@@ -63,10 +64,6 @@ def _with_cecum(timeline: Timeline, statements: Statements) -> Timeline:
     at_seconds, until_seconds = statements.cecum_at_seconds, statements.cecum_until_seconds
     if at_seconds is None:
         return timeline
-    _check_inside(timeline, at_seconds)
-    if until_seconds is not None:
-        _check_inside(timeline, until_seconds)
-
     arrival = Span(at_seconds, at_seconds + _NEAR_SECONDS)
     views = [s for s in timeline.segments if s.label == CECUM and s.span.overlaps(arrival)]
     exits = [s.start_seconds for s in timeline.spans(OUTSIDE) if s.start_seconds > at_seconds]
@@ -92,52 +89,3 @@ def _with_cecum(timeline: Timeline, statements: Statements) -> Timeline:
         if start < end:
             segments.append(segment.model_copy(update=Span(start, end)._asdict()))
     return replace(timeline, segments=tuple(sorted(segments, key=lambda each: each.span)))
-
-
-def _check_inside(timeline: Timeline, at_seconds: float) -> None:
-    start_seconds, end_seconds = timeline.analysed
-    if not start_seconds <= at_seconds < end_seconds:
-        where = f"what was analysed, {format_seconds(start_seconds)}-{format_seconds(end_seconds)}"
-    elif any(start <= at_seconds < end for start, end in timeline.spans(OUTSIDE)):
-        where = "the body"
-    else:
-        return
-    message = f"the cecum time {format_seconds(at_seconds)} is outside {where}"
-    raise RefusedError(Cause.BAD_TIME, message)
-
-
-def _check_recorded(timeline: Timeline, mark: Mark) -> None:
-    name = f"the {mark.label} segment at {format_seconds(mark.start_seconds)}"
-    if subtract([mark.span], [timeline.analysed]):
-        raise RefusedError(Cause.BAD_TIME, f"{name} goes beyond what was analysed")
-    if mark.label != OUTSIDE and any(gap.span.overlaps(mark.span) for gap in timeline.gaps):
-        raise RefusedError(Cause.BAD_TIME, f"{name} runs into a gap in the recording")
-
-
-def _check_missed_events(timeline: Timeline, statements: Statements) -> None:
-    gaps = [gap.span for gap in timeline.gaps]
-    stays = subtract([timeline.analysed], timeline.spans(OUTSIDE) + gaps)
-    if not stays:
-        return
-    first_seconds, last_seconds = stays[0].start_seconds, stays[-1].end_seconds
-    if statements.entry_seconds is not None and statements.entry_seconds > first_seconds:
-        what = f"the entry cannot be after {format_seconds(first_seconds)}"
-    elif statements.exit_seconds is not None and statements.exit_seconds < last_seconds:
-        what = f"the exit cannot be before {format_seconds(last_seconds)}"
-    else:
-        return
-    message = f"{what}, when the video shows the inside; change an outside segment instead"
-    raise RefusedError(Cause.BAD_TIME, message)
-
-
-def _check_order(statements: Statements) -> None:
-    """Within a gap the video contradicts none of these times, but one can contradict another."""
-    entry_seconds, exit_seconds = statements.entry_seconds, statements.exit_seconds
-    for at_seconds in (statements.cecum_at_seconds, statements.cecum_until_seconds):
-        if at_seconds is None:
-            continue
-        is_early = entry_seconds is not None and at_seconds < entry_seconds
-        if is_early or (exit_seconds is not None and at_seconds > exit_seconds):
-            where = "before the entry" if is_early else "after the exit"
-            message = f"the cecum time {format_seconds(at_seconds)} is {where} that was stated"
-            raise RefusedError(Cause.BAD_TIME, message)

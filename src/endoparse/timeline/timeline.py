@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from endoparse.record import Record
 from endoparse.timeline.labels import CECUM, ILEUM, TOOL, Kind, Procedure
@@ -14,6 +14,9 @@ from endoparse.timeline.spans import Span, union
 
 # A polypectomy goes on while the snare is out of sight.
 TOOL_PAUSE_SECONDS = 15.0
+# People and reports give times to the second, and the model's own are about as exact. A stated time
+# may therefore reach this far into a stretch where it cannot lie.
+STATED_TIME_SLACK_SECONDS = 2.0
 
 
 class Basis(StrEnum):
@@ -134,6 +137,12 @@ class Statements(Record):
     # It is one patient throughout, although the endoscope came out or the view was lost.
     same_exam: bool = False
 
+    @field_validator("altered_anatomy", mode="before")
+    @classmethod
+    def _null_is_false(cls, value: object) -> object:
+        """Null clears any statement, and protobuf gives it for one that is unset."""
+        return False if value is None else value
+
     @property
     def labels(self) -> set[str]:
         return {*self.checked, *(mark.label for mark in (*self.removed, *self.added))}
@@ -156,6 +165,8 @@ class Timeline:
     problem: Reason | None = None
     # A stay outside the body this long ends an exam.
     max_outside_seconds: float = math.inf
+    no_view: tuple[NoView, ...] = ()
+    photos: tuple[Photo, ...] = ()
 
     def spans(self, *labels: str) -> list[Span]:
         """When any of these labels held, by the word of the model or a person."""

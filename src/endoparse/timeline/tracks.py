@@ -1,15 +1,20 @@
 """Everything known about each sample of a procedure, as one array a quantity."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from endoparse.arrays import Floats, Mask
+from endoparse.arrays import Floats, Mask, Views
 from endoparse.timeline.labels import OUTSIDE
 from endoparse.timeline.spans import Span
+from endoparse.timeline.unseen import Unseen, ViewRun
+from endoparse.video.pieces import MISSING_PART_SECONDS, MissingPart
+from endoparse.video.view import View
 
 # Frames near the way in or out can show a face, a body or a name badge. No picture or video comes
 # from within this margin, or from a sample with this much doubt.
@@ -48,10 +53,41 @@ class Tracks:
     # By label: the encoder's probability from each frame alone, and where that counts as a yes.
     frame: Mapping[str, Floats]
     frame_thresholds: Mapping[str, float]
-    # By label: the final temporal network's probability.
+    # By label: the final temporal network's probability, which is zero with no live view.
     temporal: Mapping[str, Floats]
     sharpness: Floats
     crops: Floats
+    # Each sample's `View`. Without them, every recorded sample is live.
+    views: Views | None = None
+    missing_parts: tuple[MissingPart, ...] = ()
+    # Release 0.3.0 took any return within `max_outside_seconds` for the same exam, and so do the
+    # tracks that it stored, so that an edit leaves their reports' values as they were.
+    assumes_same_exam: bool = False
+
+    @cached_property
+    def unseen(self) -> Unseen:
+        views = np.where(self.recorded, View.LIVE if self.views is None else self.views, View.GAP)
+        changes = (1 + np.flatnonzero(np.diff(views))).tolist()
+        runs = [
+            ViewRun(View(views[start]), *self.span_of(Run(start, stop)))
+            for start, stop in pairwise([0, *changes, len(views)])
+        ]
+        unseen = Unseen.find(runs, 1 / self.sample_rate_hz)
+        gaps = (
+            gap.model_copy(update={"missing_parts": self._parts_missing_in(gap.span)})
+            for gap in unseen.gaps
+        )
+        return replace(unseen, gaps=tuple(gaps))
+
+    @cached_property
+    def live(self) -> Mask:
+        """The samples that say something about where the endoscope is."""
+        return self.recorded & ~self.mask(self.unseen.spans)
+
+    @cached_property
+    def long_unseen(self) -> Mask:
+        """What lies on either side of these samples is not adjacent."""
+        return self.mask(self.unseen.long)
 
     @property
     def outside_doubt(self) -> Floats:
@@ -76,7 +112,21 @@ class Tracks:
         start, stop = ((at - self.analysed.start_seconds) * self.sample_rate_hz for at in span)
         return Run(max(0, math.floor(start + 0.01)), max(0, math.ceil(stop - 0.01)))
 
+    def mask(self, spans: Iterable[Span]) -> Mask:
+        """True for every sample that one of the spans touches."""
+        mask = np.zeros_like(self.recorded)
+        for span in spans:
+            mask[self.run_over(span).rows] = True
+        return mask
+
     def run_of(self, span: Span) -> Run:
         start, stop = (self.samples_in(at - self.analysed.start_seconds) for at in span)
         start = min(max(start, 0), len(self.recorded) - 1)
         return Run(start, min(max(stop, start + 1), len(self.recorded)))
+
+    def _parts_missing_in(self, gap: Span) -> tuple[int, ...]:
+        return tuple(
+            part.number
+            for part in self.missing_parts
+            if gap.overlaps(Span(part.at_seconds, part.at_seconds + MISSING_PART_SECONDS))
+        )

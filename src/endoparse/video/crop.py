@@ -1,6 +1,6 @@
 """Following the endoscope's picture from sample to sample, using only the past."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from endoparse.video.picture import GRID_CELLS, Sighting, sight_picture
 from endoparse.video.screen import Box, Screen
@@ -8,6 +8,8 @@ from endoparse.video.screen import Box, Screen
 _TOLERANCE = 1.5 / GRID_CELLS
 _SAMPLES_TO_SHRINK = 3
 _MIN_SHRINK = 0.04
+# As a share of the screen.
+_MAX_INSET_AREA = 0.14
 # Left and top move inward by growing, right and bottom by shrinking.
 _INWARD = (1, 1, -1, -1)
 
@@ -19,6 +21,8 @@ class CropState:
     found: Box | None = None
     # For each side: where a crisp edge was last seen further in, and on how many samples running.
     inner_edges: tuple[tuple[float, int], ...] = ((0.0, 0),) * 4
+    # Whether the last screen had another picture of like size, apart from the one that was found.
+    has_second_picture: bool = False
 
     @property
     def box(self) -> Box:
@@ -32,16 +36,25 @@ def follow_picture(state: CropState, screen: Screen) -> CropState:
     stays in place does, as after a change of layout.
     """
     sighting = sight_picture(screen)
-    if sighting is None:
+    if sighting is None or _is_inset(sighting.box):
         return CropState(state.found)
+    return replace(_follow(state, sighting), has_second_picture=sighting.has_second_picture)
+
+
+def _is_inset(box: Box) -> bool:
+    """While the picture is dark or its signal is lost, an inset is the largest thing on screen."""
+    covers_centre = box.left < 0.5 < box.right and box.top < 0.5 < box.bottom
+    return box.area < _MAX_INSET_AREA and not covers_centre
+
+
+def _follow(state: CropState, sighting: Sighting) -> CropState:
     if state.found is None:
         return CropState(sighting.box)
     if sighting.box.area < state.found.area / 3 and not all(sighting.crisp):
         return CropState(state.found)
     if sighting.box.overlap(state.found) < sighting.box.area / 2:
-        # While the picture is dark, an inset beside it is the largest thing on the screen.
-        is_inset = sighting.box.area < state.found.area / 3
-        return CropState(state.found if is_inset else sighting.box)
+        is_small = sighting.box.area < state.found.area / 3
+        return CropState(state.found if is_small else sighting.box)
     return _move_sides(state, sighting)
 
 

@@ -1,6 +1,7 @@
 """Sampling frames as they arrive, by the rules that `Reader` applies to a recording."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from endoparse.video.reader import MAX_HOLD_SECONDS, ROUNDING_SECONDS
 from endoparse.video.sampler import Sample, SamplerState, take_sample
@@ -28,9 +29,11 @@ class LiveSampling:
             if not is_held:
                 yield self._take(None)
             elif self._last_screen:
-                yield self._take(self._last_screen())
+                before_seconds = (self.state.next_index - 1) / self._rate_hz
+                is_new_frame = self._last_seconds > before_seconds + ROUNDING_SECONDS
+                yield self._take(self._last_screen(), is_new_frame=is_new_frame)
             else:
-                self.state = SamplerState(self.state.next_index + 1, self.state.crop)
+                self.state = replace(self.state, next_index=self.state.next_index + 1)
         # A frame that falls on a sample's time is taken at once, not when the next one comes.
         if self._next_seconds() <= at_seconds + ROUNDING_SECONDS:
             yield self._take(screen())
@@ -39,6 +42,8 @@ class LiveSampling:
     def _next_seconds(self) -> float:
         return self.state.next_index / self._rate_hz
 
-    def _take(self, screen: Screen | None) -> Sample:
-        self.state, sample = take_sample(self.state, screen, self._side_px)
+    def _take(self, screen: Screen | None, *, is_new_frame: bool = True) -> Sample:
+        self.state, sample = take_sample(
+            self.state, screen, self._side_px, is_new_frame=is_new_frame
+        )
         return sample

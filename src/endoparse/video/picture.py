@@ -25,6 +25,10 @@ _MIN_PANEL_SHARE = 0.03
 # inset stuck to the picture's side spans less; the short side of an octagon spans more.
 _MIN_SPAN_SHARE = 0.42
 _MIN_CRISP_SHARE = 0.25
+# A second picture covers this share of the first one's area, and of the screen. A dark fold can cut
+# one picture in two, but the halves are then narrower or wider than any picture.
+_MIN_SECOND_SHARE, _MIN_SECOND_AREA = 0.65, 0.12
+_PICTURE_ASPECTS = (0.75, 1.9)
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,13 @@ class Sighting:
     box: Box
     # For each side of the box: is it a bright, straight edge? A mask makes one; a shadow does not.
     crisp: tuple[bool, ...]
+    has_second_picture: bool
 
 
 def sight_picture(screen: Screen) -> Sighting | None:
     """The likeliest picture on this screen, or None when nothing large is lit."""
-    patch, brightness = _largest_patch(screen.overview(GRID_CELLS))
+    outlines, brightness = _patches(screen.overview(GRID_CELLS))
+    patch = _fill_largest(outlines)
     if cv2.countNonZero(patch) < _MIN_PICTURE_SHARE * patch.size:
         return None
     left, right = _long_lines(cv2.transpose(patch))
@@ -48,7 +54,8 @@ def sight_picture(screen: Screen) -> Sighting | None:
         _is_crisp(patch[rows].T, brightness[rows].T, right - 1, left),
         _is_crisp(patch[:, columns], brightness[:, columns], bottom - 1, top),
     )
-    return Sighting(Box(*(cell / GRID_CELLS for cell in (left, top, right, bottom))), crisp)
+    box = Box(*(cell / GRID_CELLS for cell in (left, top, right, bottom)))
+    return Sighting(box, crisp, _has_second_picture(screen, outlines))
 
 
 def picture_alone(screen: Screen, box: Box) -> Image:
@@ -59,7 +66,7 @@ def picture_alone(screen: Screen, box: Box) -> Image:
     overview = screen.overview(GRID_CELLS)
     within = np.zeros_like(overview)
     box.cut(within)[:] = box.cut(overview)
-    patch, _ = _largest_patch(within)
+    patch = _fill_largest(_patches(within)[0])
     image = screen.rgb(box)
     cells = screen.orientation.upright(box.cut(patch))
     points = cv2.findNonZero(cells)
@@ -71,8 +78,8 @@ def picture_alone(screen: Screen, box: Box) -> Image:
     return cv2.bitwise_and(image, image, mask=outline)
 
 
-def _largest_patch(overview: Image) -> tuple[Image, Image]:
-    """A 0/1 mask of the largest solid, lit patch, and each cell's brightness."""
+def _patches(overview: Image) -> tuple[list[Image], Image]:
+    """The outlines of the solid, lit patches, largest first, and each cell's brightness."""
     red, green, blue = cv2.split(overview)
     brightness = cv2.max(cv2.max(red, green), blue)
     lit: Image = (brightness > _BLACK_LEVEL).astype(np.uint8)
@@ -80,10 +87,29 @@ def _largest_patch(overview: Image) -> tuple[Image, Image]:
         lit = cv2.subtract(lit, cv2.inRange(overview, colour - 7, colour + 7))
     solid = cv2.morphologyEx(lit, cv2.MORPH_OPEN, _SOLID)
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    patch = np.zeros_like(solid)
-    if outlines:
-        cv2.drawContours(patch, [max(outlines, key=cv2.contourArea)], 0, 1, cv2.FILLED)
-    return patch, brightness
+    return sorted(outlines, key=cv2.contourArea, reverse=True), brightness
+
+
+def _fill_largest(outlines: list[Image]) -> Image:
+    """A 0/1 mask of the largest patch."""
+    patch = np.zeros((GRID_CELLS, GRID_CELLS), np.uint8)
+    cv2.drawContours(patch, outlines[:1], -1, 1, cv2.FILLED)
+    return patch
+
+
+def _has_second_picture(screen: Screen, outlines: list[Image]) -> bool:
+    if len(outlines) < 2:
+        return False
+    first, second = (
+        Box(*(cell / GRID_CELLS for cell in (x, y, x + width, y + height)))
+        for x, y, width, height in map(cv2.boundingRect, outlines[:2])
+    )
+    narrowest, widest = _PICTURE_ASPECTS
+    return (
+        second.area >= max(_MIN_SECOND_SHARE * first.area, _MIN_SECOND_AREA)
+        and not first.overlap(second)
+        and all(narrowest <= screen.aspect(box) <= widest for box in (first, second))
+    )
 
 
 def _panel_colours(overview: Image) -> list[Image]:

@@ -111,6 +111,11 @@ class Reader:
             self._current, self._next = self._next, next(self._frames, None)
             yield self._current
 
+    def shows_frame_after(self, at_seconds: float) -> bool:
+        """Whether the frame last given had not yet come at this earlier time."""
+        current = self._current
+        return current is not None and current.at_seconds > at_seconds + ROUNDING_SECONDS
+
     def _read(self) -> Generator[Shown]:
         settings = self._recording.settings
         for piece in self._recording.pieces:

@@ -51,7 +51,10 @@ class Sampling:
                 reader.screen_at(max(0, self._next_seconds() - MAX_HOLD_SECONDS))
                 while self._next_seconds() < self.end_seconds - _END_SLACK_SECONDS:
                     screen = reader.screen_at(self._next_seconds())
-                    self.state, sample = take_sample(self.state, screen, self._side_px)
+                    is_new = reader.shows_frame_after((self.state.next_index - 1) / self._rate_hz)
+                    self.state, sample = take_sample(
+                        self.state, screen, self._side_px, is_new_frame=is_new
+                    )
                     yield sample
             except RecordingEndedError as ended:
                 self.end_seconds = min(self.end_seconds, round(ended.end_seconds, 3))

@@ -75,6 +75,10 @@ class Screen:
     def of_rgb(cls, image: Image) -> Self:
         return cls(tuple(cv2.split(image)), (image.shape[1], image.shape[0]))
 
+    def aspect(self, box: Box) -> float:
+        """The box's width over its height as they are displayed, before orientation."""
+        return box.width * self.display_size_px[0] / (box.height * self.display_size_px[1])
+
     def overview(self, side_px: int) -> Image:
         """The stored frame as a small square of picked pixels.
 

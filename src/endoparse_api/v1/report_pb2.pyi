@@ -291,7 +291,7 @@ class Statements(_message.Message):
     had_intervention: _builtins.bool
     """Whether a biopsy or a polyp was taken."""
     same_exam: _builtins.bool
-    """The recording shows one patient throughout, although the endoscope came out or the view was lost."""
+    """It is one patient throughout, although the endoscope came out or the view was lost."""
     @_builtins.property
     def removed(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
         """To move a segment, remove its old stretch and add the new one."""
@@ -307,7 +307,7 @@ class Statements(_message.Message):
         *,
         cecum_at_seconds: _builtins.float | None = ...,
         cecum_until_seconds: _builtins.float | None = ...,
-        altered_anatomy: _builtins.bool = ...,
+        altered_anatomy: _builtins.bool | None = ...,
         cecum_not_reached: _builtins.str | None = ...,
         entry_seconds: _builtins.float | None = ...,
         exit_seconds: _builtins.float | None = ...,
@@ -317,10 +317,12 @@ class Statements(_message.Message):
         checked: _abc.Iterable[_builtins.str] | None = ...,
         same_exam: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy", "_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "added", b"added", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "checked", b"checked", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "removed", b"removed", "same_exam", b"same_exam"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy", "_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "added", b"added", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "checked", b"checked", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "removed", b"removed", "same_exam", b"same_exam"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__altered_anatomy: _TypeAlias = _typing.Literal["altered_anatomy"]  # noqa: Y015
+    _WhichOneofArgType__altered_anatomy: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy"]  # noqa: Y015
     _WhichOneofReturnType__cecum_at_seconds: _TypeAlias = _typing.Literal["cecum_at_seconds"]  # noqa: Y015
     _WhichOneofArgType__cecum_at_seconds: _TypeAlias = _typing.Literal["_cecum_at_seconds", b"_cecum_at_seconds"]  # noqa: Y015
     _WhichOneofReturnType__cecum_not_reached: _TypeAlias = _typing.Literal["cecum_not_reached"]  # noqa: Y015
@@ -333,6 +335,8 @@ class Statements(_message.Message):
     _WhichOneofArgType__exit_seconds: _TypeAlias = _typing.Literal["_exit_seconds", b"_exit_seconds"]  # noqa: Y015
     _WhichOneofReturnType__had_intervention: _TypeAlias = _typing.Literal["had_intervention"]  # noqa: Y015
     _WhichOneofArgType__had_intervention: _TypeAlias = _typing.Literal["_had_intervention", b"_had_intervention"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__altered_anatomy) -> _WhichOneofReturnType__altered_anatomy | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cecum_at_seconds) -> _WhichOneofReturnType__cecum_at_seconds | None: ...
     @_typing.overload

@@ -1,15 +1,22 @@
-"""Findings while a procedure goes on, from the past alone and at constant cost a sample."""
+"""Reading samples into live findings.
+
+The reader builds a small timeline of the current exam, and takes the entry and the timer from it
+with the code that the report uses.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
 
 from endoparse.arrays import Floats
+from endoparse.live.history import LostView, UnseenHistory, find_lost_view
 from endoparse.models.bundle import Bundle
 from endoparse.models.observations import Observations
 from endoparse.models.temporal import CausalNetwork
+from endoparse.quality.colonoscopy import Colonoscopy
 from endoparse.quality.egd import assessed_places
-from endoparse.quality.measure import Measure
+from endoparse.quality.exam import Exam
+from endoparse.quality.measure import Measure, NotMeasurableError, attempt
 from endoparse.record import Record
 from endoparse.timeline.exams import MIN_STAY_SECONDS
 from endoparse.timeline.labels import (
@@ -24,16 +31,20 @@ from endoparse.timeline.labels import (
     Procedure,
 )
 from endoparse.timeline.segments import Bars, bars_of
-from endoparse.timeline.timeline import NoViewKind, Reason
+from endoparse.timeline.spans import Span, overlap_seconds, subtract
+from endoparse.timeline.timeline import Basis, Reason, Segment, Timeline
+from endoparse.timeline.visibility import Visibility, may_be_next_patient, may_hide_next_patient
+from endoparse.video.view import View
 
 _TISSUE = "tissue"
+_FORGET_EVERY_SAMPLES = 25
 
 
 class Findings(Record):
     """What has been seen so far. The report also uses hindsight, and may differ."""
 
     at_seconds: float
-    # None at the very start, and within a gap.
+    # None at the very start, and while there is no live view.
     in_body: bool | None
     entry_seconds: float | None
     in_view: tuple[str, ...]
@@ -43,7 +54,7 @@ class Findings(Record):
     sites_seen: tuple[str, ...]
     sites_unseen: tuple[str, ...]
     sites_suggested: tuple[str, ...]
-    no_view: NoViewKind | Literal["gap"] | None = None
+    no_view: LostView | None = None
 
 
 @dataclass
@@ -55,21 +66,26 @@ class _Streak:
 
 @dataclass
 class _Exam:
-    entry_seconds: float | None = None
-    last_inside_seconds: float | None = None
+    # The first sample, or when the patient before was last seen.
+    start_seconds: float | None = None
+    # The stays outside that are over, and the start of the latest one.
+    outside: list[Span] = field(default_factory=list)
+    outside_since_seconds: float = 0.0
     # By label: when it was first seen, or for a suggested label, last seen.
     seen_seconds: dict[str, float] = field(default_factory=dict)
-    has_gap_before_cecum: bool = False
 
 
 @dataclass
 class LiveState:
     """All that is remembered besides the network's state. It can be saved as JSON."""
 
+    # Where the endoscope was last seen. None if a long unseen stretch may have hidden an exit.
     in_body: bool | None = None
     in_view: tuple[str, ...] = ()
+    no_view: LostView | None = None
     streaks: dict[str, _Streak] = field(default_factory=dict)
     exam: _Exam = field(default_factory=_Exam)
+    history: UnseenHistory = field(default_factory=UnseenHistory)
 
 
 class LiveReader:
@@ -90,18 +106,18 @@ class LiveReader:
         self, state: LiveState, memory: Floats, first_index: int, observations: Observations
     ) -> Iterator[Findings]:
         """Read the samples into `state` and the network's `memory`, and yield each change."""
-        for row, is_recorded in enumerate(observations.recorded):
+        for row, view in enumerate(map(View, observations.views.tolist())):
             before = self._news(state)
-            if is_recorded:
+            self._note_view(state, first_index + row, view)
+            # A repeated picture is no new evidence. What the network reads must not depend on
+            # `state`, since temporal replays stored samples without one.
+            if view in (View.LIVE, View.CUT):
                 memory[:], answers = self.network.advance(memory, observations.embeddings[[row]])
                 frame = zip(self._frame_labels, observations.probabilities[row], strict=True)
                 temporal = zip(self.network.labels, answers[0].tolist(), strict=True)
                 self._read(state, first_index + row, dict(frame), dict(temporal))
-            else:
-                # What lies either side of a gap is not adjacent.
+            elif view is View.GAP:
                 memory[:] = self.network.initial_state()
-                state.in_body, state.in_view, state.streaks = None, (), {}
-                state.exam.has_gap_before_cecum |= self._cecum_seconds(state.exam) is None
             if self._news(state) != before:
                 yield self.findings(state, first_index + row)
 
@@ -113,19 +129,40 @@ class LiveReader:
             for label, at_seconds in exam.seen_seconds.items()
             if self._kinds[label] is Kind.SUGGESTED
         }
+        at_seconds, timeline = (
+            self._seconds_at(index),
+            self._timeline(state, self._seconds_at(index + 1)),
+        )
         is_colonoscopy = self._procedure is Procedure.COLONOSCOPY
+        withdrawal = partial(self._withdrawal_seconds, state, Colonoscopy(timeline), at_seconds)
         return Findings(
-            at_seconds=self._seconds_at(index),
-            in_body=state.in_body,
-            entry_seconds=exam.entry_seconds,
-            in_view=state.in_view,
+            at_seconds=at_seconds,
+            in_body=None if state.no_view else state.in_body,
+            entry_seconds=attempt(Exam(timeline).entry_seconds).value,
+            in_view=() if state.no_view else state.in_view,
+            no_view=state.no_view,
             cecum_seconds=self._cecum_seconds(exam),
             suggested_cecum_seconds=suggested.get(CECUM),
-            withdrawal_seconds=self._withdrawal(exam) if is_colonoscopy else None,
+            withdrawal_seconds=attempt(withdrawal) if is_colonoscopy else None,
             sites_seen=tuple(place for place in places if place in exam.seen_seconds),
             sites_unseen=tuple(place for place in places if place not in exam.seen_seconds),
             sites_suggested=tuple(place for place in PLACES if place in suggested),
         )
+
+    def _note_view(self, state: LiveState, index: int, view: View) -> None:
+        sample, exam = Span(self._seconds_at(index), self._seconds_at(index + 1)), state.exam
+        if exam.start_seconds is None:
+            exam.start_seconds = sample.start_seconds
+        if index % _FORGET_EVERY_SAMPLES == 0:
+            # The first entry, the last exit, and now, which may turn out to be one.
+            entries_seconds = [span.end_seconds for span in exam.outside[:1]]
+            events_seconds = [*entries_seconds, exam.outside_since_seconds, sample.start_seconds]
+            state.history.forget(exam.start_seconds, events_seconds)
+        unseen = state.history.add(view, sample)
+        state.no_view = find_lost_view(unseen, sample.end_seconds)
+        if unseen.long and unseen.long[-1].end_seconds >= sample.end_seconds:
+            state.in_view, state.streaks = (), {}
+            state.in_body = None if state.in_body else state.in_body
 
     def _read(
         self,
@@ -154,8 +191,6 @@ class LiveReader:
             self._leave(state, out_since)
         elif in_since is not None and not state.in_body:
             self._enter(state, in_since)
-        if state.in_body:
-            state.exam.last_inside_seconds = self._seconds_at(index)
 
         # In a video of the other tract, the network would find the likeliest of its own landmarks.
         is_right_tract = (frame[UPPER_TRACT] > 0.5) == (self._procedure is Procedure.EGD)
@@ -174,17 +209,50 @@ class LiveReader:
         state.in_view = tuple(in_view)
 
     def _leave(self, state: LiveState, since_seconds: float) -> None:
-        if state.in_body:
-            state.exam.last_inside_seconds = since_seconds
+        if state.in_body is not False:
+            # Without a clear view of tissue, the time since a long unseen stretch is not inside.
+            until_seconds = self._timeline(state, since_seconds).analysed.end_seconds
+            state.exam.outside_since_seconds = until_seconds
         state.in_body = False
         state.streaks.pop(_TISSUE, None)
 
     def _enter(self, state: LiveState, since_seconds: float) -> None:
-        last_seconds = state.exam.last_inside_seconds
-        # After so long away this may be the next patient, who must not inherit a cecum.
-        if last_seconds is None or since_seconds - last_seconds >= self._max_outside_seconds:
-            state.exam = _Exam(entry_seconds=since_seconds if state.in_body is False else None)
+        exam, before = state.exam, Visibility(self._timeline(state, since_seconds))
+        if before.inside:
+            away = Span(before.inside[-1].end_seconds, since_seconds)
+            is_return = may_be_next_patient(away.seconds, overlap_seconds(away, before.outside))
+            # The next patient must not inherit a cecum.
+            if is_return or may_hide_next_patient(away.seconds, self._max_outside_seconds):
+                exam.start_seconds, exam.outside, exam.seen_seconds = away.start_seconds, [], {}
+        if state.in_body is False:
+            exam.outside.append(Span(exam.outside_since_seconds, since_seconds))
         state.in_body = True
+
+    def _timeline(self, state: LiveState, until_seconds: float) -> Timeline:
+        """The current exam, with its stays outside and its first view of the cecum."""
+        exam, unseen = state.exam, state.history.unseen(1 / self._rate_hz)
+        start_seconds, outside = exam.start_seconds or 0.0, list(exam.outside)
+        if state.in_body is None:
+            # It is not known yet what has been in view since the last long unseen stretch.
+            until_seconds = max([start_seconds, *(span.end_seconds for span in unseen.long)])
+        elif not state.in_body:
+            outside.append(Span(exam.outside_since_seconds, until_seconds))
+        spans = [(OUTSIDE, span) for span in subtract(outside, unseen.spans)]
+        if (cecum_seconds := self._cecum_seconds(exam)) is not None:
+            spans.append((CECUM, Span(cecum_seconds, cecum_seconds + 1 / self._rate_hz)))
+        return Timeline(
+            self._procedure,
+            Span(start_seconds, until_seconds),
+            self._kinds,
+            tuple(
+                Segment(label=label, confidence=1, basis=Basis.MODEL, **span._asdict())
+                for label, span in spans
+            ),
+            unseen.gaps,
+            max_outside_seconds=self._max_outside_seconds,
+            no_view=unseen.no_view,
+            photos=unseen.photos,
+        )
 
     def _cecum_seconds(self, exam: _Exam) -> float | None:
         if self._kinds.get(CECUM) is not Kind.REPORTED:
@@ -192,21 +260,12 @@ class LiveReader:
         views = [label for label in (CECUM, ILEUM) if self._kinds.get(label) is Kind.REPORTED]
         return min((exam.seen_seconds[v] for v in views if v in exam.seen_seconds), default=None)
 
-    def _withdrawal(self, exam: _Exam) -> Measure:
-        cecum_seconds = self._cecum_seconds(exam)
-        if CECUM not in self._kinds:
-            reason = Reason.NOT_ASSESSED_BY_MODEL
-        elif self._kinds[CECUM] is Kind.SUGGESTED:
-            reason = Reason.NEEDS_CONFIRMATION
-        elif cecum_seconds is None or exam.last_inside_seconds is None:
-            reason = Reason.CECUM_NOT_SEEN
-        elif exam.entry_seconds is None:
-            reason = Reason.ENTRY_NOT_RECORDED
-        elif exam.has_gap_before_cecum:
-            reason = Reason.RECORDING_INCOMPLETE
-        else:
-            return Measure(value=round(exam.last_inside_seconds - cecum_seconds, 3))
-        return Measure(value=None, reason=reason)
+    @staticmethod
+    def _withdrawal_seconds(state: LiveState, exam: Colonoscopy, now_seconds: float) -> float:
+        if not exam.all_of(CECUM):
+            raise NotMeasurableError(Reason.CECUM_NOT_SEEN)
+        end_seconds = now_seconds if state.in_body else exam.exit_seconds()
+        return exam.between(exam.arrival_seconds(), end_seconds).seconds
 
     def _seconds_at(self, index: int) -> float:
         return round(index / self._rate_hz, 3)
@@ -214,4 +273,4 @@ class LiveReader:
     @staticmethod
     def _news(state: LiveState) -> object:
         """Everything in the findings but the clocks."""
-        return state.in_body, state.in_view, tuple(state.exam.seen_seconds.values())
+        return state.in_body, state.in_view, state.no_view, tuple(state.exam.seen_seconds.values())

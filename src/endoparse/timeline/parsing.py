@@ -1,0 +1,88 @@
+"""From a procedure's tracks and a person's statements to its timeline."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from endoparse.timeline.exams import Exams, find_exams
+from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, Kind, Procedure
+from endoparse.timeline.segments import find_segments
+from endoparse.timeline.statements import with_statements
+from endoparse.timeline.timeline import (
+    Basis,
+    NoView,
+    NoViewKind,
+    Photo,
+    Reason,
+    Statements,
+    Timeline,
+)
+from endoparse.timeline.tracks import Tracks
+from endoparse.timeline.visibility import Visibility
+
+
+class Parse(NamedTuple):
+    timeline: Timeline
+    exams: Exams
+    # From this time on the video may show another patient. Without such doubt it is the end.
+    doubt_seconds: float
+
+    @property
+    def may_be_same_exam(self) -> bool:
+        """Whether it is worth offering a person the statement `same_exam`."""
+        if self.timeline.problem is Reason.MULTIPLE_PROCEDURES:
+            return self.exams.are_close
+        return self.doubt_seconds < self.timeline.analysed.end_seconds
+
+
+def parse_tracks(
+    tracks: Tracks,
+    procedure: Procedure,
+    kinds: Mapping[str, Kind],
+    statements: Statements,
+    max_outside_seconds: float,
+    accepted: Statements | None,
+) -> Parse:
+    exams = find_exams(tracks, max_outside_seconds, same_exam=statements.same_exam)
+    problem = exams.problem_for(procedure)
+    # With a problem, a landmark could be another patient's or no landmark at all.
+    sought = kinds if not problem else {OUTSIDE: kinds[OUTSIDE]} if exams.found else {}
+    timeline = Timeline(
+        procedure,
+        tracks.analysed,
+        sought,
+        find_segments(tracks, sought, exams.outside),
+        tracks.unseen.gaps,
+        statements,
+        problem,
+        max_outside_seconds,
+        tracks.unseen.no_view,
+        tracks.unseen.photos,
+    )
+    changes = [] if problem or tracks.assumes_same_exam else Visibility(timeline).patient_changes()
+    doubt_seconds = changes[0].start_seconds if changes else tracks.analysed.end_seconds
+    timeline = _with_landmarks_suggested(timeline, doubt_seconds)
+    return Parse(with_statements(timeline, statements, accepted), exams, doubt_seconds)
+
+
+def reported_no_view_and_photos(timeline: Timeline) -> tuple[tuple[NoView, ...], tuple[Photo, ...]]:
+    """A short freeze is a photo only if it starts inside the body."""
+    stays = Visibility(timeline).stays() if timeline.kinds else []
+    photos, no_view = [], list(timeline.no_view)
+    for photo in timeline.photos:
+        if any(start < photo.start_seconds <= end for start, end in stays):
+            photos.append(photo)
+        else:
+            no_view.append(NoView(**photo.span._asdict(), kind=NoViewKind.FROZEN))
+    return tuple(sorted(no_view, key=lambda each: each.span)), tuple(photos)
+
+
+def _with_landmarks_suggested(timeline: Timeline, from_seconds: float) -> Timeline:
+    """A landmark that may be another patient's is no finding until a person says whose it is."""
+    segments = (
+        segment.model_copy(update={"basis": Basis.SUGGESTED})
+        if segment.start_seconds >= from_seconds and segment.label not in COMMON_LABELS
+        else segment
+        for segment in timeline.segments
+    )
+    return replace(timeline, segments=tuple(segments))

@@ -1,0 +1,105 @@
+"""Refusing a statement that the video, or another statement, contradicts."""
+
+from endoparse.errors import Cause, RefusedError
+from endoparse.timecode import format_seconds
+from endoparse.timeline.labels import OUTSIDE
+from endoparse.timeline.spans import Span, overlap_seconds, subtract
+from endoparse.timeline.timeline import STATED_TIME_SLACK_SECONDS, Mark, Statements, Timeline
+from endoparse.timeline.unseen import MAX_HIDDEN_SECONDS
+from endoparse.timeline.visibility import Visibility
+
+
+def check_statements(timeline: Timeline, accepted: Statements) -> None:
+    """Check the statements of a timeline that already holds their marks.
+
+    What is among the `accepted` statements is not held against this model's outside segments. A
+    person vouched for it, and a later edit or another model must not lose it.
+    """
+    stated, visibility = timeline.statements, Visibility(timeline)
+    outside = _surely_outside(timeline, visibility)
+    for mark in stated.added:
+        _check_mark(timeline, visibility, mark, [] if mark in accepted.added else outside)
+    for at_seconds in (stated.cecum_at_seconds, stated.cecum_until_seconds):
+        if at_seconds is not None:
+            _check_cecum_time(timeline, at_seconds, outside)
+    if visibility.inside and stated.entry_seconds not in (None, accepted.entry_seconds):
+        _check_entry(stated.entry_seconds or 0, visibility)
+    if visibility.inside and stated.exit_seconds not in (None, accepted.exit_seconds):
+        _check_exit(stated.exit_seconds or 0, visibility)
+    _check_order(stated)
+
+
+def _surely_outside(timeline: Timeline, visibility: Visibility) -> list[Span]:
+    """The outside segments, and any unseen time before the entry or after the exit."""
+    if not visibility.inside:
+        return visibility.outside
+    exam = Span(visibility.entry_bounds().earliest_seconds, visibility.exit_bounds().latest_seconds)
+    return subtract([timeline.analysed], subtract([exam], visibility.outside))
+
+
+def _check_mark(
+    timeline: Timeline, visibility: Visibility, mark: Mark, outside: list[Span]
+) -> None:
+    name = f"the {mark.label} segment at {format_seconds(mark.start_seconds)}"
+    if subtract([mark.span], [timeline.analysed]):
+        raise _refusal(f"{name} goes beyond what was analysed")
+    if mark.label == OUTSIDE:
+        return
+    gaps = [
+        gap.span for gap in timeline.gaps if any(map(gap.span.overlaps, visibility.long_unseen))
+    ]
+    if any(map(mark.span.overlaps, gaps)):
+        raise _refusal(f"{name} runs into a gap in the recording")
+    if overlap_seconds(mark.span, outside) > min(STATED_TIME_SLACK_SECONDS, mark.span.seconds / 2):
+        raise _refusal(f"{name} lies outside the body; change the outside segment first")
+
+
+def _check_cecum_time(timeline: Timeline, at_seconds: float, outside: list[Span]) -> None:
+    start_seconds, end_seconds = timeline.analysed
+    name = f"the cecum time {format_seconds(at_seconds)}"
+    if not start_seconds <= at_seconds < end_seconds:
+        analysed = f"{format_seconds(start_seconds)}-{format_seconds(end_seconds)}"
+        raise _refusal(f"{name} is outside what was analysed, {analysed}")
+    if any(start <= at_seconds < end for start, end in outside):
+        raise _refusal(f"{name} is outside the body")
+
+
+def _check_entry(at_seconds: float, visibility: Visibility) -> None:
+    earliest_seconds, latest_seconds = visibility.entry_bounds()
+    if at_seconds > latest_seconds + STATED_TIME_SLACK_SECONDS:
+        raise _contradiction("entry cannot be after", latest_seconds, "inside")
+    if at_seconds < earliest_seconds - MAX_HIDDEN_SECONDS:
+        raise _contradiction("entry cannot be before", earliest_seconds, "outside")
+
+
+def _check_exit(at_seconds: float, visibility: Visibility) -> None:
+    earliest_seconds, latest_seconds = visibility.exit_bounds()
+    if at_seconds < earliest_seconds - STATED_TIME_SLACK_SECONDS:
+        raise _contradiction("exit cannot be before", earliest_seconds, "inside")
+    if at_seconds > latest_seconds + MAX_HIDDEN_SECONDS:
+        raise _contradiction("exit cannot be after", latest_seconds, "outside")
+
+
+def _check_order(stated: Statements) -> None:
+    """Within a gap the video contradicts none of these times, but one can contradict another."""
+    entry_seconds, exit_seconds = stated.entry_seconds, stated.exit_seconds
+    for at_seconds in (stated.cecum_at_seconds, stated.cecum_until_seconds):
+        if at_seconds is None:
+            continue
+        is_early = entry_seconds is not None and at_seconds < entry_seconds
+        if is_early or (exit_seconds is not None and at_seconds > exit_seconds):
+            where = "before the entry" if is_early else "after the exit"
+            raise _refusal(
+                f"the cecum time {format_seconds(at_seconds)} is {where} that was stated"
+            )
+
+
+def _contradiction(what: str, at_seconds: float, side: str) -> RefusedError:
+    return _refusal(
+        f"the {what} {format_seconds(at_seconds)}, when the video shows the {side} of the body; "
+        "if the model is wrong there, change an outside segment or the range to analyse"
+    )
+
+
+def _refusal(message: str) -> RefusedError:
+    return RefusedError(Cause.BAD_TIME, message)
