@@ -12,7 +12,7 @@ from endoparse.cohort.indicators import Exam
 from endoparse.cohort.table import rows_of
 from endoparse.context import Extent
 from endoparse_api.resources import Quality, QualityQuery
-from endoparse_report.counting import DUPLICATE_OF, IS_EXAM
+from endoparse_report.counting import DUPLICATE_OF, IS_EXAM, IS_EXCLUDED
 from endoparse_report.procedures import performed_within
 from endoparse_report.tables import procedures
 from endoparse_runtime.database import Database
@@ -22,8 +22,8 @@ def quality_of(database: Database, wanted: QualityQuery) -> Quality:
     """An exam that failed, or is still being analysed, counts as one that was not measured."""
     column = procedures.c
     exact = wanted.model_dump(include={"procedure", "unit", "endoscopist"}, exclude_none=True)
-    is_exam = [IS_EXAM]
-    is_exam += [column[name] == value for name, value in exact.items()]
+    is_wanted = [column[name] == value for name, value in exact.items()]
+    is_in_range = performed_within(wanted.performed_from, wanted.performed_before)
     query = sa.select(
         column[wanted.group_by] if wanted.group_by else sa.null(),
         column.facts,
@@ -31,7 +31,8 @@ def quality_of(database: Database, wanted: QualityQuery) -> Quality:
         column.fields["patient", "birth_date"].as_string(),
         column.fields["performed_at"].as_string(),
         DUPLICATE_OF,
-    ).where(*is_exam, performed_within(wanted.performed_from, wanted.performed_before))
+    ).where(IS_EXAM, is_in_range, *is_wanted)
+    count = sa.select(sa.func.count()).select_from(procedures).where(*is_wanted)
     groups: dict[str | None, list[list[str | None]]] = defaultdict(list)
     groups |= {} if wanted.group_by else {None: []}
     duplicates = undated = 0
@@ -41,14 +42,17 @@ def quality_of(database: Database, wanted: QualityQuery) -> Quality:
                 duplicates += 1
             else:
                 groups[group].append(stored)
+        excluded = connection.scalar(count.where(IS_EXCLUDED, is_in_range)) or 0
         if wanted.performed_from or wanted.performed_before:
-            count = sa.select(sa.func.count()).where(*is_exam)
-            undated = connection.scalar(count.where(column.performed_epoch_seconds.is_(None))) or 0
+            is_undated = column.performed_epoch_seconds.is_(None)
+            undated = connection.scalar(count.where(IS_EXAM, is_undated)) or 0
     guideline = wanted.guideline or Guideline.ESGE
     # Parsed a group at a time: with all in memory, the garbage collector slows a large cohort.
     exams = {group: starmap(_exam, stored) for group, stored in groups.items()}
     rows = rows_of(wanted.procedure, exams, guideline)
-    return Quality(guideline=guideline, rows=rows, undated=undated, duplicates=duplicates)
+    return Quality(
+        guideline=guideline, rows=rows, undated=undated, duplicates=duplicates, excluded=excluded
+    )
 
 
 def _exam(facts: str | None, extent: str | None, born: str | None, performed: str | None) -> Exam:

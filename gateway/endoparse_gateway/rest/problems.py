@@ -7,7 +7,6 @@ from fastapi.exceptions import RequestValidationError
 from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
-from endoparse.validation import describe
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Problem
 from endoparse_runtime.errors import api_error_of
@@ -33,8 +32,7 @@ def problem_of(error: Exception) -> Response:
         message = "send the body as JSON, with `Content-Type: application/json`"
         error = ApiError(ErrorReason.INVALID_ARGUMENT, message)
     elif isinstance(error, RequestValidationError):
-        message = describe(map(_as_the_caller_sees_it, error.errors()))
-        error = ApiError(ErrorReason.INVALID_ARGUMENT, message)
+        error = ApiError.of_invalid(map(_as_the_caller_sees_it, error.errors()))
     elif isinstance(error, HTTPException):
         headers |= error.headers or {}
         error = ApiError(
@@ -54,7 +52,7 @@ def problem_of(error: Exception) -> Response:
 
 
 def _as_the_caller_sees_it(error: ErrorDetails) -> ErrorDetails:
-    """FastAPI puts "body" or "query" before a field's name, and a position in place of one."""
+    """Drop the "body" or "query" that FastAPI puts first, unless that part is itself malformed."""
     part, *field = error["loc"]
-    is_whole_part = not field or error["type"] == "json_invalid"
-    return {**error, "loc": (part,) if is_whole_part else tuple(field)}
+    is_part_wrong = error["type"] == "json_invalid" or not (field or error["type"] == "value_error")
+    return {**error, "loc": (part,) if is_part_wrong else tuple(field)}
