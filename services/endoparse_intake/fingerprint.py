@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +44,14 @@ class Fingerprint:
     def stem(self) -> bytes:
         """What would be among the `beginnings` of a longer copy."""
         return self.beginnings[max(0, len(self.beginnings) - 1 - _UNSURE_FRAMES)]
+
+    def frames_shared_with(self, stem: bytes) -> int:
+        """How many frames the shorter copy with this stem had. 0 if it is another recording."""
+        return self._counts[stem] + _UNSURE_FRAMES if stem in self._counts else 0
+
+    @cached_property
+    def _counts(self) -> dict[bytes, int]:
+        return {digest: count for count, digest in enumerate(self.beginnings, 1)}
 
 
 def fingerprint_of(path: Path, procedure: Procedure) -> Fingerprint:

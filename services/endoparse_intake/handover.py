@@ -5,6 +5,8 @@ from pathlib import Path
 from uuid import UUID
 
 from endoparse.errors import Cause, RefusedError
+from endoparse.video.dicom.context import read_context
+from endoparse.video.source import Source
 from endoparse_api import ApiError, Client, ErrorReason
 from endoparse_api.resources import NewProcedure
 from endoparse_runtime.errors import is_gone
@@ -13,10 +15,15 @@ from endoparse_runtime.logs import about
 _log = logging.getLogger(__name__)
 
 
-def hand_over(client: Client, path: Path, procedure_id: UUID, new: NewProcedure) -> None:
-    """Returns once the server has the recording, or had it and has erased it.
+class ErasedError(Exception):
+    """The server once had this recording. It has been erased, and is not taken again."""
 
-    `RefusedError` means that it never will take this file. After `ApiError`, try again.
+
+def hand_over(client: Client, path: Path, procedure_id: UUID, new: NewProcedure) -> None:
+    """Returns once the server has the recording, and knows what its DICOM header says.
+
+    `RefusedError` and `ErasedError` mean that it never will take this file. After `ApiError`, try
+    again.
     """
     extra = about(str(procedure_id))
     try:
@@ -27,14 +34,16 @@ def hand_over(client: Client, path: Path, procedure_id: UUID, new: NewProcedure)
             raise
     try:
         if client.recording(procedure_id).state in ("accepted", "expired"):
+            # An archive sends an instance again after correcting its header.
+            if header := read_context(Source.of_file(path)):
+                client.add_recorded_context(procedure_id, header)
             _log.info("the server has this recording already", extra=extra)
             return
         client.upload(procedure_id, path)
         _log.info("submitted a recording", extra=extra)
     except ApiError as error:
         if is_gone(error):
-            _log.info("the server has erased this recording, so it is not sent again", extra=extra)
-        elif cause := Cause.__members__.get(error.reason):
+            raise ErasedError from error
+        if cause := Cause.__members__.get(error.reason):
             raise RefusedError(cause, error.message) from error
-        else:
-            raise
+        raise

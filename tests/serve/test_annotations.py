@@ -103,6 +103,7 @@ def test_reviews_become_data_that_evaluate_reads_and_stay_current(hospital, revi
     hospital.client.delete(both)
     revise(hospital, later, "signatures")
     hospital.client.update_context(failed, Context(patient=Patient(id="TEST-0101")))
+    revise(hospital, failed, "signatures")
     summary = export(hospital.client, ExportFolder(out), lambda *_: None)
 
     assert (summary.downloaded, summary.removed, summary.skipped[Skip.UNSEEN]) == (0, 2, 1)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import warnings
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from pydicom import dcmread, uid
@@ -41,8 +42,14 @@ def sent_patient_id(hospital, procedure_id):
     return message.decode().partition("\rPID|")[2].split("|")[2].partition("^")[0]
 
 
-def test_an_upload_is_filed_under_its_header(hospital, tmp_path):
-    procedure_id = hospital.submit(new_dicom(tmp_path / "a.dcm"), endoscopist="Test")
+@pytest.fixture
+def exam_in_dicom(short, tmp_path):
+    """Writes a file that shows an exam, since a report with a problem is not delivered."""
+    return partial(write_dicom, tmp_path / "a.dcm", [short.afresh(tmp_path).video.read_bytes()])
+
+
+def test_an_upload_is_filed_under_its_header(hospital, exam_in_dicom):
+    procedure_id = hospital.submit(exam_in_dicom(), endoscopist="Test")
 
     found = hospital.finished(procedure_id)
 
@@ -60,8 +67,10 @@ def test_an_upload_is_filed_under_its_header(hospital, tmp_path):
     ("in_header", "from_caller", "match"),
     [("TEST-0001", "TEST-0002", "conflict"), (None, None, "no_patient_id")],
 )
-def test_an_unmatched_upload_waits_undelivered(hospital, tmp_path, in_header, from_caller, match):
-    video = new_dicom(tmp_path / "a.dcm", PatientID=in_header)
+def test_an_unmatched_upload_waits_undelivered(
+    hospital, exam_in_dicom, in_header, from_caller, match
+):
+    video = exam_in_dicom(PatientID=in_header)
     procedure_id = hospital.submit(video, patient={"id": from_caller})
 
     found = hospital.finished(procedure_id)
@@ -111,8 +120,8 @@ def procedures_of(room, patient_id):
     return [each for each in room.procedures() if each.patient_id == patient_id]
 
 
-def test_storescu_sends_an_exam_that_reaches_the_engine(hospital, room, short, tmp_path):
-    path = write_dicom(tmp_path / "a.dcm", [short.video.read_bytes()])
+def test_storescu_sends_an_exam_that_reaches_the_engine(hospital, room, short, exam_in_dicom):
+    path = exam_in_dicom()
     # DCMTK shares no code with the listener. pynetdicom's program of that name stands in for it.
     dcmtk = shutil.which("storescu", path="/usr/bin:/usr/local/bin")
     stand_in = [sys.executable, "-m", "pynetdicom", "storescu", "-cx"]
@@ -137,6 +146,40 @@ def test_an_instance_sent_again_is_taken_once_unless_it_is_another_patients(room
 
     assert statuses == [0, 0, 0, 0]
     assert [len(procedures_of(room, each)) for each in ("TEST-AGAIN", "TEST-OTHER")] == [1, 1]
+
+
+def test_a_resend_with_a_corrected_order_waits_for_a_person(hospital, room, tmp_path):
+    instance = dcmread(new_dicom(tmp_path / "a.dcm", PatientID="TEST-CORRECTED"))
+    assert status_of(room, instance) == 0
+    hospital.finished(procedures_of(room, "TEST-CORRECTED")[0].id)
+
+    instance.AccessionNumber = "ORDER-2"
+    assert status_of(room, instance) == 0
+
+    (found,) = procedures_of(room, "TEST-CORRECTED")
+    assert found.id in [each.id for each in hospital.client.procedures(is_matched=False)]
+    assert (found.order_id, found.recorded_contexts[-1].order_id) == ("ORDER-1", "ORDER-2")
+    chosen = found.recorded_contexts[-1].model_copy(update={"unit": room.unit})
+    hospital.client.update_context(found.id, chosen)
+    # An archive that sends both versions again does not undo the choice.
+    for order_id in ("ORDER-1", "ORDER-2"):
+        instance.AccessionNumber = order_id
+        assert status_of(room, instance) == 0
+    (found,) = procedures_of(room, "TEST-CORRECTED")
+    assert (found.match, found.order_id) == ("matched", "ORDER-2")
+
+
+def test_a_resend_after_an_erasure_fails_and_stays_erased(hospital, room, tmp_path):
+    instance = dcmread(new_dicom(tmp_path / "a.dcm", PatientID="TEST-ERASED"))
+    assert status_of(room, instance) == 0
+    hospital.client.delete(procedures_of(room, "TEST-ERASED")[0].id)
+
+    statuses = [status_of(room, instance)]
+    instance.AccessionNumber = "ORDER-2"
+    statuses.append(status_of(room, instance))
+
+    assert statuses == [0xC001] * 2
+    assert procedures_of(room, "TEST-ERASED") == []
 
 
 def test_the_called_title_names_the_procedure(hospital, room, tmp_path):

@@ -1,46 +1,19 @@
 import os
 import shutil
 import subprocess
-import uuid
 from functools import partial
 
 import av
 import pytest
 
 from endoparse import Procedure
-from endoparse.context import Context, Patient
-from endoparse_api import Client
-from endoparse_api.resources import NewProcedure
 from endoparse_intake.fingerprint import fingerprint_of
-from endoparse_intake.folder.watcher import Watcher
-from endoparse_runtime.lifetime import Lifetime
-from tests.support.intake import Room, new_dicom, new_video, run_command
+from tests.support.intake import Desk, Room, new_dicom, new_video, run_command
 from tests.support.processes import eventually, free_port
 from tests.support.videos import cut_short
 
 NAME = "TESTPATIENT_0042"
 FRAGMENTED = {"container_options": {"movflags": "empty_moov", "frag_duration": "1000000"}}
-
-
-class Desk:
-    """A watcher that looks only when told to. A file is quiet once two looks agree."""
-
-    def __init__(self, system, tmp_path, token=None):
-        self.system, self.folder, self.unit = system, tmp_path / "share", uuid.uuid4().hex
-        self.folder.mkdir()
-        self.client = Client(system.url, token or system.token, patience_seconds=0)
-        new = NewProcedure(procedure="colonoscopy", model="phantom", unit=self.unit)
-        self._watcher = Watcher(self.folder, tmp_path / "state", self.client, new, 0)
-
-    def look(self, times=2):
-        for _ in range(times):
-            self._watcher.poll(Lifetime())
-
-    def procedures(self):
-        return list(self.system.client.procedures(unit=self.unit))[::-1]
-
-    def lengths_seconds(self):
-        return [round(self.system.report(each.id).duration_seconds) for each in self.procedures()]
 
 
 @pytest.fixture
@@ -130,63 +103,6 @@ def test_a_beginning_is_known_for_one_in_any_container(name, options, is_preallo
     assert part.reach < whole.reach
     assert part.stem in whole.beginnings
     assert part.stem not in other.beginnings
-
-
-@pytest.mark.parametrize("is_renamed", [False, True])
-def test_the_first_half_is_erased_when_a_paused_recorder_goes_on(desk, is_renamed):
-    content = new_video(path := desk.folder / "a.ts", 12).read_bytes()
-    cut_short(path, 0.5)
-    desk.look()
-    (half_seconds,) = desk.lengths_seconds()
-    assert half_seconds < 8
-
-    if is_renamed:
-        path = path.rename(desk.folder / "b.ts")
-    else:
-        for missing_bytes in (2000, 1000):
-            path.write_bytes(content[:-missing_bytes])
-            desk.look(1)
-        assert desk.procedures() == []
-    path.write_bytes(content)
-    desk.look()
-
-    assert desk.lengths_seconds() == [12]
-
-
-def test_a_file_that_changes_during_its_upload_ends_as_one_whole_report(desk, monkeypatch):
-    content = new_video(path := desk.folder / "a.ts", 12).read_bytes()
-    cut_short(path, 0.5)
-    upload = partial(desk.client.upload, on_progress=lambda *_: path.write_bytes(content))
-    monkeypatch.setattr(desk.client, "upload", upload)
-
-    desk.look(4)
-
-    assert desk.lengths_seconds() == [12]
-
-
-@pytest.mark.parametrize("is_matched", [False, True])
-def test_a_half_that_may_not_be_erased_is_withdrawn_and_marked(hospital, tmp_path, is_matched):
-    token = None if is_matched else hospital.new_key("submit", "read", "review")
-    desk, received = Desk(hospital, tmp_path, token), hospital.engine.received
-    content = new_video(path := desk.folder / "a.ts", 12).read_bytes()
-    cut_short(path, 0.5)
-    desk.look()
-    (half,) = desk.procedures()
-    hospital.report(half.id)
-    if is_matched:
-        context = Context(patient=Patient(id="TEST-HALF"), unit=desk.unit, order_id="ORDER-HALF")
-        hospital.client.update_context(half.id, context)
-        eventually(lambda: any(b"TEST-HALF" in each for each in received))
-
-    path.write_bytes(content)
-    desk.look()
-
-    half, whole = desk.procedures()
-    assert (half.match, whole.indication) == ("no_patient_id", None)
-    assert b"INCOMPLETE RECORDING" in hospital.client.export(half.id, "html")
-    if is_matched:
-        assert half.order_id == "ORDER-HALF"
-        eventually(lambda: any(b"TEST-HALF" in each and b"|W|" in each for each in received))
 
 
 def test_one_name_holds_many_patients_and_one_recording_has_many_names(desk):

@@ -4,6 +4,10 @@ import random
 import subprocess
 import uuid
 
+from endoparse_api import Client
+from endoparse_api.resources import NewProcedure
+from endoparse_intake.folder.watcher import Watcher
+from endoparse_runtime.lifetime import Lifetime
 from tests.support.dicom import write_dicom
 from tests.support.processes import Process, eventually
 from tests.support.systems import ENDOPARSE, variables_of
@@ -46,3 +50,31 @@ class Room(Process):
 
     def kept_bytes(self):
         return b"".join(each.read_bytes() for each in self.state_dir.rglob("*") if each.is_file())
+
+
+class Desk:
+    """A watcher that looks only when told to. A file is quiet once two looks agree."""
+
+    def __init__(self, system, tmp_path, token=None):
+        self.system, self.folder, self.unit = system, tmp_path / "share", uuid.uuid4().hex
+        self.folder.mkdir()
+        self.client = Client(system.url, token or system.token, patience_seconds=0)
+        new = NewProcedure(procedure="colonoscopy", model="phantom", unit=self.unit)
+        self._watcher = Watcher(self.folder, tmp_path / "state", self.client, new, 0)
+
+    def look(self, times=2):
+        for _ in range(times):
+            self._watcher.poll(Lifetime())
+
+    def settle(self):
+        """Look until the watcher has nothing left to submit or to take back."""
+        for _ in range(3):
+            self.look()
+            for each in self.procedures():
+                self.system.finished(each.id)
+
+    def procedures(self):
+        return list(self.system.client.procedures(unit=self.unit))[::-1]
+
+    def lengths_seconds(self):
+        return [round(self.system.report(each.id).duration_seconds) for each in self.procedures()]

@@ -8,12 +8,15 @@ from endoparse.timeline.labels import Procedure
 from endoparse_api import ApiError, Client
 from endoparse_api.resources import NewProcedure
 from endoparse_intake.fingerprint import fingerprint_of
-from endoparse_intake.handover import hand_over
+from endoparse_intake.handover import ErasedError, hand_over
+from endoparse_runtime.logs import about
 
 SUCCESS = 0x0000
 # Senders keep the instance after this one, and try again.
 OUT_OF_RESOURCES = 0xA700
 CANNOT_UNDERSTAND = 0xC000
+# The standard leaves the meaning of C001 to CFFF to the receiver. Each is a failure.
+ERASED = 0xC001
 
 _log = logging.getLogger(__name__)
 
@@ -28,6 +31,9 @@ def store(client: Client, path: Path, called_ae_title: str, new: NewProcedure) -
     except RefusedError as refusal:
         _log.error("refused an instance: %s", refusal)
         return OUT_OF_RESOURCES if refusal.cause is Cause.UNREADABLE_FILE else CANNOT_UNDERSTAND
+    except ErasedError:
+        _log.error("refused an instance that has been erased", extra=about(str(procedure_id)))
+        return ERASED
     except ApiError as error:
         _log.warning("asked the sender to try again: %s", error)
         return OUT_OF_RESOURCES

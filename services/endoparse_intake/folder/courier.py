@@ -6,11 +6,12 @@ from uuid import UUID
 
 from endoparse.errors import RefusedError
 from endoparse_api import ApiError, Client, ErrorReason
-from endoparse_api.resources import NewProcedure
+from endoparse_api.resources import NewProcedure, State
+from endoparse_intake.folder import continuing
 from endoparse_intake.folder.ledger import Ledger, Stage
 from endoparse_intake.folder.retiring import check_can_retire, retire
 from endoparse_intake.folder.spool import Spool
-from endoparse_intake.handover import hand_over
+from endoparse_intake.handover import ErasedError, hand_over
 from endoparse_runtime.logs import about
 
 # An error that is no outage may take a whole upload to meet again.
@@ -28,7 +29,7 @@ class Courier:
         """Gives up for now if the server is down. Raises `ValueError` if the token will not do."""
         try:
             self._check()
-            for stage in (Stage.OUTGROWN, Stage.SPOOLED):
+            for stage in (Stage.REPLACING, Stage.OUTGROWN, Stage.SPOOLED):
                 for procedure_id in self._ledger.at(stage):
                     if self._due_seconds.get(procedure_id, 0) <= time.monotonic():
                         self._advance(procedure_id, stage)
@@ -51,18 +52,53 @@ class Courier:
             raise ValueError(message) from error
 
     def _advance(self, procedure_id: UUID, stage: Stage) -> None:
+        steps = {
+            Stage.SPOOLED: self._submit,
+            Stage.REPLACING: self._replace_shorter_ones,
+            Stage.OUTGROWN: self._retire,
+        }
         extra = about(str(procedure_id))
         try:
-            if stage is Stage.OUTGROWN:
-                retire(self._client, procedure_id)
-            else:
-                hand_over(self._client, self._spool.path_of(procedure_id), procedure_id, self._new)
+            stage = steps[stage](procedure_id)
+        except continuing.NotAnalysedYetError:
+            return
+        except ErasedError:
+            _log.info("the server has erased this recording, so it is not sent again", extra=extra)
+            stage = Stage.OFFERED
         except RefusedError as refusal:
             _log.error("the server refused a recording: %s", refusal, extra=extra)
+            stage = Stage.REFUSED
         except (ApiError, OSError) as error:
             if isinstance(error, ApiError) and error.is_outage:
                 raise
             _log.error("will try again in %d s: %s", _RETRY_SECONDS, error, extra=extra)
             self._due_seconds[procedure_id] = time.monotonic() + _RETRY_SECONDS
             return
-        self._ledger.move(procedure_id, Stage.RETIRED if stage is Stage.OUTGROWN else Stage.OFFERED)
+        self._ledger.move(procedure_id, stage)
+
+    def _submit(self, procedure_id: UUID) -> Stage:
+        path, new = self._spool.path_of(procedure_id), self._new
+        shorter_ones = self._ledger.shorter_than(procedure_id)
+        from_seconds = continuing.resume_seconds(self._client, procedure_id, path, shorter_ones)
+        if from_seconds is None:
+            return Stage.RETIRED
+        if from_seconds:
+            # A DICOM header names the patient whom the file began with, and this may be the next.
+            self._spool.drop_header(procedure_id)
+            new = new.model_copy(update={"from_seconds": from_seconds})
+        hand_over(self._client, path, procedure_id, new)
+        return Stage.REPLACING if shorter_ones else Stage.OFFERED
+
+    def _replace_shorter_ones(self, procedure_id: UUID) -> Stage:
+        """Only a completed analysis replaces anything, as a recording can still fail on a limit."""
+        longer = continuing.analysed(self._client, procedure_id)
+        if longer is None or longer.state is not State.COMPLETED:
+            return Stage.OFFERED
+        for shorter in self._ledger.shorter_than(procedure_id):
+            if continuing.is_replaced(self._client, shorter.procedure_id, longer):
+                self._ledger.move(shorter.procedure_id, Stage.OUTGROWN)
+        return Stage.OUTGROWN if continuing.is_empty_remainder(longer) else Stage.OFFERED
+
+    def _retire(self, procedure_id: UUID) -> Stage:
+        retire(self._client, procedure_id)
+        return Stage.RETIRED

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 from uuid import UUID
 
 from endoparse_intake.fingerprint import Fingerprint
@@ -20,6 +21,9 @@ _SCHEMA = """
         id TEXT PRIMARY KEY, stage TEXT, stem BLOB, video_bytes INTEGER, is_unpadded INTEGER
     );
     CREATE INDEX IF NOT EXISTS by_stage ON recordings (stage);
+    CREATE TABLE IF NOT EXISTS continuations (
+        longer_id TEXT, shorter_id TEXT, shorter_frames INTEGER, PRIMARY KEY (longer_id, shorter_id)
+    );
     COMMIT;
 """
 
@@ -27,11 +31,22 @@ _SCHEMA = """
 class Stage(StrEnum):
     # A copy waits in the spool.
     SPOOLED = "spooled"
-    # The server has accepted or refused it.
+    # The server has accepted it. Its analysis will show whether it replaces shorter ones.
+    REPLACING = "replacing"
+    # The server has accepted it, or has erased it.
     OFFERED = "offered"
-    # It has proved to be only the beginning of a recording, and the server has yet to be told.
+    REFUSED = "refused"
+    # It is replaced or holds no exam, and the server has yet to be told.
     OUTGROWN = "outgrown"
     RETIRED = "retired"
+
+
+class Shorter(NamedTuple):
+    """A recording that is the beginning of a longer one."""
+
+    procedure_id: UUID
+    stage: Stage
+    frames: int
 
 
 class Ledger:
@@ -55,21 +70,28 @@ class Ledger:
             database.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [_digest(path), *look])
 
     def add(self, new: Fingerprint) -> None:
-        """One that was offered before is offered again, as it may have been refused then."""
-        change = """INSERT INTO recordings VALUES (?, ?, ?, ?, ?)
-            ON CONFLICT (id) DO UPDATE SET stage = excluded.stage WHERE stage = ?"""
-        row = [str(new.procedure_id), Stage.SPOOLED, new.stem, *new.reach]
-        with self._database as database:
-            database.execute(change, [*row, Stage.OFFERED])
+        """One that was offered before is offered again, as its header or a limit may have changed.
 
-    def note_outgrown(self, longer: Fingerprint) -> None:
-        """Finds what it continues under any name, as recorders rename a file when they close it."""
-        query = """SELECT id, stem FROM recordings
-            WHERE stage IN (?, ?) AND (video_bytes, is_unpadded) < (?, ?)"""
-        shorter = self._database.execute(query, [Stage.SPOOLED, Stage.OFFERED, *longer.reach])
-        beginnings = set(longer.beginnings)
-        for procedure_id in [each for each, stem in shorter if stem in beginnings]:
-            self.move(UUID(procedure_id), Stage.OUTGROWN)
+        What it continues is found under any name, as recorders rename a file when they close it.
+        """
+        change = """INSERT INTO recordings VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (id) DO UPDATE SET stage = excluded.stage WHERE stage IN (?, ?)"""
+        query = "SELECT id, stem FROM recordings WHERE (video_bytes, is_unpadded) < (?, ?)"
+        new_id = str(new.procedure_id)
+        row = [new_id, Stage.SPOOLED, new.stem, *new.reach]
+        with self._database as database:
+            database.execute(change, [*row, Stage.OFFERED, Stage.REFUSED])
+            for shorter_id, stem in database.execute(query, new.reach).fetchall():
+                if frames := new.frames_shared_with(stem):
+                    continuation = [new_id, shorter_id, frames]
+                    database.execute("REPLACE INTO continuations VALUES (?, ?, ?)", continuation)
+
+    def shorter_than(self, longer_id: UUID) -> list[Shorter]:
+        """The recordings that this one continues, apart from those that have been taken back."""
+        query = """SELECT id, stage, shorter_frames FROM continuations
+            JOIN recordings ON id = shorter_id WHERE longer_id = ? AND stage NOT IN (?, ?)"""
+        rows = self._database.execute(query, [str(longer_id), Stage.OUTGROWN, Stage.RETIRED])
+        return [Shorter(UUID(each), Stage(stage), frames) for each, stage, frames in rows]
 
     def move(self, procedure_id: UUID, stage: Stage) -> None:
         with self._database as database:

@@ -1,32 +1,38 @@
-"""Taking back a procedure whose recording proved to be only the first part of one."""
+"""Taking back a procedure that holds only the beginning of an exam, or no exam at all."""
 
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from uuid import UUID, uuid4
 
-from endoparse.context import Context
 from endoparse_api import ApiError, Client, ErrorReason
 from endoparse_api.resources import Procedure
+from endoparse_intake.folder.continuing import is_empty_remainder, unfinished_exam
 from endoparse_runtime.logs import about
 
-_NOTICE = "INCOMPLETE RECORDING, replaced by a longer one."
-_MAX_TEXT_CHARACTERS = 250
+_INCOMPLETE = "Incomplete recording: the recorder's file went on, and a longer one has replaced it"
+_NO_EXAM = "No exam: the recorder's file went on after an exit, outside the body"
 _log = logging.getLogger(__name__)
 
 
 def retire(client: Client, procedure_id: UUID) -> None:
-    """Erase it if that loses nobody's work. Otherwise withdraw what was sent, and say why."""
-    extra = about(str(procedure_id))
+    """Erase it if that loses nobody's work. Otherwise exclude it, which withdraws what was sent.
+
+    A report that has its exit is left alone. If a person changes the procedure meanwhile, this
+    raises `ApiError`, and the next attempt judges it afresh.
+    """
     with _ignoring(ErrorReason.NOT_FOUND):
-        procedure = client.get(procedure_id)
-        if not _is_touched(procedure):
+        exam = unfinished_exam(client, client.get(procedure_id))
+        if exam is None or exam.exclusion:
+            return
+        reason = _NO_EXAM if is_empty_remainder(exam) else _INCOMPLETE
+        if not _is_touched(exam):
             with _ignoring(ErrorReason.PERMISSION_DENIED):
-                client.delete(procedure_id)
-                _log.warning("erased a procedure whose recording has gone on", extra=extra)
+                client.delete(exam.id, exam.etag)
+                _log.warning("erased a procedure. %s", reason, extra=about(str(exam.id)))
                 return
-        client.update_context(procedure_id, _disowned(procedure))
-        _log.warning("withdrew a procedure whose recording has gone on; erase it", extra=extra)
+        client.exclude(exam.id, reason, exam.etag)
+        _log.warning("excluded a procedure. %s", reason, extra=about(str(exam.id)))
 
 
 def check_can_retire(client: Client) -> None:
@@ -35,7 +41,7 @@ def check_can_retire(client: Client) -> None:
     calls: list[Callable[[], object]] = [
         lambda: client.recording(nobody),
         lambda: client.get(nobody),
-        lambda: client.update_context(nobody, Context()),
+        lambda: client.exclude(nobody, _INCOMPLETE),
     ]
     for call in calls:
         with _ignoring(ErrorReason.NOT_FOUND):
@@ -44,14 +50,7 @@ def check_can_retire(client: Client) -> None:
 
 def _is_touched(procedure: Procedure) -> bool:
     has_context = procedure.patient or procedure.order_id or procedure.indication
-    return bool(has_context or procedure.is_split or (procedure.latest_revision or 0) > 1)
-
-
-def _disowned(procedure: Procedure) -> Context:
-    """With no patient id, it is withdrawn from every destination and sent to none."""
-    indication = f"{_NOTICE} {(procedure.indication or '').removeprefix(_NOTICE).strip()}"
-    fields = procedure.model_dump(include=set(Context.model_fields), exclude={"patient": {"id"}})
-    return Context(**fields | {"indication": indication[:_MAX_TEXT_CHARACTERS]})
+    return bool(has_context or procedure.split_from or (procedure.latest_revision or 0) > 1)
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from uuid import UUID
 
+from endoparse.video.dicom.pixel_data import video_within
+from endoparse.video.source import Source
 from endoparse_runtime.storage import sync
 
 
@@ -33,6 +35,13 @@ class Spool:
         sync(self._incoming)
         self._incoming.replace(self.path_of(procedure_id))
         sync(self._folder)
+
+    def drop_header(self, procedure_id: UUID) -> None:
+        """Replace a DICOM file by the video within it. Any other file stays as it is."""
+        if video := video_within(Source.of_file(self.path_of(procedure_id))):
+            with video.open() as content, self._incoming.open("wb") as file:
+                shutil.copyfileobj(content, file)
+            self.keep(procedure_id)
 
     def keep_only(self, procedure_ids: Iterable[UUID]) -> None:
         for unwanted in set(self._folder.iterdir()) - set(map(self.path_of, procedure_ids)):

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,10 +84,6 @@ class Watcher:
             is_quiet = time.monotonic() - waiting.since_seconds >= self._quiet_seconds
             return look if is_quiet else None
         self._waiting[path] = _Waiting(look, time.monotonic())
-        if settled and not waiting:
-            # If the recorder had only paused, its report must not stand until the exam ends.
-            with suppress(RefusedError):
-                self._ledger.note_outgrown(fingerprint_of(path, self._procedure))
         return None
 
     def _take(self, path: Path, look: Look) -> bool:
@@ -106,7 +101,6 @@ class Watcher:
         else:
             self._spool.keep(fingerprint.procedure_id)
             self._ledger.add(fingerprint)
-            self._ledger.note_outgrown(fingerprint)
         self._ledger.settle(path, look)
         del self._waiting[path]
         return True
