@@ -67,6 +67,17 @@ def about(*spans):
     return [pytest.approx(each, abs=0.7) for each in spans]
 
 
+def test_a_stretch_with_no_live_view_teaches_nothing(hospital, reviewed, tmp_path):
+    screens = screens_of(SHORT_COLONOSCOPY)
+    video = write(tmp_path / "a.mp4", lambda at: screens(at) * (not 17 <= at < 24), 40, rate=5)
+    procedure_id = reviewed({"checked": ["cecum"]}, video, from_seconds=2)
+
+    export(hospital.client, ExportFolder(tmp_path / "out"), lambda *_: None)
+
+    spans = videos_in(tmp_path / "out")[procedure_id].spans
+    assert spans == {"cecum": about((8, 14)), "unlabelled": about((15, 22))}
+
+
 def test_reviews_become_data_that_evaluate_reads_and_stay_current(hospital, reviewed, tmp_path):
     patient, out = {"id": "TEST-0101", "family_name": "Testfamily"}, tmp_path / "my data"
     both = reviewed({"checked": ["cecum", "tool"], "added": [TOOL]}, patient=patient)

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from endoparse.timeline import labels
 from endoparse.timeline.spans import Span, union
-from endoparse.timeline.timeline import Basis
+from endoparse.timeline.timeline import Basis, Period
 from endoparse_api import ApiError, Client
 from endoparse_api.resources import Match, Procedure
 from endoparse_runtime.errors import is_gone
@@ -30,6 +30,8 @@ class Annotated(NamedTuple):
     procedure: labels.Procedure
     # Every label that was checked throughout, in the time of the downloaded video.
     spans: dict[str, list[Span]]
+    # Stretches with no live view, which must teach a model nothing.
+    unlabelled: tuple[Span, ...] = ()
 
     @property
     def seen(self) -> frozenset[str]:
@@ -55,12 +57,17 @@ def _checked(client: Client, signed: Procedure) -> Annotated | Skip:
     report = client.report(signed.id, signed.report_revision)
     if report.gaps:
         return Skip.GAPS
+
+    def in_video(period: Period) -> Span:
+        return Span(*(at_seconds - report.start_seconds for at_seconds in period.span))
+
     spans = {
         label: union(
-            Span(*(at_seconds - report.start_seconds for at_seconds in each.span))
+            in_video(each)
             for each in report.segments
             if each.label == label and each.basis is not Basis.SUGGESTED
         )
         for label in (*report.statements.checked, *report.statements.ruled_out)
     }
-    return Annotated(signed.id, report.procedure, spans) if spans else Skip.UNCHECKED
+    unlabelled = tuple(map(in_video, report.no_view))
+    return Annotated(signed.id, report.procedure, spans, unlabelled) if spans else Skip.UNCHECKED

@@ -32,7 +32,8 @@ class Table(NamedTuple):
         writer = csv.writer(text := io.StringIO())
         writer.writerow(["video", "start", "end", "label", "patient"])
         for video in self.videos:
-            marks = sorted((span, label) for label in video.seen for span in video.spans[label])
+            marks = [(span, label) for label in video.seen for span in video.spans[label]]
+            marks = sorted(marks + [(span, "unlabelled") for span in video.unlabelled])
             rows = [[f"{start:.3f}", f"{end:.3f}", label] for (start, end), label in marks]
             name, patient = video_name(video.procedure_id), patient_keys.get(video.procedure_id)
             writer.writerows([name, *row, patient] for row in rows or [["", "", ""]])

@@ -29,6 +29,9 @@ from endoparse_training.progress import tracked
 from endoparse_training.scoring import score, scored_targets
 from endoparse_training.targets import Columns, column, columns_of, joined
 
+# An annotated video is one exam, even where the endoscope comes out and goes back in.
+_ONE_EXAM = Statements(same_exam=True)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -137,7 +140,7 @@ class Examiner:
             tracks = final_pass(first, Span(0, round(stop / rate_hz, 3)), manifest, network)
             limit_seconds = self._max_outside_seconds
             return tracks, build_report(
-                tracks, self._bundle, procedure, Statements(), limit_seconds
+                tracks, self._bundle, procedure, _ONE_EXAM, limit_seconds
             )
 
         truth = video.truth(observations.recorded, rate_hz, procedure)
