@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 
+import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -40,7 +41,8 @@ def site(tmp_path_factory, engine):
     folder = tmp_path_factory.mktemp("site")
     models = f"{unsure_bundle(folder / 'unsure')},phantom"
     destinations = [engine.settings(when="signed")]
-    with Serve(folder, admin_key=ADMIN_KEY, models=models, destinations=destinations) as serve:
+    settings = {"models": models, "destinations": destinations, "time_zone": "Asia/Kolkata"}
+    with Serve(folder, admin_key=ADMIN_KEY, **settings) as serve:
         yield serve
 
 
@@ -63,8 +65,8 @@ def page(chromium):
     with sync_playwright() as playwright:
         address = f"http://127.0.0.1:{chromium.port}"
         browser = playwright.chromium.connect_over_cdp(address, is_local=True)
-        size = {"width": 1366, "height": 900}
-        with browser.new_context(viewport=size, timezone_id="Asia/Kolkata") as context:
+        size = {"width": 1280, "height": 800}
+        with browser.new_context(viewport=size, timezone_id="America/Lima") as context:
             context.set_default_timeout(TIMEOUT_MS)
             yield context.new_page()
 
@@ -83,12 +85,37 @@ def visit(page, site):
 
 
 @pytest.fixture
-def analysed(site, short):
-    """Gives the id of a new procedure of the short colonoscopy, once it has its report."""
+def analysed(site, short, tmp_path):
+    """Gives the id of a new procedure once it has its report; by default, of a new short exam."""
 
-    def submit(video=short.video, **fields):
-        procedure_id = site.submit(video, **fields)
+    def submit(video=None, **fields):
+        procedure_id = site.submit(video or short.afresh(tmp_path).video, **fields)
         site.report(procedure_id)
         return procedure_id
 
     return submit
+
+
+class Colleague:
+    """Another reviewer, who works through the API on whatever is the latest revision."""
+
+    def __init__(self, http):
+        self._http = http
+
+    def state(self, procedure_id, **statements):
+        self._post(procedure_id, "revisions", statements=statements)
+
+    def sign(self, procedure_id):
+        self._post(procedure_id, "signatures")
+
+    def _post(self, procedure_id, collection, **body):
+        path = f"/v1/procedures/{procedure_id}"
+        body["etag"] = self._http.get(path).json()["etag"]
+        self._http.post(f"{path}/{collection}", json=body).raise_for_status()
+
+
+@pytest.fixture(scope="package")
+def colleague(site):
+    headers = {"Authorization": f"Bearer {site.new_key('read', 'review', name='colleague')}"}
+    with httpx.Client(base_url=site.url, headers=headers, timeout=TIMEOUT_MS / 1000) as http:
+        yield Colleague(http)

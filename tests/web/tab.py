@@ -3,6 +3,12 @@
 import re
 from pathlib import Path
 
+from playwright.sync_api import expect
+
+from tests.web.link import Link
+
+# How long a person holds the mouse button down.
+PRESS_MS = 200
 _REFUSAL = re.compile(r"Failed to load resource: .* status of (\d+)")
 
 
@@ -42,11 +48,35 @@ class Tab:
     def dialog(self):
         return self.page.get_by_role("dialog")
 
+    @property
+    def toast(self):
+        return self.page.locator("#toast")
+
+    @property
+    def bar(self):
+        """What stays at the foot of a report: saving and signing, or what a colleague changed."""
+        return self.page.locator(".signing")
+
+    def connection(self):
+        return Link(self.page)
+
+    def click(self, name):
+        self.button(name).click(delay=PRESS_MS)
+
+    def open(self, name):
+        """Clicks a button whose dialog comes once the server has answered."""
+        self.click(name)
+        expect(self.dialog).to_be_visible()
+
+    def save(self, revision):
+        self.click("Save")
+        expect(self.bar).to_contain_text(f"Revision {revision} ·")
+
     def button(self, name):
-        return self._front.get_by_role("button", name=name, exact=True)
+        return self._in_front(self.page.get_by_role("button", name=name, exact=True))
 
     def field(self, label):
-        return self._front.get_by_label(label, exact=True)
+        return self._in_front(self.page.get_by_label(label, exact=True))
 
     def link(self, name):
         return self.page.get_by_role("link", name=name, exact=True)
@@ -89,6 +119,6 @@ class Tab:
         self.page.mouse.move(*self.point_at(label, to_seconds), steps=3)
         self.page.mouse.up()
 
-    @property
-    def _front(self):
-        return self.dialog if self.dialog.count() else self.page
+    def _in_front(self, found):
+        """An open dialog covers the rest of the page."""
+        return found.and_(self.page.locator("dialog *, body:not(:has(dialog)) *"))

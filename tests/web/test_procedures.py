@@ -1,55 +1,16 @@
-"""Getting procedures in, finding and matching them, and what is counted and sent of them."""
+"""Finding and matching procedures, and what is counted and sent of them."""
 
 import csv
+import re
 import uuid
 
 from playwright.sync_api import expect
 
 from endoparse.timeline.labels import SITES, title_of
 from tests.support.dicom import write_dicom
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
 from tests.support.processes import eventually
-from tests.support.videos import write
 
 MARKUP = "<img src=x onerror=alert(1)><b>Test</b>"
-LOSE_THE_SECOND_ANSWER = """() => {
-    const send = fetch;
-    window.starts = [];
-    window.fetch = async (url, request) => {
-        const response = await send(url, request);
-        const start = request.headers["Content-Range"]?.match(/[0-9]+/)[0];
-        if (start && starts.push(Number(start)) === 2) throw new TypeError("Failed to fetch");
-        return response;
-    };
-}"""
-
-
-def test_parts_go_in_numeric_order_and_on_after_a_broken_connection(visit, site, tmp_path):
-    draw, padding_bytes = screens_of(SHORT_COLONOSCOPY), 9 * 2**20
-    first = write(tmp_path / "part2.mp4", draw, 20, rate=5)
-    second = write(tmp_path / "part10.mp4", lambda at: draw(at + 20), 20, rate=5)
-    with first.open("ab") as file:
-        file.write(padding_bytes.to_bytes(4) + b"free" + bytes(padding_bytes - 8))
-    tab = visit("new")
-    tab.page.evaluate(LOSE_THE_SECOND_ANSWER)
-
-    tab.field("Video files").set_input_files([second, first])
-    tab.field("Model").select_option(index=2)
-    tab.button("Upload").click()
-
-    expect(tab.measure("withdrawal_seconds")).to_have_text("0:26")
-    assert tab.page.evaluate("starts") == [0, 2**23, 2**23, 0]
-
-
-def test_a_file_that_is_no_video_is_refused_in_the_form(visit):
-    tab = visit("new")
-    tab.expected_failures = {"422"}
-    notes = {"name": "notes.mp4", "mimeType": "video/mp4", "buffer": b"not a video"}
-    tab.field("Video files").set_input_files(notes)
-
-    tab.button("Upload").click()
-
-    expect(tab.page.locator("form .notice")).to_contain_text("video")
 
 
 def test_markup_and_formulas_stay_text(visit, analysed, short, tmp_path):
@@ -74,10 +35,11 @@ def test_markup_and_formulas_stay_text(visit, analysed, short, tmp_path):
     assert {row["group"] for row in rows if "1+1" in row["group"]} == {"'=1+1"}
 
 
-def test_the_list_has_pages_and_flags_a_duplicate(visit, site, analysed):
+def test_the_list_has_pages_and_flags_a_duplicate(visit, site, analysed, short, tmp_path):
     unit = f"Unit {uuid.uuid4().hex[:6]}"
-    analysed()
-    analysed(unit=unit, patient={"id": "TEST-1", "family_name": "Placeholder"})
+    video, patient = short.afresh(tmp_path).video, {"id": "TEST-1", "family_name": "Placeholder"}
+    analysed(video, patient=patient)
+    analysed(video, unit=unit, patient=patient)
     for _ in range(25):
         site.submit(None, unit=unit, patient={"id": "TEST-2"})
     tab = visit("procedures")
@@ -91,32 +53,74 @@ def test_the_list_has_pages_and_flags_a_duplicate(visit, site, analysed):
     expect(tab.page.locator("tbody tr")).to_contain_text("Duplicate")
     expect(tab.button("Older")).to_be_disabled()
 
+    tab.connection().cut("search")
+    tab.enter("Search", "someone else")
+    expect(tab.page.locator(".list")).to_have_text("The server cannot be reached.Try again")
+    tab.click("Try again")
+    expect(tab.page.locator(".list")).to_have_text("No procedure matches.")
+
+
+def test_matching_the_last_row_of_a_page_goes_back_to_the_page_before(visit, site):
+    for _ in range(26):
+        site.submit(None)
+    waiting = site.http.get("/v1/procedures?is_matched=false&page_size=500").json()["procedures"]
+    for each in waiting[26:]:
+        site.client.delete(each["id"])
+    tab = visit("match")
+    tab.click("Older")
+    expect(tab.text("Page 2")).to_be_visible()
+
+    tab.open("Match to a patient")
+    tab.enter("Patient id", "TEST-4")
+
+    expect(tab.page.locator("tbody tr")).to_have_count(25)
+
+
+def test_the_same_video_under_a_second_patient_is_held_until_confirmed(
+    visit, site, analysed, short, tmp_path
+):
+    video = short.afresh(tmp_path).video
+    analysed(video, patient={"id": "TEST-8", "family_name": "First"})
+    second = analysed(video, patient={"id": "TEST-9", "family_name": "Second"})
+    tab = visit(f"procedures/{second}")
+    expect(tab.link("another patient")).to_be_visible()
+
+    tab.open("Settle the conflict")
+    expect(tab.dialog).to_contain_text("also sent for First (TEST-8)")
+    tab.click("Save details")
+
+    expect(tab.button("Change details")).to_be_visible()
+
 
 def test_a_conflict_is_settled_and_then_the_procedure_is_moved(
     visit, site, analysed, short, tmp_path
 ):
-    video = write_dicom(tmp_path / "exam.dcm", [short.video.read_bytes()])
-    typed = {"id": "TEST-9", "family_name": "Mistyped", "given_name": "Other"}
-    procedure_id = analysed(video, patient=typed, unit="Day unit")
+    video = write_dicom(
+        tmp_path / "exam.dcm", [short.afresh(tmp_path).video.read_bytes()], IssuerOfPatientID=None
+    )
+    typed = {"id": "TEST-9", "family_name": "Mistyped", "authority": "WARD"}
+    procedure_id = analysed(video, patient=typed, unit="Day unit", indication="Screening")
     tab = visit("match")
 
     tab.page.get_by_role("row", name="Mistyped").get_by_role("button").click()
     expect(tab.dialog).to_contain_text("TEST-0001")
     tab.button("Use these").last.click()
+    expect(tab.dialog).to_contain_text("Kept as submitted: Id issued by")
     tab.button("Save details").click()
 
-    expect(tab.link("Mistyped, Other")).to_be_hidden()
+    expect(tab.link("Mistyped")).to_be_hidden()
     settled = site.client.get(procedure_id)
     assert (settled.match, settled.patient.id, settled.unit) == ("matched", "TEST-0001", "Day unit")
+    assert (settled.indication, settled.patient.authority) == ("Screening", "WARD")
     tab.page.goto(f"{site.url}/#/procedures/{procedure_id}")
-    tab.button("Change details").click()
+    tab.open("Change details")
     expect(tab.text("is withdrawn")).to_be_hidden()
     tab.field("Patient id").fill("TEST-0002")
     expect(tab.text("is withdrawn")).to_be_visible()
     tab.button("Save details").click()
     expect(tab.page.locator(".heading")).to_contain_text("TEST-0002")
     patient = settled.patient.model_copy(update={"id": "TEST-0002"})
-    moved = settled.model_copy(update={"patient": patient, "context_etag": "c3"})
+    moved = settled.model_copy(update={"patient": patient, "context_etag": "c3", "etag": "r1.c3"})
     assert site.client.get(procedure_id) == moved
 
 
@@ -149,31 +153,58 @@ def test_the_missed_sites_of_an_egd_are_on_its_map_and_in_the_cohort(visit, site
     expect(tab.measure("site_coverage")).to_have_text(f"{25 - len(missed)} of 25")
     on_map = tab.page.locator(".site.missed").evaluate_all("all => all.map(s => s.dataset.site)")
     assert sorted(on_map) == sorted(missed)
+    tab.page.goto(f"{site.url}/#/live/{procedure_id}")
+    expect(tab.page.locator(".pulse")).to_have_text("Ended")
+    expect(tab.page.locator(".readout .value")).to_have_text(re.compile(r"^\d\d of 25"))
+    for part in (".readout .value", ".situation", ".stomach"):
+        expect(tab.page.locator(part)).to_be_in_viewport(ratio=1)
     tab.link("Quality").click()
     tab.field("Procedure").select_option("egd")
     row = tab.card("How often each site was missed").get_by_role("row", name=title_of(missed[0]))
     expect(row.locator("b").first).to_have_text("100%")
 
 
-def test_a_parked_delivery_is_replayed_and_another_is_discarded(visit, site, engine, analysed):
-    def delivery_of(procedure_id):
+def test_a_figure_under_its_target_is_not_rounded_up_to_it(visit, analysed, colleague):
+    unit = f"Unit {uuid.uuid4().hex[:6]}"
+    procedure_id = analysed(unit=unit, to_seconds=30)
+    colleague.state(procedure_id, cecum_at_seconds=10, exit_seconds=369.6, had_intervention=False)
+    tab = visit("quality")
+
+    tab.field("Group by").select_option("Unit")
+
+    row = tab.card("Mean withdrawal time, normal exams").get_by_role("row", name=unit)
+    expect(row.get_by_role("cell").first).to_contain_text("5:59Not met")
+
+
+def test_parked_deliveries_are_shown_replayed_and_discarded(
+    visit, site, engine, analysed, colleague
+):
+    def states():
         found = site.http.get("/v1/deliveries", params={"procedure_id": procedure_id})
-        return found.json()["deliveries"][0]
+        return [each["state"] for each in found.json()["deliveries"]]
 
     eventually(lambda: not site.http.get("/v1/deliveries?state=pending").json()["deliveries"])
-    engine.script[:] = ["AR", "AR"]
-    replayed, discarded = (analysed(patient={"id": "TEST-3"}) for _ in "12")
-    for each in (replayed, discarded):
-        site.http.post(f"/v1/procedures/{each}/signatures", json={"etag": "r1"})
-    eventually(lambda: {delivery_of(each)["state"] for each in (replayed, discarded)} == {"parked"})
-    tab = visit("outbox")
+    engine.script[:] = ["AE", "AE", "AA", "AE"]
+    procedure_id = analysed(patient={"id": "TEST-3", "family_name": "Mistaken"})
+    colleague.sign(procedure_id)
+    eventually(lambda: states() == ["parked"])
+    tab = visit(f"procedures/{procedure_id}")
+    expect(tab.text("Revision 2 has not reached engine")).to_be_visible()
+    tab.link("Outbox").last.click()
+    row = tab.page.get_by_role("row", name="Mistaken (TEST-3)")
 
-    row = tab.page.get_by_role("row", name=delivery_of(replayed)["control_id"])
-    row.get_by_role("button", name="Replay").click()
-    expect(row).to_be_hidden()
-    tab.button("Discard").click()
-    tab.button("Discard").click()
+    tab.click("Replay")
+    expect(tab.toast).to_contain_text("refused it again")
+    expect(row).to_contain_text("Parked")
+    tab.click("Replay")
+    expect(tab.text("Revision 2 was delivered to engine")).to_be_visible()
+    expect(tab.toast).to_be_empty()
 
+    site.client.patch_context(procedure_id, patient={"id": "TEST-30", "family_name": "Right"})
+    eventually(lambda: states() == ["parked", "delivered"])
+    tab.click("Refresh")
+    row.get_by_role("button", name="Discard").click()
+    expect(tab.dialog).to_contain_text("engine will keep the result that this withdraws")
+    tab.click("Discard")
     expect(tab.text("There is no parked delivery")).to_be_visible()
-    assert delivery_of(discarded)["state"] == "discarded"
-    eventually(lambda: delivery_of(replayed)["state"] == "delivered")
+    assert states() == ["discarded", "delivered"]

@@ -20,11 +20,6 @@ def near(*spans):
     return [pytest.approx(span, abs=0.5) for span in spans]
 
 
-def save(tab, revision):
-    tab.button("Save").click()
-    expect(tab.page.locator(".signing")).to_contain_text(f"Revision {revision} ·")
-
-
 def test_upload_confirm_the_cecum_sign_and_see_withdrawal_time(visit, site, short, tmp_path):
     unit, tab = f"Unit {uuid.uuid4().hex[:6]}", visit("new")
     tab.field("Video files").set_input_files(short.afresh(tmp_path).video)
@@ -42,6 +37,7 @@ def test_upload_confirm_the_cecum_sign_and_see_withdrawal_time(visit, site, shor
     tab.field("Biopsy or polypectomy").select_option("None was done")
     tab.button("Sign…").click()
     expect(tab.dialog).to_contain_text("Placeholder (TEST-77)")
+    expect(tab.page.locator(".heading")).to_contain_text("2026-05-04 23:30")
     tab.button("Save and sign").click()
 
     expect(tab.card("Revisions")).to_contain_text("3. Signed by admin")
@@ -103,7 +99,7 @@ def test_segments_are_moved_added_and_removed_by_keyboard(visit, site, analysed)
     expect(tab.measure("withdrawal_seconds")).to_have_text("0:29")
     tab.press("z")
     expect(tab.measure("withdrawal_seconds")).to_have_text("0:26")
-    save(tab, 2)
+    tab.save(2)
 
     report = site.client.report(procedure_id)
     assert spans_in(report, "tool") == near((5, 7), (22, 30))
@@ -121,7 +117,7 @@ def test_segments_are_moved_resized_and_drawn_by_mouse(visit, site, analysed):
     expect(tab.segments("tool")).to_have_accessible_name(re.compile("0:23–0:28"))
     tab.drag("uninformative", 9, 6)
     expect(tab.segments("uninformative")).to_have_count(1)
-    save(tab, 2)
+    tab.save(2)
 
     report = site.client.report(procedure_id)
     assert spans_in(report, "tool") + spans_in(report, "uninformative") == near((23, 28), (6, 9))
@@ -135,8 +131,8 @@ def test_statements_change_the_measures_and_a_refused_one_is_dropped(visit, site
 
     expect(tab.measure("procedure_seconds")).to_have_text("Not measurable")
     tab.enter("Entry at", "0:20")
-    expect(tab.page.locator("#toast")).to_contain_text("The entry cannot be after 0:08")
-    expect(tab.field("Entry at")).to_have_value("")
+    expect(tab.card("Your statements")).to_contain_text("The entry cannot be after 0:08")
+    expect(tab.button("Undo")).to_be_disabled()
     tab.enter("Entry at", "-1:00")
     expect(tab.measure("procedure_seconds")).to_have_text("1:36")
     tab.button("Cecum is here").click()
@@ -144,7 +140,7 @@ def test_statements_change_the_measures_and_a_refused_one_is_dropped(visit, site
     tab.field("Cecum not reached, because of").select_option("Looping")
     expect(tab.measure("cecum_reached")).to_have_text("No")
     tab.field("Tool: checked throughout").click()
-    save(tab, 2)
+    tab.save(2)
 
     stated = site.client.report(procedure_id).statements.model_dump(exclude_defaults=True)
     assert stated == {"entry_seconds": -60, "cecum_not_reached": "looping", "checked": ("tool",)}
@@ -161,10 +157,10 @@ def test_a_stale_edit_is_refused_and_can_be_put_on_the_newer_revision(visit, sit
 
     tab.button("Save").click()
 
-    expect(tab.text("Revision 2 was saved by admin while you were working")).to_be_visible()
+    expect(tab.bar).to_contain_text("Revision 2: Edited by admin")
     assert site.client.get(procedure_id).latest_revision == 2
-    tab.button("Apply my edits to revision 2").click()
-    save(tab, 3)
+    tab.button("Apply my edits").click()
+    tab.save(3)
     stated = site.client.report(procedure_id).statements
     assert (stated.cecum_at_seconds, stated.had_intervention) == (8, True)
 
@@ -180,25 +176,55 @@ def test_edits_to_a_signed_report_are_guarded_and_then_wait_as_a_draft(visit, si
         tab.page.once("dialog", lambda question: question.dismiss())
         tab.link("Quality").click()
     assert "not saved" in asked.value.message
-    save(tab, 3)
+    tab.save(3)
 
     expect(tab.page).to_have_url(re.compile(procedure_id))
     expect(tab.text("Revision 3 is a draft")).to_contain_text("the report is revision 2")
     assert b'<p class="value">0:26</p>' in tab.download("HTML")
     tab.expected_failures = {"409"}
     assert tab.download("Redacted video")[4:8] == b"ftyp"
+    tab.open("Discard draft…")
+    tab.click("Discard draft")
+    expect(tab.bar).to_contain_text("Revision 2 · Final")
+    expect(tab.measure("withdrawal_seconds")).to_have_text("0:26")
+    assert site.client.get(procedure_id).latest_revision == 2
 
 
 def test_a_recording_is_split_at_the_playhead(visit, site, analysed):
     whole = analysed()
     tab = visit(f"procedures/{whole}")
+    tab.open("Split…")
+    expect(tab.field("End").first).to_have_value("")
+    tab.field("End").first.fill("0")
+    tab.click("Split")
+    expect(tab.dialog).to_contain_text("0:00–0:00 must end after it starts")
+    tab.click("Cancel")
     tab.page.mouse.click(*tab.point_at("ileum", 18))
 
-    tab.button("Split…").click()
+    tab.open("Split…")
     expect(tab.dialog).to_contain_text("withdrawn")
-    tab.button("Split").click()
+    tab.click("Another exam")
+    tab.button("Remove").last.click()
+    tab.click("Split")
 
-    expect(tab.page.get_by_role("row", name="0:18–0:40")).to_contain_text("No patient id")
+    tab.link("Exam 2").click()
+    expect(tab.page.locator(".player .time")).to_have_text("0:18 / 0:40")
+    expect(tab.page.locator(".heading")).to_contain_text("No patient id")
     made = site.http.get("/v1/procedures").json()["procedures"]
     ranges = [(p["from_seconds"], p["to_seconds"]) for p in made if p["split_from"] == whole]
     assert sorted(ranges) == near((0, 18), (18, 40))
+
+
+def test_an_exam_is_excluded_with_a_reason_and_restored(visit, site, analysed):
+    procedure_id = analysed()
+    tab = visit(f"procedures/{procedure_id}")
+
+    tab.open("Exclude…")
+    tab.enter("Reason", "A test of the camera")
+
+    expect(tab.text("Excluded by admin")).to_contain_text("A test of the camera")
+    expect(tab.button("Sign…")).to_be_hidden()
+    assert site.client.get(procedure_id).exclusion.reason == "A test of the camera"
+    tab.open("Restore…")
+    tab.click("Restore")
+    expect(tab.button("Sign…")).to_be_enabled()

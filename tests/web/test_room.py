@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 from endoparse import Procedure
 from endoparse.phantom.script import Script, scene
 from tests.support.phantoms import screens_of
+from tests.support.processes import eventually
 from tests.support.videos import jpegs_of
 
 
@@ -29,6 +30,20 @@ def test_the_timer_follows_the_frames_and_stands_still_when_they_stop(visit, sit
     tab.button("Finish recording").click()
     tab.button("Finish").click()
     expect(pulse).to_have_text("Ended")
+
+
+def test_insertion_is_no_failure_and_a_dead_feed_is_listed_as_one(visit, site, live_frames):
+    room = site.submit(None)
+    site.send_frames(room, live_frames[:91])
+    tab = visit(f"live/{room}")
+    expect(tab.page.locator(".readout")).to_contain_text("Time since entry0:05")
+    expect(tab.page.locator(".readout")).not_to_contain_text("not seen")
+
+    eventually(lambda: site.client.get(room).progress.idle_seconds > 5)
+    tab.link("Live").click()
+    row = tab.page.get_by_role("row").filter(has=tab.page.locator(f"[href='#/live/{room}']"))
+
+    expect(row).to_contain_text("No data for")
 
 
 def test_a_suggested_cecum_starts_no_withdrawal_timer(visit, site, live_frames):

@@ -1,11 +1,14 @@
-"""Serving the page, and the two things that it needs besides the public API."""
+"""Serving the page, and the few things that it needs besides the public API."""
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
+from pydantic import Field
 
+from endoparse.video.part_names import counters_in, missing_before
 from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import MAX_PARTS, Input
 from endoparse_gateway.guard import Caller, Guard
 from endoparse_gateway.web.vocabulary import vocabulary
 
@@ -42,6 +45,11 @@ _POLICY = "; ".join(
 )
 
 
+class _PartNames(Input):
+    # They come in a body, since a file's name may name a patient.
+    names: Annotated[list[Annotated[str, Field(max_length=255)]], Field(max_length=MAX_PARTS)]
+
+
 async def _identify(request: Request) -> Caller:
     guard: Guard = request.app.state.guard
     return await guard.identify(request.headers.get("Authorization"))
@@ -68,3 +76,11 @@ def get_caller(caller: Annotated[Caller, Depends(_identify)]) -> dict[str, Any]:
 @router.get("/page/wording", dependencies=[Depends(_identify)])
 def get_wording() -> dict[str, Any]:
     return vocabulary()
+
+
+@router.post("/page/parts", dependencies=[Depends(_identify)])
+def find_missing_parts(body: _PartNames) -> dict[str, Any]:
+    """The counter in the name of each file of a recording, and the numbers that they skip."""
+    counters = counters_in([PurePosixPath(name) for name in body.names])
+    missing = [number for numbers in missing_before(counters) for number in numbers]
+    return {"counters": counters, "missing": missing}

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from jinja2 import Environment, PackageLoader
 
 from endoparse.context import Extent, Sex
+from endoparse.dates import time_zone_name
 from endoparse.export import wording
 from endoparse.quality.assess import assess
 from endoparse.timecode import format_seconds
@@ -25,6 +26,7 @@ def vocabulary() -> dict[str, Any]:
         "statuses": wording.STATUSES,
         "reasons": wording.REASONS,
         "why_not_reached": wording.WHY_NOT_REACHED,
+        "no_view": wording.NO_VIEW,
         "headlines": wording.HEADLINES,
         "labels": {label: title_of(label) for labels in LABELS.values() for label in labels},
         "measures": {
@@ -36,6 +38,7 @@ def vocabulary() -> dict[str, Any]:
             for name in blank.measures
         },
         "choices": {"sex": get_args(Sex), "intended_extent": list(Extent)},
+        "time_zone": time_zone_name(),
         "clip_seconds": CLIP_SECONDS,
         "sites": SITES,
         "regions": REGIONS,

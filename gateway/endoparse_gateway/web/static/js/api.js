@@ -3,10 +3,13 @@
 import { Refusal } from "./refusal.js";
 import { authorization, signIn } from "./session.js";
 
+// A dialog cannot be closed while it saves, so no answer may be awaited for ever.
+const ANSWER_TIMEOUT_MS = 60_000;
+const RETRY_SECONDS = [1, 2, 4, 8, 15, 30];
 const unavailable = () => new Refusal("UNAVAILABLE", "the server cannot be reached");
 
 /** If the credential has run out, the call waits for a new one: nothing on the page is lost. */
-export async function call(method, path, { query, json, headers, ...options } = {}) {
+export async function call(method, path, { query, json, headers, timeoutMs, ...options } = {}) {
   const url = query ? `${path}?${new URLSearchParams(query)}` : path;
   if (json) {
     options.body = JSON.stringify(json);
@@ -14,6 +17,10 @@ export async function call(method, path, { query, json, headers, ...options } = 
   }
   for (;;) {
     const request = { method, headers: { ...authorization(), ...headers }, ...options };
+    if (timeoutMs) {
+      const signals = [options.signal, AbortSignal.timeout(timeoutMs)];
+      request.signal = AbortSignal.any(signals.filter(Boolean));
+    }
     const response = await overNetwork(fetch(url, request));
     if (response.ok) return response;
     if (response.status !== 401) throw await refusalOf(response);
@@ -21,11 +28,15 @@ export async function call(method, path, { query, json, headers, ...options } = 
   }
 }
 
-export const get = (path, options) => answer(call("GET", path, options));
+/** Resolves to the answer's JSON, if it has any. */
+export async function send(method, path, options) {
+  const response = await call(method, path, { ...options, timeoutMs: ANSWER_TIMEOUT_MS });
+  return response.status === 204 ? null : overNetwork(response.json());
+}
 
-export const post = (path, json, options) => answer(call("POST", path, { json, ...options }));
+export const get = (path, options) => send("GET", path, options);
 
-export const put = (path, json, options) => answer(call("PUT", path, { json, ...options }));
+export const post = (path, json, options) => send("POST", path, { json, ...options });
 
 export async function getBlob(path, options) {
   return overNetwork((await call("GET", path, options)).blob());
@@ -48,13 +59,30 @@ export async function overNetwork(transfer) {
   }
 }
 
-export async function pause(seconds, signal) {
-  await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
-  signal.throwIfAborted();
+export function pause(seconds, signal) {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const stop = () => reject(signal.reason);
+    signal.addEventListener("abort", stop);
+    setTimeout(() => {
+      signal.removeEventListener("abort", stop);
+      resolve();
+    }, seconds * 1000);
+  });
 }
 
-async function answer(calling) {
-  return overNetwork((await calling).json());
+/** Tries for a minute while the server is out of reach. `onRetry` is called before each pause. */
+export async function retrying(action, signal, onRetry) {
+  for (const seconds of RETRY_SECONDS) {
+    try {
+      return await action();
+    } catch (error) {
+      if (!error.isPassing) throw error;
+    }
+    onRetry?.();
+    await pause(seconds, signal);
+  }
+  return action();
 }
 
 async function refusalOf(response) {

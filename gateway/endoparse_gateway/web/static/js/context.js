@@ -1,8 +1,9 @@
 // A procedure's context: showing it, and the fields that set it.
 
+import { performedText } from "./dates.js";
 import { h } from "./dom.js";
+import { humanized } from "./format.js";
 import { input, select } from "./forms.js";
-import { humanized, inLocalZone, wallTime } from "./format.js";
 import { wording } from "./wording.js";
 
 const PATIENT = {
@@ -22,6 +23,7 @@ const EXAM = {
   intended_extent: "Intended extent",
   study_instance_uid: "Study UID",
 };
+const TITLES = { ...PATIENT, ...EXAM };
 const TYPES = { birth_date: "date", performed_at: "datetime-local" };
 
 export function patientName({ patient }) {
@@ -29,20 +31,48 @@ export function patientName({ patient }) {
   return name || patient?.id || "No patient";
 }
 
+/** The name with the id, for a question that must not be answered for the wrong patient. */
+export function identified(context) {
+  const [name, id] = [patientName(context), context.patient?.id];
+  return id && id !== name ? `${name} (${id})` : name;
+}
+
+export const contextOf = (procedure) => nested(flattened(procedure));
+
+export const isSamePatient = (one, other) =>
+  ["id", "authority"].every((name) => flattened(one)[name] === flattened(other)[name]);
+
 /** What is known, as a description list. */
 export function particulars(context, { except = [] } = {}) {
   const values = flattened(context);
-  const entry = ([name, title]) => {
-    const text = name === "performed_at" ? wallTime(values[name]) : values[name];
-    return h("div", h("dt", title), h("dd", wording.choices[name] ? humanized(text) : text));
-  };
-  const isShown = ([name]) => values[name] && !except.includes(name);
-  return h(
-    "dl.particulars",
-    Object.entries({ ...PATIENT, ...EXAM })
-      .filter(isShown)
-      .map(entry),
+  const entries = Object.entries(TITLES)
+    .filter(([name]) => values[name] && !except.includes(name))
+    .map(([name, title]) => h("div", h("dt", title), h("dd", textOf(name, values[name]))));
+  return h("dl.particulars", entries);
+}
+
+/** Each detail in which the two differ, as in "Unit: A → B". */
+export function detailChanges(before, after) {
+  const [old, next] = [flattened(before), flattened(after)];
+  return Object.entries(TITLES)
+    .filter(([name]) => old[name] !== next[name])
+    .map(([name, title]) => `${title}: ${textOf(name, old[name])} → ${textOf(name, next[name])}`);
+}
+
+/** `context`, with whatever it does not say taken from `other`. */
+export function filledIn(context, other) {
+  const [own, more] = [flattened(context), flattened(other)];
+  return nested(
+    Object.fromEntries(Object.keys(own).map((name) => [name, own[name] ?? more[name]])),
   );
+}
+
+/** The titles of the patient's details that `context` has and `other` lacks. */
+export function patientFieldsOnlyIn(context, other) {
+  const isOnlyHere = (name) => context.patient?.[name] && !other.patient?.[name];
+  return Object.keys(PATIENT)
+    .filter(isOnlyHere)
+    .map((name) => PATIENT[name]);
 }
 
 export class ContextFields {
@@ -61,17 +91,25 @@ export class ContextFields {
 
   get value() {
     const typed = Object.fromEntries(this.#controls.map((c) => [c.name, c.value.trim() || null]));
-    const patient = picked(typed, PATIENT);
-    const context = picked(typed, EXAM);
-    // A time that was left alone keeps its seconds and its own zone.
+    // A time that was left alone keeps its seconds and its zone. The server knows the local zone.
     const time = typed.performed_at;
-    context.performed_at =
-      time && (time === this.#shownTime ? this.#performedAt : inLocalZone(time));
-    return { ...context, patient: Object.values(patient).some(Boolean) ? patient : null };
+    typed.performed_at = time && (time === this.#shownTime ? this.#performedAt : time);
+    return nested(typed);
+  }
+
+  /** The fields that still hold what `seen` says take what `newer` says. */
+  rebase(seen, newer) {
+    const [typed, old, next] = [this.value, seen, newer].map(flattened);
+    for (const name of Object.keys(typed)) {
+      if (typed[name] === old[name]) typed[name] = next[name];
+    }
+    this.value = nested(typed);
   }
 
   get #shownTime() {
-    return this.#performedAt?.slice(0, 16) ?? "";
+    if (!this.#performedAt) return "";
+    const [day, time = "00:00"] = performedText(this.#performedAt).split(" ");
+    return `${day}T${time}`;
   }
 
   get #controls() {
@@ -89,6 +127,20 @@ function group(legend, titles) {
 }
 
 const flattened = (context) => ({ ...picked(context.patient, PATIENT), ...picked(context, EXAM) });
+
+function nested(values) {
+  const patient = picked(values, PATIENT);
+  return {
+    ...picked(values, EXAM),
+    patient: Object.values(patient).some(Boolean) ? patient : null,
+  };
+}
+
+function textOf(name, value) {
+  if (value === null) return "none";
+  if (name === "performed_at") return performedText(value);
+  return wording.choices[name] ? humanized(value) : value;
+}
 
 function picked(values, titles) {
   return Object.fromEntries(Object.keys(titles).map((name) => [name, values?.[name] ?? null]));

@@ -1,5 +1,7 @@
 // Building elements. Text only ever becomes a text node.
 
+import { afterPress } from "./clicks.js";
+
 /** `tag` may carry classes, as in "p.quiet". Null and false among the children are left out. */
 export function h(tag, ...rest) {
   const [name, ...classes] = tag.split(".");
@@ -19,9 +21,14 @@ export function h(tag, ...rest) {
 
 /** Replaces the children. The focus passes to the new element that has the same `data-key`. */
 export function fill(parent, ...children) {
-  const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
-  parent.replaceChildren(...present(children));
-  if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  function replace() {
+    const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
+    parent.replaceChildren(...present(children));
+    const successor = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    if (successor) successor.focus({ preventScroll: true });
+  }
+  if (parent.isConnected) afterPress(parent, replace);
+  else replace();
 }
 
 function present(children) {

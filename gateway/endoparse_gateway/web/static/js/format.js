@@ -36,16 +36,7 @@ export function parseClock(text) {
 
 export const periodText = (period) => `${clock(period.start_seconds)}–${clock(period.end_seconds)}`;
 
-/** An RFC 3339 time as the clock showed it where it was written. */
-export const wallTime = (moment) => moment.slice(0, 16).replace("T", " ");
+export const missingText = (numbers) =>
+  numbers.length > 1 ? `Parts ${numbers.join(", ")} are missing` : `Part ${numbers[0]} is missing`;
 
-/** A moment, or a time without a zone, in RFC 3339 with the browser's offset from UTC. */
-export function inLocalZone(moment) {
-  const date = new Date(moment);
-  const minutes = -date.getTimezoneOffset();
-  const offset = `${two(Math.floor(Math.abs(minutes) / 60))}:${two(Math.abs(minutes) % 60)}`;
-  const shifted = new Date(date.getTime() + minutes * 60_000).toISOString().slice(0, 19);
-  return `${shifted}${minutes < 0 ? "-" : "+"}${offset}`;
-}
-
-export const localTime = (moment) => wallTime(inLocalZone(moment));
+export const megabytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`;

@@ -1,7 +1,10 @@
 // Fields, forms and dialogs.
 
 import { fill, h } from "./dom.js";
-import { button, messageOf, notice } from "./widgets.js";
+import { button, clearToast, messageOf, notice, showFailure } from "./widgets.js";
+
+// A button that stops what is running says so by the class "stops".
+const LOCKED = ":is(input, select, button):enabled:not(.stops)";
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 
@@ -9,6 +12,9 @@ export const input = (label, name, properties) => field(label, h("input", { name
 
 export const checkbox = (label, properties) =>
   h("label.check", h("input", { type: "checkbox", ...properties }), label);
+
+export const radio = (label, name, value) =>
+  h("label.check", h("input", { type: "radio", name, value, required: true }), label);
 
 /** `titles` holds each option's text by its value. */
 export function select(label, name, titles, properties) {
@@ -24,45 +30,83 @@ export function valuesOf(element) {
   return Object.fromEntries(texts.map(([k, text]) => [k, text.trim()]).filter(([, text]) => text));
 }
 
-/** `action` is given the values, and its failure is shown within the form. */
+/** `action` is given the values. Its failure is shown within the form, until a field changes. */
 export function form(action, ...children) {
   const problem = h("div.problem", { role: "alert" });
   async function onsubmit(event) {
     event.preventDefault();
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
+    clearToast();
     fill(problem);
     try {
       await action(valuesOf(element));
     } catch (error) {
-      if (error.name !== "AbortError") fill(problem, notice("bad", messageOf(error)));
+      if (!element.isConnected) showFailure(error);
+      else if (error.name !== "AbortError") {
+        fill(problem, notice("bad", messageOf(withLabels(error, element))));
+        problem.scrollIntoView({ block: "nearest" });
+      }
     }
     element.ariaBusy = null;
   }
   // Otherwise the browser would keep patients' names, to offer them to the next user.
-  const element = h("form", { autocomplete: "off", onsubmit }, children, problem);
+  const properties = { autocomplete: "off", onsubmit, oninput: () => fill(problem) };
+  const element = h("form", properties, children, problem);
   return element;
 }
 
-/** Resolves to whether `action` was carried out. It stays open while `action` fails. */
+/** The server names a field as the API does, as in "patient.birth_date: ...". */
+function withLabels(error, { elements }) {
+  const labelled = (whole, before, name) => {
+    const label = elements[name]?.labels?.[0]?.firstChild.textContent;
+    return label ? `${before}${label}: ` : whole;
+  };
+  error.message = error.message.replace(/(^|; )(?:\w+\.)?(\w+): /g, labelled);
+  return error;
+}
+
+/** Disables the controls in `element` while `action` runs, since it would ignore a change. */
+export async function whileLocked(element, action) {
+  const [controls, focused] = [element.querySelectorAll(LOCKED), document.activeElement];
+  for (const control of controls) control.disabled = true;
+  try {
+    return await action();
+  } finally {
+    for (const control of controls) control.disabled = false;
+    if (document.activeElement === document.body) focused.focus({ preventScroll: true });
+  }
+}
+
+/**
+ * Resolves to whether `action` was carried out. It stays open while `action` fails. It cannot be
+ * cancelled while `action` runs, because a request that has been sent cannot be called back.
+ */
 export function dialog({ title, verb, action, canCancel = true }, ...children) {
   const cancel = canCancel && button("Cancel", () => element.close());
   const body = form(
     async (values) => {
-      await action(values);
+      await whileLocked(body, () => action(values));
       element.close("done");
     },
     h("h2", title),
     children,
-    h("div.actions", submit(verb), cancel),
+    h("div.actions", submit(verb), cancel, h("span.quiet.working", "Waiting for the server…")),
   );
   const element = h("dialog", { "aria-label": title }, body);
+  const open = new AbortController();
+  function holdEscape(event) {
+    // The cancel event will not do: a browser lets a page refuse it only once.
+    if (event.key === "Escape" && body.ariaBusy) event.preventDefault();
+  }
+  addEventListener("keydown", holdEscape, { signal: open.signal });
   // It must not outlive the view of the patient that it is about.
-  if (canCancel) addEventListener("hashchange", () => element.close(), { once: true });
+  if (canCancel) addEventListener("hashchange", () => element.close(), { signal: open.signal });
   document.body.append(element);
   element.showModal();
   return new Promise((resolve) => {
     element.addEventListener("close", () => {
+      open.abort();
       element.remove();
       resolve(element.returnValue === "done");
     });
@@ -77,6 +121,7 @@ export function filters(remembered, onChange, ...children) {
     // Enter in a text field is both a change and a submission.
     if (event.type === "change" && event.target.type === "search") return;
     remembered.values = values;
+    clearToast();
     onChange();
   }
   const properties = { autocomplete: "off", onsubmit: apply, onchange: apply };
@@ -92,11 +137,12 @@ export const dateFields = () => [
   input("To", "to_day", { type: "date", min: "1900-01-01", max: "2998-12-31" }),
 ];
 
-/** Turns `dateFields` into the API's range. Both days count, in the browser's time zone. */
+/** Turns `dateFields` into the API's range. Both days count, in the server's time zone. */
 export function withDateRange({ from_day, to_day, ...rest }) {
   // A year that is still being typed has leading zeros.
   const isWhole = (day) => day >= "1900";
-  if (isWhole(from_day)) rest.performed_from = new Date(`${from_day}T00:00`).toISOString();
-  if (isWhole(to_day)) rest.performed_before = new Date(`${to_day}T24:00`).toISOString();
+  const dayAfter = (day) => new Date(`${day}T24:00Z`).toISOString().slice(0, 10);
+  if (isWhole(from_day)) rest.performed_from = from_day;
+  if (isWhole(to_day)) rest.performed_before = dayAfter(to_day);
   return rest;
 }

@@ -1,45 +1,45 @@
 // A list that the server gives a page at a time.
 
-import { fill, h } from "./dom.js";
-import { attempt, button } from "./widgets.js";
+import { h } from "./dom.js";
+import { Results } from "./results.js";
+import { button } from "./widgets.js";
 
 const PAGE_SIZE = 25;
 
-/** `fetchPage` is given the paging fields of a request, and `draw` what it resolves to. */
+/** `fetchPage` is given the paging fields of a request, and resolves to `{rows, token}`. */
 export class Pager {
   #fetchPage;
   #draw;
+  #results = new Results("div.card.list");
   #tokens = [];
-  #latest = null;
 
-  element = h("div.card.list");
+  element = this.#results.element;
 
   constructor(fetchPage, draw) {
     this.#fetchPage = fetchPage;
     this.#draw = draw;
   }
 
-  restart = () => attempt(() => this.#turnTo([]));
+  restart = () => this.#turnTo([]);
 
-  refresh = () => attempt(() => this.#turnTo(this.#tokens));
+  refresh = () => this.#turnTo(this.#tokens);
 
-  async #turnTo(tokens) {
-    const paging = { page_size: PAGE_SIZE, ...(tokens.length && { page_token: tokens.at(-1) }) };
-    const request = (this.#latest = this.#fetchPage(paging));
-    this.element.ariaBusy = "true";
-    const page = await request.finally(() => {
-      if (request === this.#latest) this.element.ariaBusy = null;
-    });
-    // The answer to an earlier search may come after that to a later one.
-    if (request !== this.#latest) return;
+  #turnTo(tokens) {
     this.#tokens = tokens;
-    const next = page.next_page_token;
+    return this.#results.show(() => this.#page(tokens));
+  }
+
+  async #page(tokens) {
+    const paging = { page_size: PAGE_SIZE, ...(tokens.length && { page_token: tokens.at(-1) }) };
+    const { rows, token } = await this.#fetchPage(paging);
+    // The last row of this page has been dealt with, but earlier pages may be full.
+    if (!rows.length && tokens.length) return this.#page(tokens.slice(0, -1));
     const turns = h(
       "div.actions",
       button("Newer", () => this.#turnTo(tokens.slice(0, -1)), { disabled: !tokens.length }),
       h("span.quiet", `Page ${tokens.length + 1}`),
-      button("Older", () => this.#turnTo([...tokens, next]), { disabled: !next }),
+      button("Older", () => this.#turnTo([...tokens, token]), { disabled: !token }),
     );
-    fill(this.element, this.#draw(page), Boolean(next || tokens.length) && turns);
+    return [this.#draw(rows), Boolean(token || tokens.length) && turns];
   }
 }

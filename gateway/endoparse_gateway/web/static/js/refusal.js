@@ -9,4 +9,9 @@ export class Refusal extends Error {
   get isPassing() {
     return this.reason === "UNAVAILABLE";
   }
+
+  /** Whether the procedure has changed since the page fetched it. */
+  get isStale() {
+    return this.reason === "STALE_REVISION";
+  }
 }

@@ -1,7 +1,7 @@
 // Where a procedure stands, at a glance.
 
 import { h } from "./dom.js";
-import { capitalized } from "./format.js";
+import { capitalized, clock } from "./format.js";
 import { badge } from "./widgets.js";
 
 export const STATES = {
@@ -10,17 +10,29 @@ export const STATES = {
   failed: ["Failed", "bad"],
 };
 const MATCHES = { no_patient_id: "No patient id", conflict: "Conflicting details" };
+const PROBLEMS = {
+  multiple_procedures: "Several exams?",
+  wrong_procedure: "Other procedure",
+  not_endoscopy: "No endoscopy",
+};
+// Findings come every second or so from a feed that works.
+export const STALE_AFTER_SECONDS = 5;
 
 export function standing(procedure) {
-  const { state, report_status: status, match } = procedure;
-  if (procedure.is_split) return badge("Split into exams");
+  const { report_status: status, match, problem, failing_deliveries: failing } = procedure;
+  const failure = failing.some(({ is_withdrawal }) => is_withdrawal)
+    ? badge("Withdrawal not delivered", "bad")
+    : failing.length > 0 && badge("Not delivered", "bad");
+  if (procedure.is_split) return h("span.badges", badge("Split into exams"), failure);
+  if (procedure.exclusion) return h("span.badges", badge("Excluded"), failure);
   return h(
     "span.badges",
-    STATES[state] && badge(...STATES[state]),
-    status && statusBadge(status),
+    stateBadge(procedure),
+    problem ? badge(PROBLEMS[problem] ?? "Nothing measured", "bad") : status && statusBadge(status),
     hasDraft(procedure) && badge("Draft waiting", "person"),
     MATCHES[match] && badge(MATCHES[match], "bad"),
     procedure.duplicate_of && badge("Duplicate"),
+    failure,
   );
 }
 
@@ -29,3 +41,10 @@ export function statusBadge(status) {
 }
 
 export const hasDraft = (procedure) => procedure.latest_revision > procedure.report_revision;
+
+function stateBadge({ state, is_live, progress }) {
+  if (state !== "processing") return STATES[state] && badge(...STATES[state]);
+  if (!is_live) return badge("Analysing a file", "busy");
+  if (progress.idle_seconds <= STALE_AFTER_SECONDS) return badge("Live", "good");
+  return badge(`No data for ${clock(progress.idle_seconds)}`, "bad");
+}

@@ -10,7 +10,10 @@ export const notice = (tone, ...children) => h(`div.notice.${tone}`, children);
 export const card = (title, ...children) =>
   h("section.card", { "aria-label": title }, h("h2", title), children);
 
-/** A failure of `action` is shown to the user. A click while it runs does nothing. */
+/**
+ * A failure of `action` is shown to the user. A click while it runs does nothing. Buttons with the
+ * same text need an `aria-label` or a `data-key` to tell them apart.
+ */
 export function button(text, action, { kind = "plain", ...properties } = {}) {
   async function onclick() {
     if (element.ariaBusy) return;
@@ -18,7 +21,7 @@ export function button(text, action, { kind = "plain", ...properties } = {}) {
     await attempt(action);
     element.ariaBusy = null;
   }
-  const defaults = { type: "button", "data-key": text, onclick };
+  const defaults = { type: "button", "data-key": properties["aria-label"] ?? text, onclick };
   const element = h(`button.${kind}`, { ...defaults, ...properties }, text);
   return element;
 }
@@ -43,14 +46,20 @@ export function table(headings, rows) {
   );
 }
 
+/** For whatever the user does. Its failure is shown until they do the next thing. */
 export async function attempt(action) {
+  clearToast();
   try {
     await action();
   } catch (error) {
-    if (error.name === "AbortError") return;
-    const dismiss = button("Dismiss", clearToast);
-    fill(document.getElementById("toast"), notice("bad", h("p", messageOf(error)), dismiss));
+    showFailure(error);
   }
+}
+
+export function showFailure(error) {
+  if (error.name === "AbortError") return;
+  const dismiss = button("Close", clearToast);
+  fill(document.getElementById("toast"), notice("bad", h("p", messageOf(error)), dismiss));
 }
 
 export const clearToast = () => fill(document.getElementById("toast"));
@@ -58,5 +67,5 @@ export const clearToast = () => fill(document.getElementById("toast"));
 export function messageOf(error) {
   // One that has no reason is a fault of the page, which belongs in the console too.
   if (!error.reason) console.error(error);
-  return `${capitalized(error.message)}.`;
+  return capitalized(error.message).replace(/\.?$/, ".");
 }

@@ -1,52 +1,67 @@
-// A revision, the reviewer's unsaved edits to it, and the report that they would make.
+// A version of a procedure, the unsaved edits to it, and the report that they would make.
 
-import { get, post } from "../api.js";
+import { get } from "../api.js";
+import { change, newRequestKey, pathOf, staleRefusal } from "../changes.js";
+import { afterPress } from "../clicks.js";
 import { roundedToMs } from "../format.js";
 import { Refusal } from "../refusal.js";
 import { can } from "../session.js";
-import { clearToast } from "../widgets.js";
+import { statementChanges } from "./stated.js";
+import { fetchVersion, procedureChanges, versionChanges } from "./versions.js";
 
 export class Draft {
-  procedure;
-  revisions = [];
-  /** The one that the edits apply to. */
-  revision;
-  report;
+  /** The version that the page shows. Every change is sent with its etag. */
+  seen;
+  /** The version that has replaced it, until the person has read what changed and moves on. */
+  newer = null;
   edits = [];
-  /** Someone else has saved since. The edits are kept, but `report` lacks the newest of them. */
-  isStale = false;
+  /** With the edits. While there is a newer version, the server previews no further edit. */
+  report;
 
-  #saved;
   #selection = null;
   #signal;
   #listeners = [];
   #queue = Promise.resolve();
-  #waiting = 0;
+  #pendingEdits = new Set();
+  // By field or form: why the text typed there is in no edit.
+  #typed = new Map();
+  // Saves and signatures whose answers were lost. The server may or may not have made them.
+  #unanswered = new Set();
 
   static async open(procedure, signal) {
     const draft = new Draft();
-    draft.procedure = procedure;
     draft.#signal = signal;
-    // To someone who cannot sign it, a draft is not the report.
-    const number = can("review") ? procedure.latest_revision : procedure.report_revision;
-    await draft.#load(number, []);
+    await draft.#adopt(await fetchVersion(procedure, signal), []);
     return draft;
   }
 
+  get procedure() {
+    return this.seen.procedure;
+  }
+
+  get revision() {
+    return this.seen.revision;
+  }
+
   get path() {
-    return `v1/procedures/${this.procedure.id}`;
+    return pathOf(this.procedure);
+  }
+
+  /** Whether the person may state anything at all, which a report with a problem may need. */
+  get canState() {
+    return can("review") && !this.procedure.is_split && !this.procedure.exclusion;
   }
 
   get canEdit() {
-    return can("review") && !this.report.problem && !this.procedure.is_split;
+    return this.canState && !this.report.problem;
   }
 
   get hasUnsaved() {
-    return this.edits.length > 0 || this.#waiting > 0;
+    return this.edits.length > 0 || this.#pendingEdits.size > 0 || this.#typed.size > 0;
   }
 
   get statements() {
-    return statementsAfter(this.#saved, this.edits);
+    return statementsAfter(this.seen.report, this.edits);
   }
 
   get range() {
@@ -65,7 +80,7 @@ export class Draft {
 
   select(segment) {
     this.#selection = segment;
-    this.notify();
+    this.#notify();
   }
 
   /** Calls `listener` now, and after every change. */
@@ -74,42 +89,101 @@ export class Draft {
     listener();
   }
 
-  notify() {
-    for (const listener of this.#listeners) listener();
+  /** Nothing is saved or signed while a field has a `problem`. Null says that it has none. */
+  noteTyping(field, problem) {
+    const hadUnsaved = this.hasUnsaved;
+    if (problem) this.#typed.set(field, problem);
+    else this.#typed.delete(field);
+    if (hadUnsaved !== this.hasUnsaved) this.#notify();
   }
 
-  /** An edit that the server refuses is dropped. */
-  apply(edit) {
-    return this.#inTurn(() => this.#add(edit));
+  isTypedIn(field) {
+    return this.#typed.has(field);
   }
 
-  /** The edit is made from the selection as the edits before it leave it. */
-  applyToSelected(editOf) {
-    return this.#inTurn(() => this.selected && this.#add(editOf(this.selected)));
+  /** An edit that the server refuses is dropped. `field` is where it was typed, if anywhere. */
+  apply(edit, field) {
+    const typed = this.#typed.get(field);
+    return this.#edit(async () => {
+      await this.#add(edit);
+      if (this.#typed.get(field) === typed) this.#typed.delete(field);
+    });
   }
 
-  settled() {
-    return this.#queue;
+  /** The edit is made from the report as the edits before it leave it. */
+  applyInTurn(editOf) {
+    return this.#edit(async () => {
+      const edit = editOf(this);
+      if (edit) await this.#add(edit);
+    });
   }
 
   undo() {
-    return this.#inTurn(() => this.#preview(this.edits.slice(0, -1)));
+    return this.#edit(() => this.#preview(this.edits.slice(0, -1)));
   }
 
-  save() {
-    return this.#inTurn(() => this.#save());
+  /** Fails unless all that the person has entered is among the edits. */
+  async requireApplied() {
+    // The field that this very click left has an edit on its way.
+    while (this.#pendingEdits.size) await Promise.all(this.#pendingEdits);
+    for (const [field, problem] of this.#typed) {
+      (field.querySelector("input") ?? field).focus();
+      throw new Refusal("BAD_TIME", problem);
+    }
+  }
+
+  async save() {
+    await this.requireApplied();
+    await this.#inTurn(() => this.#save());
   }
 
   sign() {
     return this.#inTurn(async () => {
+      await this.#check();
       await this.#save();
-      await this.#revise("signatures", {});
+      while (this.revision.status === "preliminary") await this.#revise("/signatures", {});
     });
   }
 
-  /** Moves on to the latest revision, with the edits on top of it or without them. */
-  catchUp({ keepsEdits }) {
-    return this.#inTurn(() => this.#load(null, keepsEdits ? this.edits : []));
+  /** Gives up the revisions after the signed one, and the unsaved edits to them. */
+  discard() {
+    return this.#inTurn(async () => {
+      const procedure = await change(this.procedure, "POST", "/revisions:discard");
+      await this.#adopt(await fetchVersion(procedure, this.#signal), []);
+    });
+  }
+
+  /** Asks the server whether there is a newer version. */
+  check() {
+    return this.#inTurn(() => this.#check());
+  }
+
+  async requireCurrent() {
+    await this.check();
+    if (this.newer) throw staleRefusal();
+  }
+
+  /**
+   * Runs a dialog that may change the procedure. `ask` is given the procedure, and resolves to
+   * whether it was changed. However the dialog ends, the page then shows how things stand.
+   */
+  async offer(ask, { keepsEdits = true } = {}) {
+    await this.requireCurrent();
+    if (!keepsEdits && this.hasUnsaved)
+      throw new Refusal("WRONG_STATE", "save or undo your edits first");
+    try {
+      if (await ask(this.procedure)) await this.#inTurn(() => this.#followOwnChange());
+    } finally {
+      await this.check();
+    }
+  }
+
+  /** To the version that the person was told of, which need not be the latest by now. */
+  moveOn(version, edits) {
+    return this.#inTurn(async () => {
+      await this.#adopt(version, edits);
+      await this.#check();
+    });
   }
 
   async #add(edit) {
@@ -122,49 +196,92 @@ export class Draft {
 
   async #preview(edits) {
     try {
-      this.report = await this.#reportAfter(this.revision, this.#saved, edits);
+      this.report = await this.#reportAfter(this.seen, edits);
+      this.edits = edits;
     } catch (error) {
-      if (!(await this.#noteIfStale(error))) throw error;
+      if (!error.isStale) throw error;
+      this.edits = edits;
+      await this.#check();
     }
-    this.edits = edits;
   }
 
   async #save() {
-    if (this.edits.length) await this.#revise("revisions", { statements: this.statements });
+    while (this.edits.length) await this.#revise("/revisions", { statements: this.statements });
   }
 
   async #revise(collection, body) {
+    if (this.newer) throw staleRefusal();
+    const { procedure, edits, seen } = this;
+    const headers = { "Idempotency-Key": newRequestKey() };
+    const request = { edits, send: () => change(procedure, "POST", collection, body, { headers }) };
+    this.#unanswered.add(request);
     try {
-      const made = await post(`${this.path}/${collection}`, { etag: this.revision.etag, ...body });
-      // Not the latest, which may be someone else's by now: a signature would cover it unseen.
-      await this.#load(made.number, []);
+      await this.#complete(request);
     } catch (error) {
-      await this.#noteIfStale(error);
-      throw error;
+      await this.#check();
+      if (this.revision.number === seen.revision.number) throw error;
+      return;
     }
+    await this.#check();
   }
 
-  async #noteIfStale(error) {
-    if (error.reason !== "STALE_REVISION") return false;
-    this.isStale = true;
-    this.revisions = (await this.#get("/revisions")).revisions;
-    return true;
+  /** Sends a request, perhaps for the second time, and moves on to the revision that it made. */
+  async #complete(request) {
+    let made;
+    try {
+      made = await request.send();
+    } catch (error) {
+      if (!error.isPassing) this.#unanswered.delete(request);
+      throw error;
+    }
+    // Not the latest version, which may be someone else's: a signature would cover it unseen.
+    const procedure = { ...this.procedure, etag: made.etag, latest_revision: made.number };
+    const laterEdits = this.edits.filter((edit) => !request.edits.includes(edit));
+    await this.#adopt(await fetchVersion(procedure, this.#signal), laterEdits);
+  }
+
+  async #check() {
+    const procedure = await get(this.path, { signal: this.#signal });
+    // The request's etag is stale by now, so the server can only repeat an earlier answer.
+    for (const request of procedure.etag === this.procedure.etag ? [] : this.#unanswered) {
+      await this.#complete(request).catch((error) => {
+        if (!error.isStale) throw error;
+      });
+    }
+    const isSame =
+      procedure.etag === this.procedure.etag && !procedureChanges(this.procedure, procedure).length;
+    if (isSame && !this.newer) {
+      this.seen = { ...this.seen, procedure };
+      return;
+    }
+    const version = await fetchVersion(procedure, this.#signal);
+    if (versionChanges(this.seen, version).length) this.newer = version;
+    else await this.#adopt(version, this.edits);
+  }
+
+  /** Unsaved edits are not put on another person's statements without asking. */
+  async #followOwnChange() {
+    const procedure = await get(this.path, { signal: this.#signal });
+    const version = await fetchVersion(procedure, this.#signal);
+    const changes = statementChanges(this.seen.report.statements, version.report.statements);
+    if (!this.edits.length || !changes.length) await this.#adopt(version, this.edits);
   }
 
   /** Nothing changes unless all of it succeeds. */
-  async #load(number, edits) {
-    const [procedure, { revisions }] = await Promise.all([this.#get(""), this.#get("/revisions")]);
-    const revision = revisions.find((each) => each.number === number) ?? revisions.at(-1);
-    const saved = await this.#get("/report", { revision: revision.number });
-    const report = await this.#reportAfter(revision, saved, edits);
-    this.#saved = saved;
-    Object.assign(this, { procedure, revisions, revision, report, edits, isStale: false });
+  async #adopt(version, edits) {
+    // If this version has been replaced too, the check that follows says so.
+    const report = await this.#reportAfter(version, edits).catch((error) => {
+      if (!error.isStale) throw error;
+      return version.report;
+    });
+    Object.assign(this, { seen: version, newer: null, report, edits });
+    this.#unanswered.clear();
   }
 
-  async #reportAfter({ etag }, saved, edits) {
+  async #reportAfter({ procedure, report: saved }, edits) {
     if (!edits.length) return saved;
-    const body = { etag, statements: statementsAfter(saved, edits) };
-    const preview = await post(`${this.path}/revisions:preview`, body, { signal: this.#signal });
+    const [body, signal] = [{ statements: statementsAfter(saved, edits) }, this.#signal];
+    const preview = await change(procedure, "POST", "/revisions:preview", body, { signal });
     // A preview's maps come in another order, which would shuffle the tracks and the measures.
     const inOrder = (name) => ({ ...saved[name], ...preview[name] });
     return {
@@ -175,20 +292,23 @@ export class Draft {
     };
   }
 
-  #get(suffix, query) {
-    return get(this.path + suffix, { query, signal: this.#signal });
+  #edit(step) {
+    const done = this.#inTurn(() => step().finally(() => this.#pendingEdits.delete(done)));
+    this.#pendingEdits.add(done);
+    return done;
   }
 
   /** Keys are pressed faster than previews come back, and each step builds on the last. */
   #inTurn(step) {
-    clearToast();
-    this.#waiting += 1;
-    const done = this.#queue.then(step).finally(() => {
-      this.#waiting -= 1;
-      this.notify();
-    });
+    const done = this.#queue.then(step).finally(() => this.#notify());
     this.#queue = done.catch(() => {});
     return done;
+  }
+
+  #notify() {
+    afterPress(this, () => {
+      for (const listener of this.#listeners) listener();
+    });
   }
 }
 

@@ -3,6 +3,7 @@
 import { fill, h } from "../dom.js";
 import { exactClock, parseClock } from "../format.js";
 import { form, input, select } from "../forms.js";
+import { Refusal } from "../refusal.js";
 import { button } from "../widgets.js";
 import { labelTitle } from "../wording.js";
 import { add, confirm, described, move, remove } from "./edits.js";
@@ -11,8 +12,8 @@ export function segmentEditor(draft, playhead) {
   const labels = Object.keys(draft.report.model.kinds).map((label) => [label, labelTitle(label)]);
   const adder = form(
     async (values) => {
-      await draft.apply(add({ label: values.label, ...periodOf(values) }));
-      adder.elements.start.value = adder.elements.end.value = "";
+      await draft.apply(add({ label: values.label, ...periodOf(values) }), adder);
+      if (!draft.isTypedIn(adder)) adder.elements.start.value = adder.elements.end.value = "";
     },
     h(
       "div.inline",
@@ -21,52 +22,77 @@ export function segmentEditor(draft, playhead) {
       h("button", { type: "submit" }, "Add"),
     ),
   );
+  function noteNewTimes() {
+    const times = timesIn(adder);
+    const problem = `the new segment ${times} has not been added; press Add, or clear its times`;
+    draft.noteTyping(adder, times !== "–" && problem);
+  }
+  adder.addEventListener("input", noteNewTimes);
+
   const selection = h("div");
-  let shown = null;
+  let [shown, shownForm] = [null, null];
   draft.watch(() => {
     // Drawing it again would wipe what is being typed.
     if (shown === JSON.stringify(draft.selected)) return;
     shown = JSON.stringify(draft.selected);
-    fill(selection, draft.selected && selectedForm(draft.selected, draft));
+    draft.noteTyping(shownForm, null);
+    shownForm = draft.selected && selectedForm(draft.selected, draft);
+    fill(selection, shownForm);
   });
   return {
     element: h("div.editor", adder, selection),
-    markNew: (name) => (adder.elements[name].value = exactClock(playhead.at_seconds)),
+    markNew(name) {
+      adder.elements[name].value = exactClock(playhead.at_seconds);
+      noteNewTimes();
+    },
     submitNew: () => adder.requestSubmit(),
   };
 }
 
 export function periodFields(period, suffix = "") {
-  const time = (label, name) =>
+  const time = (label, name, seconds) =>
     input(label, name + suffix, {
-      value: period && exactClock(period[`${name}_seconds`]),
+      value: seconds != null && exactClock(seconds),
       placeholder: "m:ss",
       size: 7,
       required: true,
       "data-key": name,
     });
-  return [time("Start", "start"), time("End", "end")];
+  return [time("Start", "start", period?.start_seconds), time("End", "end", period?.end_seconds)];
 }
 
 export function periodOf(values, suffix = "") {
   const [start, end] = ["start", "end"].map((name) => parseClock(values[name + suffix] ?? ""));
+  if (start >= end) {
+    const range = `${exactClock(start)}–${exactClock(end)}`;
+    throw new Refusal("BAD_TIME", `${range} must end after it starts`);
+  }
   return { start_seconds: start, end_seconds: end };
 }
 
+const timesIn = ({ elements: { start, end } }) => `${start.value.trim()}–${end.value.trim()}`;
+
 function selectedForm(segment, draft) {
   const isSuggested = segment.basis === "suggested";
+  const verb = isSuggested ? "Confirm" : "Move";
   const editOf = (period) =>
-    isSuggested ? confirm({ ...segment, ...period }) : move(segment, period);
+    isSuggested ? confirm({ ...segment, ...period }, draft.report) : move(segment, period);
   const element = form(
-    (values) => draft.apply(editOf(periodOf(values))),
+    (values) => draft.apply(editOf(periodOf(values)), element),
     h(
       "div.inline",
       h("div.field", h("span", isSuggested ? "Suggested" : "Selected"), h("b", described(segment))),
       periodFields(segment),
-      h("button", { type: "submit", "data-key": "move" }, isSuggested ? "Confirm" : "Move"),
+      h("button", { type: "submit", "data-key": "move" }, verb),
       button("Remove", () => draft.apply(remove(segment))),
     ),
   );
+  const ownTimes = timesIn(element);
+  element.addEventListener("input", () => {
+    const times = timesIn(element);
+    const problem = `${times} has not been applied; press ${verb}, or put back ${ownTimes}`;
+    draft.noteTyping(element, times !== ownTimes && problem);
+  });
   element.ariaLabel = "Selected segment";
   return element;
 }

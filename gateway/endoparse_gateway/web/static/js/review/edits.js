@@ -2,6 +2,7 @@
 // Edits name times and not segments, so they still apply to a revision that someone else saved.
 
 import { clock, periodText } from "../format.js";
+import { Refusal } from "../refusal.js";
 import { labelTitle } from "../wording.js";
 
 const COMPLETE_EXAM_LABELS = ["cecum", "ileum"];
@@ -17,12 +18,21 @@ export function cecumAt(at_seconds) {
     cecum_until_seconds:
       statements.cecum_until_seconds > at_seconds ? statements.cecum_until_seconds : null,
     cecum_not_reached: null,
+    // No view of the cecum comes before the first arrival.
+    added: without(statements.added, { label: "cecum", start_seconds: 0, end_seconds: at_seconds }),
   });
   return { title: `Cecum reached at ${clock(at_seconds)}`, applyTo };
 }
 
 export function noCecumTime() {
-  return state("Cecum time cleared", { cecum_at_seconds: null, cecum_until_seconds: null });
+  const applyTo = (statements) => ({
+    ...statements,
+    cecum_at_seconds: null,
+    cecum_until_seconds: null,
+    // An arrival that was moved or resized has a mark too, which would still say "reached".
+    added: statements.added.filter((mark) => !isArrival(mark, statements)),
+  });
+  return { title: "Cecum time cleared", applyTo };
 }
 
 export function cecumNotReached(why) {
@@ -34,6 +44,10 @@ export function cecumNotReached(why) {
   return { title: "Cecum not reached", applyTo };
 }
 
+export function sameExam(is) {
+  return state(is ? "Same exam throughout" : "No longer: same exam", { same_exam: is });
+}
+
 export function check(label, isChecked) {
   const applyTo = ({ checked, ...rest }) => ({
     ...rest,
@@ -43,12 +57,29 @@ export function check(label, isChecked) {
 }
 
 export function add(segment) {
-  const applyTo = (statements) => ({ ...statements, added: joined(statements.added, segment) });
+  const applyTo = (statements) => ({
+    ...statements,
+    added: joined(statements.added, segment),
+    ...(COMPLETE_EXAM_LABELS.includes(segment.label) && { cecum_not_reached: null }),
+  });
   return { title: `Added ${described(segment)}`, applyTo, selects: segment };
 }
 
-export function confirm(suggestion) {
-  return suggestion.label === "cecum" ? cecumAt(suggestion.start_seconds) : add(suggestion);
+/** The earliest view of the cecum is the arrival. Confirming another view keeps both. */
+export function confirm(suggestion, { segments, statements }) {
+  if (suggestion.label !== "cecum") return add(suggestion);
+  const first = segments.find(({ label, basis }) => label === "cecum" && basis !== "suggested");
+  const arrival = cecumAt(suggestion.start_seconds);
+  if (!first) return arrival;
+  if (suggestion.start_seconds < first.start_seconds) {
+    return { ...arrival, applyTo: (stated) => arrival.applyTo(add(first).applyTo(stated)) };
+  }
+  const until = statements.cecum_until_seconds;
+  if (until !== null && until <= suggestion.start_seconds) {
+    const message = `the cecum is stated to be left at ${clock(until)}; change that time first`;
+    throw new Refusal("BAD_TIME", message);
+  }
+  return add(suggestion);
 }
 
 export function remove(segment) {
@@ -73,7 +104,7 @@ export function move(segment, period) {
 
 export const described = (segment) => `${labelTitle(segment.label)} ${periodText(segment)}`;
 
-/** The stated cecum time has a segment of its own, which no mark stands behind. */
+/** The stated cecum time has a segment of its own, even with no mark behind it. */
 function isArrival({ label, start_seconds }, statements) {
   return label === "cecum" && start_seconds === statements.cecum_at_seconds;
 }

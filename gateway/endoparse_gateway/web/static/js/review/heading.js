@@ -1,20 +1,18 @@
-// Whose procedure this is.
+// Whose procedure this is, and what can be done with it as a whole.
 
 import { particulars, patientName } from "../context.js";
 import { h } from "../dom.js";
-import { editContext, MATCH_VERBS } from "../matching.js";
-import { show } from "../router.js";
+import { askToExclude, askToRestore } from "../excluding.js";
+import { MATCH_VERBS, editContext } from "../matching.js";
 import { can } from "../session.js";
 import { standing } from "../standing.js";
 import { button } from "../widgets.js";
 import { wording } from "../wording.js";
 
-export function heading(procedure, onChange = show, ...actions) {
-  async function edit() {
-    const changed = await editContext(procedure);
-    if (changed) onChange(changed);
-  }
-  const canMatch = can("review") && !procedure.is_split;
+/** `offer` runs a dialog on the procedure, as `Draft.offer` does. */
+export function heading(procedure, offer, ...actions) {
+  const isOpen = can("review") && !procedure.is_split;
+  const [verb, ask] = procedure.exclusion ? ["Restore…", askToRestore] : ["Exclude…", askToExclude];
   return h(
     "header.heading",
     h(
@@ -22,7 +20,12 @@ export function heading(procedure, onChange = show, ...actions) {
       h("h1", patientName(procedure)),
       h("span", wording.procedures[procedure.procedure]),
       standing(procedure),
-      h("div.actions", canMatch && button(MATCH_VERBS[procedure.match], edit), actions),
+      h(
+        "div.actions",
+        isOpen && button(MATCH_VERBS[procedure.match], () => offer(editContext)),
+        actions,
+        isOpen && button(verb, () => offer(ask, { keepsEdits: false })),
+      ),
     ),
     particulars(procedure, { except: ["family_name", "given_name", "study_instance_uid"] }),
   );

@@ -38,7 +38,7 @@ export function keyHelp() {
 export function listenForKeys({ draft, playhead, player, editor }, signal) {
   const moveEnd = (name) => () => {
     const period = { [name]: playhead.at_seconds };
-    return isFinding(draft.selected) && draft.applyToSelected((each) => move(each, period));
+    return isFinding(draft.selected) && applyToSelected(draft, (each) => move(each, period));
   };
   const watching = {
     k: () => player?.toggle(),
@@ -57,7 +57,11 @@ export function listenForKeys({ draft, playhead, player, editor }, signal) {
     "]": moveEnd("end_seconds"),
   };
   function onKey(event) {
-    if (event.target.closest("input:not([type=checkbox]), select, dialog")) return;
+    if (event.target.matches("input:not([type=checkbox])")) return;
+    if (document.querySelector("dialog")) return;
+    // A closed list that has the focus would take these keys for a choice of another option.
+    const isChoosing = /^(\S|Arrow(Left|Right)|Page.*|Home|End)$/.test(event.key);
+    if (event.target.matches("select") && isChoosing) run(event, () => {});
     run(event, { ...watching, ...(draft.canEdit && editing) }[event.key.toLowerCase()]);
   }
   addEventListener("keydown", onKey, { signal });
@@ -75,7 +79,7 @@ export function onSegmentKey(event, segment, draft, playhead) {
   }
   function edit(editOf) {
     if (segment !== draft.selected) draft.select(segment);
-    return draft.canEdit && draft.applyToSelected(editOf);
+    return draft.canEdit && applyToSelected(draft, editOf);
   }
   function arrow(direction) {
     const nudge = (each) => move(each, shifted(each, direction, draft.range));
@@ -93,6 +97,9 @@ export function onSegmentKey(event, segment, draft, playhead) {
   };
   run(event, actions[event.key]);
 }
+
+const applyToSelected = (draft, editOf) =>
+  draft.applyInTurn(({ selected }) => selected && editOf(selected));
 
 /** Moving a suggestion would confirm it, which takes a deliberate act. */
 const isFinding = (segment) => segment && segment.basis !== "suggested";

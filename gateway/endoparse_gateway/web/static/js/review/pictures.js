@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { clock } from "../format.js";
-import { attempt, button, card } from "../widgets.js";
+import { button, card, showFailure } from "../widgets.js";
 import { headlines, labelTitle, measureText, measureTitle } from "../wording.js";
 import { confirm, described, remove } from "./edits.js";
 
@@ -41,8 +41,10 @@ export function picturePanels(draft, playhead, signal) {
   function suggestion(candidate) {
     const { label, start_seconds, key_frame, measures_if_confirmed: changes } = candidate;
     const text = described(candidate);
-    const act = (verb, editOf, kind) =>
-      button(verb, () => draft.apply(editOf(candidate)), { kind, "aria-label": `${verb} ${text}` });
+    function act(verb, editOf, kind) {
+      const apply = () => draft.applyInTurn(({ report }) => editOf(candidate, report));
+      return button(verb, apply, { kind, "aria-label": `${verb} ${text}` });
+    }
     const effects = headlines(draft.report)
       .filter((name) => name in changes && name !== "cecum_reached")
       .map(
@@ -90,7 +92,7 @@ export function picturePanels(draft, playhead, signal) {
   }
 
   draft.watch(() => {
-    if (askedFor !== draft.revision.number) attempt(() => load(draft.revision.number));
+    if (askedFor !== draft.revision.number) load(draft.revision.number).catch(showFailure);
     draw();
   });
   return { suggestions, findings };

@@ -1,42 +1,36 @@
 // The saved report: its revisions, its downloads and the model behind it.
 
 import { download, pause } from "../api.js";
+import { localTime } from "../dates.js";
 import { h } from "../dom.js";
-import { localTime } from "../format.js";
+import { capitalized } from "../format.js";
 import { can } from "../session.js";
 import { statusBadge } from "../standing.js";
-import { button, card } from "../widgets.js";
+import { badge, button, card } from "../widgets.js";
+import { originText } from "./versions.js";
 
 const FORMATS = { html: "HTML", pdf: "PDF", fhir: "FHIR", hl7: "HL7" };
-const ORIGINS = {
-  analysis: "Analysed",
-  reanalysis: "Analysed again",
-  edit: "Edited",
-  signature: "Signed",
-};
 const VIDEO_POLL_SECONDS = 2;
 
 export function revisionsPanel(draft) {
-  const item = ({ number, origin, author, created_at, status }) =>
-    h(
+  function item(revision) {
+    const { number, created_at, status, standing } = revision;
+    const isVoid = ["superseded", "withdrawn"].includes(standing);
+    return h(
       "li",
       h(
         "div",
         h("b", `${number}. `),
-        `${ORIGINS[origin]}${author ? ` by ${author}` : ""}`,
-        h(
-          "div.quiet",
-          localTime(created_at),
-          number === draft.procedure.report_revision && " · the report",
-        ),
+        originText(revision),
+        h("div.quiet", localTime(created_at), standing === "current" && " · the report"),
       ),
-      statusBadge(status),
+      isVoid ? badge(capitalized(standing)) : statusBadge(status),
       button("PDF", () => saveReport(draft, "pdf", number), {
         "aria-label": `Revision ${number} as PDF`,
-        "data-key": number,
       }),
     );
-  return card("Revisions", h("ul.revisions", draft.revisions.map(item).reverse()));
+  }
+  return card("Revisions", h("ul.revisions", draft.seen.revisions.map(item).reverse()));
 }
 
 export function downloadsPanel(draft, signal) {
@@ -67,7 +61,10 @@ export function modelNote({ model }) {
 }
 
 /** A file's name outlives the page, so it names no patient. */
-function saveReport({ path, procedure }, format, revision) {
+async function saveReport(draft, format, revision) {
+  // The file would name the patient of today, who may not be the one on this page.
+  await draft.requireCurrent();
+  const { path, procedure } = draft;
   const name = `${procedure.id}-r${revision}.${format === "fhir" ? "fhir.json" : format}`;
   return download(`${path}/report`, name, { query: { format, revision } });
 }

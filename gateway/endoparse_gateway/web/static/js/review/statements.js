@@ -1,45 +1,27 @@
 // What a person can say of the exam as a whole.
 
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { capitalized, clock, exactClock, parseClock } from "../format.js";
 import { checkbox, input, select } from "../forms.js";
-import { attempt, button, card } from "../widgets.js";
+import { attempt, button, card, clearToast, messageOf } from "../widgets.js";
 import { wording } from "../wording.js";
-import { cecumAt, cecumNotReached, noCecumTime, state } from "./edits.js";
-
-export const INTERVENTIONS = { "": "Not stated", false: "None was done", true: "One was done" };
+import { cecumAt, cecumNotReached, noCecumTime, sameExam, state } from "./edits.js";
+import { INTERVENTIONS, examSentences } from "./stated.js";
 
 export function statementsPanel(draft, playhead) {
-  /** The control is made once and only its value follows the draft, so that typing is not lost. */
-  function bound(label, name, editOf, textOf = String) {
+  /** A list or a checkbox. A choice that is refused goes back to what is stated. */
+  function bound(label, name, editOf) {
     const control = label.querySelector("input, select");
-    let isTyping = false;
-    control.addEventListener("input", () => (isTyping = true));
-    control.addEventListener("change", () => {
-      isTyping = false;
-      const value = control.type === "checkbox" ? control.checked : control.value;
-      // What could not be read must not stay in the field, as if it had been stated.
-      attempt(() => draft.apply(editOf(value))).then(showStated);
-    });
-    function showStated() {
-      const value = draft.statements[name];
-      if (control.type === "checkbox") control.checked = value;
-      else if (!isTyping) control.value = value === null ? "" : textOf(value);
-    }
-    draft.watch(showStated);
+    const property = control.type === "checkbox" ? "checked" : "value";
+    control.addEventListener("change", () => attempt(() => draft.apply(editOf(control[property]))));
+    draft.watch(() => (control[property] = draft.statements[name] ?? ""));
     return label;
   }
 
   function time(title, name, editOf) {
     const stated = (at) =>
       state(`${title}: ${at === null ? "cleared" : clock(at)}`, { [name]: at });
-    const read = (text) => (editOf ?? stated)(text.trim() ? parseClock(text) : null);
-    return bound(
-      input(title, name, { placeholder: "m:ss", autocomplete: "off" }),
-      name,
-      read,
-      exactClock,
-    );
+    return timeField(draft, title, name, editOf ?? stated);
   }
 
   function cecum() {
@@ -72,9 +54,15 @@ export function statementsPanel(draft, playhead) {
     state(`Biopsy or polypectomy: ${INTERVENTIONS[value].toLowerCase()}`, {
       had_intervention: value ? value === "true" : null,
     });
+  const oneExam = bound(checkbox("Same exam throughout"), "same_exam", sameExam);
+  // It is stated beside its figures, at the top of the page. Here it can be taken back.
+  draft.watch(() => {
+    oneExam.hidden = !draft.statements.same_exam && !draft.seen.report.statements.same_exam;
+  });
   const isColonoscopy = draft.report.procedure === "colonoscopy";
   return card(
     "Your statements",
+    oneExam,
     isColonoscopy && cecum(),
     h(
       "div.fields",
@@ -91,22 +79,55 @@ export function statementsPanel(draft, playhead) {
 }
 
 /** The same, for someone who can only read. */
-export function statedPanel({ statements: stated }) {
-  const lines = [
-    stated.cecum_not_reached &&
-      `Cecum not reached, because of ${wording.why_not_reached[stated.cecum_not_reached]}`,
-    stated.cecum_at_seconds !== null && `Cecum reached at ${clock(stated.cecum_at_seconds)}`,
-    stated.entry_seconds !== null && `Entry at ${clock(stated.entry_seconds)}`,
-    stated.exit_seconds !== null && `Exit at ${clock(stated.exit_seconds)}`,
-    stated.altered_anatomy && "Altered anatomy",
-    stated.had_intervention !== null &&
-      `Biopsy or polypectomy: ${INTERVENTIONS[stated.had_intervention].toLowerCase()}`,
-  ].filter(Boolean);
-  return (
-    lines.length > 0 &&
-    card(
-      "Stated by a person",
-      lines.map((line) => h("p", line)),
-    )
-  );
+export function statedPanel({ statements }) {
+  const lines = examSentences(statements).map(([, text]) => h("p", text));
+  return lines.length > 0 && card("Stated by a person", lines);
+}
+
+/** A time that is refused stays in its field, with the reason, until it is corrected or cleared. */
+function timeField(draft, title, name, editOf) {
+  const label = input(title, name, { placeholder: "m:ss", autocomplete: "off" });
+  const [control, problem] = [label.querySelector("input"), h("p.refused", { role: "alert" })];
+  const statedText = () =>
+    draft.statements[name] === null ? "" : exactClock(draft.statements[name]);
+  let sentText = null;
+
+  function showProblem(text) {
+    control.ariaInvalid = text && "true";
+    fill(problem, text);
+  }
+  function noteTyping() {
+    const text = control.value.trim();
+    const message = `${title} "${text}" has not been accepted; correct it, or press Escape there`;
+    showProblem(null);
+    draft.noteTyping(control, (text !== statedText() || sentText !== null) && message);
+  }
+  async function commit() {
+    const text = control.value.trim();
+    if (!draft.isTypedIn(control) || text === sentText) return;
+    sentText = text;
+    try {
+      await draft.apply(editOf(text ? parseClock(text) : null), control);
+    } catch (error) {
+      if (text === control.value.trim()) showProblem(messageOf(error));
+    }
+    if (sentText === text) sentText = null;
+  }
+  function onKey({ key }) {
+    if (key === "Enter") commit();
+    if (key !== "Escape") return;
+    control.value = statedText();
+    noteTyping();
+    clearToast();
+  }
+
+  control.addEventListener("input", noteTyping);
+  control.addEventListener("blur", commit);
+  control.addEventListener("keydown", onKey);
+  draft.watch(() => {
+    if (draft.isTypedIn(control)) return;
+    control.value = statedText();
+    showProblem(null);
+  });
+  return h("div", label, problem);
 }

@@ -1,9 +1,9 @@
 // Drawing the timeline: a track for each label, under one playhead.
 
 import { fill, h } from "../dom.js";
-import { clock, humanized, periodText } from "../format.js";
+import { clock, humanized, missingText, periodText } from "../format.js";
 import { attempt, card } from "../widgets.js";
-import { labelTitle } from "../wording.js";
+import { labelTitle, wording } from "../wording.js";
 import { enableDragging } from "./dragging.js";
 import { check, described } from "./edits.js";
 import { onRulerKey, onSegmentKey } from "./keys.js";
@@ -74,14 +74,16 @@ export function timeline(draft, playhead, ...below) {
   }
 
   function track(label) {
-    const { segments, candidates, gaps } = draft.report;
+    const { segments, candidates } = draft.report;
     const [own, selected] = [segments.filter((each) => each.label === label), draft.selected];
     // One stop a track: a long exam has hundreds of segments.
     const tabStop = own.includes(selected) ? selected : own[0];
     return h(
       "div.track",
       { role: "group", "aria-label": labelTitle(label), "data-label": label },
-      gaps.map((gap) => h("i.bar.gap", { style: placed(gap), title: `Gap ${periodText(gap)}` })),
+      unseenStretches(draft.report).map(({ period, look, title }) =>
+        h(`i.bar.${look}`, { style: placed(period), title }),
+      ),
       candidates
         .filter((each) => each.label === label)
         .map((each) => h("i.bar.suggested", { style: placed(each) })),
@@ -89,16 +91,35 @@ export function timeline(draft, playhead, ...below) {
     );
   }
 
+  function photoTrack() {
+    const mark = (photo) =>
+      h("button.bar.photo", {
+        style: placed(photo),
+        title: `Photo at ${clock(photo.start_seconds)}`,
+        "data-key": `photo ${photo.start_seconds}`,
+        // The sheet would seek to the pointer, which on a long exam is seconds away.
+        onpointerdown: (event) => event.stopPropagation(),
+        onclick: () => playhead.seek((photo.start_seconds + photo.end_seconds) / 2),
+      });
+    return h(
+      "div.photos",
+      { role: "group", "aria-label": "Photos" },
+      draft.report.photos.map(mark),
+    );
+  }
+
   function draw() {
     const labels = shownLabels(draft);
-    const hadFocus = tracks.contains(document.activeElement);
+    const hadFocus = tracks.contains(document.activeElement.closest(".track"));
+    const hasPhotos = draft.report.photos.length > 0;
     grid.classList.toggle("dense", labels.length > 12);
     fill(
       names,
       h("div.corner.quiet", draft.canEdit && "Checked"),
       labels.map((l) => name(l, draft)),
+      hasPhotos && h("div.name", h("span", "Photos")),
     );
-    fill(tracks, labels.map(track));
+    fill(tracks, labels.map(track), hasPhotos && photoTrack());
     if (hadFocus) (tracks.querySelector("[data-key=selected]") ?? ruler).focus();
     fill(legend, legendOf(draft.report));
   }
@@ -144,11 +165,26 @@ function name(label, draft) {
   return h("div.name", text, note && h("span.quiet", note), draft.canEdit && box);
 }
 
-function legendOf({ events, gaps }) {
+function unseenStretches({ gaps, no_view }) {
+  const gapTitle = (gap) =>
+    gap.missing_parts.length ? missingText(gap.missing_parts) : `Gap ${periodText(gap)}`;
+  return [
+    ...gaps.map((period) => ({ period, look: "gap", title: gapTitle(period) })),
+    ...no_view.map((period) => ({
+      period,
+      look: "no-view",
+      title: `No live view ${periodText(period)}: ${wording.no_view[period.kind]}`,
+    })),
+  ];
+}
+
+function legendOf({ events, gaps, no_view, photos }) {
   const known = Object.entries(events).filter(([, { value }]) => value !== null);
   return [
     Object.entries(BASES).map(([basis, text]) => h("span", h(`i.bar.${basis}`), text)),
     gaps.length > 0 && h("span", h("i.bar.gap"), "Missing from the recording"),
+    no_view.length > 0 && h("span", h("i.bar.no-view"), "No live view"),
+    photos.length > 0 && h("span", h("i.bar.photo"), "Photo"),
     known.map(([event, { value }]) => h("span", humanized(event), h("b", clock(value)))),
   ];
 }

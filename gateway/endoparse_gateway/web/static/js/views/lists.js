@@ -2,35 +2,45 @@
 
 import { pause, post } from "../api.js";
 import { patientName } from "../context.js";
+import { localTime, performedText } from "../dates.js";
 import { fill, h } from "../dom.js";
-import { clock, localTime, wallTime } from "../format.js";
+import { clock } from "../format.js";
 import { dateFields, filters, input, select, submit, withDateRange } from "../forms.js";
-import { editContext, MATCH_VERBS } from "../matching.js";
+import { MATCH_VERBS, editContext } from "../matching.js";
 import { Pager } from "../pager.js";
 import { can } from "../session.js";
-import { STATES as BADGES, standing } from "../standing.js";
+import { STATES, standing } from "../standing.js";
 import { button, table } from "../widgets.js";
 import { wording } from "../wording.js";
 
 const ROOMS_REFRESH_SECONDS = 10;
-const STATES = Object.fromEntries(Object.entries(BADGES).map(([state, [title]]) => [state, title]));
-const STATUSES = { preliminary: "Preliminary", final: "Final", corrected: "Corrected" };
+const mapped = (object, valueOf) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, valueOf(value, key)]));
+const STAGES = {
+  preliminary: ["Preliminary", { report_status: "preliminary", has_problem: false }],
+  final: ["Final", { report_status: "final" }],
+  corrected: ["Corrected", { report_status: "corrected" }],
+  ...mapped(STATES, ([title], state) => [title, { state }]),
+  problem: ["Nothing measured", { has_problem: true }],
+  undelivered: ["Not delivered", { has_failing_delivery: true }],
+  excluded: ["Excluded", { is_excluded: true }],
+};
 // In memory alone, as a search names a patient.
 const search = { values: {} };
 
 export function listView(root, { signal }) {
   const wanted = () => {
     const { stage, ...rest } = withDateRange(search.values);
-    return { ...rest, [stage in STATES ? "state" : "report_status"]: stage };
+    return { ...rest, ...STAGES[stage]?.[1] };
   };
   const pager = procedurePager(wanted, signal, "No procedure matches.");
-  const placeholder = "Family name, patient id or order";
+  const placeholder = "Name, patient id or order";
   const form = filters(
     search,
     pager.restart,
     input("Search", "text", { type: "search", placeholder, maxlength: 250 }),
     select("Procedure", "procedure", { "": "Any", ...wording.procedures }),
-    select("Status", "stage", { "": "Any", ...STATUSES, ...STATES }),
+    select("Status", "stage", { "": "Any", ...mapped(STAGES, ([title]) => title) }),
     input("Unit", "unit"),
     input("Endoscopist", "endoscopist"),
     dateFields(),
@@ -42,8 +52,9 @@ export function listView(root, { signal }) {
 
 export function queueView(root, { signal }) {
   const match = (procedure) =>
-    button(MATCH_VERBS[procedure.match], async () => {
-      if (await editContext(procedure)) await pager.refresh();
+    // Even a dialog that was cancelled may have saved, if the server's answer was lost.
+    button(MATCH_VERBS[procedure.match], () => editContext(procedure).finally(pager.refresh), {
+      "data-key": procedure.id,
     });
   const empty = "Every procedure has its patient.";
   const pager = procedurePager(
@@ -58,11 +69,11 @@ export function queueView(root, { signal }) {
 }
 
 export async function roomsView(root, { signal }) {
-  const watch = ({ id, progress }) =>
+  const watch = ({ id, is_live, progress }) =>
     h(
       "a",
       { href: `#/live/${id}`, "data-key": id },
-      `Room view, at ${clock(progress.done_seconds)}`,
+      `${is_live ? "Room view" : "Findings in the file"}, at ${clock(progress.done_seconds)}`,
     );
   const empty = "No procedure is under way.";
   const pager = procedurePager(() => ({ state: "processing" }), signal, empty, watch);
@@ -75,7 +86,7 @@ export async function roomsView(root, { signal }) {
 
 function procedurePager(wanted, signal, emptyText, actionFor) {
   const headings = ["Patient", "Procedure", "Performed", "Endoscopist and unit", "Status"];
-  const draw = ({ procedures }) => {
+  const draw = (procedures) => {
     if (!procedures.length) return h("p.empty", emptyText);
     if (!actionFor) return table(headings, procedures.map(cells));
     return table(
@@ -83,7 +94,10 @@ function procedurePager(wanted, signal, emptyText, actionFor) {
       procedures.map((p) => [...cells(p), actionFor(p)]),
     );
   };
-  const find = (paging) => post("v1/procedures:search", { ...wanted(), ...paging }, { signal });
+  async function find(paging) {
+    const page = await post("v1/procedures:search", { ...wanted(), ...paging }, { signal });
+    return { rows: page.procedures, token: page.next_page_token };
+  }
   return new Pager(find, draw);
 }
 
@@ -103,7 +117,7 @@ function cells(procedure) {
     over(link, identifiers.join(" · ")),
     over(kindOf(procedure), order_id && `Order ${order_id}`),
     performed_at
-      ? wallTime(performed_at)
+      ? performedText(performed_at)
       : over("Undated", `Added ${localTime(procedure.created_at)}`),
     over(procedure.endoscopist, procedure.unit),
     standing(procedure),

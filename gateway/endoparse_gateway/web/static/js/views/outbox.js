@@ -1,28 +1,42 @@
 // Deliveries, for an admin to replay or give up.
 
-import { get, post } from "../api.js";
+import { get, pause, post } from "../api.js";
+import { pathOf } from "../changes.js";
+import { identified } from "../context.js";
+import { localTime } from "../dates.js";
 import { fill, h } from "../dom.js";
-import { capitalized, counted, localTime } from "../format.js";
+import { capitalized, counted } from "../format.js";
 import { dialog, filters, select } from "../forms.js";
 import { Pager } from "../pager.js";
+import { Refusal } from "../refusal.js";
 import { can } from "../session.js";
-import { badge, button, table } from "../widgets.js";
+import { badge, button, notice, table } from "../widgets.js";
+import { wording } from "../wording.js";
 
 const TONES = { parked: "bad", pending: "busy", delivered: "good", discarded: "plain" };
-const HEADINGS = ["Delivery", "Destination", "Made", "State", "Last error", "Action"];
+const HEADINGS = ["Procedure", "Delivery", "Destination", "Made", "State", "Last error", "Action"];
+const REPLAY_POLL_SECONDS = [0.3, 0.7, 1, 2, 4, 8];
 const wanted = { values: { state: "parked" } };
 
 export function outboxView(root, { signal }) {
-  const pager = new Pager(
-    (paging) => get("v1/deliveries", { query: { ...wanted.values, ...paging }, signal }),
-    ({ deliveries }) =>
-      deliveries.length
-        ? table(
-            HEADINGS,
-            deliveries.map((each) => cells(each, pager.refresh)),
-          )
-        : h("p.empty", `There is no ${wanted.values.state ?? ""} delivery.`),
-  );
+  const outcome = h("div.slot", { role: "status" });
+  async function fetchPage(paging) {
+    fill(outcome);
+    const page = await get("v1/deliveries", { query: { ...wanted.values, ...paging }, signal });
+    return { rows: await withProcedures(page.deliveries, signal), token: page.next_page_token };
+  }
+  async function replay(delivery) {
+    fill(outcome);
+    const after = await replayed(delivery, signal).finally(pager.refresh);
+    fill(outcome, notice("good", `${titleOf(after)} was delivered to ${after.destination}.`));
+  }
+  const discard = (delivery) => askToDiscard(delivery).finally(pager.refresh);
+  const pager = new Pager(fetchPage, (deliveries) => {
+    if (!deliveries.length)
+      return h("p.empty", `There is no ${wanted.values.state ?? ""} delivery.`);
+    const rows = deliveries.map((each) => cells(each, replay, discard));
+    return table(HEADINGS, rows);
+  });
   const states = Object.fromEntries(Object.keys(TONES).map((each) => [each, capitalized(each)]));
   const state = select("State", "state", { "": "Any", ...states });
   fill(
@@ -30,24 +44,79 @@ export function outboxView(root, { signal }) {
     h("h1", "Outbox"),
     h("p.quiet", "A parked delivery holds back later ones of its procedure to that destination."),
     filters(wanted, pager.restart, state, button("Refresh", pager.refresh)),
+    outcome,
     pager.element,
   );
   return pager.restart();
 }
 
-function cells(delivery, refresh) {
-  const { id, state, destination, revision } = delivery;
-  const what = `${delivery.is_withdrawal ? "Withdrawal of revision" : "Revision"} ${revision}`;
-  const href = can("read") && `#/procedures/${delivery.procedure_id}`;
-  const act = (verb) => post(`v1/deliveries/${id}:${verb}`).then(refresh);
-  const discard = () =>
-    dialog(
-      { title: "Discard this delivery?", verb: "Discard", action: () => act("discard") },
-      h("p", `${what} will never be sent to ${destination}. Those behind it will go.`),
-    );
+/** A delivery names no patient, since an admin need not have the role to read. */
+async function withProcedures(deliveries, signal) {
+  const fetchOne = (id) =>
+    get(pathOf({ id }), { signal }).catch((error) => {
+      // A withdrawal outlives the erasure of its procedure.
+      if (error.reason !== "NOT_FOUND") throw error;
+    });
+  const ids = can("read") ? [...new Set(deliveries.map((each) => each.procedure_id))] : [];
+  const procedures = await Promise.all(ids.map(fetchOne));
+  return deliveries.map((each) => ({
+    ...each,
+    procedure: procedures[ids.indexOf(each.procedure_id)],
+  }));
+}
+
+/** Replaying only queues a delivery. This waits for the receiver's answer, and fails unless yes. */
+async function replayed({ id, procedure_id, destination }, signal) {
+  const queued = await post(`v1/deliveries/${id}:replay`);
+  for (const seconds of REPLAY_POLL_SECONDS) {
+    await pause(seconds, signal);
+    const query = { procedure_id, destination };
+    const { deliveries } = await get("v1/deliveries", { query, signal });
+    const now = deliveries.find((each) => each.id === id);
+    if (now.state === "delivered") return now;
+    if (now.state === "parked") {
+      throw new Refusal("WRONG_STATE", `${destination} refused it again: ${now.last_error}`);
+    }
+    if (now.attempts > queued.attempts && now.last_error) {
+      throw new Refusal("WRONG_STATE", `it failed again, and is pending: ${now.last_error}`);
+    }
+  }
+  throw new Refusal("WRONG_STATE", `${destination} has not answered yet; the delivery is pending`);
+}
+
+function askToDiscard(delivery) {
+  const { id, destination, is_withdrawal } = delivery;
+  const action = () => post(`v1/deliveries/${id}:discard`);
+  const warning =
+    `${destination} will keep the result that this withdraws, perhaps under the wrong patient. ` +
+    "Discard it only if someone has removed that result there by hand.";
+  return dialog(
+    { title: "Discard this delivery?", verb: "Discard", action },
+    h("p", h("b", whose(delivery))),
+    h("p", `${titleOf(delivery)} will never be sent to ${destination}. Those behind it will go.`),
+    is_withdrawal && notice("bad", warning),
+  );
+}
+
+function titleOf({ is_withdrawal, revision }) {
+  return `${is_withdrawal ? "Withdrawal of revision" : "Revision"} ${revision}`;
+}
+
+/** A withdrawal after a move is about the former patient, whom only the procedure can name. */
+function whose({ id, procedure_id, procedure }) {
+  if (!procedure) return can("read") ? `Erased procedure ${procedure_id}` : procedure_id;
+  return identified(procedure.failing_deliveries.find((each) => each.id === id) ?? procedure);
+}
+
+function cells(delivery, replay, discard) {
+  const { id, state, procedure } = delivery;
+  const href = procedure && `#/procedures/${procedure.id}`;
+  const exam = procedure && [wording.procedures[procedure.procedure], procedure.order_id];
+  const action = (verb, act) => button(verb, () => act(delivery), { "data-key": `${verb} ${id}` });
   return [
-    h("div", h("a", { href }, what), h("div.quiet", delivery.control_id)),
-    destination,
+    h("div", h("a", { href }, whose(delivery)), h("div.quiet", exam?.filter(Boolean).join(" · "))),
+    h("div", titleOf(delivery), h("div.quiet", delivery.control_id)),
+    delivery.destination,
     localTime(delivery.created_at),
     h(
       "div",
@@ -56,10 +125,6 @@ function cells(delivery, refresh) {
     ),
     delivery.last_error,
     ["parked", "pending"].includes(state) &&
-      h(
-        "div.actions",
-        button("Replay", () => act("replay")),
-        button("Discard", discard),
-      ),
+      h("div.actions", action("Replay", replay), action("Discard", discard)),
   ];
 }

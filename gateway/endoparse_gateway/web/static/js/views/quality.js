@@ -4,7 +4,8 @@ import { download, get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { clock, counted } from "../format.js";
 import { dateFields, filters, select, withDateRange } from "../forms.js";
-import { attempt, badge, button, card, table } from "../widgets.js";
+import { Results } from "../results.js";
+import { badge, button, card, table } from "../widgets.js";
 import { labelTitle, wording } from "../wording.js";
 
 const GUIDELINES = { esge: "ESGE", acg_asge_2024: "ACG/ASGE 2024", uk_2016: "UK 2016" };
@@ -17,29 +18,28 @@ const NORMAL_EXAMS =
 const wanted = { values: { procedure: "colonoscopy", guideline: "esge" } };
 
 export function qualityView(root, { signal }) {
-  const results = h("div.quality");
-  let latest = null;
-  async function load() {
-    const query = (latest = withDateRange(wanted.values));
-    // Figures must not stand under filters that they are not for.
-    fill(results, h("p.quiet", "Loading…"));
-    const quality = await get("v1/quality", { query, signal });
-    if (query === latest) fill(results, figures(quality, query.group_by));
-  }
+  const results = new Results("div.quality");
+  const load = () =>
+    results.show(async () => {
+      const query = withDateRange(wanted.values);
+      return figures(await get("v1/quality", { query, signal }), query.group_by);
+    });
+  const exportCsv = () =>
+    download("v1/quality.csv", "quality.csv", { query: withDateRange(wanted.values) });
   const form = filters(
     wanted,
-    () => attempt(load),
+    load,
     select("Procedure", "procedure", wording.procedures),
     select("Group by", "group_by", GROUPINGS),
     select("Guideline", "guideline", GUIDELINES),
     dateFields(),
-    button("Export CSV", () => download("v1/quality.csv", "quality.csv", { query: latest })),
+    button("Export CSV", exportCsv),
   );
-  fill(root, h("h1", "Quality"), form, results);
+  fill(root, h("h1", "Quality"), form, results.element);
   return load();
 }
 
-function figures({ rows, undated, duplicates, guideline }, groupBy) {
+function figures({ rows, undated, duplicates, excluded, guideline }, groupBy) {
   const groups = [...Map.groupBy(rows, (row) => row.group)].map(([name, its]) => ({
     title: name ?? (groupBy ? `No ${groupBy} named` : "Everyone"),
     cells: (indicator) =>
@@ -49,7 +49,7 @@ function figures({ rows, undated, duplicates, guideline }, groupBy) {
       }),
   }));
   const exams = rows.filter((row) => row.review === "all").reduce((n, row) => n + row.exams, 0);
-  const left = `${undated} with no date, and ${counted(duplicates, "duplicate")}`;
+  const left = `${undated} with no date, ${counted(duplicates, "duplicate")} and ${excluded} excluded`;
   const summary = h("p.counts", h("b", counted(exams, "exam")), `. Left out: ${left}.`);
   if (!exams) return summary;
 
@@ -91,19 +91,18 @@ function figures({ rows, undated, duplicates, guideline }, groupBy) {
   ];
 }
 
-function figure({ unit, eligible, measured, numerator, value, interval, bounds, verdict }) {
+function figure({ unit, eligible, measured, numerator, value, interval, bounds, verdict, target }) {
   if (!eligible) return h("span.quiet", "No eligible exam");
+  const text = (number) => amount(number, unit, target);
   const range = ({ low, high }) =>
-    high === null
-      ? `${amount(low, unit)} or more`
-      : `${amount(low, unit)} to ${amount(high, unit)}`;
+    high === null ? `${text(low)} or more` : `${text(low)} to ${text(high)}`;
   const count = numerator === null ? `Mean of ${measured}` : `${numerator} of ${measured}`;
   const unmeasured = `${eligible - measured} of ${eligible} unmeasured`;
   return h(
     "div.figure",
     h(
       "div.badges",
-      value === null ? h("span.withheld", "Not measurable") : h("b", amount(value, unit)),
+      value === null ? h("span.withheld", "Not measurable") : h("b", text(value)),
       verdict && badge(...VERDICTS[verdict]),
     ),
     measured > 0 && h("div.quiet", count, interval && ` · 95% interval ${range(interval)}`),
@@ -111,6 +110,10 @@ function figure({ unit, eligible, measured, numerator, value, interval, bounds, 
   );
 }
 
-function amount(value, unit) {
-  return unit === "seconds" ? clock(value) : `${Number((value * 100).toFixed(1))}%`;
+/** A figure under its target is never rounded up to it: 359.6 s is 5:59 beside a target of 6:00. */
+function amount(value, unit, target) {
+  const steps = unit === "seconds" ? 1 : 1000;
+  const isShort = value < target && Math.round(value * steps) >= target * steps - 1e-9;
+  const rounded = (isShort ? Math.floor : Math.round)(value * steps);
+  return unit === "seconds" ? clock(rounded) : `${rounded / 10}%`;
 }

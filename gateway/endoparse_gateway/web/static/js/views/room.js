@@ -6,18 +6,18 @@ import { follow } from "../events.js";
 import { clock } from "../format.js";
 import { dialog } from "../forms.js";
 import { can } from "../session.js";
+import { STALE_AFTER_SECONDS } from "../standing.js";
 import { stomachMap } from "../stomach.js";
 import { button } from "../widgets.js";
 import { labelTitle, measureNote, measureText, measureTitle, wording } from "../wording.js";
 
-const STALE_AFTER_SECONDS = 5;
 // The first events are a replay of the past, which says nothing of whether the room is live now.
 const REPLAY_SECONDS = 1;
 const MAX_NAMED_SITES = 6;
 const nowSeconds = () => performance.now() / 1000;
 
 export async function roomView(root, { id, signal }) {
-  const procedure = await get(`v1/procedures/${id}`, { signal });
+  let procedure = await get(`v1/procedures/${id}`, { signal });
   const recording = can("submit") && (await get(`v1/procedures/${id}/recording`, { signal }));
   const isOpen = recording.state === "receiving" && recording.kind !== "upload";
   const [pulse, age, board] = [h("span", { role: "status" }), h("span"), h("div.board")];
@@ -39,7 +39,7 @@ export async function roomView(root, { id, signal }) {
   );
   fill(root, room);
 
-  let [firstSeconds, lastSeconds] = [null, nowSeconds()];
+  let [firstSeconds, lastSeconds, noView] = [null, nowSeconds(), null];
   function announce(state, text, detail = "") {
     room.dataset.state = state;
     // A screen reader would read it out again each time that it was set.
@@ -48,15 +48,25 @@ export async function roomView(root, { id, signal }) {
   }
   function checkPulse() {
     const quietSeconds = nowSeconds() - lastSeconds;
-    if (quietSeconds > STALE_AFTER_SECONDS) {
+    if (procedure.state !== "created" && !procedure.is_live)
+      announce("file", "Analysing a file", ", not a live camera");
+    else if (quietSeconds > STALE_AFTER_SECONDS) {
       announce("stale", "Not live", `: no data for ${clock(quietSeconds)}`);
     } else if (firstSeconds === null || lastSeconds - firstSeconds < REPLAY_SECONDS) {
       announce("waiting", "Waiting for data");
-    } else announce("live", "Live");
+    } else if (noView) announce("blind", "No live view", `: ${noViewText(noView)}`);
+    else announce("live", "Live");
+  }
+  let learning = null;
+  async function learnOfInput() {
+    procedure = await get(`v1/procedures/${id}`, { signal });
   }
   function onFindings(findings) {
     lastSeconds = nowSeconds();
     firstSeconds ??= lastSeconds;
+    noView = findings.no_view;
+    // A procedure that had no input when this view opened has some now.
+    if (procedure.state === "created") learning ??= learnOfInput().catch(() => (learning = null));
     const draw = procedure.procedure === "egd" ? sitesBoard : withdrawalBoard;
     fill(board, draw(findings));
     checkPulse();
@@ -99,6 +109,8 @@ function withdrawalBoard(findings) {
       `${since}?`,
       "Only a suggestion, which nobody has confirmed",
     );
+  } else if (["cecum_not_seen", "needs_confirmation"].includes(withdrawal.reason)) {
+    dial = insertionDial(findings);
   } else {
     dial = readout(
       "withheld",
@@ -108,6 +120,21 @@ function withdrawalBoard(findings) {
     );
   }
   return h("div.dials", dial, situation(findings));
+}
+
+/** Before the cecum nothing has gone wrong, so this gives no reason for a missing figure. */
+function insertionDial({ in_body, entry_seconds, at_seconds, withdrawal_seconds: { reason } }) {
+  const title = measureTitle("withdrawal_seconds");
+  if (in_body === false && entry_seconds !== null) {
+    return readout("withheld", title, "Not measurable", measureNote("", { reason }));
+  }
+  const note =
+    reason === "cecum_not_seen"
+      ? "The withdrawal timer starts at the cecum"
+      : "A possible cecum will be shown here";
+  return entry_seconds === null
+    ? readout("withheld", title, "Not started", note)
+    : readout("insertion", "Time since entry", clock(at_seconds - entry_seconds), note);
 }
 
 function sitesBoard(findings) {
@@ -151,9 +178,11 @@ function readout(kind, title, value, note) {
   return h(`div.readout.${kind}`, h("h2", title), h("p.value", value), note && h("p", note));
 }
 
-function situation({ in_body, in_view, at_seconds }) {
-  const place =
-    in_body === null ? "No picture" : in_body ? "Inside the body" : labelTitle("outside");
+const noViewText = (kind) => wording.no_view[kind] ?? "no picture is coming";
+
+function situation({ in_body, in_view, no_view, at_seconds }) {
+  const places = { true: "Inside the body", false: labelTitle("outside"), null: "No picture" };
+  const place = no_view ? `No live view: ${noViewText(no_view)}` : places[in_body];
   const isImplied = (label) => wording.regions[label]?.some((site) => in_view.includes(site));
   const inView = in_view
     .filter((label) => !isImplied(label))
