@@ -11,8 +11,9 @@ import numpy as np
 
 from endoparse.arrays import Image
 from endoparse.errors import Cause, RefusedError
-from endoparse.redaction import overlays
+from endoparse.models.overlay_detector import searched_size_px
 from endoparse.redaction.mp4 import Encoding, write_mp4
+from endoparse.redaction.overlays import OverlayFinder
 from endoparse.redaction.plan import Cut, Plan
 from endoparse.video.frame_times import frame_period_seconds
 from endoparse.video.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
@@ -22,6 +23,7 @@ from endoparse.video.screen import Box, Screen
 _RESEARCH = Encoding(max_height_px=2160, max_rate_hz=60, preset="veryfast", crf=18)
 _REVIEW = Encoding(max_height_px=720, max_rate_hz=30, preset="superfast", crf=26)
 _BLANK_SIZE_PX = (320, 240)
+_MIN_RATE_HZ = Fraction(5)
 
 
 def write_redacted(
@@ -32,24 +34,29 @@ def write_redacted(
 ) -> None:
     """The plan's cuts end to end, with text and insets masked. It reads the recording twice.
 
-    `on_progress` gets the seconds of video written so far, and the total.
+    `on_progress` gets the seconds of video done so far, and the total: once while the frames are
+    searched, and again while they are written.
     """
     if not plan.cuts:
         raise RefusedError(Cause.NOTHING_INSIDE, "no frame is confidently inside the body")
-    finders: dict[Box, overlays.OverlayFinder] = defaultdict(overlays.OverlayFinder)
-    for _, at_seconds, cut, screen in _screens(recording, plan, Fraction(overlays.RATE_HZ)):
-        finders[cut.crop].add(screen.rgb(cut.crop, overlays.SIZE_PX), at_seconds)
-    found = {crop: finders[crop].overlays() for crop in {cut.crop for cut in plan.cuts}}
     rate_hz, size_px = _rate_hz(recording, _RESEARCH), _size_px(recording, plan, _RESEARCH)
 
-    def pictures() -> Iterator[Image]:
+    def frames() -> Iterator[tuple[float, Box, Screen]]:
         for done, (_, at_seconds, cut, screen) in enumerate(_screens(recording, plan, rate_hz), 1):
-            picture = found[cut.crop].masked(_fitted(screen, cut.crop, size_px), at_seconds)
-            yield _centred(picture, size_px)
+            yield at_seconds, cut.crop, screen
             if on_progress:
                 on_progress(float(done / rate_hz), plan.kept_seconds)
 
-    write_mp4(pictures(), _frames_in(plan, rate_hz), size_px, rate_hz, _RESEARCH, file)
+    finders: dict[Box, OverlayFinder] = defaultdict(OverlayFinder)
+    for at_seconds, crop, screen in frames():
+        searched_px = searched_size_px(*_upright_size_px(screen, crop))
+        finders[crop].add(_upright(screen, crop, searched_px), at_seconds)
+    found = {crop: finder.overlays() for crop, finder in finders.items()}
+    pictures = (
+        _centred(found[crop].masked(_fitted(screen, crop, size_px), at_seconds), size_px)
+        for at_seconds, crop, screen in frames()
+    )
+    write_mp4(pictures, _frames_in(plan, rate_hz), size_px, rate_hz, _RESEARCH, file)
 
 
 def write_review(recording: Recording, plan: Plan, file: BinaryIO) -> None:
@@ -98,7 +105,7 @@ def _frames_in(plan: Plan, rate_hz: Fraction) -> int:
 def _rate_hz(recording: Recording, encoding: Encoding) -> Fraction:
     """The recording's own rate, or the largest whole fraction of it that is allowed."""
     rate_hz = Fraction(1 / frame_period_seconds(recording)).limit_denominator(1001)
-    return max(rate_hz / math.ceil(rate_hz / encoding.max_rate_hz), Fraction(overlays.RATE_HZ))
+    return max(rate_hz / math.ceil(rate_hz / encoding.max_rate_hz), _MIN_RATE_HZ)
 
 
 def _size_px(recording: Recording, plan: Plan, encoding: Encoding) -> tuple[int, int]:
@@ -106,7 +113,7 @@ def _size_px(recording: Recording, plan: Plan, encoding: Encoding) -> tuple[int,
     seconds: dict[Box, float] = defaultdict(float)
     for cut in plan.cuts:
         seconds[cut.crop] += cut.span.seconds
-    for *_, screen in _screens(recording, plan, Fraction(overlays.RATE_HZ)):
+    for *_, screen in _screens(recording, plan, _MIN_RATE_HZ):
         width_px, height_px = _upright_size_px(screen, max(seconds, key=seconds.__getitem__))
         half = min(1, encoding.max_height_px / height_px) / 2
         return 2 * max(1, round(width_px * half)), 2 * max(1, round(height_px * half))
@@ -122,8 +129,11 @@ def _fitted(screen: Screen, crop: Box, size_px: tuple[int, int]) -> Image:
     """The picture, as large as fits and in its own proportions."""
     own_px = np.array(_upright_size_px(screen, crop))
     width_px, height_px = np.rint(own_px * min(size_px / own_px)).clip(1).astype(int).tolist()
-    stored_px = (height_px, width_px) if screen.orientation.transpose else (width_px, height_px)
-    return screen.rgb(crop, stored_px)
+    return _upright(screen, crop, (width_px, height_px))
+
+
+def _upright(screen: Screen, crop: Box, size_px: tuple[int, int]) -> Image:
+    return screen.rgb(crop, size_px[::-1] if screen.orientation.transpose else size_px)
 
 
 def _centred(picture: Image, size_px: tuple[int, int]) -> Image:

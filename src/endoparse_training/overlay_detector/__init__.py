@@ -1,0 +1,1 @@
+"""Training the network that finds text and insets for redaction."""
