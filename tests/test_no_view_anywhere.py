@@ -1,4 +1,4 @@
-"""Stretches with no live view, inserted anywhere in a phantom, leave each measure right or withheld.
+"""Stretches with no live view, put anywhere in a phantom, leave each measure right or withheld.
 
 The stretches carry the encoder's answers for other samples, as if the model took a card for the
 room or a saved still for a landmark. The live findings must agree with the report.
@@ -65,7 +65,7 @@ def observed():
 
 
 def stretches(kinds, longest_samples):
-    """Each is the row before which it is inserted, its length, its kind and the row that it apes."""
+    """Each has the row that it precedes, a length, a kind and the row whose answers it copies."""
     rows = st.integers(1, SAMPLES - 1)
     near_events = st.builds(
         int.__add__, st.sampled_from([*EVENT_ROWS.values()]), st.integers(-8, 8)
@@ -79,7 +79,7 @@ def inserted(insertions):
     """The observations, and each one's row in the phantom, or -1 if it was inserted."""
     whole = observed()
     origins, rows, views = list(range(SAMPLES)), list(range(SAMPLES)), whole.views.tolist()
-    for at, length, kind, aped in sorted(insertions, reverse=True):
+    for at, length, kind, copied in sorted(insertions, reverse=True):
         if isinstance(kind, View):
             new = [kind] * length
         else:
@@ -87,7 +87,7 @@ def inserted(insertions):
         # The phantom's next sample differs from the inserted picture.
         views[at] = View.LIVE if views[at] == View.UNCHANGED else views[at]
         origins[at:at], views[at:at] = [-1] * length, new
-        rows[at:at] = [at - 1 if kind == "freeze" else aped] * length
+        rows[at:at] = [at - 1 if kind == "freeze" else copied] * length
     taken = Observations._make(each[rows] for each in whole)
     views = np.uint8(views)
     return taken._replace(views=views, recorded=views != View.GAP), np.array(origins)
@@ -112,10 +112,12 @@ def last_findings(observations):
 
 def assert_right_or_withheld(report, findings, origins):
     """An event lies between the phantom's samples around it, and a hidden one is known to 2.5 s."""
-    earliest, latest = (
-        {name: (np.flatnonzero(origins == row + offset)[0] - offset) / 5 for name, row in EVENT_ROWS.items()}
-        for offset in (-1, 0)
-    )  # fmt: skip
+
+    def seconds_of(row):
+        return np.flatnonzero(origins == row)[0] / 5
+
+    earliest = {name: seconds_of(row - 1) + 0.2 for name, row in EVENT_ROWS.items()}
+    latest = {name: seconds_of(row) for name, row in EVENT_ROWS.items()}
 
     def assert_within(measure, least, most):
         assert measure.value is None or least - 1 <= measure.value <= most + 1

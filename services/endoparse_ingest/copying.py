@@ -119,7 +119,7 @@ def _write(
         files.append(_ChunkWriter(storage, f"{folder}/{len(files) + 1:04}"))
         return files[-1]
 
-    copied = copy_stretch(stored.recording(settings), span, new_file)
+    copied = copy_stretch(stored.recording(settings), *span, new_file)
     if files:
         files[-1].store()
     yield [_Written(excerpt, file.chunks) for excerpt, file in copied]

@@ -1,6 +1,5 @@
 """Only real exams are counted and sent, and each once."""
 
-import json
 import uuid
 
 import pytest

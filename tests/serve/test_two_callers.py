@@ -168,7 +168,7 @@ class TwoCallers(RuleBasedStateMachine):
         def body_of(expected):
             return {"patient": {"family_name": f"Name{expected.changes}"}}
 
-        expected, answer = self.act(turn, "PATCH", "/context", body_of)
+        expected, _ = self.act(turn, "PATCH", "/context", body_of)
         if expected:
             name = f"Name{expected.changes - 1}"
             expected.latest = replace(expected.latest, family_name=name)

@@ -45,7 +45,9 @@ def coloured(at_seconds):
 
 
 def copied(recording, span):
-    contents = [(excerpt, f.getvalue()) for excerpt, f in copy_stretch(recording, span, io.BytesIO)]
+    contents = [
+        (excerpt, f.getvalue()) for excerpt, f in copy_stretch(recording, *span, io.BytesIO)
+    ]
     pieces = tuple(
         Piece(Source(len(content), lambda content=content: io.BytesIO(content)), excerpt=excerpt)
         for excerpt, content in contents

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from typing import Any
 
 from fastapi import APIRouter
 from grpc_health.v1.health_pb2 import HealthCheckRequest
@@ -35,7 +36,7 @@ def health_router(settings: ServiceSettings) -> APIRouter:
 class _Health:
     def __init__(self, settings: ServiceSettings) -> None:
         self._ingest = IngestServiceStub(connect(settings.ingest_address, settings))
-        self._report = HealthStub(connect(settings.report_address, settings))
+        self._report: Any = HealthStub(connect(settings.report_address, settings))
         self._checking = threading.Lock()
         self._cause: str | None = None
 

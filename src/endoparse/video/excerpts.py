@@ -18,7 +18,6 @@ from av.container import InputContainer
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
-from endoparse.timeline.spans import Span
 from endoparse.video.packets import Clock, TimedPacket
 from endoparse.video.pieces import Excerpt, Piece, Recording
 from endoparse.video.reader import Reader, Shown
@@ -35,15 +34,22 @@ _X264_FORMATS = {"yuv420p", "yuvj420p", "yuv420p10le"}
 
 
 def copy_stretch(
-    recording: Recording, span: Span, new_file: Callable[[], F]
+    recording: Recording, from_seconds: float, to_seconds: float, new_file: Callable[[], F]
 ) -> list[tuple[Excerpt, F]]:
     """The files that hold the stretch, in order. They need not be seekable, and are left open."""
-    return _Copy(recording, span, new_file).write()
+    return _Copy(recording, from_seconds, to_seconds, new_file).write()
 
 
 class _Copy(Generic[F]):
-    def __init__(self, recording: Recording, span: Span, new_file: Callable[[], F]) -> None:
-        self._recording, self._span, self._new_file = recording, span, new_file
+    def __init__(
+        self,
+        recording: Recording,
+        from_seconds: float,
+        to_seconds: float,
+        new_file: Callable[[], F],
+    ) -> None:
+        self._recording, self._new_file = recording, new_file
+        self._from_seconds, self._to_seconds = from_seconds, to_seconds
         self._reader = Reader(recording)
         self._written: list[tuple[Excerpt, F]] = []
         # Every frame before this time has been written.
@@ -57,7 +63,7 @@ class _Copy(Generic[F]):
                     packets = clock.packets(piece, container, stream)
                     if self._copy_packets(piece, container, stream, packets, clock):
                         break
-            following = self._encode_frames(self._span.end_seconds)
+            following = self._encode_frames(self._to_seconds)
         next_frame_seconds = following.at_seconds if following else self._reader.end_seconds
         if self._written:
             # The last frame stays on screen, or is followed by a gap, as in the whole recording.
@@ -80,15 +86,13 @@ class _Copy(Generic[F]):
         period_seconds = piece.period_seconds(stream)
         is_exact = piece.stores_shown_times(container) and container.format.name != "mpeg"
         margin_seconds = 0 if is_exact else _UNSURE_FRAMES * period_seconds
-        stop_seconds = self._span.end_seconds - margin_seconds
+        stop_seconds = self._to_seconds - margin_seconds
 
         def is_past(timed: TimedPacket) -> bool:
             return timed.at_seconds is not None and timed.at_seconds >= stop_seconds
 
         def is_start(timed: TimedPacket) -> bool:
-            is_within = (
-                timed.at_seconds is not None and timed.at_seconds >= self._span.start_seconds
-            )
+            is_within = timed.at_seconds is not None and timed.at_seconds >= self._from_seconds
             return is_within and timed.packet.is_keyframe and not timed.packet.is_discard
 
         first = next(dropwhile(lambda each: not (is_start(each) or is_past(each)), packets), None)
@@ -123,7 +127,7 @@ class _Copy(Generic[F]):
                     output.mux(packet)
         times_seconds = [each.at_seconds for each in left_out if each.at_seconds is not None]
         end_seconds = min(times_seconds) - margin_seconds if left_out else clock.end_seconds
-        self._done_seconds = max(start_seconds, min(end_seconds, self._span.end_seconds))
+        self._done_seconds = max(start_seconds, min(end_seconds, self._to_seconds))
         excerpt = _excerpt(like, start_seconds, self._done_seconds)
         in_order = piece.stores_shown_times(container)
         self._written.append((replace(excerpt, stores_shown_times=in_order), file))
@@ -135,9 +139,7 @@ class _Copy(Generic[F]):
 
         def unwritten() -> Iterator[Shown]:
             nonlocal following
-            for shown in self._reader.frames_from(
-                max(self._done_seconds, self._span.start_seconds)
-            ):
+            for shown in self._reader.frames_from(max(self._done_seconds, self._from_seconds)):
                 if not _is_before(shown, until_seconds):
                     following = shown
                     return

@@ -98,7 +98,7 @@ def _looks(recording: Recording, rank: int, count: int) -> list[Look | None]:
             while True:
                 screen, size_px = reader.screen_at(at_seconds), (SIDE_PX, SIDE_PX)
                 boxes = (Box(), crop_of_still(screen)) if screen else ()
-                looks.append(screen and Look(*(screen.rgb(box, size_px) for box in boxes)))
+                looks.append(Look(*(screen.rgb(box, size_px) for box in boxes)) if screen else None)
                 # The steps grow past the stated length, which may be far too short.
                 step_seconds = max(step_seconds, at_seconds / count)
                 # A short first step shows whether the stream is a single picture.

@@ -139,9 +139,7 @@ class Examiner:
             first = Observations._make(each[:stop] for each in observations)
             tracks = final_pass(first, Span(0, round(stop / rate_hz, 3)), manifest, network)
             limit_seconds = self._max_outside_seconds
-            return tracks, build_report(
-                tracks, self._bundle, procedure, _ONE_EXAM, limit_seconds
-            )
+            return tracks, build_report(tracks, self._bundle, procedure, _ONE_EXAM, limit_seconds)
 
         truth = video.truth(observations.recorded, rate_hz, procedure)
         stops = {label: _rows_before(column(truth, label)) for label in ARRIVAL_LABELS}

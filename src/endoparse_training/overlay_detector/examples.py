@@ -13,6 +13,7 @@ from endoparse.phantom.script import Script, scene
 from endoparse.timeline.labels import OUTSIDE, Procedure
 from endoparse.video.screen import scale
 from endoparse_training.overlay_detector.backgrounds import draw_background, view_of
+from endoparse_training.overlay_detector.choosing import choose
 from endoparse_training.pictures.camera import add_noise, blend, compress, recolour, turn
 
 # The planes of an example's truth. Text that cannot be seen is neither rewarded nor punished.
@@ -53,7 +54,7 @@ def _log_uniform(low: float, high: float, rng: Generator) -> float:
 def _colour(usual: Sequence[tuple[int, int, int]], rng: Generator) -> Image:
     if rng.random() < 0.2:
         return rng.integers(0, 256, 3).astype(np.uint8)
-    colour = np.array(usual[rng.integers(len(usual))]) * rng.choice([1, rng.uniform(0.7, 1)])
+    colour = np.array(choose(usual, rng)) * rng.choice([1, rng.uniform(0.7, 1)])
     return np.asarray((colour + rng.normal(0, 8, 3)).clip(0, 255), np.uint8)
 
 
@@ -96,8 +97,8 @@ def _add_text(image: Image, truth: Image, lines: Sequence[Image], rng: Generator
     contrast = cv2.max(cv2.cvtColor(change, cv2.COLOR_RGB2GRAY), change.max(axis=2) // 3)
     nearby = cv2.dilate(contrast, np.ones((2 * height_px + 1,) * 2, np.uint8))
     image[where] = printed
-    truth[(*where, TEXT)] |= extent
-    truth[(*where, UNSEEN)] |= extent & (nearby < _MIN_CONTRAST_LEVEL)
+    truth[where][..., TEXT] |= extent
+    truth[where][..., UNSEEN] |= extent & (nearby < _MIN_CONTRAST_LEVEL)
 
 
 def _paragraph(lines: Sequence[Image], height_px: int, rng: Generator) -> tuple[Image, Image]:
@@ -124,15 +125,15 @@ def _add_inset(image: Image, truth: Image, material: Material, rng: Generator) -
     content, chance = _inset_content(material, (width_px, height_px), rng), rng.random()
     shape = np.ones((height_px, width_px), np.uint8)
     if chance < 0.3:
-        frame = _colour(_INKS, rng).tolist()
-        cv2.rectangle(content, (0, 0), (width_px - 1, height_px - 1), frame, rng.integers(1, 6))
+        frame, frame_px = _colour(_INKS, rng).tolist(), int(rng.integers(1, 6))
+        cv2.rectangle(content, (0, 0), (width_px - 1, height_px - 1), frame, frame_px)
     elif chance < 0.35:
         shape[:] = 0
         cv2.ellipse(shape, ((width_px / 2, height_px / 2), (width_px, height_px), 0), 1, cv2.FILLED)
     where, part = _place(shape.shape, len(image), rng)
     shown = shape[part] > 0
     image[where][shown] = content[part][shown]
-    truth[(*where, INSET)] |= shown
+    truth[where][..., INSET] |= shown
 
 
 def _inset_content(material: Material, size_px: tuple[int, int], rng: Generator) -> Image:
@@ -140,7 +141,7 @@ def _inset_content(material: Material, size_px: tuple[int, int], rng: Generator)
     if chance < 0.15:
         # A second endoscope, or a saved still. Only its straight border gives it away.
         pool = material.tissues if chance < 0.11 else material.phantoms
-        return view_of(pool[rng.integers(len(pool))], size_px, rng.uniform(0.4, 1), rng)
+        return view_of(choose(pool, rng), size_px, rng.uniform(0.4, 1), rng)
     if chance < 0.23:
         room = Script(Procedure.EGD, (scene(60, OUTSIDE),), int(rng.integers(8)))
         content = draw_picture(room, rng.uniform(0, 60), 160)
@@ -148,7 +149,7 @@ def _inset_content(material: Material, size_px: tuple[int, int], rng: Generator)
     elif chance < 0.42:
         content = _shapes(rng)
     else:
-        content = material.rooms[rng.integers(len(material.rooms))]
+        content = choose(material.rooms, rng)
         top, left, bottom, right = rng.integers(1, len(content) // 4, 4)
         content = turn(content[top:-bottom, left:-right], rng)
     content = recolour(scale(content, *size_px), rng)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from PIL import ImageFont
 
 from endoparse.arrays import Image
+from endoparse_training.overlay_detector.choosing import choose
 
 _CYRILLIC = "".join(map(chr, range(0x410, 0x450)))
 _KANA_AND_HAN = "".join(map(chr, [*range(0x30A1, 0x30F7), *range(0x4E00, 0x5000)]))
@@ -26,7 +27,7 @@ def draw_line(fonts: Sequence[Path], cjk_font: Path, rng: Generator) -> Image:
         ink = _in_font(_pick(_KANA_AND_HAN, rng.integers(2, 9), rng), cjk_font, rng)
     else:
         words = _pick(_CYRILLIC + "   ", rng.integers(4, 18), rng) if chance < 0.32 else words
-        ink = _in_font(words, fonts[rng.integers(len(fonts))], rng)
+        ink = _in_font(words, choose(fonts, rng), rng)
     x, y, width_px, height_px = cv2.boundingRect(ink)
     if min(width_px, height_px) < 5:
         return draw_line(fonts, cjk_font, rng)
@@ -56,7 +57,8 @@ def _word(rng: Generator) -> str:
 def _in_opencv_s_font(words: str, rng: Generator) -> Image:
     size, font = rng.choice([0.4, 0.5, 0.7, 1.0, 1.5]), int(rng.choice([0, 0, 0, 1, 2, 3, 4, 6]))
     canvas = np.zeros((80, 40 * len(words)), np.uint8)
-    return cv2.putText(canvas, words, (4, 56), font, size, 255, int(rng.integers(1, 4)))
+    cv2.putText(canvas, words, (4, 56), font, size, 255, int(rng.integers(1, 4)))
+    return canvas
 
 
 def _in_font(words: str, path: Path, rng: Generator) -> Image:
