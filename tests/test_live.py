@@ -18,12 +18,12 @@ from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
 BUNDLE = load_bundle("phantom")
 
 
-def findings_of(script, *, bundle=BUNDLE, missing=range(0), start_index=0):
+def findings_of(script, *, bundle=BUNDLE, missing=range(0), black=range(0), start_index=0):
     """Each change, and at last the findings at the end."""
     draw, state, samples = screens_of(script), SamplerState(start_index), []
     spec = bundle.manifest.encoder
     for index in range(start_index, round(5 * script.duration_seconds)):
-        screen = None if index in missing else Screen.of_rgb(draw(index / 5))
+        screen = None if index in missing else Screen.of_rgb(draw(index / 5) * (index not in black))
         state, sample = take_sample(state, screen, spec.preprocessing.side_px)
         samples.append(sample)
     reader, live = LiveReader(bundle, script.procedure, 10), LiveState()
@@ -57,6 +57,26 @@ def test_there_is_no_timer_if_an_earlier_cecum_could_have_been_missed(options, r
 
     assert last.cecum_seconds == pytest.approx(10, abs=0.5)
     assert last.withdrawal_seconds.reason == reason
+
+
+@pytest.mark.parametrize("how", ["missing", "black"])
+def test_a_brief_break_during_insertion_does_not_stop_the_timer(how):
+    last = findings_of(SHORT_COLONOSCOPY, **{how: range(28, 48)})[-1]
+    assert last.withdrawal_seconds.value == pytest.approx(26, abs=0.5)
+
+
+@pytest.mark.parametrize(("how", "kind"), [("missing", "gap"), ("black", "black")])
+@pytest.mark.parametrize(("off_seconds", "is_kept"), [(23, True), (14, False)])
+def test_a_feed_switched_off_keeps_the_timer_only_after_5_s_outside(
+    how, kind, off_seconds, is_kept
+):
+    scenes = (scene(2, "outside"), scene(3), scene(4, "cecum"), scene(3), scene(38, "outside"))
+    script = Script(Procedure.COLONOSCOPY, scenes, seed=1)
+
+    last = findings_of(script, **{how: range(5 * off_seconds, 250)})[-1]
+
+    assert (last.no_view, last.in_body) == (kind, None)
+    assert last.withdrawal_seconds.value == (pytest.approx(7, abs=0.5) if is_kept else None)
 
 
 def test_a_suggested_cecum_starts_no_timer():

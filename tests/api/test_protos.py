@@ -51,17 +51,18 @@ def test_a_message_has_the_fields_of_its_record(record, message):
 def test_a_report_survives_protobuf_with_no_and_zero_and_unknown_apart():
     report = Report.model_validate_json((ROOT / "tests/stored/report-1.json").read_text())
     values = {
-        "no": {"value": False},
-        "zero": {"value": 0},
-        "unknown": {"value": None, "reason": "cecum_not_seen"},
+        "cecum_reached": {"value": False},
+        "tool_episodes": {"value": 0},
+        "tool_seconds": {"value": 0.0},
+        "ileum_seconds": {"value": None, "reason": "cecum_not_seen"},
     }
-    report = Report.model_validate(dict(report) | {"sites": values})
+    report = Report.model_validate(dict(report) | {"measures": values})
 
     sent = report_pb2.Report.FromString(to_message(report, report_pb2.Report).SerializeToString())
 
     back = to_record(sent, Report)
     assert back == report
-    assert [repr(back.sites[name].value) for name in values] == ["False", "0.0", "None"]
+    assert [repr(back.measures[name].value) for name in values] == ["False", "0", "0.0", "None"]
 
 
 def test_the_manual_lists_every_reason():

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import endoparse
+from endoparse.phantom.script import Script, scene
 from endoparse.phantom.video import draw_screen
 from tests.support.cli import invoke
 from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
@@ -57,6 +58,28 @@ def test_no_report_replaces_another(cli, video, tmp_path):
         cli("analyze", video, *PHANTOM, "--out", "o")
     names = {path.name for path in (tmp_path / "o").iterdir()}
     assert names == {"exam.html", "exam.json", "exam-2.html", "exam-2.json"}
+
+
+def test_an_entry_and_an_exit_can_be_stated_where_the_video_lacks_them(cli, video):
+    words = ("--json", "--from", "6", "--to", "34", "--entry-at", "0:04", "--exit-at", "0:36")
+    (report,) = json_lines(cli("analyze", video, *PHANTOM, *words, "--cecum-at", "10"))
+    assert report["measures"]["withdrawal_seconds"] == {"value": 26}
+    assert report["measures"]["procedure_seconds"] == {"value": 32}
+
+
+def test_same_exam_is_offered_with_the_figures_that_it_then_gives(cli, tmp_path):
+    scenes = (scene(2, "outside"), scene(4), scene(4, "cecum"), scene(4), scene(8, "outside"))
+    script = Script(endoparse.Procedure.COLONOSCOPY, (*scenes, scene(12), scene(3, "outside")), 1)
+    video = write(tmp_path / "a.mp4", screens_of(script), script.duration_seconds, rate=5)
+
+    offered, joined = (cli("analyze", video, *PHANTOM, *more) for more in ((), ["--same-exam"]))
+
+    assert "--same-exam. That gives: withdrawal time 0:28" in " ".join(offered.stdout.split())
+    assert "Withdrawal time 0:28" in " ".join(joined.stdout.split())
+    saved = endoparse.Report.model_validate_json((tmp_path / "reports/a-2.json").read_text())
+    assert saved == endoparse.analyze(
+        video, procedure="colonoscopy", model="phantom", same_exam=True
+    )
 
 
 def test_a_range_keeps_the_recording_s_times(cli, video):

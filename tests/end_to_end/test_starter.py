@@ -9,6 +9,7 @@ import pytest
 
 from endoparse import Procedure, Reason, Request, Statements
 from endoparse.phantom.video import write_video
+from endoparse.report import build_report
 from endoparse.timeline.labels import Kind
 from endoparse_training.data.still_folders import read_stills
 from endoparse_training.simulation.plan import Plan, Planner
@@ -53,6 +54,18 @@ def test_a_stated_cecum_cannot_make_up_for_a_missing_exit(clip, starter):
     measures = starter.run([clip], request).report.measures
     assert measures["cecum_reached"].value is True
     assert measures["withdrawal_seconds"].reason is Reason.EXIT_NOT_RECORDED
+
+
+def test_the_end_of_the_clip_can_be_stated_as_the_exit_in_whole_seconds(clip_analysis, starter):
+    stated = Statements(cecum_at_seconds=30, exit_seconds=72)
+    report = build_report(clip_analysis.tracks, starter.bundle, Procedure.COLONOSCOPY, stated, 60)
+    assert report.measures["withdrawal_seconds"].value == 42
+
+
+def test_neither_real_colon_has_a_freeze_or_a_blank(clip_analysis, shared_data, starter):
+    short = starter.run([shared_data / "clips" / "colon_16s.mp4"], COLONOSCOPY).report
+    for report in (clip_analysis.report, short):
+        assert (report.no_view, report.photos) == ((), ())
 
 
 RESAVED = {

@@ -16,6 +16,7 @@ from endoparse.export.options import Options
 from endoparse.quality.measure import Measure
 from endoparse.report import Status
 from endoparse.timeline.timeline import Basis, Segment
+from endoparse.video.view import View
 from tests.support.documents import (
     CONTEXT,
     FAMILY_NAME,
@@ -104,6 +105,29 @@ def test_advice_names_no_command_line_flag(format, spans, advice, starter):
     words = words_on(format, document_of(starter, spans=spans))
     assert advice in words
     assert not any(flag in words for flag in ("--cecum", "--procedure", "--from"))
+
+
+@pytest.mark.parametrize("format", [Format.HTML, Format.PDF, Format.HL7, Format.FHIR])
+def test_every_export_says_what_a_person_stated(format, starter):
+    stated = {"cecum_at_seconds": 100, "altered_anatomy": True, "had_intervention": False}
+    document = document_of(starter, stated=stated)
+
+    if format is Format.FHIR:
+        words = render(format, document, {}).decode()
+    else:
+        words = str(message_of(document)) if format is Format.HL7 else words_on(format, document)
+
+    assert "A person stated that the anatomy is altered" in words
+    assert "A person stated that no biopsy or polypectomy was done" in words
+    assert "Cecum (suggested)" not in words
+
+
+def test_a_pdf_shows_photos_and_stretches_with_no_live_view(phantom):
+    views = [(View.CARD, 60, 70), (View.UNCHANGED, 200, 203)]
+    words = words_on(Format.PDF, document_of(phantom, spans={"views": views}))
+    assert "There is no live view at 1:00–1:10" in words
+    assert words.count("No live view") == 2
+    assert "Photo" in words
 
 
 def test_a_pdf_numbers_a_character_that_it_has_no_font_for(document):

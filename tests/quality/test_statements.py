@@ -106,6 +106,12 @@ def measured(timeline, **statements):
             {"tool_episodes": 1, "tool_seconds": 10, "ileum_reached": False},
             id="a checked label gives counts, without its suggestions",
         ),
+        pytest.param(
+            timeline_of(510, kinds=UNSURE, **WHOLE),
+            {"added": [mark("cecum", 150, 160), mark("cecum", 110, 120)]},
+            {"cecum_reached": True, "withdrawal_seconds": 390},
+            id="the first cecum that is drawn on its track is the arrival",
+        ),
     ],
 )
 def test_measures(timeline, statements, expected):
@@ -121,6 +127,9 @@ def test_measures(timeline, statements, expected):
     [
         ({"entry_seconds": 50}, "entry cannot be after 0:10"),
         ({"exit_seconds": 450}, "exit cannot be before 8:20"),
+        ({"exit_seconds": 99 * 60}, "exit cannot be after 8:20"),
+        ({"entry_seconds": 2}, "entry cannot be before 0:10"),
+        ({"added": [mark("ileum", 502, 508)]}, "lies outside the body"),
         ({"added": [mark("tool", 505, 520)]}, "beyond what was analysed"),
         ({"added": [mark("tool", 290, 305)]}, "runs into a gap"),
     ],
@@ -148,6 +157,21 @@ def test_another_model_changes_no_label_that_a_person_has_checked():
 
     assert again.measures["tool_seconds"].value == checked.measures["tool_seconds"].value == 10
     assert again.events["cecum_arrival"].value == 20
+
+
+def test_a_model_that_finds_no_endoscopy_loses_no_statement():
+    tracks = tracks_of(200, outside=[(0, 10), (190, 200)], tool=[(50, 60)], cecum=[(30, 40)])
+
+    def analysed(tracks, stated):
+        return build_report(tracks, load_bundle("phantom"), Procedure.COLONOSCOPY, stated, 60)
+
+    checked = analysed(tracks, Statements(checked=["cecum", "tool"]))
+    lost = analysed(tracks_of(200, outside=[(0, 200)]), checked.statements_for_another_model())
+    again = analysed(tracks, lost.statements_for_another_model())
+
+    assert lost.problem == "not_endoscopy"
+    assert again.measures == checked.measures
+    assert again.measures["tool_episodes"].value == 1
 
 
 def test_a_dismissed_candidate_is_not_offered_again():

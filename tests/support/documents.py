@@ -37,7 +37,9 @@ CONTEXT = Context.model_validate(
 )
 
 
-def document_of(analyzer, procedure=Procedure.COLONOSCOPY, *, spans=None, status=None, **fields):
+def document_of(
+    analyzer, procedure=Procedure.COLONOSCOPY, *, spans=None, stated=None, status=None, **fields
+):
     """Five minutes. The colonoscopy's cecum is at 1:40 and its exit at 4:50."""
     seen = (
         {"cecum": [(100, 120)], "tool": [(150, 160)], "uninformative": [(30, 40)]}
@@ -45,7 +47,7 @@ def document_of(analyzer, procedure=Procedure.COLONOSCOPY, *, spans=None, status
         else {"upper_tract": [(0, 300)], "esophagus": [(10, 40)], "z_line": [(40, 50)]}
     )
     tracks = tracks_of(300, **{"outside": [(0, 10), (290, 300)]} | seen | (spans or {}))
-    report = build_report(tracks, analyzer.bundle, procedure, Statements(), 60)
+    report = build_report(tracks, analyzer.bundle, procedure, Statements(**stated or {}), 60)
     defaults = {
         "report": report.model_copy(update={"status": status or report.status}),
         "context": CONTEXT,

@@ -70,6 +70,7 @@ def summary_lines(document: Document) -> list[str]:
     lines = [f"{report_title(report)}, revision {document.revision}. {heading.status}."]
     if heading.withdrawal:
         return [*lines, heading.withdrawal]
+    lines += filter(None, [heading.remark])
     lines += warnings(report, names_flags=False)
     if not report.problem:
         lines += [

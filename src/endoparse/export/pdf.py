@@ -23,7 +23,7 @@ import typst
 from endoparse.export import findings, wording
 from endoparse.export.document import Document
 from endoparse.export.heading import heading_of
-from endoparse.export.layout import general_measures, subtitle_of, ticks_of, tracks_of
+from endoparse.export.layout import general_measures, subtitle_of, ticks_of, tracks_of, unseen_bars
 from endoparse.export.warnings import warnings
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
@@ -90,17 +90,20 @@ def _timeline(report: Report) -> dict[str, Any]:
     def bar(period: Period, style: str) -> tuple[float, float, str]:
         return share(period.start_seconds), share(period.end_seconds), style
 
+    unseen = [bar(each.period, each.style) for each in unseen_bars(report)]
     tracks = [
         {
             "title": title_of(track.label) + " (suggested)" * (track.kind is Kind.SUGGESTED),
             "bars": [
                 *(bar(each, each.basis) for each in track.segments),
                 *(bar(c, "suggested") for c in report.candidates if c.label == track.label),
-                *(bar(gap, "gap") for gap in report.gaps),
+                *(each for each in unseen if each[-1] != "photo"),
             ],
         }
         for track in tracks_of(report)
     ]
+    if unseen:
+        tracks.append({"title": "No live view", "bars": unseen})
     events = [
         (title_of(name), format_seconds(event.value))
         for name, event in report.events.items()

@@ -105,7 +105,14 @@ def _times(
     """By the product's own measures. A time whose label is not among `kinds` is left out."""
     report = outcome.report
     timeline = Timeline(
-        report.procedure, outcome.tracks.analysed, kinds, tuple(segments), report.gaps
+        report.procedure,
+        outcome.tracks.analysed,
+        kinds,
+        tuple(segments),
+        report.gaps,
+        report.statements,
+        no_view=report.no_view,
+        photos=report.photos,
     )
     events, measures, _ = assess(timeline)
     wanted = events | {name: measures[name] for name in _DURATIONS if name in measures}

@@ -9,6 +9,8 @@
   person: (title: "Stated by a person", look: (fill: rgb("#6b46b0"))),
   suggested: (title: "Suggested", look: (fill: rgb("#fbe7bd"), stroke: 0.5pt + amber)),
   gap: (title: "Missing from the recording", look: (fill: rgb("#e7a79c"))),
+  no_view: (title: "No live view", look: (fill: rgb("#c3cad0"))),
+  photo: (title: "Photo", look: (fill: rgb("#2b3137"))),
 )
 
 #let quiet(body) = text(size: 7.5pt, fill: grey, body)
