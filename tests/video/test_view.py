@@ -45,8 +45,8 @@ def test_a_card_of_any_colour_is_found_through_noise_a_clock_and_an_inset(
 
 def test_colour_bars_and_snow_are_cards(footage, tmp_path):
     height_px, width_px, _ = footage.landmark.shape
-    snow = np.random.default_rng(0).integers(0, 256, (10, height_px, width_px, 1), np.uint8)
-    frames = [*held(colour_bars(footage.landmark), 2), *snow.repeat(3, axis=3)]
+    snow = np.random.default_rng(0).integers(0, 256, (10, height_px, width_px, 3), np.uint8)
+    frames = [*held(colour_bars(footage.landmark), 2), *snow, *snow[..., [0, 0, 0]]]
     assert set(views_of(footage.inside[:15] + frames, tmp_path)[15:]) == {View.CARD}
 
 

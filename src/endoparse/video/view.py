@@ -1,7 +1,7 @@
 """Telling whether a sample is a live view through the endoscope, from its pixels alone.
 
 No model takes part, so a recorder's own "no signal" card is found although no model has seen it.
-`timeline.no_view` turns these answers into stretches of time.
+`timeline.unseen` turns these answers into stretches of time.
 """
 
 from enum import IntEnum
@@ -43,13 +43,14 @@ _MAX_CHANGED_CELLS = 5
 # Two successive live samples are less alike than this about one time in twenty.
 _MIN_CORRELATION = 0.5
 
+_GREEN, _BLUE = 1, 2
 _BLACK_LEVEL = 24
 _WHITE_LEVEL = 200
 _MAX_CARD_TEXT_CELLS = 50
 # Standard colour bars fill the upper two thirds of the screen.
 _BAR_ROWS = 14
-# Analogue snow is a grey card that is far noisier than any other.
-_SNOW_LEVELS = 16
+# A card's cells may differ by this much if it is snow, or has a colour that no tissue has.
+_ROUGH_CARD_LEVELS = 24
 
 
 def make_thumbnail(picture: Image) -> Image:
@@ -62,7 +63,7 @@ def find_blank(thumbnail: Image) -> View | None:
         return View.BLACK
     if _is_nearly_empty(thumbnail.min(axis=2) < _WHITE_LEVEL):
         return View.WHITE
-    if not _is_flat_or_bars(thumbnail):
+    if not (_is_flat(thumbnail) or _is_bars(thumbnail)):
         return None
     # A dim picture is nearly flat too.
     return View.BLACK if np.median(thumbnail.max(axis=2)) < 2 * _BLACK_LEVEL else View.CARD
@@ -90,17 +91,32 @@ def compare(reference: bytes, thumbnail: Image) -> View:
     return View.LIVE if correlation.item() >= _MIN_CORRELATION else View.CUT
 
 
-def _is_flat_or_bars(thumbnail: Image) -> bool:
-    upper = thumbnail[:_BAR_ROWS]
-    column_colours = np.sort(upper, axis=0)[_BAR_ROWS // 2].astype(np.int16)
-    is_grey = _is_nearly_empty(np.ptp(thumbnail, axis=2) > 1)
-    allowed_levels = _SNOW_LEVELS if is_grey else _NOISE_LEVELS
-    differs = np.abs(thumbnail - column_colours).max(axis=2) > allowed_levels
-    # No tissue, stain or imaging mode is pure green.
-    red, green, blue = column_colours.T
-    if np.any((green > 2 * np.maximum(red, blue)) & (green > 120)):
+def _is_flat(thumbnail: Image) -> bool:
+    colour = np.sort(thumbnail.reshape(-1, 3), axis=0)[_SIDE_CELLS**2 // 2].astype(np.int16)
+    is_rough = _is_pure(colour, _GREEN) or _is_pure(colour, _BLUE) or _is_snow(thumbnail)
+    allowed_levels = _ROUGH_CARD_LEVELS if is_rough else _NOISE_LEVELS
+    return _is_nearly_empty(np.abs(thumbnail - colour).max(axis=2) > allowed_levels)
+
+
+def _is_bars(thumbnail: Image) -> bool:
+    column_colours = np.sort(thumbnail[:_BAR_ROWS], axis=0)[_BAR_ROWS // 2].astype(np.int16)
+    differs = np.abs(thumbnail - column_colours).max(axis=2) > _NOISE_LEVELS
+    if _is_pure(column_colours, _GREEN):
         differs[_BAR_ROWS:] = False
     return _is_nearly_empty(differs)
+
+
+def _is_pure(colours: Image, channel: int) -> bool:
+    """Whether any of the colours is pure. No tissue or imaging mode is pure green or blue."""
+    own, others = colours[..., channel], np.delete(colours, channel, axis=-1).max(axis=-1)
+    return bool(np.any((own > 2 * others) & (own > 120)))
+
+
+def _is_snow(thumbnail: Image) -> bool:
+    """In a picture, neighbouring cells are more alike than distant ones. In snow they are not."""
+    grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
+    near, far = (cv2.mean(cv2.absdiff(grey[step:], grey[:-step]))[0] for step in (1, 6))
+    return near > 0.8 * far
 
 
 def _is_nearly_empty(odd: Mask) -> bool:
