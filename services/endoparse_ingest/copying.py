@@ -1,6 +1,6 @@
-"""Giving an exam that was split off a recording that holds its own stretch, and nothing else.
+"""Giving one exam of a longer recording a copy that holds its own stretch, and nothing else.
 
-The original, or any other exam that was split from it, can then be erased for good.
+The other exams of that recording can then be erased for good.
 """
 
 import io
@@ -44,7 +44,7 @@ def copy_own_stretch(
 ) -> None:
     """It may be called again. If no copy can be made, the job then reports that there is none."""
     procedure_id = run.procedure_id
-    # Release 0.3.0 gave a part a copy of the whole recording, which is cut down in place.
+    # A procedure that has the whole recording already is trimmed in place.
     has_recording = bool(shelf.describe(procedure_id).kind)
     try:
         with shelf.open(procedure_id if has_recording else source_id) as stored:

@@ -109,6 +109,13 @@ class IngestServicer(IngestServiceServicer):
             enqueue(connection, internal.ClaimRunRequest(run=request.run), Lane.BULK)
         return Empty()
 
+    def TrimRecording(
+        self, request: internal.TrimRecordingRequest, context: grpc.ServicerContext
+    ) -> Empty:
+        procedure_id = checked_id(request.run.procedure_id)
+        copy_own_stretch(self._shelf, self._decoders, procedure_id, request.run, self._settings)
+        return Empty()
+
     def CutPictures(
         self, request: internal.CutPicturesRequest, context: grpc.ServicerContext
     ) -> internal.CutPicturesResponse:

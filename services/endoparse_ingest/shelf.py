@@ -66,7 +66,7 @@ class Shelf:
             with stored:
                 yield stored
         except ApiError as error:
-            # A part that release 0.3.0 split off is cut down to its own stretch in place.
+            # Trimming a recording to its range removes the chunks that were being read.
             is_lost = error.reason is ErrorReason.RECORDING_LOST
             if is_lost and self._look_up(procedure_id).is_excerpt != stored.is_excerpt:
                 raise outage("the stored recording was replaced while it was read") from error

@@ -46,7 +46,7 @@ class Stored:
 
     @property
     def is_excerpt(self) -> bool:
-        """Whether it was split from another recording, and holds only its own stretch."""
+        """Whether it holds only its own stretch of a longer recording."""
         return any(part.excerpt for part in self.part_rows)
 
     @property

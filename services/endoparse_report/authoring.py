@@ -38,7 +38,7 @@ from endoparse_report.revisions import (
     revision_made_by,
     revision_of,
 )
-from endoparse_report.runs import is_awaited
+from endoparse_report.runs import is_awaited, trim_if_asked
 from endoparse_runtime import metrics
 from endoparse_runtime.logs import about
 from endoparse_runtime.wire import tracks_from
@@ -76,6 +76,7 @@ class Authoring:
                 origin = Origin.REANALYSIS if row.latest_revision else Origin.ANALYSIS
                 add_revision(connection, row.id, report, run.number, origin, row.run_author)
                 update(connection, row.id, recording_sha256=sha256, **_completed(report))
+                trim_if_asked(connection, row)
                 self._deliver(connection, row)
             metrics.OUTCOMES.labels("OK").inc()
             _log.info("completed", extra=about(row.id))

@@ -14,6 +14,7 @@ from endoparse_api.v1.internal_pb2 import (
     EraseRunsRequest,
     ExpireRecordingRequest,
     StartJobRequest,
+    TrimRecordingRequest,
 )
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import Run
@@ -21,7 +22,7 @@ from endoparse_report.tables import chores, procedures
 from endoparse_runtime.database import Database
 from endoparse_runtime.errors import is_gone
 
-_START_JOB, _EXPIRE, _ERASE = "start_job", "expire", "erase"
+_START_JOB, _TRIM, _EXPIRE, _ERASE = "start_job", "trim", "expire", "erase"
 # A replica that was writing an object during the erasure, and then died, leaves that object behind.
 _SECOND_ERASURE_SECONDS = 900
 _COPY_SECONDS = 3600
@@ -29,6 +30,10 @@ _COPY_SECONDS = 3600
 
 def add_job(connection: sa.Connection, procedure_id: str) -> None:
     _add(connection, procedure_id, _START_JOB)
+
+
+def add_trim(connection: sa.Connection, procedure_id: str) -> None:
+    _add(connection, procedure_id, _TRIM)
 
 
 def add_expiry(connection: sa.Connection, procedure_id: str) -> None:
@@ -47,8 +52,15 @@ class Chores:
         self._database, self._ingest, self._temporal = database, ingest, temporal
 
     def do(self, only_procedure_id: str | None = None) -> None:
+        self._do(chores.c.kind != _TRIM, only_procedure_id)
+
+    def do_trims(self) -> None:
+        """Each copies a whole exam, so they are done apart, where they hold up no erasure."""
+        self._do(chores.c.kind == _TRIM, None)
+
+    def _do(self, is_chosen: sa.ColumnElement[bool], only_procedure_id: str | None) -> None:
         """Do those that are due. One that fails holds up no other, and its error is raised."""
-        query = sa.select(chores, procedures.c.run, procedures.c.split_from)
+        query = sa.select(chores, procedures.c.run, procedures.c.split_from).where(is_chosen)
         query = query.outerjoin(procedures, procedures.c.id == chores.c.procedure_id)
         with self._database.reading() as connection:
             query = query.where(chores.c.due_epoch_seconds <= time.time()).order_by(chores.c.id)
@@ -56,7 +68,7 @@ class Chores:
         # A recording stays until the exams that were split from it have their copies.
         being_copied, failure = {chore.split_from for chore in due}, None
         for chore in due:
-            is_waiting = chore.kind != _START_JOB and chore.procedure_id in being_copied
+            is_waiting = chore.kind in (_EXPIRE, _ERASE) and chore.procedure_id in being_copied
             if is_waiting or only_procedure_id not in (None, chore.procedure_id):
                 continue
             try:
@@ -76,6 +88,9 @@ class Chores:
             self._temporal.EraseRuns(EraseRunsRequest(procedure_id=chore.procedure_id))
         elif chore.kind == _EXPIRE:
             self._ingest.ExpireRecording(ExpireRecordingRequest(procedure_id=chore.procedure_id))
+        elif chore.kind == _TRIM and chore.run:
+            trim = TrimRecordingRequest(run=Run.FromString(chore.run))
+            self._ingest.TrimRecording(trim, timeout=_COPY_SECONDS)
         elif chore.run:
             request = StartJobRequest(run=Run.FromString(chore.run), copy_of=chore.split_from)
             self._ingest.StartJob(request, timeout=_COPY_SECONDS if chore.split_from else None)

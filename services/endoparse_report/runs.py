@@ -29,6 +29,12 @@ def is_awaited(row: sa.Row[Any], run: Run) -> bool:
     return bool(row.run_number == run.number and row.state == State.PROCESSING)
 
 
+def trim_if_asked(connection: sa.Connection, row: sa.Row[Any]) -> None:
+    """When a run ends. The first run needs the whole upload, to recognise its duplicates."""
+    if row.run_number == 1 and fields_of(row).keeps_only_range:
+        chores.add_trim(connection, row.id)
+
+
 class Runs:
     def __init__(self, procedures: Procedures, catalog: Catalog) -> None:
         self._procedures, self._catalog = procedures, catalog
@@ -83,6 +89,7 @@ class Runs:
         with self._procedures.changing(run.procedure_id) as (connection, row):
             if is_awaited(row, run):
                 _fail(connection, row, failure)
+                trim_if_asked(connection, row)
 
     def _choose(self, row: sa.Row[Any], model: str | None) -> Bundle:
         fields = fields_of(row)

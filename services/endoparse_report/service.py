@@ -25,6 +25,7 @@ def start(around: Surroundings) -> None:
     around.bus.subscribe(FINDINGS, Consumer(parts).handle)
     lifetime.repeat("lookout", parts.lookout.look, idle_seconds=0)
     lifetime.repeat("chores", parts.chores.do, idle_seconds=1)
+    lifetime.repeat("trims", parts.chores.do_trims, idle_seconds=1)
 
     def expire() -> bool:
         cutoff_seconds = around.settings.retention_cutoff_epoch_seconds

@@ -109,6 +109,7 @@ class NewProcedure(Context):
     had_intervention: bool | None = None
     from_seconds: Seconds | None = None
     to_seconds: Seconds | None = None
+    keeps_only_range: bool = False
     model: Text | None = None
 
     @model_validator(mode="after")

@@ -1,6 +1,6 @@
 """`endoparse submit`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from endoparse.export.formats import Format
 from endoparse.report import Report
 from endoparse.timeline.labels import Procedure
 from endoparse.video.source import Source, unreadable
-from endoparse_api import ApiError, Client
+from endoparse_api import ApiError, Client, resources
 from endoparse_api.resources import NewProcedure
 from endoparse_cli import terminal
 from endoparse_cli.context_file import load_context
@@ -88,7 +88,10 @@ def report_from(
         with terminal.progress(f"{name}, sending", terminal.megabytes) as on_progress:
             client.upload(procedure_id, parts, on_progress)
         with terminal.progress(name) as on_progress:
-            client.wait(procedure_id, on_progress)
+            analysed = client.wait(procedure_id, on_progress)
+        known |= analysed.model_dump(mode="json", include={"duplicate_of", "match"})
+        for remark in _remarks(analysed):
+            terminal.note(f"{name}: {remark}")
         contents = {each: client.export(procedure_id, each) for each in formats_with(formats)}
         files = save_files(contents, parts[0], out)
     except OSError as error:
@@ -101,6 +104,19 @@ def report_from(
     else:
         terminal.print_summary(name, report, files, names_flags=False)
     return True
+
+
+def _remarks(procedure: resources.Procedure) -> Iterator[str]:
+    """What the server knows of this recording, and the report itself does not say."""
+    if procedure.conflicts_with:
+        yield (
+            f"procedure {procedure.conflicts_with} has the same video under another patient, so "
+            "nothing is delivered until a reviewer says whose it is"
+        )
+    elif procedure.match is resources.Match.CONFLICT:
+        yield "the video's header contradicts its context, so it waits to be matched"
+    if procedure.duplicate_of:
+        yield f"it is a duplicate of procedure {procedure.duplicate_of}, which counts in its place"
 
 
 def _failed(

@@ -59,7 +59,7 @@ def test_mllp_is_accepted(behaviour, document):
 @pytest.mark.parametrize(
     ("behaviour", "is_retryable", "words"),
     [
-        *((code, code == "CE", f"answered {code}") for code in ("AR", "AE", "CR", "CE")),
+        *((code, code in ("AR", "CE"), f"answered {code}") for code in ("AR", "AE", "CR", "CE")),
         ("??", True, "not an HL7 acknowledgment"),
         (SLOW, True, "within 0.2 s"),
         (HANG_UP, True, "hung up"),

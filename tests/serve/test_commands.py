@@ -24,6 +24,23 @@ def test_submit_saves_each_report_and_goes_on_past_a_bad_file(serve, short, tmp_
     assert b"PID|1||P1" in (tmp_path / "out" / "colonoscopy-2.hl7").read_bytes()
 
 
+def test_submit_says_that_the_server_has_the_video_already(serve, short, tmp_path):
+    video, context = short.afresh(tmp_path).video, tmp_path / "context.json"
+    options = ["--server", serve.url, "--model", "phantom", "--out", tmp_path, "--json"]
+
+    def submit_for(patient_id):
+        context.write_text(json.dumps({"patient": {"id": patient_id}}))
+        done = invoke("submit", video, "--context", context, *options)
+        return json.loads(done.stdout), " ".join(done.stderr.split())
+
+    (first, said_first), (again, said_again), (other, said_other) = map(submit_for, "AAB")
+
+    assert (first["duplicate_of"], "duplicate" in said_first) == (None, False)
+    assert again["duplicate_of"] == first["id"]
+    assert f"duplicate of procedure {first['id']}" in said_again
+    assert (other["match"], "under another patient" in said_other) == ("conflict", True)
+
+
 def test_demo_runs_through_a_server(serve, tmp_path):
     done = invoke("demo", "--server", serve.url, "--out", tmp_path)
 

@@ -14,7 +14,7 @@ from tests.support.intake import Desk
 from tests.support.phantoms import screens_of
 from tests.support.processes import eventually
 from tests.support.systems import Serve
-from tests.support.videos import write
+from tests.support.videos import count_frames, write
 
 # Exams from 6 to 20 s and from 34 to 48 s.
 EXAM = (scene(6, "outside"), scene(5), scene(4, "cecum"), scene(5), scene(8, "outside"))
@@ -184,9 +184,12 @@ def test_an_erased_exam_does_not_come_back_with_the_next(desk, recorder):
     (first,) = pause_at(28, recorder, desk)
     desk.client.delete(first.id)
 
-    pause_at(56, recorder, desk)
+    (second,) = pause_at(56, recorder, desk)
 
     assert exams_seconds(desk) == [(34, 48)]
+    stored = desk.system.data_dir / "recordings" / str(second.id)
+    eventually(lambda: not (stored / "parts").exists())
+    assert count_frames(stored) == 28 * RATE_HZ
 
 
 def test_of_a_split_recording_only_the_unfinished_part_is_replaced(desk, recorder):

@@ -129,6 +129,15 @@ def jpegs_of(draw, times_seconds):
     return [cv2.imencode(".jpg", image)[1].tobytes() for image in images]
 
 
+def count_frames(folder):
+    """In all the files under a recording's folder, each of which must be a whole video."""
+    count = 0
+    for path in filter(lambda each: each.is_file(), folder.rglob("*")):
+        with av.open(path) as container:
+            count += sum(1 for _ in container.decode(video=0))
+    return count
+
+
 def with_streams(path, *videos):
     """One file that holds the video of each of the others as a stream of its own."""
     with ExitStack() as stack:

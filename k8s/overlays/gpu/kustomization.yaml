@@ -7,7 +7,7 @@ resources:
   - egress.yaml
   - scaling.yaml
 images:
-  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.3.0 }
+  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.4.0 }
 # KEDA counts the others. A number here would undo its work at each apply.
 replicas:
   - { name: gateway, count: 2 }

@@ -85,7 +85,7 @@ class Courier:
         if from_seconds:
             # A DICOM header names the patient whom the file began with, and this may be the next.
             self._spool.drop_header(procedure_id)
-            new = new.model_copy(update={"from_seconds": from_seconds})
+            new = new.model_copy(update={"from_seconds": from_seconds, "keeps_only_range": True})
         hand_over(self._client, path, procedure_id, new)
         return Stage.REPLACING if shorter_ones else Stage.OFFERED
 

@@ -32,7 +32,7 @@ class _Failure(NamedTuple):
 # By acknowledgment code. HL7's original mode has only AE and AR, so AR also stands for an outage.
 _FAILURES = {
     "AE": _Failure("it met an error, and may have filed part of the message", False, False),
-    "AR": _Failure("it rejected the message, or is down", False, True),
+    "AR": _Failure("it rejected the message, or is down", True, True),
     "CE": _Failure("it could not store the message", True, True),
     "CR": _Failure("it does not accept this kind of message", False, True),
 }

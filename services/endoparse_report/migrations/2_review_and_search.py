@@ -17,6 +17,11 @@ def upgrade() -> None:
     _upgrade_procedures()
     _upgrade_revisions()
     _upgrade_deliveries()
+    # Each part of a split has held a copy of the whole recording, with the other exams in it.
+    op.execute(
+        "INSERT INTO report_chores (procedure_id, kind, due_epoch_seconds)"
+        " SELECT id, 'trim', 0 FROM report_procedures WHERE split_from IS NOT NULL"
+    )
 
 
 def _upgrade_procedures() -> None:

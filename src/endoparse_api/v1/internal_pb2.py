@@ -29,7 +29,7 @@ from endoparse_api.v1 import report_pb2 as endoparse_dot_v1_dot_report__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65ndoparse/v1/internal.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/media.proto\x1a\x1b\x65ndoparse/v1/pipeline.proto\x1a\x1d\x65ndoparse/v1/procedures.proto\x1a\x19\x65ndoparse/v1/report.proto\x1a\x1bgoogle/protobuf/empty.proto\"h\n\x08Position\x12\x12\n\nnext_index\x18\x01 \x01(\x05\x12\x14\n\x0cresume_state\x18\x02 \x01(\x0c\x12\x1d\n\x10hole_until_index\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x13\n\x11_hole_until_index\"\x83\x04\n\x06Tracks\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x16\n\x0esample_rate_hz\x18\x03 \x01(\x01\x12\x10\n\x08recorded\x18\x04 \x03(\x08\x12.\n\x05\x66rame\x18\x05 \x03(\x0b\x32\x1f.endoparse.v1.Tracks.FrameEntry\x12\x43\n\x10\x66rame_thresholds\x18\x06 \x03(\x0b\x32).endoparse.v1.Tracks.FrameThresholdsEntry\x12\x34\n\x08temporal\x18\x07 \x03(\x0b\x32\".endoparse.v1.Tracks.TemporalEntry\x12\x11\n\tsharpness\x18\x08 \x01(\x0c\x12\r\n\x05\x63rops\x18\t \x01(\x0c\x12\r\n\x05views\x18\n \x01(\x0c\x12\x30\n\rmissing_parts\x18\x0b \x03(\x0b\x32\x19.endoparse.v1.MissingPart\x1a,\n\nFrameEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a\x36\n\x14\x46rameThresholdsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a/\n\rTemporalEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"D\n\x0ePlanRunRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x12\n\x05\x61\x63tor\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_actor\"t\n\x0f\x43laimRunRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12\x30\n\x11recorded_contexts\x18\x02 \x03(\x0b\x32\x15.endoparse.v1.Context\x12\x0f\n\x07is_live\x18\x03 \x01(\x08\"%\n\x10\x43laimRunResponse\x12\x11\n\tis_needed\x18\x01 \x01(\x08\"V\n\x16RefuseRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x15.endoparse.v1.Failure\"\x15\n\x13GetLiveDelayRequest\"-\n\tLiveDelay\x12\x14\n\x07seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\n\n\x08_seconds\"\'\n\x0e\x46indKeyRequest\x12\x15\n\rsecret_sha256\x18\x01 \x01(\t\".\n\x0f\x46indKeyResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05roles\x18\x02 \x03(\t\"S\n\x0fStartJobRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12\x14\n\x07\x63opy_of\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_copy_of\"R\n\x12\x43utPicturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x16.endoparse.v1.KeyFrame\"$\n\x13\x43utPicturesResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"9\n\x0e\x43utClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\tplan_json\x18\x02 \x01(\t\"e\n\x0f\x43utVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\tplan_json\x18\x02 \x01(\t\x12\x13\n\x0bis_redacted\x18\x03 \x01(\x08\x12\x14\n\x0coffset_bytes\x18\x04 \x01(\x03\".\n\x16\x45xpireRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"-\n\x15\x45raseRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"\x14\n\x12\x43heckHealthRequest\"4\n\x12GetPositionRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\"<\n\x10GetTracksRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x12\n\nrun_number\x18\x02 \x01(\x05\"(\n\x10\x45raseRunsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xfd\x02\n\x0fRegistryService\x12:\n\x07PlanRun\x12\x1c.endoparse.v1.PlanRunRequest\x1a\x11.endoparse.v1.Run\x12I\n\x08\x43laimRun\x12\x1d.endoparse.v1.ClaimRunRequest\x1a\x1e.endoparse.v1.ClaimRunResponse\x12O\n\x0fRefuseRecording\x12$.endoparse.v1.RefuseRecordingRequest\x1a\x16.google.protobuf.Empty\x12J\n\x0cGetLiveDelay\x12!.endoparse.v1.GetLiveDelayRequest\x1a\x17.endoparse.v1.LiveDelay\x12\x46\n\x07\x46indKey\x12\x1c.endoparse.v1.FindKeyRequest\x1a\x1d.endoparse.v1.FindKeyResponse2\x97\x04\n\rIngestService\x12\x41\n\x08StartJob\x12\x1d.endoparse.v1.StartJobRequest\x1a\x16.google.protobuf.Empty\x12R\n\x0b\x43utPictures\x12 .endoparse.v1.CutPicturesRequest\x1a!.endoparse.v1.CutPicturesResponse\x12\x41\n\x07\x43utClip\x12\x1c.endoparse.v1.CutClipRequest\x1a\x18.endoparse.v1.VideoChunk\x12\x43\n\x08\x43utVideo\x12\x1d.endoparse.v1.CutVideoRequest\x1a\x18.endoparse.v1.VideoChunk\x12O\n\x0f\x45xpireRecording\x12$.endoparse.v1.ExpireRecordingRequest\x1a\x16.google.protobuf.Empty\x12M\n\x0e\x45raseRecording\x12#.endoparse.v1.EraseRecordingRequest\x1a\x16.google.protobuf.Empty\x12G\n\x0b\x43heckHealth\x12 .endoparse.v1.CheckHealthRequest\x1a\x16.google.protobuf.Empty2\xe2\x01\n\x0fTemporalService\x12G\n\x0bGetPosition\x12 .endoparse.v1.GetPositionRequest\x1a\x16.endoparse.v1.Position\x12\x41\n\tGetTracks\x12\x1e.endoparse.v1.GetTracksRequest\x1a\x14.endoparse.v1.Tracks\x12\x43\n\tEraseRuns\x12\x1e.endoparse.v1.EraseRunsRequest\x1a\x16.google.protobuf.EmptyB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65ndoparse/v1/internal.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/media.proto\x1a\x1b\x65ndoparse/v1/pipeline.proto\x1a\x1d\x65ndoparse/v1/procedures.proto\x1a\x19\x65ndoparse/v1/report.proto\x1a\x1bgoogle/protobuf/empty.proto\"h\n\x08Position\x12\x12\n\nnext_index\x18\x01 \x01(\x05\x12\x14\n\x0cresume_state\x18\x02 \x01(\x0c\x12\x1d\n\x10hole_until_index\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x13\n\x11_hole_until_index\"\x83\x04\n\x06Tracks\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x16\n\x0esample_rate_hz\x18\x03 \x01(\x01\x12\x10\n\x08recorded\x18\x04 \x03(\x08\x12.\n\x05\x66rame\x18\x05 \x03(\x0b\x32\x1f.endoparse.v1.Tracks.FrameEntry\x12\x43\n\x10\x66rame_thresholds\x18\x06 \x03(\x0b\x32).endoparse.v1.Tracks.FrameThresholdsEntry\x12\x34\n\x08temporal\x18\x07 \x03(\x0b\x32\".endoparse.v1.Tracks.TemporalEntry\x12\x11\n\tsharpness\x18\x08 \x01(\x0c\x12\r\n\x05\x63rops\x18\t \x01(\x0c\x12\r\n\x05views\x18\n \x01(\x0c\x12\x30\n\rmissing_parts\x18\x0b \x03(\x0b\x32\x19.endoparse.v1.MissingPart\x1a,\n\nFrameEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a\x36\n\x14\x46rameThresholdsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a/\n\rTemporalEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"D\n\x0ePlanRunRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x12\n\x05\x61\x63tor\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_actor\"t\n\x0f\x43laimRunRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12\x30\n\x11recorded_contexts\x18\x02 \x03(\x0b\x32\x15.endoparse.v1.Context\x12\x0f\n\x07is_live\x18\x03 \x01(\x08\"%\n\x10\x43laimRunResponse\x12\x11\n\tis_needed\x18\x01 \x01(\x08\"V\n\x16RefuseRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x15.endoparse.v1.Failure\"\x15\n\x13GetLiveDelayRequest\"-\n\tLiveDelay\x12\x14\n\x07seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\n\n\x08_seconds\"\'\n\x0e\x46indKeyRequest\x12\x15\n\rsecret_sha256\x18\x01 \x01(\t\".\n\x0f\x46indKeyResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05roles\x18\x02 \x03(\t\"6\n\x14TrimRecordingRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\"S\n\x0fStartJobRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12\x14\n\x07\x63opy_of\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_copy_of\"R\n\x12\x43utPicturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x16.endoparse.v1.KeyFrame\"$\n\x13\x43utPicturesResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"9\n\x0e\x43utClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\tplan_json\x18\x02 \x01(\t\"e\n\x0f\x43utVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\tplan_json\x18\x02 \x01(\t\x12\x13\n\x0bis_redacted\x18\x03 \x01(\x08\x12\x14\n\x0coffset_bytes\x18\x04 \x01(\x03\".\n\x16\x45xpireRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"-\n\x15\x45raseRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"\x14\n\x12\x43heckHealthRequest\"4\n\x12GetPositionRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\"<\n\x10GetTracksRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x12\n\nrun_number\x18\x02 \x01(\x05\"(\n\x10\x45raseRunsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xfd\x02\n\x0fRegistryService\x12:\n\x07PlanRun\x12\x1c.endoparse.v1.PlanRunRequest\x1a\x11.endoparse.v1.Run\x12I\n\x08\x43laimRun\x12\x1d.endoparse.v1.ClaimRunRequest\x1a\x1e.endoparse.v1.ClaimRunResponse\x12O\n\x0fRefuseRecording\x12$.endoparse.v1.RefuseRecordingRequest\x1a\x16.google.protobuf.Empty\x12J\n\x0cGetLiveDelay\x12!.endoparse.v1.GetLiveDelayRequest\x1a\x17.endoparse.v1.LiveDelay\x12\x46\n\x07\x46indKey\x12\x1c.endoparse.v1.FindKeyRequest\x1a\x1d.endoparse.v1.FindKeyResponse2\xe4\x04\n\rIngestService\x12\x41\n\x08StartJob\x12\x1d.endoparse.v1.StartJobRequest\x1a\x16.google.protobuf.Empty\x12K\n\rTrimRecording\x12\".endoparse.v1.TrimRecordingRequest\x1a\x16.google.protobuf.Empty\x12R\n\x0b\x43utPictures\x12 .endoparse.v1.CutPicturesRequest\x1a!.endoparse.v1.CutPicturesResponse\x12\x41\n\x07\x43utClip\x12\x1c.endoparse.v1.CutClipRequest\x1a\x18.endoparse.v1.VideoChunk\x12\x43\n\x08\x43utVideo\x12\x1d.endoparse.v1.CutVideoRequest\x1a\x18.endoparse.v1.VideoChunk\x12O\n\x0f\x45xpireRecording\x12$.endoparse.v1.ExpireRecordingRequest\x1a\x16.google.protobuf.Empty\x12M\n\x0e\x45raseRecording\x12#.endoparse.v1.EraseRecordingRequest\x1a\x16.google.protobuf.Empty\x12G\n\x0b\x43heckHealth\x12 .endoparse.v1.CheckHealthRequest\x1a\x16.google.protobuf.Empty2\xe2\x01\n\x0fTemporalService\x12G\n\x0bGetPosition\x12 .endoparse.v1.GetPositionRequest\x1a\x16.endoparse.v1.Position\x12\x41\n\tGetTracks\x12\x1e.endoparse.v1.GetTracksRequest\x1a\x14.endoparse.v1.Tracks\x12\x43\n\tEraseRuns\x12\x1e.endoparse.v1.EraseRunsRequest\x1a\x16.google.protobuf.EmptyB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -69,32 +69,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FINDKEYREQUEST']._serialized_end=1235
   _globals['_FINDKEYRESPONSE']._serialized_start=1237
   _globals['_FINDKEYRESPONSE']._serialized_end=1283
-  _globals['_STARTJOBREQUEST']._serialized_start=1285
-  _globals['_STARTJOBREQUEST']._serialized_end=1368
-  _globals['_CUTPICTURESREQUEST']._serialized_start=1370
-  _globals['_CUTPICTURESREQUEST']._serialized_end=1452
-  _globals['_CUTPICTURESRESPONSE']._serialized_start=1454
-  _globals['_CUTPICTURESRESPONSE']._serialized_end=1490
-  _globals['_CUTCLIPREQUEST']._serialized_start=1492
-  _globals['_CUTCLIPREQUEST']._serialized_end=1549
-  _globals['_CUTVIDEOREQUEST']._serialized_start=1551
-  _globals['_CUTVIDEOREQUEST']._serialized_end=1652
-  _globals['_EXPIRERECORDINGREQUEST']._serialized_start=1654
-  _globals['_EXPIRERECORDINGREQUEST']._serialized_end=1700
-  _globals['_ERASERECORDINGREQUEST']._serialized_start=1702
-  _globals['_ERASERECORDINGREQUEST']._serialized_end=1747
-  _globals['_CHECKHEALTHREQUEST']._serialized_start=1749
-  _globals['_CHECKHEALTHREQUEST']._serialized_end=1769
-  _globals['_GETPOSITIONREQUEST']._serialized_start=1771
-  _globals['_GETPOSITIONREQUEST']._serialized_end=1823
-  _globals['_GETTRACKSREQUEST']._serialized_start=1825
-  _globals['_GETTRACKSREQUEST']._serialized_end=1885
-  _globals['_ERASERUNSREQUEST']._serialized_start=1887
-  _globals['_ERASERUNSREQUEST']._serialized_end=1927
-  _globals['_REGISTRYSERVICE']._serialized_start=1930
-  _globals['_REGISTRYSERVICE']._serialized_end=2311
-  _globals['_INGESTSERVICE']._serialized_start=2314
-  _globals['_INGESTSERVICE']._serialized_end=2849
-  _globals['_TEMPORALSERVICE']._serialized_start=2852
-  _globals['_TEMPORALSERVICE']._serialized_end=3078
+  _globals['_TRIMRECORDINGREQUEST']._serialized_start=1285
+  _globals['_TRIMRECORDINGREQUEST']._serialized_end=1339
+  _globals['_STARTJOBREQUEST']._serialized_start=1341
+  _globals['_STARTJOBREQUEST']._serialized_end=1424
+  _globals['_CUTPICTURESREQUEST']._serialized_start=1426
+  _globals['_CUTPICTURESREQUEST']._serialized_end=1508
+  _globals['_CUTPICTURESRESPONSE']._serialized_start=1510
+  _globals['_CUTPICTURESRESPONSE']._serialized_end=1546
+  _globals['_CUTCLIPREQUEST']._serialized_start=1548
+  _globals['_CUTCLIPREQUEST']._serialized_end=1605
+  _globals['_CUTVIDEOREQUEST']._serialized_start=1607
+  _globals['_CUTVIDEOREQUEST']._serialized_end=1708
+  _globals['_EXPIRERECORDINGREQUEST']._serialized_start=1710
+  _globals['_EXPIRERECORDINGREQUEST']._serialized_end=1756
+  _globals['_ERASERECORDINGREQUEST']._serialized_start=1758
+  _globals['_ERASERECORDINGREQUEST']._serialized_end=1803
+  _globals['_CHECKHEALTHREQUEST']._serialized_start=1805
+  _globals['_CHECKHEALTHREQUEST']._serialized_end=1825
+  _globals['_GETPOSITIONREQUEST']._serialized_start=1827
+  _globals['_GETPOSITIONREQUEST']._serialized_end=1879
+  _globals['_GETTRACKSREQUEST']._serialized_start=1881
+  _globals['_GETTRACKSREQUEST']._serialized_end=1941
+  _globals['_ERASERUNSREQUEST']._serialized_start=1943
+  _globals['_ERASERUNSREQUEST']._serialized_end=1983
+  _globals['_REGISTRYSERVICE']._serialized_start=1986
+  _globals['_REGISTRYSERVICE']._serialized_end=2367
+  _globals['_INGESTSERVICE']._serialized_start=2370
+  _globals['_INGESTSERVICE']._serialized_end=2982
+  _globals['_TEMPORALSERVICE']._serialized_start=2985
+  _globals['_TEMPORALSERVICE']._serialized_end=3211
 # @@protoc_insertion_point(module_scope)

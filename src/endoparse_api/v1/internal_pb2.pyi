@@ -365,6 +365,28 @@ class FindKeyResponse(_message.Message):
 Global___FindKeyResponse: _TypeAlias = FindKeyResponse  # noqa: Y015
 
 @_typing.final
+class TrimRecordingRequest(_message.Message):
+    """The request of TrimRecording."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def run(self) -> _pipeline_pb2.Run: ...
+    def __init__(
+        self,
+        *,
+        run: _pipeline_pb2.Run | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TrimRecordingRequest: _TypeAlias = TrimRecordingRequest  # noqa: Y015
+
+@_typing.final
 class StartJobRequest(_message.Message):
     """The request of StartJob."""
 

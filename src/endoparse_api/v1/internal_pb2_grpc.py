@@ -295,6 +295,11 @@ class IngestServiceStub:
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.StartJobRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.TrimRecording = channel.unary_unary(
+                '/endoparse.v1.IngestService/TrimRecording',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.TrimRecordingRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
         self.CutPictures = channel.unary_unary(
                 '/endoparse.v1.IngestService/CutPictures',
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.CutPicturesRequest.SerializeToString,
@@ -333,6 +338,13 @@ class IngestServiceServicer:
 
     def StartJob(self, request, context):
         """Makes a durable job of a run over an accepted recording.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TrimRecording(self, request, context):
+        """Replaces a recording with a copy of only the run's range.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -386,6 +398,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
             'StartJob': grpc.unary_unary_rpc_method_handler(
                     servicer.StartJob,
                     request_deserializer=endoparse_dot_v1_dot_internal__pb2.StartJobRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'TrimRecording': grpc.unary_unary_rpc_method_handler(
+                    servicer.TrimRecording,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.TrimRecordingRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'CutPictures': grpc.unary_unary_rpc_method_handler(
@@ -446,6 +463,33 @@ class IngestService:
             target,
             '/endoparse.v1.IngestService/StartJob',
             endoparse_dot_v1_dot_internal__pb2.StartJobRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TrimRecording(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.IngestService/TrimRecording',
+            endoparse_dot_v1_dot_internal__pb2.TrimRecordingRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,

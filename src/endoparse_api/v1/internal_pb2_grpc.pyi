@@ -119,6 +119,8 @@ class IngestServiceStub:
     def __new__(cls, channel: _aio.Channel) -> IngestServiceAsyncStub: ...
     StartJob: _grpc.UnaryUnaryMultiCallable[_internal_pb2.StartJobRequest, _empty_pb2.Empty]
     """Makes a durable job of a run over an accepted recording."""
+    TrimRecording: _grpc.UnaryUnaryMultiCallable[_internal_pb2.TrimRecordingRequest, _empty_pb2.Empty]
+    """Replaces a recording with a copy of only the run's range."""
     CutPictures: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CutPicturesRequest, _internal_pb2.CutPicturesResponse]
     """Gives the endoscope's picture at each of the frames that the recording holds."""
     CutClip: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CutClipRequest, _media_pb2.VideoChunk]
@@ -139,6 +141,8 @@ class IngestServiceAsyncStub(IngestServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     StartJob: _aio.UnaryUnaryMultiCallable[_internal_pb2.StartJobRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Makes a durable job of a run over an accepted recording."""
+    TrimRecording: _aio.UnaryUnaryMultiCallable[_internal_pb2.TrimRecordingRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Replaces a recording with a copy of only the run's range."""
     CutPictures: _aio.UnaryUnaryMultiCallable[_internal_pb2.CutPicturesRequest, _internal_pb2.CutPicturesResponse]  # type: ignore[assignment]
     """Gives the endoscope's picture at each of the frames that the recording holds."""
     CutClip: _aio.UnaryUnaryMultiCallable[_internal_pb2.CutClipRequest, _media_pb2.VideoChunk]  # type: ignore[assignment]
@@ -162,6 +166,14 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Makes a durable job of a run over an accepted recording."""
+
+    @_abc_1.abstractmethod
+    def TrimRecording(
+        self,
+        request: _internal_pb2.TrimRecordingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Replaces a recording with a copy of only the run's range."""
 
     @_abc_1.abstractmethod
     def CutPictures(

@@ -44,6 +44,7 @@ class Procedure(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     STUDY_INSTANCE_UID_FIELD_NUMBER: _builtins.int
     HAD_INTERVENTION_FIELD_NUMBER: _builtins.int
+    KEEPS_ONLY_RANGE_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
@@ -87,6 +88,8 @@ class Procedure(_message.Message):
     study_instance_uid: _builtins.str
     had_intervention: _builtins.bool
     """Whether a biopsy or a polyp was taken. It follows the report as `altered_anatomy` does."""
+    keeps_only_range: _builtins.bool
+    """Once the recording has been analysed, what lies outside the range is erased."""
     state: _builtins.str
     """Output only, as are all that follow. "created", "processing", "completed" or "failed"."""
     report_revision: _builtins.int
@@ -156,6 +159,7 @@ class Procedure(_message.Message):
         model: _builtins.str | None = ...,
         study_instance_uid: _builtins.str | None = ...,
         had_intervention: _builtins.bool | None = ...,
+        keeps_only_range: _builtins.bool = ...,
         state: _builtins.str = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         progress: Global___Progress | None = ...,
@@ -180,7 +184,7 @@ class Procedure(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "exclusion", b"exclusion", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "conflicts_with", b"conflicts_with", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "etag", b"etag", "exclusion", b"exclusion", "failing_deliveries", b"failing_deliveries", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_live", b"is_live", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "split_into", b"split_into", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "conflicts_with", b"conflicts_with", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "etag", b"etag", "exclusion", b"exclusion", "failing_deliveries", b"failing_deliveries", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_live", b"is_live", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "keeps_only_range", b"keeps_only_range", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "split_into", b"split_into", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__conflicts_with: _TypeAlias = _typing.Literal["conflicts_with"]  # noqa: Y015
     _WhichOneofArgType__conflicts_with: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with"]  # noqa: Y015
