@@ -181,11 +181,7 @@ def _replacing(old: Statements, new: NewStatements, cleared: Collection[str]) ->
         message = f"cleared: choose from {' and '.join(KEPT_STATEMENTS)}"
         raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
     kept = old.model_dump(include=set(KEPT_STATEMENTS) - set(cleared))
-    given = new.model_dump(exclude_defaults=True)
-    # In protobuf, a false `altered_anatomy` cannot be told from an omitted one.
-    if not new.altered_anatomy:
-        given.pop("altered_anatomy", None)
-    return Statements(**kept | given)
+    return Statements(**kept | new.model_dump(exclude_defaults=True))
 
 
 def _check(statements: Statements, report: Report) -> None:

@@ -286,6 +286,8 @@ class Part(Record):
     number: int
     stored_bytes: int
     is_complete: bool
+    size_bytes: int | None = None
+    head_sha256: str | None = None
 
 
 class Recording(Record):

@@ -1,15 +1,18 @@
 import os
+import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 
 from endoparse import Report
-from endoparse.live import Findings
+from endoparse.cohort.table import Row
 from endoparse_api import ErrorReason, resources
 from endoparse_api.convert import to_message, to_record
-from endoparse_api.v1 import procedures_pb2, report_pb2
+from endoparse_api.v1 import report_pb2
 from tests.support.checkout import ROOT
 from tests.support.servers import program
 
@@ -35,17 +38,45 @@ def test_buf_finds_no_fault(check):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def records_by_name(base=BaseModel):
+    found = {}
+    for record in base.__subclasses__():
+        found |= records_by_name(record)
+        if record.__module__.startswith(("endoparse.", "endoparse_api.")):
+            found[record.__name__] = record
+    return found
+
+
+MESSAGES = {
+    name: message
+    for proto in ("access", "deliveries", "media", "procedures", "quality", "recordings", "report")
+    for name, message in import_module(
+        f"endoparse_api.v1.{proto}_pb2"
+    ).DESCRIPTOR.message_types_by_name.items()
+}
+# The records whose names differ from their messages'.
+RENAMED = {
+    "ListAuditRecordsResponse": resources.AuditPage,
+    "ListDeliveriesResponse": resources.DeliveryPage,
+    "ListKeysResponse": resources.Keys,
+    "ListModelsResponse": resources.Models,
+    "ListPicturesResponse": resources.Pictures,
+    "ListProceduresRequest": resources.ProcedureSearch,
+    "ListProceduresResponse": resources.ProcedurePage,
+    "ListRevisionsResponse": resources.Revisions,
+    "QualityRow": Row,
+}
+# REST spreads a request over its path, headers and body, and sends these as plain bytes.
+WITHOUT_RECORD = re.compile(r".*Request|ExportedReport|VideoChunk|Upload.*|Frame|StreamFrames.*")
+
+
 @pytest.mark.parametrize(
-    ("record", "message"),
-    [
-        (Report, report_pb2.Report),
-        (Findings, report_pb2.Findings),
-        (resources.Procedure, procedures_pb2.Procedure),
-        (resources.ProcedureSearch, procedures_pb2.ListProceduresRequest),
-    ],
+    "name", [name for name in MESSAGES if name in RENAMED or not WITHOUT_RECORD.fullmatch(name)]
 )
-def test_a_message_has_the_fields_of_its_record(record, message):
-    assert set(record.model_fields) == set(message.DESCRIPTOR.fields_by_name)
+def test_a_message_has_the_fields_of_its_record(name):
+    record = RENAMED.get(name) or records_by_name()[name]
+    fields = {field.removesuffix("_base64") for field in record.model_fields}
+    assert fields == set(MESSAGES[name].fields_by_name)
 
 
 def test_a_report_survives_protobuf_with_no_and_zero_and_unknown_apart():

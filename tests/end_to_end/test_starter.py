@@ -170,7 +170,9 @@ def test_an_egd_and_then_a_colonoscopy_are_two_exams(shared_data, starter, tmp_p
     egd, colonoscopy = (planner(shared_data).plan(each, rng) for each in reversed(Procedure))
     both = Plan(Procedure.EGD, egd.shots + colonoscopy.shots)
     write_video(film_plan(both, 224, rng), tmp_path / "a.mp4", 5)
-    report = starter.run([tmp_path / "a.mp4"], COLONOSCOPY).report
+    # The colonoscopy has a re-insertion, which would otherwise start a third exam.
+    request = Request(Procedure.COLONOSCOPY, statements=Statements(same_exam=True))
+    report = starter.run([tmp_path / "a.mp4"], request).report
     assert_claims_nothing(report, Reason.MULTIPLE_PROCEDURES)
     assert [found.procedure for found in report.procedures_found] == ["egd", "colonoscopy"]
 

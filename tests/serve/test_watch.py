@@ -66,7 +66,7 @@ def test_a_refused_file_is_reported_once_and_tried_again_when_it_changes(desk, c
 
 
 def test_a_file_that_the_server_refuses_fails_alone(desk, caplog):
-    new_video(desk.folder / "a.m2v", codec="mpeg2video", container_format="mpeg2video", rate=25)
+    new_video(desk.folder / "a.mpg", container_format="h264", rate=25)
     new_video(desk.folder / "b.mp4")
 
     desk.look(4)

@@ -10,7 +10,9 @@ from endoparse import Report
 from endoparse.export.html import render_html
 from endoparse.models.manifest import Manifest
 from tests.support.phantoms import SHORT_COLONOSCOPY, assert_matches_script
+from tests.support.processes import eventually
 from tests.support.systems import ADMIN_KEY, Serve
+from tests.support.videos import count_frames
 
 FOLDER = Path(__file__).parent
 CUT_OFF_ID = "00000000-0000-4000-8000-000000000002"
@@ -38,11 +40,12 @@ def holds(now, then):
     return now == then
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(version, tmp_path):
     """It holds a phantom that was edited and signed, a key, and a parked delivery.
 
-    From version 2 on, it also holds a phantom whose analysis was cut off by a kill.
+    From version 2 on, it also holds a phantom whose analysis was cut off by a kill. Version 3 adds
+    an excluded part of a split, with a photo and a stretch with no live view.
     """
     shutil.unpack_archive(FOLDER / f"serve-{version}.zip", tmp_path)
     answers = json.loads((tmp_path / "answers.json").read_text())
@@ -61,3 +64,24 @@ def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(versi
         assert b"data:image/jpeg" in serve.client.export(after.id, "html")
         if version >= 2:
             assert_matches_script(serve.report(CUT_OFF_ID), SHORT_COLONOSCOPY)
+
+
+def test_an_exam_and_a_part_from_release_0_3_0(tmp_path):
+    """Both are of a 36 s phantom that leaves the body for 8 s. The part is its second half."""
+    shutil.unpack_archive(FOLDER / "serve-2-split.zip", tmp_path)
+    answers = json.loads((tmp_path / "answers.json").read_text())
+    exam_id, part_id = (path.split("/")[3] for path in answers)
+    exam, part = map(Report.model_validate, answers.values())
+
+    with Serve(tmp_path, admin_key=ADMIN_KEY) as serve:
+        edit = {"etag": "r1", "statements": {"had_intervention": False}}
+        serve.http.post(f"/v1/procedures/{exam_id}/revisions", json=edit).raise_for_status()
+        edited = serve.client.report(exam_id)
+        assert (edited.problem, edited.measures) == (None, exam.measures)
+        assert edited.measures["reinsertions"].value == 1
+
+        stored = serve.data_dir / "recordings" / part_id
+        eventually(lambda: not (stored / "parts").exists())
+        assert count_frames(stored) == 18 * 5
+        serve.http.post(f"/v1/procedures/{part_id}/analyses").raise_for_status()
+        assert serve.report(part_id).events == part.events

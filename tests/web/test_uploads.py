@@ -59,7 +59,8 @@ def test_a_missing_part_is_named_and_nothing_is_measured_across_it(visit, halves
     tab.field("Model").select_option(index=2)
     tab.click("Upload")
 
-    expect(tab.measure("withdrawal_seconds")).to_have_text("Not measurable")
+    # The second figure is what "same exam" would give.
+    expect(tab.measure("withdrawal_seconds")).to_have_text(["Not measurable"] * 2)
     expect(tab.page.locator(".notice", has_text="Part 10 is missing")).to_contain_text("at 0:20")
 
 

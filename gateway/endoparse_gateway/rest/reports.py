@@ -66,4 +66,4 @@ async def discard_draft(twin: TwinOfRoute, id: str, body: Seen) -> Procedure:
 def _fields(edit: Edit) -> dict[str, Any]:
     """Protobuf cannot tell null from omitted, so the request names what null has cleared."""
     given = edit.statements.model_dump(include=set(KEPT_STATEMENTS), exclude_unset=True)
-    return dict(edit) | {"cleared": [name for name, value in given.items() if not value]}
+    return dict(edit) | {"cleared": [name for name, value in given.items() if value is None]}

@@ -134,6 +134,9 @@ class Exam:
         if bounds.best_seconds is not None:
             return bounds.best_seconds
         for each in self.visibility.unseen:
-            if each.overlaps(Span(*bounds)) and each.seconds > MAX_HIDDEN_SECONDS:
-                raise NotMeasurableError(self.visibility.reason_for(each))
+            reason = self.visibility.reason_for(each)
+            # A clip that fades to black has not lost its signal.
+            is_to_blame = each.seconds > MAX_HIDDEN_SECONDS or reason is Reason.RECORDING_INCOMPLETE
+            if each.overlaps(Span(*bounds)) and is_to_blame:
+                raise NotMeasurableError(reason)
         raise NotMeasurableError(if_not_recorded)

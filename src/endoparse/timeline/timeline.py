@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import BeforeValidator, model_validator
 
 from endoparse.record import Record
 from endoparse.timeline.labels import CECUM, ILEUM, TOOL, Kind, Procedure
@@ -122,7 +122,8 @@ class Statements(Record):
     # The first arrival at the cecum, and the end of the last view of cecum or ileum.
     cecum_at_seconds: float | None = None
     cecum_until_seconds: float | None = None
-    altered_anatomy: bool = False
+    # Protobuf gives null when this is unset.
+    altered_anatomy: Annotated[bool, BeforeValidator(lambda value: value or False)] = False
     cecum_not_reached: WhyNotReached | None = None
     # For what the recording missed, so they may lie before its start or after its end.
     entry_seconds: float | None = None
@@ -136,12 +137,6 @@ class Statements(Record):
     checked: tuple[str, ...] = ()
     # It is one patient throughout, although the endoscope came out or the view was lost.
     same_exam: bool = False
-
-    @field_validator("altered_anatomy", mode="before")
-    @classmethod
-    def _null_is_false(cls, value: object) -> object:
-        """Null clears any statement, and protobuf gives it for one that is unset."""
-        return False if value is None else value
 
     @property
     def labels(self) -> set[str]:

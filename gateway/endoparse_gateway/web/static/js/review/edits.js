@@ -69,10 +69,11 @@ export function add(segment) {
 export function confirm(suggestion, { segments, statements }) {
   if (suggestion.label !== "cecum") return add(suggestion);
   const first = segments.find(({ label, basis }) => label === "cecum" && basis !== "suggested");
-  const arrival = cecumAt(suggestion.start_seconds);
-  if (!first) return arrival;
-  if (suggestion.start_seconds < first.start_seconds) {
-    return { ...arrival, applyTo: (stated) => arrival.applyTo(add(first).applyTo(stated)) };
+  if (!first || suggestion.start_seconds < first.start_seconds) {
+    // A time with no mark of its view would end the search, and hide the other suggestions.
+    const arrival = cecumAt(suggestion.start_seconds);
+    const steps = [first && add(first), add(suggestion), arrival].filter(Boolean);
+    return { ...arrival, applyTo: (stated) => steps.reduce((s, step) => step.applyTo(s), stated) };
   }
   const until = statements.cecum_until_seconds;
   if (until !== null && until <= suggestion.start_seconds) {

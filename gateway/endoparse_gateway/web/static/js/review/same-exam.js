@@ -25,7 +25,7 @@ export function sameExamNotice(draft, split) {
   );
   const why = report.problem
     ? `The endoscope leaves the body and comes back, so nothing was measured. Found: ${found.join("; ")}.`
-    : "There is no live view for a minute or more, so nothing is measured across that.";
+    : "A minute or more is missing or has no live view, so nothing is measured across it.";
   const figures = hasFigures(report) && [
     h("p", "As one exam, it would measure:"),
     headlineMeasures({ ...report, measures: report.measures_if_same_exam }),
