@@ -15,7 +15,6 @@ import cv2
 import numpy as np
 
 from endoparse import Analyzer, Procedure, Request
-from endoparse.models.overlay_detector import without_overlays
 from endoparse.redaction.redact import redact
 from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS
 from tests.support.excursions import (
@@ -31,7 +30,13 @@ from tests.support.footage import (
     stills_footage,
     stills_of,
 )
-from tests.support.overprints import LEAK_SHARE, frames_shown, leaks, unmasked_shares
+from tests.support.overprints import (
+    LEAK_SHARE,
+    frames_shown,
+    leaks,
+    unmasked_shares,
+    without_overlays,
+)
 
 COLON, EGD = Procedure.COLONOSCOPY, Procedure.EGD
 # Procedure, the picture's side in pixels, and frames a second.

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from endoparse import Procedure, Request
-from endoparse.models.overlay_detector import without_overlays
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
 from endoparse.redaction.overlays import OverlayFinder
@@ -27,6 +26,7 @@ from tests.support.overprints import (
     lettering,
     random_overprint,
     unmasked_shares,
+    without_overlays,
 )
 
 COLON = Script(Procedure.COLONOSCOPY, (scene(20),), seed=3)

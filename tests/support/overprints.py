@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from endoparse.models.overlay_detector import detect_overlays
 from endoparse.video.screen import Box
 from tests.support.videos import write
 
@@ -174,6 +175,15 @@ def frames_shown(redacted, plan, rate_hz):
     with av.open(redacted) as container:
         for origin, frame in zip(origins, container.decode(video=0), strict=True):
             yield Shown(*origin, _levels(frame.to_ndarray(format="rgb24")))
+
+
+def without_overlays(picture):
+    """A copy of one RGB picture, with black over what the detector alone is sure of."""
+    masked = picture.copy()
+    for box, is_sure in detect_overlays(picture):
+        if is_sure:
+            box.cut(masked)[:] = 0
+    return masked
 
 
 def leaks(frames, footage, overprints):

@@ -34,15 +34,6 @@ def detect_overlays(picture: Image) -> list[Detection]:
     return [*_detections(text, is_text=True), *_detections(inset, is_text=False)]
 
 
-def without_overlays(picture: Image) -> Image:
-    """A copy of one RGB picture, with black over its text and insets."""
-    masked = picture.copy()
-    for box, is_sure in detect_overlays(picture):
-        if is_sure:
-            box.cut(masked)[:] = 0
-    return masked
-
-
 def searched_size_px(width_px: float, height_px: float) -> tuple[int, int]:
     """The size at which a picture of these proportions is searched."""
     steps = _SIDE_PX / _STEP_PX / math.sqrt(width_px * height_px)

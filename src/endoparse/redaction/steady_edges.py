@@ -27,6 +27,8 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 # What is there throughout has an edge in this much more of the time than the tissue around it.
 _LASTING_SHARE = 0.3
 _AROUND_PX = 41
+# In fewer pictures, folds reach that share by chance.
+_MIN_LASTING_PICTURES = 30
 # What comes and goes has the same edge in all but one of this many pictures running.
 _WINDOW_PICTURES = 12
 # Three colours, each of which may rise to the left, right, top or bottom.
@@ -80,7 +82,7 @@ class SteadyEdges:
 
         share = (255 * self._edge_counts / max(self._count, 1)).astype(np.uint8)
         stands_out = cv2.subtract(share, cv2.medianBlur(share, _AROUND_PX)) > 255 * _LASTING_SHARE
-        if self._count >= _WINDOW_PICTURES:
+        if self._count >= _MIN_LASTING_PICTURES:
             for box in _boxes((stands_out | (share > 0.8 * 255)) & inner):
                 box.cut(clear)[:] = 0
 
