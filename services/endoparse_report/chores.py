@@ -28,6 +28,10 @@ _SECOND_ERASURE_SECONDS = 900
 _COPY_SECONDS = 3600
 
 
+class VideoRemainsError(ApiError):
+    """An erased procedure's video is still stored."""
+
+
 def add_job(connection: sa.Connection, procedure_id: str) -> None:
     _add(connection, procedure_id, _START_JOB)
 
@@ -84,7 +88,7 @@ class Chores:
 
     def _tell(self, chore: sa.Row[Any]) -> None:
         if chore.kind == _ERASE:
-            self._ingest.EraseRecording(EraseRecordingRequest(procedure_id=chore.procedure_id))
+            self._erase_video(chore.procedure_id)
             self._temporal.EraseRuns(EraseRunsRequest(procedure_id=chore.procedure_id))
         elif chore.kind == _EXPIRE:
             self._ingest.ExpireRecording(ExpireRecordingRequest(procedure_id=chore.procedure_id))
@@ -94,6 +98,13 @@ class Chores:
         elif chore.run:
             request = StartJobRequest(run=Run.FromString(chore.run), copy_of=chore.split_from)
             self._ingest.StartJob(request, timeout=_COPY_SECONDS if chore.split_from else None)
+
+    def _erase_video(self, procedure_id: str) -> None:
+        try:
+            self._ingest.EraseRecording(EraseRecordingRequest(procedure_id=procedure_id))
+        except ApiError as error:
+            message = "the procedure is erased, but its video is not yet, and will be tried again"
+            raise VideoRemainsError(error.reason, f"{message}: {error.message}") from error
 
 
 def _add(connection: sa.Connection, procedure_id: str, kind: str, in_seconds: float = 0) -> None:

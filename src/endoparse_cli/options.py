@@ -14,7 +14,6 @@ from endoparse.errors import RefusedError
 from endoparse.export.formats import Format
 from endoparse.timecode import parse_seconds
 from endoparse.timeline.labels import Procedure
-from endoparse.validation import explain
 from endoparse_cli.terminal import complain
 
 ProcedureOption = Annotated[
@@ -80,7 +79,7 @@ def checking_the_call() -> Iterator[None]:
         name = str(first["loc"][0]) if first["loc"] else ""
         is_option = error.title == "NewProcedure"
         name = f"--{name}" if is_option else f"ENDOPARSE_{name.upper()}"
-        complain((f"{name}: " if first["loc"] else "") + explain(first))
+        complain((f"{name}: " if first["loc"] else "") + first["msg"].removeprefix("Value error, "))
     except (ValueError, RefusedError) as error:
         complain(str(error))
     except OSError as error:

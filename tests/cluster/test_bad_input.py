@@ -157,6 +157,19 @@ def test_an_upload_goes_on_after_its_client_has_vanished(cluster, short):
     assert cluster.report(procedure_id) == short.report
 
 
+def test_an_erasure_is_no_success_while_the_video_remains(cluster, short):
+    procedure_id = short.submit(cluster)
+    cluster.report(procedure_id)
+    cluster["ingest"].kill()
+
+    answer = cluster.http.delete(f"/v1/procedures/{procedure_id}")
+    cluster.mend()
+
+    assert (answer.status_code, "its video is not yet" in answer.text) == (503, True)
+    cluster.client.delete(procedure_id)
+    assert not cluster["s3"].size_bytes(f"endoparse/{procedure_id}")
+
+
 def test_a_procedure_deleted_in_flight_stays_gone_through_a_replay(cluster, colonoscopy):
     procedure_id = begun(cluster, colonoscopy)
     assert cluster["s3"].size_bytes(f"endoparse/{procedure_id}")

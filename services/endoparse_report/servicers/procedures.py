@@ -16,12 +16,12 @@ from endoparse_api.v1 import procedures_pb2 as api
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceServicer
 from endoparse_api.v1.report_pb2 import Report
 from endoparse_report.audit import Action, record_access
+from endoparse_report.chores import VideoRemainsError
 from endoparse_report.listing import procedure_of, read_procedure, search
 from endoparse_report.matching import require_fileable
 from endoparse_report.parts import Parts
 from endoparse_report.procedures import row_of
 from endoparse_report.revisions import read_revision, revisions_of
-from endoparse_runtime.errors import outage
 from endoparse_runtime.ids import checked_id
 from endoparse_runtime.rpc_server import actor_of
 
@@ -199,8 +199,5 @@ class ProcedureServicer(ProcedureServiceServicer):
         try:
             self._parts.chores.do(checked_id(procedure_id))
         except ApiError as error:
-            message = (
-                f"the procedure is erased, but not yet its video, which will be as soon as it can "
-                f"be: {error.message}"
-            )
-            raise outage(message) from error
+            if isinstance(error, VideoRemainsError):
+                raise

@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsError
 
 from endoparse.export.codes import Vocabulary
-from endoparse.validation import explain
 from endoparse_cli.doctor.finding import Finding
 from endoparse_cli.serve import ServiceName
 from endoparse_gateway.service import check_access
@@ -40,7 +39,7 @@ def parse(kind: type[S]) -> tuple[S | None, list[Finding]]:
     except ValidationError as error:
         faults = []
         for each in error.errors():
-            text = explain(each)
+            text = each["msg"].removeprefix("Value error, ")
             if each["loc"]:
                 name, *within = map(str, each["loc"])
                 text = f"{'.'.join([_PREFIX + name.upper(), *within])}: {text}"
