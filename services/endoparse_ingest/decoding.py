@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator
 
-from endoparse.video.dicom.pixel_data import video_within
+from endoparse.video.dicom.pixel_data import video_within, without_pad_byte
 from endoparse.video.sampler import Sample, SamplerState, take_sample
 from endoparse.video.sampling import Sampling, stop_index
 from endoparse_api.errors import ApiError, ErrorReason
@@ -86,6 +86,7 @@ def _sha256(stored: Stored) -> str:
     """DICOM's header is left out, as it changes when the file is sent by C-STORE."""
     digest = hashlib.sha256()
     for part in stored.parts:
-        with (video_within(part) or part).open() as file:
+        video = video_within(part)
+        with (without_pad_byte(video) if video else part).open() as file:
             hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()

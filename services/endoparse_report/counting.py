@@ -53,14 +53,22 @@ _PRECEDES = sa.tuple_(*_precedence(_other)) < sa.tuple_(*_precedence(_this))
 DUPLICATE_OF = _COPIES.where(_PRECEDES).scalar_subquery().label("duplicate_of")
 
 
+def _authority(table: sa.FromClause) -> sa.ColumnElement[str]:
+    return sa.func.coalesce(table.c.fields[("patient", "authority")].as_string(), "")
+
+
+_IS_SAME_PATIENT = (_other.c.patient_id == _this.c.patient_id) & (
+    _authority(_other) == _authority(_this)
+)
+
+
 def is_duplicate_for_its_patient(connection: sa.Connection, procedure_id: str) -> bool:
     """Whether a copy that takes precedence is filed under the same patient."""
-    is_same_patient = _other.c.patient_id == _this.c.patient_id
-    return _matched_copy(connection, procedure_id, _PRECEDES & is_same_patient) is not None
+    return _matched_copy(connection, procedure_id, _PRECEDES & _IS_SAME_PATIENT) is not None
 
 
 def copy_under_another_patient(connection: sa.Connection, procedure_id: str) -> str | None:
-    return _matched_copy(connection, procedure_id, _other.c.patient_id != _this.c.patient_id)
+    return _matched_copy(connection, procedure_id, ~_IS_SAME_PATIENT)
 
 
 def _matched_copy(

@@ -29,6 +29,7 @@ from endoparse_report.procedures import (
     update,
 )
 from endoparse_report.revisions import correct_signed, withdraw_signature
+from endoparse_report.tables import procedures
 
 _CONFLICT_COLUMNS = ("match", "recorded_contexts", "conflicts_with")
 
@@ -68,8 +69,10 @@ class Matching:
             elif is_changed:
                 correct_signed(connection, row.id, actor)
             # A conflict of headers may have hidden the other kind from the person who settled it.
-            if new.patient_id != old.patient_id or (is_conflict and not row.conflicts_with):
+            if is_moved or (is_conflict and not row.conflicts_with):
                 hold_if_second_patient(connection, row.id)
+            if is_moved:
+                _release_held_copies(connection, row, new)
             self._outbox.reconcile(connection, row.id)
             audit.record(connection, actor, audit.Action.CHANGE_CONTEXT, row.id)
 
@@ -130,6 +133,17 @@ def require_fileable(row: sa.Row[Any], report: Report) -> None:
         raise ApiError(ErrorReason.WRONG_STATE, "the recording's header conflicts with the context")
     if row.is_split or report.problem is Reason.MULTIPLE_PROCEDURES:
         raise ApiError(ErrorReason.WRONG_STATE, "the recording holds more than one exam")
+
+
+def _release_held_copies(connection: sa.Connection, moved: sa.Row[Any], context: Context) -> None:
+    """A copy that was held for naming another patient need not wait once both name the same."""
+    held = procedures.select().filter_by(
+        recording_sha256=moved.recording_sha256, conflicts_with=moved.id
+    )
+    for row in connection.execute(held).all():
+        if is_same_patient(context_of(row), context) and not row.recorded_contexts:
+            update(connection, row.id, match=Match.MATCHED, conflicts_with=None)
+            hold_if_second_patient(connection, row.id)
 
 
 def _merged(old: Context, given: Context, paths: Sequence[str]) -> Context:

@@ -112,6 +112,12 @@ def measured(timeline, **statements):
             {"cecum_reached": True, "withdrawal_seconds": 390},
             id="the first cecum that is drawn on its track is the arrival",
         ),
+        pytest.param(
+            timeline_of(510, **WHOLE),
+            {"added": [mark("ileum", 8, 14)]},
+            {"withdrawal_seconds": 490, "procedure_seconds": 490},
+            id="a mark that starts just before the entry counts from the entry",
+        ),
     ],
 )
 def test_measures(timeline, statements, expected):
@@ -130,6 +136,10 @@ def test_measures(timeline, statements, expected):
         ({"exit_seconds": 99 * 60}, "exit cannot be after 8:20"),
         ({"entry_seconds": 2}, "entry cannot be before 0:10"),
         ({"added": [mark("ileum", 502, 508)]}, "lies outside the body"),
+        (
+            {"added": [mark("ileum", 90, 95)], "cecum_at_seconds": 100},
+            "before the cecum is reached",
+        ),
         ({"added": [mark("tool", 505, 520)]}, "beyond what was analysed"),
         ({"added": [mark("tool", 290, 305)]}, "runs into a gap"),
     ],

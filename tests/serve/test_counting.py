@@ -77,6 +77,16 @@ def test_the_same_video_under_a_second_patient_waits_for_a_person(
     assert told(hospital.engine, second) == [("P2", "P")]
 
 
+def test_the_same_id_from_another_issuer_is_another_patient(hospital, copy):
+    first, second = copy("P1"), copy(None)
+
+    hospital.client.patch_context(second.id, patient={"id": "P1", "authority": "ELSEWHERE"})
+    assert second.now.match == "conflict"
+
+    hospital.client.patch_context(first.id, patient={"authority": "ELSEWHERE"})
+    assert (first.now.match, second.now.match) == ("matched", "matched")
+
+
 def test_a_report_with_a_problem_is_not_sent_and_counts_until_it_is_excluded(hospital, copy, unit):
     real, wrong = copy("P1"), copy("P1", "egd")
     failed = copy("P1", from_seconds=500)

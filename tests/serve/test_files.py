@@ -71,14 +71,17 @@ def test_a_missing_part_is_found_by_its_counter_and_its_name_is_not_kept(serve, 
     assert not any(name.encode() in path.read_bytes() for path in kept)
 
 
-def test_a_dicom_file_with_a_rewritten_header_is_the_same_recording(serve, short, tmp_path):
+def test_a_video_is_the_same_recording_in_any_dicom_file_or_in_none(serve, short, tmp_path):
     video = short.afresh(tmp_path).video.read_bytes()
+    # DICOM has to pad a video of odd length.
+    video += b"" if len(video) % 2 else b"\0\0\0\x09free\0"
+    (bare := tmp_path / "a.mp4").write_bytes(video)
     first = write_dicom(tmp_path / "1.dcm", [video])
     second = write_dicom(tmp_path / "2.dcm", [video], fragments=3, StationName="ARCHIVE")
 
-    made = [serve.finished(serve.submit(each)) for each in (first, second)]
+    made = [serve.finished(serve.submit(each)) for each in (first, second, bare)]
 
-    assert serve.client.get(made[1].id).duplicate_of == made[0].id
+    assert [serve.client.get(each.id).duplicate_of for each in made[1:]] == [made[0].id] * 2
 
 
 def test_an_abandoned_upload_can_be_recognised_and_replaced(serve, short, tmp_path):

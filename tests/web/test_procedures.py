@@ -4,6 +4,7 @@ import csv
 import re
 import uuid
 
+import pytest
 from playwright.sync_api import expect
 
 from endoparse.timeline.labels import SITES, title_of
@@ -76,17 +77,23 @@ def test_matching_the_last_row_of_a_page_goes_back_to_the_page_before(visit, sit
     expect(tab.page.locator("tbody tr")).to_have_count(25)
 
 
+@pytest.mark.parametrize("is_first_erased", [False, True])
 def test_the_same_video_under_a_second_patient_is_held_until_confirmed(
-    visit, site, analysed, short, tmp_path
+    visit, site, analysed, short, tmp_path, is_first_erased
 ):
     video = short.afresh(tmp_path).video
-    analysed(video, patient={"id": "TEST-8", "family_name": "First"})
+    first = analysed(video, patient={"id": "TEST-8", "family_name": "First"})
     second = analysed(video, patient={"id": "TEST-9", "family_name": "Second"})
     tab = visit(f"procedures/{second}")
     expect(tab.link("another patient")).to_be_visible()
 
+    if is_first_erased:
+        site.client.delete(first)
+        tab.expected_failures = {"404"}
+
     tab.open("Settle the conflict")
-    expect(tab.dialog).to_contain_text("also sent for First (TEST-8)")
+    words = "has been erased" if is_first_erased else "First (TEST-8). If that is wrong, move"
+    expect(tab.dialog).to_contain_text(words)
     tab.click("Save details")
 
     expect(tab.button("Change details")).to_be_visible()
@@ -208,3 +215,26 @@ def test_parked_deliveries_are_shown_replayed_and_discarded(
     tab.click("Discard")
     expect(tab.text("There is no parked delivery")).to_be_visible()
     assert states() == ["discarded", "delivered"]
+
+
+def test_the_withdrawal_of_an_erased_procedure_can_be_replayed(
+    visit, site, engine, analysed, colleague
+):
+    def deliveries(state):
+        query = {"procedure_id": procedure_id, "state": state}
+        return site.http.get("/v1/deliveries", params=query).json()["deliveries"]
+
+    eventually(lambda: not site.http.get("/v1/deliveries?state=pending").json()["deliveries"])
+    engine.script[:] = ["AA", "AE"]
+    procedure_id = analysed(patient={"id": "TEST-3"})
+    colleague.sign(procedure_id)
+    eventually(lambda: deliveries("delivered"))
+    site.client.patch_context(procedure_id, patient={"id": "TEST-30"})
+    eventually(lambda: deliveries("parked"))
+    site.client.delete(procedure_id)
+    tab = visit("outbox")
+    tab.expected_failures = {"404"}
+
+    tab.click("Replay")
+
+    expect(tab.text("was delivered to engine")).to_be_visible()

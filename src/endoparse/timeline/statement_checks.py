@@ -1,8 +1,10 @@
 """Refusing a statement that the video, or another statement, contradicts."""
 
+import math
+
 from endoparse.errors import Cause, RefusedError
 from endoparse.timecode import format_seconds
-from endoparse.timeline.labels import OUTSIDE
+from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE
 from endoparse.timeline.spans import Span, overlap_seconds, subtract
 from endoparse.timeline.timeline import STATED_TIME_SLACK_SECONDS, Mark, Statements, Timeline
 from endoparse.timeline.unseen import MAX_HIDDEN_SECONDS
@@ -27,6 +29,12 @@ def check_statements(timeline: Timeline, accepted: Statements) -> None:
     if visibility.inside and stated.exit_seconds not in (None, accepted.exit_seconds):
         _check_exit(stated.exit_seconds or 0, visibility)
     _check_order(stated)
+    _check_views_within_cecum_times(stated, accepted)
+
+
+def lies_outside(mark: Span, outside: list[Span]) -> bool:
+    """Whether it does so by more than a rounded time or an unsteady hand would explain."""
+    return overlap_seconds(mark, outside) > min(STATED_TIME_SLACK_SECONDS, mark.seconds / 2)
 
 
 def _surely_outside(timeline: Timeline, visibility: Visibility) -> list[Span]:
@@ -50,7 +58,7 @@ def _check_mark(
     ]
     if any(map(mark.span.overlaps, gaps)):
         raise _refusal(f"{name} runs into a gap in the recording")
-    if overlap_seconds(mark.span, outside) > min(STATED_TIME_SLACK_SECONDS, mark.span.seconds / 2):
+    if lies_outside(mark.span, outside):
         raise _refusal(f"{name} lies outside the body; change the outside segment first")
 
 
@@ -92,6 +100,22 @@ def _check_order(stated: Statements) -> None:
             raise _refusal(
                 f"the cecum time {format_seconds(at_seconds)} is {where} that was stated"
             )
+
+
+def _check_views_within_cecum_times(stated: Statements, accepted: Statements) -> None:
+    """A view outside the stated times is dropped, which must not happen to a person's own."""
+    times = stated.cecum_at_seconds, stated.cecum_until_seconds
+    if times[0] is None:
+        return
+    is_unchanged = times == (accepted.cecum_at_seconds, accepted.cecum_until_seconds)
+    for mark in stated.added:
+        if mark.label not in (CECUM, ILEUM) or (is_unchanged and mark in accepted.added):
+            continue
+        if not mark.span.overlaps(Span(times[0], times[1] or math.inf)):
+            is_early = mark.start_seconds < times[0]
+            where = "before the cecum is reached" if is_early else "after the cecum is left"
+            name = f"the {mark.label} segment at {format_seconds(mark.start_seconds)}"
+            raise _refusal(f"{name} comes {where}; remove it, or change that time")
 
 
 def _contradiction(what: str, at_seconds: float, side: str) -> RefusedError:

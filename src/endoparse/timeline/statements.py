@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, Kind
 from endoparse.timeline.spans import Span, subtract, union
-from endoparse.timeline.statement_checks import check_statements
+from endoparse.timeline.statement_checks import check_statements, lies_outside
 from endoparse.timeline.timeline import Basis, Segment, Statements, Timeline
 
 # A person's time confirms a view that starts this soon after it. With no such view, the person's
@@ -24,7 +24,7 @@ def with_statements(
         return timeline
     timeline = _with_marks(timeline, statements)
     check_statements(timeline, accepted or Statements())
-    return _with_cecum(timeline, statements)
+    return _with_cecum(_with_marks_inside(timeline), statements)
 
 
 def _with_marks(timeline: Timeline, statements: Statements) -> Timeline:
@@ -52,6 +52,20 @@ def _with_marks(timeline: Timeline, statements: Statements) -> Timeline:
         **dict.fromkeys((*statements.checked, *statements.ruled_out), Kind.REPORTED),
     }
     return replace(timeline, segments=tuple(sorted(segments, key=lambda s: s.span)), kinds=kinds)
+
+
+def _with_marks_inside(timeline: Timeline) -> Timeline:
+    """A mark may be drawn a little past the entry or the exit. That part of it does not count."""
+    outside = timeline.spans(OUTSIDE)
+
+    def trimmed(segment: Segment) -> list[Segment]:
+        is_mark = segment.basis is Basis.PERSON and segment.label != OUTSIDE
+        # A mark that lies further outside was accepted under another model, and stands whole.
+        is_close = not lies_outside(segment.span, outside)
+        return _without(segment, outside) if is_mark and is_close else [segment]
+
+    pieces = (piece for segment in timeline.segments for piece in trimmed(segment))
+    return replace(timeline, segments=tuple(sorted(pieces, key=lambda each: each.span)))
 
 
 def _without(segment: Segment, holes: list[Span]) -> list[Segment]:

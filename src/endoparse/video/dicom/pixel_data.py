@@ -49,6 +49,19 @@ def frame_timing_of(file: Source) -> FrameTiming:
     raise RefusedError(Cause.UNDECODABLE, message)
 
 
+def without_pad_byte(video: Source) -> Source:
+    """DICOM pads its content to an even length. With the pad, an MP4 would have another digest."""
+    with video.open() as file:
+        position = 0
+        while len(box := file.read(16)) >= 8 and (position or box[4:8] == b"ftyp"):
+            size_bytes = int.from_bytes(box[:4])
+            size_bytes = int.from_bytes(box[8:]) if size_bytes == 1 else size_bytes
+            if not 8 <= size_bytes <= video.size_bytes - position:
+                break
+            position = file.seek(position + size_bytes)
+    return splice(video, [range(position)]) if 0 < position == video.size_bytes - 1 else video
+
+
 def _fragments(source: Source, header: Header) -> Iterator[tuple[range, bytes]]:
     """Where each fragment lies, and its first two bytes."""
     with source.open() as file:

@@ -1,6 +1,6 @@
 // Changing a procedure. Every change names the procedure as the person saw it, by its etag.
 
-import { send } from "./api.js";
+import { get, send } from "./api.js";
 import { dialog } from "./forms.js";
 import { Refusal } from "./refusal.js";
 
@@ -41,3 +41,10 @@ export async function confirmChange({ action, ...options }, ...children) {
 
 /** For the `Idempotency-Key` header. `crypto.randomUUID` is missing on a page without TLS. */
 export const newRequestKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** The procedure with this id, or undefined if it has been erased. */
+export function unlessErased(id, signal) {
+  return get(pathOf({ id }), { signal }).catch((error) => {
+    if (error.reason !== "NOT_FOUND") throw error;
+  });
+}

@@ -1,7 +1,7 @@
 // Saying whose procedure it is: matching it, settling a conflict, or moving it.
 
 import { get } from "./api.js";
-import { change, pathOf } from "./changes.js";
+import { change, pathOf, unlessErased } from "./changes.js";
 import {
   ContextFields,
   detailChanges,
@@ -103,13 +103,16 @@ async function sources(procedure, take) {
   }
   // Nothing is taken from a header that names another patient.
   const agreeing = headers.filter(({ patient }) => patient?.id === procedure.patient?.id);
-  const other = otherId && (await get(pathOf({ id: otherId })));
+  const other = otherId && (await unlessErased(otherId));
+  const advice = other
+    ? `The same video was also sent for ${identified(other)}. If that is wrong, move or exclude ` +
+      "that procedure too, or its report stays filed."
+    : "The same video was also sent for another patient, whose procedure has been erased.";
   return [
-    other &&
+    otherId &&
       notice(
         "bad",
-        `The same video was also sent for ${identified(other)}. Nothing of this procedure is ` +
-          "sent until you save the right details, or it is excluded.",
+        `${advice} Nothing of this one is sent until you save the right details, or exclude it.`,
       ),
     headers.length > 0 && [
       h("p", "These disagree. Nothing is sent until you save the right details."),

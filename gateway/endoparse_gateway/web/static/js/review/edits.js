@@ -25,13 +25,13 @@ export function cecumAt(at_seconds) {
 }
 
 export function noCecumTime() {
-  const applyTo = (statements) => ({
-    ...statements,
-    cecum_at_seconds: null,
-    cecum_until_seconds: null,
-    // An arrival that was moved or resized has a mark too, which would still say "reached".
-    added: statements.added.filter((mark) => !isArrival(mark, statements)),
-  });
+  function applyTo(statements) {
+    // The arrival's own mark would still say "reached". Beside other views it has to stay, or a
+    // later one would become the arrival.
+    const others = statements.added.filter((mark) => !isArrival(mark, statements));
+    const added = others.some(({ label }) => label === "cecum") ? statements.added : others;
+    return { ...statements, cecum_at_seconds: null, cecum_until_seconds: null, added };
+  }
   return { title: "Cecum time cleared", applyTo };
 }
 

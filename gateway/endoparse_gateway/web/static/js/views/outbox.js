@@ -1,7 +1,7 @@
 // Deliveries, for an admin to replay or give up.
 
 import { get, pause, post } from "../api.js";
-import { pathOf } from "../changes.js";
+import { unlessErased } from "../changes.js";
 import { identified } from "../context.js";
 import { localTime } from "../dates.js";
 import { fill, h } from "../dom.js";
@@ -52,13 +52,9 @@ export function outboxView(root, { signal }) {
 
 /** A delivery names no patient, since an admin need not have the role to read. */
 async function withProcedures(deliveries, signal) {
-  const fetchOne = (id) =>
-    get(pathOf({ id }), { signal }).catch((error) => {
-      // A withdrawal outlives the erasure of its procedure.
-      if (error.reason !== "NOT_FOUND") throw error;
-    });
   const ids = can("read") ? [...new Set(deliveries.map((each) => each.procedure_id))] : [];
-  const procedures = await Promise.all(ids.map(fetchOne));
+  // A withdrawal outlives the erasure of its procedure.
+  const procedures = await Promise.all(ids.map((id) => unlessErased(id, signal)));
   return deliveries.map((each) => ({
     ...each,
     procedure: procedures[ids.indexOf(each.procedure_id)],
@@ -73,7 +69,8 @@ async function replayed({ id, procedure_id, destination }, signal) {
     const query = { procedure_id, destination };
     const { deliveries } = await get("v1/deliveries", { query, signal });
     const now = deliveries.find((each) => each.id === id);
-    if (now.state === "delivered") return now;
+    // The withdrawal of an erased procedure leaves no row once it has been delivered.
+    if (!now || now.state === "delivered") return now ?? queued;
     if (now.state === "parked") {
       throw new Refusal("WRONG_STATE", `${destination} refused it again: ${now.last_error}`);
     }
