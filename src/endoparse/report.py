@@ -118,6 +118,7 @@ def build_report(
         return parse_tracks(tracks, procedure, kinds, stated, max_outside_seconds, accepted)
 
     timeline, exams, doubt_seconds = parsed = parse(statements)
+    assessment = assess(timeline)
     if_same_exam: dict[str, Measure] = {}
     if parsed.may_be_same_exam:
         # A stated time may make sense for no exam at all. Stating "same exam" will then say so.
@@ -141,12 +142,12 @@ def build_report(
         statements=statements,
         problem=timeline.problem,
         procedures_found=exams.found,
-        **assess(timeline)._asdict(),
+        **assessment._asdict(),
         segments=timeline.segments,
         candidates=find_candidates(tracks, timeline, picker),
         key_frames=picker.for_findings(),
         gaps=timeline.gaps,
         no_view=no_view,
         photos=photos,
-        measures_if_same_exam=if_same_exam,
+        measures_if_same_exam={} if if_same_exam == assessment.measures else if_same_exam,
     )

@@ -51,6 +51,18 @@ CASES = {
         {"views": freeze(50, 54, View.CUT), "cecum": [(50, 54), (100, 110)]},
         {"cecum_arrival": 100},
     ),
+    "saved stills paged through after the exit": (
+        {
+            "views": [each for at in range(283, 288) for each in freeze(at, at + 1, View.CUT)],
+            "outside": [(0, 20), (280, 283), (288, 300)],
+            "rectal_retroflexion": [(283, 288)],
+        },
+        {"exit": 280, "reinsertions": 0, "rectal_retroflexion_seen": False},
+    ),
+    "an endoscope put down at once between two patients": (
+        {"views": freeze(150.6, 170), "outside": [*EXAM["outside"], (150, 170)]},
+        {"withdrawal_seconds": Reason.MULTIPLE_PROCEDURES},
+    ),
     "a loose cable": (
         {"views": [(View.BLACK, start, start + 3.6) for start in (120, 124, 128)]},
         {"tool_episodes": Reason.NO_LIVE_VIEW},

@@ -64,6 +64,7 @@ def test_a_counter_shows_which_parts_are_missing(names, expected):
         "exam_20260304_0931.mp4|exam_20260304_0934.mp4",
         "part_0931.mp4|part_0934.mp4",
         "VID0931.mp4|VID0934.mp4",
+        "exam_930.mp4|exam_942.mp4",
         "exam_20260304093001.mp4|exam_20260304093043.mp4",
         "exam_20260304.mp4|exam_20260306.mp4",
         "2026-03-01.mp4|2026-03-03.mp4",

@@ -98,7 +98,7 @@ def _same_exam_advice(report: Report, names_flags: bool) -> list[str]:
     known = [
         f"{wording.measure_title(name)} {wording.measure_text(name, measures[name])}".lower()
         for name in wording.headlines(report.model_copy(update={"measures": measures}))
-        if measures[name].value is not None
+        if measures[name].value not in (None, report.measures[name].value)
     ]
     gives = f" That gives: {'; '.join(known)}." if known else ""
     return [f"{doubt}If it is one exam of one patient, {how}.{gives}"]

@@ -31,7 +31,7 @@ from endoparse.timeline.labels import (
     Procedure,
 )
 from endoparse.timeline.segments import Bars, bars_of
-from endoparse.timeline.spans import Span, overlap_seconds, subtract
+from endoparse.timeline.spans import Span, subtract
 from endoparse.timeline.timeline import Basis, Reason, Segment, Timeline
 from endoparse.timeline.visibility import Visibility, may_be_next_patient, may_hide_next_patient
 from endoparse.video.view import View
@@ -220,7 +220,8 @@ class LiveReader:
         exam, before = state.exam, Visibility(self._timeline(state, since_seconds))
         if before.inside:
             away = Span(before.inside[-1].end_seconds, since_seconds)
-            is_return = may_be_next_patient(away.seconds, overlap_seconds(away, before.outside))
+            unseen = state.history.unseen(1 / self._rate_hz)
+            is_return = may_be_next_patient(away, before.outside, unseen)
             # The next patient must not inherit a cecum.
             if is_return or may_hide_next_patient(away.seconds, self._max_outside_seconds):
                 exam.start_seconds, exam.outside, exam.seen_seconds = away.start_seconds, [], {}

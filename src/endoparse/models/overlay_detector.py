@@ -18,8 +18,8 @@ from endoparse.video.screen import Box, scale
 # Pictures are scaled to the area of a square of this side. The network needs multiples of 32.
 _SIDE_PX, _STEP_PX = 448, 32
 # A group of cells is every adjoining cell above the first probability. It is sure if one of them
-# is above the second.
-_POSSIBLE, _SURE = 0.3, 0.85
+# is above the second, which is low because a processor's small, blurred text scores little more.
+_POSSIBLE, _SURE = 0.3, 0.7
 
 
 class Detection(NamedTuple):

@@ -57,8 +57,9 @@ def find_exams(tracks: Tracks, max_outside_seconds: float, *, same_exam: bool = 
         return away.samples >= tracks.samples_in(max_outside_seconds)
 
     def may_be_two_patients(away: Run) -> bool:
-        outside_seconds = tracks.live[away.rows].sum() / tracks.sample_rate_hz
-        return may_be_next_patient(away.samples / tracks.sample_rate_hz, outside_seconds)
+        live = (Run(away.start + a, away.start + b) for a, b in runs_of(tracks.live[away.rows]))
+        seen = [tracks.span_of(run) for run in live]
+        return may_be_next_patient(tracks.span_of(away), seen, tracks.unseen)
 
     # A hand over the lens, or the light switched off, is not a stay inside the body.
     stays = _stays(tracks, outside, lambda run: shows_tissue(run, MIN_STAY_SECONDS))
@@ -93,14 +94,12 @@ def find_exams(tracks: Tracks, max_outside_seconds: float, *, same_exam: bool = 
 
 def _seen_outside(tracks: Tracks) -> Mask:
     """The model may take the frames that fade into a white-out or a card for the room."""
-    outside, no_view = (
-        np.zeros_like(tracks.live),
-        tracks.mask(e.span for e in tracks.unseen.no_view),
-    )
+    outside = np.zeros_like(tracks.live)
+    blank = tracks.mask(e.span for e in tracks.unseen.no_view if e.kind is not NoViewKind.FROZEN)
     sure_samples = tracks.samples_in(MIN_SURE_OUTSIDE_SECONDS)
     for run in supported_runs(tracks, OUTSIDE, tracks.live):
         is_short = all(piece.samples < sure_samples for piece in runs_of(tracks.live[run.rows]))
-        outside[run.rows] = not (is_short and no_view[max(0, run.start - 1) : run.stop + 1].any())
+        outside[run.rows] = not (is_short and blank[max(0, run.start - 1) : run.stop + 1].any())
     return outside
 
 

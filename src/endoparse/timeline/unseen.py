@@ -19,6 +19,8 @@ MAX_HIDDEN_SECONDS = 5.0
 _MAX_CARD_SECONDS = 2.0
 # A calm view can look unchanged for a second, and so does video of one frame a second.
 MIN_FREEZE_SECONDS = 1.2
+# A view that has just jumped is not calm, so a saved still is known sooner.
+_MIN_STILL_SECONDS = 0.6
 # Stretches with no more live view than this between them count as one, as with a loose cable.
 _MAX_GLIMPSE_SECONDS = 1.0
 _MAX_PHOTO_SECONDS = 7.0
@@ -60,7 +62,9 @@ class Unseen:
                 # The first sample of a freeze differs from the one before it, and so looked live.
                 was_live = before.view in (View.LIVE, View.CUT)
                 span = Span(round(start - sample_seconds, 3) if was_live else start, end)
-                if span.seconds < MIN_FREEZE_SECONDS - _ROUNDING_SECONDS:
+                is_still = before.view is View.CUT
+                least_seconds = _MIN_STILL_SECONDS if is_still else MIN_FREEZE_SECONDS
+                if span.seconds < least_seconds - _ROUNDING_SECONDS:
                     continue
                 # A photo freezes what was in view. A saved still that is shown again cuts in.
                 if before.view is View.LIVE and span.seconds <= _MAX_PHOTO_SECONDS:
@@ -92,6 +96,12 @@ class Unseen:
         cards = (each.span for each in self.no_view if each.kind is NoViewKind.CARD)
         joined = union(cards, _MAX_GLIMPSE_SECONDS)
         return union(self.long + [span for span in joined if span.seconds > _MAX_CARD_SECONDS])
+
+    @cached_property
+    def frozen(self) -> list[Span]:
+        """When a picture stood still, which a motionless endoscope outside the body shows too."""
+        stills = (each for each in self.no_view if each.kind is NoViewKind.FROZEN)
+        return union(each.span for each in (*stills, *self.photos))
 
     @cached_property
     def _lost(self) -> list[Span]:

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from endoparse.timeline.labels import OUTSIDE
-from endoparse.timeline.spans import Span, subtract
+from endoparse.timeline.spans import Span, overlap_seconds, subtract
 from endoparse.timeline.timeline import Reason, Timeline
 from endoparse.timeline.unseen import MAX_HIDDEN_SECONDS, Unseen
 
@@ -18,13 +18,15 @@ _MIN_UNSEEN_PATIENT_CHANGE_SECONDS = 60.0
 _SLACK_SECONDS = 0.5
 
 
-def may_be_next_patient(away_seconds: float, outside_seconds: float) -> bool:
+def may_be_next_patient(away: Span, outside: list[Span], unseen: Unseen) -> bool:
     """Whether a return into the body may be another patient's entry.
 
-    `away_seconds` passed between two views inside, and `outside_seconds` of them were seen outside.
+    `away` lies between two views inside. An endoscope that is put down outside looks frozen.
     """
-    is_long = away_seconds >= _MIN_PATIENT_CHANGE_SECONDS - 1e-6
-    return is_long and outside_seconds >= MIN_SURE_OUTSIDE_SECONDS - 1e-6
+    outside_seconds = overlap_seconds(away, outside)
+    frozen_seconds = overlap_seconds(away, unseen.frozen) if outside_seconds else 0
+    is_long = away.seconds >= _MIN_PATIENT_CHANGE_SECONDS - 1e-6
+    return is_long and outside_seconds + frozen_seconds >= MIN_SURE_OUTSIDE_SECONDS - 1e-6
 
 
 def may_hide_next_patient(unseen_seconds: float, max_outside_seconds: float) -> bool:

@@ -35,7 +35,7 @@ _TIME = re.compile(
 # 0930 and 09-30 may be a time or a counter. 0003 is a counter far more often than a time.
 _HOUR_AND_MINUTE = re.compile(
     r"""(?<!\d)(?:
-        (?: 0[1-9] | 1\d | 2[0-3] )
+        (?: 0[1-9] | 1\d | 2[0-3] | [6-9] )
       | (?<![a-su-z]) (?: [01]\d[-_.:] | 2[0-3][-_.:] | \d[-.:] )
     )[0-5]\d$""",
     re.VERBOSE,
