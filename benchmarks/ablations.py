@@ -21,6 +21,7 @@ from endoparse.phantom.script import random_script
 from endoparse.phantom.video import write_video
 from endoparse.timeline.labels import CECUM, OUTSIDE, RECTAL_RETROFLEXION, SITES, TOOL, Procedure
 from endoparse.timeline.spans import Span
+from endoparse_training.bundles.writing import ship
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.data.footage import VideoFile
 from endoparse_training.data.names import Split
@@ -31,7 +32,6 @@ from endoparse_training.methods import RECIPES, SAMPLE_RATE_HZ
 from endoparse_training.pictures import camera
 from endoparse_training.recipes.from_data import FromData
 from endoparse_training.recipes.phantom import spans_of
-from endoparse_training.shipping import ship
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.workspace import Workspace

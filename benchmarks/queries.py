@@ -18,9 +18,9 @@ import sqlalchemy as sa
 
 from endoparse.cohort.facts import Facts
 from endoparse_api.resources import NewProcedure
-from endoparse_report.procedures import searchable
+from endoparse_report.procedures.store import searchable
 from endoparse_report.tables import procedures
-from endoparse_runtime.database import Database
+from endoparse_runtime.persistence.database import Database
 from tests.support.servers import Postgres
 from tests.support.systems import Serve
 

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from endoparse.arrays import Image
-from endoparse.video.appearance import SIDE_PX, looks_like_mucosa
-from endoparse.video.screen import Box
-from endoparse.video.stills import picture_in
-from endoparse.video.streams import Look, choose_stream
+from endoparse.video.files.stills import read_encoder_picture
+from endoparse.video.files.stream_choice import StreamAppearance, choose_stream
+from endoparse.video.pixels.appearance import SIDE_PX, looks_like_mucosa
+from endoparse.video.pixels.screen import Box
 from endoparse_training.data.still_folders import read_stills
 from tests.support.checkout import SHARED_DATA
 
@@ -28,7 +28,7 @@ def main() -> None:
     outside: list[Image] = []
     for still in stills:
         is_outside = still.path.parent.name == "outside"
-        (outside if is_outside else inside).append(picture_in(still.path, SIDE_PX))
+        (outside if is_outside else inside).append(read_encoder_picture(still.path, SIDE_PX))
     for name, pictures in (("inside", inside), ("outside", outside)):
         print(
             f"{name}: {sum(map(looks_like_mucosa, pictures))} of {len(pictures)} look like mucosa"
@@ -56,7 +56,9 @@ def main() -> None:
             count = round(share * _LOOKS)
             own = [each * _OCTAGON for each in some(outside, _LOOKS - count)] + some(inside, count)
             own = own if is_masked else [_cut(each, Box(0.15, 0.15, 0.85, 0.85)) for each in own]
-            chosen = choose_stream([[Look(p, p) for p in stream] for stream in (film(still), own)])
+            chosen = choose_stream(
+                [[StreamAppearance(p, p) for p in stream] for stream in (film(still), own)]
+            )
             outcomes[{None: "refused", 0: "wrong", 1: "right"}[chosen]] += 1
         print(f"{room} room, {share:.0%} inside, masked {is_masked}: {dict(outcomes)}")
 

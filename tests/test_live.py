@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 
 from endoparse import Procedure
-from endoparse.live import LiveReader, LiveState
+from endoparse.live import LiveAnalyzer, LiveState
 from endoparse.models.bundle import load_bundle
 from endoparse.models.encoder import Encoder
 from endoparse.models.observations import observe
 from endoparse.phantom.script import Script, random_script, scene
 from endoparse.timeline.labels import SITES, Kind
-from endoparse.video.sampler import SamplerState, take_sample
-from endoparse.video.screen import Screen
+from endoparse.video.pixels.screen import Screen
+from endoparse.video.samples.sampler import SamplerState, take_sample
 from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
 
 BUNDLE = load_bundle("phantom")
@@ -23,10 +23,12 @@ def findings_of(script, *, bundle=BUNDLE, missing=range(0), black=range(0), star
     draw, state, samples = screens_of(script), SamplerState(start_index), []
     spec = bundle.manifest.encoder
     for index in range(start_index, round(5 * script.duration_seconds)):
-        screen = None if index in missing else Screen.of_rgb(draw(index / 5) * (index not in black))
+        screen = (
+            None if index in missing else Screen.from_rgb(draw(index / 5) * (index not in black))
+        )
         state, sample = take_sample(state, screen, spec.preprocessing.side_px)
         samples.append(sample)
-    reader, live = LiveReader(bundle, script.procedure, 10), LiveState()
+    reader, live = LiveAnalyzer(bundle, script.procedure, 10), LiveState()
     observations = observe(samples, spec, Encoder(bundle).encode)
     changes = list(reader.advance(live, reader.network.initial_state(), start_index, observations))
     return [*changes, reader.findings(live, samples[-1].index)]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from endoparse import Procedure, Statements
-from endoparse.live import LiveReader, LiveState
+from endoparse.live import LiveAnalyzer, LiveState
 from endoparse.models.bundle import load_bundle
 from endoparse.models.encoder import Encoder
 from endoparse.models.observations import Observations, final_pass, observe
@@ -21,14 +21,14 @@ from endoparse.models.temporal import FinalNetwork
 from endoparse.phantom.script import Script, scene
 from endoparse.report import build_report
 from endoparse.timeline.spans import Span
-from endoparse.video.sampler import SamplerState, take_sample
-from endoparse.video.screen import Screen
-from endoparse.video.view import View
+from endoparse.video.pixels.screen import Screen
+from endoparse.video.pixels.view import View
+from endoparse.video.samples.sampler import SamplerState, take_sample
 from tests.support.phantoms import screens_of
 
 BUNDLE = load_bundle("phantom")
 NETWORK = FinalNetwork(BUNDLE, Procedure.COLONOSCOPY)
-READER = LiveReader(BUNDLE, Procedure.COLONOSCOPY, 60)
+READER = LiveAnalyzer(BUNDLE, Procedure.COLONOSCOPY, 60)
 SCRIPT = Script(
     Procedure.COLONOSCOPY,
     (
@@ -58,7 +58,7 @@ def observed():
     draw, state, samples = screens_of(SCRIPT), SamplerState(), []
     spec = BUNDLE.manifest.encoder
     for index in range(SAMPLES):
-        screen = Screen.of_rgb(draw(index / 5))
+        screen = Screen.from_rgb(draw(index / 5))
         state, sample = take_sample(state, screen, spec.preprocessing.side_px)
         samples.append(sample)
     return observe(samples, spec, Encoder(BUNDLE).encode)

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from endoparse_gateway.grpc_front import grpc_server
-from endoparse_gateway.guard import Guard
+from endoparse_gateway.auth.authorizer import Authorizer
+from endoparse_gateway.grpc_proxy import grpc_server
 from endoparse_gateway.rest.app import rest_app
 from endoparse_gateway.upstream import Upstream
-from endoparse_runtime.lifetime import Lifetime
-from endoparse_runtime.rpc_server import GRACE_SECONDS, bind, server_credentials
+from endoparse_runtime.rpc.server import GRACE_SECONDS, bind, server_credentials
 from endoparse_runtime.settings import DEFAULT_GRPC_PORTS, ServiceSettings
+from endoparse_runtime.supervisor import Supervisor
 
 
 def check_access(settings: ServiceSettings) -> None:
@@ -30,18 +30,18 @@ def check_access(settings: ServiceSettings) -> None:
 
 
 def run(
-    settings: ServiceSettings, lifetime: Lifetime, on_ready: Callable[[str, str], None]
+    settings: ServiceSettings, supervisor: Supervisor, on_ready: Callable[[str, str], None]
 ) -> None:
     """Blocks until the lifetime ends. `on_ready` is given the REST URL and the gRPC address."""
     check_access(settings)
-    asyncio.run(_serve(settings, lifetime, on_ready))
+    asyncio.run(_serve(settings, supervisor, on_ready))
 
 
 async def _serve(
-    settings: ServiceSettings, lifetime: Lifetime, on_ready: Callable[[str, str], None]
+    settings: ServiceSettings, supervisor: Supervisor, on_ready: Callable[[str, str], None]
 ) -> None:
     upstream = Upstream(settings)
-    guard = Guard(settings, upstream)
+    guard = Authorizer(settings, upstream)
     certificates = settings.tls_cert_file, settings.tls_key_file, settings.tls_client_ca_file
     front = await grpc_server(guard, upstream)
     port = DEFAULT_GRPC_PORTS["gateway"] if settings.grpc_port is None else settings.grpc_port
@@ -66,7 +66,7 @@ async def _serve(
     serving = asyncio.create_task(rest.serve([listener]))
     scheme, host = "https" if settings.tls_cert_file else "http", address.rpartition(":")[0]
     on_ready(f"{scheme}://{host}:{listener.getsockname()[1]}", address)
-    while not (lifetime.is_ending or serving.done()):
+    while not (supervisor.is_stopping or serving.done()):
         await asyncio.sleep(0.2)
     rest.should_exit = True
     await asyncio.gather(serving, front.stop(GRACE_SECONDS))

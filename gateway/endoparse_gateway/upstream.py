@@ -8,7 +8,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from endoparse_api.errors import ApiError
-from endoparse_runtime.peers import (
+from endoparse_runtime.rpc.client import (
     ACTOR_KEY,
     CHANNEL_OPTIONS,
     internal_credentials,
@@ -58,7 +58,7 @@ async def answer_of(call: Any) -> Any:
     try:
         return await call
     except grpc.RpcError as error:
-        raise ApiError.of_rpc(error) from error
+        raise ApiError.from_rpc_error(error) from error
 
 
 async def next_of(call: Any) -> Any:

@@ -7,13 +7,13 @@ from typing import TypeAlias
 from endoparse.arrays import Image
 from endoparse.models.encoder import Encoded, Encoder
 from endoparse.settings import Device
-from endoparse_runtime.catalog import Catalog
+from endoparse_runtime.model_catalog import ModelCatalog
 
 # Takes a bundle's served name and a stack of pictures. It is called from several threads.
 Encode: TypeAlias = Callable[[str, Image], Encoded]
 
 
-def in_process(catalog: Catalog, device: Device) -> Encode:
+def in_process(catalog: ModelCatalog, device: Device) -> Encode:
     @cache
     def encoder_of(model: str) -> Encoder:
         return Encoder(catalog.pinned(model), device)

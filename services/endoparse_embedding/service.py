@@ -9,11 +9,17 @@ import numpy as np
 from endoparse.models.encoder import Encoded
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, EmbeddingsMessage, FramesMessage, Run
 from endoparse_embedding.encoders import Encode, in_process
-from endoparse_runtime import metrics
-from endoparse_runtime.bus import EMBEDDINGS, FRAMES, Lane, drop, together_or_alone
-from endoparse_runtime.errors import api_error_of
-from endoparse_runtime.surroundings import Surroundings
-from endoparse_runtime.wire import failure_of, is_consistent, packed
+from endoparse_runtime.errors import to_api_error
+from endoparse_runtime.messaging.bus import (
+    EMBEDDINGS,
+    FRAMES,
+    Lane,
+    note_dropped_message,
+    process_isolating_failures,
+)
+from endoparse_runtime.messaging.serialization import failure_message, is_consistent, pack_floats
+from endoparse_runtime.monitoring import metrics
+from endoparse_runtime.service_context import ServiceContext
 
 # What `max_batch_size` is in a bundle's config.pbtxt.
 _MAX_PICTURES = 64
@@ -21,21 +27,21 @@ _PACK_PICTURES = 24
 _NOTHING = Encoded(np.zeros(0, np.float32), np.zeros(0, np.float32))
 
 
-def start(around: Surroundings) -> None:
-    if around.is_alone:
-        encode = in_process(around.catalog, around.settings.encoder_device)
+def start(context: ServiceContext) -> None:
+    if context.is_single_process:
+        encode = in_process(context.catalog, context.settings.encoder_device)
     else:
         # The base install has no Triton client.
         from endoparse_embedding.triton import TritonEncoder
 
-        encode = TritonEncoder(around.settings)
-    around.bus.subscribe(FRAMES, _Embedder(around, encode).handle)
+        encode = TritonEncoder(context.settings)
+    context.bus.subscribe(FRAMES, _Embedder(context, encode).handle)
 
 
 class _Embedder:
-    def __init__(self, around: Surroundings, encode: Encode) -> None:
-        self._bus, self._lifetime, self._encode = around.bus, around.lifetime, encode
-        requests = around.settings.encoder_requests
+    def __init__(self, context: ServiceContext, encode: Encode) -> None:
+        self._bus, self._supervisor, self._encode = context.bus, context.supervisor, encode
+        requests = context.settings.encoder_requests
         self._pools = {lane: ThreadPoolExecutor(requests, f"encode-{lane}") for lane in Lane}
 
     def handle(self, lane: Lane, messages: list[FramesMessage]) -> None:
@@ -50,9 +56,13 @@ class _Embedder:
         answers: list[EmbeddingsMessage] = []
 
         def answer(some: list[FramesMessage]) -> None:
-            answers.extend(map(_answer, some, self._lifetime.outlast(lambda: self._embed(some))))
+            answers.extend(
+                map(_answer, some, self._supervisor.retry_on_outage(lambda: self._embed(some)))
+            )
 
-        together_or_alone(pack, answer, lambda each, why: answers.append(_failure(each.run, why)))
+        process_isolating_failures(
+            pack, answer, lambda each, why: answers.append(_failure(each.run, why))
+        )
         return answers
 
     def _embed(self, pack: list[FramesMessage]) -> list[Encoded]:
@@ -65,9 +75,11 @@ class _Embedder:
 
     def _send(self, lane: Lane, answers: list[EmbeddingsMessage]) -> None:
         def send(some: list[EmbeddingsMessage]) -> None:
-            self._lifetime.outlast(lambda: self._bus.send(EMBEDDINGS, lane, some))
+            self._supervisor.retry_on_outage(lambda: self._bus.send(EMBEDDINGS, lane, some))
 
-        together_or_alone(answers, send, lambda each, error: send([_failure(each.run, error)]))
+        process_isolating_failures(
+            answers, send, lambda each, error: send([_failure(each.run, error)])
+        )
 
 
 def _packs(messages: Iterable[FramesMessage]) -> list[list[FramesMessage]]:
@@ -89,14 +101,14 @@ def _answer(message: FramesMessage, encoded: Encoded) -> EmbeddingsMessage:
         return EmbeddingsMessage(run=message.run, failure=message.failure)
     batch = EmbeddingBatch(
         samples=message.batch.samples,
-        embeddings=packed(encoded.embeddings),
-        probabilities=packed(encoded.probabilities),
+        embeddings=pack_floats(encoded.embeddings),
+        probabilities=pack_floats(encoded.probabilities),
     )
     return EmbeddingsMessage(run=message.run, batch=batch)
 
 
 def _failure(run: Run, error: Exception) -> EmbeddingsMessage:
-    return EmbeddingsMessage(run=run, failure=failure_of(api_error_of(error)))
+    return EmbeddingsMessage(run=run, failure=failure_message(to_api_error(error)))
 
 
 def _picture_count(message: FramesMessage) -> int:
@@ -115,5 +127,5 @@ def _is_sound(message: FramesMessage) -> bool:
         cause = "malformed"
     else:
         return True
-    drop(FRAMES.name, cause, message.run.procedure_id)
+    note_dropped_message(FRAMES.name, cause, message.run.procedure_id)
     return False

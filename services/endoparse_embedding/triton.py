@@ -9,7 +9,7 @@ from endoparse.arrays import Image
 from endoparse.models.encoder import Encoded
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_runtime.errors import outage
-from endoparse_runtime.peers import CHANNEL_OPTIONS
+from endoparse_runtime.rpc.client import CHANNEL_OPTIONS
 from endoparse_runtime.settings import ServiceSettings
 
 _TIMEOUT_SECONDS = 60

@@ -17,18 +17,18 @@ from endoparse_api.v1.internal_pb2_grpc import IngestServiceServicer, RegistrySe
 from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceServicer
-from endoparse_ingest.copying import copy_own_stretch
-from endoparse_ingest.decoders import Decoders
-from endoparse_ingest.expiry import expire
-from endoparse_ingest.jobs import enqueue
-from endoparse_ingest.live.rooms import Rooms
-from endoparse_ingest.pictures import pictures_of
-from endoparse_ingest.shelf import Shelf
-from endoparse_ingest.uploads import Uploads
-from endoparse_ingest.videos import Videos
-from endoparse_runtime.bus import Lane
-from endoparse_runtime.ids import checked_id
-from endoparse_runtime.rpc_server import actor_of
+from endoparse_ingest.decoding.process_pool import DecoderPool
+from endoparse_ingest.jobs.job_queue import enqueue
+from endoparse_ingest.live.session_manager import Rooms
+from endoparse_ingest.media.pictures import pictures_of
+from endoparse_ingest.media.videos import Videos
+from endoparse_ingest.recordings.copying import copy_own_stretch
+from endoparse_ingest.recordings.expiry import expire
+from endoparse_ingest.recordings.recording_store import RecordingStore
+from endoparse_ingest.recordings.uploads import Uploads
+from endoparse_runtime.messaging.bus import Lane
+from endoparse_runtime.procedure_ids import checked_id
+from endoparse_runtime.rpc.server import calling_actor
 
 T = TypeVar("T")
 _DRAINED_MESSAGES = 8
@@ -36,7 +36,7 @@ _DRAINED_MESSAGES = 8
 
 class RecordingServicer(RecordingServiceServicer):
     def __init__(
-        self, shelf: Shelf, uploads: Uploads, rooms: Rooms, registry: RegistryServiceStub
+        self, shelf: RecordingStore, uploads: Uploads, rooms: Rooms, registry: RegistryServiceStub
     ) -> None:
         self._shelf, self._uploads, self._rooms, self._registry = shelf, uploads, rooms, registry
 
@@ -48,7 +48,7 @@ class RecordingServicer(RecordingServiceServicer):
             raise ApiError(ErrorReason.INVALID_ARGUMENT, "the first message must be the header")
         requests = _until_cut_off(request_iterator)
         try:
-            run = self._plan(first.header.procedure_id, actor_of(context))
+            run = self._plan(first.header.procedure_id, calling_actor(context))
             self._uploads.receive(run, first.header, requests)
         except Exception:
             # A caller that is in mid-write when the call ends may be told nothing of why.
@@ -69,7 +69,7 @@ class RecordingServicer(RecordingServiceServicer):
             raise ApiError(
                 ErrorReason.INVALID_ARGUMENT, "the first message must name the procedure"
             )
-        run = self._plan(first.procedure_id, actor_of(context))
+        run = self._plan(first.procedure_id, calling_actor(context))
         frames = (request.frame for request in _until_cut_off(request_iterator))
         for stored_seconds in self._rooms.stream(run, frames):
             yield api.StreamFramesResponse(stored_until_seconds=stored_seconds)
@@ -77,14 +77,14 @@ class RecordingServicer(RecordingServiceServicer):
     def StartCapture(
         self, request: api.StartCaptureRequest, context: grpc.ServicerContext
     ) -> api.Recording:
-        run = self._plan(request.procedure_id, actor_of(context))
+        run = self._plan(request.procedure_id, calling_actor(context))
         self._rooms.start_capture(run, request.source)
         return self._shelf.describe(run.procedure_id)
 
     def FinishRecording(
         self, request: api.FinishRecordingRequest, context: grpc.ServicerContext
     ) -> api.Recording:
-        procedure_id = self._plan(request.procedure_id, actor_of(context)).procedure_id
+        procedure_id = self._plan(request.procedure_id, calling_actor(context)).procedure_id
         self._rooms.ledger.finish(procedure_id)
         return self._shelf.describe(procedure_id)
 
@@ -95,7 +95,7 @@ class RecordingServicer(RecordingServiceServicer):
 
 class IngestServicer(IngestServiceServicer):
     def __init__(
-        self, shelf: Shelf, decoders: Decoders, videos: Videos, settings: Settings
+        self, shelf: RecordingStore, decoders: DecoderPool, videos: Videos, settings: Settings
     ) -> None:
         self._decoders = decoders
         self._shelf, self._videos, self._settings = shelf, videos, settings

@@ -4,16 +4,16 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from endoparse_runtime.database import ProcedureId
+from endoparse_runtime.persistence.database import ProcedureId
 
 
-class Kind(StrEnum):
+class RecordingKind(StrEnum):
     UPLOAD = "upload"
     FRAMES = "frames"
     CAPTURE = "capture"
 
 
-class State(StrEnum):
+class RecordingState(StrEnum):
     RECEIVING = "receiving"
     # Live input that has been told to end, and whose writer may still hold frames.
     FINISHING = "finishing"

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from endoparse_api.resources import State
 from endoparse_report.delivery.outbox import UNSETTLED
 from endoparse_report.tables import deliveries, procedures
-from endoparse_runtime import metrics
-from endoparse_runtime.database import Database
+from endoparse_runtime.monitoring import metrics
+from endoparse_runtime.persistence.database import Database
 
 
 def measure(database: Database, destinations: Iterable[str]) -> None:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from endoparse_runtime.database import ProcedureId, Serial
+from endoparse_runtime.persistence.database import ProcedureId, Serial
 
 metadata = sa.MetaData()
 

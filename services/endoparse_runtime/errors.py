@@ -31,19 +31,19 @@ def recording_expired() -> ApiError:
     return ApiError(ErrorReason.RECORDING_EXPIRED, "the recording has been removed for its age")
 
 
-def is_gone(error: ApiError) -> bool:
+def is_not_found(error: ApiError) -> bool:
     """Work on a procedure may find at any step that it has been erased."""
     return error.reason is ErrorReason.NOT_FOUND
 
 
-def api_error_of(error: BaseException) -> ApiError:
+def to_api_error(error: BaseException) -> ApiError:
     """What to tell a caller, or to fail a procedure with. A fault of ours is logged."""
     if isinstance(error, ApiError):
         return error
     if isinstance(error, RefusedError):
-        return ApiError.of_refusal(error)
+        return ApiError.from_refusal(error)
     if isinstance(error, ValidationError):
-        return ApiError.of_invalid(error.errors())
+        return ApiError.from_validation_errors(error.errors())
     if isinstance(error, Stopping | grpc.RpcError):
         return outage("the call was cut off; try again shortly")
     _log.error("unexpected error", exc_info=error)

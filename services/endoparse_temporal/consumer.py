@@ -11,21 +11,21 @@ from endoparse.arrays import Floats
 from endoparse.timeline.labels import Procedure
 from endoparse_api.v1.internal_pb2 import Tracks
 from endoparse_api.v1.pipeline_pb2 import Advance, EmbeddingsMessage, End, FindingsMessage, Run
-from endoparse_runtime import metrics
-from endoparse_runtime.bus import (
+from endoparse_runtime.errors import to_api_error
+from endoparse_runtime.messaging.bus import (
     EMBEDDINGS,
     FINDINGS,
     Lane,
-    by_run,
-    drop,
+    group_by_run,
+    note_dropped_message,
+    process_isolating_failures,
     run_key,
-    together_or_alone,
 )
-from endoparse_runtime.errors import api_error_of
-from endoparse_runtime.logs import about
-from endoparse_runtime.surroundings import Surroundings
-from endoparse_runtime.wire import failure_of, tracks_message
-from endoparse_temporal.reading import RunReader
+from endoparse_runtime.messaging.serialization import failure_message, pack_tracks
+from endoparse_runtime.monitoring import metrics
+from endoparse_runtime.monitoring.logs import procedure_extra
+from endoparse_runtime.service_context import ServiceContext
+from endoparse_temporal.run_processor import RunProcessor
 from endoparse_temporal.store import Change, Checkpoint, Loaded, Store
 
 # One run's messages.
@@ -54,13 +54,13 @@ class _Step(NamedTuple):
 class Consumer:
     """What it knows of a run is in the database too, so a rebalance has nothing to hand over."""
 
-    def __init__(self, around: Surroundings, store: Store) -> None:
-        self._bus, self._store = around.bus, store
-        catalog, max_outside_seconds = around.catalog, around.settings.max_outside_seconds
+    def __init__(self, context: ServiceContext, store: Store) -> None:
+        self._bus, self._store = context.bus, store
+        catalog, max_outside_seconds = context.catalog, context.settings.max_outside_seconds
 
         @cache
-        def reader_of(model: str, procedure: str) -> RunReader:
-            return RunReader(catalog.pinned(model), Procedure(procedure), max_outside_seconds)
+        def reader_of(model: str, procedure: str) -> RunProcessor:
+            return RunProcessor(catalog.pinned(model), Procedure(procedure), max_outside_seconds)
 
         self._reader_of = reader_of
         self._memories: dict[Lane, dict[tuple[str, int], _Known]] = {lane: {} for lane in Lane}
@@ -70,12 +70,22 @@ class Consumer:
             while groups := self._try(lane, groups):
                 for group in groups:
                     procedure_id = group[0].run.procedure_id
-                    _log.info("another consumer got there first", extra=about(procedure_id))
+                    _log.info(
+                        "another consumer got there first", extra=procedure_extra(procedure_id)
+                    )
 
         def fail(group: _Group, error: Exception) -> None:
-            read([[EmbeddingsMessage(run=group[0].run, failure=failure_of(api_error_of(error)))]])
+            read(
+                [
+                    [
+                        EmbeddingsMessage(
+                            run=group[0].run, failure=failure_message(to_api_error(error))
+                        )
+                    ]
+                ]
+            )
 
-        together_or_alone(by_run(messages), read, fail)
+        process_isolating_failures(group_by_run(messages), read, fail)
 
     def _try(self, lane: Lane, groups: list[_Group]) -> list[_Group]:
         """Gives the groups whose checkpoints have changed meanwhile, to be tried again.
@@ -120,7 +130,7 @@ class Consumer:
             if reader.is_sound(batch):
                 batches.append(batch)
             else:
-                drop(EMBEDDINGS.name, "malformed", run.procedure_id)
+                note_dropped_message(EMBEDDINGS.name, "malformed", run.procedure_id)
         end = next((each.end for each in group if each.HasField("end")), None)
         memory = reader.recall(loaded.memory) if loaded.memory else memory
         return _Step(group, memory, *reader.step(run, loaded.checkpoint, memory, batches, end))
@@ -156,4 +166,4 @@ class Consumer:
             return None, None
         reader = self._reader_of(run.model, run.procedure)
         tracks = reader.final_pass(run, self._store.batches(run), end)
-        return FindingsMessage(run=run, end=end), tracks_message(tracks)
+        return FindingsMessage(run=run, end=end), pack_tracks(tracks)

@@ -6,7 +6,7 @@ from google.protobuf.empty_pb2 import Empty
 from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1.internal_pb2_grpc import TemporalServiceServicer
 from endoparse_runtime.errors import no_such_procedure
-from endoparse_runtime.ids import checked_id
+from endoparse_runtime.procedure_ids import checked_id
 from endoparse_temporal.store import Store
 
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from endoparse.video.sampling import first_sample
+from endoparse.video.samples.from_recording import first_sample
 from endoparse_api.v1.internal_pb2 import Position, Tracks
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, Run
-from endoparse_runtime.bus import run_key
-from endoparse_runtime.database import Database
-from endoparse_runtime.tombstones import erase, is_erased
+from endoparse_runtime.messaging.bus import run_key
+from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.tombstones import erase, is_erased
 from endoparse_temporal import tables
 
 _UPDATE = tables.checkpoints.update().filter_by(

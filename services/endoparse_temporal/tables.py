@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from endoparse_runtime.database import ProcedureId
+from endoparse_runtime.persistence.database import ProcedureId
 
 metadata = sa.MetaData()
 

@@ -24,11 +24,11 @@ from endoparse.timeline.labels import Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Statements
 from endoparse.timeline.tracks import Tracks
-from endoparse.video.pieces import MissingPart
-from endoparse.video.recording import Recording, open_recording
-from endoparse.video.sampler import Sample, SamplerState
-from endoparse.video.sampling import Sampling, first_sample, jpegs_at
-from endoparse.video.source import Source
+from endoparse.video.files.opening import Recording, open_recording
+from endoparse.video.files.recording import MissingPart
+from endoparse.video.files.source import Source
+from endoparse.video.samples.from_recording import RecordingSampler, first_sample, jpegs_at
+from endoparse.video.samples.sampler import Sample, SamplerState
 
 PathLike: TypeAlias = str | os.PathLike[str]
 # Called with the seconds of video done so far, and with the total if the file states one.
@@ -102,7 +102,7 @@ class Analyzer:
         files = [part if isinstance(part, Source) else Path(part) for part in parts]
         recording = open_recording(files, self._settings)
         first_index, start_seconds = first_sample(request.from_seconds, manifest.sample_rate_hz)
-        sampling = Sampling(
+        sampling = RecordingSampler(
             recording,
             SamplerState(first_index),
             manifest.sample_rate_hz,
@@ -118,7 +118,7 @@ class Analyzer:
             if on_progress:
                 on_progress(len(batches) * _BATCH_SAMPLES / manifest.sample_rate_hz, total_seconds)
         analysed = Span(start_seconds, sampling.end_seconds)
-        tracks = tracks_of(batches, analysed, manifest, network, sampling.missing_parts)
+        tracks = compute_tracks(batches, analysed, manifest, network, sampling.missing_parts)
         report = build_report(
             tracks,
             self.bundle,
@@ -143,7 +143,7 @@ def observe_all(
         yield from (each.result() for each in under_way)
 
 
-def tracks_of(
+def compute_tracks(
     batches: Sequence[Observations],
     analysed: Span,
     manifest: Manifest,

@@ -7,7 +7,7 @@ from endoparse.models.encoder import Encoder
 from endoparse.record import Record
 from endoparse.settings import Settings
 from endoparse.timeline.labels import Procedure
-from endoparse.video.stills import picture_in
+from endoparse.video.files.stills import read_encoder_picture
 
 
 class Classification(Record):
@@ -25,7 +25,7 @@ class Classifier:
 
     def classify(self, path: Path) -> Classification:
         spec, thresholds = self._manifest.encoder, self._manifest.thresholds
-        picture = picture_in(path, spec.preprocessing.side_px, self._settings)
+        picture = read_encoder_picture(path, spec.preprocessing.side_px, self._settings)
         row = self._encoder.encode([picture]).probabilities[0].tolist()
         probabilities = {label: row[spec.labels.index(label)] for label in self._labels}
         return Classification(

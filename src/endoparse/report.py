@@ -15,7 +15,7 @@ from endoparse.quality.measure import Measure, Measures
 from endoparse.record import Record
 from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
-from endoparse.timeline.parsing import Parse, parse_tracks, reported_no_view_and_photos
+from endoparse.timeline.parsing import ParsedTracks, parse_tracks, reported_no_view_and_photos
 from endoparse.timeline.spans import subtract
 from endoparse.timeline.timeline import (
     FoundProcedure,
@@ -114,7 +114,7 @@ def build_report(
     manifest = bundle.manifest
     kinds = manifest.kinds(procedure)
 
-    def parse(stated: Statements) -> Parse:
+    def parse(stated: Statements) -> ParsedTracks:
         return parse_tracks(tracks, procedure, kinds, stated, max_outside_seconds, accepted)
 
     timeline, exams, doubt_seconds = parsed = parse(statements)

@@ -39,7 +39,7 @@ _SENTENCES = {
 
 def describe(errors: Iterable[ErrorDetails]) -> str:
     """One line that names each wrong field, and says what is wrong with it."""
-    lines = [": ".join(filter(None, (_field_of(each), explain(each)))) for each in errors]
+    lines = [": ".join(filter(None, (_field_path(each), explain(each)))) for each in errors]
     # The name of a misspelt field is the one part that comes from the input.
     return "".join(filter(str.isprintable, "; ".join(lines[:_MAX_ERRORS])[:_MAX_CHARACTERS]))
 
@@ -67,7 +67,7 @@ def explained(rule: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
-def _field_of(error: ErrorDetails) -> str:
+def _field_path(error: ErrorDetails) -> str:
     """Such as `patient.id`, or `exams, item 1, end_seconds`. Items are counted from 1."""
     steps = (
         f", item {each + 1}," if isinstance(each, int) else f".{each}" for each in error["loc"]

@@ -18,12 +18,12 @@ from tenacity import Retrying, retry_if_exception, wait_exponential
 
 from endoparse.context import Context
 from endoparse.report import Report
-from endoparse.video.part_names import counters_in
+from endoparse.video.files.part_names import find_counters
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import (
     NewProcedure,
-    Procedure,
     ProcedurePage,
+    ProcedureResource,
     ProcedureSearch,
     Recording,
     Revision,
@@ -81,18 +81,18 @@ class Client:
         self.wait(procedure_id)
         return self.report(procedure_id)
 
-    def create(self, *, idempotency_key: str | None = None, **fields: Any) -> Procedure:
+    def create(self, *, idempotency_key: str | None = None, **fields: Any) -> ProcedureResource:
         """`fields` are those of `NewProcedure`, of which only `procedure` is needed."""
         body = _body(NewProcedure, fields, exclude_none=True)
         headers = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
         answer = self._call("POST", "/v1/procedures", json=body, headers=headers)
-        return Procedure.model_validate_json(answer.content)
+        return ProcedureResource.model_validate_json(answer.content)
 
-    def get(self, procedure_id: uuid.UUID | str) -> Procedure:
+    def get(self, procedure_id: uuid.UUID | str) -> ProcedureResource:
         answer = self._call("GET", f"/v1/procedures/{procedure_id}")
-        return Procedure.model_validate_json(answer.content)
+        return ProcedureResource.model_validate_json(answer.content)
 
-    def procedures(self, **filters: Any) -> Iterator[Procedure]:
+    def procedures(self, **filters: Any) -> Iterator[ProcedureResource]:
         """All that match, newest first. `filters` are those of `ProcedureSearch`."""
         body = _body(ProcedureSearch, {"page_size": 500} | filters, exclude_none=True)
         while True:
@@ -105,14 +105,14 @@ class Client:
 
     def update_context(
         self, procedure_id: uuid.UUID | str, context: Context, etag: str | None = None
-    ) -> Procedure:
+    ) -> ProcedureResource:
         """Replaces all of it. If the patient changes, the server withdraws what it has sent."""
         body = context.model_dump(mode="json", exclude_none=True)
         return self._change("PUT", f"/v1/procedures/{procedure_id}/context", body, etag)
 
     def patch_context(
         self, procedure_id: uuid.UUID | str, etag: str | None = None, **fields: Any
-    ) -> Procedure:
+    ) -> ProcedureResource:
         """Changes only the given fields of `Context`, within `patient` too. None clears one."""
         body = _body(Context, fields, exclude_unset=True)
         return self._change("PATCH", f"/v1/procedures/{procedure_id}/context", body, etag)
@@ -124,7 +124,7 @@ class Client:
 
     def exclude(
         self, procedure_id: uuid.UUID | str, reason: str, etag: str | None = None
-    ) -> Procedure:
+    ) -> ProcedureResource:
         """Takes it out of the quality figures. The server withdraws what it has sent."""
         url = f"/v1/procedures/{procedure_id}/exclusion"
         return self._change("PUT", url, {"reason": reason}, etag)
@@ -143,7 +143,7 @@ class Client:
         paths = [Path(p) for p in ([video] if isinstance(video, str | os.PathLike) else video)]
         parts = [
             _PartUpload(path, path.stat().st_size, counter)
-            for path, counter in zip(paths, counters_in(paths), strict=True)
+            for path, counter in zip(paths, find_counters(paths), strict=True)
         ]
         # An abandoned upload's whole parts are replaced first, or one could be accepted with these.
         stored = self.recording(procedure_id).parts if len(parts) > 1 else ()
@@ -160,7 +160,7 @@ class Client:
 
     def wait(
         self, procedure_id: uuid.UUID | str, on_progress: OnProgress | None = None
-    ) -> Procedure:
+    ) -> ProcedureResource:
         """Returns once the analysis is done, and raises its error if it failed."""
         pauses_seconds = _pauses_seconds()
         while True:
@@ -201,9 +201,9 @@ class Client:
         """Erases a procedure whose recording has not been accepted."""
         self._call("POST", f"/v1/procedures/{procedure_id}:cancel")
 
-    def _change(self, method: str, url: str, body: object, etag: str | None) -> Procedure:
+    def _change(self, method: str, url: str, body: object, etag: str | None) -> ProcedureResource:
         answer = self._call(method, url, json=body, headers=_if_match(etag))
-        return Procedure.model_validate_json(answer.content)
+        return ProcedureResource.model_validate_json(answer.content)
 
     def _send_part(
         self, url: str, part: "_PartUpload", number: int, count: int, on_sent: Callable[[], None]

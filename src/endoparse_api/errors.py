@@ -112,17 +112,17 @@ class ApiError(Exception):
         return rpc_status.to_status(status)
 
     @classmethod
-    def of_refusal(cls, refusal: RefusedError) -> Self:
+    def from_refusal(cls, refusal: RefusedError) -> Self:
         reason = ErrorReason.__members__.get(refusal.cause.name, ErrorReason.INVALID_ARGUMENT)
         return cls(reason, refusal.message)
 
     @classmethod
-    def of_invalid(cls, errors: Iterable[ErrorDetails]) -> Self:
+    def from_validation_errors(cls, errors: Iterable[ErrorDetails]) -> Self:
         """Says which fields are wrong and how, but not what they held."""
         return cls(ErrorReason.INVALID_ARGUMENT, describe(errors))
 
     @classmethod
-    def of_rpc(cls, error: Any) -> Self:
+    def from_rpc_error(cls, error: Any) -> Self:
         """From the error that a gRPC call raised."""
         for key, value in error.trailing_metadata() or ():
             if key == "grpc-status-details-bin":

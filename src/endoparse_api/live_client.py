@@ -82,7 +82,7 @@ class LiveClient:
                     self._stub.FinishRecording(request, metadata=self._metadata, timeout=30)
                 return
             except grpc.RpcError as error:
-                failure = ApiError.of_rpc(error)
+                failure = ApiError.from_rpc_error(error)
                 is_patient = time.monotonic() - self._heard_seconds < self._patience_seconds
                 is_abandoned = self._is_closed and not self._is_finished
                 if not (failure.is_outage and is_patient) or is_abandoned:

@@ -150,7 +150,7 @@ class FailingDelivery(Record):
     patient: Patient | None
 
 
-class Procedure(NewProcedure):
+class ProcedureResource(NewProcedure):
     # A later server may say more.
     model_config = ConfigDict(extra="ignore")
 
@@ -211,7 +211,7 @@ class ProcedureSearch(ProcedureQuery):
 
 
 class ProcedurePage(Record):
-    procedures: tuple[Procedure, ...]
+    procedures: tuple[ProcedureResource, ...]
     next_page_token: str | None
 
 

@@ -9,7 +9,7 @@ from endoparse.context import Context, check_new_dates, combine
 from endoparse.errors import RefusedError
 from endoparse.validation import describe
 from endoparse.video.dicom.context import read_context
-from endoparse.video.source import Source
+from endoparse.video.files.source import Source
 
 
 def load_context(path: Path) -> Context:

@@ -8,29 +8,43 @@ import cv2
 import typer
 from typer.core import TyperGroup
 
-_PANELS = {
-    "On this machine": ("analyze", "classify", "demo", "redact"),
-    "Making a model": ("train", "evaluate"),
-    "Running a server": ("serve", "service", "migrate", "doctor"),
-    "Using a server": ("submit", "watch", "receive", "annotations"),
+# For each heading in the help: its commands, and the module that defines each.
+_MODULES_BY_PANEL = {
+    "On this machine": {
+        "analyze": "local.analyze",
+        "classify": "local.classify",
+        "demo": "local.demo",
+        "redact": "local.redact",
+    },
+    "Making a model": {"train": "training.train", "evaluate": "training.evaluate"},
+    "Running a server": {
+        "serve": "server.serve",
+        "service": "server.serve",
+        "migrate": "server.migrate",
+        "doctor": "doctor.command",
+    },
+    "Using a server": {
+        "submit": "client.submit",
+        "watch": "client.connectors",
+        "receive": "client.connectors",
+        "annotations": "client.annotations",
+    },
 }
-_PANEL_OF = {name: panel for panel, names in _PANELS.items() for name in names}
-# For the commands whose module has another name.
-_MODULES = {"service": "serve", "doctor": "doctor.command", "watch": "intake", "receive": "intake"}
+_PANELS = {name: panel for panel, modules in _MODULES_BY_PANEL.items() for name in modules}
 
 
 class _Commands(TyperGroup):
     """Imports only the command that is asked for: all of them take most of a second more."""
 
     def list_commands(self, ctx: Any) -> list[str]:
-        return list(_PANEL_OF)
+        return list(_PANELS)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         # A misspelt name is compared with all the others.
-        for name in [cmd_name] if cmd_name in _PANEL_OF else _PANEL_OF:
-            module = import_module(f"endoparse_cli.{_MODULES.get(name, name)}")
+        for name in [cmd_name] if cmd_name in _PANELS else _PANELS:
+            module = import_module(f"endoparse_cli.{_MODULES_BY_PANEL[_PANELS[name]][name]}")
             alone = typer.Typer(add_completion=False)
-            alone.command(rich_help_panel=_PANEL_OF[name])(getattr(module, name))
+            alone.command(rich_help_panel=_PANELS[name])(getattr(module, name))
             self.add_command(typer.main.get_command(alone))
         return super().get_command(ctx, cmd_name)
 

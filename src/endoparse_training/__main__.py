@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from endoparse_training.bundles.writing import ship
 from endoparse_training.recipes.phantom import Phantom
 from endoparse_training.recipes.recipe import Recipe
 from endoparse_training.recipes.starter import Starter
-from endoparse_training.shipping import ship
 from endoparse_training.workspace import Workspace
 
 

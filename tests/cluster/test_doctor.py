@@ -9,11 +9,11 @@ import pytest
 import sqlalchemy as sa
 from kafka import KafkaAdminClient
 
-from endoparse.models.bundle import digest_of, load_bundle
+from endoparse.models.bundle import load_bundle, manifest_digest
 from endoparse.models.encoder import Encoder
-from endoparse_cli.doctor.examination import examine
-from endoparse_runtime.database import Database
-from endoparse_runtime.kafka_bus import connection_options
+from endoparse_cli.doctor.checks import run_checks
+from endoparse_runtime.messaging.kafka_bus import connection_options
+from endoparse_runtime.persistence.database import Database
 from tests.support.identity import AUDIENCE, IdentityProvider
 from tests.support.processes import free_port
 from tests.support.systems import ENDOPARSE, SERVICES, Serve, variables_of
@@ -36,7 +36,7 @@ def faults(monkeypatch):
     def look(services, variables, data_dir=None):
         with monkeypatch.context() as patch:
             patch.setattr(os, "environ", variables)
-            found = list(examine(services, data_dir, timeout_seconds=120))
+            found = list(run_checks(services, data_dir, timeout_seconds=120))
         assert SECRET not in str(found)
         return [(subject, " | ".join(each)) for subject, each in found if each.fix]
 
@@ -225,7 +225,7 @@ def test_a_bundle_that_triton_lacks_is_a_fault(faults, with_settings, bundle):
 
     ((_, fault),) = faults(["embedding"], with_settings(models=f"phantom,{bundle}"))
 
-    assert f"Triton cannot run newer-{digest_of(text)[:12]}" in fault
+    assert f"Triton cannot run newer-{manifest_digest(text)[:12]}" in fault
 
 
 def test_other_numbers_from_triton_are_a_fault(faults, with_settings, monkeypatch):

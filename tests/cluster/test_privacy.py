@@ -5,9 +5,9 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from endoparse_api import LiveClient
 from endoparse_api.v1 import internal_pb2
-from endoparse_gateway.roles import SERVICES as PUBLIC_SERVICES
-from endoparse_runtime.bus import TOPICS
-from endoparse_runtime.peers import internal_credentials
+from endoparse_gateway.auth.roles import SERVICES as PUBLIC_SERVICES
+from endoparse_runtime.messaging.bus import TOPICS
+from endoparse_runtime.rpc.client import internal_credentials
 from tests.support.servers import metrics_at
 from tests.support.systems import SERVICES
 

@@ -12,19 +12,19 @@ from scipy import stats
 from endoparse import Procedure
 from endoparse.cohort.facts import Facts
 from endoparse.cohort.guidelines import Guideline
-from endoparse.cohort.indicator import Reading, mean, rate
-from endoparse.cohort.indicators import Exam, indicators_of
-from endoparse.cohort.table import as_csv, rows_of
+from endoparse.cohort.indicators import CohortExam, compute_indicators
+from endoparse.cohort.statistics import ExamValue, mean, rate
+from endoparse.cohort.table import as_csv, compute_rows
 from endoparse.context import Extent
 from endoparse.timeline.labels import SITES
 
 
 def exam(extent=None, *, signed=False, intervention=None, **values):
-    return Exam(Facts(is_signed=signed, had_intervention=intervention, values=values), extent)
+    return CohortExam(Facts(is_signed=signed, had_intervention=intervention, values=values), extent)
 
 
 def by_name(procedure, exams, guideline=Guideline.ESGE):
-    return {each.name: each for each in indicators_of(procedure, exams, guideline)}
+    return {each.name: each for each in compute_indicators(procedure, exams, guideline)}
 
 
 @given(st.integers(0, 40), st.integers(1, 40))
@@ -39,14 +39,16 @@ def test_a_rates_interval_is_wilsons(yes, no):
 def test_a_means_interval_is_students(count):
     values = [1000 + number**2 % 7 for number in range(count)]
 
-    found = mean("", "", list(map(Reading, values))).interval
+    found = mean("", "", list(map(ExamValue, values))).interval
 
     low, high = stats.t.interval(0.95, count - 1, fmean(values), stats.sem(values))
     assert found.high - found.low == pytest.approx(high - low, rel=1e-3)
 
 
 @given(
-    st.lists(st.builds(Reading, st.none() | st.floats(0, 1), st.booleans()), min_size=1, max_size=6)
+    st.lists(
+        st.builds(ExamValue, st.none() | st.floats(0, 1), st.booleans()), min_size=1, max_size=6
+    )
 )
 def test_a_means_bounds_are_the_extremes_of_all_that_could_be_true(readings):
     options = [
@@ -177,7 +179,7 @@ def test_the_upper_gi_tables():
     ],
 )
 def test_a_groups_name_stays_text_in_csv(name, cell):
-    rows = rows_of(Procedure.COLONOSCOPY, {name: [exam(signed=True), exam()]}, Guideline.ESGE)
+    rows = compute_rows(Procedure.COLONOSCOPY, {name: [exam(signed=True), exam()]}, Guideline.ESGE)
 
     lines = list(csv.DictReader(io.StringIO(as_csv(rows).decode("utf-8-sig"))))
 

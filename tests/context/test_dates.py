@@ -11,7 +11,7 @@ from endoparse import dates
 from endoparse.context import Context, Patient, check_new_dates, combine
 from endoparse.errors import RefusedError
 from endoparse.video.dicom.context import read_context
-from endoparse.video.source import Source
+from endoparse.video.files.source import Source
 from tests.support.dicom import write_dicom
 
 

@@ -16,7 +16,7 @@ from endoparse.export.options import Options
 from endoparse.quality.measure import Measure
 from endoparse.report import Status
 from endoparse.timeline.timeline import Basis, Segment
-from endoparse.video.view import View
+from endoparse.video.pixels.view import View
 from tests.support.documents import (
     CONTEXT,
     FAMILY_NAME,

@@ -8,8 +8,8 @@ from prometheus_client.metrics import MetricWrapperBase
 
 from endoparse_api.errors import ErrorReason
 from endoparse_api.resources import DeliveryState
-from endoparse_runtime import metrics
-from endoparse_runtime.bus import Lane
+from endoparse_runtime.messaging.bus import Lane
+from endoparse_runtime.monitoring import metrics
 from tests.k8s.manifests import built, run, tool
 from tests.support.checkout import ROOT
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from endoparse_runtime.bus import EMBEDDINGS, FRAMES, Lane
-from endoparse_runtime.kafka_bus import COMMIT_SECONDS
+from endoparse_runtime.messaging.bus import EMBEDDINGS, FRAMES, Lane
+from endoparse_runtime.messaging.kafka_bus import COMMIT_SECONDS
 from endoparse_runtime.settings import ServiceSettings
 from tests.k8s.manifests import built
 

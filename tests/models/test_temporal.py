@@ -11,7 +11,7 @@ from endoparse.models.encoder import Encoder
 from endoparse.models.temporal import CausalNetwork
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import random_script
-from endoparse.video.screen import scale
+from endoparse.video.pixels.screen import scale
 
 
 @pytest.mark.parametrize("procedure", Procedure)

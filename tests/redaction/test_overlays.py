@@ -11,7 +11,7 @@ from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
 from endoparse.redaction.overlays import OverlayFinder
 from endoparse.redaction.redact import redact
-from endoparse.video.screen import Box
+from endoparse.video.pixels.screen import Box
 from tests.support.excursions import frames_of
 from tests.support.footage import clip_footage, phantom_footage
 from tests.support.overprints import (

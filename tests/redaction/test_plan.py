@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from endoparse.redaction.plan import Plan, plan_everything, plan_inside
 from endoparse.timeline.spans import Span
 from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS
-from endoparse.video.screen import Box
+from endoparse.video.pixels.screen import Box
 from tests.support.timelines import tracks_of
 
 ENDS = [(0, 10), (90, 100)]

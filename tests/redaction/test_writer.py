@@ -13,8 +13,8 @@ from endoparse.redaction.plan import Cut, Plan
 from endoparse.redaction.writer import write_redacted, write_review
 from endoparse.settings import Settings
 from endoparse.timeline.timeline import Period
-from endoparse.video.recording import open_recording
-from endoparse.video.screen import Box
+from endoparse.video.files.opening import open_recording
+from endoparse.video.pixels.screen import Box
 from tests.support.excursions import frames_of
 from tests.support.videos import number_of, numbered, write
 

@@ -11,7 +11,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from endoparse_api import Client
 from endoparse_api.resources import Role
-from endoparse_gateway.roles import METHODS
+from endoparse_gateway.auth.roles import METHODS
 from tests.support.checkout import ROOT
 from tests.support.identity import AUDIENCE, IdentityProvider, new_key
 from tests.support.problems import assert_problem, refused

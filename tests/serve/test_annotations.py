@@ -13,11 +13,11 @@ from endoparse import Procedure
 from endoparse.context import Context, Patient
 from endoparse.timeline.labels import SITES
 from endoparse.timeline.spans import Span
-from endoparse_intake.annotations.export import export
-from endoparse_intake.annotations.folder import ExportFolder
-from endoparse_intake.annotations.patients import patient_keys
-from endoparse_intake.annotations.selection import Annotated, Skip, annotation_of
-from endoparse_intake.annotations.tables import tables_of
+from endoparse_connectors.annotations.export import export
+from endoparse_connectors.annotations.folder import ExportFolder
+from endoparse_connectors.annotations.patients import patient_keys
+from endoparse_connectors.annotations.selection import Annotated, Skip, find_annotation
+from endoparse_connectors.annotations.tables import build_tables
 from endoparse_training.data.annotations import read_annotations
 from tests.support.cli import invoke
 from tests.support.intake import run_command
@@ -130,7 +130,7 @@ def test_duplicates_gaps_and_bare_signatures_are_skipped(hospital, reviewed, sma
     write(holey, draw, 18, rate=5, keep=lambda index: not 35 < index < 55)
     made = [reviewed(None, video), reviewed(checked, video), reviewed(checked, holey)]
 
-    found = [annotation_of(hospital.client, hospital.client.get(each)) for each in made]
+    found = [find_annotation(hospital.client, hospital.client.get(each)) for each in made]
 
     assert found == [Skip.UNCHECKED, Skip.DUPLICATE, Skip.GAPS]
 
@@ -144,7 +144,7 @@ def test_checked_segments_outlast_a_later_analysis(hospital, reviewed):
         "person"
     }
 
-    found = annotation_of(client, client.get(procedure_id))
+    found = find_annotation(client, client.get(procedure_id))
 
     assert found.spans == {"cecum": about((10, 16))}
 
@@ -178,7 +178,7 @@ def test_each_file_holds_only_videos_that_were_checked_for_all_its_labels():
         video(Procedure.EGD, **dict.fromkeys(SITES, seen)),
     ]
 
-    both, tools, sites = tables_of(videos)
+    both, tools, sites = build_tables(videos)
 
     assert (both.file_name, both.videos) == ("colonoscopy-cecum+tool.csv", videos[:2])
     assert (tools.videos, sites.videos) == ([videos[2]], [videos[5]])
@@ -218,8 +218,8 @@ def test_a_full_disk_is_a_failed_run_and_not_a_wrong_call(tmp_path, monkeypatch)
         # A failed write, unlike a failed open, names no file.
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("endoparse_cli.annotations.client_of", nullcontext)
-    monkeypatch.setattr("endoparse_cli.annotations.export", fill_the_disk)
+    monkeypatch.setattr("endoparse_cli.client.annotations.open_client", nullcontext)
+    monkeypatch.setattr("endoparse_cli.client.annotations.export", fill_the_disk)
     monkeypatch.chdir(tmp_path)
 
     result = invoke("annotations", "--server", "unused", "--out", "export")

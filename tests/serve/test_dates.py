@@ -100,7 +100,7 @@ def test_rest_and_grpc_refuse_in_the_same_plain_words(tokyo, fields, detail):
     with pytest.raises(grpc.RpcError) as raised:
         ProcedureServiceStub(tokyo.channel).CreateProcedure(request)
 
-    assert ApiError.of_rpc(raised.value).message == detail
+    assert ApiError.from_rpc_error(raised.value).message == detail
     assert tokyo.http.post(URL, json=procedure).json()["detail"] == detail
 
 

@@ -14,7 +14,7 @@ from pynetdicom import AE, evt
 from pynetdicom.sop_class import Verification
 
 from endoparse.context import Context, Patient
-from endoparse_intake.dicom.access import Access, Sender, mutual_tls
+from endoparse_connectors.dicom.access import Access, Sender, mutual_tls
 from tests.support.dicom import HEADER, write_dicom
 from tests.support.intake import Room, new_dicom
 from tests.support.processes import eventually, free_port

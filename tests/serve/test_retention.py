@@ -1,9 +1,9 @@
 import pytest
 
 from endoparse_api import ApiError
-from endoparse_ingest.expiry import expire
-from endoparse_ingest.shelf import Shelf
-from endoparse_runtime.storage import open_storage
+from endoparse_ingest.recordings.expiry import expire
+from endoparse_ingest.recordings.recording_store import RecordingStore
+from endoparse_runtime.persistence.object_storage import open_storage
 from tests.support.problems import assert_problem
 from tests.support.processes import eventually
 from tests.support.systems import Serve
@@ -35,7 +35,7 @@ def test_old_video_goes_and_its_report_keeps_its_pictures(short, tmp_path):
 def test_video_that_is_made_while_its_recording_expires_is_not_kept(short, tmp_path):
     with Serve(tmp_path) as serve:
         serve.report(procedure_id := short.submit(serve))
-    shelf = Shelf(serve.database, open_storage(str(serve.data_dir / "recordings")))
+    shelf = RecordingStore(serve.database, open_storage(str(serve.data_dir / "recordings")))
     expire(shelf, procedure_id)
 
     with pytest.raises(ApiError, match="for its age"):

@@ -7,7 +7,7 @@ import av
 import pytest
 
 from endoparse import Procedure
-from endoparse_intake.fingerprint import fingerprint_of
+from endoparse_connectors.fingerprint import read_fingerprint
 from tests.support.intake import Desk, Room, new_dicom, new_video, run_command
 from tests.support.processes import eventually, free_port
 from tests.support.videos import cut_short
@@ -88,7 +88,7 @@ def test_a_file_that_the_server_refuses_fails_alone(desk, caplog):
     ],
 )
 def test_a_beginning_is_known_for_one_in_any_container(name, options, is_preallocated, tmp_path):
-    fingerprint = partial(fingerprint_of, procedure=Procedure.EGD)
+    fingerprint = partial(read_fingerprint, procedure=Procedure.EGD)
     path = new_video(tmp_path / name, 12, **options)
     whole, size_bytes = fingerprint(path), path.stat().st_size
     # Within a frame. A file that is cut within an index cannot be read until it has grown.

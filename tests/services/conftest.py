@@ -1,6 +1,6 @@
 import pytest
 
-from endoparse_runtime.database import Database
+from endoparse_runtime.persistence.database import Database
 from tests.support.servers import Postgres
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from endoparse_api import ApiError
-from endoparse_runtime.bus import together_or_alone
 from endoparse_runtime.errors import outage
+from endoparse_runtime.messaging.bus import process_isolating_failures
 
 
 def outcome(items, error):
@@ -13,7 +13,7 @@ def outcome(items, error):
             raise error
         calls.append(some)
 
-    together_or_alone(items, do, lambda item, why: failed.append((item, why)))
+    process_isolating_failures(items, do, lambda item, why: failed.append((item, why)))
     return calls, failed
 
 

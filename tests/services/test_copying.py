@@ -7,28 +7,32 @@ import pytest
 
 from endoparse.settings import Settings
 from endoparse_api.v1.pipeline_pb2 import Run
-from endoparse_ingest import shelf as shelving
-from endoparse_ingest.copying import copy_own_stretch
-from endoparse_ingest.decoders import Decoders
-from endoparse_ingest.shelf import Shelf
-from endoparse_ingest.tables import Kind, State, recordings
-from endoparse_runtime.lifetime import Lifetime
-from endoparse_runtime.storage import open_storage
+from endoparse_ingest.decoding.process_pool import DecoderPool
+from endoparse_ingest.recordings import recording_store as shelving
+from endoparse_ingest.recordings.copying import copy_own_stretch
+from endoparse_ingest.recordings.recording_store import RecordingStore
+from endoparse_ingest.tables import RecordingKind, RecordingState, recordings
+from endoparse_runtime.persistence.object_storage import open_storage
+from endoparse_runtime.supervisor import Supervisor
 from tests.support.videos import number_of, numbered, write
 
 
 @pytest.fixture(scope="module")
 def decoders():
-    return Decoders(Lifetime())
+    return DecoderPool(Supervisor())
 
 
 def store(shelf, procedure_id, content):
     with shelf.changing(procedure_id) as (connection, _):
-        row = {"procedure_id": procedure_id, "kind": Kind.UPLOAD, "state": State.RECEIVING}
+        row = {
+            "procedure_id": procedure_id,
+            "kind": RecordingKind.UPLOAD,
+            "state": RecordingState.RECEIVING,
+        }
         connection.execute(recordings.insert(), row)
         writer, _ = shelving.open_part(connection, procedure_id, 1)
     with shelf.appending(writer, content) as (connection, _):
-        shelving.update(connection, procedure_id, state=State.ACCEPTED)
+        shelving.update(connection, procedure_id, state=RecordingState.ACCEPTED)
 
 
 def frames_under(folder):
@@ -43,7 +47,7 @@ def frames_under(folder):
 def test_the_storage_holds_each_of_the_part_s_frames_and_no_other(
     holder, database, decoders, tmp_path
 ):
-    shelf = Shelf(database, open_storage(str(tmp_path / "storage")))
+    shelf = RecordingStore(database, open_storage(str(tmp_path / "storage")))
     store(shelf, holder, write(tmp_path / "a.mp4", numbered, 20, rate=10).read_bytes())
     run = Run(procedure_id="part", sample_rate_hz=5, from_seconds=7, to_seconds=16.1)
 

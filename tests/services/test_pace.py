@@ -1,4 +1,4 @@
-from endoparse_ingest.pace import Brake
+from endoparse_ingest.jobs.throttle import Brake
 
 
 def steps(answers):

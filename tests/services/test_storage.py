@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from endoparse_api import ApiError
-from endoparse_runtime.storage import open_storage
+from endoparse_runtime.persistence.object_storage import open_storage
 
 
 class ReadOnlyS3(BaseHTTPRequestHandler):

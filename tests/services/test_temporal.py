@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from endoparse import Procedure
 from endoparse.models.bundle import load_bundle
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, End, Run
-from endoparse_runtime.wire import packed, tracks_message
-from endoparse_temporal import reading, tables
-from endoparse_temporal.reading import RunReader
+from endoparse_runtime.messaging.serialization import pack_floats, pack_tracks
+from endoparse_temporal import run_processor, tables
+from endoparse_temporal.run_processor import RunProcessor
 from endoparse_temporal.store import Change, Checkpoint, Store, StoredMemory
 
 BUNDLE = load_bundle("phantom")
-READER = RunReader(BUNDLE, Procedure.COLONOSCOPY, 60)
+READER = RunProcessor(BUNDLE, Procedure.COLONOSCOPY, 60)
 RUN = Run(procedure_id="00000000-0000-0000-0000-000000000001", number=1, sample_rate_hz=5)
 OTHER_RUN = Run(procedure_id="00000000-0000-0000-0000-000000000002", number=1, sample_rate_hz=5)
 COUNT = 40
@@ -37,8 +37,8 @@ def batch(start, stop):
     }
     return EmbeddingBatch(
         samples=samples,
-        embeddings=packed(EMBEDDINGS[start:stop][recorded]),
-        probabilities=packed(PROBABILITIES[start:stop][recorded]),
+        embeddings=pack_floats(EMBEDDINGS[start:stop][recorded]),
+        probabilities=pack_floats(PROBABILITIES[start:stop][recorded]),
     )
 
 
@@ -52,8 +52,8 @@ def read(batches):
         checkpoint, kept = change.after, change.batches
         stored |= kept
         changes += advance.changes if advance else []
-    tracks = tracks_message(READER.final_pass(RUN, sorted(stored.items()), END))
-    return replace(checkpoint, memory_lag_samples=0), packed(memory), changes, tracks
+    tracks = pack_tracks(READER.final_pass(RUN, sorted(stored.items()), END))
+    return replace(checkpoint, memory_lag_samples=0), pack_floats(memory), changes, tracks
 
 
 @st.composite
@@ -99,12 +99,12 @@ def test_a_hole_holds_the_position_back_and_says_where_it_ends(database):
 
 
 def test_another_consumer_recalls_the_memory_though_it_is_seldom_stored(database, monkeypatch):
-    monkeypatch.setattr(reading, "_MAX_MEMORY_LAG_SAMPLES", 8)
+    monkeypatch.setattr(run_processor, "_MAX_MEMORY_LAG_SAMPLES", 8)
     store, writes = Store(database), 0
 
     for stop in range(2, COUNT + 1, 2):
         writes += deliver(store, max(0, stop - 3), stop).memory is not None
-        assert packed(READER.recall(loaded(store).memory)) == read([batch(0, stop)])[1]
+        assert pack_floats(READER.recall(loaded(store).memory)) == read([batch(0, stop)])[1]
 
     assert writes == 4
     assert store.load([RUN], [COUNT // 2])[0].memory is None
@@ -148,4 +148,4 @@ def test_a_run_that_was_in_flight_in_the_first_tables_goes_on(database):
     database.migrate("endoparse_temporal")
     deliver(store := Store(database), 10, COUNT)
 
-    assert packed(READER.recall(loaded(store).memory)) == read([batch(0, COUNT)])[1]
+    assert pack_floats(READER.recall(loaded(store).memory)) == read([batch(0, COUNT)])[1]

@@ -13,7 +13,7 @@ from endoparse.phantom.script import Script, scene
 from endoparse.redaction.redact import redact
 from endoparse.timeline.labels import Procedure
 from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS
-from endoparse.video.stills import picture_in
+from endoparse.video.files.stills import read_encoder_picture
 from tests.support.videos import on_screen, write
 
 RATE_HZ, SIDE_PX = 15, 240
@@ -40,7 +40,7 @@ def film_stills(data, split, script):
         labels = each.labels or INSIDE_LABELS[script.procedure]
         pool = [row["path"] for row in rows if row["label"] in labels]
         for offset in np.arange(0, each.seconds, 1.5):
-            shot = picture_in(data / "stills" / rng.choice(pool), SIDE_PX)
+            shot = read_encoder_picture(data / "stills" / rng.choice(pool), SIDE_PX)
             # An endoscope is focused on what is near, so the room is often a blur.
             is_blurred = each.labels and rng.random() < 0.4
             shots.append(cv2.GaussianBlur(shot, (0, 0), 3) if is_blurred else shot)

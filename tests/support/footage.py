@@ -10,9 +10,9 @@ import numpy as np
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, random_script, scene
 from endoparse.timeline.labels import OUTSIDE
-from endoparse.video.crop import crop_of_still
-from endoparse.video.screen import Box, Screen
-from endoparse.video.stills import picture_in
+from endoparse.video.files.stills import read_encoder_picture
+from endoparse.video.pixels.crop import find_still_crop
+from endoparse.video.pixels.screen import Box, Screen
 from endoparse_training.pictures.overlays import inset_to_lower_left
 from tests.support.excursions import INSIDE_LABELS, frames_of
 from tests.support.overprints import Footage
@@ -53,12 +53,12 @@ def stills_of(data, split, labels):
 
 @cache
 def rooms_of(data, split):
-    return [picture_in(path, 256) for path in stills_of(data, split, [OUTSIDE])]
+    return [read_encoder_picture(path, 256) for path in stills_of(data, split, [OUTSIDE])]
 
 
 def clean_part(path):
     """Most stills have text or an inset of their own, on the left or in a corner."""
-    picture, _ = inset_to_lower_left(picture_in(path, 320))
+    picture, _ = inset_to_lower_left(read_encoder_picture(path, 320))
     return Box(0.4, 0.1, 0.92, 0.9).cut(picture)
 
 
@@ -92,7 +92,7 @@ def clip_footage(data, name):
         rate_hz = round(container.streams.video[0].average_rate)
     frames = frames_of(path)
     mean = np.uint8(np.mean(frames[::20], axis=0))
-    crop, size_px = crop_of_still(Screen.of_rgb(mean)), mean.shape[1::-1]
+    crop, size_px = find_still_crop(Screen.from_rgb(mean)), mean.shape[1::-1]
     room = cv2.resize(rooms[0], size_px) * (mean.max(axis=2, keepdims=True) > 24)
 
     def draw(at_seconds):

@@ -6,8 +6,8 @@ import uuid
 
 from endoparse_api import Client
 from endoparse_api.resources import NewProcedure
-from endoparse_intake.folder.watcher import Watcher
-from endoparse_runtime.lifetime import Lifetime
+from endoparse_connectors.folder.watcher import Watcher
+from endoparse_runtime.supervisor import Supervisor
 from tests.support.dicom import write_dicom
 from tests.support.processes import Process, eventually
 from tests.support.systems import ENDOPARSE, variables_of
@@ -64,7 +64,7 @@ class Desk:
 
     def look(self, times=2):
         for _ in range(times):
-            self._watcher.poll(Lifetime())
+            self._watcher.poll(Supervisor())
 
     def settle(self):
         """Look until the watcher has nothing left to submit or to take back."""

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from endoparse.models.overlay_detector import detect_overlays
-from endoparse.video.screen import Box
+from endoparse.video.pixels.screen import Box
 from tests.support.videos import write
 
 NAMES = (

@@ -19,4 +19,7 @@ def assert_problem(answer, status, reason, words=""):
 def refused(code, reason):
     with pytest.raises(grpc.RpcError) as raised:
         yield
-    assert (raised.value.code().name, ApiError.of_rpc(raised.value).reason) == (code, reason)
+    assert (raised.value.code().name, ApiError.from_rpc_error(raised.value).reason) == (
+        code,
+        reason,
+    )

@@ -19,7 +19,7 @@ from endoparse.models.bundle import shipped_repository
 from endoparse_api import Client
 from endoparse_api.v1.recordings_pb2 import StreamFramesRequest
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
-from endoparse_runtime.database import Database
+from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.settings import ServiceSettings
 from tests.support import servers
 from tests.support.processes import Process, eventually, free_port

@@ -6,7 +6,7 @@ from endoparse.timeline.labels import LABELS, UPPER_TRACT, Kind, Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Basis, Gap, Segment, Timeline
 from endoparse.timeline.tracks import Tracks
-from endoparse.video.view import View
+from endoparse.video.pixels.view import View
 
 
 def timeline_of(seconds, procedure=Procedure.COLONOSCOPY, *, kinds=None, gaps=(), **spans):

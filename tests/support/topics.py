@@ -7,8 +7,8 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
 from kafka.partitioner import murmur2
 
-from endoparse_runtime.bus import TOPICS
-from endoparse_runtime.kafka_bus import connection_options
+from endoparse_runtime.messaging.bus import TOPICS
+from endoparse_runtime.messaging.kafka_bus import connection_options
 
 
 class Topics:

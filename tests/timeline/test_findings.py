@@ -7,8 +7,8 @@ import pytest
 from endoparse import Procedure, Reason, Statements
 from endoparse.redaction.plan import plan_inside
 from endoparse.report import build_report
-from endoparse.timeline.segments import supported_runs
-from endoparse.video.view import View
+from endoparse.timeline.segments import find_supported_ranges
+from endoparse.video.pixels.view import View
 from tests.support.phantoms import spans_in
 from tests.support.timelines import tracks_of
 
@@ -38,8 +38,8 @@ def test_a_bundle_s_own_label_rests_on_the_temporal_network():
         frame={"sigmoid_colon": 0 * tracks.frame["cecum"]},
         frame_thresholds={"sigmoid_colon": 0.5},
     )
-    runs = supported_runs(own, "sigmoid_colon", own.recorded)
-    assert list(map(own.span_of, runs)) == [(100, 130)]
+    runs = find_supported_ranges(own, "sigmoid_colon", own.recorded)
+    assert list(map(own.to_span, runs)) == [(100, 130)]
 
 
 def test_a_glimpse_is_not_a_cecum_and_a_flicker_does_not_end_one(report_of):

@@ -10,8 +10,8 @@ from endoparse.export.warnings import warnings
 from endoparse.models.bundle import load_bundle
 from endoparse.redaction.plan import plan_inside
 from endoparse.report import build_report
-from endoparse.video.pieces import MissingPart
-from endoparse.video.view import View
+from endoparse.video.files.recording import MissingPart
+from endoparse.video.pixels.view import View
 from tests.support.timelines import tracks_of
 
 EXAM = {"outside": [(0, 20), (280, 300)], "cecum": [(100, 110)], "tool": [(200, 210)]}

@@ -11,22 +11,22 @@ from endoparse.models.bundle import load_bundle
 from endoparse.models.encoder import Encoder
 from endoparse.phantom.drawing import draw_picture
 from endoparse.timeline.spans import Span
-from endoparse_training import optimise
+from endoparse_training.bundles.onnx_export import export_final
+from endoparse_training.bundles.restore import inherit, restore_encoder
 from endoparse_training.data.frames import Filmed, Frames
 from endoparse_training.data.stills import Still, truth_of
 from endoparse_training.data.videos import Video
-from endoparse_training.encoding import encode
 from endoparse_training.errors import UnusableError
 from endoparse_training.evaluation.activation_maps import activation_map
-from endoparse_training.fit_encoder import fit_encoder
+from endoparse_training.fitting import loop
+from endoparse_training.fitting.encoder import fit_encoder
+from endoparse_training.fitting.encoding import encode
+from endoparse_training.fitting.pseudo_labels import pseudo_labels, smooth
 from endoparse_training.methods import CPU
 from endoparse_training.networks.encoder import LOGIT_LIMIT, LOGIT_SCALE, FrameEncoder
 from endoparse_training.networks.per_frame import FillIn, PerFrame
-from endoparse_training.onnx_export import export_final
 from endoparse_training.pictures.examples import Examples
-from endoparse_training.pseudo_labels import pseudo_labels, smooth
 from endoparse_training.recipes.recipe import HeldOut
-from endoparse_training.restore import inherit, restore_encoder
 from endoparse_training.targets import LabelSpace
 from endoparse_training.workspace import Workspace, checksum_of_weights
 from tests.support.phantoms import SHORT_COLONOSCOPY
@@ -47,7 +47,7 @@ def noise(rng):
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(optimise, "CHECKPOINT_EVERY_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_SECONDS", 0)
     undisturbed, resumed, steps_taken = new_encoder(), new_encoder(), []
     fit_encoder(undisturbed, noise, 8, Workspace(tmp_path / "undisturbed"), seed=1)
 
@@ -68,7 +68,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
 
 def test_a_run_stopped_while_saving_its_weights_is_not_trained_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(optimise, "CHECKPOINT_EVERY_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_SECONDS", 0)
     # Nothing can be written under this name.
     (tmp_path / "unfinished-weights.pt").mkdir()
     with pytest.raises((OSError, RuntimeError), match="directory"):

@@ -7,7 +7,8 @@ import torch
 from torch.nn import functional
 
 from endoparse.timeline.labels import SITES
-from endoparse_training.fit_temporal import multi_stage_loss, temporal_pair
+from endoparse_training.bundles.onnx_export import export_encoder
+from endoparse_training.fitting.temporal import multi_stage_loss, temporal_pair
 from endoparse_training.methods import RECIPES
 from endoparse_training.networks.asformer import windowed_attention
 from endoparse_training.networks.clip_lstm import ClipLstm
@@ -16,7 +17,6 @@ from endoparse_training.networks.groups import GroupSoftmax
 from endoparse_training.networks.label_graph import GraphClassifier, label_graph
 from endoparse_training.networks.lstm import SiteLstm
 from endoparse_training.networks.tcn import MultiLabelTcn
-from endoparse_training.onnx_export import export_encoder
 from endoparse_training.targets import LabelSpace
 
 SPACE = LabelSpace.of(["tool", "cecum", "ileum", "rectal_retroflexion"])

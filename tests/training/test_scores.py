@@ -9,7 +9,7 @@ from sklearn import metrics
 from endoparse import Procedure
 from endoparse.phantom.script import Script, scene
 from endoparse.phantom.video import write_phantom
-from endoparse.timeline.tracks import Run
+from endoparse.timeline.tracks import RowRange
 from endoparse_training.evaluation.gate import Results
 from endoparse_training.evaluation.intervals import Rate
 from endoparse_training.evaluation.label_scores import score_pictures
@@ -99,7 +99,12 @@ def test_intervals_are_scipy_s_and_count_patients_rather_than_frames():
     ],
 )
 def test_a_true_segment_is_found_at_most_once(found, min_overlap, hits):
-    assert matches([Run(0, 10), Run(20, 30)], [Run(*each) for each in found], min_overlap) == hits
+    assert (
+        matches(
+            [RowRange(0, 10), RowRange(20, 30)], [RowRange(*each) for each in found], min_overlap
+        )
+        == hits
+    )
 
 
 def test_stills_cannot_vouch_for_a_label_that_was_learned_from_videos():

@@ -6,12 +6,12 @@ import pytest
 
 from endoparse import Analyzer, Procedure, Request
 from endoparse.classification import Classifier
+from endoparse_training.bundles.thresholds import choose_threshold, scored_targets
+from endoparse_training.bundles.writing import ship
 from endoparse_training.data.still_folders import read_stills
 from endoparse_training.data.stills import truth_of
 from endoparse_training.methods import CPU
 from endoparse_training.recipes.starter import Starter
-from endoparse_training.scoring import choose_threshold, scored_targets
-from endoparse_training.shipping import ship
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.targets import columns_of

@@ -8,8 +8,8 @@ from pydicom import uid
 
 from endoparse import RefusedError
 from endoparse.settings import Settings
-from endoparse.video.frame_times import frame_period_seconds
-from endoparse.video.recording import open_recording
+from endoparse.video.decoding.frame_times import frame_period_seconds
+from endoparse.video.files.opening import open_recording
 from tests.support.dicom import write_dicom
 from tests.support.videos import damage, numbered, write
 from tests.video.test_reader import every_sample, noisy, shown_at

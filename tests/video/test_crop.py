@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from endoparse.phantom.drawing import draw_picture
-from endoparse.video.crop import CropState, crop_of_still, follow_picture
-from endoparse.video.picture import picture_alone
-from endoparse.video.screen import Screen
+from endoparse.video.pixels.crop import CropState, find_still_crop, track_crop
+from endoparse.video.pixels.picture_area import masked_picture
+from endoparse.video.pixels.screen import Screen
 from tests.support.phantoms import SHORT_COLONOSCOPY
 from tests.support.videos import on_screen
 
@@ -16,7 +16,7 @@ OTHER_PICTURE = np.full((50, 50, 3), (200, 110, 90), np.uint8)
 
 
 def screen(box_px, picture=PICTURE, **how):
-    return Screen.of_rgb(on_screen(picture, SIZE_PX, box_px, **how))
+    return Screen.from_rgb(on_screen(picture, SIZE_PX, box_px, **how))
 
 
 def approx_box(box_px, tolerance=0.012):
@@ -27,7 +27,7 @@ def approx_box(box_px, tolerance=0.012):
 def follow(*screens):
     state, boxes = CropState(), []
     for each in screens:
-        state = follow_picture(state, each)
+        state = track_crop(state, each)
         boxes.append(np.array(state.box))
     return boxes
 
@@ -38,11 +38,11 @@ def follow(*screens):
 def test_finds_the_picture_beside_a_panel(box_px, panel, inset):
     if inset is not None and box_px == SMALL:
         box_px = (700, 40, 460, 400)
-    assert np.array(crop_of_still(screen(box_px, panel=panel, inset=inset))) == approx_box(box_px)
+    assert np.array(find_still_crop(screen(box_px, panel=panel, inset=inset))) == approx_box(box_px)
 
 
 def test_a_picture_that_fills_the_frame_is_kept_whole():
-    assert tuple(crop_of_still(Screen.of_rgb(PICTURE[80:-80, 80:-80]))) == (0, 0, 1, 1)
+    assert tuple(find_still_crop(Screen.from_rgb(PICTURE[80:-80, 80:-80]))) == (0, 0, 1, 1)
 
 
 @pytest.mark.parametrize("inset", [None, OTHER_PICTURE], ids=["no-inset", "inset"])
@@ -75,9 +75,9 @@ def test_a_report_picture_leaves_out_text_in_the_corners():
     marked = PICTURE.copy()
     cv2.putText(marked, "ID 7", (2, 20), 0, 0.6, (255, 255, 255))
     shown = screen(RIGHT, marked)
-    crop = crop_of_still(shown)
+    crop = find_still_crop(shown)
     assert shown.rgb(crop)[:40, :80].max() > 200
-    picture = picture_alone(shown, crop)
+    picture = masked_picture(shown, crop)
     assert picture[:40, :80].max() == 0
     assert picture.shape[:2] == pytest.approx((680, 780), abs=10)
     assert (picture.max(axis=2) > 0).mean() > 0.88

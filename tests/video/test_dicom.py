@@ -11,11 +11,11 @@ from pydicom.dataset import Dataset
 from endoparse import Cause, RefusedError
 from endoparse.context import Context, Patient
 from endoparse.settings import Settings
+from endoparse.video.decoding.reader import Reader, RecordingEndedError
 from endoparse.video.dicom.context import read_context
-from endoparse.video.reader import Reader, RecordingEndedError
-from endoparse.video.recording import open_recording
-from endoparse.video.screen import Box
-from endoparse.video.source import Source
+from endoparse.video.files.opening import open_recording
+from endoparse.video.files.source import Source
+from endoparse.video.pixels.screen import Box
 from tests.support.dicom import HEADER, write_dicom
 from tests.support.videos import cut_short, jpegs_of, number_of, numbered, write
 

@@ -8,12 +8,12 @@ import pytest
 
 from endoparse.settings import Settings
 from endoparse.timeline.spans import Span
-from endoparse.video.excerpts import copy_stretch
-from endoparse.video.pieces import Piece, Recording
-from endoparse.video.recording import open_recording
-from endoparse.video.sampler import SamplerState
-from endoparse.video.sampling import Sampling
-from endoparse.video.source import Source
+from endoparse.video.files.excerpts import copy_stretch
+from endoparse.video.files.opening import open_recording
+from endoparse.video.files.recording import Piece, Recording
+from endoparse.video.files.source import Source
+from endoparse.video.samples.from_recording import RecordingSampler
+from endoparse.video.samples.sampler import SamplerState
 from tests.support.dicom import write_dicom
 from tests.support.forms import FORMS, plain
 from tests.support.videos import damage, number_of, numbered, write
@@ -56,7 +56,7 @@ def copied(recording, span):
 
 
 def sampled(recording, span):
-    sampling = Sampling(recording, SamplerState(round(5 * span[0])), 5, 64, span[1])
+    sampling = RecordingSampler(recording, SamplerState(round(5 * span[0])), 5, 64, span[1])
     return [each.picture for each in sampling], sampling.end_seconds, sampling.missing_parts
 
 

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from endoparse.settings import Settings
-from endoparse.video.live import LiveSampling
-from endoparse.video.planes import screen_of
-from endoparse.video.recording import open_recording
-from endoparse.video.sampler import SamplerState
-from endoparse.video.sampling import Sampling
-from endoparse.video.screen import Orientation
+from endoparse.video.decoding.planes import frame_to_screen
+from endoparse.video.files.opening import open_recording
+from endoparse.video.pixels.screen import Orientation
+from endoparse.video.samples.from_live import LiveSampler
+from endoparse.video.samples.from_recording import RecordingSampler
+from endoparse.video.samples.sampler import SamplerState
 from tests.support.videos import write
 
 
@@ -33,11 +33,11 @@ def test_with_uneven_frames_and_holes(tmp_path_factory, steps):
         options={"bf": "0"},
         keep=kept.__contains__,
     )
-    live, taken = LiveSampling(SamplerState(), 5, 8), []
+    live, taken = LiveSampler(SamplerState(), 5, 8), []
 
     with av.open(video) as container:
         for frame in container.decode(video=0):
-            taken += live.add(frame.time, partial(screen_of, frame, 1, Orientation()))
+            taken += live.add(frame.time, partial(frame_to_screen, frame, 1, Orientation()))
 
-    recorded = Sampling(open_recording([video], Settings()), SamplerState(), 5, 8)
+    recorded = RecordingSampler(open_recording([video], Settings()), SamplerState(), 5, 8)
     assert summary(taken) == summary(recorded)

@@ -1,9 +1,9 @@
 import pytest
 
 from endoparse.settings import Settings
-from endoparse.video.recording import MissingPart, open_recording
-from endoparse.video.sampler import SamplerState
-from endoparse.video.sampling import Sampling
+from endoparse.video.files.opening import MissingPart, open_recording
+from endoparse.video.samples.from_recording import RecordingSampler
+from endoparse.video.samples.sampler import SamplerState
 from tests.support.videos import number_of, numbered, write
 
 BARE = {"codec": "mpeg1video", "container_format": "mpeg1video"}
@@ -26,7 +26,9 @@ def parts(folder, names, *, clock_runs_on=False, **how):
 
 
 def sampling_of(files, first_index=0, **how):
-    return Sampling(open_recording(files, Settings()), SamplerState(first_index), 5, 256, **how)
+    return RecordingSampler(
+        open_recording(files, Settings()), SamplerState(first_index), 5, 256, **how
+    )
 
 
 def gap_samples(sampling):

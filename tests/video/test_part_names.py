@@ -2,11 +2,11 @@ from pathlib import PurePath
 
 import pytest
 
-from endoparse.video.part_names import counters_in, missing_before
+from endoparse.video.files.part_names import find_counters, missing_before
 
 
 def missing(names):
-    counters = counters_in([PurePath(name) for name in names.split("|")])
+    counters = find_counters([PurePath(name) for name in names.split("|")])
     return [number for numbers in missing_before(counters) for number in numbers]
 
 

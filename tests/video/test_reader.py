@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from endoparse.settings import Settings
-from endoparse.video.reader import Reader, RecordingEndedError
-from endoparse.video.recording import open_recording
-from endoparse.video.screen import Box
+from endoparse.video.decoding.reader import Reader, RecordingEndedError
+from endoparse.video.files.opening import open_recording
+from endoparse.video.pixels.screen import Box
 from tests.support.forms import FORMS
 from tests.support.videos import cut_short, damage, number_of, numbered, write
 

@@ -8,10 +8,10 @@ import pytest
 
 from endoparse.phantom.drawing import draw_picture
 from endoparse.settings import Settings
-from endoparse.video.reader import Reader
-from endoparse.video.recording import open_recording
-from endoparse.video.sampler import SamplerState, take_sample
-from endoparse.video.sampling import Sampling
+from endoparse.video.decoding.reader import Reader
+from endoparse.video.files.opening import open_recording
+from endoparse.video.samples.from_recording import RecordingSampler
+from endoparse.video.samples.sampler import SamplerState, take_sample
 from tests.support.phantoms import SHORT_COLONOSCOPY
 from tests.support.videos import numbered, on_screen, write
 
@@ -22,11 +22,11 @@ def test_a_saved_state_resumes_with_the_same_samples(tmp_path):
         return on_screen(draw_picture(SHORT_COLONOSCOPY, at_seconds, 170), (320, 180), box_px)
 
     recording = open_recording([write(tmp_path / "a.ts", draw, 20)], Settings())
-    whole = list(Sampling(recording, SamplerState(), 5, 64))
+    whole = list(RecordingSampler(recording, SamplerState(), 5, 64))
     # The stop falls while the crop is still making up its mind about the new layout.
-    first = Sampling(recording, SamplerState(), 5, 64)
+    first = RecordingSampler(recording, SamplerState(), 5, 64)
     before = list(islice(first, 61))
-    after = list(Sampling(recording, pickle.loads(pickle.dumps(first.state)), 5, 64))
+    after = list(RecordingSampler(recording, pickle.loads(pickle.dumps(first.state)), 5, 64))
 
     assert before[-1].crop != after[-1].crop
     assert [sample.index for sample in before + after] == list(range(100))
@@ -48,7 +48,7 @@ def test_skipping_unshown_frames_changes_no_sample(tmp_path, rate):
     )
     recording = open_recording([video], Settings())
 
-    skipping = Sampling(recording, SamplerState(), 5, 32, to_seconds=8)
+    skipping = RecordingSampler(recording, SamplerState(), 5, 32, to_seconds=8)
     state, expected = SamplerState(), []
     with Reader(recording) as reader:
         for index in range(40):

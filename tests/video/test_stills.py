@@ -7,7 +7,7 @@ import pytest
 
 from endoparse import Cause, RefusedError
 from endoparse.settings import Settings
-from endoparse.video.stills import read_still
+from endoparse.video.files.stills import read_still
 from endoparse_api import ApiError
 from endoparse_api.v1.recordings_pb2 import Frame
 from endoparse_ingest.live.jpegs import arrivals_of

@@ -7,9 +7,9 @@ import pytest
 from endoparse import Cause, Procedure, RefusedError
 from endoparse.phantom.script import Script, scene
 from endoparse.settings import Settings
-from endoparse.video.recording import open_recording
-from endoparse.video.sampler import SamplerState
-from endoparse.video.sampling import Sampling
+from endoparse.video.files.opening import open_recording
+from endoparse.video.samples.from_recording import RecordingSampler
+from endoparse.video.samples.sampler import SamplerState
 from tests.support.phantoms import screens_of
 from tests.support.videos import with_streams, write
 
@@ -44,7 +44,7 @@ def videos(tmp_path_factory):
 
 
 def pictures(*files):
-    sampling = Sampling(open_recording(files, Settings()), SamplerState(), 1, 32)
+    sampling = RecordingSampler(open_recording(files, Settings()), SamplerState(), 1, 32)
     return [sample.picture for sample in sampling]
 
 

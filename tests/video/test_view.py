@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from endoparse.settings import Settings
-from endoparse.video.recording import open_recording
-from endoparse.video.sampler import SamplerState
-from endoparse.video.sampling import Sampling
-from endoparse.video.view import View
+from endoparse.video.files.opening import open_recording
+from endoparse.video.pixels.view import View
+from endoparse.video.samples.from_recording import RecordingSampler
+from endoparse.video.samples.sampler import SamplerState
 from tests.support.room import RATE_HZ, card, colour_bars, held, phantom_footage
 from tests.support.videos import write
 
@@ -22,7 +22,9 @@ def footage():
 def views_of(frames, folder, rate_hz=RATE_HZ):
     seconds = len(frames) / rate_hz
     video = write(folder / "a.mp4", lambda at: frames[round(at * rate_hz)], seconds, rate=rate_hz)
-    sampling = Sampling(open_recording([video], Settings()), SamplerState(), RATE_HZ, 96, seconds)
+    sampling = RecordingSampler(
+        open_recording([video], Settings()), SamplerState(), RATE_HZ, 96, seconds
+    )
     return [sample.view for sample in sampling]
 
 

@@ -7,7 +7,7 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from endoparse.timeline.labels import SITES, title_of
+from endoparse.timeline.labels import SITES, label_title
 from tests.support.dicom import write_dicom
 from tests.support.processes import eventually
 
@@ -167,7 +167,7 @@ def test_the_missed_sites_of_an_egd_are_on_its_map_and_in_the_cohort(visit, site
         expect(tab.page.locator(part)).to_be_in_viewport(ratio=1)
     tab.link("Quality").click()
     tab.field("Procedure").select_option("egd")
-    row = tab.card("How often each site was missed").get_by_role("row", name=title_of(missed[0]))
+    row = tab.card("How often each site was missed").get_by_role("row", name=label_title(missed[0]))
     expect(row.locator("b").first).to_have_text("100%")
 
 

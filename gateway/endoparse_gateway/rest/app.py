@@ -6,19 +6,19 @@ from typing import Any
 from fastapi import FastAPI, Request
 
 from endoparse_api.resources import Problem
-from endoparse_gateway.guard import Guard
-from endoparse_gateway.rest import (
+from endoparse_gateway.auth.authorizer import Authorizer
+from endoparse_gateway.rest import problems
+from endoparse_gateway.rest.middleware import Edge
+from endoparse_gateway.rest.routes import (
     access,
     deliveries,
     health,
     media,
-    problems,
     procedures,
     quality,
     recordings,
     reports,
 )
-from endoparse_gateway.rest.edge import Edge
 from endoparse_gateway.upstream import Upstream
 from endoparse_gateway.web import routes as web
 from endoparse_runtime.settings import ServiceSettings
@@ -30,7 +30,7 @@ _PROBLEM = {
 }
 
 
-def rest_app(settings: ServiceSettings, guard: Guard, upstream: Upstream) -> FastAPI:
+def rest_app(settings: ServiceSettings, guard: Authorizer, upstream: Upstream) -> FastAPI:
     # FastAPI's own documentation pages load scripts from elsewhere, so there are none.
     app = FastAPI(
         title="endoparse",

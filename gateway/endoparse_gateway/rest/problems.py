@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Problem
-from endoparse_runtime.errors import api_error_of
+from endoparse_runtime.errors import to_api_error
 
 MEDIA_TYPE = "application/problem+json"
 HANDLED = (ApiError, RequestValidationError, HTTPException)
@@ -32,13 +32,13 @@ def problem_of(error: Exception) -> Response:
         message = "send the body as JSON, with `Content-Type: application/json`"
         error = ApiError(ErrorReason.INVALID_ARGUMENT, message)
     elif isinstance(error, RequestValidationError):
-        error = ApiError.of_invalid(map(_as_the_caller_sees_it, error.errors()))
+        error = ApiError.from_validation_errors(map(_as_the_caller_sees_it, error.errors()))
     elif isinstance(error, HTTPException):
         headers |= error.headers or {}
         error = ApiError(
             _REASONS.get(error.status_code, ErrorReason.INVALID_ARGUMENT), error.detail
         )
-    failure = api_error_of(error)
+    failure = to_api_error(error)
     status = failure.http_status
     problem = Problem(
         title=HTTPStatus(status).phrase,

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import Field
 
-from endoparse.video.part_names import counters_in, missing_before
+from endoparse.video.files.part_names import find_counters, missing_before
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import MAX_PARTS, Input
-from endoparse_gateway.guard import Caller, Guard
+from endoparse_gateway.auth.authorizer import Authorizer, Caller
 from endoparse_gateway.web.vocabulary import vocabulary
 
 router = APIRouter(include_in_schema=False)
@@ -51,7 +51,7 @@ class _PartNames(Input):
 
 
 async def _identify(request: Request) -> Caller:
-    guard: Guard = request.app.state.guard
+    guard: Authorizer = request.app.state.guard
     return await guard.identify(request.headers.get("Authorization"))
 
 
@@ -81,6 +81,6 @@ def get_wording() -> dict[str, Any]:
 @router.post("/page/parts", dependencies=[Depends(_identify)])
 def find_missing_parts(body: _PartNames) -> dict[str, Any]:
     """The counter in the name of each file of a recording, and the numbers that they skip."""
-    counters = counters_in([PurePosixPath(name) for name in body.names])
+    counters = find_counters([PurePosixPath(name) for name in body.names])
     missing = [number for numbers in missing_before(counters) for number in numbers]
     return {"counters": counters, "missing": missing}

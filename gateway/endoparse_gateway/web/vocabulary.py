@@ -11,7 +11,7 @@ from endoparse.dates import time_zone_name
 from endoparse.export import wording
 from endoparse.quality.assess import assess
 from endoparse.timecode import format_seconds
-from endoparse.timeline.labels import LABELS, REGIONS, SITES, WALLS, Procedure, title_of
+from endoparse.timeline.labels import LABELS, REGIONS, SITES, WALLS, Procedure, label_title
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Reason, Timeline
 from endoparse_api.resources import CLIP_SECONDS
@@ -28,7 +28,7 @@ def vocabulary() -> dict[str, Any]:
         "why_not_reached": wording.WHY_NOT_REACHED,
         "no_view": wording.NO_VIEW,
         "headlines": wording.HEADLINES,
-        "labels": {label: title_of(label) for labels in LABELS.values() for label in labels},
+        "labels": {label: label_title(label) for labels in LABELS.values() for label in labels},
         "measures": {
             name: {
                 "title": wording.measure_title(name),
@@ -50,7 +50,7 @@ def vocabulary() -> dict[str, Any]:
 def _stomach_map() -> list[Any]:
     """The printed report's drawing, with no site marked."""
     templates = Environment(loader=PackageLoader("endoparse.export"), autoescape=True)
-    templates.filters.update(clock=format_seconds, title_of=title_of)
+    templates.filters.update(clock=format_seconds, title_of=label_title)
     statuses = dict.fromkeys(SITES, "unassessed")
     section = templates.get_template("stomach.html").render(statuses=statuses, WALLS=WALLS)
     return _tree(next(ElementTree.fromstring(section).iter("svg")))

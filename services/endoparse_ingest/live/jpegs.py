@@ -11,10 +11,10 @@ from av.stream import Stream
 
 from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
-from endoparse.video.limits import check_frame_size, decoder_options
-from endoparse.video.planes import screen_of
-from endoparse.video.screen import Orientation
-from endoparse.video.stills import check_stated_size
+from endoparse.video.decoding.planes import frame_to_screen
+from endoparse.video.files.limits import check_frame_size, decoder_options
+from endoparse.video.files.stills import check_stated_size
+from endoparse.video.pixels.screen import Orientation
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.recordings_pb2 import Frame
 from endoparse_ingest.live.muxer import Arrival, Muxer
@@ -41,7 +41,7 @@ def arrivals_of(
             raise _refusal(frame.jpeg, settings) from error
         check_frame_size(picture.width, picture.height, settings)
         muxer = muxer or Muxer(partial(_add_stream, picture.width, picture.height))
-        screen = partial(screen_of, picture, 1.0, Orientation())
+        screen = partial(frame_to_screen, picture, 1.0, Orientation())
         yield Arrival(muxer, frame.jpeg, at_seconds, True, [(at_seconds, screen)])
         last_seconds = at_seconds
 
@@ -52,7 +52,7 @@ def _refusal(jpeg: bytes, settings: Settings) -> ApiError:
         check_stated_size(io.BytesIO(jpeg), settings)
     except RefusedError as refusal:
         if refusal.cause is Cause.OVER_LIMIT:
-            return ApiError.of_refusal(refusal)
+            return ApiError.from_refusal(refusal)
     return ApiError(ErrorReason.UNDECODABLE, "a frame is not a JPEG, or is damaged")
 
 

@@ -9,7 +9,7 @@ import av
 from av.container import OutputContainer
 from av.stream import Stream
 
-from endoparse.video.screen import Screen
+from endoparse.video.pixels.screen import Screen
 
 # A cluster for each packet. The muxer lets go of one when the next begins.
 _OPTIONS = {"live": "1", "cluster_size_limit": "0", "flush_packets": "1"}

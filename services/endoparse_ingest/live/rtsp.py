@@ -8,12 +8,12 @@ from itertools import dropwhile
 import av
 
 from endoparse.settings import Settings
-from endoparse.video.container import frame_seconds
-from endoparse.video.decoder import Decoder
-from endoparse.video.limits import check_frame_size, decoder_options
-from endoparse.video.packets import TimedPacket
-from endoparse.video.planes import screen_of
-from endoparse.video.screen import Orientation
+from endoparse.video.decoding.decoder import Decoder
+from endoparse.video.decoding.packets import TimedPacket
+from endoparse.video.decoding.planes import frame_to_screen
+from endoparse.video.files.container import frame_seconds
+from endoparse.video.files.limits import check_frame_size, decoder_options
+from endoparse.video.pixels.screen import Orientation
 from endoparse_ingest.live.muxer import Arrival, Muxer
 
 _TIMEOUT_SECONDS = 5.0
@@ -62,6 +62,6 @@ def arrivals_of(url: str, after_seconds: float | None, settings: Settings) -> It
             content, is_keyframe = bytes(packet), packet.is_keyframe
             screens = []
             for frame, shown_seconds in decoder.decode(TimedPacket(packet, at_seconds)):
-                screen = partial(screen_of, frame, pixel_aspect, Orientation())
+                screen = partial(frame_to_screen, frame, pixel_aspect, Orientation())
                 screens.append((shown_seconds, screen))
             yield Arrival(muxer, content, at_seconds, is_keyframe, screens)

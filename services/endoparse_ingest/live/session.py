@@ -7,17 +7,17 @@ from contextlib import suppress
 from queue import Empty, Full, Queue
 from typing import NamedTuple
 
-from endoparse.video.limits import check_length, check_size
-from endoparse.video.live import LiveSampling
-from endoparse.video.sampler import SamplerState
+from endoparse.video.files.limits import check_length, check_size
+from endoparse.video.samples.from_live import LiveSampler
+from endoparse.video.samples.sampler import SamplerState
 from endoparse_api.errors import ApiError
 from endoparse_api.v1.pipeline_pb2 import FramesMessage, Run
-from endoparse_ingest.batching import SAMPLER_STATE, messages_of
-from endoparse_ingest.live.ledger import COMMIT_SECONDS, Hold, Ledger
+from endoparse_ingest.jobs.batching import SAMPLER_STATE, messages_of
+from endoparse_ingest.live.live_store import COMMIT_SECONDS, Hold, Ledger
 from endoparse_ingest.live.muxer import Arrival, Muxer
-from endoparse_ingest.live.outlet import Outlet
-from endoparse_ingest.shelf import recorded_seconds
-from endoparse_runtime.surroundings import Surroundings
+from endoparse_ingest.live.sample_sender import Outlet
+from endoparse_ingest.recordings.recording_store import recorded_seconds
+from endoparse_runtime.service_context import ServiceContext
 
 _CHUNK_BYTES = 8 * 2**20
 # Held in memory while the database or the storage is down, before the connection is given up.
@@ -33,8 +33,8 @@ class _Mark(NamedTuple):
 
 
 class Session:
-    def __init__(self, around: Surroundings, ledger: Ledger, outlet: Outlet, hold: Hold) -> None:
-        self._settings, self._lifetime = around.settings, around.lifetime
+    def __init__(self, context: ServiceContext, ledger: Ledger, outlet: Outlet, hold: Hold) -> None:
+        self._settings, self._supervisor = context.settings, context.supervisor
         self._ledger, self._outlet, self._hold = ledger, outlet, hold
         row = hold.row
         self._run = run = Run.FromString(row.run)
@@ -42,7 +42,7 @@ class Session:
         # On the sender's clock.
         self.stored_until_seconds: float | None = row.last_frame_seconds
         state = SAMPLER_STATE.validate_json(row.resume_state or b"{}")
-        self._sampling = LiveSampling(state, run.sample_rate_hz, run.side_px, recorded_seconds(row))
+        self._sampling = LiveSampler(state, run.sample_rate_hz, run.side_px, recorded_seconds(row))
         self._muxer: Muxer | None = None
         self._unstored = bytearray()
         # The muxer runs a packet behind, so `_unstored` reaches only to the first of these.
@@ -70,7 +70,7 @@ class Session:
                     if self.was_ended:
                         break
                     yield
-                self._lifetime.pause()
+                self._supervisor.pause()
         finally:
             if self._muxer:
                 self._unstored += self._muxer.close()

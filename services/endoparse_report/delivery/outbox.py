@@ -10,10 +10,10 @@ from endoparse.context import Context
 from endoparse.export.document import Document, WhyWithdrawn
 from endoparse.report import Status
 from endoparse_api.resources import DeliveryState, Match
-from endoparse_report.counting import is_duplicate_for_its_patient
 from endoparse_report.delivery.base import BaseDestination
-from endoparse_report.procedures import context_of, is_same_context, row_of, update
-from endoparse_report.revisions import is_signed, revision_of, why_withdrawn
+from endoparse_report.procedures.duplicates import is_duplicate_for_its_patient
+from endoparse_report.procedures.store import context_of, is_same_context, row_of, update
+from endoparse_report.review.revisions import is_signed, revision_of, why_withdrawn
 from endoparse_report.tables import deliveries, procedures
 
 UNSETTLED = (DeliveryState.PENDING, DeliveryState.PARKED)

@@ -7,16 +7,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from endoparse_api.resources import DeliveryState
-from endoparse_report import audit
+from endoparse_report.access import audit
 from endoparse_report.delivery.base import BaseDestination
 from endoparse_report.delivery.errors import DeliveryError
 from endoparse_report.delivery.outbox import UNSETTLED, document_of, forget_if_erased
-from endoparse_report.media import Media
+from endoparse_report.review.media import Media
 from endoparse_report.tables import deliveries, senders
-from endoparse_runtime import metrics
-from endoparse_runtime.database import Database
-from endoparse_runtime.errors import api_error_of
-from endoparse_runtime.logs import about
+from endoparse_runtime.errors import to_api_error
+from endoparse_runtime.monitoring import metrics
+from endoparse_runtime.monitoring.logs import procedure_extra
+from endoparse_runtime.persistence.database import Database
 
 _MAX_PAUSE_SECONDS = 300
 _log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class Sender:
             # 1. Make the bytes, unless an earlier attempt has.
             payload = delivery.payload or self._render(delivery)
         except Exception as error:
-            failure = api_error_of(error)
+            failure = to_api_error(error)
             self._settle(delivery, DeliveryError(failure.message, failure.is_outage))
             return True
         # 2. Take the destination, and store the bytes and the fact that they may now arrive.
@@ -125,7 +125,10 @@ class Sender:
         metrics.DELIVERIES.labels(self._name, "failed" if error else "delivered").inc()
         if error:
             _log.warning(
-                "not delivered to %s: %s", self._name, error, extra=about(delivery.procedure_id)
+                "not delivered to %s: %s",
+                self._name,
+                error,
+                extra=procedure_extra(delivery.procedure_id),
             )
 
     def _after_failure(self, before: sa.Row[Any], error: DeliveryError) -> dict[str, object]:

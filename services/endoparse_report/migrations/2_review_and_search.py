@@ -5,7 +5,7 @@ import json
 import sqlalchemy as sa
 from alembic import op
 
-from endoparse_report.folding import folded_columns
+from endoparse_report.procedures.search_text import folded_columns
 
 revision = "2"
 down_revision = "1"

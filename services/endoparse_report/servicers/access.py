@@ -7,9 +7,9 @@ from endoparse_api import resources
 from endoparse_api.convert import to_message, to_record
 from endoparse_api.v1 import access_pb2 as api
 from endoparse_api.v1.access_pb2_grpc import AccessServiceServicer
-from endoparse_report.audit import list_records
-from endoparse_report.parts import Parts
-from endoparse_runtime.rpc_server import actor_of
+from endoparse_report.access.audit import list_records
+from endoparse_report.components import Parts
+from endoparse_runtime.rpc.server import calling_actor
 
 
 class AccessServicer(AccessServiceServicer):
@@ -17,7 +17,7 @@ class AccessServicer(AccessServiceServicer):
         self._keys, self._database = parts.keys, parts.database
 
     def CreateKey(self, request: api.CreateKeyRequest, context: ServicerContext) -> api.Key:
-        key = self._keys.create(to_record(request, resources.NewKey), actor_of(context))
+        key = self._keys.create(to_record(request, resources.NewKey), calling_actor(context))
         return to_message(key, api.Key)
 
     def ListKeys(
@@ -26,7 +26,7 @@ class AccessServicer(AccessServiceServicer):
         return to_message(self._keys.in_force(), api.ListKeysResponse)
 
     def DeleteKey(self, request: api.DeleteKeyRequest, context: ServicerContext) -> Empty:
-        self._keys.revoke(request.name, actor_of(context))
+        self._keys.revoke(request.name, calling_actor(context))
         return Empty()
 
     def ListAuditRecords(

@@ -11,12 +11,12 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Delivery, DeliveryPage, DeliveryQuery, DeliveryState, PageQuery
 from endoparse_api.v1 import deliveries_pb2 as api
 from endoparse_api.v1.deliveries_pb2_grpc import DeliveryServiceServicer
-from endoparse_report import audit
+from endoparse_report.access import audit
+from endoparse_report.components import Parts
 from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD, forget_if_erased
 from endoparse_report.paging import page_of
-from endoparse_report.parts import Parts
 from endoparse_report.tables import deliveries
-from endoparse_runtime.rpc_server import actor_of
+from endoparse_runtime.rpc.server import calling_actor
 
 
 class DeliveryServicer(DeliveryServiceServicer):
@@ -70,7 +70,7 @@ class DeliveryServicer(DeliveryServiceServicer):
                 raise ApiError(ErrorReason.NOT_FOUND, "there is no such delivery")
             if not was_unsettled:
                 raise ApiError(ErrorReason.WRONG_STATE, f"the delivery has been {row.state}")
-            audit.record(connection, actor_of(context), action, row.procedure_id)
+            audit.record(connection, calling_actor(context), action, row.procedure_id)
             is_forgotten = forget_if_erased(connection, row)
         if is_forgotten:
             self._database.scrub()

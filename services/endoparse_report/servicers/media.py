@@ -7,11 +7,11 @@ from grpc import ServicerContext
 from endoparse.redaction.plan import Plan
 from endoparse_api.v1 import media_pb2 as api
 from endoparse_api.v1.media_pb2_grpc import MediaServiceServicer
-from endoparse_report.audit import Action, record_access
-from endoparse_report.parts import Parts
-from endoparse_report.revisions import read_revision
-from endoparse_runtime.ids import checked_id
-from endoparse_runtime.rpc_server import actor_of
+from endoparse_report.access.audit import Action, record_access
+from endoparse_report.components import Parts
+from endoparse_report.review.revisions import read_revision
+from endoparse_runtime.procedure_ids import checked_id
+from endoparse_runtime.rpc.server import calling_actor
 
 
 class MediaServicer(MediaServiceServicer):
@@ -21,7 +21,7 @@ class MediaServicer(MediaServiceServicer):
     def ListPictures(
         self, request: api.ListPicturesRequest, context: ServicerContext
     ) -> api.ListPicturesResponse:
-        row, stored = read_revision(self._database, request, actor_of(context))
+        row, stored = read_revision(self._database, request, calling_actor(context))
         pictures = self._media.pictures(row.id, stored.report).items()
         return api.ListPicturesResponse(
             pictures=[
@@ -56,5 +56,5 @@ class MediaServicer(MediaServiceServicer):
     ) -> tuple[str, Plan]:
         procedure_id = checked_id(procedure_id)
         plan = self._media.plan(procedure_id, is_whole=action is Action.READ_WHOLE_VIDEO)
-        record_access(self._database, actor_of(context), action, procedure_id)
+        record_access(self._database, calling_actor(context), action, procedure_id)
         return procedure_id, plan

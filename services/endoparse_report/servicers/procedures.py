@@ -15,15 +15,15 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1 import procedures_pb2 as api
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceServicer
 from endoparse_api.v1.report_pb2 import Report
-from endoparse_report.audit import Action, record_access
-from endoparse_report.chores import VideoRemainsError
-from endoparse_report.listing import procedure_of, read_procedure, search
-from endoparse_report.matching import require_fileable
-from endoparse_report.parts import Parts
-from endoparse_report.procedures import row_of
-from endoparse_report.revisions import read_revision, revisions_of
-from endoparse_runtime.ids import checked_id
-from endoparse_runtime.rpc_server import actor_of
+from endoparse_report.access.audit import Action, record_access
+from endoparse_report.components import Parts
+from endoparse_report.pending_tasks import VideoRemainsError
+from endoparse_report.procedures.listing import procedure_of, read_procedure, search
+from endoparse_report.procedures.matching import require_fileable
+from endoparse_report.procedures.store import row_of
+from endoparse_report.review.revisions import read_revision, revisions_of
+from endoparse_runtime.procedure_ids import checked_id
+from endoparse_runtime.rpc.server import calling_actor
 
 
 class ProcedureServicer(ProcedureServiceServicer):
@@ -35,7 +35,9 @@ class ProcedureServicer(ProcedureServiceServicer):
     ) -> api.Procedure:
         new = to_record(request.procedure, resources.NewProcedure)
         self._parts.catalog.choose(new.model, new.procedure)
-        procedure_id = self._parts.procedures.create(new, request.request_id, actor_of(context))
+        procedure_id = self._parts.procedures.create(
+            new, request.request_id, calling_actor(context)
+        )
         return to_message(procedure_of(self._parts.database, procedure_id), api.Procedure)
 
     def GetProcedure(
@@ -47,20 +49,20 @@ class ProcedureServicer(ProcedureServiceServicer):
         self, request: api.ListProceduresRequest, context: ServicerContext
     ) -> api.ListProceduresResponse:
         wanted = to_record(request, resources.ProcedureSearch)
-        page = search(self._parts.database, wanted, actor_of(context))
+        page = search(self._parts.database, wanted, calling_actor(context))
         return to_message(page, api.ListProceduresResponse)
 
     def DeleteProcedure(
         self, request: api.DeleteProcedureRequest, context: ServicerContext
     ) -> Empty:
-        self._parts.erasure.erase(request.procedure_id, request.etag, actor_of(context))
+        self._parts.erasure.erase(request.procedure_id, request.etag, calling_actor(context))
         self._finish_erasing(request.procedure_id)
         return Empty()
 
     def CancelProcedure(
         self, request: api.CancelProcedureRequest, context: ServicerContext
     ) -> Empty:
-        self._parts.erasure.cancel(request.procedure_id, actor_of(context))
+        self._parts.erasure.cancel(request.procedure_id, calling_actor(context))
         self._finish_erasing(request.procedure_id)
         return Empty()
 
@@ -68,14 +70,14 @@ class ProcedureServicer(ProcedureServiceServicer):
         self, request: api.WatchProcedureRequest, context: ServicerContext
     ) -> Iterator[api.Event]:
         procedure_id = self._parts.procedures.row(request.procedure_id).id
-        record_access(self._parts.database, actor_of(context), Action.WATCH, procedure_id)
+        record_access(self._parts.database, calling_actor(context), Action.WATCH, procedure_id)
         yield from self._parts.events.watch(procedure_id, request.last_event_id, context.is_active)
 
     def ReanalyzeProcedure(
         self, request: api.ReanalyzeProcedureRequest, context: ServicerContext
     ) -> api.Procedure:
         asked = to_record(request, resources.Reanalysis)
-        self._parts.runs.reanalyze(request.procedure_id, asked, actor_of(context))
+        self._parts.runs.reanalyze(request.procedure_id, asked, calling_actor(context))
         # The job has usually started by the time of the answer. If not, it is tried again.
         with suppress(ApiError):
             self._parts.chores.do(checked_id(request.procedure_id))
@@ -84,7 +86,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     def UpdateContext(
         self, request: api.UpdateContextRequest, context: ServicerContext
     ) -> api.Procedure:
-        given, actor = to_record(request.context, Context), actor_of(context)
+        given, actor = to_record(request.context, Context), calling_actor(context)
         paths = request.update_mask.paths if request.HasField("update_mask") else None
         self._parts.matching.change_context(request.procedure_id, given, paths, request.etag, actor)
         return self._procedure(request.procedure_id, context)
@@ -93,33 +95,33 @@ class ProcedureServicer(ProcedureServiceServicer):
         self, request: api.AddRecordedContextRequest, context: ServicerContext
     ) -> Empty:
         header = to_record(request.context, Context)
-        self._parts.matching.add_recorded(request.procedure_id, header, actor_of(context))
+        self._parts.matching.add_recorded(request.procedure_id, header, calling_actor(context))
         return Empty()
 
     def ExcludeProcedure(
         self, request: api.ExcludeProcedureRequest, context: ServicerContext
     ) -> api.Procedure:
-        reason, actor = to_record(request, resources.NewExclusion).reason, actor_of(context)
+        reason, actor = to_record(request, resources.NewExclusion).reason, calling_actor(context)
         self._parts.exclusions.exclude(request.procedure_id, reason, request.etag, actor)
         return self._procedure(request.procedure_id, context)
 
     def IncludeProcedure(
         self, request: api.IncludeProcedureRequest, context: ServicerContext
     ) -> api.Procedure:
-        self._parts.exclusions.include(request.procedure_id, request.etag, actor_of(context))
+        self._parts.exclusions.include(request.procedure_id, request.etag, calling_actor(context))
         return self._procedure(request.procedure_id, context)
 
     def SplitProcedure(
         self, request: api.SplitProcedureRequest, context: ServicerContext
     ) -> api.ListProceduresResponse:
         asked = to_record(request, resources.Split)
-        made = self._parts.splitting.split(request.procedure_id, asked, actor_of(context))
+        made = self._parts.splitting.split(request.procedure_id, asked, calling_actor(context))
         return api.ListProceduresResponse(
             procedures=[self._procedure(each, context) for each in made]
         )
 
     def GetReport(self, request: api.GetReportRequest, context: ServicerContext) -> Report:
-        _, stored = read_revision(self._parts.database, request, actor_of(context))
+        _, stored = read_revision(self._parts.database, request, calling_actor(context))
         return to_message(stored.report, Report)
 
     def ExportReport(
@@ -127,7 +129,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     ) -> api.ExportedReport:
         if request.format not in tuple(Format):
             raise ApiError(ErrorReason.INVALID_ARGUMENT, f"format: one of {', '.join(Format)}")
-        row, stored = read_revision(self._parts.database, request, actor_of(context))
+        row, stored = read_revision(self._parts.database, request, calling_actor(context))
         form, content = Format(request.format), stored.report_json.encode()
         if form is not Format.JSON:
             if form in (Format.FHIR, Format.HL7):
@@ -145,11 +147,11 @@ class ProcedureServicer(ProcedureServiceServicer):
         with self._parts.database.reading() as connection:
             row = row_of(connection, request.procedure_id)
             found = resources.Revisions(revisions=revisions_of(connection, row))
-        record_access(self._parts.database, actor_of(context), Action.READ, row.id)
+        record_access(self._parts.database, calling_actor(context), Action.READ, row.id)
         return to_message(found, api.ListRevisionsResponse)
 
     def EditReport(self, request: api.EditReportRequest, context: ServicerContext) -> api.Revision:
-        edit, actor = to_record(request, resources.Edit), actor_of(context)
+        edit, actor = to_record(request, resources.Edit), calling_actor(context)
         made = self._parts.authoring.edit(
             request.procedure_id, edit, request.cleared, request.request_id, actor
         )
@@ -159,11 +161,13 @@ class ProcedureServicer(ProcedureServiceServicer):
         edit = to_record(request, resources.Edit)
         report = self._parts.authoring.preview(request.procedure_id, edit, request.cleared)
         procedure_id = checked_id(request.procedure_id)
-        record_access(self._parts.database, actor_of(context), Action.READ_REPORT, procedure_id)
+        record_access(
+            self._parts.database, calling_actor(context), Action.READ_REPORT, procedure_id
+        )
         return to_message(report, Report)
 
     def SignReport(self, request: api.SignReportRequest, context: ServicerContext) -> api.Revision:
-        etag, actor = to_record(request, resources.Seen).etag, actor_of(context)
+        etag, actor = to_record(request, resources.Seen).etag, calling_actor(context)
         made = self._parts.authoring.sign(request.procedure_id, etag, request.request_id, actor)
         return to_message(made, api.Revision)
 
@@ -171,7 +175,7 @@ class ProcedureServicer(ProcedureServiceServicer):
         self, request: api.DiscardDraftRequest, context: ServicerContext
     ) -> api.Procedure:
         etag = to_record(request, resources.Seen).etag
-        self._parts.authoring.discard_draft(request.procedure_id, etag, actor_of(context))
+        self._parts.authoring.discard_draft(request.procedure_id, etag, calling_actor(context))
         return self._procedure(request.procedure_id, context)
 
     def ListModels(
@@ -191,7 +195,7 @@ class ProcedureServicer(ProcedureServiceServicer):
         return api.ListModelsResponse(models=models)
 
     def _procedure(self, procedure_id: str, context: ServicerContext) -> api.Procedure:
-        found = read_procedure(self._parts.database, procedure_id, actor_of(context))
+        found = read_procedure(self._parts.database, procedure_id, calling_actor(context))
         return to_message(found, api.Procedure)
 
     def _finish_erasing(self, procedure_id: str) -> None:

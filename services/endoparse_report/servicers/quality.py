@@ -6,10 +6,10 @@ from endoparse_api.convert import to_message, to_record
 from endoparse_api.resources import QualityQuery
 from endoparse_api.v1 import quality_pb2 as api
 from endoparse_api.v1.quality_pb2_grpc import QualityServiceServicer
-from endoparse_report.audit import Action, record_access
-from endoparse_report.cohorts import quality_of
-from endoparse_report.parts import Parts
-from endoparse_runtime.rpc_server import actor_of
+from endoparse_report.access.audit import Action, record_access
+from endoparse_report.components import Parts
+from endoparse_report.quality_figures import quality_of
+from endoparse_runtime.rpc.server import calling_actor
 
 
 class QualityServicer(QualityServiceServicer):
@@ -18,5 +18,5 @@ class QualityServicer(QualityServiceServicer):
 
     def GetQuality(self, request: api.GetQualityRequest, context: ServicerContext) -> api.Quality:
         wanted = to_record(request, QualityQuery)
-        record_access(self._database, actor_of(context), Action.READ_QUALITY, wanted.procedure)
+        record_access(self._database, calling_actor(context), Action.READ_QUALITY, wanted.procedure)
         return to_message(quality_of(self._database, wanted), api.Quality)

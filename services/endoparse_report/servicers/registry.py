@@ -9,9 +9,9 @@ from endoparse_api.errors import ApiError
 from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceServicer
 from endoparse_api.v1.pipeline_pb2 import Run
-from endoparse_report.audit import Action, record_access
-from endoparse_report.parts import Parts
-from endoparse_runtime.errors import is_gone
+from endoparse_report.access.audit import Action, record_access
+from endoparse_report.components import Parts
+from endoparse_runtime.errors import is_not_found
 
 
 class RegistryServicer(RegistryServiceServicer):
@@ -33,7 +33,7 @@ class RegistryServicer(RegistryServiceServicer):
             is_needed = self._runs.claim(request.run, recorded, is_live=request.is_live)
             return internal.ClaimRunResponse(is_needed=is_needed)
         except ApiError as error:
-            if not is_gone(error):
+            if not is_not_found(error):
                 raise
             return internal.ClaimRunResponse(is_needed=False)
 

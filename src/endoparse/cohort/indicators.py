@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from endoparse.cohort.facts import Facts
 from endoparse.cohort.guidelines import MIN_EGD_SECONDS, TARGETS, Guideline, Target
-from endoparse.cohort.indicator import Indicator, Reading, mean, rate
+from endoparse.cohort.statistics import ExamValue, Indicator, mean, rate
 from endoparse.context import Extent
-from endoparse.timeline.labels import SITES, Procedure, title_of
+from endoparse.timeline.labels import SITES, Procedure, label_title
 
 _MAX_AGE_YEARS = 130
 
 
-class Exam(NamedTuple):
+class CohortExam(NamedTuple):
     # Empty for an exam that has no report.
     facts: Facts
     intended_extent: Extent | None = None
@@ -42,15 +42,15 @@ class Exam(NamedTuple):
         # Someone who is too young today was too young at an undated exam.
         return years >= min_years if self.performed_on or years < min_years else None
 
-    def reading(self, name: str, *conditions: bool | None) -> list[Reading]:
+    def reading(self, name: str, *conditions: bool | None) -> list[ExamValue]:
         """No reading if a condition fails, and a doubtful one if a condition is unknown."""
         if False in conditions:
             return []
-        return [Reading(self.facts.values.get(name), None not in conditions)]
+        return [ExamValue(self.facts.values.get(name), None not in conditions)]
 
 
-def indicators_of(
-    procedure: Procedure, exams: Sequence[Exam], guideline: Guideline
+def compute_indicators(
+    procedure: Procedure, exams: Sequence[CohortExam], guideline: Guideline
 ) -> tuple[Indicator, ...]:
     targets = TARGETS[guideline]
     found = _colonoscopy(exams, targets) if procedure is Procedure.COLONOSCOPY else _egd(exams)
@@ -59,7 +59,7 @@ def indicators_of(
     )
 
 
-def _colonoscopy(exams: Sequence[Exam], targets: Mapping[str, Target]) -> list[Indicator]:
+def _colonoscopy(exams: Sequence[CohortExam], targets: Mapping[str, Target]) -> list[Indicator]:
     # A sigmoidoscopy is not a failed colonoscopy.
     full = [exam for exam in exams if exam.intended_extent is not Extent.SIGMOID]
     normal = [
@@ -81,10 +81,10 @@ def _colonoscopy(exams: Sequence[Exam], targets: Mapping[str, Target]) -> list[I
     ]
 
 
-def _egd(exams: Sequence[Exam]) -> list[Indicator]:
+def _egd(exams: Sequence[CohortExam]) -> list[Indicator]:
     """ESGE's indicator, and then the GL-Net paper's Tables 4, 6, 3 and 5."""
 
-    def readings(name: str) -> list[Reading]:
+    def readings(name: str) -> list[ExamValue]:
         return [reading for exam in exams for reading in exam.reading(name)]
 
     complete = [_saw_every_site(exam) for exam in exams]
@@ -106,19 +106,19 @@ def _egd(exams: Sequence[Exam]) -> list[Indicator]:
         *(
             rate(
                 f"{site}_missed",
-                f"Missed: {title_of(site)}",
+                f"Missed: {label_title(site)}",
                 [_opposite(e.answer(site)) for e in exams],
             )
             for site in SITES
         ),
         *(
-            mean(f"{site}_seconds", f"Mean time: {title_of(site)}", readings(f"{site}_seconds"))
+            mean(f"{site}_seconds", f"Mean time: {label_title(site)}", readings(f"{site}_seconds"))
             for site in SITES
         ),
     ]
 
 
-def _saw_every_site(exam: Exam) -> bool | None:
+def _saw_every_site(exam: CohortExam) -> bool | None:
     answers = [exam.answer(site) for site in SITES]
     return False if False in answers else None if None in answers else True
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 
 from endoparse.cohort.guidelines import Guideline
-from endoparse.cohort.indicator import Indicator, Range
-from endoparse.cohort.indicators import Exam, indicators_of
+from endoparse.cohort.indicators import CohortExam, compute_indicators
+from endoparse.cohort.statistics import Indicator, Range
 from endoparse.record import Record
 from endoparse.timeline.labels import Procedure
 
@@ -27,8 +27,8 @@ class Row(Record):
     indicators: tuple[Indicator, ...]
 
 
-def rows_of(
-    procedure: Procedure, groups: Mapping[str | None, Iterable[Exam]], guideline: Guideline
+def compute_rows(
+    procedure: Procedure, groups: Mapping[str | None, Iterable[CohortExam]], guideline: Guideline
 ) -> tuple[Row, ...]:
     rows = []
     for group in sorted(groups, key=lambda name: (name is None, name)):
@@ -36,7 +36,7 @@ def rows_of(
         for review in Review:
             is_signed = review is Review.SIGNED
             exams = [e for e in whole if review is Review.ALL or e.facts.is_signed == is_signed]
-            indicators = indicators_of(procedure, exams, guideline)
+            indicators = compute_indicators(procedure, exams, guideline)
             rows.append(Row(group=group, review=review, exams=len(exams), indicators=indicators))
     return tuple(rows)
 

@@ -13,7 +13,7 @@ from endoparse.export import findings, wording
 from endoparse.export.codes import Vocabulary
 from endoparse.export.document import Document
 from endoparse.export.options import Options
-from endoparse.timeline.labels import title_of
+from endoparse.timeline.labels import label_title
 from endoparse.timeline.timeline import Segment
 
 _Json: TypeAlias = dict[str, Any]
@@ -69,7 +69,7 @@ class _Resources:
     def all(self) -> list[_Json]:
         device, procedure = self._device(), self._procedure()
         source = {"device": _reference(device), "partOf": [_reference(procedure)]}
-        results = [*map(self._result, findings.results_of(self._report)), self._timeline()]
+        results = [*map(self._result, findings.list_results(self._report)), self._timeline()]
         observations = [each | source for each in results]
         about = filter(None, (self._patient, procedure, device))
         return [self._diagnostic_report(observations), *about, *observations]
@@ -91,7 +91,7 @@ class _Resources:
         }
 
     def _result(self, result: findings.Result) -> _Json:
-        site = self._concept(result.site, title_of(result.site)) if result.site else None
+        site = self._concept(result.site, label_title(result.site)) if result.site else None
         observation = self._finding("Observation", result.code, result.title)
         return observation | self._value(result) | {"bodySite": site}
 
@@ -111,12 +111,12 @@ class _Resources:
 
     def _timeline(self) -> _Json:
         """One resource for all segments, so that a segment that a reviewer removes is gone."""
-        components = [self._segment(each) for each in findings.segments_of(self._report)]
+        components = [self._segment(each) for each in findings.reported_segments(self._report)]
         return self._finding("Observation", "timeline", "Timeline") | {"component": components}
 
     def _segment(self, segment: Segment) -> _Json:
         low, high = (_quantity(seconds, "s") for seconds in segment.span)
-        code = self._concept(segment.label, title_of(segment.label))
+        code = self._concept(segment.label, label_title(segment.label))
         return {
             "code": code | {"text": f"{code['text']} ({segment.basis})"},
             "valueRange": {"low": low, "high": high},

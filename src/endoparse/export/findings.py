@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from endoparse.export import wording
 from endoparse.export.document import Document
-from endoparse.export.heading import heading_of
+from endoparse.export.heading import build_heading
 from endoparse.export.warnings import warnings
 from endoparse.quality.measure import Measure
 from endoparse.report import Report
-from endoparse.timeline.labels import UNINFORMATIVE, title_of
+from endoparse.timeline.labels import UNINFORMATIVE, label_title
 from endoparse.timeline.timeline import Basis, Reason, Segment
 
 
@@ -21,24 +21,24 @@ class Result(NamedTuple):
     site: str | None = None
 
 
-def results_of(report: Report) -> list[Result]:
+def list_results(report: Report) -> list[Result]:
     """Every measure, event and site, measurable or not, so that a revision replaces them all."""
     measures = [
         Result(name, wording.measure_title(name), measure, name.endswith("_seconds"))
         for name, measure in report.measures.items()
     ]
     events = [
-        Result(f"{name}_at_seconds", f"{title_of(name)}, time on the video", measure, True)
+        Result(f"{name}_at_seconds", f"{label_title(name)}, time on the video", measure, True)
         for name, measure in report.events.items()
     ]
     sites = [
-        Result(f"{site}_seen", f"{title_of(site)} seen", measure, False, site)
+        Result(f"{site}_seen", f"{label_title(site)} seen", measure, False, site)
         for site, measure in report.sites.items()
     ]
     return [*measures, *events, *sites]
 
 
-def segments_of(report: Report) -> list[Segment]:
+def reported_segments(report: Report) -> list[Segment]:
     """Blurred stretches are left out too: there are hundreds, and a measure sums them up."""
     return [
         segment
@@ -66,7 +66,7 @@ def value_text(name: str, measure: Measure) -> str:
 
 def summary_lines(document: Document) -> list[str]:
     """For the many systems that show a report's text and file its codes out of sight."""
-    report, heading = document.report, heading_of(document)
+    report, heading = document.report, build_heading(document)
     lines = [f"{report_title(report)}, revision {document.revision}. {heading.status}."]
     if heading.withdrawal:
         return [*lines, heading.withdrawal]

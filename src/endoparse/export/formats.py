@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from endoparse.export.document import Document
 from endoparse.export.fhir import render_fhir
-from endoparse.export.heading import heading_of
+from endoparse.export.heading import build_heading
 from endoparse.export.hl7 import render_hl7
 from endoparse.export.html import render_html
 from endoparse.export.options import Options
@@ -61,7 +61,7 @@ def render(
                 document.report,
                 pictures,
                 options.source,
-                heading=heading_of(document),
+                heading=build_heading(document),
                 names_flags=options.names_flags,
             ).encode()
         case Format.PDF:

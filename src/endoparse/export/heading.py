@@ -35,7 +35,7 @@ class Heading:
     particulars: dict[str, str] = field(default_factory=dict)
 
 
-def heading_of(document: Document) -> Heading:
+def build_heading(document: Document) -> Heading:
     context = document.context
     patient = context.patient or Patient()
     authority = f" ({patient.authority})" if patient.authority else ""

@@ -13,7 +13,7 @@ from endoparse.export.document import Document
 from endoparse.export.options import Hl7Options, Options
 from endoparse.export.pdf import render_pdf
 from endoparse.report import Status
-from endoparse.timeline.labels import title_of
+from endoparse.timeline.labels import label_title
 
 # Text, or a field's components, or a component's subcomponents. All text is escaped on the way out.
 _Value: TypeAlias = "str | int | tuple[_Value, ...] | None"
@@ -117,12 +117,12 @@ def _observations(document: Document, vocabulary: Vocabulary) -> Iterator[_Obser
     summary = _coded(vocabulary, "summary", "Summary")
     for number, line in enumerate(findings.summary_lines(document), 1):
         yield _Observation("TX", summary, line, sub_id=number)
-    for result in findings.results_of(document.report):
+    for result in findings.list_results(document.report):
         yield _result(result, vocabulary)
-    for number, segment in enumerate(findings.segments_of(document.report), 1):
+    for number, segment in enumerate(findings.reported_segments(document.report), 1):
         yield _Observation(
             "SN",
-            _coded(vocabulary, segment.label, title_of(segment.label)),
+            _coded(vocabulary, segment.label, label_title(segment.label)),
             (None, _number(segment.start_seconds), "-", _number(segment.end_seconds)),
             _SECONDS,
             number,

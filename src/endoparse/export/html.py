@@ -12,7 +12,7 @@ from endoparse.export.warnings import warnings
 from endoparse.quality.measure import Measure
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
-from endoparse.timeline.labels import REGIONS, SITES, WALLS, title_of
+from endoparse.timeline.labels import REGIONS, SITES, WALLS, label_title
 from endoparse.timeline.timeline import Reason
 
 
@@ -56,4 +56,4 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals.update(
     wording=wording, findings=findings, SITES=SITES, REGIONS=REGIONS, WALLS=WALLS
 )
-_TEMPLATES.filters.update(clock=format_seconds, title_of=title_of)
+_TEMPLATES.filters.update(clock=format_seconds, title_of=label_title)

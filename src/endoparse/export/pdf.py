@@ -22,15 +22,15 @@ import typst
 
 from endoparse.export import findings, wording
 from endoparse.export.document import Document
-from endoparse.export.heading import heading_of
+from endoparse.export.heading import build_heading
 from endoparse.export.layout import general_measures, subtitle_of, ticks_of, tracks_of, unseen_bars
 from endoparse.export.warnings import warnings
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
 from endoparse.timeline.key_frames import KeyFrame
-from endoparse.timeline.labels import Kind, title_of
+from endoparse.timeline.labels import Kind, label_title
 from endoparse.timeline.timeline import Period, Reason
-from endoparse.video.screen import scale
+from endoparse.video.pixels.screen import scale
 
 # About 250 dpi as printed. At source resolution, an EGD's pictures would not fit an HL7 message.
 _PICTURE_SIDE_PX = 440
@@ -44,7 +44,7 @@ def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str 
     content = {
         "title": findings.report_title(report),
         "subtitle": subtitle_of(report, source),
-        "heading": asdict(heading_of(document)),
+        "heading": asdict(build_heading(document)),
         "model": report.model.model_dump(),
         "software": findings.software_title(report),
         "warnings": warnings(report, names_flags=False),
@@ -76,7 +76,7 @@ def _measures(report: Report) -> dict[str, Any]:
         "headlines": [row(name) for name in wording.headlines(report)],
         "measures": [row(name) for name in general_measures(report)],
         "sites": [
-            row(name) | {"title": title_of(site), "seen": report.sites[site].value}
+            row(name) | {"title": label_title(site), "seen": report.sites[site].value}
             for name, site in site_times.items()
             if report.sites[site].reason is not Reason.NOT_ASSESSED_BY_MODEL
         ],
@@ -93,7 +93,7 @@ def _timeline(report: Report) -> dict[str, Any]:
     unseen = [bar(each.period, each.style) for each in unseen_bars(report)]
     tracks = [
         {
-            "title": title_of(track.label) + " (suggested)" * (track.kind is Kind.SUGGESTED),
+            "title": label_title(track.label) + " (suggested)" * (track.kind is Kind.SUGGESTED),
             "bars": [
                 *(bar(each, each.basis) for each in track.segments),
                 *(bar(c, "suggested") for c in report.candidates if c.label == track.label),
@@ -105,7 +105,7 @@ def _timeline(report: Report) -> dict[str, Any]:
     if unseen:
         tracks.append({"title": "No live view", "bars": unseen})
     events = [
-        (title_of(name), format_seconds(event.value))
+        (label_title(name), format_seconds(event.value))
         for name, event in report.events.items()
         if event.value is not None
     ]
@@ -120,11 +120,11 @@ def _figures(report: Report, pictures: Mapping[float, bytes]) -> dict[str, Any]:
 
     return {
         "seen": [
-            figure(each, title_of(each.label), format_seconds(each.at_seconds))
+            figure(each, label_title(each.label), format_seconds(each.at_seconds))
             for each in report.key_frames
         ],
         "candidates": [
-            figure(c.key_frame, f"{title_of(c.label)}? #{c.rank}", wording.period_text(c))
+            figure(c.key_frame, f"{label_title(c.label)}? #{c.rank}", wording.period_text(c))
             for c in report.candidates
         ],
     }

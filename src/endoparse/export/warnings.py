@@ -9,7 +9,7 @@ from endoparse.timecode import format_seconds
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Reason
 from endoparse.timeline.unseen import Unseen
-from endoparse.video.pieces import MISSING_PART_SECONDS
+from endoparse.video.files.recording import MISSING_PART_SECONDS
 
 _MAX_NAMED_STRETCHES = 5
 

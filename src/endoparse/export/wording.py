@@ -3,7 +3,7 @@
 from endoparse.quality.measure import Measure
 from endoparse.report import Report, Status
 from endoparse.timecode import format_seconds
-from endoparse.timeline.labels import CECUM, Procedure, title_of
+from endoparse.timeline.labels import CECUM, Procedure, label_title
 from endoparse.timeline.timeline import NoViewKind, Period, Reason, WhyNotReached
 
 PROCEDURE_TITLES = {Procedure.COLONOSCOPY: "Colonoscopy", Procedure.EGD: "Upper-GI endoscopy"}
@@ -99,8 +99,8 @@ def measure_title(name: str) -> str:
     if name in _MEASURES:
         return _MEASURES[name][0]
     if not name.endswith("_seconds"):
-        return title_of(name)
-    return f"Time at {title_of(name.removesuffix('_seconds')).lower()}"
+        return label_title(name)
+    return f"Time at {label_title(name.removesuffix('_seconds')).lower()}"
 
 
 def measure_definition(name: str) -> str:

@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias, TypeVar
 
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Gap, NoView, NoViewKind, Period
-from endoparse.timeline.unseen import MAX_HIDDEN_SECONDS, MIN_FREEZE_SECONDS, Unseen, ViewRun
-from endoparse.video.view import View
+from endoparse.timeline.unseen import MAX_HIDDEN_SECONDS, MIN_FREEZE_SECONDS, Unseen, ViewSpan
+from endoparse.video.pixels.view import View
 
 LostView: TypeAlias = NoViewKind | Literal["gap"]
 _P = TypeVar("_P", bound=Period)
@@ -15,7 +15,7 @@ _P = TypeVar("_P", bound=Period)
 @dataclass
 class UnseenHistory:
     # The runs since the last live sample, which may yet turn out to be a freeze.
-    open_runs: list[ViewRun] = field(default_factory=list)
+    open_runs: list[ViewSpan] = field(default_factory=list)
     closed: Unseen = field(default_factory=Unseen)
 
     def add(self, view: View, sample: Span) -> Unseen:
@@ -25,7 +25,7 @@ class UnseenHistory:
         if self.open_runs and self.open_runs[-1].view is view:
             self.open_runs[-1] = self.open_runs[-1]._replace(end_seconds=sample.end_seconds)
         else:
-            self.open_runs.append(ViewRun(view, *sample))
+            self.open_runs.append(ViewSpan(view, *sample))
         return self.unseen(sample.seconds)
 
     def unseen(self, sample_seconds: float) -> Unseen:

@@ -13,10 +13,10 @@ from endoparse.live.history import LostView, UnseenHistory, find_lost_view
 from endoparse.models.bundle import Bundle
 from endoparse.models.observations import Observations
 from endoparse.models.temporal import CausalNetwork
-from endoparse.quality.colonoscopy import Colonoscopy
+from endoparse.quality.colonoscopy import ColonoscopyMeasures
+from endoparse.quality.common import CommonMeasures
 from endoparse.quality.egd import assessed_places
-from endoparse.quality.exam import Exam
-from endoparse.quality.measure import Measure, NotMeasurableError, attempt
+from endoparse.quality.measure import Measure, NotMeasurableError, try_measure
 from endoparse.record import Record
 from endoparse.timeline.exams import MIN_STAY_SECONDS
 from endoparse.timeline.labels import (
@@ -34,7 +34,7 @@ from endoparse.timeline.segments import Bars, bars_of
 from endoparse.timeline.spans import Span, subtract
 from endoparse.timeline.timeline import Basis, Reason, Segment, Timeline
 from endoparse.timeline.visibility import Visibility, may_be_next_patient, may_hide_next_patient
-from endoparse.video.view import View
+from endoparse.video.pixels.view import View
 
 _TISSUE = "tissue"
 _FORGET_EVERY_SAMPLES = 25
@@ -88,7 +88,7 @@ class LiveState:
     history: UnseenHistory = field(default_factory=UnseenHistory)
 
 
-class LiveReader:
+class LiveAnalyzer:
     """Applies the rules for segments to the causal network's answers. It holds no state."""
 
     def __init__(self, bundle: Bundle, procedure: Procedure, max_outside_seconds: float) -> None:
@@ -134,16 +134,18 @@ class LiveReader:
             self._timeline(state, self._seconds_at(index + 1)),
         )
         is_colonoscopy = self._procedure is Procedure.COLONOSCOPY
-        withdrawal = partial(self._withdrawal_seconds, state, Colonoscopy(timeline), at_seconds)
+        withdrawal = partial(
+            self._withdrawal_seconds, state, ColonoscopyMeasures(timeline), at_seconds
+        )
         return Findings(
             at_seconds=at_seconds,
             in_body=None if state.no_view else state.in_body,
-            entry_seconds=attempt(Exam(timeline).entry_seconds).value,
+            entry_seconds=try_measure(CommonMeasures(timeline).entry_seconds).value,
             in_view=() if state.no_view else state.in_view,
             no_view=state.no_view,
             cecum_seconds=self._cecum_seconds(exam),
             suggested_cecum_seconds=suggested.get(CECUM),
-            withdrawal_seconds=attempt(withdrawal) if is_colonoscopy else None,
+            withdrawal_seconds=try_measure(withdrawal) if is_colonoscopy else None,
             sites_seen=tuple(place for place in places if place in exam.seen_seconds),
             sites_unseen=tuple(place for place in places if place not in exam.seen_seconds),
             sites_suggested=tuple(place for place in PLACES if place in suggested),
@@ -262,8 +264,10 @@ class LiveReader:
         return min((exam.seen_seconds[v] for v in views if v in exam.seen_seconds), default=None)
 
     @staticmethod
-    def _withdrawal_seconds(state: LiveState, exam: Colonoscopy, now_seconds: float) -> float:
-        if not exam.all_of(CECUM):
+    def _withdrawal_seconds(
+        state: LiveState, exam: ColonoscopyMeasures, now_seconds: float
+    ) -> float:
+        if not exam.reported_spans(CECUM):
             raise NotMeasurableError(Reason.CECUM_NOT_SEEN)
         end_seconds = now_seconds if state.in_body else exam.exit_seconds()
         return exam.between(exam.arrival_seconds(), end_seconds).seconds

@@ -58,10 +58,10 @@ def load_bundle(model: str | os.PathLike[str] = DEFAULT_BUNDLE) -> Bundle:
         first = error.errors()[0]
         place = " ".join([MANIFEST_NAME, *map(str, first["loc"])])
         raise _refusal(folder, f"{place}: {first['msg']}") from error
-    return Bundle(folder, manifest, digest_of(text))
+    return Bundle(folder, manifest, manifest_digest(text))
 
 
-def digest_of(manifest_json: bytes | str) -> str:
+def manifest_digest(manifest_json: bytes | str) -> str:
     """Names the bundle's content: the manifest holds the checksum of every model file."""
     canonical = json.dumps(json.loads(manifest_json), sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()

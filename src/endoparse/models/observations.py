@@ -10,10 +10,10 @@ from endoparse.models.encoder import Encoded
 from endoparse.models.manifest import EncoderSpec, Manifest
 from endoparse.models.temporal import FinalNetwork
 from endoparse.timeline.spans import Span
-from endoparse.timeline.tracks import Tracks, runs_of
-from endoparse.video.pieces import MissingPart
-from endoparse.video.sampler import Sample
-from endoparse.video.view import View
+from endoparse.timeline.tracks import Tracks, true_ranges
+from endoparse.video.files.recording import MissingPart
+from endoparse.video.pixels.view import View
+from endoparse.video.samples.sampler import Sample
 
 
 class Observations(NamedTuple):
@@ -67,7 +67,7 @@ def final_pass(
         missing_parts=tuple(missing_parts),
     )
     # The network reads only live samples, and starts afresh after each long unseen stretch.
-    for run in runs_of(~tracks.long_unseen):
+    for run in true_ranges(~tracks.long_unseen):
         rows = run.start + np.flatnonzero(tracks.live[run.rows])
         if rows.size:
             temporal[rows] = network.run(observations.embeddings[rows])

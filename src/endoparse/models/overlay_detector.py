@@ -13,7 +13,7 @@ import numpy as np
 
 from endoparse.arrays import Floats, Image
 from endoparse.models.onnx import Network
-from endoparse.video.screen import Box, scale
+from endoparse.video.pixels.screen import Box, scale
 
 # Pictures are scaled to the area of a square of this side. The network needs multiples of 32.
 _SIDE_PX, _STEP_PX = 448, 32
@@ -30,7 +30,7 @@ class Detection(NamedTuple):
 
 def detect_overlays(picture: Image) -> list[Detection]:
     """`picture` is RGB and upright, of any size."""
-    text, inset = probabilities_of(picture)
+    text, inset = overlay_probabilities(picture)
     return [*_detections(text, is_text=True), *_detections(inset, is_text=False)]
 
 
@@ -40,7 +40,7 @@ def searched_size_px(width_px: float, height_px: float) -> tuple[int, int]:
     return _STEP_PX * max(1, round(steps * width_px)), _STEP_PX * max(1, round(steps * height_px))
 
 
-def probabilities_of(picture: Image) -> Floats:
+def overlay_probabilities(picture: Image) -> Floats:
     """Of text and of inset, for each cell of 8 by 8 pixels in the scaled picture."""
     scaled = scale(picture, *searched_size_px(*picture.shape[1::-1]))
     planes = np.array([cv2.split(scaled)], np.float32)

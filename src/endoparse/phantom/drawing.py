@@ -10,7 +10,7 @@ import numpy as np
 
 from endoparse.arrays import Image
 from endoparse.phantom.script import Script
-from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, WALLS, Procedure, wall_of
+from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, WALLS, Procedure, wall_name
 
 Colour = tuple[float, float, float]
 Point = tuple[float, float]
@@ -166,7 +166,7 @@ def draw_picture(script: Script, at_seconds: float, side_px: int) -> Image:
 
 
 def _draw_mucosa(pen: _Pen, procedure: Procedure, labels: frozenset[str]) -> None:
-    walled = [site for site in labels if wall_of(site)]
+    walled = [site for site in labels if wall_name(site)]
     places = labels | {site[:-2] for site in walled}
     look = [_PLAIN[procedure], *(look for place, look in _LOOKS.items() if place in places)][-1]
     pen.fill(_ring(3), look.colour)

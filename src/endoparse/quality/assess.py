@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from endoparse.quality.colonoscopy import Colonoscopy
-from endoparse.quality.egd import Egd
-from endoparse.quality.measure import Calculation, Measure, attempt
+from endoparse.quality.colonoscopy import ColonoscopyMeasures
+from endoparse.quality.egd import EgdMeasures
+from endoparse.quality.measure import Calculation, Measure, try_measure
 from endoparse.timeline.labels import Procedure
 from endoparse.timeline.timeline import Timeline
 
@@ -18,11 +18,15 @@ class Assessment(NamedTuple):
 
 
 def assess(timeline: Timeline) -> Assessment:
-    exam = Colonoscopy(timeline) if timeline.procedure is Procedure.COLONOSCOPY else Egd(timeline)
+    exam = (
+        ColonoscopyMeasures(timeline)
+        if timeline.procedure is Procedure.COLONOSCOPY
+        else EgdMeasures(timeline)
+    )
 
     def results(calculations: dict[str, Calculation]) -> dict[str, Measure]:
         if timeline.problem:
             return dict.fromkeys(calculations, Measure(value=None, reason=timeline.problem))
-        return {name: attempt(calculate) for name, calculate in calculations.items()}
+        return {name: try_measure(calculate) for name, calculate in calculations.items()}
 
     return Assessment(results(exam.events()), results(exam.measures()), results(exam.sites()))

@@ -6,10 +6,10 @@ from endoparse.quality.assess import assess
 from endoparse.quality.measure import Measure, Measures
 from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import CECUM, OUTSIDE, Kind
-from endoparse.timeline.segments import confidence_of, supported_runs
+from endoparse.timeline.segments import find_supported_ranges, mean_confidence
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Basis, Period, Segment, Timeline
-from endoparse.timeline.tracks import Run, Tracks
+from endoparse.timeline.tracks import RowRange, Tracks
 
 # A person can dismiss a weak candidate at a glance, but cannot confirm one that is not shown.
 _BARS = (0.5, 0.2, 0.05)
@@ -35,12 +35,12 @@ def find_candidates(
         if kind is not Kind.SUGGESTED or label == OUTSIDE or _is_settled(timeline, label):
             continue
         for rank, run in enumerate(_likeliest_runs(tracks, timeline, label), 1):
-            span = tracks.span_of(run)
+            span = tracks.to_span(run)
             candidates.append(
                 Candidate(
                     label=label,
                     rank=rank,
-                    confidence=confidence_of(tracks, label, run),
+                    confidence=mean_confidence(tracks, label, run),
                     key_frame=picker.best(label, [span]),
                     measures_if_confirmed=_changes(timeline, label, span),
                     **span._asdict(),
@@ -56,18 +56,18 @@ def _is_settled(timeline: Timeline, label: str) -> bool:
     return label == CECUM and stated.cecum_at_seconds is not None and not has_views
 
 
-def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[Run]:
+def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[RowRange]:
     outside = [each.span for each in timeline.segments if each.label == OUTSIDE]
     free = ~tracks.mask(outside + timeline.spans(label))
     for mark in timeline.statements.removed:
         if mark.label == label and mark.span.overlaps(timeline.analysed):
-            free[tracks.run_of(mark.span).rows] = False
+            free[tracks.nearest_rows(mark.span).rows] = False
     apart, chosen = tracks.samples_in(_MIN_APART_SECONDS), []
     for bar in _BARS:
-        for run in supported_runs(tracks, label, free, bar):
+        for run in find_supported_ranges(tracks, label, free, bar):
             chosen.append(run)
             free[max(0, run.start - apart) : run.stop + apart] = False
-    chosen.sort(key=lambda run: -confidence_of(tracks, label, run))
+    chosen.sort(key=lambda run: -mean_confidence(tracks, label, run))
     return chosen[: _MAX_CANDIDATES.get(label, _DEFAULT_MAX_CANDIDATES)]
 
 

@@ -1,13 +1,13 @@
 """The measures of a colonoscopy."""
 
-from endoparse.quality.exam import Exam
+from endoparse.quality.common import CommonMeasures
 from endoparse.quality.measure import Calculation, NotMeasurableError
 from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, RECTAL_RETROFLEXION
 from endoparse.timeline.spans import Span, subtract, total_seconds
 from endoparse.timeline.timeline import Basis, Reason
 
 
-class Colonoscopy(Exam):
+class ColonoscopyMeasures(CommonMeasures):
     def events(self) -> dict[str, Calculation]:
         cecum = {"cecum_arrival": self.arrival_seconds, "cecum_departure": self.departure_seconds}
         return {"entry": self.entry_seconds, **cecum, "exit": self.exit_seconds}
@@ -69,19 +69,19 @@ class Colonoscopy(Exam):
 
     def net_withdrawal(self) -> list[Span]:
         withdrawal = self.unbroken(*self.withdrawal())
-        return subtract([withdrawal], self.tool_episodes(withdrawal) + self.all_of(OUTSIDE))
+        return subtract([withdrawal], self.tool_episodes(withdrawal) + self.reported_spans(OUTSIDE))
 
     def effective_withdrawal_seconds(self) -> float:
         return total_seconds(subtract(self.net_withdrawal(), self.not_informative()))
 
     def ileum_seconds(self) -> float:
-        views = self.all_of(ILEUM)
+        views = self.reported_spans(ILEUM)
         self.unbroken_whole()
         return total_seconds(views)
 
     def _views(self) -> list[Span]:
         """Every view of the cecum or the ileum; at least one."""
-        self.all_of(CECUM)
+        self.reported_spans(CECUM)
         if not self.seen(CECUM, ILEUM):
             raise NotMeasurableError(Reason.CECUM_NOT_SEEN)
         return self.timeline.spans(CECUM, ILEUM)

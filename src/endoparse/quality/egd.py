@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from endoparse.quality.exam import Exam
+from endoparse.quality.common import CommonMeasures
 from endoparse.quality.measure import Calculation, Count, NotMeasurableError
 from endoparse.timeline.labels import PLACES, REGIONS, SITES, UNINFORMATIVE, Kind
 from endoparse.timeline.spans import Span, subtract, total_seconds
@@ -16,7 +16,7 @@ def assessed_places(kinds: Mapping[str, Kind]) -> list[str]:
     return [p for p in PLACES if p in reported and reported.isdisjoint(REGIONS.get(p, ()))]
 
 
-class Egd(Exam):
+class EgdMeasures(CommonMeasures):
     def sites(self) -> dict[str, Calculation]:
         return {place: partial(self.place_seen, place) for place in PLACES}
 
@@ -62,7 +62,7 @@ class Egd(Exam):
 
     def _require_assessed(self, place: str) -> None:
         if place not in REGIONS or not all(map(self._is_reported, REGIONS[place])):
-            self.all_of(place)
+            self.reported_spans(place)
 
     def _clear_views(self, place: str) -> list[Span]:
         views = self.timeline.spans(place, *REGIONS.get(place, ()))

@@ -51,7 +51,7 @@ class Count(NamedTuple):
 Calculation: TypeAlias = Callable[[], bool | int | float | Count]
 
 
-def attempt(calculate: Calculation) -> Measure:
+def try_measure(calculate: Calculation) -> Measure:
     try:
         value = calculate()
     except NotMeasurableError as error:

@@ -14,7 +14,7 @@ import cv2
 from endoparse.arrays import Image
 from endoparse.models.overlay_detector import detect_overlays
 from endoparse.redaction.steady_edges import RATE_HZ, SteadyEdges
-from endoparse.video.screen import Box
+from endoparse.video.pixels.screen import Box
 
 # A step is the time from one of the pictures of `SteadyEdges` to the next. Masks change by steps.
 _BoxesByStep = Mapping[int, set[Box]]

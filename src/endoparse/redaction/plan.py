@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from endoparse.record import Record
-from endoparse.timeline.layouts import find_layouts
 from endoparse.timeline.safe_frames import find_safe_stretches
+from endoparse.timeline.screen_layouts import find_layouts
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Period
 from endoparse.timeline.tracks import Tracks
-from endoparse.video.screen import Box
+from endoparse.video.pixels.screen import Box
 
 
 class Cut(Period):
@@ -40,7 +40,7 @@ class Plan(Record):
 def plan_inside(tracks: Tracks, also_outside: Iterable[Span] = ()) -> Plan:
     """The frames that are safe to show. `also_outside` is what a reviewer marked."""
     cuts = tuple(
-        Cut(**tracks.span_of(run)._asdict(), crop=crop)
+        Cut(**tracks.to_span(run)._asdict(), crop=crop)
         for run, crop in find_safe_stretches(tracks, also_outside)
     )
     return Plan(analysed=Period(**tracks.analysed._asdict()), cuts=cuts)
@@ -48,6 +48,6 @@ def plan_inside(tracks: Tracks, also_outside: Iterable[Span] = ()) -> Plan:
 
 def plan_everything(tracks: Tracks) -> Plan:
     """Every frame, outside the body too, for a viewer who is allowed to see those."""
-    spans = ((tracks.span_of(each.run), each.crop) for each in find_layouts(tracks))
+    spans = ((tracks.to_span(each.run), each.crop) for each in find_layouts(tracks))
     cuts = tuple(Cut(**span._asdict(), crop=crop) for span, crop in spans if span.seconds > 0)
     return Plan(analysed=Period(**tracks.analysed._asdict()), cuts=cuts)

@@ -12,8 +12,8 @@ import numpy as np
 
 from endoparse.arrays import Image
 from endoparse.timeline.spans import Span
-from endoparse.video.picture import picture_alone
-from endoparse.video.screen import Box, Screen, scale
+from endoparse.video.pixels.picture_area import masked_picture
+from endoparse.video.pixels.screen import Box, Screen, scale
 
 # Pictures are compared at this size, and at this rate.
 _SIZE_PX = (384, 384)
@@ -76,7 +76,7 @@ class SteadyEdges:
     def found(self) -> tuple[Image, list[tuple[Span, list[Box]]]]:
         """A mask of the picture less what lies over it throughout; and what does for a while."""
         mean = (self._sum / max(self._count, 1)).astype(np.uint8)
-        outline = picture_alone(Screen.of_rgb(np.maximum(mean, 1)), Box())[..., 0].clip(max=1)
+        outline = masked_picture(Screen.from_rgb(np.maximum(mean, 1)), Box())[..., 0].clip(max=1)
         clear: Image = cv2.erode(outline, _RIM, borderValue=(0,))
         inner = clear.copy()
 

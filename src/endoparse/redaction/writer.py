@@ -15,10 +15,10 @@ from endoparse.models.overlay_detector import searched_size_px
 from endoparse.redaction.mp4 import Encoding, write_mp4
 from endoparse.redaction.overlays import OverlayFinder
 from endoparse.redaction.plan import Cut, Plan
-from endoparse.video.frame_times import frame_period_seconds
-from endoparse.video.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
-from endoparse.video.recording import Recording
-from endoparse.video.screen import Box, Screen
+from endoparse.video.decoding.frame_times import frame_period_seconds
+from endoparse.video.decoding.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
+from endoparse.video.files.opening import Recording
+from endoparse.video.pixels.screen import Box, Screen
 
 _RESEARCH = Encoding(max_height_px=2160, max_rate_hz=60, preset="veryfast", crf=18)
 _REVIEW = Encoding(max_height_px=720, max_rate_hz=30, preset="superfast", crf=26)

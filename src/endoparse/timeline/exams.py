@@ -8,9 +8,9 @@ import numpy as np
 
 from endoparse.arrays import Floats, Mask
 from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, UPPER_TRACT, Procedure
-from endoparse.timeline.segments import supported_runs
+from endoparse.timeline.segments import find_supported_ranges
 from endoparse.timeline.timeline import FoundProcedure, NoViewKind, Reason
-from endoparse.timeline.tracks import Run, Tracks, runs_of
+from endoparse.timeline.tracks import RowRange, Tracks, true_ranges
 from endoparse.timeline.visibility import MIN_SURE_OUTSIDE_SECONDS, may_be_next_patient
 
 # Clear views of tissue that make a stay inside the body, and that make a stay an exam.
@@ -24,7 +24,7 @@ _MARGIN_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
-class Exams:
+class FoundExams:
     found: tuple[FoundProcedure, ...]
     outside: Mask
     # Whether all the stays inside the body are less than `max_outside_seconds` apart.
@@ -39,7 +39,9 @@ class Exams:
         return None if self.found[0].procedure is procedure else Reason.WRONG_PROCEDURE
 
 
-def find_exams(tracks: Tracks, max_outside_seconds: float, *, same_exam: bool = False) -> Exams:
+def find_exams(
+    tracks: Tracks, max_outside_seconds: float, *, same_exam: bool = False
+) -> FoundExams:
     """With `same_exam`, a person's word, only a change of tract starts another exam."""
     outside = _seen_outside(tracks)
     tissue = (
@@ -49,17 +51,19 @@ def find_exams(tracks: Tracks, max_outside_seconds: float, *, same_exam: bool = 
         & (tracks.temporal[UNINFORMATIVE] < 0.5)
     )
 
-    def shows_tissue(stay: Run, seconds: float) -> bool:
+    def shows_tissue(stay: RowRange, seconds: float) -> bool:
         needed = min(tracks.samples_in(seconds), _MIN_CLIP_SHARE * tracks.recorded.sum())
         return bool(tissue[stay.rows].sum() >= max(needed, 1))
 
-    def are_far_apart(away: Run) -> bool:
+    def are_far_apart(away: RowRange) -> bool:
         return away.samples >= tracks.samples_in(max_outside_seconds)
 
-    def may_be_two_patients(away: Run) -> bool:
-        live = (Run(away.start + a, away.start + b) for a, b in runs_of(tracks.live[away.rows]))
-        seen = [tracks.span_of(run) for run in live]
-        return may_be_next_patient(tracks.span_of(away), seen, tracks.unseen)
+    def may_be_two_patients(away: RowRange) -> bool:
+        live = (
+            RowRange(away.start + a, away.start + b) for a, b in true_ranges(tracks.live[away.rows])
+        )
+        seen = [tracks.to_span(run) for run in live]
+        return may_be_next_patient(tracks.to_span(away), seen, tracks.unseen)
 
     # A hand over the lens, or the light switched off, is not a stay inside the body.
     stays = _stays(tracks, outside, lambda run: shows_tissue(run, MIN_STAY_SECONDS))
@@ -84,7 +88,7 @@ def find_exams(tracks: Tracks, max_outside_seconds: float, *, same_exam: bool = 
         # A tool, and the wound that it makes, look alike in either tract.
         votes *= 1 - tracks.temporal[TOOL]
     exams = [exam for each in patients for exam in _by_tract(each, votes, inside, tracks)]
-    return Exams(
+    return FoundExams(
         found=_with_margins(exams, tracks),
         outside=tracks.live & ~inside,
         are_close=len(visits) == 1,
@@ -97,32 +101,36 @@ def _seen_outside(tracks: Tracks) -> Mask:
     outside = np.zeros_like(tracks.live)
     blank = tracks.mask(e.span for e in tracks.unseen.no_view if e.kind is not NoViewKind.FROZEN)
     sure_samples = tracks.samples_in(MIN_SURE_OUTSIDE_SECONDS)
-    for run in supported_runs(tracks, OUTSIDE, tracks.live):
-        is_short = all(piece.samples < sure_samples for piece in runs_of(tracks.live[run.rows]))
+    for run in find_supported_ranges(tracks, OUTSIDE, tracks.live):
+        is_short = all(piece.samples < sure_samples for piece in true_ranges(tracks.live[run.rows]))
         outside[run.rows] = not (is_short and blank[max(0, run.start - 1) : run.stop + 1].any())
     return outside
 
 
-def _stays(tracks: Tracks, outside: Mask, shows_tissue: Callable[[Run], bool]) -> list[Run]:
+def _stays(
+    tracks: Tracks, outside: Mask, shows_tissue: Callable[[RowRange], bool]
+) -> list[RowRange]:
     """Each runs from a live sample to a live sample.
 
     A blur or a glimpse beyond a long unseen stretch does not extend a stay, since the exit may lie
     within that stretch.
     """
     stays = []
-    for start, stop in runs_of(~outside):
-        pieces = (Run(start + a, start + b) for a, b in runs_of(~tracks.long_unseen[start:stop]))
+    for start, stop in true_ranges(~outside):
+        pieces = (
+            RowRange(start + a, start + b) for a, b in true_ranges(~tracks.long_unseen[start:stop])
+        )
         if clear := list(filter(shows_tissue, pieces)):
             live = clear[0].start + np.flatnonzero(tracks.live[clear[0].start : clear[-1].stop])
-            stays.append(Run(int(live[0]), int(live[-1]) + 1))
+            stays.append(RowRange(int(live[0]), int(live[-1]) + 1))
     return stays
 
 
-def _grouped(stays: list[Run], separates: Callable[[Run], bool]) -> list[list[Run]]:
+def _grouped(stays: list[RowRange], separates: Callable[[RowRange], bool]) -> list[list[RowRange]]:
     """A new group starts wherever `separates` says so of the time between two stays."""
-    groups: list[list[Run]] = []
+    groups: list[list[RowRange]] = []
     for stay in stays:
-        if groups and not separates(Run(groups[-1][-1].stop, stay.start)):
+        if groups and not separates(RowRange(groups[-1][-1].stop, stay.start)):
             groups[-1].append(stay)
         else:
             groups.append([stay])
@@ -130,10 +138,10 @@ def _grouped(stays: list[Run], separates: Callable[[Run], bool]) -> list[list[Ru
 
 
 def _by_tract(
-    visit: list[Run], votes: Floats, inside: Mask, tracks: Tracks
-) -> list[tuple[Run, Procedure]]:
+    visit: list[RowRange], votes: Floats, inside: Mask, tracks: Tracks
+) -> list[tuple[RowRange, Procedure]]:
     """Split a visit where the tract changes, as when one patient has both exams."""
-    whole = Run(visit[0].start, visit[-1].stop)
+    whole = RowRange(visit[0].start, visit[-1].stop)
     least, most = map(tracks.samples_in, _TRACT_CHANGE_SECONDS)
     cost = np.clip(_MIN_CLIP_SHARE * np.abs(votes[whole.rows]).sum(), least, most)
     # Changing endoscopes means coming out, so a change is far likelier there.
@@ -143,7 +151,7 @@ def _by_tract(
     for start, stop in pairwise([whole.start, *changes, whole.stop]):
         within = start + np.flatnonzero(inside[start:stop])
         procedure = Procedure.EGD if is_upper[start - whole.start] else Procedure.COLONOSCOPY
-        exams.append((Run(int(within[0]), int(within[-1]) + 1), procedure))
+        exams.append((RowRange(int(within[0]), int(within[-1]) + 1), procedure))
     return exams
 
 
@@ -162,14 +170,16 @@ def _best_path(votes: Floats, change_costs: Floats) -> Mask:
     return path
 
 
-def _with_margins(exams: list[tuple[Run, Procedure]], tracks: Tracks) -> tuple[FoundProcedure, ...]:
+def _with_margins(
+    exams: list[tuple[RowRange, Procedure]], tracks: Tracks
+) -> tuple[FoundProcedure, ...]:
     margin = tracks.samples_in(_MARGIN_SECONDS)
     halfway = [(one.stop + other.start) // 2 for (one, _), (other, _) in pairwise(exams)]
     bounds = pairwise([0, *halfway, len(tracks.recorded)])
     found = []
     for (run, procedure), (earliest, latest) in zip(exams, bounds, strict=False):
-        span = tracks.span_of(
-            Run(max(run.start - margin, earliest), min(run.stop + margin, latest))
+        span = tracks.to_span(
+            RowRange(max(run.start - margin, earliest), min(run.stop + margin, latest))
         )
         found.append(FoundProcedure(procedure=procedure, **span._asdict()))
     return tuple(found)

@@ -10,7 +10,7 @@ from endoparse.timeline.safe_frames import find_safe_stretches
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Timeline
 from endoparse.timeline.tracks import Tracks
-from endoparse.video.screen import Box
+from endoparse.video.pixels.screen import Box
 
 
 class KeyFrame(Record):
@@ -44,7 +44,7 @@ class KeyFramePicker:
         tracks = self._tracks
         within = np.zeros_like(self._safe)
         for span in spans:
-            within[tracks.run_of(span).rows] = True
+            within[tracks.nearest_rows(span).rows] = True
         rows = np.flatnonzero(within & self._safe)
         if not rows.size:
             return None

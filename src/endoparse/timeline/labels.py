@@ -41,7 +41,7 @@ WALLS = {
 }
 
 
-def walls_of(level: str) -> tuple[str, ...]:
+def wall_sites(level: str) -> tuple[str, ...]:
     return tuple(f"{level}_{wall}" for wall in WALLS)
 
 
@@ -50,23 +50,23 @@ SITES = (
     "esophagus",
     "z_line",
     "cardia_i",
-    *walls_of("middle_upper_body"),
-    *walls_of("lower_body"),
-    *walls_of("antrum"),
+    *wall_sites("middle_upper_body"),
+    *wall_sites("lower_body"),
+    *wall_sites("antrum"),
     "pylorus",
     "duodenal_bulb",
     "descending_duodenum",
     "angulus",
-    *walls_of("retroflexed_body"),
+    *wall_sites("retroflexed_body"),
     "fundus",
     "cardia_o",
 )
 
 # Coarser regions, for models that cannot tell walls apart, and the sites within each.
 REGIONS = {
-    "stomach_body": (*walls_of("middle_upper_body"), *walls_of("lower_body")),
-    "antrum": walls_of("antrum"),
-    "stomach_retroflexion": (*walls_of("retroflexed_body"), "fundus", "cardia_o"),
+    "stomach_body": (*wall_sites("middle_upper_body"), *wall_sites("lower_body")),
+    "antrum": wall_sites("antrum"),
+    "stomach_retroflexion": (*wall_sites("retroflexed_body"), "fundus", "cardia_o"),
 }
 
 PLACES = (*SITES, *REGIONS)
@@ -89,12 +89,12 @@ _TITLES = {
 }
 
 
-def wall_of(label: str) -> str | None:
+def wall_name(label: str) -> str | None:
     return WALLS.get(label.rpartition("_")[2]) if label in SITES else None
 
 
-def title_of(label: str) -> str:
+def label_title(label: str) -> str:
     """The label as a clinician would read it."""
-    if wall := wall_of(label):
-        return f"{title_of(label.rpartition('_')[0])}, {wall}"
+    if wall := wall_name(label):
+        return f"{label_title(label.rpartition('_')[0])}, {wall}"
     return _TITLES.get(label, label.replace("_", " ").capitalize())

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from endoparse.timeline.exams import Exams, find_exams
+from endoparse.timeline.exams import FoundExams, find_exams
 from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, Kind, Procedure
 from endoparse.timeline.segments import find_segments
 from endoparse.timeline.statements import with_statements
@@ -21,9 +21,9 @@ from endoparse.timeline.tracks import Tracks
 from endoparse.timeline.visibility import Visibility
 
 
-class Parse(NamedTuple):
+class ParsedTracks(NamedTuple):
     timeline: Timeline
-    exams: Exams
+    exams: FoundExams
     # From this time on the video may show another patient. Without such doubt it is the end.
     doubt_seconds: float
 
@@ -42,7 +42,7 @@ def parse_tracks(
     statements: Statements,
     max_outside_seconds: float,
     accepted: Statements | None,
-) -> Parse:
+) -> ParsedTracks:
     exams = find_exams(tracks, max_outside_seconds, same_exam=statements.same_exam)
     problem = exams.problem_for(procedure)
     # With a problem, a landmark could be another patient's or no landmark at all.
@@ -62,7 +62,7 @@ def parse_tracks(
     changes = [] if problem or tracks.assumes_same_exam else Visibility(timeline).patient_changes()
     doubt_seconds = changes[0].start_seconds if changes else tracks.analysed.end_seconds
     timeline = _with_landmarks_suggested(timeline, doubt_seconds)
-    return Parse(with_statements(timeline, statements, accepted), exams, doubt_seconds)
+    return ParsedTracks(with_statements(timeline, statements, accepted), exams, doubt_seconds)
 
 
 def reported_no_view_and_photos(timeline: Timeline) -> tuple[tuple[NoView, ...], tuple[Photo, ...]]:

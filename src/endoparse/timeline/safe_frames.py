@@ -6,11 +6,17 @@ from typing import NamedTuple
 from endoparse.arrays import Mask
 from endoparse.timeline.exams import find_exams
 from endoparse.timeline.labels import UNINFORMATIVE
-from endoparse.timeline.layouts import find_layouts
+from endoparse.timeline.screen_layouts import find_layouts
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import NoViewKind
-from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS, UNSAFE_DOUBT, Run, Tracks, runs_of
-from endoparse.video.screen import Box
+from endoparse.timeline.tracks import (
+    OUTSIDE_MARGIN_SECONDS,
+    UNSAFE_DOUBT,
+    RowRange,
+    Tracks,
+    true_ranges,
+)
+from endoparse.video.pixels.screen import Box
 
 # A sample with some doubt is dropped; with this much it gets a margin too.
 _OUTSIDE_PROBABILITY = 0.25
@@ -20,7 +26,7 @@ _MIN_STRETCH_SECONDS = 0.4
 
 class SafeStretch(NamedTuple):
     # The frames from the first row's time up to the time of the row after the last.
-    run: Run
+    run: RowRange
     # Where the endoscope's picture lies throughout.
     crop: Box
 
@@ -29,9 +35,9 @@ def find_safe_stretches(tracks: Tracks, also_outside: Iterable[Span] = ()) -> li
     """A reviewer can add to what is outside, but cannot uncover what the model doubts."""
     safe, stretches = _safe_samples(tracks, also_outside), []
     for layout in find_layouts(tracks):
-        for start, stop in runs_of(safe[layout.run.rows] & layout.holds):
+        for start, stop in true_ranges(safe[layout.run.rows] & layout.holds):
             # Nothing is known of the frames after a sample until the next sample is safe too.
-            run = Run(layout.run.start + start, layout.run.start + stop - 1)
+            run = RowRange(layout.run.start + start, layout.run.start + stop - 1)
             if run.samples >= max(1, _MIN_STRETCH_SECONDS * tracks.sample_rate_hz - 1e-6):
                 stretches.append(SafeStretch(run, layout.crop))
     return stretches
@@ -52,7 +58,7 @@ def _safe_samples(tracks: Tracks, also_outside: Iterable[Span]) -> Mask:
     # A blur does not show which side of the entry it is on, so the margin starts at clear tissue.
     unclear = outside | unsure | ~tracks.live | (tracks.temporal[UNINFORMATIVE] > 0.5)
     safe, margin = ~unsure, tracks.samples_in(OUTSIDE_MARGIN_SECONDS)
-    for start, stop in runs_of(unclear):
+    for start, stop in true_ranges(unclear):
         if outside[start:stop].any():
             safe[max(0, start - margin) : stop + margin] = False
     return safe

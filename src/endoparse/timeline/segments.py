@@ -17,7 +17,7 @@ from endoparse.timeline.labels import (
     Kind,
 )
 from endoparse.timeline.timeline import Basis, Segment
-from endoparse.timeline.tracks import Run, Tracks, runs_of
+from endoparse.timeline.tracks import RowRange, Tracks, true_ranges
 
 # Some upper-GI sites average only 2 s in real exams, so the default is short.
 _DEFAULT_MIN_SECONDS = 0.6
@@ -47,9 +47,9 @@ def bars_of(label: str, sample_rate_hz: float) -> Bars:
     return Bars(round(_FLICKER_SECONDS * sample_rate_hz), shortest_run, fewest_supporting)
 
 
-def supported_runs(
+def find_supported_ranges(
     tracks: Tracks, label: str, allowed: Mask, lower_bar: float | None = None
-) -> list[Run]:
+) -> list[RowRange]:
     """Where the temporal network says yes for long enough, and single frames bear it out.
 
     The second condition is what stops a network's sense of the usual order inventing a landmark.
@@ -61,21 +61,21 @@ def supported_runs(
     allowed = (allowed & tracks.live)[rows]
     likely = (tracks.temporal[label][rows] > (lower_bar or 0.5)) & allowed
     if label == UNINFORMATIVE:
-        runs = runs_of(likely)
+        runs = true_ranges(likely)
     else:
         bars = bars_of(label, tracks.sample_rate_hz)
-        for dip in runs_of(~likely):
+        for dip in true_ranges(~likely):
             is_between = dip.start > 0 and dip.stop < len(likely)
             if is_between and dip.samples <= bars.longest_dip:
                 likely[dip.rows] = allowed[dip.rows].all()
         support = tracks.frame[label][rows] > min(tracks.frame_thresholds[label], lower_bar or 1)
         runs = [
             run
-            for run in runs_of(likely)
+            for run in true_ranges(likely)
             if run.samples >= bars.shortest_run
             and support[run.rows].sum() >= bars.fewest_supporting
         ]
-    return [Run(int(rows[start]), int(rows[stop - 1]) + 1) for start, stop in runs]
+    return [RowRange(int(rows[start]), int(rows[stop - 1]) + 1) for start, stop in runs]
 
 
 def find_segments(tracks: Tracks, kinds: Mapping[str, Kind], outside: Mask) -> tuple[Segment, ...]:
@@ -83,17 +83,19 @@ def find_segments(tracks: Tracks, kinds: Mapping[str, Kind], outside: Mask) -> t
     segments = [
         Segment(
             label=label,
-            confidence=confidence_of(tracks, label, run),
+            confidence=mean_confidence(tracks, label, run),
             basis=Basis.MODEL if kind is Kind.REPORTED else Basis.SUGGESTED,
-            **tracks.span_of(run)._asdict(),
+            **tracks.to_span(run)._asdict(),
         )
         for label, kind in kinds.items()
         for run in (
-            runs_of(outside) if label == OUTSIDE else supported_runs(tracks, label, ~outside)
+            true_ranges(outside)
+            if label == OUTSIDE
+            else find_supported_ranges(tracks, label, ~outside)
         )
     ]
     return tuple(sorted(segments, key=lambda segment: segment.span))
 
 
-def confidence_of(tracks: Tracks, label: str, run: Run) -> float:
+def mean_confidence(tracks: Tracks, label: str, run: RowRange) -> float:
     return round(float(tracks.temporal[label][run.rows][tracks.live[run.rows]].mean()), 3)

@@ -12,9 +12,9 @@ import numpy as np
 from endoparse.arrays import Floats, Mask, Views
 from endoparse.timeline.labels import OUTSIDE
 from endoparse.timeline.spans import Span
-from endoparse.timeline.unseen import Unseen, ViewRun
-from endoparse.video.pieces import MISSING_PART_SECONDS, MissingPart
-from endoparse.video.view import View
+from endoparse.timeline.unseen import Unseen, ViewSpan
+from endoparse.video.files.recording import MISSING_PART_SECONDS, MissingPart
+from endoparse.video.pixels.view import View
 
 # Frames near the way in or out can show a face, a body or a name badge. No picture or video comes
 # from within this margin, or from a sample with this much doubt.
@@ -22,7 +22,7 @@ OUTSIDE_MARGIN_SECONDS = 2.0
 UNSAFE_DOUBT = 0.1
 
 
-class Run(NamedTuple):
+class RowRange(NamedTuple):
     """Consecutive rows of the tracks, from `start` up to but not including `stop`."""
 
     start: int
@@ -37,9 +37,9 @@ class Run(NamedTuple):
         return self.stop - self.start
 
 
-def runs_of(mask: Mask) -> list[Run]:
+def true_ranges(mask: Mask) -> list[RowRange]:
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
-    return [Run(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
+    return [RowRange(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Tracks:
         views = np.where(self.recorded, View.LIVE if self.views is None else self.views, View.GAP)
         changes = (1 + np.flatnonzero(np.diff(views))).tolist()
         runs = [
-            ViewRun(View(views[start]), *self.span_of(Run(start, stop)))
+            ViewSpan(View(views[start]), *self.to_span(RowRange(start, stop)))
             for start, stop in pairwise([0, *changes, len(views)])
         ]
         unseen = Unseen.find(runs, 1 / self.sample_rate_hz)
@@ -98,7 +98,7 @@ class Tracks:
         at_seconds = self.analysed.start_seconds + row / self.sample_rate_hz
         return min(round(at_seconds, 3), self.analysed.end_seconds)
 
-    def span_of(self, run: Run) -> Span:
+    def to_span(self, run: RowRange) -> Span:
         # The last sample stands for all the time up to the end.
         is_last = run.stop == len(self.recorded)
         end_seconds = self.analysed.end_seconds if is_last else self.seconds_at(run.stop)
@@ -107,22 +107,22 @@ class Tracks:
     def samples_in(self, seconds: float) -> int:
         return round(seconds * self.sample_rate_hz)
 
-    def run_over(self, span: Span) -> Run:
+    def covering_rows(self, span: Span) -> RowRange:
         """Unlike `run_of`, it leaves out no part of a span whose ends fall between samples."""
         start, stop = ((at - self.analysed.start_seconds) * self.sample_rate_hz for at in span)
-        return Run(max(0, math.floor(start + 0.01)), max(0, math.ceil(stop - 0.01)))
+        return RowRange(max(0, math.floor(start + 0.01)), max(0, math.ceil(stop - 0.01)))
 
     def mask(self, spans: Iterable[Span]) -> Mask:
         """True for every sample that one of the spans touches."""
         mask = np.zeros_like(self.recorded)
         for span in spans:
-            mask[self.run_over(span).rows] = True
+            mask[self.covering_rows(span).rows] = True
         return mask
 
-    def run_of(self, span: Span) -> Run:
+    def nearest_rows(self, span: Span) -> RowRange:
         start, stop = (self.samples_in(at - self.analysed.start_seconds) for at in span)
         start = min(max(start, 0), len(self.recorded) - 1)
-        return Run(start, min(max(stop, start + 1), len(self.recorded)))
+        return RowRange(start, min(max(stop, start + 1), len(self.recorded)))
 
     def _parts_missing_in(self, gap: Span) -> tuple[int, ...]:
         return tuple(

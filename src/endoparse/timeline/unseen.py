@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 from endoparse.timeline.spans import Span, overlap_seconds, union
 from endoparse.timeline.timeline import Gap, NoView, NoViewKind, Photo
-from endoparse.video.view import View
+from endoparse.video.pixels.view import View
 
 # An entry, an exit or a landmark that is hidden for longer than this is not measurable.
 MAX_HIDDEN_SECONDS = 5.0
@@ -35,7 +35,7 @@ _KINDS = {
 }
 
 
-class ViewRun(NamedTuple):
+class ViewSpan(NamedTuple):
     """Consecutive samples with the same view."""
 
     view: View
@@ -50,10 +50,10 @@ class Unseen:
     photos: tuple[Photo, ...] = ()
 
     @classmethod
-    def find(cls, runs: Iterable[ViewRun], sample_seconds: float) -> Self:
+    def find(cls, runs: Iterable[ViewSpan], sample_seconds: float) -> Self:
         """From runs in order of time. Any short freeze is a photo here, even outside the body."""
         gaps, no_view, photos = [], [], []
-        for before, (view, start, end) in pairwise([ViewRun(View.GAP, 0, 0), *runs]):
+        for before, (view, start, end) in pairwise([ViewSpan(View.GAP, 0, 0), *runs]):
             if view is View.GAP:
                 gaps.append(Gap(start_seconds=start, end_seconds=end))
             elif view in _KINDS:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from endoparse_cli import terminal
-from endoparse_cli.serve import ServiceName
+from endoparse_cli.server.serve import ServiceName
 
 
 def doctor(
@@ -27,14 +27,14 @@ def doctor(
     It changes nothing, and sends nothing to a destination. Exit status is 1 if there is a fault.
     """
     # The servers take a second to import, which no other command should wait for.
-    from endoparse_cli.doctor.examination import examine
+    from endoparse_cli.doctor.checks import run_checks
 
     # The clients' own complaints would come between the lines, and may quote a setting.
     logging.disable()
     who = ", ".join(names) if names else "serve (in a cluster, name the service)"
     terminal.out.print(f"Checking for {who}", style="bold")
     is_healthy = True
-    for subject, finding in examine(names or [], data_dir, timeout_seconds):
+    for subject, finding in run_checks(names or [], data_dir, timeout_seconds):
         mark, style = ("FAULT", "red") if finding.fix else ("ok", None)
         terminal.out.print(f"{mark:<6}{subject:<13}{finding.text}", style=style)
         if finding.fix:

@@ -8,7 +8,7 @@ from alembic.script import ScriptDirectory
 
 from endoparse_api.errors import ApiError
 from endoparse_cli.doctor.finding import Finding
-from endoparse_runtime.database import Database, migration_config
+from endoparse_runtime.persistence.database import Database, migration_config
 from endoparse_runtime.settings import ServiceSettings
 
 OWNERS = ("ingest", "temporal", "report")

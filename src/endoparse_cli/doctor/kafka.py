@@ -8,8 +8,8 @@ from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource
 
 from endoparse_cli.doctor.finding import Finding
-from endoparse_runtime.bus import TOPICS
-from endoparse_runtime.kafka_bus import connection_options, topic_configs
+from endoparse_runtime.messaging.bus import TOPICS
+from endoparse_runtime.messaging.kafka_bus import connection_options, topic_configs
 from endoparse_runtime.settings import ServiceSettings
 
 

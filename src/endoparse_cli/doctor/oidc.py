@@ -6,7 +6,7 @@ import httpx
 import jwt
 
 from endoparse_cli.doctor.finding import Finding
-from endoparse_gateway.oidc import discovery_url
+from endoparse_gateway.auth.oidc import discovery_url
 from endoparse_runtime.settings import ServiceSettings
 
 _FIX = "correct ENDOPARSE_OIDC_ISSUER; for a private authority, name its file in SSL_CERT_FILE"

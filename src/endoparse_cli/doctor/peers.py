@@ -9,7 +9,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from endoparse_api.errors import ApiError
 from endoparse_cli.doctor.finding import Finding
-from endoparse_runtime.peers import connect, internal_metadata
+from endoparse_runtime.rpc.client import connect, internal_metadata
 from endoparse_runtime.settings import ServiceSettings
 
 _SERVED = {

@@ -12,7 +12,7 @@ from pydantic_settings import BaseSettings, SettingsError
 
 from endoparse.export.codes import Vocabulary
 from endoparse_cli.doctor.finding import Finding
-from endoparse_cli.serve import ServiceName
+from endoparse_cli.server.serve import ServiceName
 from endoparse_gateway.service import check_access
 from endoparse_runtime.settings import ServiceSettings
 
@@ -49,7 +49,10 @@ def parse(kind: type[S]) -> tuple[S | None, list[Finding]]:
 
 def _unknown_names() -> Iterator[Finding]:
     """A service passes over a misspelt name in silence, and runs with the default."""
-    for module in ("endoparse_cli.server", *(f"endoparse_{each}.service" for each in ServiceName)):
+    for module in (
+        "endoparse_cli.client.connection",
+        *(f"endoparse_{each}.service" for each in ServiceName),
+    ):
         import_module(module)
     known = set(_names_under(BaseSettings))
     for name in sorted(os.environ):

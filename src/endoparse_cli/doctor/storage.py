@@ -7,8 +7,8 @@ from pathlib import Path
 
 from endoparse_api.errors import ApiError
 from endoparse_cli.doctor.finding import Finding
+from endoparse_runtime.persistence.object_storage import Storage, open_storage
 from endoparse_runtime.settings import ServiceSettings
-from endoparse_runtime.storage import Storage, open_storage
 
 _FOLDER_FIX = "give this user a writable folder there, with room in it"
 _S3_FIX = "check the bucket, the AWS_* variables, and the rights to put, get, list and delete"

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from endoparse.errors import RefusedError
 from endoparse.settings import Settings
-from endoparse.video.frame_times import frame_starts_seconds
-from endoparse.video.recording import Recording, open_recording
-from endoparse.video.sampler import Sample, SamplerState, take_sample
-from endoparse.video.sampling import Sampling
-from endoparse.video.stills import read_still
+from endoparse.video.decoding.frame_times import frame_starts_seconds
+from endoparse.video.files.opening import Recording, open_recording
+from endoparse.video.files.stills import read_still
+from endoparse.video.samples.from_recording import RecordingSampler
+from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
 from endoparse_training.errors import UnusableError
 
 VIDEO_SUFFIXES = (
@@ -90,7 +90,7 @@ class VideoFile:
     def samples(self, rate_hz: float, side_px: int, first_index: int = 0) -> Iterator[Sample]:
         """Exactly those that `analyze` takes."""
         with naming(self.path):
-            yield from Sampling(self.recording, SamplerState(first_index), rate_hz, side_px)
+            yield from RecordingSampler(self.recording, SamplerState(first_index), rate_hz, side_px)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from endoparse.arrays import Floats, Image, Mask
-from endoparse.timeline.tracks import Run, runs_of
-from endoparse.video.sampler import Sample
-from endoparse.video.screen import Box
+from endoparse.timeline.tracks import RowRange, true_ranges
+from endoparse.video.pixels.screen import Box
+from endoparse.video.samples.sampler import Sample
 from endoparse_training.data.footage import Footage
 from endoparse_training.data.videos import Video
 from endoparse_training.errors import UnusableError
@@ -32,8 +32,8 @@ class Frames:
         return np.asarray(np.memmap(self.path, np.uint8, "r", shape=shape))
 
     @property
-    def runs(self) -> list[Run]:
-        return runs_of(self.recorded)
+    def runs(self) -> list[RowRange]:
+        return true_ranges(self.recorded)
 
     def samples(self) -> Iterator[Sample]:
         for index, picture in enumerate(self.pictures):

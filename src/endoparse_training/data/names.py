@@ -14,7 +14,7 @@ from endoparse.timeline.labels import (
     TOOL,
     UNINFORMATIVE,
     UPPER_TRACT,
-    title_of,
+    label_title,
 )
 
 # Colon that shows no landmark. It is a kind of picture, and never a label of a bundle.
@@ -53,7 +53,7 @@ _OTHER_SPELLINGS = {
 }
 _KNOWN = (
     {label: label for label in (*BUILT_IN, *_OTHER_SPELLINGS, PLAIN_COLON)}
-    | {slug(title_of(label)): label for label in BUILT_IN}
+    | {slug(label_title(label)): label for label in BUILT_IN}
     | {other: label for label, others in _OTHER_SPELLINGS.items() for other in others.split()}
 )
 

@@ -17,8 +17,8 @@ from endoparse.timeline.labels import (
     UNINFORMATIVE,
     UPPER_TRACT,
 )
-from endoparse.video.screen import scale
-from endoparse.video.stills import picture_in
+from endoparse.video.files.stills import read_encoder_picture
+from endoparse.video.pixels.screen import scale
 from endoparse_training.data.footage import fingerprint_of, naming
 from endoparse_training.data.names import INSIDE, PLAIN_COLON, Split
 from endoparse_training.data.videos import OWN_LICENCE, Source
@@ -77,7 +77,7 @@ class Still:
     def seen_at(self, side_px: int | None) -> Image:
         """Exactly as `classify` would feed it to an encoder."""
         with naming(self.path):
-            return picture_in(self.path, side_px)
+            return read_encoder_picture(self.path, side_px)
 
     def stretches(self) -> dict[str, int]:
         """As for a video: how many examples of each label this is."""

@@ -11,10 +11,10 @@ from endoparse.arrays import Floats, Image
 from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
 from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, Procedure
+from endoparse_training.bundles.restore import restore_encoder
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.errors import UnusableError
 from endoparse_training.networks.encoder import FrameEncoder
-from endoparse_training.restore import restore_encoder
 
 _PICTURES_PER_LABEL = 3
 _MAX_OUTSIDE_PROBABILITY = 0.1

@@ -8,7 +8,8 @@ from endoparse.record import Record
 from endoparse.timeline.labels import CECUM, UNINFORMATIVE, UPPER_TRACT, Kind, Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Reason
-from endoparse.timeline.tracks import runs_of
+from endoparse.timeline.tracks import true_ranges
+from endoparse_training.bundles.thresholds import has_both_sides
 from endoparse_training.evaluation.event_scores import (
     FalseCecumClaims,
     TimeScores,
@@ -19,7 +20,6 @@ from endoparse_training.evaluation.gate import Results
 from endoparse_training.evaluation.label_scores import PictureScores, score_pictures
 from endoparse_training.evaluation.outcomes import Answers, Outcome
 from endoparse_training.evaluation.segment_scores import SegmentScores, score_segments
-from endoparse_training.scoring import has_both_sides
 
 
 class VideoResult(Record):
@@ -105,11 +105,11 @@ def _unscored_labels(results: Results, known: Collection[str]) -> dict[str, str]
 
 
 def _video_result(outcome: Outcome, labels: list[str]) -> VideoResult:
-    labels, span_of = [label for label in labels if label in outcome.truth], outcome.tracks.span_of
+    labels, span_of = [label for label in labels if label in outcome.truth], outcome.tracks.to_span
     return VideoResult(
         name=outcome.video.name,
         duration_seconds=outcome.report.duration_seconds,
         problem=outcome.report.problem,
-        annotated={k: list(map(span_of, runs_of(outcome.truth[k] == 1))) for k in labels},
-        found={k: list(map(span_of, runs_of(outcome.found(k)))) for k in labels},
+        annotated={k: list(map(span_of, true_ranges(outcome.truth[k] == 1))) for k in labels},
+        found={k: list(map(span_of, true_ranges(outcome.found(k)))) for k in labels},
     )

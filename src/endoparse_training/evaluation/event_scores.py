@@ -9,7 +9,7 @@ from endoparse.quality.assess import assess
 from endoparse.record import Record
 from endoparse.timeline.labels import CECUM, ILEUM, RECTAL_RETROFLEXION, Kind
 from endoparse.timeline.timeline import Basis, Reason, Segment, Timeline
-from endoparse.timeline.tracks import runs_of
+from endoparse.timeline.tracks import true_ranges
 from endoparse_training.data.splits import patients_of
 from endoparse_training.evaluation.gate import claims, never_reaches
 from endoparse_training.evaluation.intervals import Estimate, Rate, estimate, resamples
@@ -41,10 +41,10 @@ def true_times(outcome: Outcome) -> dict[str, float | None]:
     masks = {label: _filled(outcome.truth[label]) for label in outcome.video.stretches()}
     segments = [
         Segment(
-            label=label, confidence=1, basis=Basis.PERSON, **outcome.tracks.span_of(run)._asdict()
+            label=label, confidence=1, basis=Basis.PERSON, **outcome.tracks.to_span(run)._asdict()
         )
         for label, mask in masks.items()
-        for run in runs_of(mask)
+        for run in true_ranges(mask)
     ]
     return _times(outcome, segments, dict.fromkeys(masks, Kind.REPORTED))
 

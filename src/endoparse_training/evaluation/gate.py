@@ -17,8 +17,8 @@ from endoparse.models.evidence import (
 )
 from endoparse.report import Report
 from endoparse.timeline.labels import CECUM, ILEUM, Procedure
-from endoparse.timeline.tracks import runs_of
-from endoparse.video.sampler import Sample
+from endoparse.timeline.tracks import true_ranges
+from endoparse.video.samples.sampler import Sample
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.data.videos import Video
 from endoparse_training.evaluation.outcomes import Answers, Examiner, Outcome
@@ -124,7 +124,7 @@ def arrival_scores(outcomes: Sequence[Outcome], label: str) -> ArrivalScores | N
         return None
 
     def is_timely(outcome: Outcome) -> bool:
-        true_seconds = outcome.tracks.seconds_at(runs_of(outcome.truth[label] == 1)[0].start)
+        true_seconds = outcome.tracks.seconds_at(true_ranges(outcome.truth[label] == 1)[0].start)
         found = claims(outcome.report, label)
         return bool(found) and abs(found[0] - true_seconds) <= TIMELY_SECONDS
 

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from endoparse.record import Record
+from endoparse_training.bundles.thresholds import has_both_sides
 from endoparse_training.evaluation.intervals import Doubles, Estimate, estimate, ratio, resamples
 from endoparse_training.evaluation.outcomes import Answers
-from endoparse_training.scoring import has_both_sides
 
 # Average precision is exact up to this many positives. Beyond, neighbouring ones share a step.
 _MAX_STEPS = 4000

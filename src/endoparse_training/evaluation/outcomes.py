@@ -20,13 +20,13 @@ from endoparse.timeline.labels import Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Statements
 from endoparse.timeline.tracks import Tracks
-from endoparse.video.sampler import Sample
+from endoparse.video.samples.sampler import Sample
+from endoparse_training.bundles.thresholds import score, scored_targets
 from endoparse_training.data.splits import patients_of
 from endoparse_training.data.stills import Still
 from endoparse_training.data.videos import Video
 from endoparse_training.errors import UnusableError
 from endoparse_training.progress import tracked
-from endoparse_training.scoring import score, scored_targets
 from endoparse_training.targets import Columns, column, columns_of, joined
 
 # An annotated video is one exam, even where the endoscope comes out and goes back in.
@@ -49,7 +49,7 @@ class Outcome:
         found = np.zeros_like(self.tracks.recorded)
         for segment in self.report.segments:
             if segment.label == label:
-                found[self.tracks.run_of(segment.span).rows] = True
+                found[self.tracks.nearest_rows(segment.span).rows] = True
         return found
 
 

@@ -9,7 +9,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from endoparse.export import wording
 from endoparse.models.bundle import served_name
 from endoparse.timecode import format_seconds
-from endoparse.timeline.labels import title_of
+from endoparse.timeline.labels import label_title
 from endoparse_training.evaluation.evaluation import Evaluation
 from endoparse_training.evaluation.intervals import Estimate
 
@@ -42,7 +42,7 @@ def estimate_text(estimate: Estimate, scale: float = 100) -> str:
 
 
 def time_title(name: str) -> str:
-    return wording.measure_title(name) if name.endswith("_seconds") else title_of(name)
+    return wording.measure_title(name) if name.endswith("_seconds") else label_title(name)
 
 
 _TEMPLATES = Environment(
@@ -55,5 +55,5 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals.update(wording=wording)
 _TEMPLATES.filters.update(
-    clock=format_seconds, title_of=title_of, estimate=estimate_text, time_title=time_title
+    clock=format_seconds, title_of=label_title, estimate=estimate_text, time_title=time_title
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from endoparse.record import Record
-from endoparse.timeline.tracks import Run, runs_of
+from endoparse.timeline.tracks import RowRange, true_ranges
 from endoparse_training.data.splits import patients_of
 from endoparse_training.evaluation.intervals import Estimate, estimate, ratio, resamples
 from endoparse_training.evaluation.outcomes import Outcome
@@ -31,7 +31,7 @@ def score_segments(outcomes: Sequence[Outcome], labels: Iterable[str]) -> Segmen
             targets = column(outcome.truth, label)
             # Unlabelled samples are cut out, so they neither split a segment nor count against one.
             rows = np.flatnonzero(~np.isnan(targets))
-            true, found = runs_of(targets[rows] == 1), runs_of(outcome.found(label)[rows])
+            true, found = true_ranges(targets[rows] == 1), true_ranges(outcome.found(label)[rows])
             hits[row] += [matches(true, found, percent / 100) for percent in OVERLAPS_PERCENT]
             segments[row] += len(true) + len(found)
             true_starts += [(rows[run.start], label) for run in true]
@@ -49,10 +49,10 @@ def score_segments(outcomes: Sequence[Outcome], labels: Iterable[str]) -> Segmen
     )
 
 
-def matches(true: Sequence[Run], found: Sequence[Run], min_overlap: float) -> int:
+def matches(true: Sequence[RowRange], found: Sequence[RowRange], min_overlap: float) -> int:
     """How many true segments are the best overlap of a found one, and by enough."""
 
-    def overlap(one: Run, other: Run) -> float:
+    def overlap(one: RowRange, other: RowRange) -> float:
         common = min(one.stop, other.stop) - max(one.start, other.start)
         return common / (max(one.stop, other.stop) - min(one.start, other.start))
 

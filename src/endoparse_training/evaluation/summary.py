@@ -6,7 +6,7 @@ from endoparse_training.evaluation.evaluation import Evaluation
 from endoparse_training.evaluation.page import estimate_text, time_title
 
 
-def summary_of(evaluation: Evaluation) -> Iterator[str | list[tuple[str, ...]]]:
+def summarize(evaluation: Evaluation) -> Iterator[str | list[tuple[str, ...]]]:
     """Each part is a line, or a table whose first row is its headings."""
     if count := evaluation.files_left_out:
         yield f"Left out {count} files of training and validation patients."

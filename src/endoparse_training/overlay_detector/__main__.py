@@ -12,11 +12,11 @@ from numpy.random import Generator
 
 from endoparse.arrays import Image
 from endoparse.timeline.labels import OUTSIDE
-from endoparse.video.stills import picture_in
+from endoparse.video.files.stills import read_encoder_picture
 from endoparse_training.data.table import read_table
-from endoparse_training.loading import seed_torch
+from endoparse_training.fitting.loading import seed_torch
+from endoparse_training.fitting.loop import Lesson, optimise
 from endoparse_training.methods import Schedule
-from endoparse_training.optimise import Lesson, optimise
 from endoparse_training.overlay_detector.backgrounds import draw_phantom, unprinted_part
 from endoparse_training.overlay_detector.examples import Material, draw_example
 from endoparse_training.overlay_detector.lettering import draw_line
@@ -35,11 +35,11 @@ def load_material(data: Path, fonts: Path, split: str = "train") -> Material:
         if row["split"] == split:
             path = data / "stills" / row["path"]
             if row["label"] == OUTSIDE:
-                rooms.append(picture_in(path, 256))
+                rooms.append(read_encoder_picture(path, 256))
             else:
                 # Thumbnails are too blurred to teach what fine texture looks like.
                 copies = 1 if row["form"] == "thumbnail" else 3
-                tissues += [unprinted_part(picture_in(path, 320))] * copies
+                tissues += [unprinted_part(read_encoder_picture(path, 320))] * copies
     font_files = sorted(fonts.rglob("*.[ot]tf"))
     (cjk_font,) = Path(noto_cjk_sans_jp_regular.__file__).parent.glob("*.otf")
     return Material(

@@ -10,7 +10,7 @@ from endoparse.arrays import Image
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import random_script
 from endoparse.timeline.labels import OUTSIDE, Procedure
-from endoparse.video.screen import Box
+from endoparse.video.pixels.screen import Box
 from endoparse_training.overlay_detector.choosing import choose
 from endoparse_training.pictures.camera import add_glints, blend, recolour, sharpen, turn
 from endoparse_training.pictures.drawn_tools import add_tool

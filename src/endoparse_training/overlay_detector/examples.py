@@ -11,7 +11,7 @@ from endoparse.arrays import Image
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
 from endoparse.timeline.labels import OUTSIDE, Procedure
-from endoparse.video.screen import scale
+from endoparse.video.pixels.screen import scale
 from endoparse_training.overlay_detector.backgrounds import draw_background, view_of
 from endoparse_training.overlay_detector.choosing import choose
 from endoparse_training.pictures.camera import add_noise, blend, compress, recolour, turn

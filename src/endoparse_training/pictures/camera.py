@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from endoparse.arrays import Image
-from endoparse.video.screen import scale
+from endoparse.video.pixels.screen import scale
 
 
 def look_at(

@@ -11,8 +11,8 @@ from numpy.random import Generator
 
 from endoparse.arrays import Floats, Image, Mask
 from endoparse.models.evidence import MIN_TRAINING_EXAMPLES
-from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, UPPER_TRACT, wall_of
-from endoparse.video.screen import scale
+from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, UPPER_TRACT, wall_name
+from endoparse.video.pixels.screen import scale
 from endoparse_training.data.frames import Filmed
 from endoparse_training.data.stills import Still, truth_of
 from endoparse_training.methods import EncoderRecipe
@@ -61,7 +61,7 @@ class Examples:
         is_mixed = stills and recipe.augmentation == "camera"
         self._restaged_share = 1.0 if not videos else 0.5 if is_mixed else 0.0
         # A wall is named by where it lies in the picture.
-        self._keeps_upright = any(map(wall_of, space.labels))
+        self._keeps_upright = any(map(wall_name, space.labels))
 
     def __call__(self, rng: Generator) -> tuple[Image, Truth]:
         side_px = self._recipe.side_px

@@ -10,28 +10,28 @@ from endoparse.arrays import Floats, Image
 from endoparse.models.bundle import Bundle
 from endoparse.models.evidence import Evidence
 from endoparse.timeline.labels import Procedure
+from endoparse_training.bundles.restore import inherit, restore_encoder
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.data.frames import Filmed, Frames, frames_of
 from endoparse_training.data.names import Split
 from endoparse_training.data.stills import Still
 from endoparse_training.data.videos import Video
-from endoparse_training.encoded_videos import encode_videos, video_sequences
-from endoparse_training.encoding import encode, encode_stills
 from endoparse_training.evaluation.gate import Results
-from endoparse_training.fit_encoder import fit_encoder
-from endoparse_training.fit_end_to_end import fit_end_to_end
-from endoparse_training.fit_temporal import LabelledSequence, TemporalPair
-from endoparse_training.loading import best_device, seed_torch
+from endoparse_training.fitting.encoded_videos import encode_videos, video_sequences
+from endoparse_training.fitting.encoder import fit_encoder
+from endoparse_training.fitting.encoding import encode, encode_stills
+from endoparse_training.fitting.end_to_end import fit_end_to_end
+from endoparse_training.fitting.loading import best_device, seed_torch
+from endoparse_training.fitting.pseudo_labels import pseudo_labels
+from endoparse_training.fitting.temporal import LabelledSequence, TemporalPair
 from endoparse_training.methods import Method
 from endoparse_training.networks.clip_lstm import ClipLstm
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.pictures.examples import Examples
 from endoparse_training.progress import say, tracked
-from endoparse_training.pseudo_labels import pseudo_labels
 from endoparse_training.recipes.curriculum import Curriculum
 from endoparse_training.recipes.provenance import caveats_of, provenance_of
 from endoparse_training.recipes.recipe import HeldOut, Provenance, Recipe
-from endoparse_training.restore import inherit, restore_encoder
 from endoparse_training.simulation.cross_fit import CrossFit, cross_fit, simulate
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.targets import Columns, columns_of, joined

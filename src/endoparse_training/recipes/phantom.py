@@ -25,15 +25,15 @@ from endoparse.timeline.labels import (
     Procedure,
 )
 from endoparse.timeline.spans import Span
-from endoparse.video.screen import Box, Screen
+from endoparse.video.pixels.screen import Box, Screen
 from endoparse_training.data.footage import VideoFile
 from endoparse_training.data.videos import Video
-from endoparse_training.encoding import encode
 from endoparse_training.evaluation.gate import Results
 from endoparse_training.evaluation.outcomes import Examiner
-from endoparse_training.fit_encoder import fit_encoder
-from endoparse_training.fit_temporal import LabelledSequence, TemporalPair
-from endoparse_training.loading import seed_torch, seeded
+from endoparse_training.fitting.encoder import fit_encoder
+from endoparse_training.fitting.encoding import encode
+from endoparse_training.fitting.loading import seed_torch, seeded
+from endoparse_training.fitting.temporal import LabelledSequence, TemporalPair
 from endoparse_training.methods import CPU, SAMPLE_RATE_HZ, Method
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.pictures import camera
@@ -170,7 +170,7 @@ class Phantom(Recipe):
         side_px = self.method.encoder.side_px
         drawn = draw_picture(script, at_seconds, 2 * side_px)
         left, top, right, bottom = rng.uniform(0, 0.03, 4)
-        picture = Screen.of_rgb(drawn).rgb(Box(left, top, 1 - right, 1 - bottom), (side_px,) * 2)
+        picture = Screen.from_rgb(drawn).rgb(Box(left, top, 1 - right, 1 - bottom), (side_px,) * 2)
         picture = camera.recolour(picture, rng, strength=0.3)
         if rng.random() < 0.4:
             picture = camera.smear(picture, rng, rng.uniform(1, 4))

@@ -3,11 +3,11 @@
 from endoparse.models.bundle import Bundle
 from endoparse.models.evidence import MIN_TRAINING_EXAMPLES
 from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, UPPER_TRACT
+from endoparse_training.bundles.thresholds import has_both_sides
 from endoparse_training.data.names import Split
 from endoparse_training.data.splits import read_history
 from endoparse_training.recipes.curriculum import STAND_INS, Curriculum
 from endoparse_training.recipes.recipe import Provenance
-from endoparse_training.scoring import has_both_sides
 from endoparse_training.targets import column, columns_of
 
 

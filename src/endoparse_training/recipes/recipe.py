@@ -11,19 +11,19 @@ from endoparse.models.bundle import Bundle
 from endoparse.models.evidence import MIN_TRAINING_EXAMPLES, Evidence
 from endoparse.models.manifest import DataSource
 from endoparse.timeline.labels import LABELS, UPPER_TRACT, Procedure
+from endoparse_training.bundles.thresholds import choose_threshold, score, scored_targets
 from endoparse_training.data.names import is_own
 from endoparse_training.evaluation.gate import Results
-from endoparse_training.fit_temporal import (
+from endoparse_training.fitting.loading import best_device, seed_torch
+from endoparse_training.fitting.temporal import (
     LabelledSequence,
     TemporalPair,
     fit_temporal,
     temporal_pair,
 )
-from endoparse_training.loading import best_device, seed_torch
 from endoparse_training.methods import SAMPLE_RATE_HZ, Architecture, Method
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.networks.per_frame import within_reach
-from endoparse_training.scoring import choose_threshold, score, scored_targets
 from endoparse_training.targets import Columns, LabelSpace
 from endoparse_training.workspace import Workspace, checksum_of_weights
 

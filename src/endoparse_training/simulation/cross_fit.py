@@ -16,9 +16,9 @@ from endoparse.arrays import Floats
 from endoparse.timeline.labels import Procedure
 from endoparse_training.data.splits import patients_of
 from endoparse_training.data.stills import Still
-from endoparse_training.encoding import encode_stills
 from endoparse_training.errors import UnusableError
-from endoparse_training.fit_temporal import LabelledSequence
+from endoparse_training.fitting.encoding import encode_stills
+from endoparse_training.fitting.temporal import LabelledSequence
 from endoparse_training.methods import SimulationRecipe
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.simulation.plan import Planner

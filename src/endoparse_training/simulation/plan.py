@@ -20,7 +20,7 @@ from endoparse.timeline.labels import (
     UNINFORMATIVE,
     Procedure,
 )
-from endoparse.timeline.tracks import runs_of
+from endoparse.timeline.tracks import true_ranges
 from endoparse_training.data.names import PLAIN_COLON
 from endoparse_training.data.stills import LANDMARKS, Still
 from endoparse_training.methods import SAMPLE_RATE_HZ
@@ -50,7 +50,9 @@ class Plan:
     def spans(self, place: str) -> list[tuple[float, float]]:
         """Start and end, in seconds, of each stay in this place."""
         there = np.repeat([s.place == place for s in self.shots], [s.samples for s in self.shots])
-        return [(start / SAMPLE_RATE_HZ, stop / SAMPLE_RATE_HZ) for start, stop in runs_of(there)]
+        return [
+            (start / SAMPLE_RATE_HZ, stop / SAMPLE_RATE_HZ) for start, stop in true_ranges(there)
+        ]
 
 
 class Planner:

@@ -10,9 +10,9 @@ from numpy.random import Generator
 
 from endoparse.arrays import Floats, Image
 from endoparse_training.data.stills import Still
-from endoparse_training.encoding import encode
-from endoparse_training.fit_temporal import LabelledSequence
-from endoparse_training.loading import seeded
+from endoparse_training.fitting.encoding import encode
+from endoparse_training.fitting.loading import seeded
+from endoparse_training.fitting.temporal import LabelledSequence
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.pictures.overlays import add_mask
 from endoparse_training.pictures.spoil import SPOILERS

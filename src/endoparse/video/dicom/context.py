@@ -12,7 +12,7 @@ from endoparse.context import Context, Patient, check_new_dates
 from endoparse.dates import is_date_only, parse_day, parse_moment
 from endoparse.record import Record
 from endoparse.video.dicom.header import Header, read_header
-from endoparse.video.source import Source
+from endoparse.video.files.source import Source
 
 _Model = TypeVar("_Model", bound=Record)
 

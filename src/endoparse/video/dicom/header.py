@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from endoparse.errors import Cause, RefusedError
-from endoparse.video.source import Source, unreadable
+from endoparse.video.files.source import Source, unreadable_error
 
 if TYPE_CHECKING:
     from pydicom.dataset import Dataset
@@ -48,7 +48,7 @@ def read_header(source: Source) -> Header | None:
             return _read(file) if file.read(_MAGIC.stop)[_MAGIC] == b"DICM" else None
     except OSError as error:
         # pydicom raises one with no number where a sequence is cut short.
-        raise (unreadable(error) if error.errno else damaged()) from None
+        raise (unreadable_error(error) if error.errno else damaged()) from None
     except (EOFError, ValueError, TypeError, NotImplementedError, RecursionError, struct.error):
         raise damaged() from None
 

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 
 from endoparse.errors import Cause, RefusedError
-from endoparse.video.container import bare_stream
 from endoparse.video.dicom.header import Header, damaged, read_header
 from endoparse.video.dicom.matroska import as_matroska
 from endoparse.video.dicom.splice import splice
-from endoparse.video.pieces import FrameTiming
-from endoparse.video.source import Source, unreadable
+from endoparse.video.files.container import bare_stream
+from endoparse.video.files.recording import FrameTiming
+from endoparse.video.files.source import Source, unreadable_error
 
 _PIXEL_DATA, _ITEM, _END = b"\xe0\x7f\x10\x00", b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
 _JPEG_START = b"\xff\xd8"
 
 
-def video_within(source: Source) -> Source | None:
+def embedded_video(source: Source) -> Source | None:
     """A container that FFmpeg can open, or None if this is not DICOM."""
     header = read_header(source)
     if header is None:
@@ -32,13 +32,13 @@ def video_within(source: Source) -> Source | None:
                 frames.append([])
             frames[-1].append(stretch)
     except OSError as error:
-        raise unreadable(error) from error
+        raise unreadable_error(error) from error
     if len(frames) < 2:
         raise RefusedError(Cause.NOT_VIDEO, "this DICOM file is a still image, not a video")
     return splice(source, list(as_matroska(frames, _frame_times_seconds(header, len(frames)))))
 
 
-def frame_timing_of(file: Source) -> FrameTiming:
+def read_frame_timing(file: Source) -> FrameTiming:
     """For bare H.264 or HEVC, whose own frame rate is optional and often an encoder's default."""
     header = read_header(file)
     if header is None:

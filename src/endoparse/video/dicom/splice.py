@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TypeAlias
 
-from endoparse.video.source import PieceReader, Source
+from endoparse.video.files.source import PieceReader, Source
 
 # Bytes as they are, or where in the other source to find them.
 Piece: TypeAlias = bytes | range

@@ -1,0 +1,1 @@
+"""Who a caller is, and which calls their roles allow."""

@@ -1,0 +1,73 @@
+"""What every HTTP request goes through, whatever its route."""
+
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_gateway.rest.problems import problem_of
+from endoparse_runtime.monitoring import metrics
+from endoparse_runtime.settings import ServiceSettings
+
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+# A recording streams through. Any other body is read into memory.
+_MAX_BODY_BYTES = 2**20
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "no-referrer",
+}
+
+
+class Edge:
+    def __init__(self, app: ASGIApp, settings: ServiceSettings) -> None:
+        self._app, self._is_loopback = app, settings.is_loopback
+        self._hosts = {*_LOOPBACK_NAMES, settings.host, *map(str.lower, settings.allowed_hosts)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        status, received_bytes = None, 0
+
+        async def limited() -> Message:
+            nonlocal received_bytes
+            message = await receive()
+            received_bytes += len(message.get("body", b""))
+            if not scope["path"].endswith("/recording") and received_bytes > _MAX_BODY_BYTES:
+                raise HTTPException(413, "the body is over 1 MiB")
+            return message
+
+        async def marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        try:
+            self._check_site(scope["method"], Headers(scope=scope))
+            await self._app(scope, limited, marked)
+        except Exception as error:
+            problem = problem_of(error)
+            if status is None:
+                await problem(scope, receive, marked)
+        # The route's name and not the path, which a caller could have put anything in.
+        metrics.CALLS.labels(getattr(scope.get("route"), "name", "unknown"), status).inc()
+
+    def _check_site(self, method: str, headers: Headers) -> None:
+        """On loopback, any web page that the user has open could otherwise call the API."""
+        # A proxy that turns a cookie into a credential would do so for another site's form too.
+        if method != "GET" and headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
+            raise ApiError(ErrorReason.PERMISSION_DENIED, "a page of another site cannot call this")
+        if not self._is_loopback:
+            return
+        host, origin = headers.get("Host", ""), headers.get("Origin")
+        try:
+            is_ours = urlsplit(f"//{host}").hostname in self._hosts
+            is_ours &= origin is None or urlsplit(origin).netloc == host
+        except ValueError:
+            is_ours = False
+        if not is_ours:
+            message = "the Host or Origin is not this server's; see ENDOPARSE_ALLOWED_HOSTS"
+            raise ApiError(ErrorReason.PERMISSION_DENIED, message)

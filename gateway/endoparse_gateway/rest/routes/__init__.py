@@ -1,0 +1,1 @@
+"""The routes, with one module for each gRPC service."""

@@ -1,0 +1,94 @@
+"""From a stored recording to a run's messages, starting at any position."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+
+from endoparse.video.dicom.pixel_data import embedded_video, without_pad_byte
+from endoparse.video.samples.from_recording import RecordingSampler, stop_index
+from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1.internal_pb2 import Position
+from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, MissingPart, Run
+from endoparse_ingest.jobs.batching import SAMPLER_STATE, messages_of
+from endoparse_ingest.recordings.recording_reader import Stored
+from endoparse_ingest.recordings.recording_store import recorded_seconds
+from endoparse_ingest.tables import RecordingKind
+from endoparse_runtime.settings import ServiceSettings
+
+
+def stream_ranks(stored: Stored, settings: ServiceSettings) -> list[int]:
+    return stored.probe(settings).find_stream_ranks()
+
+
+def rest_of(
+    stored: Stored,
+    run: Run,
+    position: Position,
+    settings: ServiceSettings,
+) -> Iterator[FramesMessage]:
+    """Every sample of an accepted recording from the position on, and then the end."""
+    if not stored.parts and stored.row.kind == RecordingKind.UPLOAD:
+        raise ApiError(ErrorReason.UNDECODABLE, "no frame in the range could be decoded")
+    if not stored.parts:
+        raise ApiError(ErrorReason.NO_FRAMES, "the live input ended before any frame had come")
+    recording = stored.recording(settings)
+    to_seconds = run.to_seconds if run.HasField("to_seconds") else math.inf
+    sampling = RecordingSampler(
+        recording, _state(position), run.sample_rate_hz, run.side_px, to_seconds
+    )
+    gap_until_seconds = min(stored.row.gap_until_seconds or 0.0, to_seconds)
+
+    def stop() -> int:
+        return stop_index(max(sampling.end_seconds, gap_until_seconds), run.sample_rate_hz)
+
+    def samples() -> Iterator[tuple[Sample, SamplerState]]:
+        for sample in sampling:
+            yield sample, sampling.state
+        while gap_until_seconds > sampling.end_seconds and sampling.state.next_index < stop():
+            sampling.state, gap = take_sample(sampling.state, None, run.side_px)
+            yield gap, sampling.state
+
+    total_seconds = min(recording.estimated_seconds or math.inf, to_seconds) - run.from_seconds
+    stated_seconds = total_seconds if 0 < total_seconds < math.inf else None
+    yield from messages_of(run, samples(), settings.max_message_bytes, stated_seconds)
+    end = End(
+        # The position is past the end if a broken stream sent samples that it never stored.
+        stop_index=min(sampling.state.next_index, stop()),
+        end_seconds=max(sampling.end_seconds, gap_until_seconds),
+        recording_sha256=_sha256(stored) if stored.is_as_uploaded else None,
+        missing_parts=[MissingPart(**each._asdict()) for each in sampling.missing_parts],
+    )
+    yield FramesMessage(run=run, end=end)
+
+
+def refill(
+    stored: Stored, run: Run, position: Position, settings: ServiceSettings
+) -> Iterator[FramesMessage]:
+    """What a live recording that still grows holds of the samples that temporal lacks."""
+    to_seconds = recorded_seconds(stored.row)
+    if position.HasField("hole_until_index"):
+        to_seconds = min(to_seconds, position.hole_until_index / run.sample_rate_hz)
+    if position.next_index / run.sample_rate_hz < to_seconds:
+        recording = stored.recording(settings)
+        sampling = RecordingSampler(
+            recording, _state(position), run.sample_rate_hz, run.side_px, to_seconds
+        )
+        samples = ((sample, sampling.state) for sample in sampling)
+        yield from messages_of(run, samples, settings.max_message_bytes)
+
+
+def _state(position: Position) -> SamplerState:
+    if position.resume_state:
+        return SAMPLER_STATE.validate_json(position.resume_state)
+    return SamplerState(position.next_index)
+
+
+def _sha256(stored: Stored) -> str:
+    """DICOM's header is left out, as it changes when the file is sent by C-STORE."""
+    digest = hashlib.sha256()
+    for part in stored.parts:
+        video = embedded_video(part)
+        with (without_pad_byte(video) if video else part).open() as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

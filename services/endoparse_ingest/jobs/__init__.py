@@ -1,0 +1,1 @@
+"""The queue of recordings to analyse, and the workers that send their samples."""

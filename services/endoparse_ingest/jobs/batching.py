@@ -1,0 +1,45 @@
+"""Packing samples into messages of a bounded size."""
+
+import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from pydantic import TypeAdapter
+
+from endoparse.video.samples.sampler import Sample, SamplerState
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1.pipeline_pb2 import FrameBatch, FramesMessage, Run, Samples
+
+SAMPLER_STATE = TypeAdapter(SamplerState)
+
+_MAX_SAMPLES = 32
+# For the run, the sampler's state and the numbers that go with each picture.
+_HEADER_BYTES = 4096
+
+
+def messages_of(
+    run: Run,
+    samples: Iterable[tuple[Sample, SamplerState]],
+    max_bytes: int,
+    total_seconds: float | None = None,
+) -> Iterator[FramesMessage]:
+    """The samples are consecutive, and each comes with the sampler's state after it."""
+    size = min((max_bytes - _HEADER_BYTES) // (3 * run.side_px**2), _MAX_SAMPLES)
+    if size < 1:
+        message = f"one picture of {run.model} is larger than ENDOPARSE_MAX_MESSAGE_BYTES"
+        raise ApiError(ErrorReason.MESSAGE_TOO_LARGE, message)
+    remaining = iter(samples)
+    while group := list(islice(remaining, size)):
+        taken = [sample for sample, _ in group]
+        described = Samples(
+            first_index=taken[0].index,
+            recorded=[each.picture is not None for each in taken],
+            sharpness=[each.sharpness for each in taken],
+            crops=[side for each in taken for side in each.crop],
+            views=bytes(each.view for each in taken),
+            resume_state=SAMPLER_STATE.dump_json(group[-1][1]),
+            total_seconds=total_seconds,
+            taken_epoch_seconds=time.time(),
+        )
+        pictures = b"".join(each.picture.tobytes() for each in taken if each.picture is not None)
+        yield FramesMessage(run=run, batch=FrameBatch(samples=described, pictures=pictures))

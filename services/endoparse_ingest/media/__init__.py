@@ -1,0 +1,1 @@
+"""Pictures, clips and whole videos, made from a stored recording."""

@@ -1,0 +1,218 @@
+"""Stored recordings. One is made of parts, and a part of chunks, as S3 cannot append."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1 import recordings_pb2
+from endoparse_ingest.recordings.recording_reader import Stored
+from endoparse_ingest.tables import RecordingState, chunks, parts, recordings, tombstones
+from endoparse_runtime.errors import no_such_procedure, outage, recording_expired
+from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.object_storage import Storage
+from endoparse_runtime.persistence.tombstones import erase, is_erased
+
+_CHECK_ID = "health-check"
+
+
+@dataclass
+class Writer:
+    """The right to add to one part, until someone else opens it."""
+
+    procedure_id: str
+    part: int
+    token: str
+    offset_bytes: int
+
+
+class RecordingStore:
+    def __init__(self, database: Database, storage: Storage) -> None:
+        self.database, self.storage = database, storage
+
+    @contextmanager
+    def changing(self, procedure_id: str) -> Iterator[tuple[sa.Connection, sa.Row[Any] | None]]:
+        """A transaction under the procedure's lock, with its recording's row if it has one."""
+        with self.database.writing(procedure_id) as connection:
+            yield connection, _row(connection, procedure_id)
+
+    def describe(self, procedure_id: str) -> recordings_pb2.Recording:
+        with self.database.reading() as connection:
+            row, stored = _row(connection, procedure_id), parts_of(connection, procedure_id)
+        return recordings_pb2.Recording(
+            state=row.state if row else "none",
+            kind=row.kind if row else None,
+            parts=[
+                recordings_pb2.Part(
+                    number=part.number,
+                    stored_bytes=part.stored_bytes,
+                    is_complete=part.is_complete,
+                    size_bytes=part.size_bytes,
+                    head_sha256=part.head_sha256,
+                )
+                for part in stored
+            ],
+        )
+
+    @contextmanager
+    def open(self, procedure_id: str) -> Iterator[Stored]:
+        stored = self._look_up(procedure_id)
+        try:
+            with stored:
+                yield stored
+        except ApiError as error:
+            # Trimming a recording to its range removes the chunks that were being read.
+            is_lost = error.reason is ErrorReason.RECORDING_LOST
+            if is_lost and self._look_up(procedure_id).is_excerpt != stored.is_excerpt:
+                raise outage("the stored recording was replaced while it was read") from error
+            raise
+
+    def _look_up(self, procedure_id: str) -> Stored:
+        query = chunks.select().where(chunks.c.procedure_id == procedure_id)
+        with self.database.reading() as connection:
+            row, stored = _row(connection, procedure_id), parts_of(connection, procedure_id)
+            pieces = connection.execute(query.order_by(chunks.c.part, chunks.c.offset_bytes)).all()
+        if row is None:
+            raise ApiError(ErrorReason.RECORDING_LOST, "the procedure has no stored recording")
+        if row.state == RecordingState.EXPIRED:
+            raise recording_expired()
+        return Stored(row, stored, pieces, self.storage)
+
+    @contextmanager
+    def appending(
+        self, writer: Writer, content: bytes
+    ) -> Iterator[tuple[sa.Connection, sa.Row[Any]]]:
+        """Add a chunk, in one transaction with whatever the caller does. It may be tried again."""
+        name = f"{writer.offset_bytes:013}-{len(content)}-{writer.token}"
+        key = f"{writer.procedure_id}/parts/{writer.part:04}/{name}"
+        # 1. The bytes, so that no row ever names an object that is not there.
+        if content:
+            self.storage.put(key, content)
+        try:
+            # 2. The row, which is what makes them part of the recording.
+            with self.changing(writer.procedure_id) as (connection, row):
+                moved = parts.update().where(_part(writer), parts.c.writer == writer.token)
+                moved = moved.values(stored_bytes=writer.offset_bytes + len(content))
+                is_open = row is not None and row.state in (
+                    RecordingState.RECEIVING,
+                    RecordingState.FINISHING,
+                )
+                if row is None or not is_open or not connection.execute(moved).rowcount:
+                    raise ApiError(ErrorReason.SUPERSEDED, "another call has taken over from this")
+                if content:
+                    _cut(connection, writer)
+                    place = {"part": writer.part, "offset_bytes": writer.offset_bytes, "key": key}
+                    connection.execute(
+                        chunks.insert().values(place),
+                        {"procedure_id": writer.procedure_id, "size_bytes": len(content)},
+                    )
+                yield connection, row
+        except ApiError as error:
+            # After an outage the row may be there, and the object has to stay.
+            if content and not error.is_outage:
+                self.storage.remove(key)
+            raise
+        writer.offset_bytes += len(content)
+
+    def keep(self, key: str, content: bytes, *, is_video: bool = True) -> None:
+        """Store something made from a recording, unless that has gone meanwhile."""
+        self.storage.put(key, content)
+        try:
+            if self.describe(key.partition("/")[0]).state == RecordingState.EXPIRED and is_video:
+                raise recording_expired()
+        except ApiError:
+            self.storage.remove(key)
+            raise
+
+    def remove(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            self.storage.remove(key)
+
+    def erase(self, procedure_id: str) -> None:
+        with self.database.erasing(procedure_id) as connection:
+            erase(connection, tombstones, procedure_id)
+        self.storage.remove(procedure_id)
+
+    def check(self) -> None:
+        """Raises an outage unless the storage and the database both take a write."""
+        self.storage.check()
+        with self.database.writing(_CHECK_ID) as connection:
+            connection.execute(tombstones.insert(), {"procedure_id": _CHECK_ID})
+            connection.execute(tombstones.delete().filter_by(procedure_id=_CHECK_ID))
+
+
+def open_part(
+    connection: sa.Connection, procedure_id: str, number: int, offset_bytes: int = 0
+) -> tuple[Writer, list[str]]:
+    """Take a part over, cut back to the offset. Also gives the objects that are then unused."""
+    writer = Writer(procedure_id, number, uuid.uuid4().hex, offset_bytes)
+    connection.execute(parts.delete().where(_part(writer)))
+    connection.execute(
+        parts.insert().values(
+            procedure_id=procedure_id,
+            number=number,
+            writer=writer.token,
+            stored_bytes=offset_bytes,
+            is_complete=False,
+        )
+    )
+    return writer, _cut(connection, writer)
+
+
+def update_part(connection: sa.Connection, writer: Writer, **values: object) -> None:
+    connection.execute(parts.update().where(_part(writer)), values)
+
+
+def parts_of(connection: sa.Connection, procedure_id: str) -> Sequence[sa.Row[Any]]:
+    query = parts.select().where(parts.c.procedure_id == procedure_id).order_by(parts.c.number)
+    return connection.execute(query).all()
+
+
+def update(connection: sa.Connection, procedure_id: str, **values: object) -> None:
+    connection.execute(recordings.update().where(recordings.c.procedure_id == procedure_id), values)
+
+
+def discard(connection: sa.Connection, procedure_id: str) -> list[str]:
+    """Forget a recording that was never accepted. Gives the objects to remove."""
+    keys = connection.scalars(sa.select(chunks.c.key).where(chunks.c.procedure_id == procedure_id))
+    unused = list(keys)
+    for table in (chunks, parts, recordings):
+        connection.execute(table.delete().where(table.c.procedure_id == procedure_id))
+    return unused
+
+
+def digest_of(description: str) -> str:
+    """Names what is made from a recording, by all that went into it."""
+    return hashlib.sha256(description.encode()).hexdigest()[:32]
+
+
+def recorded_seconds(row: sa.Row[Any]) -> float:
+    """When a live recording's last stored frame is, counted from its first."""
+    return round(float((row.last_frame_seconds or 0) - (row.origin_seconds or 0)), 3)
+
+
+def _row(connection: sa.Connection, procedure_id: str) -> sa.Row[Any] | None:
+    query = recordings.select().where(recordings.c.procedure_id == procedure_id)
+    row = connection.execute(query).first()
+    if row is None and is_erased(connection, tombstones, procedure_id):
+        raise no_such_procedure()
+    return row
+
+
+def _part(writer: Writer) -> sa.ColumnElement[bool]:
+    return (parts.c.procedure_id == writer.procedure_id) & (parts.c.number == writer.part)
+
+
+def _cut(connection: sa.Connection, writer: Writer) -> list[str]:
+    of_part = (chunks.c.procedure_id == writer.procedure_id) & (chunks.c.part == writer.part)
+    beyond = chunks.delete().where(of_part, chunks.c.offset_bytes >= writer.offset_bytes)
+    unused = list(connection.scalars(beyond.returning(chunks.c.key)))
+    room_bytes = writer.offset_bytes - chunks.c.offset_bytes
+    across = chunks.update().where(of_part, chunks.c.size_bytes > room_bytes)
+    connection.execute(across.values(size_bytes=room_bytes))
+    return unused

@@ -1,0 +1,73 @@
+"""Who read, changed or erased what. It names no patient, so it outlives an erasure."""
+
+import time
+from enum import StrEnum
+
+import sqlalchemy as sa
+
+from endoparse_api.resources import AuditPage, AuditQuery, AuditRecord
+from endoparse_report.paging import page_of
+from endoparse_report.tables import audit
+from endoparse_runtime.persistence.database import Database
+
+# A client that polls would otherwise bury everything else.
+_SAME_READ_SECONDS = 60
+
+
+class Action(StrEnum):
+    CREATE = "procedure.create"
+    READ = "procedure.read"
+    LIST = "procedure.list"
+    WATCH = "procedure.watch"
+    REANALYZE = "procedure.reanalyze"
+    ERASE = "procedure.erase"
+    CHANGE_CONTEXT = "procedure.change_context"
+    ADD_RECORDED_CONTEXT = "procedure.add_recorded_context"
+    EXCLUDE = "procedure.exclude"
+    INCLUDE = "procedure.include"
+    SPLIT = "procedure.split"
+    EXPIRE_RECORDING = "recording.expire"
+    SEND_RECORDING = "recording.send"
+    READ_REPORT = "report.read"
+    EDIT = "report.edit"
+    SIGN = "report.sign"
+    DISCARD_DRAFT = "report.discard_draft"
+    READ_VIDEO = "video.read"
+    READ_WHOLE_VIDEO = "video.read_whole"
+    READ_REDACTED_VIDEO = "video.read_redacted"
+    READ_QUALITY = "quality.read"
+    DELIVER = "delivery.send"
+    REPLAY = "delivery.replay"
+    DISCARD = "delivery.discard"
+    CREATE_KEY = "key.create"
+    REVOKE_KEY = "key.revoke"
+
+
+def record(connection: sa.Connection, actor: str, action: Action, *targets: str) -> None:
+    """Call it within the transaction of the change, so that neither stands without the other."""
+    entry = {"at_epoch_seconds": time.time(), "actor": actor, "action": action}
+    connection.execute(audit.insert(), [entry | {"target": target} for target in targets])
+
+
+def record_access(database: Database, actor: str, action: Action, *targets: str) -> None:
+    """Call it before answering. Repeats within a minute count as one."""
+    recent = sa.select(audit.c.target).where(
+        audit.c.target.in_(targets),
+        audit.c.actor == actor,
+        audit.c.action == action,
+        audit.c.at_epoch_seconds > time.time() - _SAME_READ_SECONDS,
+    )
+    with database.reading() as connection:
+        new = set(targets) - set(connection.scalars(recent))
+    if new:
+        with database.writing() as connection:
+            record(connection, actor, action, *sorted(new))
+
+
+def list_records(database: Database, wanted: AuditQuery) -> AuditPage:
+    filters = wanted.model_dump(include={"actor", "target"}, exclude_none=True)
+    with database.reading() as connection:
+        query = audit.select().filter_by(**filters)
+        rows, token = page_of(connection, query, audit.c.sequence, wanted)
+    records = tuple(AuditRecord(at=row.at_epoch_seconds, **row._asdict()) for row in rows)
+    return AuditPage(records=records, next_page_token=token)

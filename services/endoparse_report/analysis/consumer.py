@@ -1,0 +1,42 @@
+"""From the findings topics into the database."""
+
+from functools import partial
+from itertools import chain
+
+from endoparse_api.errors import ApiError
+from endoparse_api.v1.pipeline_pb2 import FindingsMessage
+from endoparse_report.components import Parts
+from endoparse_runtime.errors import is_not_found, to_api_error
+from endoparse_runtime.messaging.bus import Lane, group_by_run, process_isolating_failures
+from endoparse_runtime.messaging.serialization import failure_message
+
+
+class Consumer:
+    def __init__(self, parts: Parts) -> None:
+        self._runs, self._events, self._authoring = parts.runs, parts.events, parts.authoring
+        self._delays = parts.delays
+
+    def handle(self, lane: Lane, messages: list[FindingsMessage]) -> None:
+        process_isolating_failures(group_by_run(messages), partial(self._read, lane), self._fail)
+
+    def _read(self, lane: Lane, groups: list[list[FindingsMessage]]) -> None:
+        advancing = [[each for each in group if each.HasField("advance")] for group in groups]
+        self._events.store([group for group in advancing if group])
+        self._delays.note(lane, [each.advance.taken_epoch_seconds for each in chain(*advancing)])
+        for each in chain(*groups):
+            if each.HasField("end"):
+                self._authoring.conclude(each.run, each.end)
+            elif each.HasField("failure"):
+                self._runs.fail(each.run, each.failure)
+
+    def _fail(self, group: list[FindingsMessage], error: Exception) -> None:
+        failure = to_api_error(error)
+        if failure.is_outage:
+            raise failure
+        try:
+            # An end that temporal knows nothing of is a stray message, and no cause to fail.
+            if not is_not_found(failure):
+                self._runs.fail(group[0].run, failure_message(failure))
+        except ApiError as later:
+            if not is_not_found(later):
+                raise

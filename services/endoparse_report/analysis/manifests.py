@@ -1,0 +1,27 @@
+"""The manifest of every bundle that has been offered. A report is made from tracks and that."""
+
+from pathlib import Path
+
+from endoparse.models.bundle import Bundle
+from endoparse.models.manifest import Manifest
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_report.tables import manifests
+from endoparse_runtime.model_catalog import ModelCatalog
+from endoparse_runtime.persistence.database import Database
+
+
+def remember_manifests(database: Database, catalog: ModelCatalog) -> None:
+    with database.writing("manifests") as connection:
+        for bundle in catalog.bundles:
+            model, manifest = bundle.served_name, bundle.manifest.model_dump_json()
+            if not connection.execute(manifests.select().filter_by(model=model)).first():
+                row = {"model": model, "digest": bundle.digest, "manifest": manifest}
+                connection.execute(manifests.insert(), row)
+
+
+def bundle_without_files(database: Database, model: str) -> Bundle:
+    with database.reading() as connection:
+        row = connection.execute(manifests.select().filter_by(model=model)).first()
+    if row is None:
+        raise ApiError(ErrorReason.BAD_BUNDLE, f"the bundle {model} has never been offered")
+    return Bundle(Path(), Manifest.model_validate_json(row.manifest), row.digest)

@@ -1,0 +1,113 @@
+"""What ingest and temporal must be told, however long they are down.
+
+A chore is written in the transaction that calls for it. Doing one twice does no harm.
+"""
+
+import time
+from typing import Any
+
+import sqlalchemy as sa
+
+from endoparse_api.errors import ApiError
+from endoparse_api.v1.internal_pb2 import (
+    EraseRecordingRequest,
+    EraseRunsRequest,
+    ExpireRecordingRequest,
+    StartJobRequest,
+    TrimRecordingRequest,
+)
+from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
+from endoparse_api.v1.pipeline_pb2 import Run
+from endoparse_report.tables import chores, procedures
+from endoparse_runtime.errors import is_not_found
+from endoparse_runtime.persistence.database import Database
+
+_START_JOB, _TRIM, _EXPIRE, _ERASE = "start_job", "trim", "expire", "erase"
+# A replica that was writing an object during the erasure, and then died, leaves that object behind.
+_SECOND_ERASURE_SECONDS = 900
+_COPY_SECONDS = 3600
+
+
+class VideoRemainsError(ApiError):
+    """An erased procedure's video is still stored."""
+
+
+def add_job(connection: sa.Connection, procedure_id: str) -> None:
+    _add(connection, procedure_id, _START_JOB)
+
+
+def add_trim(connection: sa.Connection, procedure_id: str) -> None:
+    _add(connection, procedure_id, _TRIM)
+
+
+def add_expiry(connection: sa.Connection, procedure_id: str) -> None:
+    _add(connection, procedure_id, _EXPIRE)
+
+
+def add_erasure(connection: sa.Connection, procedure_id: str) -> None:
+    _add(connection, procedure_id, _ERASE)
+    _add(connection, procedure_id, _ERASE, _SECOND_ERASURE_SECONDS)
+
+
+class Chores:
+    def __init__(
+        self, database: Database, ingest: IngestServiceStub, temporal: TemporalServiceStub
+    ) -> None:
+        self._database, self._ingest, self._temporal = database, ingest, temporal
+
+    def do(self, only_procedure_id: str | None = None) -> None:
+        self._do(chores.c.kind != _TRIM, only_procedure_id)
+
+    def do_trims(self) -> None:
+        """Each copies a whole exam, so they are done apart, where they hold up no erasure."""
+        self._do(chores.c.kind == _TRIM, None)
+
+    def _do(self, is_chosen: sa.ColumnElement[bool], only_procedure_id: str | None) -> None:
+        """Do those that are due. One that fails holds up no other, and its error is raised."""
+        query = sa.select(chores, procedures.c.run, procedures.c.split_from).where(is_chosen)
+        query = query.outerjoin(procedures, procedures.c.id == chores.c.procedure_id)
+        with self._database.reading() as connection:
+            query = query.where(chores.c.due_epoch_seconds <= time.time()).order_by(chores.c.id)
+            due = connection.execute(query).all()
+        # A recording stays until the exams that were split from it have their copies.
+        being_copied, failure = {chore.split_from for chore in due}, None
+        for chore in due:
+            is_waiting = chore.kind in (_EXPIRE, _ERASE) and chore.procedure_id in being_copied
+            if is_waiting or only_procedure_id not in (None, chore.procedure_id):
+                continue
+            try:
+                self._tell(chore)
+            except ApiError as error:
+                if not is_not_found(error):
+                    failure = error
+                    continue
+            with self._database.writing() as connection:
+                connection.execute(chores.delete().where(chores.c.id == chore.id))
+        if failure:
+            raise failure
+
+    def _tell(self, chore: sa.Row[Any]) -> None:
+        if chore.kind == _ERASE:
+            self._erase_video(chore.procedure_id)
+            self._temporal.EraseRuns(EraseRunsRequest(procedure_id=chore.procedure_id))
+        elif chore.kind == _EXPIRE:
+            self._ingest.ExpireRecording(ExpireRecordingRequest(procedure_id=chore.procedure_id))
+        elif chore.kind == _TRIM and chore.run:
+            trim = TrimRecordingRequest(run=Run.FromString(chore.run))
+            self._ingest.TrimRecording(trim, timeout=_COPY_SECONDS)
+        elif chore.run:
+            request = StartJobRequest(run=Run.FromString(chore.run), copy_of=chore.split_from)
+            self._ingest.StartJob(request, timeout=_COPY_SECONDS if chore.split_from else None)
+
+    def _erase_video(self, procedure_id: str) -> None:
+        try:
+            self._ingest.EraseRecording(EraseRecordingRequest(procedure_id=procedure_id))
+        except ApiError as error:
+            message = "the procedure is erased, but its video is not yet, and will be tried again"
+            raise VideoRemainsError(error.reason, f"{message}: {error.message}") from error
+
+
+def _add(connection: sa.Connection, procedure_id: str, kind: str, in_seconds: float = 0) -> None:
+    due_seconds = time.time() + in_seconds if in_seconds else 0
+    row = {"procedure_id": procedure_id, "kind": kind, "due_epoch_seconds": due_seconds}
+    connection.execute(chores.insert(), row)

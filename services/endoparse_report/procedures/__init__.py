@@ -1,0 +1,1 @@
+"""Procedures: creating and finding them, matching them to patients, and splitting them."""

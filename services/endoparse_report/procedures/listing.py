@@ -1,0 +1,135 @@
+"""Procedures as callers see them: one by its id, or a page of those that match a search."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from endoparse.context import Context
+from endoparse_api.resources import (
+    FailingDelivery,
+    Match,
+    ProcedurePage,
+    ProcedureResource,
+    ProcedureSearch,
+    State,
+)
+from endoparse_report.access import audit
+from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD
+from endoparse_report.paging import page_of
+from endoparse_report.procedures.duplicates import DUPLICATE_OF
+from endoparse_report.procedures.etags import context_etag, etag_of
+from endoparse_report.procedures.search_text import folded_id, folded_name
+from endoparse_report.procedures.store import performed_within
+from endoparse_report.tables import deliveries, procedures
+from endoparse_runtime.errors import no_such_procedure
+from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.procedure_ids import checked_id
+
+_LISTED = sa.select(procedures, DUPLICATE_OF)
+_IS_FAILING = deliveries.c.state.in_(UNSETTLED) & deliveries.c.last_error.is_not(None)
+_MAX_GIVEN_NAMES = 3
+
+
+def procedure_of(database: Database, procedure_id: str) -> ProcedureResource:
+    query = _LISTED.where(procedures.c.id == checked_id(procedure_id))
+    with database.reading() as connection:
+        found = _resources(connection, connection.execute(query).all())
+    if not found:
+        raise no_such_procedure()
+    return found[0]
+
+
+def read_procedure(database: Database, procedure_id: str, actor: str) -> ProcedureResource:
+    """The procedure, with the audit record of reading it."""
+    found = procedure_of(database, procedure_id)
+    audit.record_access(database, actor, audit.Action.READ, str(found.id))
+    return found
+
+
+def search(database: Database, wanted: ProcedureSearch, actor: str) -> ProcedurePage:
+    query = _LISTED.where(*_conditions(wanted))
+    with database.reading() as connection:
+        rows, token = page_of(connection, query, procedures.c.sequence, wanted)
+        found = _resources(connection, rows)
+    audit.record_access(database, actor, audit.Action.LIST, *(row.id for row in rows))
+    return ProcedurePage(procedures=found, next_page_token=token)
+
+
+def _conditions(wanted: ProcedureSearch) -> Iterator[sa.ColumnElement[bool]]:
+    column = procedures.c
+    exact = wanted.model_dump(include=set(column.keys()), exclude_none=True)
+    yield from (column[name] == value for name, value in exact.items())
+    yield performed_within(wanted.performed_from, wanted.performed_before)
+    if wanted.is_matched is not None:
+        is_unmatched = column["match"].in_([Match.NO_PATIENT_ID, Match.CONFLICT])
+        is_waiting = is_unmatched & ~column.is_split & column.exclusion.is_(None)
+        yield column["match"] == Match.MATCHED if wanted.is_matched else is_waiting
+    failing = sa.select(deliveries.c.procedure_id).where(_IS_FAILING)
+    for is_wanted, condition in (
+        (wanted.has_problem, column.problem.is_not(None)),
+        (wanted.is_excluded, column.exclusion.is_not(None)),
+        (wanted.has_failing_delivery, column.id.in_(failing)),
+    ):
+        if is_wanted is not None:
+            yield condition if is_wanted else ~condition
+    if wanted.text:
+        yield _is_found_by(wanted.text)
+
+
+def _is_found_by(text: str) -> sa.ColumnElement[bool]:
+    """Names are stored family name first, and people also type them given names first."""
+    column, words = procedures.c, folded_name(text).split()
+    orders = [words[first:] + words[:first] for first in range(len(words))][: _MAX_GIVEN_NAMES + 1]
+    return sa.or_(
+        column.folded_patient_id == folded_id(text),
+        column.folded_order_id == folded_id(text),
+        *(column.folded_name.startswith(" ".join(each), autoescape=True) for each in orders),
+    )
+
+
+def _resources(
+    connection: sa.Connection, rows: Sequence[sa.Row[Any]]
+) -> tuple[ProcedureResource, ...]:
+    ids = [row.id for row in rows]
+    failing, parts = _failing_deliveries(connection, ids), _parts(connection, ids)
+    return tuple(_resource(row, failing[row.id], parts[row.id]) for row in rows)
+
+
+def _failing_deliveries(
+    connection: sa.Connection, ids: Sequence[str]
+) -> dict[str, list[FailingDelivery]]:
+    query = WITHOUT_PAYLOAD.where(deliveries.c.procedure_id.in_(ids), _IS_FAILING)
+    found = defaultdict(list)
+    for row in connection.execute(query.order_by(deliveries.c.sequence)):
+        patient = Context.model_validate_json(row.context).patient
+        delivery = FailingDelivery(id=str(row.sequence), patient=patient, **row._asdict())
+        found[row.procedure_id].append(delivery)
+    return found
+
+
+def _parts(connection: sa.Connection, ids: Sequence[str]) -> dict[str, list[str]]:
+    column = procedures.c
+    query = sa.select(column.split_from, column.id).where(column.split_from.in_(ids))
+    found = defaultdict(list)
+    for original_id, part_id in connection.execute(query.order_by(column.sequence)):
+        found[original_id].append(part_id)
+    return found
+
+
+def _resource(
+    row: sa.Row[Any], failing: list[FailingDelivery], parts: list[str]
+) -> ProcedureResource:
+    is_coming = row.is_live and row.state == State.PROCESSING and row.run_number == 1
+    idle_seconds = max(0, time.time() - row.progressed_epoch_seconds) if is_coming else None
+    known = {
+        "created_at": row.created_epoch_seconds,
+        "progress": row.progress | {"idle_seconds": idle_seconds},
+        "etag": etag_of(row),
+        "context_etag": context_etag(row),
+        "split_into": parts,
+        "failing_deliveries": failing,
+    }
+    return ProcedureResource.model_validate(row._asdict() | row.fields | known)

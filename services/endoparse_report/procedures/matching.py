@@ -1,0 +1,184 @@
+"""Whose procedure it is: from the caller, from the recording's headers, and from later changes."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import sqlalchemy as sa
+
+from endoparse import dates
+from endoparse.context import Context, Patient, check_new_dates, combine
+from endoparse.errors import RefusedError
+from endoparse.report import Report
+from endoparse.timeline.timeline import Reason
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import Match
+from endoparse_report.access import audit
+from endoparse_report.delivery.outbox import Outbox
+from endoparse_report.procedures.duplicates import copy_under_another_patient
+from endoparse_report.procedures.etags import require_seen
+from endoparse_report.procedures.store import (
+    Procedures,
+    context_of,
+    digest_of,
+    fields_of,
+    is_same_context,
+    is_same_patient,
+    row_of,
+    searchable,
+    update,
+)
+from endoparse_report.review.revisions import correct_signed, withdraw_signature
+from endoparse_report.tables import procedures
+
+_CONFLICT_COLUMNS = ("match", "recorded_contexts", "conflicts_with")
+
+
+class Matching:
+    def __init__(self, procedures: Procedures, outbox: Outbox) -> None:
+        self._procedures, self._outbox = procedures, outbox
+
+    def change_context(
+        self,
+        procedure_id: str,
+        given: Context,
+        paths: Sequence[str] | None,
+        etag: str | None,
+        actor: str,
+    ) -> None:
+        """Take the fields at `paths` from `given`, or with no `paths` all of it.
+
+        A change that states the patient's id settles a conflict, even if the id is the same.
+        """
+        with self._procedures.changing(procedure_id) as (connection, row):
+            old = context_of(row)
+            new = given if paths is None else _merged(old, given, paths)
+            states_patient = paths is None or bool({"patient", "patient.id"}.intersection(paths))
+            is_conflict, is_changed = row.match == Match.CONFLICT, not is_same_context(new, old)
+            if not is_changed and not (is_conflict and states_patient):
+                return
+            require_seen(row, etag, or_context_etag=True)
+            check_new_dates(new, old)
+            columns = _columns(row, new)
+            if is_conflict and not states_patient:
+                columns |= {name: row._mapping[name] for name in _CONFLICT_COLUMNS}
+            update(connection, row.id, context_number=row.context_number + 1, **columns)
+            is_moved = not is_same_patient(new, old)
+            if is_moved:
+                withdraw_signature(connection, row.id, actor)
+            elif is_changed:
+                correct_signed(connection, row.id, actor)
+            # A conflict of headers may have hidden the other kind from the person who settled it.
+            if is_moved or (is_conflict and not row.conflicts_with):
+                hold_if_second_patient(connection, row.id)
+            if is_moved:
+                _release_held_copies(connection, row, new)
+            self._outbox.reconcile(connection, row.id)
+            audit.record(connection, actor, audit.Action.CHANGE_CONTEXT, row.id)
+
+    def add_recorded(self, procedure_id: str, header: Context, actor: str) -> None:
+        """The recording came again. If its header says something new, a person has to choose."""
+        with self._procedures.changing(procedure_id) as (connection, row):
+            seen = row.header_digests or []
+            if _digest(header) in seen:
+                return
+            update(connection, row.id, header_digests=[*seen, _digest(header)])
+            if _is_told_by(header, context_of(row)):
+                return
+            update(
+                connection,
+                row.id,
+                match=Match.CONFLICT,
+                recorded_contexts=[*row.recorded_contexts, _stored(header)],
+                context_number=row.context_number + 1,
+            )
+            self._outbox.reconcile(connection, row.id)
+            audit.record(connection, actor, audit.Action.ADD_RECORDED_CONTEXT, row.id)
+
+
+def adopt_recorded(
+    connection: sa.Connection, row: sa.Row[Any], recorded: Sequence[Context]
+) -> None:
+    """Add what the headers say. Where they disagree with anyone, a person has to choose."""
+    digests = [*(row.header_digests or []), *map(_digest, recorded)]
+    update(connection, row.id, context_number=row.context_number + 1, header_digests=digests)
+    headers = [*map(Context.model_validate, row.recorded_contexts), *recorded]
+    try:
+        update(connection, row.id, **_columns(row, reduce(combine, headers, context_of(row))))
+    except RefusedError:
+        contexts = [_stored(each) for each in headers]
+        update(connection, row.id, match=Match.CONFLICT, recorded_contexts=contexts)
+
+
+def date_if_undated(connection: sa.Connection, procedure_id: str) -> None:
+    """Live input shows an exam as it happens, which an upload does not."""
+    row = row_of(connection, procedure_id)
+    if (context := context_of(row)).performed_at is None:
+        columns = _columns(row, context.model_copy(update={"performed_at": dates.now()}))
+        update(connection, row.id, context_number=row.context_number + 1, **columns)
+
+
+def hold_if_second_patient(connection: sa.Connection, procedure_id: str) -> None:
+    """One video cannot be of two patients, so a person has to say whose it is."""
+    is_matched = row_of(connection, procedure_id).match == Match.MATCHED
+    if is_matched and (other_id := copy_under_another_patient(connection, procedure_id)):
+        update(connection, procedure_id, match=Match.CONFLICT, conflicts_with=other_id)
+
+
+def require_fileable(row: sa.Row[Any], report: Report) -> None:
+    """For the formats that a program files under a patient, with no person looking."""
+    if row.conflicts_with:
+        raise ApiError(ErrorReason.WRONG_STATE, "the same video is filed under another patient")
+    if row.match == Match.CONFLICT:
+        raise ApiError(ErrorReason.WRONG_STATE, "the recording's header conflicts with the context")
+    if row.is_split or report.problem is Reason.MULTIPLE_PROCEDURES:
+        raise ApiError(ErrorReason.WRONG_STATE, "the recording holds more than one exam")
+
+
+def _release_held_copies(connection: sa.Connection, moved: sa.Row[Any], context: Context) -> None:
+    """A copy that was held for naming another patient need not wait once both name the same."""
+    held = procedures.select().filter_by(
+        recording_sha256=moved.recording_sha256, conflicts_with=moved.id
+    )
+    for row in connection.execute(held).all():
+        if is_same_patient(context_of(row), context) and not row.recorded_contexts:
+            update(connection, row.id, match=Match.MATCHED, conflicts_with=None)
+            hold_if_second_patient(connection, row.id)
+
+
+def _merged(old: Context, given: Context, paths: Sequence[str]) -> Context:
+    fields, given_patient = dict(old), given.patient or Patient()
+    for path in paths:
+        name, _, inner = path.partition(".")
+        if name == "patient" and inner in Patient.model_fields:
+            patient = fields[name] or Patient()
+            patient = patient.model_copy(update={inner: getattr(given_patient, inner)})
+            fields[name] = None if patient == Patient() else patient
+        elif path in Context.model_fields:
+            fields[path] = getattr(given, path)
+        else:
+            message = "update_mask: a path is not a field of the context"
+            raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
+    return Context(**fields)
+
+
+def _is_told_by(header: Context, context: Context) -> bool:
+    """Whether the context agrees with the header, and has all that it says of patient and order."""
+    try:
+        both = combine(context, header)
+    except RefusedError:
+        return False
+    is_same = (both.patient or Patient()) == (context.patient or Patient())
+    return is_same and both.order_id == context.order_id
+
+
+def _columns(row: sa.Row[Any], context: Context) -> dict[str, object]:
+    return searchable(fields_of(row).model_copy(update=dict(context)))
+
+
+def _stored(header: Context) -> dict[str, Any]:
+    return header.model_dump(mode="json", exclude_none=True)
+
+
+def _digest(header: Context) -> str:
+    return digest_of(header.model_dump_json(exclude_none=True))

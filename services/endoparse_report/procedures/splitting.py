@@ -1,0 +1,117 @@
+"""Making a procedure of each exam in a recording that holds several."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import Any
+
+import sqlalchemy as sa
+
+from endoparse.dates import is_date_only
+from endoparse.timecode import format_seconds
+from endoparse.timeline.timeline import FoundProcedure
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import NewProcedure, Split, State
+from endoparse_report.access import audit
+from endoparse_report.analysis.runs import Runs
+from endoparse_report.delivery.outbox import Outbox
+from endoparse_report.procedures.etags import require_seen
+from endoparse_report.procedures.store import (
+    Procedures,
+    fields_of,
+    insert,
+    require_included,
+    require_unsplit,
+    row_of,
+    update,
+)
+from endoparse_report.review.revisions import revision_of, withdraw_signature
+from endoparse_runtime.errors import recording_expired
+
+# People give times in whole seconds.
+_ROUNDING_SECONDS = 1.0
+
+
+class Splitting:
+    def __init__(self, procedures: Procedures, runs: Runs, outbox: Outbox) -> None:
+        self._procedures, self._runs, self._outbox = procedures, runs, outbox
+
+    def split(self, procedure_id: str, asked: Split, actor: str) -> list[str]:
+        """Gives the ids of the new procedures."""
+        with self._procedures.changing(procedure_id) as (connection, row):
+            require_unsplit(row)
+            require_seen(row, asked.etag)
+            require_included(row)
+            if row.is_recording_expired:
+                raise recording_expired()
+            report = revision_of(connection, row, row.latest_revision).report
+            if row.state == State.PROCESSING:
+                raise ApiError(ErrorReason.WRONG_STATE, "the procedure is being analysed")
+            exams = sorted(asked.exams or report.procedures_found, key=lambda each: each.span)
+            if not exams or (len(exams) == 1 and not report.problem):
+                message = "the report found no second exam; give each range"
+                raise ApiError(ErrorReason.WRONG_STATE, message)
+
+            parts = {str(uuid.uuid4()): new for new in _parts(row, _within_range(row, exams))}
+            for part_id, new in parts.items():
+                # A part is a copy of the same stretch of the recording, however that was sent.
+                sha256 = row.recording_sha256
+                insert(connection, part_id, new, split_from=row.id, recording_sha256=sha256)
+                self._runs.start_stored(connection, row_of(connection, part_id), None, actor)
+            update(connection, row.id, is_split=True)
+            withdraw_signature(connection, row.id, actor)
+            self._outbox.reconcile(connection, row.id)
+            audit.record(connection, actor, audit.Action.SPLIT, row.id)
+            audit.record(connection, actor, audit.Action.CREATE, *parts)
+        return list(parts)
+
+
+def _within_range(row: sa.Row[Any], exams: Sequence[FoundProcedure]) -> list[FoundProcedure]:
+    """The exams, trimmed to the procedure's range. What lies beyond may be another patient's."""
+    if any(one.span.overlaps(other.span) for one, other in pairwise(exams)):
+        raise ApiError(ErrorReason.BAD_TIME, "the exams must not overlap")
+    start_seconds, end_seconds = row.start_seconds, row.end_seconds
+    first, last = exams[0], exams[-1]
+    # Nothing lies beyond the end of a whole recording, so any later time can stand for that end.
+    is_cut_off = fields_of(row).to_seconds is not None
+    if (
+        first.start_seconds < start_seconds - _ROUNDING_SECONDS
+        or first.end_seconds <= start_seconds
+        or last.start_seconds >= end_seconds
+        or (is_cut_off and last.end_seconds > end_seconds + _ROUNDING_SECONDS)
+    ):
+        limits = f"{format_seconds(start_seconds)} to {format_seconds(end_seconds)}"
+        message = f"the exams must lie within this procedure's recording, from {limits}"
+        raise ApiError(ErrorReason.BAD_TIME, message)
+    return [
+        FoundProcedure(
+            procedure=each.procedure,
+            start_seconds=max(each.start_seconds, start_seconds),
+            end_seconds=min(each.end_seconds, end_seconds),
+        )
+        for each in exams
+    ]
+
+
+def _parts(row: sa.Row[Any], exams: Sequence[FoundProcedure]) -> list[NewProcedure]:
+    """They name no patient and no order, because nothing says which exam was whose."""
+    fields = fields_of(row)
+    return [
+        NewProcedure(
+            procedure=exam.procedure,
+            from_seconds=exam.start_seconds,
+            to_seconds=exam.end_seconds,
+            model=fields.model,
+            unit=fields.unit,
+            endoscopist=fields.endoscopist,
+            performed_at=_later(fields.performed_at, exam.start_seconds - exams[0].start_seconds),
+        )
+        for exam in exams
+    ]
+
+
+def _later(performed_at: datetime | None, seconds: float) -> datetime | None:
+    if performed_at is None or is_date_only(performed_at):
+        return performed_at
+    return performed_at + timedelta(seconds=round(seconds))

@@ -1,0 +1,168 @@
+"""A procedure's row: creating it, reading it, and changing it under its lock."""
+
+import hashlib
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from endoparse.context import Context, Patient, check_new_dates
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import Match, NewProcedure, State
+from endoparse_report.access import audit
+from endoparse_report.procedures.search_text import folded_columns
+from endoparse_report.tables import procedures, tombstones
+from endoparse_runtime.errors import no_such_procedure
+from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.tombstones import is_erased
+from endoparse_runtime.procedure_ids import checked_id
+
+
+class Procedures:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def row(self, procedure_id: str) -> sa.Row[Any]:
+        with self.database.reading() as connection:
+            return row_of(connection, procedure_id)
+
+    @contextmanager
+    def changing(
+        self, procedure_id: str, recording_sha256: str | None = None, *, is_erasure: bool = False
+    ) -> Iterator[tuple[sa.Connection, sa.Row[Any]]]:
+        """A transaction under the procedure's lock, and the procedure's row.
+
+        A change to one copy of a recording decides what is sent of the others, so the recording is
+        locked too. Give `recording_sha256` if the transaction is going to store it.
+        """
+        transaction = self.database.erasing if is_erasure else self.database.writing
+        while True:
+            seen = self.row(procedure_id)
+            locks = filter(None, (seen.id, seen.recording_sha256 or recording_sha256))
+            with transaction(*locks) as connection:
+                row = row_of(connection, procedure_id)
+                if row.recording_sha256 == seen.recording_sha256:
+                    yield connection, row
+                    return
+
+    def create(self, new: NewProcedure, idempotency_key: str | None, actor: str) -> str:
+        """Gives the procedure's id."""
+        check_new_dates(new)
+        procedure_id = str(new.id or uuid.uuid4())
+        # One caller's key must not fetch another's procedure.
+        key = digest_of(actor, idempotency_key) if idempotency_key else None
+        digest = digest_of(new.model_dump_json(exclude_defaults=True))
+        with self.database.writing(key or procedure_id) as connection:
+            if key and (earlier_id := _made_earlier(connection, key, digest)):
+                return earlier_id
+            taken = ApiError(ErrorReason.ALREADY_EXISTS, "a procedure has, or once had, this id")
+            try:
+                insert(connection, procedure_id, new, request_key=key, request_digest=digest)
+            except sa.exc.IntegrityError as error:
+                raise taken from error
+            if is_erased(connection, tombstones, procedure_id):
+                raise taken
+            audit.record(connection, actor, audit.Action.CREATE, procedure_id)
+        return procedure_id
+
+
+def row_of(connection: sa.Connection, procedure_id: str) -> sa.Row[Any]:
+    query = procedures.select().where(procedures.c.id == checked_id(procedure_id))
+    if (row := connection.execute(query).first()) is None:
+        raise no_such_procedure()
+    return row
+
+
+def insert(connection: sa.Connection, procedure_id: str, new: NewProcedure, **more: object) -> None:
+    unstarted = {"state": State.CREATED, "run_number": 0, "progress": {}, "context_number": 0}
+    row = {
+        "id": procedure_id,
+        "created_epoch_seconds": time.time(),
+        "is_split": False,
+        "is_recording_expired": False,
+    }
+    connection.execute(procedures.insert(), row | unstarted | searchable(new) | more)
+
+
+def update(connection: sa.Connection, procedure_id: str, **values: object) -> None:
+    connection.execute(procedures.update().where(procedures.c.id == procedure_id), values)
+
+
+def require_unsplit(row: sa.Row[Any]) -> None:
+    if row.is_split:
+        raise ApiError(ErrorReason.WRONG_STATE, "the procedure has been split; turn to its exams")
+
+
+def require_included(row: sa.Row[Any]) -> None:
+    if row.exclusion:
+        message = "the procedure has been excluded; include it again first"
+        raise ApiError(ErrorReason.WRONG_STATE, message)
+
+
+def fields_of(row: sa.Row[Any]) -> NewProcedure:
+    return NewProcedure.model_validate(row.fields)
+
+
+def context_of(row: sa.Row[Any]) -> Context:
+    return context_in(row.fields)
+
+
+def context_in(fields: Mapping[str, Any]) -> Context:
+    return Context.model_validate({k: v for k, v in fields.items() if k in Context.model_fields})
+
+
+def is_same_patient(one: Context, other: Context) -> bool:
+    """Whether a receiver would file the two in the same patient's record."""
+    first, second = one.patient or Patient(), other.patient or Patient()
+    return (first.authority, first.id) == (second.authority, second.id)
+
+
+def is_same_context(one: Context, other: Context) -> bool:
+    """Unlike `==`, this tells one moment in two time zones apart, as a report does."""
+    return one.model_dump_json() == other.model_dump_json()
+
+
+def stored_fields(fields: NewProcedure) -> dict[str, Any]:
+    return fields.model_dump(mode="json", exclude={"id"}, exclude_defaults=True)
+
+
+def searchable(fields: NewProcedure) -> dict[str, object]:
+    """The columns that hold the fields, with no conflict."""
+    stored = stored_fields(fields)
+    return {
+        "fields": stored,
+        "patient_id": fields.patient_id,
+        "match": Match.MATCHED if fields.patient_id else Match.NO_PATIENT_ID,
+        "recorded_contexts": [],
+        "conflicts_with": None,
+        "performed_epoch_seconds": fields.performed_at and fields.performed_at.timestamp(),
+        **folded_columns(stored),
+        **fields.model_dump(include={"procedure", "order_id", "unit", "endoscopist"}),
+    }
+
+
+def performed_within(start: datetime | None, end: datetime | None) -> sa.ColumnElement[bool]:
+    performed = procedures.c.performed_epoch_seconds
+    return sa.and_(
+        performed >= start.timestamp() if start else sa.true(),
+        performed < end.timestamp() if end else sa.true(),
+    )
+
+
+def digest_of(*lines: str) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+
+def _made_earlier(connection: sa.Connection, key: str, digest: str) -> str | None:
+    row = connection.execute(procedures.select().where(procedures.c.request_key == key)).first()
+    if row and row.request_digest != digest:
+        message = "this idempotency key was used for a different request"
+        raise ApiError(ErrorReason.ALREADY_EXISTS, message)
+    if connection.execute(tombstones.select().where(tombstones.c.request_key == key)).first():
+        message = "the procedure that this idempotency key made has been erased"
+        raise ApiError(ErrorReason.ALREADY_EXISTS, message)
+    return row.id if row else None

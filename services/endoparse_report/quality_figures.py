@@ -1,0 +1,66 @@
+"""Gathering the procedures that a quality figure is over."""
+
+from collections import defaultdict
+from datetime import date, datetime
+from itertools import starmap
+
+import sqlalchemy as sa
+
+from endoparse.cohort.facts import Facts
+from endoparse.cohort.guidelines import Guideline
+from endoparse.cohort.indicators import CohortExam
+from endoparse.cohort.table import compute_rows
+from endoparse.context import Extent
+from endoparse_api.resources import Quality, QualityQuery
+from endoparse_report.procedures.duplicates import DUPLICATE_OF, IS_EXAM, IS_EXCLUDED
+from endoparse_report.procedures.store import performed_within
+from endoparse_report.tables import procedures
+from endoparse_runtime.persistence.database import Database
+
+
+def quality_of(database: Database, wanted: QualityQuery) -> Quality:
+    """An exam that failed, or is still being analysed, counts as one that was not measured."""
+    column = procedures.c
+    exact = wanted.model_dump(include={"procedure", "unit", "endoscopist"}, exclude_none=True)
+    is_wanted = [column[name] == value for name, value in exact.items()]
+    is_in_range = performed_within(wanted.performed_from, wanted.performed_before)
+    query = sa.select(
+        column[wanted.group_by] if wanted.group_by else sa.null(),
+        column.facts,
+        column.fields["intended_extent"].as_string(),
+        column.fields["patient", "birth_date"].as_string(),
+        column.fields["performed_at"].as_string(),
+        DUPLICATE_OF,
+    ).where(IS_EXAM, is_in_range, *is_wanted)
+    count = sa.select(sa.func.count()).select_from(procedures).where(*is_wanted)
+    groups: dict[str | None, list[list[str | None]]] = defaultdict(list)
+    groups |= {} if wanted.group_by else {None: []}
+    duplicates = undated = 0
+    with database.reading() as connection:
+        for group, *stored, duplicate_of in connection.execute(query):
+            if duplicate_of:
+                duplicates += 1
+            else:
+                groups[group].append(stored)
+        excluded = connection.scalar(count.where(IS_EXCLUDED, is_in_range)) or 0
+        if wanted.performed_from or wanted.performed_before:
+            is_undated = column.performed_epoch_seconds.is_(None)
+            undated = connection.scalar(count.where(IS_EXAM, is_undated)) or 0
+    guideline = wanted.guideline or Guideline.ESGE
+    # Parsed a group at a time: with all in memory, the garbage collector slows a large cohort.
+    exams = {group: starmap(_exam, stored) for group, stored in groups.items()}
+    rows = compute_rows(wanted.procedure, exams, guideline)
+    return Quality(
+        guideline=guideline, rows=rows, undated=undated, duplicates=duplicates, excluded=excluded
+    )
+
+
+def _exam(
+    facts: str | None, extent: str | None, born: str | None, performed: str | None
+) -> CohortExam:
+    return CohortExam(
+        Facts.model_validate_json(facts or "{}"),
+        Extent(extent) if extent else None,
+        date.fromisoformat(born) if born else None,
+        datetime.fromisoformat(performed).date() if performed else None,
+    )

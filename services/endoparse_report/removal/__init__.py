@@ -1,0 +1,1 @@
+"""Erasing a procedure on request, and removing old recordings."""

@@ -1,0 +1,1 @@
+"""A procedure's report: its revisions, its signature, and the pictures behind it."""

@@ -1,0 +1,245 @@
+"""Storing a report's revisions, and finding them."""
+
+import time
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from endoparse.cohort.facts import Facts
+from endoparse.context import Context
+from endoparse.dates import local
+from endoparse.export.document import Document, WhyWithdrawn
+from endoparse.models.bundle import served_name
+from endoparse.report import Report, Status
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources import KEPT_STATEMENTS, Origin, Revision, Standing
+from endoparse_api.v1.media_pb2 import ListPicturesRequest
+from endoparse_api.v1.procedures_pb2 import ExportReportRequest, GetReportRequest
+from endoparse_report.access.audit import Action, record_access
+from endoparse_report.procedures.etags import etag_of, revision_etag
+from endoparse_report.procedures.store import (
+    context_in,
+    context_of,
+    fields_of,
+    is_same_patient,
+    row_of,
+    stored_fields,
+    update,
+)
+from endoparse_report.tables import revisions
+from endoparse_runtime.persistence.database import Database
+
+_WITHOUT_REPORT = sa.select(*(column for column in revisions.c if column.name != "report"))
+
+
+class StoredRevision(NamedTuple):
+    revision: Revision
+    run_number: int
+    # As it was written. A later release would add fields if it wrote the report again.
+    report_json: str
+    # The context that it was signed with. If it is not signed, the procedure's present one.
+    context: Context
+
+    @property
+    def report(self) -> Report:
+        return Report.model_validate_json(self.report_json)
+
+    def as_issued(self, procedure: sa.Row[Any]) -> Document:
+        """The document as it read while this revision was the procedure's report."""
+        revision = self.revision
+        is_correction = revision.origin is Origin.CONTEXT and revision.signed_by
+        return Document(
+            report=self.report,
+            context=self.context,
+            context_number=procedure.context_number + procedure.reissue_number,
+            procedure_id=procedure.id,
+            revision=revision.number,
+            issued_at=local(revision.created_at.replace(microsecond=0)),
+            signed_by=revision.signed_by,
+            corrected_by=revision.author if is_correction else None,
+        )
+
+    def as_it_stands(self, procedure: sa.Row[Any]) -> Document:
+        """The document for a download, which says so if the revision no longer stands."""
+        document = self.as_issued(procedure)
+        if why := why_withdrawn(procedure, self.context):
+            return document.withdrawn(why)
+        if self.revision.standing in (Standing.SUPERSEDED, Standing.DISCARDED):
+            return document.model_copy(update={"superseded_by": procedure.report_revision})
+        return document
+
+
+def add_revision(
+    connection: sa.Connection,
+    procedure_id: str,
+    report: Report,
+    run_number: int,
+    origin: Origin,
+    author: str | None,
+    *,
+    signed_by: str | None = None,
+    request_key: str | None = None,
+) -> int:
+    """Gives the new revision's number. The caller holds the procedure's lock."""
+    procedure = row_of(connection, procedure_id)
+    # The number of a discarded draft is not used again, or its etag would become valid again.
+    highest = sa.select(sa.func.max(revisions.c.number)).filter_by(procedure_id=procedure.id)
+    number = (connection.scalar(highest) or 0) + 1
+    row = {
+        "procedure_id": procedure.id,
+        "number": number,
+        "run_number": run_number,
+        "origin": origin,
+        "status": report.status,
+        "author": author,
+        "created_epoch_seconds": time.time(),
+        "model": served_name(report.model.name, report.model.digest),
+        "report": report.model_dump_json(),
+        "signed_by": signed_by,
+        "signed_fields": procedure.fields if signed_by else None,
+        "request_key": request_key,
+    }
+    connection.execute(revisions.insert(), row)
+    update(
+        connection,
+        procedure.id,
+        latest_revision=number,
+        revised_context_number=procedure.context_number,
+    )
+    is_draft = is_signed(procedure) and not signed_by and origin is not Origin.WITHDRAWAL
+    if not is_draft:
+        stated = report.statements.model_dump(include=set(KEPT_STATEMENTS))
+        update(
+            connection,
+            procedure.id,
+            report_revision=number,
+            report_status=report.status,
+            problem=report.problem,
+            facts=Facts.of(report).model_dump_json(),
+            fields=stored_fields(fields_of(procedure).model_copy(update=stated)),
+        )
+    return number
+
+
+def withdraw_signature(connection: sa.Connection, procedure_id: str, actor: str) -> None:
+    """If the report is signed, make an unsigned copy of the latest revision the report."""
+    procedure = row_of(connection, procedure_id)
+    if is_signed(procedure):
+        latest = revision_of(connection, procedure, procedure.latest_revision)
+        report = latest.report.model_copy(update={"status": Status.PRELIMINARY})
+        add_revision(connection, procedure.id, report, latest.run_number, Origin.WITHDRAWAL, actor)
+
+
+def correct_signed(connection: sa.Connection, procedure_id: str, actor: str) -> None:
+    """If the report is signed, issue it again under its signature with the present context."""
+    procedure = row_of(connection, procedure_id)
+    if not is_signed(procedure):
+        return
+    signed = revision_of(connection, procedure, None)
+    add_revision(
+        connection,
+        procedure.id,
+        signed.report.model_copy(update={"status": Status.CORRECTED}),
+        signed.run_number,
+        Origin.CONTEXT,
+        actor,
+        signed_by=signed.revision.signed_by,
+    )
+    # A draft that was waiting has to stay the latest revision, or its statements would be lost.
+    if has_draft(procedure):
+        draft = revision_of(connection, procedure, procedure.latest_revision)
+        origin, author = draft.revision.origin, draft.revision.author
+        add_revision(connection, procedure.id, draft.report, draft.run_number, origin, author)
+
+
+def discard_drafts(connection: sa.Connection, procedure: sa.Row[Any]) -> None:
+    drafts = revisions.update().filter_by(procedure_id=procedure.id)
+    drafts = drafts.where(revisions.c.number > procedure.report_revision)
+    connection.execute(drafts.values(is_discarded=True))
+    update(connection, procedure.id, latest_revision=procedure.report_revision)
+
+
+def is_signed(procedure: sa.Row[Any]) -> bool:
+    return procedure.report_status in (Status.FINAL, Status.CORRECTED)
+
+
+def has_draft(procedure: sa.Row[Any]) -> bool:
+    return bool(procedure.latest_revision != procedure.report_revision)
+
+
+def revision_of(
+    connection: sa.Connection, procedure: sa.Row[Any], number: int | None
+) -> StoredRevision:
+    """With no number, the one that is the procedure's report."""
+    if procedure.report_revision is None:
+        why = f": {procedure.error['message']}" if procedure.error else " yet"
+        raise ApiError(ErrorReason.REPORT_NOT_READY, f"the procedure has no report{why}")
+    number = procedure.report_revision if number is None else number
+    query = revisions.select().filter_by(procedure_id=procedure.id, number=number)
+    if (row := connection.execute(query).first()) is None:
+        raise ApiError(ErrorReason.NOT_FOUND, "there is no such revision")
+    context = _context(procedure, row)
+    return StoredRevision(_revision(procedure, row), row.run_number, row.report, context)
+
+
+def revision_made_by(
+    connection: sa.Connection, procedure: sa.Row[Any], request_key: str | None
+) -> Revision | None:
+    query = _WITHOUT_REPORT.filter_by(procedure_id=procedure.id, request_key=request_key)
+    row = connection.execute(query).first() if request_key else None
+    return _revision(procedure, row) if row else None
+
+
+def read_revision(
+    database: Database,
+    request: GetReportRequest | ExportReportRequest | ListPicturesRequest,
+    actor: str,
+) -> tuple[sa.Row[Any], StoredRevision]:
+    """The procedure and the revision that a caller asks for, with the audit record of that."""
+    with database.reading() as connection:
+        row = row_of(connection, request.procedure_id)
+        stored = revision_of(
+            connection, row, request.revision if request.HasField("revision") else None
+        )
+    record_access(database, actor, Action.READ_REPORT, row.id)
+    return row, stored
+
+
+def revisions_of(connection: sa.Connection, procedure: sa.Row[Any]) -> tuple[Revision, ...]:
+    """All but the discarded drafts, so that the last is the latest revision."""
+    query = _WITHOUT_REPORT.filter_by(procedure_id=procedure.id, is_discarded=False)
+    rows = connection.execute(query.order_by(revisions.c.number))
+    return tuple(_revision(procedure, row) for row in rows)
+
+
+def _revision(procedure: sa.Row[Any], row: sa.Row[Any]) -> Revision:
+    is_latest = row.number == procedure.latest_revision
+    return Revision(
+        created_at=row.created_epoch_seconds,
+        etag=etag_of(procedure) if is_latest else revision_etag(row.number),
+        standing=_standing(procedure, row),
+        **row._asdict(),
+    )
+
+
+def _context(procedure: sa.Row[Any], row: sa.Row[Any]) -> Context:
+    return context_in(row.signed_fields or procedure.fields)
+
+
+def _standing(procedure: sa.Row[Any], row: sa.Row[Any]) -> Standing:
+    if row.is_discarded:
+        return Standing.DISCARDED
+    if why_withdrawn(procedure, _context(procedure, row)):
+        return Standing.WITHDRAWN
+    if row.number == procedure.report_revision:
+        return Standing.CURRENT
+    return Standing.DRAFT if row.number > procedure.report_revision else Standing.SUPERSEDED
+
+
+def why_withdrawn(procedure: sa.Row[Any], context: Context) -> WhyWithdrawn | None:
+    """Why no revision of the procedure can stand under this context, if none can."""
+    if not is_same_patient(context, context_of(procedure)):
+        return WhyWithdrawn.WRONG_PATIENT
+    if procedure.is_split:
+        return WhyWithdrawn.SPLIT
+    return WhyWithdrawn.EXCLUDED if procedure.exclusion else None

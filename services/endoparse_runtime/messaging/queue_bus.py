@@ -1,0 +1,37 @@
+"""The bus of `serve`: a bounded queue for each topic. Ingest's jobs replay what a kill loses."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, Full, Queue
+
+from endoparse_runtime.errors import outage
+from endoparse_runtime.messaging.bus import TOPICS, Bus
+from endoparse_runtime.supervisor import Supervisor
+
+_QUEUE_MESSAGES = 32
+_WAIT_SECONDS = 0.5
+
+
+class QueueBus(Bus):
+    def __init__(self, supervisor: Supervisor) -> None:
+        super().__init__(supervisor)
+        self._queues: dict[str, Queue[bytes]] = {topic: Queue(_QUEUE_MESSAGES) for topic in TOPICS}
+
+    def _send(self, topic: str, keyed: list[tuple[str, bytes]]) -> None:
+        for _, value in keyed:
+            while not self._put(topic, value):
+                if self._supervisor.is_stopping:
+                    raise outage("the server is stopping")
+
+    def _put(self, topic: str, value: bytes) -> bool:
+        with suppress(Full):
+            self._queues[topic].put(value, timeout=_WAIT_SECONDS)
+            return True
+        return False
+
+    def _consume(self, topic: str, deliver: Callable[[list[bytes]], None]) -> None:
+        queue = self._queues[topic]
+        while not self._supervisor.is_stopping:
+            with suppress(Empty):
+                values = [queue.get(timeout=_WAIT_SECONDS)]
+                deliver(values + [queue.get_nowait() for _ in range(queue.qsize())])

@@ -1,0 +1,164 @@
+"""Objects in a folder or in S3. One that has been put is whole, and outlives a power cut."""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from endoparse_runtime.errors import outage
+from endoparse_runtime.persistence.disk_reserve import HEADROOM_BYTES
+
+# An upload is stored in chunks of about this size.
+CHUNK_BYTES = 8 * 2**20
+_CHECK_KEY = "health-check"
+
+
+class Storage(Protocol):
+    """Keys are paths with `/`. Any failure raises an outage."""
+
+    def put(self, key: str, content: bytes) -> None: ...
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def remove(self, key: str) -> None:
+        """Remove an object, or everything under a folder. There need be nothing there."""
+
+    def check(self) -> None:
+        """Raises an outage unless a chunk of video could be stored, and removed again."""
+
+
+def open_storage(url: str) -> Storage:
+    return _S3(url) if url.startswith("s3://") else _Folder(Path(url))
+
+
+class _Folder:
+    def __init__(self, root: Path) -> None:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._root = root
+
+    def put(self, key: str, content: bytes) -> None:
+        path = self._root / key
+        with _outages():
+            self._require_room(len(content))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            descriptor, unfinished = tempfile.mkstemp(dir=path.parent)
+            try:
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                Path(unfinished).replace(path)
+            finally:
+                Path(unfinished).unlink(missing_ok=True)
+            for folder in Path(key).parents:
+                flush_to_disk(self._root / folder)
+
+    def get(self, key: str) -> bytes | None:
+        with _outages():
+            with suppress(FileNotFoundError):
+                return (self._root / key).read_bytes()
+            self._require_root()
+            return None
+
+    def remove(self, key: str) -> None:
+        path = self._root / key
+        with _outages():
+            self._require_root()
+            # Another replica may be removing the same files, which stops `rmtree` midway.
+            while os.path.lexists(path):
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def check(self) -> None:
+        with _outages():
+            self._require_room(CHUNK_BYTES)
+        _put_and_remove(self)
+
+    def _require_root(self) -> None:
+        if not self._root.is_dir():
+            raise OSError(errno.ENOENT, "its folder does not exist")
+
+    def _require_room(self, size_bytes: int) -> None:
+        """Video never takes the last of the disk, which the database may need."""
+        self._require_root()
+        if shutil.disk_usage(self._root).free < size_bytes + HEADROOM_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+class _S3:
+    """The endpoint, region and credentials come from the usual `AWS_*` variables."""
+
+    def __init__(self, url: str) -> None:
+        from s3fs import S3FileSystem
+
+        self._root = url.removeprefix("s3://").rstrip("/")
+        self._files = S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
+
+    def put(self, key: str, content: bytes) -> None:
+        with _outages():
+            self._files.pipe_file(f"{self._root}/{key}", content)
+
+    def get(self, key: str) -> bytes | None:
+        with _outages():
+            with suppress(FileNotFoundError):
+                return bytes(self._files.cat_file(f"{self._root}/{key}"))
+            # A missing bucket raises the same error as a missing object. A listing tells which.
+            next(self._pages(key))
+            return None
+
+    def remove(self, key: str) -> None:
+        # s3fs's own `rm` drops the errors that S3 gives for single keys.
+        bucket = self._root.partition("/")[0]
+        with _outages():
+            for names in filter(None, list(self._pages(key))):
+                objects = {"Objects": [{"Key": name} for name in names], "Quiet": True}
+                answer = self._files.call_s3("delete_objects", Bucket=bucket, Delete=objects)
+                if errors := answer.get("Errors"):
+                    raise OSError(errno.EACCES, f"deleting was refused ({errors[0].get('Code')})")
+
+    def check(self) -> None:
+        _put_and_remove(self)
+
+    def _pages(self, key: str) -> Iterator[list[str]]:
+        """The names of the object and of all under it, up to 1,000 at a time."""
+        bucket, _, name = f"{self._root}/{key}".partition("/")
+        query = {"Bucket": bucket, "Prefix": name}
+        while True:
+            try:
+                page = self._files.call_s3("list_objects_v2", **query)
+            except FileNotFoundError as error:
+                raise OSError(errno.ENOENT, "its bucket does not exist") from error
+            found = (each["Key"] for each in page.get("Contents", ()))
+            yield [each for each in found if each == name or each.startswith(f"{name}/")]
+            if not page.get("IsTruncated"):
+                return
+            query["ContinuationToken"] = page["NextContinuationToken"]
+
+
+def _put_and_remove(storage: Storage) -> None:
+    # The key is always the same, so that a storage that refuses deletes does not fill with these.
+    storage.put(_CHECK_KEY, b"\0")
+    storage.remove(_CHECK_KEY)
+
+
+def flush_to_disk(path: Path) -> None:
+    """Have a file, or the names in a folder, outlive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    # The S3 client's errors share no base but this.
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise outage(f"the storage is not available: {cause}") from error

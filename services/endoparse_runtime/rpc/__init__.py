@@ -1,0 +1,1 @@
+"""Calls between the services, over gRPC."""

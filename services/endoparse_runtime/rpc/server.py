@@ -1,0 +1,149 @@
+"""A service's gRPC server: the internal token, errors with reasons, health and reflection."""
+
+import hmac
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_runtime.errors import Stopping, to_api_error
+from endoparse_runtime.monitoring import metrics
+from endoparse_runtime.rpc.client import ACTOR_KEY, internal_metadata, read_pem
+from endoparse_runtime.settings import ServiceSettings
+
+SERVER_OPTIONS = (
+    # By default a second server would share the port, and take half of the calls.
+    ("grpc.so_reuseport", 0),
+    ("grpc.max_receive_message_length", 32 * 2**20),
+    # Notices a client that vanished without closing its stream.
+    ("grpc.keepalive_time_ms", 20_000),
+    # A client then looks its servers up again, and finds new replicas. Calls under way go on.
+    ("grpc.max_connection_age_ms", 60_000),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5000),
+)
+# How long calls and threads get to finish at shutdown.
+GRACE_SECONDS = 5
+# Each upload, live stream and watcher holds a thread while it lasts.
+_MAX_CALLS = 1024
+
+
+class RpcServer:
+    def __init__(self, settings: ServiceSettings) -> None:
+        self._settings = settings
+        self._names = [health.SERVICE_NAME, reflection.SERVICE_NAME]
+        self._server = grpc.server(
+            ThreadPoolExecutor(_MAX_CALLS, "rpc"),
+            interceptors=[_AuthInterceptor(dict(internal_metadata(settings)).get("authorization"))],
+            options=SERVER_OPTIONS,
+        )
+        self._health = health.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+
+    def add(self, *servicers: object) -> None:
+        """Each derives from a generated base, beside which lies the function that registers it."""
+        for servicer in servicers:
+            (base,) = type(servicer).__bases__
+            register = getattr(sys.modules[base.__module__], f"add_{base.__name__}_to_server")
+            register(servicer, self._server)
+            self._names.append(f"endoparse.v1.{base.__name__.removesuffix('Servicer')}")
+
+    def bind(self, host: str, port: int) -> str:
+        """Returns the address, which tells the port if 0 was asked for."""
+        settings = self._settings
+        credentials = server_credentials(
+            settings.internal_tls_cert_file,
+            settings.internal_tls_key_file,
+            settings.internal_tls_ca_file,
+        )
+        return bind(self._server, host, port, credentials)
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        reflection.enable_server_reflection(self._names, self._server)
+        for name in self._names:
+            self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+        self._server.start()
+        try:
+            yield
+        finally:
+            self._health.enter_graceful_shutdown()
+            self._server.stop(GRACE_SECONDS).wait()
+
+
+def server_credentials(
+    cert_file: Path | None, key_file: Path | None, client_ca_file: Path | None
+) -> grpc.ServerCredentials | None:
+    if not cert_file or not key_file:
+        return None
+    pair = (key_file.read_bytes(), cert_file.read_bytes())
+    return grpc.ssl_server_credentials([pair], read_pem(client_ca_file), bool(client_ca_file))
+
+
+def bind(
+    server: grpc.Server | grpc.aio.Server,
+    host: str,
+    port: int,
+    credentials: grpc.ServerCredentials | None = None,
+) -> str:
+    host = f"[{host}]" if ":" in host else host
+    try:
+        if credentials:
+            return f"{host}:{server.add_secure_port(f'{host}:{port}', credentials)}"
+        return f"{host}:{server.add_insecure_port(f'{host}:{port}')}"
+    except RuntimeError as error:
+        cause = "the port is taken" + ", or the certificate is bad" * bool(credentials)
+        raise ValueError(f"cannot listen on {host}:{port}: {cause}") from error
+
+
+def calling_actor(context: grpc.ServicerContext) -> str:
+    actor = dict(context.invocation_metadata()).get(ACTOR_KEY, b"service")
+    return actor.decode() if isinstance(actor, bytes) else actor
+
+
+class _AuthInterceptor(grpc.ServerInterceptor):
+    def __init__(self, authorization: str | None) -> None:
+        self._authorization = authorization
+
+    def intercept_service(self, continuation: Callable[..., Any], handler_call_details: Any) -> Any:
+        handler, method = continuation(handler_call_details), handler_call_details.method
+        if handler is None or method.startswith(f"/{health.SERVICE_NAME}/"):
+            return handler
+        shape = next(name for name in _SHAPES if getattr(handler, name))
+        behave = getattr(handler, shape)
+
+        def answer(request: Any, context: grpc.ServicerContext) -> Any:
+            with self._guarding(method, context):
+                return behave(request, context)
+
+        def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
+            with self._guarding(method, context):
+                yield from behave(request, context)
+
+        return handler._replace(**{shape: stream if handler.response_streaming else answer})
+
+    @contextmanager
+    def _guarding(self, method: str, context: grpc.ServicerContext) -> Iterator[None]:
+        try:
+            given = str(dict(context.invocation_metadata()).get("authorization", ""))
+            if self._authorization and not hmac.compare_digest(
+                given.encode(), self._authorization.encode()
+            ):
+                raise ApiError(
+                    ErrorReason.UNAUTHENTICATED, "the internal token is missing or wrong"
+                )
+            yield
+            metrics.CALLS.labels(method, "OK").inc()
+        except (Exception, Stopping) as error:
+            failure = to_api_error(error)
+            metrics.CALLS.labels(method, failure.reason).inc()
+            context.abort_with_status(failure.grpc_status)
+
+
+_SHAPES = ("unary_unary", "unary_stream", "stream_unary", "stream_stream")

@@ -1,0 +1,51 @@
+"""All that a service is given. `serve` and a cluster differ only in what they put here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import grpc
+
+from endoparse_runtime.messaging.bus import Bus
+from endoparse_runtime.model_catalog import ModelCatalog
+from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.object_storage import Storage, open_storage
+from endoparse_runtime.rpc.client import connect
+from endoparse_runtime.rpc.server import RpcServer
+from endoparse_runtime.settings import ServiceSettings
+from endoparse_runtime.supervisor import Supervisor
+
+
+@dataclass(frozen=True)
+class ServiceContext:
+    """Each part is opened when it is first used, so a service needs only its own settings."""
+
+    settings: ServiceSettings
+    supervisor: Supervisor
+    bus: Bus
+    server: RpcServer
+    # Whether this process is the whole system.
+    is_single_process: bool = False
+
+    @cached_property
+    def database(self) -> Database:
+        return open_database(self.settings)
+
+    @cached_property
+    def storage(self) -> Storage:
+        if not self.settings.storage_url:
+            raise ValueError("this service needs ENDOPARSE_STORAGE_URL")
+        return open_storage(self.settings.storage_url)
+
+    @cached_property
+    def catalog(self) -> ModelCatalog:
+        return ModelCatalog(self.settings.models)
+
+    def channel(self, address: str) -> grpc.Channel:
+        return connect(address, self.settings)
+
+
+def open_database(settings: ServiceSettings) -> Database:
+    # A default would give each replica a database of its own, and lose it with the pod.
+    if not settings.database_url:
+        raise ValueError("a cluster needs ENDOPARSE_DATABASE_URL")
+    return Database(settings.database_url.get_secret_value())

@@ -1,0 +1,154 @@
+"""What temporal computes, free of the database and the bus."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from endoparse.analysis import compute_tracks
+from endoparse.arrays import Floats
+from endoparse.live import Findings, LiveAnalyzer, LiveState
+from endoparse.models.bundle import Bundle
+from endoparse.models.observations import Observations
+from endoparse.models.temporal import FinalNetwork
+from endoparse.timeline.labels import Procedure
+from endoparse.timeline.spans import Span
+from endoparse.timeline.tracks import Tracks
+from endoparse.video.samples.from_recording import first_sample
+from endoparse_api.convert import to_message
+from endoparse_api.v1 import report_pb2
+from endoparse_api.v1.pipeline_pb2 import Advance, EmbeddingBatch, End, Run
+from endoparse_api.v1.procedures_pb2 import Progress
+from endoparse_runtime.messaging.serialization import (
+    is_consistent,
+    pack_floats,
+    unpack_floats,
+    unpack_missing_parts,
+    unpack_views,
+)
+from endoparse_temporal.store import Change, Checkpoint, StoredMemory
+
+_LIVE_STATE = TypeAdapter(LiveState)
+# A TCN's state is hundreds of times the size of a sample, so it is not stored with each.
+_MAX_MEMORY_LAG_SAMPLES = 50
+
+
+class Step(NamedTuple):
+    change: Change
+    # None if every batch was a repeat, or lies beyond a hole.
+    advance: Advance | None
+
+
+class RunProcessor:
+    """For every run of one bundle and one kind of procedure."""
+
+    def __init__(self, bundle: Bundle, procedure: Procedure, max_outside_seconds: float) -> None:
+        self._manifest = bundle.manifest
+        self._live = LiveAnalyzer(bundle, procedure, max_outside_seconds)
+        self._final = FinalNetwork(bundle, procedure)
+
+    def is_sound(self, batch: EmbeddingBatch) -> bool:
+        spec, row_bytes = self._manifest.encoder, 4 * sum(batch.samples.recorded)
+        return (
+            is_consistent(batch.samples)
+            and len(batch.embeddings) == row_bytes * spec.embedding_size
+            and len(batch.probabilities) == row_bytes * len(spec.labels)
+        )
+
+    def recall(self, stored: StoredMemory) -> Floats:
+        """The causal network's state after the last sample read."""
+        memory = self._live.network.initial_state()
+        if stored.content:
+            memory = unpack_floats(stored.content, *memory.shape)
+        for index, batch in stored.batches:
+            observations = self._observations(batch, index, _stop(batch))
+            deque(self._live.advance(LiveState(), memory, index, observations), maxlen=0)
+        return memory
+
+    def step(
+        self,
+        run: Run,
+        before: Checkpoint,
+        memory: Floats,
+        batches: Iterable[EmbeddingBatch],
+        end: End | None,
+    ) -> Step:
+        """Read each sample once and in order, however batches repeat, overlap or leave holes.
+
+        `memory` moves on with them.
+        """
+        state = _LIVE_STATE.validate_json(before.live_state) if before.live_state else LiveState()
+        next_index, kept, last = before.next_index, {}, None
+        changes: list[Findings] = []
+        for batch in sorted(batches, key=lambda each: (each.samples.first_index, _stop(each))):
+            if batch.samples.first_index > next_index:
+                kept[batch.samples.first_index] = batch
+            elif _stop(batch) > next_index:
+                observations = self._observations(batch, next_index, _stop(batch))
+                changes += self._live.advance(state, memory, next_index, observations)
+                kept[next_index], next_index, last = batch, _stop(batch), batch.samples
+
+        end_message = end.SerializeToString() if end else before.end_message
+        ahead = [*kept, End.FromString(end_message or b"").stop_index]
+        after = replace(
+            before,
+            next_index=next_index,
+            hole_until_index=min((index for index in ahead if index > next_index), default=None),
+            end_message=end_message,
+        )
+        if last is None:
+            return Step(Change(run, before, after, kept), None)
+        lag_samples = before.memory_lag_samples + next_index - before.next_index
+        is_due = not before.live_state or lag_samples > _MAX_MEMORY_LAG_SAMPLES
+        after = replace(
+            after,
+            resume_state=last.resume_state,
+            memory_lag_samples=0 if is_due else lag_samples,
+            live_state=_LIVE_STATE.dump_json(state),
+        )
+        done_seconds = round(next_index / run.sample_rate_hz - run.from_seconds, 3)
+        total_seconds = last.total_seconds if last.HasField("total_seconds") else None
+        advance = Advance(
+            changes=[to_message(each, report_pb2.Findings) for each in changes],
+            latest=to_message(self._live.findings(state, next_index - 1), report_pb2.Findings),
+            progress=Progress(done_seconds=done_seconds, total_seconds=total_seconds),
+            taken_epoch_seconds=last.taken_epoch_seconds,
+        )
+        return Step(
+            Change(run, before, after, kept, pack_floats(memory) if is_due else None), advance
+        )
+
+    def final_pass(
+        self, run: Run, batches: Iterable[tuple[int, EmbeddingBatch]], end: End
+    ) -> Tracks:
+        # A live stream that broke may have sent a few samples that were never stored.
+        observations = [
+            self._observations(batch, index, end.stop_index)
+            for index, batch in batches
+            if index < end.stop_index
+        ]
+        analysed = Span(first_sample(run.from_seconds, run.sample_rate_hz)[1], end.end_seconds)
+        return compute_tracks(
+            observations, analysed, self._manifest, self._final, unpack_missing_parts(end)
+        )
+
+    def _observations(self, batch: EmbeddingBatch, from_index: int, to_index: int) -> Observations:
+        samples, spec = batch.samples, self._manifest.encoder
+        recorded = np.array(samples.recorded, bool)
+        embeddings = np.zeros((len(recorded), spec.embedding_size), np.float32)
+        probabilities = np.zeros((len(recorded), len(spec.labels)), np.float32)
+        embeddings[recorded] = unpack_floats(batch.embeddings, -1, spec.embedding_size)
+        probabilities[recorded] = unpack_floats(batch.probabilities, -1, len(spec.labels))
+        sharpness = np.array(samples.sharpness, np.float32)
+        crops = np.array(samples.crops, np.float32).reshape(-1, 4)
+        rows = slice(from_index - samples.first_index, to_index - samples.first_index)
+        views = unpack_views(samples.views, recorded)
+        whole = Observations(recorded, embeddings, probabilities, sharpness, crops, views)
+        return Observations._make(each[rows] for each in whole)
+
+
+def _stop(batch: EmbeddingBatch) -> int:
+    return batch.samples.first_index + len(batch.samples.recorded)

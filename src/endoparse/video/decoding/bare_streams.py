@@ -1,0 +1,126 @@
+"""Giving times to the packets of a bare video stream, which has no container to state them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+from av.video.stream import VideoStream
+
+from endoparse.errors import Cause, RefusedError
+from endoparse.video.files.container import frame_seconds
+from endoparse.video.files.recording import FrameTiming
+
+# The start of a picture that is shown before the key frame that it follows: a B picture in MPEG-1,
+# MPEG-2 and H.264, and a leading picture in HEVC.
+_MPEG_B_PICTURE = re.compile(rb"\0\0\x01\0.[\x18-\x1f\x58-\x5f\x98-\x9f\xd8-\xdf]", re.S)
+_LEADING_PICTURE = {
+    "mpeg1video": _MPEG_B_PICTURE,
+    "mpeg2video": _MPEG_B_PICTURE,
+    "h264": re.compile(rb"\0\0\x01[\x01\x21\x41\x61][\x9c-\xaf]"),
+    "hevc": re.compile(rb"\0\0\x01[\x0c\x0e\x10\x12]"),
+}
+# No picture that follows an IDR picture of H.264 is shown before it.
+H264_IDR_START = re.compile(rb"\0\0\x01[\x25\x45\x65]")
+_MAX_LEADING_PICTURES = 16
+# The header of a group of pictures in MPEG-1 and MPEG-2, which holds a time code.
+_GROUP_HEADER = re.compile(rb"\0\0\x01\xb8(.{4})", re.S)
+# Some encoders mistake drop-frame counting or pulldown, or write only whole seconds.
+_TIME_CODE_SLACK_SECONDS = 1.0
+# Writers often work Number of Frames out from a rounded length.
+_FRAME_COUNT_SLACK_SECONDS = 1.0
+
+
+class Stamped(NamedTuple):
+    packet: "av.Packet[VideoStream]"
+    decoded_seconds: float | None
+    shown_seconds: float | None
+
+
+def stamped_by_count(
+    packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream, timing: FrameTiming | None
+) -> Iterator[Stamped]:
+    """Only a key frame gets the time at which it is shown. The decoder sorts the others' times."""
+    counted = _by_frame_timing(packets, stream, timing) if timing else _by_own_rate(packets, stream)
+    return _with_key_frames_placed(counted, stream.codec_context.name)
+
+
+def _by_own_rate(
+    packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream
+) -> Iterator[Stamped]:
+    """MPEG-1 and MPEG-2 state their rate. Their time codes show where frames have been lost."""
+    period_seconds = frame_seconds(stream)
+    at_seconds, lag_seconds = 0.0, 0.0
+    for packet in packets:
+        header = _GROUP_HEADER.search(bytes(packet)) if packet.is_keyframe else None
+        if header and (code_seconds := _time_code_seconds(header[1], period_seconds)) is not None:
+            if code_seconds + lag_seconds > at_seconds + _TIME_CODE_SLACK_SECONDS:
+                at_seconds = code_seconds + lag_seconds
+            # A time code that starts over, or is always zero, says nothing: the count goes on.
+            lag_seconds = at_seconds - code_seconds
+        yield Stamped(packet, at_seconds, at_seconds)
+        at_seconds += float((packet.duration or 0) * packet.time_base) or period_seconds
+
+
+def _time_code_seconds(content: bytes, period_seconds: float) -> float | None:
+    bits = int.from_bytes(content) >> 7
+    is_drop_frame, hours, minutes = bits >> 24, bits >> 19 & 31, bits >> 13 & 63
+    marker, seconds, frames = bits >> 12 & 1, bits >> 6 & 63, bits & 63
+    if not marker or hours > 23 or minutes > 59 or seconds > 59:
+        return None
+    minutes, whole_rate_hz = 60 * hours + minutes, round(1 / period_seconds)
+    # Drop-frame counting skips two numbers a minute at 29.97 Hz, except in every tenth minute.
+    skipped = is_drop_frame * (whole_rate_hz // 15) * (minutes - minutes // 10)
+    return ((60 * minutes + seconds) * whole_rate_hz + frames - skipped) * period_seconds
+
+
+def _by_frame_timing(
+    packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream, timing: FrameTiming
+) -> Iterator[Stamped]:
+    own_period_seconds, lengths_seconds = frame_seconds(stream), timing.each_length_seconds()
+    at_seconds, count, is_second_field = 0.0, 0, False
+    for packet in packets:
+        # In interlaced H.264, each field may be a packet that lasts half a frame.
+        is_field = 0 < (packet.duration or 0) * packet.time_base < 0.75 * own_period_seconds
+        if is_field and is_second_field:
+            yield Stamped(packet, None, None)
+        else:
+            length_seconds = next(lengths_seconds)
+            packet.duration = min(round(length_seconds / packet.time_base), 2**62)
+            yield Stamped(packet, at_seconds, at_seconds)
+            at_seconds, count = at_seconds + length_seconds, count + 1
+        is_second_field = is_field and not is_second_field
+    stated = timing.frame_count
+    if stated and abs(stated - count) * timing.mean_seconds > _FRAME_COUNT_SLACK_SECONDS:
+        # There is no telling which frames are missing, so every later time could be wrong.
+        message = f"this DICOM file states {stated} frames and holds {count}, so it is damaged"
+        raise RefusedError(Cause.UNDECODABLE, message)
+
+
+def _with_key_frames_placed(counted: Iterator[Stamped], codec: str) -> Iterator[Stamped]:
+    """A key frame is shown after its leading pictures, which are lost if decoding starts at it.
+
+    Without its own time, such a start would show each later frame a little early.
+    """
+    group: list[Stamped] = []
+    for each in counted:
+        if group and len(group) <= 2 * _MAX_LEADING_PICTURES:
+            is_second_field = each.shown_seconds is None
+            if is_second_field or _LEADING_PICTURE[codec].search(bytes(each.packet)):
+                group.append(each)
+                continue
+        yield from _first_shown_last(group)
+        is_key = each.packet.is_keyframe and each.shown_seconds is not None
+        if is_key and not (codec == "h264" and H264_IDR_START.search(bytes(each.packet))):
+            group = [each]
+        else:
+            group = []
+            yield each
+    yield from _first_shown_last(group)
+
+
+def _first_shown_last(group: list[Stamped]) -> Iterator[Stamped]:
+    times_seconds = [each.shown_seconds for each in group if each.shown_seconds is not None]
+    rotated = iter(times_seconds[-1:] + times_seconds[:-1])
+    for each in group:
+        yield each if each.shown_seconds is None else each._replace(shown_seconds=next(rotated))

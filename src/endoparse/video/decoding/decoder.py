@@ -1,0 +1,108 @@
+"""Decoding one container's packets into timed frames, leaving out the damaged ones."""
+
+import heapq
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+from av.video.stream import VideoStream
+
+from endoparse.cores import usable_cores
+from endoparse.settings import Settings
+from endoparse.video.decoding.packets import TimedPacket
+from endoparse.video.files.limits import check_frame_size, max_decoded_px
+
+_TICKS_PER_SECOND = 1_000_000
+# A thread whose frame is skipped idles until its next turn, so it takes more of them than cores.
+_FILE_THREADS = min(3 * usable_cores(), 16)
+
+
+class TimedFrame(NamedTuple):
+    frame: av.VideoFrame
+    at_seconds: float
+
+
+class Decoder:
+    """After damage, every frame up to the next key frame is a patchwork, and is left out."""
+
+    def __init__(
+        self,
+        stream: VideoStream,
+        period_seconds: float,
+        settings: Settings,
+        *,
+        stores_shown_times: bool,
+        threads: int = _FILE_THREADS,
+    ) -> None:
+        """Without `stores_shown_times`, packets bring their frames' times in decoding order."""
+        self._codec, self._settings = stream.codec_context, settings
+        self._codec.thread_type, self._codec.thread_count = "AUTO", threads
+        self._period_seconds = period_seconds
+        self._reorders = not stores_shown_times
+        # In HEVC, a frame that is flagged as no reference may still be one for a higher layer.
+        self._can_skip = self._codec.name in ("h264", "mpeg2video") and not self._reorders
+        self._unclaimed_seconds: list[float] = []
+        self._last_seconds = -math.inf
+        self._damaged_since_seconds = math.inf
+
+    def decode(self, timed: TimedPacket) -> Iterator[TimedFrame]:
+        packet, at_seconds, is_unshown, is_unneeded = timed
+        if is_unshown and self._can_skip:
+            self._codec.skip_frame = "ALL" if is_unneeded else "NONREF"
+        else:
+            self._codec.skip_frame = "DEFAULT"
+        # The decoder hands a packet's stamp on to its frame, whatever the unit.
+        packet.pts = None if at_seconds is None else round(at_seconds * _TICKS_PER_SECOND)
+        packet.dts = None
+        if self._reorders and packet.pts is not None:
+            heapq.heappush(self._unclaimed_seconds, packet.pts / _TICKS_PER_SECOND)
+        if packet.is_corrupt:
+            self._note_damage(self._last_seconds if at_seconds is None else at_seconds)
+        return self._frames(packet)
+
+    def drain(self) -> Iterator[TimedFrame]:
+        return self._frames(None)
+
+    def restart(self) -> None:
+        """Forget what is under way, to go on from a later key frame."""
+        self._codec.flush_buffers()
+        self._unclaimed_seconds.clear()
+
+    def _frames(self, packet: "av.Packet[VideoStream] | None") -> Iterator[TimedFrame]:
+        try:
+            frames = self._codec.decode(packet)
+        except av.FFmpegError as error:
+            if self._codec.width * self._codec.height > max_decoded_px(self._settings):
+                check_frame_size(self._codec.width, self._codec.height, self._settings)
+            self._note_damage(self._last_seconds)
+            if isinstance(error, BlockingIOError):
+                # An earlier error left a packet stuck inside, and it would refuse all others.
+                self.restart()
+            return
+        for frame in frames:
+            check_frame_size(frame.width, frame.height, self._settings)
+            self._last_seconds = at_seconds = self._time_of(frame)
+            # Each field may be a packet of its own, and a frame needs both.
+            self._can_skip &= not frame.interlaced_frame
+            if frame.is_corrupt:
+                self._note_damage(at_seconds)
+            elif frame.key_frame and at_seconds > self._damaged_since_seconds:
+                self._damaged_since_seconds = math.inf
+            if at_seconds < self._damaged_since_seconds:
+                yield TimedFrame(frame, at_seconds)
+
+    def _note_damage(self, at_seconds: float) -> None:
+        self._damaged_since_seconds = min(self._damaged_since_seconds, at_seconds)
+
+    def _time_of(self, frame: av.VideoFrame) -> float:
+        if frame.pts is None:
+            return self._last_seconds + self._period_seconds
+        own_seconds = frame.pts / _TICKS_PER_SECOND
+        # Frames come out in the order shown, so each takes the earliest time not yet taken. A key
+        # frame takes its own, which stops a frame that never came out from delaying the rest.
+        while self._unclaimed_seconds:
+            earliest_seconds = heapq.heappop(self._unclaimed_seconds)
+            if not frame.key_frame or earliest_seconds >= own_seconds:
+                return earliest_seconds
+        return own_seconds

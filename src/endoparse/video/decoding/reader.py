@@ -1,0 +1,160 @@
+"""What a recording shows at a given time."""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from types import TracebackType
+from typing import NamedTuple, Self
+
+import av
+
+from endoparse.errors import Cause, RefusedError
+from endoparse.video.decoding.decoder import Decoder, TimedFrame
+from endoparse.video.decoding.packets import Clock, TimedPacket
+from endoparse.video.decoding.planes import frame_to_screen, read_orientation
+from endoparse.video.decoding.skipping import with_tails_marked, with_unshown_marked
+from endoparse.video.files.recording import MissingPart, Recording
+from endoparse.video.pixels.screen import Orientation, Screen
+
+# A frame stands in for missing ones for this long. Any longer hole is a gap from start to end.
+MAX_HOLD_SECONDS = 2.0
+# Containers round timestamps, some to the millisecond. This is under half a frame at 60 Hz.
+ROUNDING_SECONDS = 0.008
+_MIN_SKIP_SECONDS = 1.0
+_MAX_BACKLOG_BYTES = 64 * 2**20
+
+
+class Shown(NamedTuple):
+    frame: av.VideoFrame
+    at_seconds: float
+    period_seconds: float
+    pixel_aspect: float
+    orientation: Orientation
+
+    def screen(self) -> Screen:
+        return frame_to_screen(self.frame, self.pixel_aspect, self.orientation)
+
+
+class RecordingEndedError(Exception):
+    """The time asked for is past the end of the recording."""
+
+    def __init__(self, end_seconds: float) -> None:
+        self.end_seconds = end_seconds
+
+
+class Reader:
+    """Reads forwards only, and does not decode the stretches that nobody asks about.
+
+    It never seeks: seeking is inexact in most formats, and ambiguous once a clock has been reset.
+    """
+
+    def __init__(
+        self, recording: Recording, next_look_seconds: Callable[[float], float] = float
+    ) -> None:
+        """`next_look_seconds` gives the first time that will be asked for, from a given time on.
+
+        Frames between those times are not decoded unless others are built on them.
+        """
+        self._recording, self._next_look_seconds = recording, next_look_seconds
+        self._clock = Clock(recording.settings)
+        self._wanted_seconds = 0.0
+        self._frames = self._read()
+        self._current: Shown | None = None
+        self._next: Shown | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._frames.close()
+
+    @property
+    def end_seconds(self) -> float:
+        """Where the recording ends, once its last frame has been read."""
+        return self._clock.end_seconds
+
+    @property
+    def missing_parts(self) -> list[MissingPart]:
+        """Those that have been passed, including any whose gap the last time asked for is in."""
+        return self._clock.missing_parts
+
+    def screen_at(self, at_seconds: float) -> Screen | None:
+        """The frame on screen at this time, or None within a gap. Times must not decrease."""
+        self._wanted_seconds = at_seconds = at_seconds + ROUNDING_SECONDS
+        self._next = self._next or next(self._frames, None)
+        while self._next and self._next.at_seconds <= at_seconds:
+            self._current, self._next = self._next, next(self._frames, None)
+        current = self._current
+        if self._next is None and current is None and at_seconds <= ROUNDING_SECONDS:
+            raise RefusedError(Cause.UNDECODABLE, "no frame of the video could be decoded")
+        if self._next is None and at_seconds >= self._clock.end_seconds:
+            raise RecordingEndedError(self._clock.end_seconds)
+        until_seconds = self._next.at_seconds if self._next else self._clock.end_seconds
+        if current is None:
+            return self._next.screen() if self._next and until_seconds <= MAX_HOLD_SECONDS else None
+        # A slide show's frames are all far apart, and none of them is missing.
+        hold_seconds = max(MAX_HOLD_SECONDS, 3 * current.period_seconds)
+        is_held = until_seconds - current.at_seconds <= hold_seconds + ROUNDING_SECONDS
+        is_fresh = at_seconds < current.at_seconds + current.period_seconds
+        return current.screen() if is_held or is_fresh else None
+
+    def frames_from(self, at_seconds: float) -> Iterator[Shown]:
+        """The frame on screen at this time, and each later one."""
+        with suppress(RecordingEndedError):
+            # The first frame may be one held over from a little earlier.
+            self.screen_at(max(0, at_seconds - MAX_HOLD_SECONDS))
+            if self.screen_at(at_seconds) and self._current:
+                yield self._current
+        while self._next:
+            self._current, self._next = self._next, next(self._frames, None)
+            yield self._current
+
+    def shows_frame_after(self, at_seconds: float) -> bool:
+        """Whether the frame last given had not yet come at this earlier time."""
+        current = self._current
+        return current is not None and current.at_seconds > at_seconds + ROUNDING_SECONDS
+
+    def _read(self) -> Generator[Shown]:
+        settings = self._recording.settings
+        for piece in self._recording.pieces:
+            with piece.open(settings) as (container, stream):
+                pixel_aspect = float(stream.sample_aspect_ratio or 1)
+                period_seconds, orientation = piece.period_seconds(stream), None
+                if excerpt := piece.excerpt:
+                    pixel_aspect, orientation = excerpt.pixel_aspect, excerpt.orientation
+                packets = with_unshown_marked(
+                    self._clock.packets(piece, container, stream),
+                    lambda at: self._next_look_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
+                )
+                decoder = Decoder(
+                    stream,
+                    period_seconds,
+                    settings,
+                    stores_shown_times=piece.stores_shown_times(container),
+                )
+                for frame, at_seconds in self._decode(with_tails_marked(packets), decoder):
+                    orientation = orientation or read_orientation(frame)
+                    if not excerpt or excerpt.holds(at_seconds):
+                        yield Shown(frame, at_seconds, period_seconds, pixel_aspect, orientation)
+
+    def _decode(self, packets: Iterator[TimedPacket], decoder: Decoder) -> Iterator[TimedFrame]:
+        """Hold packets back until one is wanted, in case a key frame makes them unnecessary."""
+        backlog: list[TimedPacket] = []
+        backlog_bytes, decoded_seconds = 0, -math.inf
+        for timed in packets:
+            at_seconds = -math.inf if timed.at_seconds is None else timed.at_seconds
+            is_shortcut = decoded_seconds + _MIN_SKIP_SECONDS < at_seconds <= self._wanted_seconds
+            if is_shortcut and timed.packet.is_keyframe and backlog:
+                backlog, backlog_bytes = [], 0
+                decoder.restart()
+            backlog.append(timed)
+            backlog_bytes += timed.packet.size
+            if at_seconds > self._wanted_seconds or backlog_bytes > _MAX_BACKLOG_BYTES:
+                for each in backlog:
+                    yield from decoder.decode(each)
+                backlog, backlog_bytes, decoded_seconds = [], 0, at_seconds
+        for each in backlog:
+            yield from decoder.decode(each)
+        yield from decoder.drain()

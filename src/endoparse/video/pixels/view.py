@@ -1,0 +1,146 @@
+"""Telling whether a sample is a live view through the endoscope, from its pixels alone.
+
+No model takes part, so a recorder's own "no signal" card is found although no model has seen it.
+`timeline.unseen` turns these answers into stretches of time.
+"""
+
+from enum import IntEnum
+
+import cv2
+import numpy as np
+
+from endoparse.arrays import Image, Mask
+from endoparse.video.pixels.screen import scale
+
+
+class View(IntEnum):
+    """What one sample shows. The numbers are stored, so they must not change."""
+
+    LIVE = 0
+    # Live as far as one sample can tell, but with nothing in common with the picture before it.
+    CUT = 1
+    # The same picture as before. Several in a row are a freeze.
+    UNCHANGED = 2
+    BLACK = 3
+    WHITE = 4
+    CARD = 5
+    SIDE_BY_SIDE = 6
+    GAP = 7
+
+
+# Pictures are compared as thumbnails. Each cell averages enough pixels to remove cable noise.
+_SIDE_CELLS = 24
+_CENTRE = _SIDE_CELLS // 2
+# The corners belong to the processor's mask and text.
+_IN_CIRCLE = np.hypot(*(np.indices((_SIDE_CELLS, _SIDE_CELLS)) + 0.5 - _CENTRE)) < _CENTRE
+# The rows and columns of the largest live inset, and of the largest clock, that are ignored.
+_INSET_SHAPES_CELLS = ((10, 10), (8, 15))
+_CLOCK_SHAPES_CELLS = ((4, 16),)
+
+# Noise and compression move a frozen cell by up to this many of the 255 levels.
+_NOISE_LEVELS = 3
+_MAX_CHANGED_CELLS = 5
+# Two successive live samples are less alike than this about one time in twenty.
+_MIN_CORRELATION = 0.5
+
+_GREEN, _BLUE = 1, 2
+_BLACK_LEVEL = 24
+_WHITE_LEVEL = 200
+_MAX_CARD_TEXT_CELLS = 50
+# Standard colour bars fill the upper two thirds of the screen.
+_BAR_ROWS = 14
+# A card's cells may differ by this much if it is snow, or has a colour that no tissue has.
+_ROUGH_CARD_LEVELS = 24
+
+
+def make_thumbnail(picture: Image) -> Image:
+    return scale(picture, _SIDE_CELLS, _SIDE_CELLS)
+
+
+def find_blank(thumbnail: Image) -> View | None:
+    """Which kind of screen with no picture this is, or None if it has a picture."""
+    if _is_nearly_empty(thumbnail.max(axis=2) > _BLACK_LEVEL):
+        return View.BLACK
+    if _is_nearly_empty(thumbnail.min(axis=2) < _WHITE_LEVEL):
+        return View.WHITE
+    if not (_is_flat(thumbnail) or _is_bars(thumbnail)):
+        return None
+    # A dim picture is nearly flat too.
+    return View.BLACK if np.median(thumbnail.max(axis=2)) < 2 * _BLACK_LEVEL else View.CARD
+
+
+def make_reference(thumbnail: Image) -> bytes:
+    """What later pictures are compared with. It is small enough to save with every sample."""
+    return cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY).tobytes()
+
+
+def compare(reference: bytes, thumbnail: Image) -> View:
+    """How the picture has changed since the reference was made."""
+    if not reference:
+        return View.CUT
+    grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
+    before = np.frombuffer(reference, np.uint8).reshape(grey.shape)
+    difference = grey.astype(np.int16) - before
+    # An analogue signal flickers as a whole.
+    changed = np.abs(difference - np.median(difference[_IN_CIRCLE])) > _NOISE_LEVELS
+    if _count_beside_overlays(changed) <= _MAX_CHANGED_CELLS:
+        return View.UNCHANGED
+    correlation = cv2.matchTemplate(
+        grey[_IN_CIRCLE][None], before[_IN_CIRCLE][None], cv2.TM_CCOEFF_NORMED
+    )
+    return View.LIVE if correlation.item() >= _MIN_CORRELATION else View.CUT
+
+
+def _is_flat(thumbnail: Image) -> bool:
+    colour = np.sort(thumbnail.reshape(-1, 3), axis=0)[_SIDE_CELLS**2 // 2].astype(np.int16)
+    is_rough = _is_pure(colour, _GREEN) or _is_pure(colour, _BLUE) or _is_snow(thumbnail)
+    allowed_levels = _ROUGH_CARD_LEVELS if is_rough else _NOISE_LEVELS
+    return _is_nearly_empty(np.abs(thumbnail - colour).max(axis=2) > allowed_levels)
+
+
+def _is_bars(thumbnail: Image) -> bool:
+    column_colours = np.sort(thumbnail[:_BAR_ROWS], axis=0)[_BAR_ROWS // 2].astype(np.int16)
+    differs = np.abs(thumbnail - column_colours).max(axis=2) > _NOISE_LEVELS
+    if _is_pure(column_colours, _GREEN):
+        differs[_BAR_ROWS:] = False
+    return _is_nearly_empty(differs)
+
+
+def _is_pure(colours: Image, channel: int) -> bool:
+    """Whether any of the colours is pure. No tissue or imaging mode is pure green or blue."""
+    own, others = colours[..., channel], np.delete(colours, channel, axis=-1).max(axis=-1)
+    return bool(np.any((own > 2 * others) & (own > 120)))
+
+
+def _is_snow(thumbnail: Image) -> bool:
+    """In a picture, neighbouring cells are more alike than distant ones. In snow they are not."""
+    grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
+    near, far = (cv2.mean(cv2.absdiff(grey[step:], grey[:-step]))[0] for step in (1, 6))
+    return near > 0.8 * far
+
+
+def _is_nearly_empty(odd: Mask) -> bool:
+    """A card has room for a few lines of text, which may lie anywhere."""
+    return _count_beside_overlays(odd) <= _MAX_CARD_TEXT_CELLS
+
+
+def _count_beside_overlays(marked: Mask) -> int:
+    """How many of the marked cells are left once one inset and one clock are ignored."""
+    cells = (marked & _IN_CIRCLE).astype(np.uint8)
+    for shapes in (_INSET_SHAPES_CELLS, _CLOCK_SHAPES_CELLS):
+        sums, overlays = cv2.integral(cells), []
+        for rows, columns in shapes:
+            # By its top left corner: how many marked cells an overlay of this shape would cover.
+            covered = sums[rows:] - sums[:-rows]
+            covered = covered[:, columns:] - covered[:, :-columns]
+            covered[_reaching_middle(rows), _reaching_middle(columns)] = 0
+            top, left = divmod(int(covered.argmax()), covered.shape[1])
+            overlays.append((int(covered[top, left]), top, left, rows, columns))
+        _, top, left, rows, columns = max(overlays)
+        cells[top : top + rows, left : left + columns] = 0
+    return cv2.countNonZero(cells)
+
+
+def _reaching_middle(length_cells: int) -> slice:
+    """The starting positions from which an overlay would cover the middle, which none does."""
+    return slice(max(0, _CENTRE - 1 - length_cells), _CENTRE + 2)

@@ -1,0 +1,1 @@
+"""Taking small pictures at a steady rate, from a recording or from live frames."""

@@ -1,0 +1,85 @@
+"""Running the sampler over a recording, and going back to it for full-size pictures."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import cv2
+
+from endoparse.video.decoding.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
+from endoparse.video.files.recording import MissingPart, Recording
+from endoparse.video.pixels.picture_area import masked_picture
+from endoparse.video.pixels.screen import Box
+from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
+
+_END_SLACK_SECONDS = 0.001
+
+
+def first_sample(from_seconds: float, rate_hz: float) -> tuple[int, float]:
+    """The index and time of the sample that a range starts with."""
+    index = math.floor(from_seconds * rate_hz + 1e-6)
+    return index, round(index / rate_hz, 3)
+
+
+def stop_index(end_seconds: float, rate_hz: float) -> int:
+    """One more than the index of the last sample before a range's end."""
+    return math.ceil((end_seconds - _END_SLACK_SECONDS) * rate_hz)
+
+
+class RecordingSampler:
+    """Iterate for the samples. Between any two, `state` can be saved and resumed from."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        state: SamplerState,
+        rate_hz: float,
+        side_px: int,
+        to_seconds: float = math.inf,
+    ) -> None:
+        self.state = state
+        # Once iteration is over, this is where sampling ended.
+        self.end_seconds = to_seconds
+        # Likewise, the parts that are missing anywhere before that, even before the first sample.
+        self.missing_parts: list[MissingPart] = []
+        self._recording, self._rate_hz, self._side_px = recording, rate_hz, side_px
+
+    def __iter__(self) -> Iterator[Sample]:
+        with Reader(self._recording, self._next_look_seconds) as reader:
+            try:
+                # The first sample may be a frame held over from a little earlier.
+                reader.screen_at(max(0, self._next_seconds() - MAX_HOLD_SECONDS))
+                while self._next_seconds() < self.end_seconds - _END_SLACK_SECONDS:
+                    screen = reader.screen_at(self._next_seconds())
+                    is_new = reader.shows_frame_after((self.state.next_index - 1) / self._rate_hz)
+                    self.state, sample = take_sample(
+                        self.state, screen, self._side_px, is_new_frame=is_new
+                    )
+                    yield sample
+            except RecordingEndedError as ended:
+                self.end_seconds = min(self.end_seconds, round(ended.end_seconds, 3))
+            self.missing_parts = [
+                part for part in reader.missing_parts if part.at_seconds < self.end_seconds
+            ]
+
+    def _next_look_seconds(self, from_seconds: float) -> float:
+        return math.ceil(from_seconds * self._rate_hz - 1e-6) / self._rate_hz
+
+    def _next_seconds(self) -> float:
+        return self.state.next_index / self._rate_hz
+
+
+def jpegs_at(recording: Recording, crops: Iterable[tuple[float, Box]]) -> dict[float, bytes]:
+    """The endoscope's picture at each time, at source resolution. A time in a gap has none."""
+    jpegs, wanted = {}, sorted(set(crops))
+
+    def next_look_seconds(from_seconds: float) -> float:
+        return next((at for at, _ in wanted if at >= from_seconds - 1e-6), math.inf)
+
+    with Reader(recording, next_look_seconds) as reader, suppress(RecordingEndedError):
+        for at_seconds, crop in wanted:
+            if screen := reader.screen_at(at_seconds):
+                pixels = cv2.cvtColor(masked_picture(screen, crop), cv2.COLOR_RGB2BGR)
+                _, content = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 90])
+                jpegs[at_seconds] = content.tobytes()
+    return jpegs

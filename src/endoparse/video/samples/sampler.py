@@ -1,0 +1,75 @@
+"""The first stage: from screens at a steady rate to the small pictures that the encoder sees."""
+
+from dataclasses import dataclass, field, replace
+
+import cv2
+from pydantic import ConfigDict, with_config
+
+from endoparse.arrays import Image
+from endoparse.video.pixels.crop import CropState, track_crop
+from endoparse.video.pixels.screen import Box, Screen
+from endoparse.video.pixels.side_by_side import SideBySideState, follow_side_by_side
+from endoparse.video.pixels.view import View, compare, find_blank, make_reference, make_thumbnail
+
+
+@with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+@dataclass(frozen=True)
+class SamplerState:
+    """All that sampling remembers. From a saved one it yields the samples that it would have."""
+
+    # Sample n is taken n / rate seconds after the recording's first frame.
+    next_index: int = 0
+    crop: CropState = field(default_factory=CropState)
+    side_by_side: SideBySideState = field(default_factory=SideBySideState)
+    # A thumbnail of the last picture that changed, and what the last sample showed.
+    reference: bytes = b""
+    view: View = View.GAP
+
+
+@dataclass(frozen=True)
+class Sample:
+    index: int
+    # None where the recording has a gap.
+    picture: Image | None
+    crop: Box
+    # For choosing among pictures of one procedure; it has no unit.
+    sharpness: float
+    view: View = View.LIVE
+
+
+def take_sample(
+    state: SamplerState, screen: Screen | None, side_px: int, *, is_new_frame: bool = True
+) -> tuple[SamplerState, Sample]:
+    """`is_new_frame` is false where a slow video still shows the frame of the sample before."""
+    index, state = state.next_index, replace(state, next_index=state.next_index + 1)
+    if screen is None:
+        return replace(state, view=View.GAP), Sample(index, None, state.crop.box, 0.0, View.GAP)
+    crop = track_crop(state.crop, screen)
+    picture = screen.rgb(crop.box, (side_px, side_px))
+    thumbnail = make_thumbnail(picture)
+    if blank := find_blank(thumbnail):
+        # Colour bars say nothing about where on the screen the endoscope's picture will return.
+        sample = Sample(index, picture, state.crop.box, _sharpness(picture), blank)
+        return replace(state, view=blank), sample
+
+    # The crop can move while the picture stands still, so the comparison uses the old crop.
+    has_moved = crop.box != state.crop.box
+    old = make_thumbnail(screen.rgb(state.crop.box, (side_px, side_px))) if has_moved else thumbnail
+    view = compare(state.reference, old)
+    # The reference stays while the picture seems unchanged, so that a slow drift adds up.
+    is_same = view is View.UNCHANGED
+    reference = state.reference if is_same and not has_moved else make_reference(thumbnail)
+    if is_same and not is_new_frame and state.view is not View.UNCHANGED:
+        # A freeze is a new frame with the old picture. One frame that lasts long is no freeze.
+        view = View.LIVE
+    side_by_side = follow_side_by_side(state.side_by_side, screen, crop, picture)
+    view = View.SIDE_BY_SIDE if side_by_side.is_confirmed else view
+    state = SamplerState(index + 1, crop, side_by_side, reference, view)
+    return state, Sample(index, picture, crop.box, _sharpness(picture), view)
+
+
+def _sharpness(picture: Image) -> float:
+    """Fine detail in the middle, away from the mask, and capped so that glints do not win."""
+    middle = cv2.extractChannel(Box(0.2, 0.2, 0.8, 0.8).cut(picture), 1)
+    detail = cv2.convertScaleAbs(cv2.Laplacian(middle, cv2.CV_16S))
+    return float(detail.clip(max=20).mean())

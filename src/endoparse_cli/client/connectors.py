@@ -1,0 +1,85 @@
+"""`endoparse watch` and `endoparse receive`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from endoparse.timeline.labels import Procedure
+from endoparse_api.resources import NewProcedure
+from endoparse_cli.client.connection import ServerOption, open_client
+from endoparse_cli.options import ProcedureOption, ServedModelOption, checking_the_call
+
+UnitOption = Annotated[
+    str | None, typer.Option("--unit", metavar="NAME", help="The unit that the exams count for.")
+]
+StateDirOption = Annotated[
+    Path, typer.Option(metavar="DIR", help="Where recordings wait for the server.")
+]
+
+_STATE_DIR = Path("endoparse-intake")
+# Short, since the watcher and a DICOM sender both try again, and neither should be held up.
+_PATIENCE_SECONDS = 3.0
+
+
+def _file_option(help_text: str) -> Any:
+    return typer.Option(metavar="FILE", help=help_text, rich_help_panel="Who may send")
+
+
+def watch(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", readable=False)],
+    server: ServerOption,
+    procedure: ProcedureOption = Procedure.COLONOSCOPY,
+    unit: UnitOption = None,
+    model: ServedModelOption = None,
+    quiet_seconds: Annotated[
+        float,
+        typer.Option(metavar="N", min=0.1, help="How long a file must stay unchanged."),
+    ] = 60,
+    state_dir: StateDirOption = _STATE_DIR,
+) -> None:
+    """Submit each recording in a folder, once its recorder has finished with it."""
+    # These take a second to import, which --help should not wait for.
+    from endoparse_cli.server.hosting import process
+    from endoparse_connectors.folder.watcher import Watcher
+
+    with checking_the_call(), process("watch") as supervisor:
+        new = NewProcedure(procedure=procedure, unit=unit, model=model)
+        with open_client(server, patience_seconds=_PATIENCE_SECONDS) as client:
+            Watcher(folder, state_dir, client, new, quiet_seconds).run(supervisor)
+
+
+def receive(
+    server: ServerOption,
+    procedure: Annotated[
+        Procedure,
+        typer.Option(case_sensitive=False, help="Unless the called AE title names the other."),
+    ] = Procedure.COLONOSCOPY,
+    unit: UnitOption = None,
+    model: ServedModelOption = None,
+    host: Annotated[str, typer.Option(metavar="IP")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535)] = 11112,
+    state_dir: StateDirOption = _STATE_DIR,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TITLE@IP",
+            help="A calling AE title and its address. May be repeated.",
+            rich_help_panel="Who may send",
+        ),
+    ] = None,
+    tls_cert: Annotated[Path | None, _file_option("This listener's certificate.")] = None,
+    tls_key: Annotated[Path | None, _file_option("Its key.")] = None,
+    tls_client_ca: Annotated[Path | None, _file_option("The senders' authority.")] = None,
+) -> None:
+    """Take DICOM video by C-STORE, and submit it."""
+    from endoparse_cli.server.hosting import process
+    from endoparse_connectors.dicom.access import Access, Sender, mutual_tls
+    from endoparse_connectors.dicom.listener import listen
+
+    with checking_the_call(), process("receive") as supervisor:
+        senders = [Sender.parse(each) for each in allow or ()]
+        access = Access(host, senders, mutual_tls(tls_cert, tls_key, tls_client_ca))
+        new = NewProcedure(procedure=procedure, unit=unit, model=model)
+        with open_client(server, patience_seconds=_PATIENCE_SECONDS) as client:
+            listen(access, port, state_dir, client, new, supervisor)

@@ -1,0 +1,1 @@
+"""The commands that analyse video on this machine, with no server."""

@@ -1,0 +1,46 @@
+"""`endoparse evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from endoparse.models.bundle import DEFAULT_BUNDLE, load_bundle
+from endoparse_cli import terminal
+from endoparse_cli.options import ModelOption, ProcedureOption, checking_the_call
+from endoparse_cli.report_files import prepare_folder
+from endoparse_cli.training import common as shared
+
+
+def evaluate(
+    procedure: ProcedureOption,
+    videos: shared.VideosOption = None,
+    stills: shared.StillsOption = None,
+    hyperkvasir: shared.HyperKvasirOption = None,
+    gastrovision: shared.GastroVisionOption = None,
+    gastrohun: shared.GastroHunOption = None,
+    real_colon: shared.RealColonOption = None,
+    model: ModelOption = DEFAULT_BUNDLE,
+    out: shared.EvaluationsOption = Path("evaluations"),
+    as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+    maps: Annotated[
+        bool, typer.Option("--maps", help="Add class-activation maps, and so patients' pictures.")
+    ] = False,
+) -> None:
+    """Score a model bundle on annotated videos or stills."""
+    with shared.needing_the_train_extra():
+        from endoparse_training.data.dataset import Sources
+        from endoparse_training.evaluation.job import EvaluationJob
+        from endoparse_training.evaluation.summary import summarize
+
+    with checking_the_call():
+        public = (hyperkvasir, gastrovision, gastrohun, real_colon)
+        sources = Sources(videos or (), stills or (), *public)
+        examination = EvaluationJob(load_bundle(model), sources, procedure)
+        prepare_folder(out)
+    with shared.working():
+        evaluation, page = examination.run(out, with_maps=maps)
+    if as_json:
+        terminal.print_json(page, evaluation.model_dump(mode="json"))
+    else:
+        shared.print_summary(summarize(evaluation), page)

@@ -1,0 +1,105 @@
+"""`endoparse train`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from endoparse.models.bundle import Bundle, load_bundle
+from endoparse.models.evidence import shortfall
+from endoparse.timeline.labels import Procedure
+from endoparse_cli import terminal
+from endoparse_cli.options import ProcedureOption, checking_the_call
+from endoparse_cli.report_files import prepare_folder
+from endoparse_cli.training import common as shared
+
+
+def train(
+    procedure: ProcedureOption,
+    videos: shared.VideosOption = None,
+    stills: shared.StillsOption = None,
+    unlabelled: Annotated[
+        list[Path] | None, shared.data_option("Videos to pseudo-label. May be repeated.")
+    ] = None,
+    hyperkvasir: shared.HyperKvasirOption = None,
+    gastrovision: shared.GastroVisionOption = None,
+    gastrohun: shared.GastroHunOption = None,
+    real_colon: shared.RealColonOption = None,
+    name: Annotated[str, typer.Option(help="The bundle's name, shown in reports.")] = "custom",
+    recipe: Annotated[str, typer.Option(help="Or a paper's, such as gl-net.")] = "cpu",
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe."),
+    ] = None,
+    parent: Annotated[
+        str | None, typer.Option("--from", metavar="DIR", help="Start from this bundle's encoder.")
+    ] = None,
+    validation_share: Annotated[float, typer.Option(min=0, max=1, help="Of patients.")] = 0.15,
+    test_share: Annotated[float, typer.Option(min=0, max=1, help="Of patients.")] = 0.2,
+    seed: Annotated[int, typer.Option(min=0, max=10**6, help="It never moves the splits.")] = 0,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where bundles go.")] = Path("models"),
+    evaluations: shared.EvaluationsOption = Path("evaluations"),
+    work: Annotated[
+        Path, typer.Option(metavar="DIR", help="Keeps frames and finished stages, to resume from.")
+    ] = Path("build/training"),
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the data, show the splits, and stop.")
+    ] = False,
+    validate_only: Annotated[
+        bool, typer.Option("--validate-only", help="Score the validation split; write no bundle.")
+    ] = False,
+) -> None:
+    """Train a model bundle on annotated videos or stills, and score it."""
+    with shared.needing_the_train_extra():
+        from endoparse_training.data.dataset import Sources
+        from endoparse_training.evaluation.summary import summarize
+        from endoparse_training.job import TrainingJob, TrainingRequest
+
+    with checking_the_call():
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+            raise ValueError("--name may hold up to 64 letters, digits, - and _")
+        public = (hyperkvasir, gastrovision, gastrohun, real_colon)
+        order = TrainingRequest(
+            name=name,
+            procedure=procedure,
+            sources=Sources(videos or (), stills or (), *public, unlabelled=unlabelled or ()),
+            work=work,
+            recipe=recipe,
+            changes=changes or (),
+            parent=load_bundle(parent) if parent else None,
+            validation_share=validation_share,
+            test_share=test_share,
+            seed=seed,
+        )
+        run = TrainingJob(order)
+        shared.print_table(("Label", "Train", "Validation", "Test", "At best"), run.prospects())
+        if unlabelled:
+            count = len(run.recipe.dataset.unlabelled)
+            terminal.out.print(
+                f"{count} unlabelled videos are of no held-out patient, and are used."
+            )
+        if dry_run:
+            return
+        for folder in (evaluations,) if validate_only else (evaluations, out):
+            prepare_folder(folder)
+    with shared.working():
+        fitted = run.recipe.fit()
+        if validate_only:
+            evaluation, page = run.validate(fitted, evaluations)
+            shared.print_summary(summarize(evaluation), page)
+            return
+        bundle, page = run.ship(fitted, out, evaluations)
+    _print_kinds(bundle, procedure)
+    terminal.out.print(f"Scores: {terminal.printable(page)}")
+    terminal.out.print(f"Bundle: {terminal.printable(bundle.folder)}")
+
+
+def _print_kinds(bundle: Bundle, procedure: Procedure) -> None:
+    rows = []
+    for label, kind in bundle.manifest.kinds(procedure).items():
+        evidence = bundle.manifest.labels[label].evidence
+        test = evidence.test
+        scores = (f"{test.sensitivity:.3f}", f"{test.specificity:.3f}") if test else ("", "")
+        rows.append((label, kind, *scores, shortfall(label, evidence) or ""))
+    shared.print_table(("Label", "Kind", "Sensitivity", "Specificity", "Why not reported"), rows)

@@ -1,0 +1,126 @@
+"""Accepting associations, with pynetdicom."""
+
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+from pydicom import uid
+from pynetdicom import AE, _config, evt
+from pynetdicom.events import Event
+from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
+from pynetdicom.transport import ThreadedAssociationServer
+
+from endoparse_api import Client
+from endoparse_api.resources import NewProcedure
+from endoparse_connectors.dicom.access import Access
+from endoparse_connectors.dicom.storing import store
+from endoparse_runtime.supervisor import Supervisor
+
+_SOP_CLASSES = (
+    uid.VideoEndoscopicImageStorage,
+    uid.VideoPhotographicImageStorage,
+    # What capture boxes use for one JPEG a frame.
+    uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
+)
+_TRANSFER_SYNTAXES = [*uid.MPEGTransferSyntaxes, uid.JPEGBaseline8Bit]
+_MAX_PDU_BYTES = 2**20
+_STALL_SECONDS = 60
+# pynetdicom counts the time of an upload to the server as the sender's silence.
+_IDLE_SECONDS = 900
+# Permanent, by the service user, calling AE title not recognised: DICOM PS3.8, table 9-21.
+_UNKNOWN_SENDER = (1, 1, 3)
+
+_log = logging.getLogger(__name__)
+
+
+def listen(
+    access: Access,
+    port: int,
+    state_dir: Path,
+    client: Client,
+    new: NewProcedure,
+    lifetime: Supervisor,
+) -> None:
+    """Runs until the lifetime ends. It changes settings of the whole process."""
+    _silence_libraries()
+    with _open(access, port, client, new) as server:
+        # Only this process can hold this address, so only it uses this folder.
+        incoming = state_dir / "dicom-{}-{}".format(*server.server_address)
+        incoming.mkdir(parents=True, exist_ok=True)
+        # pynetdicom then writes each instance to a temporary file as it comes.
+        _config.STORE_RECV_CHUNKED_DATASET, tempfile.tempdir = True, str(incoming.resolve())
+        _log.info("listening for DICOM on %s port %d", *server.server_address[:2])
+        server.timeout = 0.5
+        try:
+            while not lifetime.is_stopping:
+                # A broken transfer or a kill leaves its file behind, with a patient's name in it.
+                leftovers = list(incoming.iterdir())
+                for each in () if server.active_associations else leftovers:
+                    each.unlink(missing_ok=True)
+                server.handle_request()
+        finally:
+            for association in server.active_associations:
+                association.abort()
+
+
+class _Server(ThreadedAssociationServer):
+    daemon_threads = True
+    access: Access
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        """pynetdicom would shake hands in the accepting thread, where one peer could stall all."""
+        if not self.access.admits_address(client_address[0]):
+            _log.warning("refused a connection from %s", client_address[0])
+            request.close()
+            return
+        request.settimeout(_STALL_SECONDS)
+        try:
+            if self.access.tls:
+                request = self.access.tls.wrap_socket(request, server_side=True)
+        except OSError as error:
+            _log.warning("refused a connection from %s: %s", client_address[0], error)
+            return
+        super().finish_request(request, client_address)
+
+
+def _open(access: Access, port: int, client: Client, new: NewProcedure) -> _Server:
+    def on_request(event: Event) -> None:
+        sender, request = event.assoc.requestor, _request_of(event)
+        if not access.admits(request.calling_ae_title, sender.address):
+            _log.warning("refused %s at %s", request.calling_ae_title, sender.address)
+            event.assoc.acse.send_reject(*_UNKNOWN_SENDER)
+            # This waits until the rejection has gone out.
+            event.assoc.kill()
+
+    def on_store(event: Event) -> int:
+        return store(client, event.dataset_path, _request_of(event).called_ae_title, new)
+
+    entity = AE("ENDOPARSE")
+    entity.maximum_pdu_size, entity.network_timeout = _MAX_PDU_BYTES, _IDLE_SECONDS
+    entity.add_supported_context(Verification)
+    for sop_class in _SOP_CLASSES:
+        entity.add_supported_context(sop_class, _TRANSFER_SYNTAXES)
+    handlers: list[Any] = [(evt.EVT_REQUESTED, on_request), (evt.EVT_C_STORE, on_store)]
+    try:
+        server = entity.make_server(
+            (access.host, port), evt_handlers=handlers, server_class=_Server
+        )
+    except OSError as error:
+        raise ValueError(f"cannot listen on {access.host} port {port}: {error.strerror}") from error
+    assert isinstance(server, _Server)
+    server.access = access
+    return server
+
+
+def _request_of(event: Event) -> Any:
+    return event.assoc.requestor.primitive
+
+
+def _silence_libraries() -> None:
+    """Both log data sets, and any value that they find malformed."""
+    _config.LOG_HANDLER_LEVEL = "none"
+    for name in ("pynetdicom", "pydicom"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+        warnings.filterwarnings("ignore", module=name)

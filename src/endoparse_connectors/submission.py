@@ -1,0 +1,49 @@
+"""Giving a recording to the server once, however often it is offered."""
+
+import logging
+from pathlib import Path
+from uuid import UUID
+
+from endoparse.errors import Cause, RefusedError
+from endoparse.video.dicom.context import read_context
+from endoparse.video.files.source import Source
+from endoparse_api import ApiError, Client, ErrorReason
+from endoparse_api.resources import NewProcedure
+from endoparse_runtime.errors import is_not_found
+from endoparse_runtime.monitoring.logs import procedure_extra
+
+_log = logging.getLogger(__name__)
+
+
+class ErasedError(Exception):
+    """The server once had this recording. It has been erased, and is not taken again."""
+
+
+def hand_over(client: Client, path: Path, procedure_id: UUID, new: NewProcedure) -> None:
+    """Returns once the server has the recording, and knows what its DICOM header says.
+
+    `RefusedError` and `ErasedError` mean that it never will take this file. After `ApiError`, try
+    again.
+    """
+    extra = procedure_extra(str(procedure_id))
+    try:
+        client.create(idempotency_key=str(procedure_id), **dict(new) | {"id": procedure_id})
+    except ApiError as error:
+        # An idempotency key holds only for one caller and one set of options; the id, always.
+        if error.reason is not ErrorReason.ALREADY_EXISTS:
+            raise
+    try:
+        if client.recording(procedure_id).state in ("accepted", "expired"):
+            # An archive sends an instance again after correcting its header.
+            if header := read_context(Source.of_file(path)):
+                client.add_recorded_context(procedure_id, header)
+            _log.info("the server has this recording already", extra=extra)
+            return
+        client.upload(procedure_id, path)
+        _log.info("submitted a recording", extra=extra)
+    except ApiError as error:
+        if is_not_found(error):
+            raise ErasedError from error
+        if cause := Cause.__members__.get(error.reason):
+            raise RefusedError(cause, error.message) from error
+        raise

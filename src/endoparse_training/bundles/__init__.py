@@ -1,0 +1,1 @@
+"""Writing trained networks as a bundle, and reading a bundle's encoder back into PyTorch."""

@@ -1,0 +1,106 @@
+"""Turning a bundle's ONNX encoder back into a PyTorch one, to train on from or to look inside."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import Tensor, nn
+
+from endoparse.arrays import Image
+from endoparse.models.bundle import Bundle
+from endoparse.models.encoder import Encoder
+from endoparse_training.bundles.onnx_export import HALVED_SUFFIX, TOLERANCE
+from endoparse_training.errors import UnusableError
+from endoparse_training.fitting.encoding import encode
+from endoparse_training.methods import CPU, EncoderRecipe
+from endoparse_training.networks.encoder import FrameEncoder
+from endoparse_training.targets import LabelSpace
+
+
+def like_bundle(recipe: EncoderRecipe, bundle: Bundle) -> EncoderRecipe:
+    """The recipe, with the backbone that the bundle has."""
+    spec, settings = bundle.manifest.encoder, bundle.manifest.recipe.get("encoder")
+    pools_max = isinstance(settings, dict) and settings.get("pooling") == "max"
+    return replace(
+        recipe,
+        backbone=spec.backbone,
+        pretrained=False,
+        side_px=spec.preprocessing.side_px,
+        pooling="max" if pools_max else "default",
+        frozen=recipe.frozen if recipe.backbone == spec.backbone else (),
+    )
+
+
+@torch.no_grad()
+def restore_encoder(bundle: Bundle, pictures: Image) -> FrameEncoder:
+    """`pictures`, a few dozen real ones, give batch statistics and check the result."""
+    spec = bundle.manifest.encoder
+    recipe = replace(like_bundle(CPU.encoder, bundle), site_classifier="linear")
+    space = LabelSpace(spec.groups)
+    encoder = FrameEncoder(recipe, space, np.zeros((0, len(space.labels)), np.float32)).eval()
+    graph = onnx.load_from_string(bundle.read(spec.file)).graph
+    weights = {
+        each.name.removesuffix(HALVED_SUFFIX): torch.tensor(numpy_helper.to_array(each)).float()
+        for each in graph.initializer
+    }
+    # The exporter stores equal weights once.
+    for node in graph.node:
+        if node.op_type == "Identity" and node.input[0] in weights:
+            weights[node.output[0]] = weights[node.input[0]]
+    encoder.load_state_dict(weights, strict=False)
+
+    named = encoder.state_dict()
+    convolutions = [node.input[1:] for node in graph.node if node.op_type == "Conv"]
+    if fused := [[weights[n] for n in names] for names in convolutions if names[0] not in named]:
+        _unfuse(encoder, fused, pictures)
+    expected = Encoder(bundle).encode(list(pictures)).probabilities
+    if np.abs(encode(encoder, pictures).probabilities - expected).max() > TOLERANCE:
+        raise UnusableError(f"the encoder of {bundle.folder} cannot be rebuilt in PyTorch")
+    return encoder
+
+
+@torch.no_grad()
+def inherit(encoder: FrameEncoder, parent: FrameEncoder) -> None:
+    """Take the parent's backbone, and its linear heads for the labels that both have."""
+    encoder.backbone.load_state_dict(parent.backbone.state_dict())
+    theirs = _linear_rows(parent)
+    for label, (head, row) in _linear_rows(encoder).items():
+        if label in theirs:
+            source, source_row = theirs[label]
+            head.weight[row], head.bias[row] = source.weight[source_row], source.bias[source_row]
+
+
+def _linear_rows(encoder: FrameEncoder) -> dict[str, tuple[nn.Linear, int]]:
+    heads = [head for head in (encoder.heads, encoder.sites) if isinstance(head, nn.Linear)]
+    rows = [(head, row) for head in heads for row in range(head.out_features)]
+    return dict(zip(encoder.space.labels, rows, strict=False))
+
+
+def _unfuse(encoder: FrameEncoder, fused: list[list[Tensor]], pictures: Image) -> None:
+    """The shipped bundles have each batch normalisation folded into its convolution.
+
+    The convolution keeps the folded weights. The normalisation gets these pictures' statistics and
+    the scale and shift that undo them, so it changes nothing but can be trained again.
+    """
+    layers = [m for m in encoder.backbone.modules() if isinstance(m, nn.Conv2d | nn.BatchNorm2d)]
+    pairs = [(conv, norm) for conv, norm in pairwise(layers) if isinstance(norm, nn.BatchNorm2d)]
+
+    def measure(norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
+        assert norm.running_mean is not None
+        assert norm.running_var is not None
+        variance, mean = torch.var_mean(inputs[0], dim=(0, 2, 3))
+        norm.running_mean.copy_(mean)
+        norm.running_var.copy_(variance)
+        norm.weight.copy_((variance + norm.eps).sqrt())
+        norm.bias.add_(mean)
+
+    for (conv, norm), (weight, bias) in zip(pairs, fused, strict=False):
+        conv.weight.copy_(weight)
+        norm.bias.copy_(bias)
+    hooks = [norm.register_forward_pre_hook(measure) for _, norm in pairs]
+    encoder(torch.from_numpy(pictures))
+    for hook in hooks:
+        hook.remove()

@@ -1,0 +1,44 @@
+"""Annotated videos as an encoder sees them: what temporal networks learn from."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from endoparse.models.encoder import Encoded
+from endoparse_training.data.frames import Filmed
+from endoparse_training.fitting.encoding import encode
+from endoparse_training.fitting.temporal import LabelledSequence
+from endoparse_training.networks.encoder import FrameEncoder
+from endoparse_training.progress import tracked
+from endoparse_training.targets import LabelSpace
+from endoparse_training.workspace import Workspace
+
+
+def encode_videos(
+    encoder: FrameEncoder, videos: Sequence[Filmed], workspace: Workspace, name: str
+) -> list[Encoded]:
+    """Kept in one file, from which embeddings are read only as they are used."""
+    bounds = np.cumsum([0, *(len(video.frames.recorded) for video in videos)]).tolist()
+    size = encoder.embedding_size
+
+    def write(path: Path) -> None:
+        with path.open("wb") as file:
+            for video in tracked(videos, f"Encoding the {name} videos", len(videos)):
+                file.write(np.hstack(encode(encoder, video.frames.pictures)).tobytes())
+
+    shape = (bounds[-1], size + len(encoder.space.labels))
+    rows = np.asarray(np.memmap(workspace.file(f"{name}.f32", write), np.float32, "r", shape=shape))
+    return [Encoded(rows[a:b, :size], rows[a:b, size:]) for a, b in pairwise(bounds)]
+
+
+def video_sequences(
+    encoder: FrameEncoder, videos: Sequence[Filmed], space: LabelSpace, workspace: Workspace
+) -> list[LabelledSequence]:
+    encoded = encode_videos(encoder, videos, workspace, "training")
+    return [
+        LabelledSequence(each.embeddings[run.rows], space.matrix(video.truth)[run.rows])
+        for video, each in zip(videos, encoded, strict=True)
+        for run in video.frames.runs
+    ]
