@@ -11,7 +11,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = ["tests.support.cases"]
+pytest_plugins = ["tests.support.cases", "tests.support.serve_fixtures"]
 
 
 def pytest_xdist_auto_num_workers():
@@ -23,9 +23,10 @@ def pytest_xdist_auto_num_workers():
 def pytest_collection_modifyitems(items):
     """Tests that share servers go to one worker, which starts them once."""
     for item in items:
-        for name in ("cluster", "serve", "web"):
-            if item.path.parent.name == name:
-                item.add_marker(pytest.mark.xdist_group(name))
+        if item.path.parent.name in ("cluster", "web"):
+            item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        elif {"serve", "hospital"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("serve"))
 
 
 @pytest.fixture(scope="session")

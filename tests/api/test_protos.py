@@ -64,6 +64,7 @@ RENAMED = {
     "ListProceduresRequest": resources.ProcedureSearch,
     "ListProceduresResponse": resources.ProcedurePage,
     "ListRevisionsResponse": resources.Revisions,
+    "Procedure": resources.ProcedureResource,
     "QualityRow": Row,
 }
 # REST spreads a request over its path, headers and body, and sends these as plain bytes.

@@ -4,6 +4,7 @@ import hashlib
 import uuid
 
 import pytest
+from tests.video.test_streams import skin
 
 from endoparse import Procedure, Request
 from endoparse.phantom.script import Script, scene
@@ -12,7 +13,6 @@ from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
 from tests.support.dicom import write_dicom
 from tests.support.phantoms import screens_of
 from tests.support.videos import with_streams, write
-from tests.video.test_streams import skin
 
 EXAM = Script(
     Procedure.COLONOSCOPY,

@@ -7,11 +7,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from endoparse.models.bundle import MANIFEST_NAME, load_bundle
+from tests.gateway.web.tab import Tab
 from tests.support.checkout import require
 from tests.support.processes import Process, free_port
 from tests.support.receivers import MllpReceiver
 from tests.support.systems import ADMIN_KEY, Serve
-from tests.web.tab import Tab
 
 # For a hang, not a speed goal.
 TIMEOUT_MS = 60_000

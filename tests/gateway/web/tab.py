@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.web.link import Link
+from tests.gateway.web.link import Link
 
 # How long a person holds the mouse button down.
 PRESS_MS = 200

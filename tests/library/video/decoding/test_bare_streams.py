@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from pydicom import uid
+from tests.video.test_reader import every_sample, noisy, shown_at
 
 from endoparse import RefusedError
 from endoparse.settings import Settings
@@ -12,7 +13,6 @@ from endoparse.video.decoding.frame_times import frame_period_seconds
 from endoparse.video.files.opening import open_recording
 from tests.support.dicom import write_dicom
 from tests.support.videos import damage, numbered, write
-from tests.video.test_reader import every_sample, noisy, shown_at
 
 H264 = {"codec": "libx264", "container_format": "h264"}
 HEVC = {"codec": "libx265", "container_format": "hevc"}

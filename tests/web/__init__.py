@@ -1,1 +1,0 @@
-"""A package, so that its servers stop when its tests are done."""
