@@ -27,6 +27,7 @@ from endoparse_runtime.messaging.serialization import (
     pack_floats,
     unpack_floats,
     unpack_missing_parts,
+    unpack_signals,
     unpack_views,
 )
 from endoparse_temporal.store import Change, Checkpoint, StoredMemory
@@ -142,11 +143,11 @@ class RunProcessor:
         probabilities = np.zeros((len(recorded), len(spec.labels)), np.float32)
         embeddings[recorded] = unpack_floats(batch.embeddings, -1, spec.embedding_size)
         probabilities[recorded] = unpack_floats(batch.probabilities, -1, len(spec.labels))
-        sharpness = np.array(samples.sharpness, np.float32)
+        signals = unpack_signals(samples)
         crops = np.array(samples.crops, np.float32).reshape(-1, 4)
         rows = slice(from_index - samples.first_index, to_index - samples.first_index)
         views = unpack_views(samples.views, recorded)
-        whole = Observations(recorded, embeddings, probabilities, sharpness, crops, views)
+        whole = Observations(recorded, embeddings, probabilities, signals, crops, views)
         return Observations._make(each[rows] for each in whole)
 
 

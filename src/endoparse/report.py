@@ -8,10 +8,11 @@ from typing import Literal
 from pydantic import Field
 
 from endoparse.errors import RefusedError
-from endoparse.models.bundle import Bundle
+from endoparse.models.bundle import BundleInfo
 from endoparse.quality.assess import assess
 from endoparse.quality.candidates import Candidate, find_candidates
-from endoparse.quality.measure import Measure, Measures
+from endoparse.quality.definitions import Measures
+from endoparse.quality.measure import Measure
 from endoparse.record import Record
 from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
@@ -104,7 +105,7 @@ class Report(Record):
 
 def build_report(
     tracks: Tracks,
-    bundle: Bundle,
+    bundle: BundleInfo,
     procedure: Procedure,
     statements: Statements,
     max_outside_seconds: float,
@@ -115,7 +116,9 @@ def build_report(
     kinds = manifest.kinds(procedure)
 
     def parse(stated: Statements) -> ParsedTracks:
-        return parse_tracks(tracks, procedure, kinds, stated, max_outside_seconds, accepted)
+        return parse_tracks(
+            tracks, procedure, kinds, manifest.custom_types, stated, max_outside_seconds, accepted
+        )
 
     timeline, exams, doubt_seconds = parsed = parse(statements)
     assessment = assess(timeline)

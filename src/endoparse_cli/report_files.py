@@ -15,6 +15,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.export.document import Document
 from endoparse.export.formats import Format, render
 from endoparse.export.options import Options
+from endoparse_cli.local.advice import COMMAND_LINE_ADVICE
 from endoparse_cli.terminal import printable
 
 # Leaves room for a number and a suffix within a file system's 255 bytes.
@@ -43,7 +44,9 @@ def save_report(
         revision=1,
         issued_at=now(),
     )
-    options = Options(source=" + ".join(printable(part.name) for part in parts), names_flags=True)
+    options = Options(
+        source=" + ".join(printable(part.name) for part in parts), advice=COMMAND_LINE_ADVICE
+    )
     pictures = analysis.pictures()
     contents = {
         each: render(each, document, pictures, options) for each in formats_with(more_formats)

@@ -14,8 +14,9 @@ from rich.table import Table
 
 from endoparse.analysis import OnProgress
 from endoparse.errors import RefusedError
-from endoparse.export import wording
-from endoparse.export.warnings import warnings
+from endoparse.export.view import wording
+from endoparse.export.view.advice import Advice
+from endoparse.export.view.report_view import build_view
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
 
@@ -88,25 +89,19 @@ def progress(title: str, amount: Callable[[float], str] = _of_video) -> Iterator
 
 
 def print_summary(
-    name: str, report: Report, files: list[Path], *, names_flags: bool = True
+    name: str, report: Report, files: list[Path], advice: Advice | None = None
 ) -> None:
-    length = format_seconds(report.duration_seconds)
+    view, length = build_view(report, advice=advice), format_seconds(report.duration_seconds)
     out.print(f"{name}: {wording.PROCEDURE_TITLES[report.procedure]}, {length}", style="bold")
-    for line in warnings(report, names_flags=names_flags):
-        out.print(f"  {line}", style="yellow")
-    if not report.problem:
-        out.print(_headlines(report))
-    if advice := wording.cecum_advice(report, names_flags=names_flags):
-        out.print(f"  {advice}")
+    for line in view.warnings:
+        out.print(f"  {line.text}", style="yellow")
+    if view.headlines:
+        table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+        for measure in view.headlines:
+            table.add_row(measure.title, measure.value_with_reason)
+        out.print(table)
+    if view.cecum_advice:
+        out.print(f"  {view.cecum_advice}")
     out.print(f"  Model {report.model.name}: {report.model.validation}", style="dim")
     others = ", ".join(printable(file.name) for file in files[1:])
     out.print(f"  Report: {printable(files[0])} (and {others})")
-
-
-def _headlines(report: Report) -> Table:
-    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
-    for name in wording.headlines(report):
-        measure = report.measures[name]
-        why = f": {wording.REASONS[measure.reason]}" if measure.reason else ""
-        table.add_row(wording.measure_title(name), wording.measure_text(name, measure) + why)
-    return table

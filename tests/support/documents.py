@@ -3,12 +3,15 @@
 from datetime import UTC, datetime
 
 import cv2
+import pypdfium2
 
 from endoparse import Procedure, Statements
 from endoparse.context import Context
 from endoparse.export.document import Document
+from endoparse.export.formats import Format, render
 from endoparse.phantom.drawing import draw_picture
 from endoparse.report import build_report
+from tests.support.page import Page
 from tests.support.phantoms import SHORT_COLONOSCOPY
 from tests.support.timelines import tracks_of
 
@@ -62,3 +65,11 @@ def pictures_for(document):
     picture = cv2.cvtColor(draw_picture(SHORT_COLONOSCOPY, 12, 600), cv2.COLOR_RGB2BGR)
     jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
     return {frame.at_seconds: jpeg for frame in document.report.pictured}
+
+
+def words_on(format, document):
+    content = render(format, document, pictures_for(document))
+    if format is Format.HTML:
+        return Page(content.decode()).text
+    pages = [page.get_textpage().get_text_bounded() for page in pypdfium2.PdfDocument(content)]
+    return " ".join(" ".join(pages).split())

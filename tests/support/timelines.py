@@ -42,7 +42,7 @@ def tracks_of(seconds, *, gaps=(), views=(), **spans):
     by_sample = np.full(5 * seconds, View.LIVE, np.uint8)
     for view, start, end in views:
         by_sample[round(5 * start) : round(5 * end)] = view
-    labels = {UPPER_TRACT, *LABELS[Procedure.COLONOSCOPY], *LABELS[Procedure.EGD]}
+    labels = {UPPER_TRACT, *LABELS[Procedure.COLONOSCOPY], *LABELS[Procedure.EGD], *spans}
     return Tracks(
         analysed=Span(0, seconds),
         sample_rate_hz=5,
@@ -50,7 +50,7 @@ def tracks_of(seconds, *, gaps=(), views=(), **spans):
         frame={label: track(spans.get(label, ())) for label in labels},
         frame_thresholds=dict.fromkeys(labels, 0.5),
         temporal={label: track(spans.get(label, ())) for label in labels},
-        sharpness=np.ones(5 * seconds, np.float32),
+        signals={"sharpness": np.ones(5 * seconds, np.float32)},
         crops=np.tile(np.float32([0, 0, 1, 1]), (5 * seconds, 1)),
         views=by_sample,
     )

@@ -12,9 +12,16 @@ from endoparse.analysis import Analyzer, Request
 from endoparse.arrays import Image
 from endoparse.phantom.video import write_video
 from endoparse.report import Report
-from endoparse.timeline.labels import CECUM, OUTSIDE, RECTAL_RETROFLEXION, TOOL, Procedure
+from endoparse.timeline.labels import (
+    CECUM,
+    EPISODE_PAUSE_SECONDS,
+    OUTSIDE,
+    RECTAL_RETROFLEXION,
+    TOOL,
+    Procedure,
+)
 from endoparse.timeline.spans import Span, union
-from endoparse.timeline.timeline import TOOL_PAUSE_SECONDS, Basis, Statements
+from endoparse.timeline.timeline import Basis, Statements
 from endoparse_training.methods import SAMPLE_RATE_HZ
 from endoparse_training.pictures.overlays import add_mask
 from endoparse_training.simulation.filming import film_still
@@ -59,9 +66,9 @@ def run_trial(analyzer: Analyzer, plan: Plan, video: Path, rng: Generator) -> Tr
         errors["withdrawal time"] = error(exit_seconds - cecum[0][0], withdrawal.value)
     false_events = {}
     for name, label in (("tool episode", TOOL), ("retroflexion", _RETROFLEXION[plan.procedure])):
-        true = union((Span(*span) for span in plan.spans(label)), TOOL_PAUSE_SECONDS)
+        true = union((Span(*span) for span in plan.spans(label)), EPISODE_PAUSE_SECONDS)
         claimed = [s.span for s in report.segments if s.label == label and s.basis is Basis.MODEL]
-        found = union(claimed, TOOL_PAUSE_SECONDS)
+        found = union(claimed, EPISODE_PAUSE_SECONDS)
         errors[name] = [_edge_error_seconds(span, found) for span in true]
         false_events[name] = sum(not any(map(span.overlaps, true)) for span in found)
     return Trial(report, errors, false_events)

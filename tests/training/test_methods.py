@@ -122,7 +122,7 @@ def test_which_frames_teach_a_label(frames, stills_used, cecum, tool, tmp_path):
     """Two samples of cecum and two of a tool, one of each blurred; and snapshots of the cecum."""
     video = Video("v", None, {"cecum": [Span(0, 2)], "tool": [Span(2, 4)], "outside": []})
     recorded = np.ones(4, bool)
-    samples = Frames(tmp_path, 32, recorded, np.float32([9, 7, 1, 2]))
+    samples = Frames(tmp_path, 32, recorded, np.float32([9, 7, 1, 2]), np.zeros(4, np.uint8))
     filmed = Filmed(video, samples, video.truth(recorded, 1, Procedure.COLONOSCOPY))
     stills = [Still(tmp_path, "cecum", truth_of("cecum"))] * 12
     targets = Examples(replace(RECIPE, frames=frames), SPACE, stills, [filmed]).targets

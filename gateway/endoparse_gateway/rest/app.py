@@ -20,6 +20,7 @@ from endoparse_gateway.rest.routes import (
     reports,
 )
 from endoparse_gateway.upstream import Upstream
+from endoparse_gateway.web import report_routes
 from endoparse_gateway.web import routes as web
 from endoparse_runtime.settings import ServiceSettings
 
@@ -44,6 +45,7 @@ def rest_app(settings: ServiceSettings, guard: Authorizer, upstream: Upstream) -
         app.include_router(module.router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
     app.include_router(health.health_router(settings))
     app.include_router(web.router)
+    app.include_router(report_routes.router, include_in_schema=False)
     for kind in problems.HANDLED:
         app.add_exception_handler(kind, problems.handle)
     app.add_middleware(Edge, settings)

@@ -65,9 +65,9 @@ class _GuardedRoute(APIRoute):
         return guarded
 
 
-def guarded_router(tag: str) -> APIRouter:
+def guarded_router(tag: str, prefix: str = "/v1") -> APIRouter:
     """A route that names no twin cannot be added to it."""
-    return APIRouter(prefix="/v1", tags=[tag], route_class=_GuardedRoute)
+    return APIRouter(prefix=prefix, tags=[tag], route_class=_GuardedRoute)
 
 
 async def _twin(request: Request) -> Twin:

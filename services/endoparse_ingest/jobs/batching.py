@@ -7,8 +7,10 @@ from itertools import islice
 from pydantic import TypeAdapter
 
 from endoparse.video.samples.sampler import Sample, SamplerState
+from endoparse.video.samples.signals import measure_signals, signals_by_name
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.pipeline_pb2 import FrameBatch, FramesMessage, Run, Samples
+from endoparse_runtime.messaging.serialization import pack_columns
 
 SAMPLER_STATE = TypeAdapter(SamplerState)
 
@@ -31,10 +33,11 @@ def messages_of(
     remaining = iter(samples)
     while group := list(islice(remaining, size)):
         taken = [sample for sample, _ in group]
+        signals = measure_signals([each.picture for each in taken])
         described = Samples(
             first_index=taken[0].index,
             recorded=[each.picture is not None for each in taken],
-            sharpness=[each.sharpness for each in taken],
+            signals=pack_columns(signals_by_name(signals)),
             crops=[side for each in taken for side in each.crop],
             views=bytes(each.view for each in taken),
             resume_state=SAMPLER_STATE.dump_json(group[-1][1]),

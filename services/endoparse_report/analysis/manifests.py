@@ -1,8 +1,6 @@
 """The manifest of every bundle that has been offered. A report is made from tracks and that."""
 
-from pathlib import Path
-
-from endoparse.models.bundle import Bundle
+from endoparse.models.bundle import BundleInfo
 from endoparse.models.manifest import Manifest
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_report.tables import manifests
@@ -19,9 +17,9 @@ def remember_manifests(database: Database, catalog: ModelCatalog) -> None:
                 connection.execute(manifests.insert(), row)
 
 
-def bundle_without_files(database: Database, model: str) -> Bundle:
+def read_bundle_info(database: Database, model: str) -> BundleInfo:
     with database.reading() as connection:
         row = connection.execute(manifests.select().filter_by(model=model)).first()
     if row is None:
         raise ApiError(ErrorReason.BAD_BUNDLE, f"the bundle {model} has never been offered")
-    return Bundle(Path(), Manifest.model_validate_json(row.manifest), row.digest)
+    return BundleInfo(Manifest.model_validate_json(row.manifest), row.digest)

@@ -16,7 +16,7 @@ from endoparse_api.v1.internal_pb2 import GetTracksRequest
 from endoparse_api.v1.internal_pb2_grpc import TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import End, Run
 from endoparse_report.access import audit
-from endoparse_report.analysis.manifests import bundle_without_files
+from endoparse_report.analysis.manifests import read_bundle_info
 from endoparse_report.analysis.runs import is_awaited, trim_if_asked
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.etags import require_seen
@@ -170,7 +170,7 @@ class Authoring:
     ) -> Report:
         request = GetTracksRequest(procedure_id=row.id, run_number=run_number)
         tracks = unpack_tracks(self._temporal.GetTracks(request))
-        bundle, procedure = bundle_without_files(self._database, model), Procedure(row.procedure)
+        bundle, procedure = read_bundle_info(self._database, model), Procedure(row.procedure)
         return build_report(
             tracks, bundle, procedure, statements, self._max_outside_seconds, accepted
         )

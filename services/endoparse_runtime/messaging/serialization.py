@@ -1,5 +1,7 @@
 """The library's arrays as the bytes of internal messages."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from endoparse.arrays import Floats, Mask, Views
@@ -7,6 +9,7 @@ from endoparse.timeline.spans import Span
 from endoparse.timeline.tracks import Tracks
 from endoparse.video.files.recording import MissingPart
 from endoparse.video.pixels.view import View
+from endoparse.video.samples.signals import SHARPNESS, SIGNALS, signals_by_name
 from endoparse_api.errors import ApiError
 from endoparse_api.v1 import internal_pb2, pipeline_pb2
 from endoparse_api.v1.pipeline_pb2 import End, Samples
@@ -26,9 +29,32 @@ def unpack_floats(content: bytes, *shape: int) -> Floats:
 
 def is_consistent(samples: Samples) -> bool:
     count = len(samples.recorded)
-    is_whole = len(samples.sharpness) == count and len(samples.crops) == 4 * count
+    columns = _packed_signals(samples).values()
+    has_signals = all(len(column) == _FLOAT.itemsize * count for column in columns)
+    is_whole = has_signals and len(samples.crops) == 4 * count
     has_views = len(samples.views) in (0, count) and max(samples.views, default=0) <= max(View)
     return is_whole and has_views and count > 0 and 0 <= samples.first_index < 2**30
+
+
+def pack_columns(columns: Mapping[str, Floats]) -> dict[str, bytes]:
+    return {name: pack_floats(column) for name, column in columns.items()}
+
+
+def unpack_signals(message: Samples | internal_pb2.Tracks) -> Floats:
+    """A column for each of `SIGNALS`. It is NaN if the message was made before it existed."""
+    columns, unknown = _packed_signals(message), np.full(len(message.recorded), np.nan, np.float32)
+    return np.column_stack(
+        [unpack_floats(columns[name]) if name in columns else unknown for name in SIGNALS]
+    )
+
+
+def _packed_signals(message: Samples | internal_pb2.Tracks) -> Mapping[str, bytes]:
+    """Release 0.3.0 had only one signal, sharpness, and stored it in a field of its own."""
+    if message.signals:
+        return message.signals
+    if isinstance(message, Samples):
+        return {SHARPNESS: pack_floats(np.array(message.sharpness))}
+    return {SHARPNESS: message.sharpness}
 
 
 def unpack_views(content: bytes, recorded: Mask) -> Views:
@@ -51,10 +77,10 @@ def pack_tracks(tracks: Tracks) -> internal_pb2.Tracks:
         end_seconds=tracks.analysed.end_seconds,
         sample_rate_hz=tracks.sample_rate_hz,
         recorded=tracks.recorded.tolist(),
-        frame={label: pack_floats(track) for label, track in tracks.frame.items()},
+        frame=pack_columns(tracks.frame),
         frame_thresholds=tracks.frame_thresholds,
-        temporal={label: pack_floats(track) for label, track in tracks.temporal.items()},
-        sharpness=pack_floats(tracks.sharpness),
+        temporal=pack_columns(tracks.temporal),
+        signals=pack_columns(tracks.signals),
         crops=pack_floats(tracks.crops),
         views=b"" if tracks.views is None else tracks.views.tobytes(),
         missing_parts=[pipeline_pb2.MissingPart(**each._asdict()) for each in tracks.missing_parts],
@@ -70,7 +96,7 @@ def unpack_tracks(message: internal_pb2.Tracks) -> Tracks:
         frame={label: unpack_floats(track) for label, track in message.frame.items()},
         frame_thresholds=dict(message.frame_thresholds),
         temporal={label: unpack_floats(track) for label, track in message.temporal.items()},
-        sharpness=unpack_floats(message.sharpness),
+        signals=signals_by_name(unpack_signals(message)),
         crops=unpack_floats(message.crops, -1, 4),
         views=unpack_views(message.views, recorded),
         missing_parts=unpack_missing_parts(message),

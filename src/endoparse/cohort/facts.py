@@ -4,9 +4,12 @@ from typing import Self
 
 from pydantic import Field
 
+from endoparse.quality.definitions import MEASURES, Category
 from endoparse.record import Record
 from endoparse.report import Report, Status
 from endoparse.timeline.labels import SITES
+
+_KEPT = {*SITES, *(name for name, each in MEASURES.items() if Category.COHORT in each.categories)}
 
 
 class Facts(Record):
@@ -17,21 +20,9 @@ class Facts(Record):
 
     @classmethod
     def of(cls, report: Report) -> Self:
-        wanted = {*_MEASURES, *SITES, *(f"{site}_seconds" for site in SITES)}
         found = (report.measures | report.sites).items()
         return cls(
             is_signed=report.status is not Status.PRELIMINARY,
             had_intervention=report.statements.had_intervention,
-            values={k: each.value for k, each in found if k in wanted and each.value is not None},
+            values={k: each.value for k, each in found if k in _KEPT and each.value is not None},
         )
-
-
-_MEASURES = (
-    "cecum_reached",
-    "ileum_reached",
-    "rectal_retroflexion_seen",
-    "withdrawal_seconds",
-    "procedure_seconds",
-    "site_coverage",
-    "informative_fraction",
-)

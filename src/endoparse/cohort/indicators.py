@@ -8,6 +8,7 @@ from endoparse.cohort.facts import Facts
 from endoparse.cohort.guidelines import MIN_EGD_SECONDS, TARGETS, Guideline, Target
 from endoparse.cohort.statistics import ExamValue, Indicator, mean, rate
 from endoparse.context import Extent
+from endoparse.quality.definitions import MEASURES, Unit, site_time_name
 from endoparse.timeline.labels import SITES, Procedure, label_title
 
 _MAX_AGE_YEARS = 130
@@ -77,15 +78,16 @@ def _colonoscopy(exams: Sequence[CohortExam], targets: Mapping[str, Target]) -> 
         rate("cecal_intubation", "Cecal intubation", [e.answer("cecum_reached") for e in full]),
         rate("ileal_intubation", "Ileal intubation", [e.answer("ileum_reached") for e in full]),
         rate("rectal_retroflexion", "Rectal retroflexion", retroflexions),
-        mean("withdrawal_seconds", "Mean withdrawal time, normal exams", normal),
+        mean("withdrawal_seconds", "Mean withdrawal time, normal exams", normal, Unit.SECONDS),
     ]
 
 
 def _egd(exams: Sequence[CohortExam]) -> list[Indicator]:
     """ESGE's indicator, and then the GL-Net paper's Tables 4, 6, 3 and 5."""
 
-    def readings(name: str) -> list[ExamValue]:
-        return [reading for exam in exams for reading in exam.reading(name)]
+    def mean_measure(name: str, title: str) -> Indicator:
+        values = [value for exam in exams for value in exam.reading(name)]
+        return mean(name, title, values, MEASURES[name].unit)
 
     complete = [_saw_every_site(exam) for exam in exams]
     complete_times = [
@@ -96,13 +98,16 @@ def _egd(exams: Sequence[CohortExam]) -> list[Indicator]:
     long_enough = [exam.reaches("procedure_seconds", MIN_EGD_SECONDS) for exam in exams]
     return [
         rate("procedure_of_7_minutes", "Exams of at least 7 minutes", long_enough),
-        mean("site_coverage", "Mean site coverage", readings("site_coverage"), "share"),
+        mean_measure("site_coverage", "Mean site coverage"),
         rate("every_site_seen", "Every site seen", complete),
-        mean("procedure_seconds", "Mean procedure time", readings("procedure_seconds")),
-        mean("complete_procedure_seconds", "Mean time when every site was seen", complete_times),
+        mean_measure("procedure_seconds", "Mean procedure time"),
         mean(
-            "informative_fraction", "Informative frames", readings("informative_fraction"), "share"
+            "complete_procedure_seconds",
+            "Mean time when every site was seen",
+            complete_times,
+            Unit.SECONDS,
         ),
+        mean_measure("informative_fraction", "Informative frames"),
         *(
             rate(
                 f"{site}_missed",
@@ -111,10 +116,7 @@ def _egd(exams: Sequence[CohortExam]) -> list[Indicator]:
             )
             for site in SITES
         ),
-        *(
-            mean(f"{site}_seconds", f"Mean time: {label_title(site)}", readings(f"{site}_seconds"))
-            for site in SITES
-        ),
+        *(mean_measure(site_time_name(site), f"Mean time: {label_title(site)}") for site in SITES),
     ]
 
 

@@ -7,6 +7,7 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from endoparse.cohort.guidelines import Target
+from endoparse.quality.definitions import Unit
 from endoparse.record import Record
 
 _Z_95 = 1.959964
@@ -80,7 +81,7 @@ def rate(name: str, title: str, answers: Sequence[bool | None]) -> Indicator:
     return Indicator(
         name=name,
         title=title,
-        unit="share",
+        unit=Unit.SHARE,
         eligible=count,
         measured=measured,
         numerator=yes,
@@ -90,9 +91,9 @@ def rate(name: str, title: str, answers: Sequence[bool | None]) -> Indicator:
     )
 
 
-def mean(name: str, title: str, readings: Sequence[ExamValue], unit: str = "seconds") -> Indicator:
+def mean(name: str, title: str, readings: Sequence[ExamValue], unit: Unit) -> Indicator:
     values = [each.value for each in readings if each.is_certain and each.value is not None]
-    most = 1.0 if unit == "share" else math.inf
+    most = 1.0 if unit is Unit.SHARE else math.inf
     return Indicator(
         name=name,
         title=title,

@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from endoparse.context import Text
 from endoparse.record import Record
+from endoparse.timeline.labels import BUILT_IN
 
 Uri = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9+.-]*:\S+$")]
 
@@ -38,15 +39,9 @@ _STANDARD = {
     "colonoscopy_report": _loinc("18746-8"),
     "egd": _snomed(76009000),
     "egd_report": _loinc("28014-9"),
-    "cecum": _snomed(32713005),
-    "ileum": _snomed(85774003),
+    **{name: _snomed(each.snomed_code) for name, each in BUILT_IN.items() if each.snomed_code},
+    # No label is built in for the rectum, but bundles that learn the colon's segments have one.
     "rectum": _snomed(34402009),
-    "esophagus": _snomed(32849002),
-    "fundus": _snomed(414003),
-    "stomach_body": _snomed(68560004),
-    "angulus": _snomed(6550004),
-    "antrum": _snomed(66051006),
-    "pylorus": _snomed(280119005),
 }
 
 

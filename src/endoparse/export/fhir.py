@@ -9,10 +9,12 @@ from uuid import NAMESPACE_URL, UUID, uuid5
 
 from endoparse.context import Patient
 from endoparse.dates import is_date_only
-from endoparse.export import findings, wording
+from endoparse.export import findings
 from endoparse.export.codes import Vocabulary
 from endoparse.export.document import Document
 from endoparse.export.options import Options
+from endoparse.export.view import wording
+from endoparse.quality.definitions import Unit
 from endoparse.timeline.labels import label_title
 from endoparse.timeline.timeline import Segment
 
@@ -76,7 +78,7 @@ class _Resources:
 
     def _diagnostic_report(self, observations: list[_Json]) -> _Json:
         document, uid = self._document, self._context.study_instance_uid
-        code, title = f"{self._report.procedure}_report", findings.report_title(self._report)
+        code, title = f"{self._report.procedure}_report", wording.report_title(self._report)
         study = {"identifier": {"system": "urn:dicom:uid", "value": f"urn:oid:{uid}"}}
         revision = f"{document.procedure_id}/{document.revision}"
         return self._finding("DiagnosticReport", code, title) | {
@@ -98,16 +100,18 @@ class _Resources:
     def _value(self, result: findings.Result) -> _Json:
         measure = result.measure
         if measure.reason:
-            reason = self._concept(measure.reason, findings.reason_text(measure.reason))
+            reason = self._concept(measure.reason, wording.reason_text(measure.reason))
             return {"dataAbsentReason": reason | {"coding": [_UNKNOWN, *reason["coding"]]}}
         if isinstance(measure.value, bool):
             return {"valueBoolean": measure.value}
         if measure.denominator is not None:
             counts = {"numerator": measure.numerator, "denominator": measure.denominator}
             return {"valueRatio": {part: {"value": count} for part, count in counts.items()}}
-        if isinstance(measure.value, int) and not result.is_seconds:
+        if result.unit is Unit.COUNT:
             return {"valueInteger": measure.value}
-        return {"valueQuantity": _quantity(measure.value, "s" if result.is_seconds else "1")}
+        return {
+            "valueQuantity": _quantity(measure.value, "s" if result.unit is Unit.SECONDS else "1")
+        }
 
     def _timeline(self) -> _Json:
         """One resource for all segments, so that a segment that a reviewer removes is gone."""
@@ -153,7 +157,7 @@ class _Resources:
 
     def _device(self) -> _Json:
         """Shared by every report of this release and model, so a withdrawal leaves it alone."""
-        report, title = self._report, findings.software_title(self._report)
+        report, title = self._report, wording.software_title(self._report)
         versions = {"software": report.software_version, "model": report.model.digest}
         return {
             "resourceType": "Device",

@@ -2,40 +2,46 @@
 
 from typing import NamedTuple
 
-from endoparse.export import wording
 from endoparse.export.document import Document
-from endoparse.export.heading import build_heading
-from endoparse.export.warnings import warnings
+from endoparse.export.view.heading import build_heading
+from endoparse.export.view.report_view import build_view
+from endoparse.quality.definitions import MEASURES, Unit
 from endoparse.quality.measure import Measure
 from endoparse.report import Report
 from endoparse.timeline.labels import UNINFORMATIVE, label_title
-from endoparse.timeline.timeline import Basis, Reason, Segment
+from endoparse.timeline.timeline import Basis, Segment
 
 
 class Result(NamedTuple):
     code: str
     title: str
     measure: Measure
-    is_seconds: bool
+    unit: Unit | None
     # The label of the place that it is about.
     site: str | None = None
 
 
 def list_results(report: Report) -> list[Result]:
     """Every measure, event and site, measurable or not, so that a revision replaces them all."""
-    measures = [
-        Result(name, wording.measure_title(name), measure, name.endswith("_seconds"))
-        for name, measure in report.measures.items()
-    ]
+    measures = [_measure_result(name, measure) for name, measure in report.measures.items()]
     events = [
-        Result(f"{name}_at_seconds", f"{label_title(name)}, time on the video", measure, True)
+        Result(
+            f"{name}_at_seconds", f"{label_title(name)}, time on the video", measure, Unit.SECONDS
+        )
         for name, measure in report.events.items()
     ]
     sites = [
-        Result(f"{site}_seen", f"{label_title(site)} seen", measure, False, site)
+        Result(f"{site}_seen", f"{label_title(site)} seen", measure, Unit.YES_NO, site)
         for site, measure in report.sites.items()
     ]
     return [*measures, *events, *sites]
+
+
+def _measure_result(name: str, measure: Measure) -> Result:
+    if name in MEASURES:
+        return Result(name, MEASURES[name].title, measure, MEASURES[name].unit)
+    # A report from a later release may have a measure that this release does not declare.
+    return Result(name, label_title(name), measure, None)
 
 
 def reported_segments(report: Report) -> list[Segment]:
@@ -47,39 +53,21 @@ def reported_segments(report: Report) -> list[Segment]:
     ]
 
 
-def report_title(report: Report) -> str:
-    return f"{wording.PROCEDURE_TITLES[report.procedure]} quality report"
-
-
-def software_title(report: Report) -> str:
-    model = report.model
-    return f"endoparse {report.software_version}, model {model.name} {model.digest[:12]}"
-
-
-def reason_text(reason: Reason) -> str:
-    return f"Not measurable: {wording.REASONS[reason]}"
-
-
-def value_text(name: str, measure: Measure) -> str:
-    return reason_text(measure.reason) if measure.reason else wording.measure_text(name, measure)
-
-
 def summary_lines(document: Document) -> list[str]:
-    """For the many systems that show a report's text and file its codes out of sight."""
-    report, heading = document.report, build_heading(document)
-    lines = [f"{report_title(report)}, revision {document.revision}. {heading.status}."]
-    if heading.withdrawal:
-        return [*lines, heading.withdrawal]
-    lines += filter(None, [heading.remark])
-    lines += warnings(report, names_flags=False)
-    if not report.problem:
-        lines += [
-            f"{wording.measure_title(name)}: {value_text(name, report.measures[name])}"
-            for name in wording.headlines(report)
-        ]
+    """The report as plain text, because many systems show only text and keep the codes hidden."""
+    view, model = (
+        build_view(document.report, heading=build_heading(document)),
+        document.report.model,
+    )
+    first = f"{view.title}, revision {document.revision}. {view.heading.status}."
+    if view.heading.withdrawal:
+        return [first, view.heading.withdrawal]
     return [
-        *lines,
-        *wording.stated_lines(report),
-        f"Model {report.model.name}: {report.model.validation}",
-        f"{report.model.terms_of_use} This report makes no diagnosis.",
+        first,
+        *filter(None, [view.heading.remark]),
+        *(line.text for line in view.warnings),
+        *(f"{each.title}: {each.value_with_reason}" for each in view.headlines),
+        *view.statements,
+        f"Model {model.name}: {model.validation}",
+        f"{model.terms_of_use} This report makes no diagnosis.",
     ]

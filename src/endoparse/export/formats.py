@@ -5,11 +5,11 @@ from enum import StrEnum
 
 from endoparse.export.document import Document
 from endoparse.export.fhir import render_fhir
-from endoparse.export.heading import build_heading
 from endoparse.export.hl7 import render_hl7
 from endoparse.export.html import render_html
 from endoparse.export.options import Options
 from endoparse.export.pdf import render_pdf
+from endoparse.export.view.heading import build_heading
 
 
 class Format(StrEnum):
@@ -62,7 +62,7 @@ def render(
                 pictures,
                 options.source,
                 heading=build_heading(document),
-                names_flags=options.names_flags,
+                advice=options.advice,
             ).encode()
         case Format.PDF:
             return render_pdf(document, pictures, options.source)

@@ -12,6 +12,8 @@ from endoparse.export.codes import Vocabulary
 from endoparse.export.document import Document
 from endoparse.export.options import Hl7Options, Options
 from endoparse.export.pdf import render_pdf
+from endoparse.export.view import wording
+from endoparse.quality.definitions import Unit
 from endoparse.report import Status
 from endoparse.timeline.labels import label_title
 
@@ -57,7 +59,7 @@ def render_hl7(document: Document, pictures: Mapping[float, bytes], options: Opt
             11: status,
             14: _performed(context.performed_at),
             17: each.method,
-            18: findings.software_title(document.report),
+            18: wording.software_title(document.report),
         }
         segments.append(_segment("OBX", fields))
     return "".join(f"{segment}\r" for segment in segments).encode()
@@ -99,7 +101,7 @@ def _order(document: Document, options: Options) -> str:
         1: 1,
         2: context.order_id,
         3: document.filler_order_number,
-        4: _coded(options.vocabulary, f"{report.procedure}_report", findings.report_title(report)),
+        4: _coded(options.vocabulary, f"{report.procedure}_report", wording.report_title(report)),
         7: _performed(context.performed_at),
         10: (None, context.endoscopist),
         20: document.procedure_id,
@@ -136,7 +138,7 @@ def _result(result: findings.Result, vocabulary: Vocabulary) -> _Observation:
     identifier, measure = _coded(vocabulary, result.code, result.title), result.measure
     if measure.reason:
         # Not an empty value, which would leave an earlier revision's number standing.
-        reason = _coded(vocabulary, measure.reason, findings.reason_text(measure.reason))
+        reason = _coded(vocabulary, measure.reason, wording.reason_text(measure.reason))
         return _Observation("CE", identifier, reason)
     if isinstance(measure.value, bool):
         answer = ("Y", "Yes") if measure.value else ("N", "No")
@@ -144,7 +146,7 @@ def _result(result: findings.Result, vocabulary: Vocabulary) -> _Observation:
     if measure.denominator is not None:
         return _Observation("SN", identifier, (None, measure.numerator, "/", measure.denominator))
     assert measure.value is not None
-    units = _SECONDS if result.is_seconds else None
+    units = _SECONDS if result.unit is Unit.SECONDS else None
     return _Observation("NM", identifier, _number(measure.value), units)
 
 

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from endoparse.context import Text
 from endoparse.export.codes import Vocabulary
+from endoparse.export.view.advice import Advice
 from endoparse.record import Record
 
 
@@ -28,5 +29,5 @@ class Options(Record):
     fhir_bundle: Literal["collection", "transaction"] = "collection"
     # For the page and the PDF: which recording this is.
     source: str = ""
-    # Whether the page's advice names the flags of `endoparse analyze`.
-    names_flags: bool = False
+    # For the page: how its reader can make a statement.
+    advice: Advice = Advice()

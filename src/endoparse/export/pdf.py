@@ -8,7 +8,6 @@ import json
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -20,16 +19,10 @@ import noto_cjk_sans_jp_regular
 import numpy as np
 import typst
 
-from endoparse.export import findings, wording
 from endoparse.export.document import Document
-from endoparse.export.heading import build_heading
-from endoparse.export.layout import general_measures, subtitle_of, ticks_of, tracks_of, unseen_bars
-from endoparse.export.warnings import warnings
-from endoparse.report import Report
-from endoparse.timecode import format_seconds
-from endoparse.timeline.key_frames import KeyFrame
-from endoparse.timeline.labels import Kind, label_title
-from endoparse.timeline.timeline import Period, Reason
+from endoparse.export.view.heading import build_heading
+from endoparse.export.view.pictures import Figure
+from endoparse.export.view.report_view import build_view
 from endoparse.video.pixels.screen import scale
 
 # About 250 dpi as printed. At source resolution, an EGD's pictures would not fit an HL7 message.
@@ -40,94 +33,18 @@ _PROOF = b'#text(font: ("Noto Sans", "Noto Sans CJK JP"))[a #sys.inputs.content 
 
 def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str = "") -> bytes:
     """`pictures` holds JPEGs by key-frame time. `source` says which recording this is."""
-    report = document.report
+    view = build_view(document.report, source, build_heading(document))
+
+    def svgs(figures: list[Figure]) -> list[str | None]:
+        jpegs = (None if f.at_seconds is None else pictures.get(f.at_seconds) for f in figures)
+        return [_framed(jpeg) if jpeg else None for jpeg in jpegs]
+
     content = {
-        "title": findings.report_title(report),
-        "subtitle": subtitle_of(report, source),
-        "heading": asdict(build_heading(document)),
-        "model": report.model.model_dump(),
-        "software": findings.software_title(report),
-        "warnings": warnings(report, names_flags=False),
-        "stated": wording.stated_lines(report),
-        "advice": wording.cecum_advice(report, names_flags=False),
-        "timeline": _timeline(report),
-        **_measures(report),
-        **_figures(report, pictures),
+        "view": _legible(view.model_dump(mode="json")),
+        "pictures": {"key_frames": svgs(view.key_frames), "candidates": svgs(view.candidates)},
     }
     template = files("endoparse.export").joinpath("templates/report.typ").read_bytes()
-    return _typeset(template, json.dumps(_legible(content)), int(document.issued_at.timestamp()))
-
-
-def _measures(report: Report) -> dict[str, Any]:
-    if report.problem:
-        return {"headlines": [], "measures": [], "sites": []}
-
-    def row(name: str) -> dict[str, Any]:
-        measure = report.measures[name]
-        return {
-            "title": wording.measure_title(name),
-            "value": wording.measure_text(name, measure),
-            "reason": measure.reason and wording.REASONS[measure.reason],
-            "definition": wording.measure_definition(name),
-        }
-
-    site_times = {f"{site}_seconds": site for site in report.sites}
-    return {
-        "headlines": [row(name) for name in wording.headlines(report)],
-        "measures": [row(name) for name in general_measures(report)],
-        "sites": [
-            row(name) | {"title": label_title(site), "seen": report.sites[site].value}
-            for name, site in site_times.items()
-            if report.sites[site].reason is not Reason.NOT_ASSESSED_BY_MODEL
-        ],
-    }
-
-
-def _timeline(report: Report) -> dict[str, Any]:
-    def share(at_seconds: float) -> float:
-        return (at_seconds - report.start_seconds) / report.duration_seconds
-
-    def bar(period: Period, style: str) -> tuple[float, float, str]:
-        return share(period.start_seconds), share(period.end_seconds), style
-
-    unseen = [bar(each.period, each.style) for each in unseen_bars(report)]
-    tracks = [
-        {
-            "title": label_title(track.label) + " (suggested)" * (track.kind is Kind.SUGGESTED),
-            "bars": [
-                *(bar(each, each.basis) for each in track.segments),
-                *(bar(c, "suggested") for c in report.candidates if c.label == track.label),
-                *(each for each in unseen if each[-1] != "photo"),
-            ],
-        }
-        for track in tracks_of(report)
-    ]
-    if unseen:
-        tracks.append({"title": "No live view", "bars": unseen})
-    events = [
-        (label_title(name), format_seconds(event.value))
-        for name, event in report.events.items()
-        if event.value is not None
-    ]
-    ticks = [(share(at), format_seconds(at)) for at in ticks_of(report)]
-    return {"tracks": tracks, "ticks": ticks, "events": events}
-
-
-def _figures(report: Report, pictures: Mapping[float, bytes]) -> dict[str, Any]:
-    def figure(frame: KeyFrame | None, title: str, when: str) -> dict[str, Any]:
-        jpeg = pictures.get(frame.at_seconds) if frame else None
-        return {"svg": jpeg and _framed(jpeg), "title": title, "when": when}
-
-    return {
-        "seen": [
-            figure(each, label_title(each.label), format_seconds(each.at_seconds))
-            for each in report.key_frames
-        ],
-        "candidates": [
-            figure(c.key_frame, f"{label_title(c.label)}? #{c.rank}", wording.period_text(c))
-            for c in report.candidates
-        ],
-    }
+    return _typeset(template, json.dumps(content), int(document.issued_at.timestamp()))
 
 
 def _framed(jpeg: bytes) -> str:

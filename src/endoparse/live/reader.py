@@ -21,16 +21,17 @@ from endoparse.record import Record
 from endoparse.timeline.exams import MIN_STAY_SECONDS
 from endoparse.timeline.labels import (
     CECUM,
+    COMMON_LABELS,
     ILEUM,
     OUTSIDE,
     PLACES,
-    TOOL,
     UNINFORMATIVE,
     UPPER_TRACT,
     Kind,
     Procedure,
+    get_label,
 )
-from endoparse.timeline.segments import Bars, bars_of
+from endoparse.timeline.segment_rule import LIKELY_PROBABILITY, SegmentRule, Streak
 from endoparse.timeline.spans import Span, subtract
 from endoparse.timeline.timeline import Basis, Reason, Segment, Timeline
 from endoparse.timeline.visibility import Visibility, may_be_next_patient, may_hide_next_patient
@@ -58,13 +59,6 @@ class Findings(Record):
 
 
 @dataclass
-class _Streak:
-    first_index: int
-    last_index: int
-    supporting: int = 0
-
-
-@dataclass
 class _Exam:
     # The first sample, or when the patient before was last seen.
     start_seconds: float | None = None
@@ -83,7 +77,7 @@ class LiveState:
     in_body: bool | None = None
     in_view: tuple[str, ...] = ()
     no_view: LostView | None = None
-    streaks: dict[str, _Streak] = field(default_factory=dict)
+    streaks: dict[str, Streak] = field(default_factory=dict)
     exam: _Exam = field(default_factory=_Exam)
     history: UnseenHistory = field(default_factory=UnseenHistory)
 
@@ -98,9 +92,15 @@ class LiveAnalyzer:
         self._thresholds = bundle.manifest.thresholds
         self._kinds = bundle.manifest.kinds(procedure)
         self._rate_hz = bundle.manifest.sample_rate_hz
-        self._bars = {label: bars_of(label, self._rate_hz) for label in self._kinds}
+        custom_types = bundle.manifest.custom_types
+        self._rules = {
+            name: SegmentRule.for_label(get_label(name, custom_types.get(name)), self._rate_hz)
+            for name in self._kinds
+        }
         stay_samples = round(MIN_STAY_SECONDS * self._rate_hz)
-        self._bars[_TISSUE] = Bars(self._bars[OUTSIDE].longest_dip, stay_samples, stay_samples)
+        self._rules[_TISSUE] = self._rules[OUTSIDE]._replace(
+            min_samples=stay_samples, min_supporting_samples=stay_samples
+        )
 
     def advance(
         self, state: LiveState, memory: Floats, first_index: int, observations: Observations
@@ -174,19 +174,17 @@ class LiveAnalyzer:
         temporal: Mapping[str, float],
     ) -> None:
         def held_since(label: str, is_likely: bool, is_supported: bool) -> float | None:
-            streak, bars = state.streaks.get(label), self._bars[label]
-            if is_likely:
-                streak = state.streaks.setdefault(label, _Streak(index, index))
-                streak.last_index = index
-                streak.supporting += bool(is_supported)
-            elif streak is None or index - streak.last_index > bars.longest_dip:
+            """Add this sample to the label's streak, and give its start if it is a segment."""
+            rule = self._rules[label]
+            streak = rule.advance(state.streaks.get(label), index, is_likely, is_supported)
+            if streak is None:
                 state.streaks.pop(label, None)
                 return None
-            is_long = streak.last_index - streak.first_index + 1 >= bars.shortest_run
-            is_borne_out = streak.supporting >= bars.fewest_supporting
-            return self._seconds_at(streak.first_index) if is_long and is_borne_out else None
+            state.streaks[label] = streak
+            return self._seconds_at(streak.first_index) if rule.accepts(streak) else None
 
-        is_out, is_clear = temporal[OUTSIDE] > 0.5, temporal[UNINFORMATIVE] < 0.5
+        is_out = temporal[OUTSIDE] > LIKELY_PROBABILITY
+        is_clear = temporal[UNINFORMATIVE] < LIKELY_PROBABILITY
         out_since = held_since(OUTSIDE, is_out, frame[OUTSIDE] > self._thresholds[OUTSIDE])
         in_since = held_since(_TISSUE, not is_out, is_clear and frame[OUTSIDE] < 0.5)
         if out_since is not None and is_out:
@@ -200,8 +198,10 @@ class LiveAnalyzer:
         for label, kind in self._kinds.items():
             if label in (OUTSIDE, UNINFORMATIVE):
                 continue
-            is_shown = frame[label] > self._thresholds[label] and (is_right_tract or label == TOOL)
-            since_seconds = held_since(label, temporal[label] > 0.5 and not is_out, is_shown)
+            is_possible = is_right_tract or label in COMMON_LABELS
+            is_shown = is_possible and frame[label] > self._thresholds[label]
+            is_likely = temporal[label] > LIKELY_PROBABILITY and not is_out
+            since_seconds = held_since(label, is_likely, is_shown)
             if since_seconds is None or not state.in_body:
                 continue
             if kind is Kind.REPORTED:

@@ -17,14 +17,20 @@ DEFAULT_BUNDLE = "starter"
 
 
 @dataclass(frozen=True)
-class Bundle:
-    folder: Path
+class BundleInfo:
+    """A bundle without its model files. That is enough to build a report from tracks."""
+
     manifest: Manifest
     digest: str
 
     @property
     def served_name(self) -> str:
         return served_name(self.manifest.name, self.digest)
+
+
+@dataclass(frozen=True)
+class Bundle(BundleInfo):
+    folder: Path
 
     def temporal(self, procedure: Procedure) -> TemporalSpec:
         if procedure not in self.manifest.temporal:
@@ -58,7 +64,7 @@ def load_bundle(model: str | os.PathLike[str] = DEFAULT_BUNDLE) -> Bundle:
         first = error.errors()[0]
         place = " ".join([MANIFEST_NAME, *map(str, first["loc"])])
         raise _refusal(folder, f"{place}: {first['msg']}") from error
-    return Bundle(folder, manifest, manifest_digest(text))
+    return Bundle(manifest, manifest_digest(text), folder)
 
 
 def manifest_digest(manifest_json: bytes | str) -> str:

@@ -5,15 +5,15 @@ from typing import Annotated
 from pydantic import Field, NonNegativeInt
 
 from endoparse.record import Record, optional
-from endoparse.timeline.labels import CECUM, ILEUM, UNINFORMATIVE, Kind
+from endoparse.timeline.labels import BUILT_IN, UNINFORMATIVE, Kind
 
 MIN_TRAINING_EXAMPLES = 12
 MIN_TEST_POSITIVES = 10
 MIN_SENSITIVITY = 0.8
 MIN_SPECIFICITY = 0.98
 
-# A false claim of these is the worst error, so single frames cannot vouch for them.
-ARRIVAL_LABELS = (CECUM, ILEUM)
+# These labels are also scored on whole procedures, by the time of first arrival.
+ARRIVAL_LABELS = tuple(name for name, label in BUILT_IN.items() if label.needs_whole_procedures)
 MIN_PROCEDURES = 10
 MIN_TIMELY_SHARE = 0.9
 TIMELY_SECONDS = 60

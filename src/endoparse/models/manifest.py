@@ -6,7 +6,15 @@ from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, model_validat
 
 from endoparse.models.evidence import Evidence, Share, earned_kind
 from endoparse.record import Record, optional
-from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, UPPER_TRACT, Kind, Procedure
+from endoparse.timeline.labels import (
+    BUILT_IN,
+    OUTSIDE,
+    UNINFORMATIVE,
+    UPPER_TRACT,
+    Kind,
+    LabelType,
+    Procedure,
+)
 
 
 class ModelFile(Record):
@@ -50,6 +58,8 @@ class LabelSpec(Record):
     # On the encoder's probability for a single frame. An absent label has none.
     threshold: Share | None
     evidence: Evidence
+    # Only a custom label states its type. Without one it is a landmark.
+    type: LabelType | None = optional()
 
 
 class DataSource(Record):
@@ -82,6 +92,10 @@ class Manifest(Record):
         specs = self.labels.items()
         return {label: spec.threshold for label, spec in specs if spec.threshold is not None}
 
+    @property
+    def custom_types(self) -> dict[str, LabelType]:
+        return {label: spec.type for label, spec in self.labels.items() if spec.type}
+
     def kinds(self, procedure: Procedure) -> dict[str, Kind]:
         """The kind of each label that the bundle can find in this procedure."""
         return {label: self.labels[label].kind for label in self.temporal[procedure].labels}
@@ -92,6 +106,13 @@ class Manifest(Record):
             earned = earned_kind(label, spec.evidence)
             if spec.kind is not earned:
                 raise ValueError(f"{label} is marked {spec.kind} but its scores earn {earned}")
+        return self
+
+    @model_validator(mode="after")
+    def _only_custom_labels_have_types(self) -> Self:
+        for label in self.custom_types:
+            if label in BUILT_IN:
+                raise ValueError(f"{label} is a built-in label, so its type cannot be set")
         return self
 
     @model_validator(mode="after")

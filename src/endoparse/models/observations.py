@@ -14,6 +14,7 @@ from endoparse.timeline.tracks import Tracks, true_ranges
 from endoparse.video.files.recording import MissingPart
 from endoparse.video.pixels.view import View
 from endoparse.video.samples.sampler import Sample
+from endoparse.video.samples.signals import measure_signals, signals_by_name
 
 
 class Observations(NamedTuple):
@@ -22,7 +23,8 @@ class Observations(NamedTuple):
     recorded: Mask
     embeddings: Floats
     probabilities: Floats
-    sharpness: Floats
+    # A column for each of `video.samples.signals.SIGNALS`.
+    signals: Floats
     crops: Floats
     views: Views
 
@@ -39,10 +41,10 @@ def observe(
     probabilities = np.zeros((len(samples), len(spec.labels)), np.float32)
     if pictures := [sample.picture for sample in samples if sample.picture is not None]:
         embeddings[recorded], probabilities[recorded] = encode(pictures)
-    sharpness = np.array([sample.sharpness for sample in samples], np.float32)
+    signals = measure_signals([sample.picture for sample in samples])
     crops = np.array([sample.crop for sample in samples], np.float32)
     views = np.where(recorded, [sample.view for sample in samples], View.GAP).astype(np.uint8)
-    return Observations(recorded, embeddings, probabilities, sharpness, crops, views)
+    return Observations(recorded, embeddings, probabilities, signals, crops, views)
 
 
 def final_pass(
@@ -61,7 +63,7 @@ def final_pass(
         frame_thresholds=manifest.thresholds,
         # These share the memory of `temporal`, which is filled in below.
         temporal=dict(zip(network.labels, temporal.T, strict=True)),
-        sharpness=observations.sharpness,
+        signals=signals_by_name(observations.signals),
         crops=observations.crops,
         views=observations.views,
         missing_parts=tuple(missing_parts),

@@ -1,11 +1,14 @@
-"""All the measures of a timeline."""
+"""Calculating all the events, measures and sites of a timeline."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 from endoparse.quality.colonoscopy import ColonoscopyMeasures
+from endoparse.quality.definitions import COLONOSCOPY_MEASURES, EGD_MEASURES
 from endoparse.quality.egd import EgdMeasures
 from endoparse.quality.measure import Calculation, Measure, try_measure
-from endoparse.timeline.labels import Procedure
+from endoparse.timeline.labels import PLACES, Procedure
 from endoparse.timeline.timeline import Timeline
 
 
@@ -18,15 +21,16 @@ class Assessment(NamedTuple):
 
 
 def assess(timeline: Timeline) -> Assessment:
-    exam = (
-        ColonoscopyMeasures(timeline)
-        if timeline.procedure is Procedure.COLONOSCOPY
-        else EgdMeasures(timeline)
-    )
-
-    def results(calculations: dict[str, Calculation]) -> dict[str, Measure]:
+    def calculate(calculations: Mapping[str, Calculation]) -> dict[str, Measure]:
         if timeline.problem:
             return dict.fromkeys(calculations, Measure(value=None, reason=timeline.problem))
-        return {name: try_measure(calculate) for name, calculate in calculations.items()}
+        return {name: try_measure(calculation) for name, calculation in calculations.items()}
 
-    return Assessment(results(exam.events()), results(exam.measures()), results(exam.sites()))
+    if timeline.procedure is Procedure.COLONOSCOPY:
+        colon = ColonoscopyMeasures(timeline)
+        measures = {each.name: partial(each.calculate, colon) for each in COLONOSCOPY_MEASURES}
+        return Assessment(calculate(colon.events()), calculate(measures), {})
+    egd = EgdMeasures(timeline)
+    measures = {each.name: partial(each.calculate, egd) for each in EGD_MEASURES}
+    sites = {place: partial(egd.place_seen, place) for place in PLACES}
+    return Assessment(calculate(egd.events()), calculate(measures), calculate(sites))

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from endoparse.quality.assess import assess
-from endoparse.quality.measure import Measure, Measures
+from endoparse.quality.definitions import Measures
+from endoparse.quality.measure import Measure
 from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import CECUM, OUTSIDE, Kind
 from endoparse.timeline.segments import find_supported_ranges, mean_confidence
@@ -12,10 +13,8 @@ from endoparse.timeline.timeline import Basis, Period, Segment, Timeline
 from endoparse.timeline.tracks import RowRange, Tracks
 
 # A person can dismiss a weak candidate at a glance, but cannot confirm one that is not shown.
-_BARS = (0.5, 0.2, 0.05)
+_THRESHOLDS = (0.5, 0.2, 0.05)
 _MIN_APART_SECONDS = 5.0
-_MAX_CANDIDATES = {CECUM: 6}
-_DEFAULT_MAX_CANDIDATES = 2
 
 
 class Candidate(Period):
@@ -63,12 +62,12 @@ def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[RowR
         if mark.label == label and mark.span.overlaps(timeline.analysed):
             free[tracks.nearest_rows(mark.span).rows] = False
     apart, chosen = tracks.samples_in(_MIN_APART_SECONDS), []
-    for bar in _BARS:
-        for run in find_supported_ranges(tracks, label, free, bar):
+    for threshold in _THRESHOLDS:
+        for run in find_supported_ranges(tracks, timeline.label(label), free, threshold):
             chosen.append(run)
             free[max(0, run.start - apart) : run.stop + apart] = False
     chosen.sort(key=lambda run: -mean_confidence(tracks, label, run))
-    return chosen[: _MAX_CANDIDATES.get(label, _DEFAULT_MAX_CANDIDATES)]
+    return chosen[: timeline.label(label).max_candidates]
 
 
 def _changes(timeline: Timeline, label: str, span: Span) -> dict[str, Measure]:

@@ -2,7 +2,7 @@
 
 from endoparse.quality.common import CommonMeasures
 from endoparse.quality.measure import Calculation, NotMeasurableError
-from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, RECTAL_RETROFLEXION
+from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE
 from endoparse.timeline.spans import Span, subtract, total_seconds
 from endoparse.timeline.timeline import Basis, Reason
 
@@ -11,20 +11,6 @@ class ColonoscopyMeasures(CommonMeasures):
     def events(self) -> dict[str, Calculation]:
         cecum = {"cecum_arrival": self.arrival_seconds, "cecum_departure": self.departure_seconds}
         return {"entry": self.entry_seconds, **cecum, "exit": self.exit_seconds}
-
-    def measures(self) -> dict[str, Calculation]:
-        return {
-            "cecum_reached": self.cecum_reached,
-            "ileum_reached": lambda: self.seen(ILEUM),
-            "rectal_retroflexion_seen": lambda: self.seen(RECTAL_RETROFLEXION),
-            "insertion_seconds": self.insertion_seconds,
-            "withdrawal_seconds": lambda: self.withdrawal().seconds,
-            "withdrawal_from_last_cecum_seconds": self.withdrawal_from_last_cecum_seconds,
-            "net_withdrawal_seconds": lambda: total_seconds(self.net_withdrawal()),
-            "effective_withdrawal_seconds": self.effective_withdrawal_seconds,
-            "ileum_seconds": self.ileum_seconds,
-            **super().measures(),
-        }
 
     def cecum_reached(self) -> bool:
         if not self._stated.altered_anatomy or self._stated.cecum_not_reached:
@@ -70,6 +56,9 @@ class ColonoscopyMeasures(CommonMeasures):
     def net_withdrawal(self) -> list[Span]:
         withdrawal = self.unbroken(*self.withdrawal())
         return subtract([withdrawal], self.tool_episodes(withdrawal) + self.reported_spans(OUTSIDE))
+
+    def net_withdrawal_seconds(self) -> float:
+        return total_seconds(self.net_withdrawal())
 
     def effective_withdrawal_seconds(self) -> float:
         return total_seconds(subtract(self.net_withdrawal(), self.not_informative()))

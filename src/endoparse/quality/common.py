@@ -23,18 +23,6 @@ class CommonMeasures:
     def events(self) -> dict[str, Calculation]:
         return {"entry": self.entry_seconds, "exit": self.exit_seconds}
 
-    def sites(self) -> dict[str, Calculation]:
-        return {}
-
-    def measures(self) -> dict[str, Calculation]:
-        return {
-            "procedure_seconds": lambda: self.whole().seconds,
-            "tool_episodes": lambda: len(self.tool_episodes(self.unbroken_whole())),
-            "tool_seconds": self.tool_seconds,
-            "reinsertions": self.reinsertions,
-            "informative_fraction": self.informative_fraction,
-        }
-
     def reported_spans(self, label: str) -> list[Span]:
         """Every time that the label held. Only a reported label's silence means anything."""
         kind = self.timeline.kinds.get(label, Kind.ABSENT)
@@ -98,7 +86,10 @@ class CommonMeasures:
 
     def tool_episodes(self, within: Span) -> list[Span]:
         self.reported_spans(TOOL)
-        return [episode for episode in self.timeline.tool_episodes() if episode.overlaps(within)]
+        return [episode for episode in self.timeline.episodes(TOOL) if episode.overlaps(within)]
+
+    def tool_count(self) -> int:
+        return len(self.tool_episodes(self.unbroken_whole()))
 
     def tool_seconds(self) -> float:
         episodes = self.tool_episodes(self.unbroken_whole())

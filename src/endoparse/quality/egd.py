@@ -1,10 +1,9 @@
 """The measures of an upper-GI endoscopy."""
 
 from collections.abc import Mapping
-from functools import partial
 
 from endoparse.quality.common import CommonMeasures
-from endoparse.quality.measure import Calculation, Count, NotMeasurableError
+from endoparse.quality.measure import Count, NotMeasurableError
 from endoparse.timeline.labels import PLACES, REGIONS, SITES, UNINFORMATIVE, Kind
 from endoparse.timeline.spans import Span, subtract, total_seconds
 from endoparse.timeline.timeline import Reason
@@ -17,19 +16,6 @@ def assessed_places(kinds: Mapping[str, Kind]) -> list[str]:
 
 
 class EgdMeasures(CommonMeasures):
-    def sites(self) -> dict[str, Calculation]:
-        return {place: partial(self.place_seen, place) for place in PLACES}
-
-    def measures(self) -> dict[str, Calculation]:
-        return {
-            "site_coverage": self.site_coverage,
-            "assessed_coverage": self.assessed_coverage,
-            "duodenum_reached": self.duodenum_reached,
-            "gastric_retroflexion_seen": partial(self.place_seen, "stomach_retroflexion"),
-            **super().measures(),
-            **{f"{place}_seconds": partial(self.place_seconds, place) for place in PLACES},
-        }
-
     def place_seen(self, place: str) -> bool:
         if self._clear_views(place):
             return True

@@ -1,14 +1,12 @@
 """A measure: a value, or the reason why there is none."""
 
 from collections.abc import Callable
-from typing import Annotated, NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
-from pydantic import AfterValidator, model_validator
+from pydantic import model_validator
 
 from endoparse.record import Record, optional
 from endoparse.timeline.timeline import Reason
-
-_COUNTS = ("tool_episodes", "reinsertions")
 
 
 class Measure(Record):
@@ -25,17 +23,6 @@ class Measure(Record):
         return self
 
 
-def _with_whole_counts(measures: dict[str, Measure]) -> dict[str, Measure]:
-    """Protobuf's `Value` has one kind of number, so a count comes back from it as a float."""
-    return {
-        name: Measure(value=int(each.value)) if name in _COUNTS and each.value is not None else each
-        for name, each in measures.items()
-    }
-
-
-Measures: TypeAlias = Annotated[dict[str, Measure], AfterValidator(_with_whole_counts)]
-
-
 class NotMeasurableError(Exception):
     """Raised by any step of a calculation, so that whatever depends on it is withheld too."""
 
@@ -48,7 +35,8 @@ class Count(NamedTuple):
     denominator: int
 
 
-Calculation: TypeAlias = Callable[[], bool | int | float | Count]
+Value: TypeAlias = bool | int | float | Count
+Calculation: TypeAlias = Callable[[], Value]
 
 
 def try_measure(calculate: Calculation) -> Measure:

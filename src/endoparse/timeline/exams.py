@@ -7,7 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from endoparse.arrays import Floats, Mask
-from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, UPPER_TRACT, Procedure
+from endoparse.timeline.labels import (
+    OUTSIDE,
+    TOOL,
+    UNINFORMATIVE,
+    UPPER_TRACT,
+    Procedure,
+    get_label,
+)
 from endoparse.timeline.segments import find_supported_ranges
 from endoparse.timeline.timeline import FoundProcedure, NoViewKind, Reason
 from endoparse.timeline.tracks import RowRange, Tracks, true_ranges
@@ -101,7 +108,7 @@ def _seen_outside(tracks: Tracks) -> Mask:
     outside = np.zeros_like(tracks.live)
     blank = tracks.mask(e.span for e in tracks.unseen.no_view if e.kind is not NoViewKind.FROZEN)
     sure_samples = tracks.samples_in(MIN_SURE_OUTSIDE_SECONDS)
-    for run in find_supported_ranges(tracks, OUTSIDE, tracks.live):
+    for run in find_supported_ranges(tracks, get_label(OUTSIDE), tracks.live):
         is_short = all(piece.samples < sure_samples for piece in true_ranges(tracks.live[run.rows]))
         outside[run.rows] = not (is_short and blank[max(0, run.start - 1) : run.stop + 1].any())
     return outside

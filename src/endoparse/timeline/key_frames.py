@@ -5,12 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from endoparse.record import Record
-from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, TOOL, UNINFORMATIVE
+from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, LabelType
 from endoparse.timeline.safe_frames import find_safe_stretches
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Timeline
 from endoparse.timeline.tracks import Tracks
 from endoparse.video.pixels.screen import Box
+from endoparse.video.samples.signals import SHARPNESS
 
 
 class KeyFrame(Record):
@@ -33,10 +34,15 @@ class KeyFramePicker:
         self._safe &= ~tracks.mask([*blank, Span(until_seconds, timeline.analysed.end_seconds)])
 
     def for_findings(self) -> tuple[KeyFrame, ...]:
-        """One for each landmark that was seen, and one for each tool episode."""
-        landmarks = {each.label for each in self._timeline.segments} - set(COMMON_LABELS)
-        picks = [self.best(label, self._timeline.spans(label)) for label in sorted(landmarks)]
-        picks += [self.best(TOOL, [episode]) for episode in self._timeline.tool_episodes()]
+        """A key frame for each landmark that was seen, and one for each episode."""
+        timeline, picks = self._timeline, []
+        names = sorted({segment.label for segment in timeline.segments})
+        for name in names:
+            if timeline.label(name).type is LabelType.LANDMARK:
+                picks.append(self.best(name, timeline.spans(name)))
+        for name in names:
+            if timeline.label(name).type is LabelType.EPISODE:
+                picks += [self.best(name, [episode]) for episode in timeline.episodes(name)]
         return tuple(sorted(filter(None, picks), key=lambda each: each.at_seconds))
 
     def best(self, label: str, spans: Iterable[Span]) -> KeyFrame | None:
@@ -50,7 +56,8 @@ class KeyFramePicker:
             return None
         # A person may name a label that the model does not know.
         shows_it = tracks.frame[label][rows] + 0.01 if label in tracks.frame else 1.0
-        merit = shows_it * (1 - tracks.frame[UNINFORMATIVE][rows]) * np.sqrt(tracks.sharpness[rows])
+        sharpness = tracks.signals[SHARPNESS][rows]
+        merit = shows_it * (1 - tracks.frame[UNINFORMATIVE][rows]) * np.sqrt(sharpness)
         if label != TOOL and TOOL in tracks.frame:
             # A tool hides the landmark behind it.
             merit *= 1 - 0.5 * tracks.frame[TOOL][rows]

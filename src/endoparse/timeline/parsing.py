@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from endoparse.timeline.exams import FoundExams, find_exams
-from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, Kind, Procedure
+from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, Kind, LabelType, Procedure, get_label
 from endoparse.timeline.segments import find_segments
 from endoparse.timeline.statements import with_statements
 from endoparse.timeline.timeline import (
@@ -39,6 +39,7 @@ def parse_tracks(
     tracks: Tracks,
     procedure: Procedure,
     kinds: Mapping[str, Kind],
+    custom_types: Mapping[str, LabelType],
     statements: Statements,
     max_outside_seconds: float,
     accepted: Statements | None,
@@ -47,17 +48,19 @@ def parse_tracks(
     problem = exams.problem_for(procedure)
     # With a problem, a landmark could be another patient's or no landmark at all.
     sought = kinds if not problem else {OUTSIDE: kinds[OUTSIDE]} if exams.found else {}
+    labels = {get_label(name, custom_types.get(name)): kind for name, kind in sought.items()}
     timeline = Timeline(
         procedure,
         tracks.analysed,
         sought,
-        find_segments(tracks, sought, exams.outside),
+        find_segments(tracks, labels, exams.outside),
         tracks.unseen.gaps,
         statements,
         problem,
         max_outside_seconds,
         tracks.unseen.no_view,
         tracks.unseen.photos,
+        custom_types,
     )
     changes = [] if problem or tracks.assumes_same_exam else Visibility(timeline).patient_changes()
     doubt_seconds = changes[0].start_seconds if changes else tracks.analysed.end_seconds

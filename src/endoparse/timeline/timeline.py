@@ -9,11 +9,18 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, model_validator
 
 from endoparse.record import Record
-from endoparse.timeline.labels import CECUM, ILEUM, TOOL, Kind, Procedure
+from endoparse.timeline.labels import (
+    CECUM,
+    EPISODE_PAUSE_SECONDS,
+    ILEUM,
+    Kind,
+    Label,
+    LabelType,
+    Procedure,
+    get_label,
+)
 from endoparse.timeline.spans import Span, union
 
-# A polypectomy goes on while the snare is out of sight.
-TOOL_PAUSE_SECONDS = 15.0
 # People and reports give times to the second, and the model's own are about as exact. A stated time
 # may therefore reach this far into a stretch where it cannot lie.
 STATED_TIME_SLACK_SECONDS = 2.0
@@ -162,6 +169,11 @@ class Timeline:
     max_outside_seconds: float = math.inf
     no_view: tuple[NoView, ...] = ()
     photos: tuple[Photo, ...] = ()
+    # The types that the bundle gives to its custom labels.
+    custom_types: Mapping[str, LabelType] = field(default_factory=dict)
+
+    def label(self, name: str) -> Label:
+        return get_label(name, self.custom_types.get(name))
 
     def spans(self, *labels: str) -> list[Span]:
         """When any of these labels held, by the word of the model or a person."""
@@ -171,5 +183,6 @@ class Timeline:
             if segment.label in labels and segment.basis is not Basis.SUGGESTED
         )
 
-    def tool_episodes(self) -> list[Span]:
-        return union(self.spans(TOOL), TOOL_PAUSE_SECONDS)
+    def episodes(self, label: str) -> list[Span]:
+        """The label's spans, joined across short pauses."""
+        return union(self.spans(label), EPISODE_PAUSE_SECONDS)

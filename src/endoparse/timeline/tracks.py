@@ -55,7 +55,8 @@ class Tracks:
     frame_thresholds: Mapping[str, float]
     # By label: the final temporal network's probability, which is zero with no live view.
     temporal: Mapping[str, Floats]
-    sharpness: Floats
+    # By name: each per-frame signal. It is NaN in samples that were stored before it existed.
+    signals: Mapping[str, Floats]
     crops: Floats
     # Each sample's `View`. Without them, every recorded sample is live.
     views: Views | None = None

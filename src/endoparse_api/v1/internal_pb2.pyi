@@ -120,6 +120,26 @@ class Tracks(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class SignalsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     START_SECONDS_FIELD_NUMBER: _builtins.int
     END_SECONDS_FIELD_NUMBER: _builtins.int
     SAMPLE_RATE_HZ_FIELD_NUMBER: _builtins.int
@@ -131,10 +151,12 @@ class Tracks(_message.Message):
     CROPS_FIELD_NUMBER: _builtins.int
     VIEWS_FIELD_NUMBER: _builtins.int
     MISSING_PARTS_FIELD_NUMBER: _builtins.int
+    SIGNALS_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
     sample_rate_hz: _builtins.float
     sharpness: _builtins.bytes
+    """Only in tracks that release 0.3.0 stored. Sharpness is now one of the signals."""
     crops: _builtins.bytes
     views: _builtins.bytes
     """One byte a sample, as in Samples. Tracks stored by release 0.3.0 have none."""
@@ -148,6 +170,10 @@ class Tracks(_message.Message):
     def temporal(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
     @_builtins.property
     def missing_parts(self) -> _containers.RepeatedCompositeFieldContainer[_pipeline_pb2.MissingPart]: ...
+    @_builtins.property
+    def signals(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """By name: each per-frame signal."""
+
     def __init__(
         self,
         *,
@@ -162,10 +188,11 @@ class Tracks(_message.Message):
         crops: _builtins.bytes = ...,
         views: _builtins.bytes = ...,
         missing_parts: _abc.Iterable[_pipeline_pb2.MissingPart] | None = ...,
+        signals: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crops", b"crops", "end_seconds", b"end_seconds", "frame", b"frame", "frame_thresholds", b"frame_thresholds", "missing_parts", b"missing_parts", "recorded", b"recorded", "sample_rate_hz", b"sample_rate_hz", "sharpness", b"sharpness", "start_seconds", b"start_seconds", "temporal", b"temporal", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crops", b"crops", "end_seconds", b"end_seconds", "frame", b"frame", "frame_thresholds", b"frame_thresholds", "missing_parts", b"missing_parts", "recorded", b"recorded", "sample_rate_hz", b"sample_rate_hz", "sharpness", b"sharpness", "signals", b"signals", "start_seconds", b"start_seconds", "temporal", b"temporal", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

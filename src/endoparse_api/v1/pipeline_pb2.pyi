@@ -76,6 +76,26 @@ class Samples(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class SignalsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     FIRST_INDEX_FIELD_NUMBER: _builtins.int
     RECORDED_FIELD_NUMBER: _builtins.int
     SHARPNESS_FIELD_NUMBER: _builtins.int
@@ -84,6 +104,7 @@ class Samples(_message.Message):
     TOTAL_SECONDS_FIELD_NUMBER: _builtins.int
     TAKEN_EPOCH_SECONDS_FIELD_NUMBER: _builtins.int
     VIEWS_FIELD_NUMBER: _builtins.int
+    SIGNALS_FIELD_NUMBER: _builtins.int
     first_index: _builtins.int
     resume_state: _builtins.bytes
     """Ingest's state after the last of them. Temporal keeps it, and gives it back to resume from."""
@@ -98,10 +119,16 @@ class Samples(_message.Message):
         """False within a gap."""
 
     @_builtins.property
-    def sharpness(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def sharpness(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Only in batches that release 0.3.0 stored or sent. Sharpness is now one of the signals."""
+
     @_builtins.property
     def crops(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Four numbers a sample."""
+
+    @_builtins.property
+    def signals(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """By name: each per-frame signal, with one number for each sample."""
 
     def __init__(
         self,
@@ -114,10 +141,11 @@ class Samples(_message.Message):
         total_seconds: _builtins.float | None = ...,
         taken_epoch_seconds: _builtins.float = ...,
         views: _builtins.bytes = ...,
+        signals: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "total_seconds", b"total_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "crops", b"crops", "first_index", b"first_index", "recorded", b"recorded", "resume_state", b"resume_state", "sharpness", b"sharpness", "taken_epoch_seconds", b"taken_epoch_seconds", "total_seconds", b"total_seconds", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds", "crops", b"crops", "first_index", b"first_index", "recorded", b"recorded", "resume_state", b"resume_state", "sharpness", b"sharpness", "signals", b"signals", "taken_epoch_seconds", b"taken_epoch_seconds", "total_seconds", b"total_seconds", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__total_seconds: _TypeAlias = _typing.Literal["total_seconds"]  # noqa: Y015
     _WhichOneofArgType__total_seconds: _TypeAlias = _typing.Literal["_total_seconds", b"_total_seconds"]  # noqa: Y015

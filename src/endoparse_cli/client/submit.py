@@ -102,7 +102,7 @@ def report_from(
     if as_json:
         terminal.print_json(parts[0], known | report.model_dump(mode="json"))
     else:
-        terminal.print_summary(name, report, files, names_flags=False)
+        terminal.print_summary(name, report, files)
     return True
 
 

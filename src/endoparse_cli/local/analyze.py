@@ -15,6 +15,7 @@ from endoparse.models.bundle import DEFAULT_BUNDLE
 from endoparse.timeline.timeline import Statements
 from endoparse_cli import terminal
 from endoparse_cli.context_file import load_context, with_headers
+from endoparse_cli.local.advice import COMMAND_LINE_ADVICE
 from endoparse_cli.options import (
     AlteredAnatomyOption,
     ContextOption,
@@ -124,5 +125,5 @@ def report_on(
     if as_json:
         terminal.print_json(parts[0], analysis.report.model_dump(mode="json"))
     else:
-        terminal.print_summary(name, analysis.report, files)
+        terminal.print_summary(name, analysis.report, files, COMMAND_LINE_ADVICE)
     return True

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endoparse.arrays import Floats, Image, Mask
+from endoparse.arrays import Floats, Image, Mask, Views
 from endoparse.timeline.tracks import RowRange, true_ranges
 from endoparse.video.pixels.screen import Box
+from endoparse.video.pixels.view import View
 from endoparse.video.samples.sampler import Sample
+from endoparse.video.samples.signals import measure_sharpness
 from endoparse_training.data.footage import Footage
 from endoparse_training.data.videos import Video
 from endoparse_training.errors import UnusableError
@@ -24,6 +26,7 @@ class Frames:
     side_px: int
     recorded: Mask
     sharpness: Floats
+    views: Views
 
     @property
     def pictures(self) -> Image:
@@ -38,7 +41,7 @@ class Frames:
     def samples(self) -> Iterator[Sample]:
         for index, picture in enumerate(self.pictures):
             shown = picture if self.recorded[index] else None
-            yield Sample(index, shown, Box(), float(self.sharpness[index]))
+            yield Sample(index, shown, Box(), View(self.views[index]))
 
 
 class Filmed(NamedTuple):
@@ -52,17 +55,23 @@ def frames_of(footage: Footage, rate_hz: float, side_px: int, cache: Workspace) 
     pictures = workspace.folder / "pictures.rgb"
 
     def decode(index_path: Path) -> None:
-        recorded, sharpness = [], []
+        recorded, sharpness, views = [], [], []
         with pictures.open("wb") as file:
             for sample in footage.samples(rate_hz, side_px):
                 recorded.append(sample.picture is not None)
-                sharpness.append(sample.sharpness)
+                sharpness.append(0 if sample.picture is None else measure_sharpness(sample.picture))
+                views.append(sample.view)
                 file.write(
                     bytes(3 * side_px**2) if sample.picture is None else sample.picture.tobytes()
                 )
         if not any(recorded):
             raise UnusableError(f"{footage.path}: no frame could be decoded")
-        np.savez(index_path, recorded=recorded, sharpness=np.array(sharpness, np.float32))
+        np.savez(
+            index_path,
+            recorded=recorded,
+            sharpness=np.array(sharpness, np.float32),
+            views=np.array(views, np.uint8),
+        )
 
-    with np.load(workspace.file("index.npz", decode)) as index:
-        return Frames(pictures, side_px, index["recorded"], index["sharpness"])
+    with np.load(workspace.file("samples.npz", decode)) as index:
+        return Frames(pictures, side_px, index["recorded"], index["sharpness"], index["views"])

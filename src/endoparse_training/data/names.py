@@ -10,11 +10,8 @@ from endoparse.timeline.labels import (
     CECUM,
     ILEUM,
     OUTSIDE,
-    RECTAL_RETROFLEXION,
     TOOL,
-    UNINFORMATIVE,
     UPPER_TRACT,
-    label_title,
 )
 
 # Colon that shows no landmark. It is a kind of picture, and never a label of a bundle.
@@ -35,27 +32,17 @@ def slug(text: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", text).casefold()).strip("_")
 
 
+# By the name that training uses: the other names that people write for it.
 _OTHER_SPELLINGS = {
-    CECUM: "caecum ceacum coecum",
-    ILEUM: "ti",
-    RECTAL_RETROFLEXION: "rectal_retroflection retroflex_rectum u_turn",
-    OUTSIDE: "outside_body out_of_body",
-    INSIDE: "inside_body inside_the_body",
-    TOOL: "tools instrument instruments",
-    UNINFORMATIVE: "non_informative invalid blur blurry",
-    UNLABELLED: "unlabeled uncertain unknown n_a na",
-    "esophagus": "oesophagus",
-    "z_line": "zline squamocolumnar_junction",
-    "descending_duodenum": "duodenal_descending",
-    "angulus": "incisura",
-    **{f"{part}_colon": part for part in ("ascending", "transverse", "descending", "sigmoid")},
-    **{f"retroflexed_body_{wall}": f"r_middle_upper_body_{wall}" for wall in "alpg"},
+    **{name: (slug(label.title), *label.other_spellings) for name, label in BUILT_IN.items()},
+    INSIDE: ("inside_body", "inside_the_body"),
+    UNLABELLED: ("unlabeled", "uncertain", "unknown", "n_a", "na"),
+    PLAIN_COLON: (),
+    **{f"{part}_colon": (part,) for part in ("ascending", "transverse", "descending", "sigmoid")},
 }
-_KNOWN = (
-    {label: label for label in (*BUILT_IN, *_OTHER_SPELLINGS, PLAIN_COLON)}
-    | {slug(label_title(label)): label for label in BUILT_IN}
-    | {other: label for label, others in _OTHER_SPELLINGS.items() for other in others.split()}
-)
+_KNOWN = {
+    spelling: name for name, others in _OTHER_SPELLINGS.items() for spelling in (name, *others)
+}
 
 
 def labels_named(text: str) -> tuple[str, ...]:

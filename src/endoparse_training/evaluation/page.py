@@ -6,8 +6,9 @@ from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from endoparse.export import wording
+from endoparse.export.view import wording
 from endoparse.models.bundle import served_name
+from endoparse.quality.definitions import MEASURES
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import label_title
 from endoparse_training.evaluation.evaluation import Evaluation
@@ -42,7 +43,7 @@ def estimate_text(estimate: Estimate, scale: float = 100) -> str:
 
 
 def time_title(name: str) -> str:
-    return wording.measure_title(name) if name.endswith("_seconds") else label_title(name)
+    return MEASURES[name].title if name in MEASURES else label_title(name)
 
 
 _TEMPLATES = Environment(

@@ -16,6 +16,7 @@ from endoparse.cohort.indicators import CohortExam, compute_indicators
 from endoparse.cohort.statistics import ExamValue, mean, rate
 from endoparse.cohort.table import as_csv, compute_rows
 from endoparse.context import Extent
+from endoparse.quality.definitions import Unit
 from endoparse.timeline.labels import SITES
 
 
@@ -39,7 +40,7 @@ def test_a_rates_interval_is_wilsons(yes, no):
 def test_a_means_interval_is_students(count):
     values = [1000 + number**2 % 7 for number in range(count)]
 
-    found = mean("", "", list(map(ExamValue, values))).interval
+    found = mean("", "", list(map(ExamValue, values)), Unit.SECONDS).interval
 
     low, high = stats.t.interval(0.95, count - 1, fmean(values), stats.sem(values))
     assert found.high - found.low == pytest.approx(high - low, rel=1e-3)
@@ -59,7 +60,7 @@ def test_a_means_bounds_are_the_extremes_of_all_that_could_be_true(readings):
     worlds = [[value for chosen in world for value in chosen] for world in product(*options)]
     means = [fmean(world) for world in worlds if world]
 
-    found = mean("", "", readings, "share").bounds
+    found = mean("", "", readings, Unit.SHARE).bounds
 
     assert (found.low, found.high) == pytest.approx((min(means), max(means)))
 

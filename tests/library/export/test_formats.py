@@ -24,8 +24,8 @@ from tests.support.documents import (
     PATIENT_ID,
     document_of,
     pictures_for,
+    words_on,
 )
-from tests.support.page import Page
 
 PAGES = [Format.HTML, Format.PDF]
 OTHER_PATIENT = CONTEXT.model_copy(update={"patient": Patient(id="TEST-0002")})
@@ -38,14 +38,6 @@ def document(phantom):
 
 def changed(record, **fields):
     return record.model_copy(update=fields)
-
-
-def words_on(format, document):
-    content = render(format, document, pictures_for(document))
-    if format is Format.HTML:
-        return Page(content.decode()).text
-    pages = [page.get_textpage().get_text_bounded() for page in pypdfium2.PdfDocument(content)]
-    return " ".join(" ".join(pages).split())
 
 
 def message_of(document):

@@ -4,6 +4,7 @@ from endoparse import Procedure, Statements
 from endoparse.export.html import render_html
 from endoparse.report import build_report
 from endoparse.timeline.labels import SITES
+from endoparse_cli.local.advice import COMMAND_LINE_ADVICE
 from tests.support.page import Page
 from tests.support.timelines import tracks_of
 
@@ -13,7 +14,8 @@ OUTSIDE = [(0, 10), (290, 300)]
 def page_of(analyzer, procedure=Procedure.COLONOSCOPY, source="", **spans):
     tracks = tracks_of(300, **{"outside": OUTSIDE} | spans)
     report = build_report(tracks, analyzer.bundle, procedure, Statements(), 60)
-    return Page(render_html(report, {each.at_seconds: b"jpeg" for each in report.pictured}, source))
+    pictures = {each.at_seconds: b"jpeg" for each in report.pictured}
+    return Page(render_html(report, pictures, source, advice=COMMAND_LINE_ADVICE))
 
 
 def test_headlines_pictures_and_nothing_from_elsewhere(phantom):

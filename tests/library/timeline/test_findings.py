@@ -7,6 +7,7 @@ import pytest
 from endoparse import Procedure, Reason, Statements
 from endoparse.redaction.plan import plan_inside
 from endoparse.report import build_report
+from endoparse.timeline.labels import get_label
 from endoparse.timeline.segments import find_supported_ranges
 from endoparse.video.pixels.view import View
 from tests.support.phantoms import spans_in
@@ -38,7 +39,7 @@ def test_a_bundle_s_own_label_rests_on_the_temporal_network():
         frame={"sigmoid_colon": 0 * tracks.frame["cecum"]},
         frame_thresholds={"sigmoid_colon": 0.5},
     )
-    runs = find_supported_ranges(own, "sigmoid_colon", own.recorded)
+    runs = find_supported_ranges(own, get_label("sigmoid_colon"), own.recorded)
     assert list(map(own.to_span, runs)) == [(100, 130)]
 
 
@@ -83,7 +84,7 @@ def test_which_exams_are_found(spans, expected, report_of):
 def test_key_frames_are_the_sharpest_that_are_safely_inside(report_of):
     tracks = tracks_of(300, outside=OUTSIDE, rectal_retroflexion=[(280, 290)], tool=[(10, 12)])
     for at_seconds, sharpness in ((282, 2), (285, 5), (288.4, 9)):
-        tracks.sharpness[round(5 * at_seconds)] = sharpness
+        tracks.signals["sharpness"][round(5 * at_seconds)] = sharpness
     tracks.frame["outside"][5 * 285] = 0.3
     frames = report_of(tracks).key_frames
     assert [(frame.label, frame.at_seconds) for frame in frames] == [("rectal_retroflexion", 282)]
@@ -140,7 +141,7 @@ def test_confirming_one_candidate_leaves_the_others_on_offer(report_of, starter)
 )
 def test_a_key_frame_is_one_that_redaction_keeps(spans, statements, report_of):
     tracks = tracks_of(300, **{"outside": OUTSIDE} | spans, tool=[(100, 110)])
-    tracks.sharpness[5 * 100 : 5 * 102] = 9
+    tracks.signals["sharpness"][5 * 100 : 5 * 102] = 9
 
     (frame,) = report_of(tracks, **statements).key_frames
 

@@ -6,7 +6,7 @@ import pytest
 
 from endoparse import Procedure, Reason, RefusedError, Statements
 from endoparse.export.html import render_html
-from endoparse.export.warnings import warnings
+from endoparse.export.view.report_view import build_view
 from endoparse.models.bundle import load_bundle
 from endoparse.redaction.plan import plan_inside
 from endoparse.report import build_report
@@ -124,7 +124,7 @@ def test_an_egd_keeps_its_coverage_when_the_feed_is_switched_off_after_the_exit(
     report = report_of(tracks, Procedure.EGD)
 
     assert report.measures["site_coverage"].numerator == 2
-    assert warnings(report) == []
+    assert build_view(report).warnings == []
 
 
 def test_only_a_freeze_of_the_live_view_inside_the_body_is_a_photo():
@@ -153,7 +153,7 @@ def test_no_picture_crosses_a_minute_with_no_live_view_until_a_person_says_same_
     assert [frame.label for frame in joined.key_frames] == ["cecum", "tool"]
     assert results(doubted)["withdrawal_seconds"] is Reason.NO_LIVE_VIEW
     assert doubted.measures_if_same_exam == joined.measures
-    assert "--same-exam. That gives: withdrawal time 3:00" in warnings(doubted)[-1]
+    assert '"same exam". That gives: withdrawal time 3:00' in build_view(doubted).warnings[-1].text
 
 
 @pytest.mark.parametrize(("away", "is_offered"), [((150, 160), True), ((130, 195), False)])
@@ -183,7 +183,11 @@ def test_a_missing_part_is_named_and_no_word_bridges_it():
 
     assert results(report)["withdrawal_seconds"] is Reason.RECORDING_INCOMPLETE
     assert results(report)["insertion_seconds"] == 80
-    assert warnings(report)[0].startswith("Part 2 is missing from the recording at 2:00")
+    assert (
+        build_view(report)
+        .warnings[0]
+        .text.startswith("Part 2 is missing from the recording at 2:00")
+    )
 
 
 def test_a_cecum_cannot_be_stated_in_the_unseen_time_after_the_exit():

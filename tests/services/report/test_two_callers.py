@@ -13,7 +13,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from endoparse.export.wording import WHY_NOT_REACHED
+from endoparse.export.view.wording import WHY_NOT_REACHED
 from tests.support.records import Exam, results_at
 
 CALLERS = ("first", "second")

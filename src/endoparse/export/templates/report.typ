@@ -1,37 +1,35 @@
-// The PDF's layout. `export/pdf.py` supplies the content.
-#let report = json(bytes(sys.inputs.content))
-#let particulars = report.heading.particulars
+// The PDF's layout. `export/view` decides what it says.
+#let (view, pictures) = json(bytes(sys.inputs.content))
+#let particulars = view.heading.particulars
 
 #let (ink, grey, rule, paper) = ("#17212b", "#586572", "#d8dee4", "#f3f5f7").map(rgb)
 #let (green, red, amber) = ("#23784c", "#bf3a26", "#b9770a").map(rgb)
 #let styles = (
-  model: (title: "Found by the model", look: (fill: rgb("#1f6f8b"))),
-  person: (title: "Stated by a person", look: (fill: rgb("#6b46b0"))),
-  suggested: (title: "Suggested", look: (fill: rgb("#fbe7bd"), stroke: 0.5pt + amber)),
-  gap: (title: "Missing from the recording", look: (fill: rgb("#e7a79c"))),
-  no_view: (title: "No live view", look: (fill: rgb("#c3cad0"))),
-  photo: (title: "Photo", look: (fill: rgb("#2b3137"))),
+  model: (fill: rgb("#1f6f8b")),
+  person: (fill: rgb("#6b46b0")),
+  suggested: (fill: rgb("#fbe7bd"), stroke: 0.5pt + amber),
+  gap: (fill: rgb("#e7a79c")),
+  no-view: (fill: rgb("#c3cad0")),
+  photo: (fill: rgb("#2b3137")),
 )
 
 #let quiet(body) = text(size: 7.5pt, fill: grey, body)
 #let notice(colour, body) = block(
   width: 100%, inset: 7pt, fill: colour.lighten(90%), stroke: (left: 3pt + colour), body,
 )
-#let value(row) = if row.reason == none { strong(row.value) } else {
-  quiet[#row.value: #row.reason]
-}
-#let figures(all) = grid(columns: (1fr,) * 4, gutter: 8pt, ..all.map(each => block(
-  breakable: false,
-  stack(
+#let figures(all, svgs) = grid(columns: (1fr,) * 4, gutter: 8pt, ..all.zip(svgs).map(
+  ((figure, svg)) => block(breakable: false, stack(
     spacing: 4pt,
-    if each.svg == none {
-      block(width: 100%, height: 37mm, fill: paper, align(center + horizon, quiet[No picture]))
-    } else { image(bytes(each.svg), format: "svg", width: 100%, alt: each.title) },
-    text(size: 7.5pt)[#strong(each.title) #each.when],
-  ),
-)))
+    if svg == none {
+      let note = align(center + horizon, quiet(view.notes.no_picture))
+      block(width: 100%, height: 37mm, fill: paper, note)
+    } else { image(bytes(svg), format: "svg", width: 100%, alt: figure.title) },
+    text(size: 7.5pt)[#strong(figure.title) #figure.when],
+    ..figure.notes.map(quiet),
+  )),
+))
 
-#set document(title: report.title)
+#set document(title: view.title)
 #set text(font: ("Noto Sans", "Noto Sans CJK JP"), size: 9pt, fill: ink)
 #set block(spacing: 9pt)
 #set par(spacing: 9pt)
@@ -44,7 +42,7 @@
   (
     ..("Patient", "Patient id").map(name => particulars.at(name, default: none)),
     "Revision " + particulars.Revision,
-    report.heading.status,
+    view.heading.status,
   ).filter(each => each != none).join(" · "),
   context counter(page).display("1 / 1", both: true),
 )))
@@ -52,40 +50,48 @@
 #grid(
   columns: (1fr, auto),
   gutter: 1em,
-  stack(spacing: 7pt, text(size: 16pt, weight: "bold", report.title), quiet(report.subtitle)),
-  box(inset: (x: 7pt, y: 5pt), radius: 1em, stroke: 0.6pt + grey, text(8pt, report.heading.status)),
+  stack(spacing: 7pt, text(size: 16pt, weight: "bold", view.title), quiet(view.subtitle)),
+  box(inset: (x: 7pt, y: 5pt), radius: 1em, stroke: 0.6pt + grey, text(8pt, view.heading.status)),
 )
-#if report.heading.withdrawal != none { notice(red, strong(report.heading.withdrawal)) }
-#if report.heading.remark != none { notice(amber, strong(report.heading.remark)) }
+#if view.heading.withdrawal != none { notice(red, strong(view.heading.withdrawal)) }
+#if view.heading.remark != none { notice(amber, strong(view.heading.remark)) }
 #grid(columns: (1fr,) * 4, gutter: 8pt, ..particulars.pairs().map(((name, words)) => {
   // An id with no space in it would otherwise run over its neighbour.
   show regex("\S{22,}"): word => word.text.clusters().map(box).join()
   stack(spacing: 4pt, quiet(name), words)
 }))
 #line(length: 100%, stroke: 0.5pt + rule)
-#text(size: 7.5pt)[*Model: #report.model.name.* #report.model.validation]
-#if report.warnings != () { notice(red, strong(report.warnings.join(linebreak()))) }
+#text(size: 7.5pt)[#strong(view.model_title) #view.model_validation]
+
+#if view.warnings != () {
+  notice(red, strong(view.warnings.map(line => line.text).join(linebreak())))
+}
 
 #grid(
-  columns: (1fr,) * report.headlines.len(),
+  columns: (1fr,) * view.headlines.len(),
   gutter: 5pt,
   inset: 6pt,
   stroke: 0.5pt + rule,
-  ..report.headlines.map(row => stack(
+  ..view.headlines.map(measure => stack(
     spacing: 6pt,
-    text(size: 8pt, weight: "bold", row.title),
-    block(height: 15pt, align(horizon, if row.reason == none {
-      text(size: 17pt, weight: "bold", row.value)
-    } else { text(fill: grey, weight: "bold", row.value) })),
-    quiet(if row.reason == none { row.definition } else { row.reason }),
+    text(size: 8pt, weight: "bold", measure.title),
+    block(height: 15pt, align(horizon, if measure.is_measured {
+      text(size: 17pt, weight: "bold", measure.value)
+    } else { text(fill: grey, weight: "bold", measure.value) })),
+    quiet(measure.note),
   )),
 )
-#for line in report.stated { block(text(size: 8pt, line)) }
-#if report.advice != none { notice(amber, text(size: 8pt, report.advice)) }
+#for line in view.statements { block(text(size: 8pt, line)) }
+#if view.cecum_advice != none { notice(amber, text(size: 8pt, view.cecum_advice)) }
 
-#let (tracks, ticks, events) = report.timeline
-#if tracks != () {
-  block(breakable: tracks.len() > 40, above: 14pt)[
+#let (rows, unseen, photos, ticks, events, legend) = view.timeline
+#let rows = rows.filter(row => not row.is_for_editing_only)
+#let track(bars) = block(width: 100%, height: 8pt, fill: paper, for bar in bars {
+  let width = calc.max(bar.width, 0.001) * 100%
+  place(dx: bar.left * 100%, rect(width: width, height: 100%, ..styles.at(bar.style)))
+})
+#if rows != () or legend != (:) {
+  block(breakable: rows.len() > 40, above: 14pt)[
     = Timeline
     #set text(size: 7.5pt)
     #grid(
@@ -93,64 +99,65 @@
       column-gutter: 6pt,
       row-gutter: 2pt,
       align: (right + horizon, left),
-      ..tracks.map(track => (
-        track.title,
-        block(width: 100%, height: 8pt, fill: paper, for (start, end, style) in track.bars {
-          let width = calc.max(end - start, 0.001) * 100%
-          place(dx: start * 100%, rect(width: width, height: 100%, ..styles.at(style).look))
-        }),
+      ..rows.map(row => (
+        row.title + if row.note != none { " (" + row.note + ")" },
+        track(row.bars + unseen),
       )).flatten(),
+      ..if unseen + photos != () { ("No live view", track(unseen + photos)) },
       none,
       block(width: 100%, height: 11pt, for (share, time) in ticks {
         place(dx: share * 100%, line(angle: 90deg, length: 3pt, stroke: 0.5pt + grey))
         place(dx: share * 100% - 2em, dy: 5pt, box(width: 4em, align(center, quiet(time))))
       }),
     )
-    #let drawn = tracks.map(track => track.bars.map(bar => bar.last())).flatten().dedup()
     #quiet((
       ..events.map(((name, time)) => [#name *#time*]),
-      ..drawn.map(name => styles.at(name)).map(style => box[
-        #box(width: 12pt, height: 6pt, ..style.look) #style.title
+      ..legend.pairs().map(((style, meaning)) => box[
+        #box(width: 12pt, height: 6pt, ..styles.at(style)) #meaning
       ]),
     ).join(h(1.2em)))
   ]
 }
 
-#if report.sites != () [
+#if view.sites != () [
   = Sites
   #let names = table.header(..("Site", "Seen", "Time there").map(quiet))
-  #table(columns: (2fr, 1fr, 3fr), names, ..report.sites.map(row => (
-    row.title,
-    if row.seen == true { text(fill: green)[Seen] } else if row.seen == false {
-      text(fill: red)[*Missed*]
-    } else { quiet[Unknown] },
-    if row.seen != false { value(row) },
-  )).flatten())
-  #quiet[Sites overlap, so their times do not add up to the procedure time. Sites that this model
-    cannot assess are not listed.]
+  #let colours = (seen: green, missed: red, unknown: grey)
+  #table(
+    columns: (2fr, 1fr, 3fr),
+    names,
+    ..view.sites.filter(site => site.status != "unassessed").map(site => (
+      site.title,
+      text(fill: colours.at(site.status), site.status_text),
+      if site.status != "missed" { site.detail },
+    )).flatten(),
+  )
+  #quiet(view.notes.sites)
 ]
 
-#if report.measures != () [
+#if view.measures != () [
   = All measures
   #table(
     columns: (auto, 1fr, auto),
-    ..report.measures.map(row => (row.title, value(row), quiet(row.definition))).flatten(),
+    ..view.measures.map(measure => (
+      measure.title,
+      if measure.is_measured { strong(measure.value) } else { quiet(measure.value_with_reason) },
+      quiet(measure.description),
+    )).flatten(),
   )
-  #quiet[Guideline targets are rates and means over many procedures. None is a pass mark for one.]
+  #quiet(view.notes.measures)
 ]
 
-#if report.seen != () [
+#if view.key_frames != () [
   = Seen on the video
-  #figures(report.seen)
+  #figures(view.key_frames, pictures.key_frames)
 ]
 
-#if report.candidates != () [
+#if view.candidates != () [
   = To confirm
-  #block(sticky: true, quiet[The model only suggests these, likeliest first, and no measure uses
-    them. The right moment may not be among them.])
-  #figures(report.candidates)
+  #block(sticky: true, quiet(view.notes.candidates))
+  #figures(view.candidates, pictures.candidates)
 ]
 
 #line(length: 100%, stroke: 0.5pt + rule)
-#quiet[#report.model.terms_of_use This report makes no diagnosis, and a landmark seen on video is
-  not photodocumentation. #report.software.]
+#quiet[#view.terms #view.software.]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-import cv2
 from pydantic import ConfigDict, with_config
 
 from endoparse.arrays import Image
@@ -32,8 +31,6 @@ class Sample:
     # None where the recording has a gap.
     picture: Image | None
     crop: Box
-    # For choosing among pictures of one procedure; it has no unit.
-    sharpness: float
     view: View = View.LIVE
 
 
@@ -43,13 +40,13 @@ def take_sample(
     """`is_new_frame` is false where a slow video still shows the frame of the sample before."""
     index, state = state.next_index, replace(state, next_index=state.next_index + 1)
     if screen is None:
-        return replace(state, view=View.GAP), Sample(index, None, state.crop.box, 0.0, View.GAP)
+        return replace(state, view=View.GAP), Sample(index, None, state.crop.box, View.GAP)
     crop = track_crop(state.crop, screen)
     picture = screen.rgb(crop.box, (side_px, side_px))
     thumbnail = make_thumbnail(picture)
     if blank := find_blank(thumbnail):
         # Colour bars say nothing about where on the screen the endoscope's picture will return.
-        sample = Sample(index, picture, state.crop.box, _sharpness(picture), blank)
+        sample = Sample(index, picture, state.crop.box, blank)
         return replace(state, view=blank), sample
 
     # The crop can move while the picture stands still, so the comparison uses the old crop.
@@ -65,11 +62,4 @@ def take_sample(
     side_by_side = follow_side_by_side(state.side_by_side, screen, crop, picture)
     view = View.SIDE_BY_SIDE if side_by_side.is_confirmed else view
     state = SamplerState(index + 1, crop, side_by_side, reference, view)
-    return state, Sample(index, picture, crop.box, _sharpness(picture), view)
-
-
-def _sharpness(picture: Image) -> float:
-    """Fine detail in the middle, away from the mask, and capped so that glints do not win."""
-    middle = cv2.extractChannel(Box(0.2, 0.2, 0.8, 0.8).cut(picture), 1)
-    detail = cv2.convertScaleAbs(cv2.Laplacian(middle, cv2.CV_16S))
-    return float(detail.clip(max=20).mean())
+    return state, Sample(index, picture, crop.box, view)

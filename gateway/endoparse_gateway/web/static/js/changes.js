@@ -6,18 +6,22 @@ import { Refusal } from "./refusal.js";
 
 export const pathOf = ({ id }) => `v1/procedures/${id}`;
 
+/** The routes under this path give a report together with its view. */
+export const pagePathOf = ({ id }) => `page/procedures/${id}`;
+
 export const staleRefusal = () =>
   new Refusal("STALE_REVISION", "nothing was done, because the procedure has changed meanwhile");
 
 /** The server refuses it if the report or the details are no longer those of `procedure`. */
-export async function change(procedure, method, suffix, body, { headers, ...options } = {}) {
+export async function change(procedure, method, suffix, body, settings = {}) {
+  const { headers, path = pathOf(procedure), ...options } = settings;
   const { etag } = procedure;
   const request =
     method === "POST"
       ? { json: { ...body, etag }, headers }
       : { json: body, headers: { ...headers, "If-Match": `"${etag}"` } };
   try {
-    return await send(method, pathOf(procedure) + suffix, { ...request, ...options });
+    return await send(method, path + suffix, { ...request, ...options });
   } catch (error) {
     throw error.isStale ? staleRefusal() : error;
   }

@@ -1,7 +1,7 @@
 // A version of a procedure, the unsaved edits to it, and the report that they would make.
 
 import { get } from "../api.js";
-import { change, newRequestKey, pathOf, staleRefusal } from "../changes.js";
+import { change, newRequestKey, pagePathOf, pathOf, staleRefusal } from "../changes.js";
 import { afterPress } from "../clicks.js";
 import { roundedToMs } from "../format.js";
 import { Refusal } from "../refusal.js";
@@ -280,16 +280,9 @@ export class Draft {
 
   async #reportAfter({ procedure, report: saved }, edits) {
     if (!edits.length) return saved;
-    const [body, signal] = [{ statements: statementsAfter(saved, edits) }, this.#signal];
-    const preview = await change(procedure, "POST", "/revisions:preview", body, { signal });
-    // A preview's maps come in another order, which would shuffle the tracks and the measures.
-    const inOrder = (name) => ({ ...saved[name], ...preview[name] });
-    return {
-      ...preview,
-      model: saved.model,
-      events: inOrder("events"),
-      measures: inOrder("measures"),
-    };
+    const body = { statements: statementsAfter(saved, edits) };
+    const options = { path: pagePathOf(procedure), signal: this.#signal };
+    return change(procedure, "POST", "/revisions:preview", body, options);
   }
 
   #edit(step) {

@@ -1,40 +1,43 @@
-// The measures, as the unsaved edits would leave them.
+// The measures and sites of a report's view.
 
 import { h } from "../dom.js";
 import { stomachMap } from "../stomach.js";
 import { card, table } from "../widgets.js";
-import { headlines, measureNote, measureText, measureTitle } from "../wording.js";
 
-export function headlineMeasures(report) {
-  const tile = (name) => {
-    const measure = report.measures[name];
-    return h(
-      measure.reason ? "div.withheld" : "div",
+export function headlineMeasures({ headlines }) {
+  const tile = ({ name, title, is_measured, value, note }) =>
+    h(
+      is_measured ? "div" : "div.withheld",
       { "data-measure": name },
-      h("dt", measureTitle(name)),
-      h("dd.value", measureText(name, measure)),
-      h("dd.quiet", measureNote(name, measure)),
+      h("dt", title),
+      h("dd.value", value),
+      h("dd.quiet", note),
     );
-  };
-  return h("dl.headlines", headlines(report).map(tile));
+  return headlines.length > 0 && h("dl.headlines", headlines.map(tile));
 }
 
-export function allMeasures({ measures }) {
-  const row = ([name, measure]) => [
-    measureTitle(name),
-    h(measure.reason ? "span.withheld" : "b", measureText(name, measure)),
-    h("span.quiet", measureNote(name, measure)),
+export function allMeasures({ measures, notes }) {
+  const row = ({ title, is_measured, value, note }) => [
+    title,
+    h(is_measured ? "b" : "span.withheld", value),
+    h("span.quiet", note),
   ];
-  const all = table(["Measure", "Value", "Note"], Object.entries(measures).map(row));
+  const all = table(["Measure", "Value", "Note"], measures.map(row));
   all.className = "compact";
-  return card("All measures", all);
+  return measures.length > 0 && card("All measures", all, h("p.quiet", notes.measures));
 }
 
-export function sites(report) {
-  function statusOf(site) {
-    const { value, reason } = report.sites[site];
-    if (value !== null) return value ? "seen" : "missed";
-    return reason === "not_assessed_by_model" ? "unassessed" : "unknown";
-  }
-  return report.procedure === "egd" && card("Sites", stomachMap(statusOf));
+export function siteMeasures({ sites, notes }) {
+  if (!sites.length) return null;
+  const statuses = new Map(sites.map(({ name, status }) => [name, status]));
+  const rows = sites
+    .filter(({ status }) => status !== "unassessed")
+    .map(({ title, detail }) => [title, detail]);
+  const times = table(["Site", "Time there"], rows);
+  times.className = "compact";
+  return card(
+    "Sites",
+    stomachMap((site) => statuses.get(site)),
+    h("details", h("summary", "Time at each site"), times, h("p.quiet", notes.sites)),
+  );
 }

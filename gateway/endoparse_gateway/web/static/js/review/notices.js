@@ -3,14 +3,11 @@
 import { identified } from "../context.js";
 import { localTime } from "../dates.js";
 import { h } from "../dom.js";
-import { clock, missingText, periodText } from "../format.js";
 import { can } from "../session.js";
 import { hasDraft } from "../standing.js";
 import { notice } from "../widgets.js";
-import { wording } from "../wording.js";
-import { mayBeOneExam, sameExamNotice } from "./same-exam.js";
+import { sameExamNotice } from "./same-exam.js";
 
-const MAX_NAMED_STRETCHES = 5;
 
 const link = (id, text) => h("a", { href: `#/procedures/${id}` }, text);
 const say = (tone, ...parts) => notice(tone, h("p", parts));
@@ -56,22 +53,15 @@ export function procedureNotices(procedure) {
 
 export function notices(draft, split) {
   const { procedure, report, revision } = draft;
-  const isAsking = !procedure.is_split && mayBeOneExam(report);
-  const found = report.procedures_found.map(
-    (e) => `${wording.procedures[e.procedure]} ${periodText(e)}`,
-  );
+  const { same_exam_question, problem_warnings, unseen_warnings } = report.view;
+  const paragraphs = (lines) => lines.map(({ text }) => h("p", text));
+  const problem = same_exam_question
+    ? sameExamNotice(draft, split)
+    : problem_warnings.length > 0 && notice("bad", paragraphs(problem_warnings));
   return [
     procedureNotices(procedure),
-    isAsking && sameExamNotice(draft, split),
-    report.problem &&
-      !isAsking &&
-      !procedure.is_split &&
-      say(
-        "bad",
-        `Nothing was measured: ${wording.reasons[report.problem]}.`,
-        found.length > 0 && ` Found: ${found.join("; ")}.`,
-      ),
-    unseenNotices(report),
+    !procedure.is_split && problem,
+    paragraphs(unseen_warnings).map((paragraph) => notice("bad", paragraph)),
     procedure.error && say("bad", `The latest analysis failed: ${procedure.error.message}.`),
     hasDraft(procedure) &&
       say(
@@ -79,34 +69,6 @@ export function notices(draft, split) {
         `Revision ${procedure.latest_revision} is a draft. Until it is signed, the report is `,
         `revision ${procedure.report_revision}. You are looking at revision ${revision.number}.`,
       ),
-  ];
-}
-
-/** A brief break, or one outside the exam, changes no measure and needs no warning. */
-function unseenNotices({ gaps, no_view, measures }) {
-  const reasons = new Set(Object.values(measures).map(({ reason }) => reason));
-  const withheld = " Measures that depend on it are withheld.";
-  const damaged = gaps.filter(({ missing_parts }) => !missing_parts.length);
-  const longest = (stretches) => {
-    const seconds = (each) => each.end_seconds - each.start_seconds;
-    const named = stretches
-      .toSorted((a, b) => seconds(b) - seconds(a))
-      .slice(0, MAX_NAMED_STRETCHES);
-    const times = stretches.filter((each) => named.includes(each)).map(periodText);
-    return `${times.join(", ")}${named.length < stretches.length ? " and elsewhere" : ""}`;
-  };
-  return [
-    gaps
-      .filter((gap) => !damaged.includes(gap))
-      .map((gap) =>
-        say("bad", `${missingText(gap.missing_parts)}, at ${clock(gap.start_seconds)}.`, withheld),
-      ),
-    reasons.has("recording_incomplete") &&
-      damaged.length > 0 &&
-      say("bad", `The recording is missing or damaged at ${longest(damaged)}.`, withheld),
-    reasons.has("no_live_view") &&
-      no_view.length > 0 &&
-      say("bad", `There is no live view at ${longest(no_view)}.`, withheld),
   ];
 }
 

@@ -2,9 +2,7 @@
 
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { clock } from "../format.js";
 import { button, card, showFailure } from "../widgets.js";
-import { headlines, labelTitle, measureText, measureTitle } from "../wording.js";
 import { confirm, described, remove } from "./edits.js";
 
 export function picturePanels(draft, playhead, signal) {
@@ -20,69 +18,55 @@ export function picturePanels(draft, playhead, signal) {
     draw();
   }
 
-  function picture(frame, at_seconds, text) {
-    const jpeg = jpegs.get(frame?.at_seconds);
-    let excuse = "No frame here is safe to show";
-    if (frame && loadedFor !== askedFor) excuse = "Loading…";
-    else if (frame && draft.edits.length) excuse = "The picture comes when you save";
+  function picture(figure, seek_seconds, text) {
+    const [jpeg, hasFrame] = [jpegs.get(figure.at_seconds), figure.at_seconds !== null];
+    let excuse = draft.report.view.notes.no_picture;
+    if (hasFrame && loadedFor !== askedFor) excuse = "Loading…";
+    else if (hasFrame && draft.edits.length) excuse = "The picture comes when you save";
+    const seek = () => playhead.seek(seek_seconds);
     return h(
       "button.picture",
-      { "aria-label": `Go to ${text}`, "data-key": text, onclick: () => playhead.seek(at_seconds) },
+      { "aria-label": `Go to ${text}`, "data-key": text, onclick: seek },
       jpeg ? h("img", { alt: "", src: `data:image/jpeg;base64,${jpeg}` }) : h("span.quiet", excuse),
     );
   }
 
-  function finding(frame) {
-    const [title, time] = [labelTitle(frame.label), clock(frame.at_seconds)];
-    const caption = h("figcaption", h("b", title), ` ${time}`);
-    return h("figure", picture(frame, frame.at_seconds, `${title} at ${time}`), caption);
+  function caption({ title, when, notes }, ...actions) {
+    const lines = notes.map((note) => h("div.quiet", note));
+    return h("figcaption", h("div", h("b", title), ` ${when}`), lines, actions);
   }
 
-  function suggestion(candidate) {
-    const { label, start_seconds, key_frame, measures_if_confirmed: changes } = candidate;
+  function finding(figure) {
+    const text = `${figure.title} at ${figure.when}`;
+    return h("figure", picture(figure, figure.at_seconds, text), caption(figure));
+  }
+
+  function suggestion(figure) {
+    const candidate = draft.report.candidates[figure.candidate_index];
     const text = described(candidate);
     function act(verb, editOf, kind) {
       const apply = () => draft.applyInTurn(({ report }) => editOf(candidate, report));
       return button(verb, apply, { kind, "aria-label": `${verb} ${text}` });
     }
-    const effects = headlines(draft.report)
-      .filter((name) => name in changes && name !== "cecum_reached")
-      .map(
-        (name) => `If so, ${measureTitle(name).toLowerCase()}: ${measureText(name, changes[name])}`,
-      );
+    const actions =
+      draft.canEdit && h("div.actions", act("Confirm", confirm, "primary"), act("Dismiss", remove));
     return h(
       "figure.candidate",
-      picture(key_frame, start_seconds, `suggested ${text}`),
-      h(
-        "figcaption",
-        h("div", h("b", `${labelTitle(label)}?`), ` ${clock(start_seconds)}`),
-        h("div.quiet", `Score ${candidate.confidence.toFixed(2)}`),
-        effects.map((effect) => h("div.quiet", effect)),
-        draft.canEdit &&
-          h("div.actions", act("Confirm", confirm, "primary"), act("Dismiss", remove)),
-      ),
+      picture(figure, candidate.start_seconds, `suggested ${text}`),
+      caption(figure, actions),
     );
   }
 
   function draw() {
-    const { candidates, key_frames, measures } = draft.report;
-    const lacksCecum =
-      measures.cecum_reached?.reason === "needs_confirmation" &&
-      !candidates.some(({ label }) => label === "cecum");
-    // The cecum first: withdrawal time waits on it.
-    const ranked = candidates.toSorted((a, b) => (b.label === "cecum") - (a.label === "cecum"));
+    const { candidates, cecum_advice, key_frames, notes } = draft.report.view;
     fill(
       suggestions,
-      (candidates.length > 0 || lacksCecum) &&
+      (candidates.length > 0 || cecum_advice) &&
         card(
           "To confirm",
-          h(
-            "p.quiet",
-            "Only suggestions: no measure uses them, and the right moment may not be among them.",
-          ),
-          lacksCecum &&
-            h("p", "No cecum is suggested, which does not mean that it was not reached."),
-          h("div.pictures", ranked.map(suggestion)),
+          h("p.quiet", notes.candidates),
+          cecum_advice && h("p", cecum_advice),
+          h("div.pictures", candidates.map(suggestion)),
         ),
     );
     fill(

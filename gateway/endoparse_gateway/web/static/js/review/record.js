@@ -50,14 +50,8 @@ export function downloadsPanel(draft, signal) {
   return card("Download", note, h("div.actions", reports, video), progress);
 }
 
-export function modelNote({ model }) {
-  return h(
-    "p.validation",
-    h("b", `Model: ${model.name}. `),
-    model.validation,
-    " ",
-    model.terms_of_use,
-  );
+export function modelNote({ model_title, model_validation, terms }) {
+  return h("p.validation", h("b", model_title), ` ${model_validation} ${terms}`);
 }
 
 /** A file's name outlives the page, so it names no patient. */

@@ -7,14 +7,13 @@ import { Draft } from "./draft.js";
 import { segmentEditor } from "./editor.js";
 import { heading } from "./heading.js";
 import { keyHelp, listenForKeys } from "./keys.js";
-import { allMeasures, headlineMeasures, sites } from "./measures.js";
+import { allMeasures, headlineMeasures, siteMeasures } from "./measures.js";
 import { newerNotice } from "./newer.js";
 import { notices } from "./notices.js";
 import { picturePanels } from "./pictures.js";
 import { Player } from "./player.js";
 import { Playhead } from "./playhead.js";
 import { downloadsPanel, modelNote, revisionsPanel } from "./record.js";
-import { mayBeOneExam } from "./same-exam.js";
 import { signingBar } from "./signing.js";
 import { askToSplit } from "./splitting.js";
 import { statedPanel, statementsPanel } from "./statements.js";
@@ -45,11 +44,11 @@ export async function review(root, procedure, { signal, warnOfLoss }) {
     draft.watch(() => (element.hidden = !draft.canEdit));
     return element;
   }
-  const measured = (draw) => following(() => !draft.report.problem && draw(draft.report));
+  const measured = (draw) => following(() => draw(draft.report.view));
   const offer = (ask, options) => draft.offer(ask, options);
   const split = () => offer(() => askToSplit(draft, playhead), { keepsEdits: false });
   // Beside "Same exam" it has a button already.
-  const canSplit = () => draft.canState && !mayBeOneExam(draft.report);
+  const canSplit = () => draft.canState && !draft.report.view.same_exam_question;
   function bar() {
     if (draft.newer) return newerNotice(draft);
     return (draft.canEdit || draft.edits.length > 0) && signingBar(draft);
@@ -61,7 +60,7 @@ export async function review(root, procedure, { signal, warnOfLoss }) {
       heading(draft.procedure, offer, canSplit() && button("Split…", split)),
       notices(draft, split),
     ]),
-    following(() => modelNote(draft.report)),
+    following(() => modelNote(draft.report.view)),
     h(
       "div.workspace",
       h("div.column.pinned", player?.element, measured(headlineMeasures)),
@@ -69,7 +68,7 @@ export async function review(root, procedure, { signal, warnOfLoss }) {
         "div.column",
         suggestions,
         timeline(draft, playhead, editor && whileEditable(editor.element, keyHelp())),
-        measured(sites),
+        measured(siteMeasures),
         editor && whileEditable(statementsPanel(draft, playhead)),
         following(() => !draft.canEdit && statedPanel(draft.report)),
         findings,

@@ -41,7 +41,7 @@ async function askToSign(draft) {
     return confirmChange(
       { title: "Sign the report", verb, action: () => draft.sign() },
       h("p", h("b", identified(procedure))),
-      headlineMeasures(draft.report),
+      headlineMeasures(draft.report.view),
       sentences.length > 0 && h("p", sentences),
       procedure.match !== "matched" &&
         notice(

@@ -1,9 +1,8 @@
 // Drawing the timeline: a track for each label, under one playhead.
 
 import { fill, h } from "../dom.js";
-import { clock, humanized, missingText, periodText } from "../format.js";
+import { clock } from "../format.js";
 import { attempt, card } from "../widgets.js";
-import { labelTitle, wording } from "../wording.js";
 import { enableDragging } from "./dragging.js";
 import { check, described } from "./edits.js";
 import { onRulerKey, onSegmentKey } from "./keys.js";
@@ -11,11 +10,6 @@ import { onRulerKey, onSegmentKey } from "./keys.js";
 const TICK_STEPS_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600];
 const MIN_TICK_PX = 70;
 const ZOOMS = [1, 4, 16, 64];
-const BASES = {
-  model: "Found by the model",
-  person: "Stated by a person",
-  suggested: "Only suggested",
-};
 
 export function timeline(draft, playhead, ...below) {
   const { start_seconds, end_seconds } = draft.range;
@@ -59,7 +53,7 @@ export function timeline(draft, playhead, ...below) {
 
   function bar(segment, isTabStop) {
     const isSelected = segment === draft.selected;
-    const text = `${described(segment)}, ${BASES[segment.basis].toLowerCase()}`;
+    const text = `${described(segment)}, ${draft.report.view.timeline.legend[segment.basis].toLowerCase()}`;
     const element = h(`button.bar.${segment.basis}`, {
       style: placed(segment),
       title: text,
@@ -73,16 +67,19 @@ export function timeline(draft, playhead, ...below) {
     return Object.assign(element, { segment });
   }
 
-  function track(label) {
-    const { segments, candidates } = draft.report;
+  function track({ label, title }) {
+    const { segments, candidates, view } = draft.report;
     const [own, selected] = [segments.filter((each) => each.label === label), draft.selected];
     // One stop a track: a long exam has hundreds of segments.
     const tabStop = own.includes(selected) ? selected : own[0];
     return h(
       "div.track",
-      { role: "group", "aria-label": labelTitle(label), "data-label": label },
-      unseenStretches(draft.report).map(({ period, look, title }) =>
-        h(`i.bar.${look}`, { style: placed(period), title }),
+      { role: "group", "aria-label": title, "data-label": label },
+      view.timeline.unseen.map(({ left, width, style, tooltip }) =>
+        h(`i.bar.${style}`, {
+          style: { left: `${100 * left}%`, width: `${100 * width}%` },
+          title: tooltip,
+        }),
       ),
       candidates
         .filter((each) => each.label === label)
@@ -109,19 +106,20 @@ export function timeline(draft, playhead, ...below) {
   }
 
   function draw() {
-    const labels = shownLabels(draft);
+    const { timeline } = draft.report.view;
+    const rows = timeline.rows.filter((row) => draft.canEdit || !row.is_for_editing_only);
     const hadFocus = tracks.contains(document.activeElement.closest(".track"));
     const hasPhotos = draft.report.photos.length > 0;
-    grid.classList.toggle("dense", labels.length > 12);
+    grid.classList.toggle("dense", rows.length > 12);
     fill(
       names,
       h("div.corner.quiet", draft.canEdit && "Checked"),
-      labels.map((l) => name(l, draft)),
+      rows.map((row) => name(row, draft)),
       hasPhotos && h("div.name", h("span", "Photos")),
     );
-    fill(tracks, labels.map(track), hasPhotos && photoTrack());
+    fill(tracks, rows.map(track), hasPhotos && photoTrack());
     if (hadFocus) (tracks.querySelector("[data-key=selected]") ?? ruler).focus();
-    fill(legend, legendOf(draft.report));
+    fill(legend, drawLegend(timeline));
   }
 
   function setZoom({ target }) {
@@ -138,53 +136,25 @@ export function timeline(draft, playhead, ...below) {
   return card("Timeline", zoom, grid, legend, below);
 }
 
-/** An empty track reads as "looked for and not seen", so a reader is shown no other empty one. */
-function shownLabels({ report, canEdit }) {
-  const isAssessed = (label) => !report.problem && report.model.kinds[label] !== "absent";
-  const { checked } = report.statements;
-  const marked = new Set([...report.segments.map(({ label }) => label), ...checked]);
-  const labels = new Set([...Object.keys(report.model.kinds), ...marked]);
-  return [...labels].filter((label) => canEdit || marked.has(label) || isAssessed(label));
-}
-
-function name(label, draft) {
+function name({ label, title, note }, draft) {
   const isChecked = draft.statements.checked.includes(label);
-  const kind = draft.report.model.kinds[label];
-  const note = isChecked
-    ? !draft.canEdit && "checked"
-    : { suggested: "suggested", absent: "not assessed" }[kind];
+  // Someone who can edit sees the tick box instead.
+  const remark = isChecked ? !draft.canEdit && "checked" : note;
   const box = h("input", {
     type: "checkbox",
     checked: isChecked,
     title: "I have checked this label throughout: where it has no segment, it was not there",
-    "aria-label": `${labelTitle(label)}: checked throughout`,
+    "aria-label": `${title}: checked throughout`,
     "data-key": label,
     onchange: () => attempt(() => draft.apply(check(label, box.checked))),
   });
-  const text = h("span", { title: labelTitle(label) }, labelTitle(label));
-  return h("div.name", text, note && h("span.quiet", note), draft.canEdit && box);
+  const text = h("span", { title }, title);
+  return h("div.name", text, remark && h("span.quiet", remark), draft.canEdit && box);
 }
 
-function unseenStretches({ gaps, no_view }) {
-  const gapTitle = (gap) =>
-    gap.missing_parts.length ? missingText(gap.missing_parts) : `Gap ${periodText(gap)}`;
+function drawLegend({ legend, events }) {
   return [
-    ...gaps.map((period) => ({ period, look: "gap", title: gapTitle(period) })),
-    ...no_view.map((period) => ({
-      period,
-      look: "no-view",
-      title: `No live view ${periodText(period)}: ${wording.no_view[period.kind]}`,
-    })),
-  ];
-}
-
-function legendOf({ events, gaps, no_view, photos }) {
-  const known = Object.entries(events).filter(([, { value }]) => value !== null);
-  return [
-    Object.entries(BASES).map(([basis, text]) => h("span", h(`i.bar.${basis}`), text)),
-    gaps.length > 0 && h("span", h("i.bar.gap"), "Missing from the recording"),
-    no_view.length > 0 && h("span", h("i.bar.no-view"), "No live view"),
-    photos.length > 0 && h("span", h("i.bar.photo"), "Photo"),
-    known.map(([event, { value }]) => h("span", humanized(event), h("b", clock(value)))),
+    Object.entries(legend).map(([style, meaning]) => h("span", h(`i.bar.${style}`), meaning)),
+    events.map(([title, time]) => h("span", title, h("b", time))),
   ];
 }

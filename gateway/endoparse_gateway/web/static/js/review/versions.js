@@ -1,7 +1,7 @@
 // A version is a procedure as one etag names it: its details, its revisions and its report.
 
 import { get } from "../api.js";
-import { pathOf } from "../changes.js";
+import { pagePathOf, pathOf } from "../changes.js";
 import { detailChanges } from "../context.js";
 import { can } from "../session.js";
 import { statementChanges } from "./stated.js";
@@ -24,7 +24,7 @@ export async function fetchVersion(procedure, signal) {
   const number = can("review") ? procedure.latest_revision : procedure.report_revision;
   const [listed, report] = await Promise.all([
     get(`${pathOf(procedure)}/revisions`, { signal }),
-    get(`${pathOf(procedure)}/report`, { query: { revision: number }, signal }),
+    get(`${pagePathOf(procedure)}/report`, { query: { revision: number }, signal }),
   ]);
   const revisions = listed.revisions.filter((each) => each.number <= procedure.latest_revision);
   const revision = revisions.find((each) => each.number === number);

@@ -9,7 +9,7 @@ import { can } from "../session.js";
 import { STALE_AFTER_SECONDS } from "../standing.js";
 import { stomachMap } from "../stomach.js";
 import { button } from "../widgets.js";
-import { labelTitle, measureNote, measureText, measureTitle, wording } from "../wording.js";
+import { labelTitle, measureTitle, reasonText, wording } from "../wording.js";
 
 // The first events are a replay of the past, which says nothing of whether the room is live now.
 const REPLAY_SECONDS = 1;
@@ -112,12 +112,7 @@ function withdrawalBoard(findings) {
   } else if (["cecum_not_seen", "needs_confirmation"].includes(withdrawal.reason)) {
     dial = insertionDial(findings);
   } else {
-    dial = readout(
-      "withheld",
-      measureTitle(name),
-      measureText(name, withdrawal),
-      measureNote(name, withdrawal),
-    );
+    dial = withheld(measureTitle(name), withdrawal.reason);
   }
   return h("div.dials", dial, situation(findings));
 }
@@ -125,9 +120,7 @@ function withdrawalBoard(findings) {
 /** Before the cecum nothing has gone wrong, so this gives no reason for a missing figure. */
 function insertionDial({ in_body, entry_seconds, at_seconds, withdrawal_seconds: { reason } }) {
   const title = measureTitle("withdrawal_seconds");
-  if (in_body === false && entry_seconds !== null) {
-    return readout("withheld", title, "Not measurable", measureNote("", { reason }));
-  }
+  if (in_body === false && entry_seconds !== null) return withheld(title, reason);
   const note =
     reason === "cecum_not_seen"
       ? "The withdrawal timer starts at the cecum"
@@ -157,12 +150,7 @@ function sitesBoard(findings) {
       "div.dials",
       total
         ? readout("count", title, `${seen.length} of ${total}`)
-        : readout(
-            "withheld",
-            title,
-            "Not measurable",
-            measureNote("", { reason: "not_assessed_by_model" }),
-          ),
+        : withheld(title, "not_assessed_by_model"),
       unseen.length > 0 &&
         h(
           "div.unseen",
@@ -177,6 +165,9 @@ function sitesBoard(findings) {
 function readout(kind, title, value, note) {
   return h(`div.readout.${kind}`, h("h2", title), h("p.value", value), note && h("p", note));
 }
+
+const withheld = (title, reason) =>
+  readout("withheld", title, wording.not_measurable, reasonText(reason));
 
 const noViewText = (kind) => wording.no_view[kind] ?? "no picture is coming";
 

@@ -1,12 +1,14 @@
-"""Whose report this is and where it stands, in words, for the top of a page or a message."""
+"""The top of a report: the patient, the order, and whether this revision is the current one."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from pydantic import Field
 
 from endoparse.context import Patient
 from endoparse.dates import is_date_only
-from endoparse.export import wording
 from endoparse.export.document import Document, WhyWithdrawn
+from endoparse.export.view import wording
+from endoparse.record import Record
 
 _WITHDRAWALS = {
     WhyWithdrawn.WRONG_PATIENT: (
@@ -24,15 +26,14 @@ _WITHDRAWALS = {
 }
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Record):
     status: str
     # Why the report must not be relied on.
     withdrawal: str | None = None
     # How this revision relates to the others.
     remark: str | None = None
     # By name, in reading order. What is not known is left out.
-    particulars: dict[str, str] = field(default_factory=dict)
+    particulars: dict[str, str] = Field(default_factory=dict)
 
 
 def build_heading(document: Document) -> Heading:
@@ -56,15 +57,19 @@ def build_heading(document: Document) -> Heading:
     }
     known = {name: text for name, text in particulars.items() if text}
     if document.is_withdrawn:
-        return Heading("Withdrawn", _WITHDRAWALS[document.why_withdrawn], particulars=known)
+        return Heading(
+            status="Withdrawn", withdrawal=_WITHDRAWALS[document.why_withdrawn], particulars=known
+        )
     if document.superseded_by:
         remark = f"This is not the current report. Revision {document.superseded_by} is."
-        return Heading("Superseded", remark=remark, particulars=known)
+        return Heading(status="Superseded", remark=remark, particulars=known)
     correction = document.corrected_by and (
         f"{document.corrected_by} corrected the patient's or the procedure's details "
         "after signing. The findings are as signed."
     )
-    return Heading(wording.STATUSES[document.report.status], remark=correction, particulars=known)
+    return Heading(
+        status=wording.STATUSES[document.report.status], remark=correction, particulars=known
+    )
 
 
 def _performed(moment: datetime) -> str:

@@ -1,0 +1,11 @@
+"""The advice in a report that `endoparse analyze` made, which names the command's own options."""
+
+from endoparse.export.view.advice import Advice
+
+COMMAND_LINE_ADVICE = Advice(
+    other_procedure="Analyse it with --procedure {procedure}.",
+    same_exam="If it is one exam of one patient, analyse again with --same-exam.",
+    confirm_cecum="To confirm it, analyse again with --cecum-at and the time of first arrival.",
+    exam_command="--procedure {procedure} --from {start} --to {end}",
+    cecum_command="--cecum-at {start}",
+)
