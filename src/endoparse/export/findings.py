@@ -5,7 +5,7 @@ from typing import NamedTuple
 from endoparse.export.document import Document
 from endoparse.export.view.heading import build_heading
 from endoparse.export.view.report_view import build_view
-from endoparse.quality.definitions import MEASURES, Unit
+from endoparse.quality.definitions import Unit, measure_title, measure_unit
 from endoparse.quality.measure import Measure
 from endoparse.report import Report
 from endoparse.timeline.labels import UNINFORMATIVE, label_title
@@ -23,7 +23,10 @@ class Result(NamedTuple):
 
 def list_results(report: Report) -> list[Result]:
     """Every measure, event and site, measurable or not, so that a revision replaces them all."""
-    measures = [_measure_result(name, measure) for name, measure in report.measures.items()]
+    measures = [
+        Result(name, measure_title(name), measure, measure_unit(name))
+        for name, measure in report.measures.items()
+    ]
     events = [
         Result(
             f"{name}_at_seconds", f"{label_title(name)}, time on the video", measure, Unit.SECONDS
@@ -35,13 +38,6 @@ def list_results(report: Report) -> list[Result]:
         for site, measure in report.sites.items()
     ]
     return [*measures, *events, *sites]
-
-
-def _measure_result(name: str, measure: Measure) -> Result:
-    if name in MEASURES:
-        return Result(name, MEASURES[name].title, measure, MEASURES[name].unit)
-    # A report from a later release may have a measure that this release does not declare.
-    return Result(name, label_title(name), measure, None)
 
 
 def reported_segments(report: Report) -> list[Segment]:

@@ -191,13 +191,23 @@ PROCEDURE_MEASURES = {
     Procedure.COLONOSCOPY: [definition.name for definition in COLONOSCOPY_MEASURES],
     Procedure.EGD: [definition.name for definition in EGD_MEASURES],
 }
-_COUNTS = {name for name, definition in MEASURES.items() if definition.unit is Unit.COUNT}
+
+
+def measure_title(name: str) -> str:
+    """A report from a later release may have a measure that this release does not declare."""
+    return MEASURES[name].title if name in MEASURES else label_title(name)
+
+
+def measure_unit(name: str) -> Unit | None:
+    return MEASURES[name].unit if name in MEASURES else None
 
 
 def _restore_counts(measures: dict[str, Measure]) -> dict[str, Measure]:
     """Protobuf's `Value` has only one type of number, so a count comes back as a float."""
     return {
-        name: Measure(value=int(each.value)) if name in _COUNTS and each.value is not None else each
+        name: Measure(value=int(each.value))
+        if measure_unit(name) is Unit.COUNT and each.value is not None
+        else each
         for name, each in measures.items()
     }
 

@@ -8,7 +8,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from endoparse.export.view import wording
 from endoparse.models.bundle import served_name
-from endoparse.quality.definitions import MEASURES
+from endoparse.quality.definitions import measure_title
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import label_title
 from endoparse_training.evaluation.evaluation import Evaluation
@@ -42,10 +42,6 @@ def estimate_text(estimate: Estimate, scale: float = 100) -> str:
     return f"{value} ({scale * estimate.low:.1f}–{scale * estimate.high:.1f})"
 
 
-def time_title(name: str) -> str:
-    return MEASURES[name].title if name in MEASURES else label_title(name)
-
-
 _TEMPLATES = Environment(
     # The page shares the report's style sheet.
     loader=ChoiceLoader([PackageLoader("endoparse_training"), PackageLoader("endoparse.export")]),
@@ -56,5 +52,5 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals.update(wording=wording)
 _TEMPLATES.filters.update(
-    clock=format_seconds, title_of=label_title, estimate=estimate_text, time_title=time_title
+    clock=format_seconds, title_of=label_title, estimate=estimate_text, measure_title=measure_title
 )

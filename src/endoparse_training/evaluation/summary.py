@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from endoparse.quality.definitions import measure_title
 from endoparse_training.evaluation.evaluation import Evaluation
-from endoparse_training.evaluation.page import estimate_text, time_title
+from endoparse_training.evaluation.page import estimate_text
 
 
 def summarize(evaluation: Evaluation) -> Iterator[str | list[tuple[str, ...]]]:
@@ -25,7 +26,7 @@ def summarize(evaluation: Evaluation) -> Iterator[str | list[tuple[str, ...]]]:
         for name, each in evaluation.times.items():
             error, found = each.median_absolute_error_seconds, each.found
             median = estimate_text(error, scale=1) if error else ""
-            table.append((time_title(name), f"{found.count} of {found.total}", median))
+            table.append((measure_title(name), f"{found.count} of {found.total}", median))
         yield table
     if claims := evaluation.false_cecum_claims:
         never, cut_off = claims.when_not_reached, claims.when_cut_off_before_arrival

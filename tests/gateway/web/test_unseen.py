@@ -20,7 +20,7 @@ def test_the_timeline_shows_a_photo_and_a_lost_view(visit, analysed, tmp_path):
     tab = visit(f"procedures/{analysed(write(tmp_path / 'exam.mp4', draw, 40, rate=5))}")
 
     expect(tab.text("There is no live view at 0:28–0:40")).to_be_visible()
-    expect(tab.page.get_by_title("No live view 0:28–0:40: Black screen").first).to_be_visible()
+    expect(tab.page.get_by_title("Black screen 0:28–0:40").first).to_be_visible()
     tab.click("Photo at 0:12")
     position = tab.page.get_by_role("slider").get_attribute("aria-valuenow")
     assert 12 < float(position) < 15

@@ -23,7 +23,8 @@ def test_stretches_may_overlap_but_not_leave_a_hole(serve, short):
     size = len(content)
 
     first = put(serve, procedure_id, content[:9000], 0, size).json()
-    assert first["parts"] == [{"number": 1, "stored_bytes": 9000, "is_complete": False}]
+    declared = {"size_bytes": size, "head_sha256": None}
+    assert first["parts"] == [{"number": 1, "stored_bytes": 9000, "is_complete": False, **declared}]
     assert serve.client.get(procedure_id).state == "created"
     assert_problem(
         put(serve, procedure_id, content[9001:], 9001, size), 409, "WRONG_OFFSET", "9000"

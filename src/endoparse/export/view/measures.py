@@ -10,6 +10,8 @@ from endoparse.quality.definitions import (
     PROCEDURE_MEASURES,
     Category,
     Unit,
+    measure_title,
+    measure_unit,
     site_time_name,
 )
 from endoparse.quality.measure import Measure
@@ -65,16 +67,14 @@ def format_value(name: str, measure: Measure) -> str:
         return wording.NOT_MEASURABLE
     if measure.denominator is not None:
         return f"{measure.numerator} of {measure.denominator}"
-    match MEASURES[name].unit:
-        case Unit.YES_NO:
-            return "Yes" if measure.value else "No"
-        case Unit.SECONDS:
-            return format_seconds(measure.value)
-        case Unit.SHARE:
-            # A half is rounded up, as it is in a time. Python's own rounding would make 62.5 62.
-            return f"{math.floor(100 * measure.value + 0.5 + 1e-9)}%"
-        case Unit.COUNT:
-            return str(measure.value)
+    if isinstance(measure.value, bool):
+        return "Yes" if measure.value else "No"
+    if measure_unit(name) is Unit.SECONDS:
+        return format_seconds(measure.value)
+    if measure_unit(name) is Unit.SHARE:
+        # Halves are rounded up, as in a time. Python's own rounding would turn 62.5 into 62.
+        return f"{math.floor(100 * measure.value + 0.5 + 1e-9)}%"
+    return str(measure.value)
 
 
 def headline_names(procedure: Procedure, measures: Mapping[str, Measure]) -> list[str]:
@@ -94,10 +94,13 @@ def build_headlines(report: Report, measures: Mapping[str, Measure]) -> list[Mea
 
 def build_measure_table(report: Report) -> list[MeasureView]:
     """Every measure but the time at each site, which is shown with the site."""
+    # Protobuf does not keep the order of a report's measures, so the declared order is used.
+    names = dict.fromkeys([*PROCEDURE_MEASURES[report.procedure], *report.measures])
+    site_times = {name for name, each in MEASURES.items() if Category.SITE_TIME in each.categories}
     return [
         _build_measure(report, name, report.measures[name])
-        for name in PROCEDURE_MEASURES[report.procedure]
-        if name in report.measures and Category.SITE_TIME not in MEASURES[name].categories
+        for name in names
+        if name in report.measures and name not in site_times
     ]
 
 
@@ -106,21 +109,22 @@ def build_sites(report: Report) -> list[SiteView]:
 
 
 def _build_measure(report: Report, name: str, measure: Measure) -> MeasureView:
-    definition, value = MEASURES[name], format_value(name, measure)
+    value = format_value(name, measure)
+    description = MEASURES[name].description if name in MEASURES else ""
     stated_seconds = report.statements.cecum_at_seconds
     if measure.reason:
         note = wording.REASONS[measure.reason].capitalize()
     elif name == "cecum_reached" and stated_seconds is not None:
         note = f"At {format_seconds(stated_seconds)}, as stated by a person"
     else:
-        note = definition.description
+        note = description
     return MeasureView(
         name=name,
-        title=definition.title,
+        title=measure_title(name),
         is_measured=measure.reason is None,
         value=value,
         value_with_reason=wording.reason_text(measure.reason) if measure.reason else value,
-        description=definition.description,
+        description=description,
         note=note,
     )
 

@@ -3,7 +3,7 @@
 from endoparse.export.view import wording
 from endoparse.export.view.advice import Advice
 from endoparse.export.view.measures import format_value, headline_names
-from endoparse.quality.definitions import MEASURES
+from endoparse.quality.definitions import measure_title
 from endoparse.record import Record
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
@@ -60,7 +60,7 @@ def _build_candidate(report: Report, index: int, advice: Advice) -> Figure:
     candidate = report.candidates[index]
     changes = candidate.measures_if_confirmed
     effects = [
-        f"If so, {MEASURES[name].title.lower()}: {format_value(name, changes[name])}"
+        f"If so, {measure_title(name).lower()}: {format_value(name, changes[name])}"
         for name in headline_names(report.procedure, report.measures)
         if name in changes and name != "cecum_reached"
     ]
