@@ -1,4 +1,4 @@
-# The trial overlay on one machine. The time zone and the secrets come from .env: see docs/kubernetes.md.
+# The trial overlay on one machine. The time zone and the secrets come from .env: see docs/guides/kubernetes.md.
 name: endoparse
 
 x-restricted: &restricted

@@ -1,4 +1,4 @@
-# docs/runbook.md#alerts says what to do about each.
+# docs/guides/runbook.md#alerts says what to do about each.
 #
 # A counter with labels appears at its first event, already at 1, where increase() sees nothing.
 # So a rule about rare events also asks for series that are new: `x unless x offset`.

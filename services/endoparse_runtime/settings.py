@@ -1,4 +1,4 @@
-"""The services' `ENDOPARSE_*` settings. docs/settings.md describes each."""
+"""The services' `ENDOPARSE_*` settings. docs/reference/settings.md describes each."""
 
 import time
 from ipaddress import ip_address

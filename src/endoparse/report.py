@@ -48,7 +48,7 @@ class ModelInfo(Record):
 
 
 class Report(Record):
-    """What was found in one recording. `docs/report.md` describes each field."""
+    """What was found in one recording. `docs/reference/report.md` describes each field."""
 
     format_version: Literal[1] = 1
     software_version: str

@@ -1,4 +1,7 @@
-"""Every setting of a training run, and the named recipes. `docs/papers.md` sources each value."""
+"""Every setting of a training run, and the named recipes.
+
+`docs/reference/papers.md` sources each value.
+"""
 
 import json
 import math
@@ -142,7 +145,7 @@ class Method:
             key, _, text = assignment.partition("=")
             section, _, name = key.strip().partition(".")
             if name not in settings.get(section, ()):
-                raise UnusableError(f"there is no setting {key}; docs/training.md lists them")
+                raise UnusableError(f"there is no setting {key}; see docs/guides/training.md")
             given[section][name] = text
             with suppress(ValueError):
                 given[section][name] = json.loads(text)

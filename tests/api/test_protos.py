@@ -98,5 +98,5 @@ def test_a_report_survives_protobuf_with_no_and_zero_and_unknown_apart():
 
 
 def test_the_manual_lists_every_reason():
-    manual = (ROOT / "docs/api.md").read_text()
+    manual = (ROOT / "docs/reference/api.md").read_text()
     assert [reason for reason in ErrorReason if f"`{reason}`" not in manual] == []

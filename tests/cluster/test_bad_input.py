@@ -1,4 +1,4 @@
-"""One procedure's trouble ends as docs/failures.md says, and its neighbour finishes."""
+"""One procedure's trouble ends as docs/reference/failures.md says, and its neighbour finishes."""
 
 import signal
 

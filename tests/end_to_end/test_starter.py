@@ -161,7 +161,8 @@ def test_procedures_simulated_from_test_stills(procedure, shared_data, starter, 
             assert errors_seconds["withdrawal time"][0] <= 4
         tool_errors_seconds += errors_seconds["tool episode"]
     # The goal is every episode within 2 s, and the starter falls short of it: it misses about one
-    # tool still in ten, which moves an episode's edge. docs/results.md has the measured share.
+    # tool still in ten, which moves an episode's edge.
+    # docs/reference/results.md has the measured share.
     assert np.mean(np.array(tool_errors_seconds) <= 2) >= 0.75
 
 

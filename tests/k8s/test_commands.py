@@ -14,7 +14,7 @@ from tests.support.processes import eventually, free_port
 from tests.support.servers import Certificates
 from tests.support.systems import SERVICES, Endoparse
 
-# What docs/kubernetes.md has an operator put into each Secret that is mounted.
+# What docs/guides/kubernetes.md has an operator put into each Secret that is mounted.
 KEY_PAIR = {"tls.crt": "cert", "tls.key": "key"}
 SECRET_FILES = {
     "internal-tls": KEY_PAIR | {"ca.crt": "ca"},

@@ -106,7 +106,7 @@ def test_the_values_that_queries_match_are_ones_that_the_services_give():
 
 
 def test_the_runbook_has_every_alert_and_metric(exported):
-    runbook = (ROOT / "docs" / "runbook.md").read_text()
+    runbook = (ROOT / "docs/guides/runbook.md").read_text()
     ours = {each for each in exported if each.startswith("endoparse_")}
     names = [each for each in ours if not each.endswith(("_created", "_bucket", "_count", "_sum"))]
 

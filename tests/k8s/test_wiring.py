@@ -128,7 +128,7 @@ def test_no_service_starts_until_the_operator_names_the_time_zone(overlay, name)
 
 
 def test_secrets_come_by_reference_and_the_guide_names_each(overlay):
-    guide = (ROOT / "docs" / "kubernetes.md").read_text()
+    guide = (ROOT / "docs/guides/kubernetes.md").read_text()
     assert not overlay.of_kind("Secret")
     for name, template in overlay.templates.items():
         container = overlay.container(name)

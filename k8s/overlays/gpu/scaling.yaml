@@ -8,7 +8,7 @@ spec:
     - { parameter: ca, name: authorities, key: kafka.crt }
 ---
 # Ingest holds back, so lag has a ceiling: 16 to 64 messages for each file being decoded, as a
-# message holds 32 to 8 samples. A threshold must lie under it. See docs/runbook.md#scaling.
+# message holds 32 to 8 samples. A threshold must lie under it. See docs/guides/runbook.md#scaling.
 # Live lag has no ceiling, and includes up to a second of what has been read.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject

@@ -18,7 +18,7 @@ from endoparse_runtime.settings import ServiceSettings
 
 S = TypeVar("S", bound=BaseSettings)
 _PREFIX = "ENDOPARSE_"
-_MEND = "correct it as docs/settings.md describes"
+_MEND = "correct it as docs/reference/settings.md describes"
 
 
 def read(services: Collection[str]) -> tuple[ServiceSettings | None, list[Finding]]:
