@@ -1,7 +1,9 @@
-"""The encoder as Triton serves it."""
+"""Runs a bundle's encoder on Triton, and tells an outage from a model that Triton cannot run."""
 
 import time
+from collections.abc import Iterable
 
+from grpc import StatusCode
 from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException
 
@@ -13,10 +15,15 @@ from endoparse_runtime.rpc.client import CHANNEL_OPTIONS
 from endoparse_runtime.settings import ServiceSettings
 
 _TIMEOUT_SECONDS = 60
-# A Triton that is starting or stopping briefly answers that it has no such model.
-_PAUSES_SECONDS = (0.5, 1.0, 2.0)
+_RETRY_PAUSES_SECONDS = (0.1, 0.4, 1.0, 2.0)
+# How long a model that has failed gets no retries. A live room goes on sending frames after its
+# run has failed, and every other room would wait through the pauses for each of those frames.
 _KNOWN_BAD_SECONDS = 10
-_OUTAGES = ("StatusCode.UNAVAILABLE", "StatusCode.DEADLINE_EXCEEDED", "StatusCode.CANCELLED")
+# Triton's client gives status codes as strings.
+_NOT_FOUND = str(StatusCode.NOT_FOUND)
+_NO_ANSWER = set(
+    map(str, (StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED, StatusCode.CANCELLED))
+)
 
 
 class TritonEncoder:
@@ -28,39 +35,45 @@ class TritonEncoder:
             root_certificates=settings.triton_tls_ca_file,
             private_key=settings.triton_tls_key_file,
             certificate_chain=settings.triton_tls_cert_file,
-            # Triton hangs up on a client that pings it this often.
+            # Triton disconnects a client that sends keepalive pings as often as the services do.
             channel_args=[each for each in CHANNEL_OPTIONS if "keepalive" not in each[0]],
         )
 
     def __call__(self, model: str, pictures: Image) -> Encoded:
         """Raises an outage while Triton is down, and `BAD_BUNDLE` if it cannot run this model."""
+        is_known_bad = time.monotonic() < self._bad_until_seconds.get(model, 0)
+        try:
+            return self._infer(model, pictures, () if is_known_bad else _RETRY_PAUSES_SECONDS)
+        except InferenceServerException as error:
+            if self._is_outage(model, error):
+                raise outage("Triton is not answering") from error
+            self._bad_until_seconds[model] = time.monotonic() + _KNOWN_BAD_SECONDS
+            message = f"Triton cannot run {model}: {error.message()[:200]}"
+            raise ApiError(ErrorReason.BAD_BUNDLE, message) from error
+
+    def _infer(self, model: str, pictures: Image, pauses_seconds: Iterable[float]) -> Encoded:
+        """Retry a refused call after each pause. Replicas take turns, so another may accept it."""
         tensor = triton.InferInput("pictures", list(pictures.shape), "UINT8")
         tensor.set_data_from_numpy(pictures)
-        # A room goes on sending after its run has failed, and other rooms wait for each answer.
-        is_known_bad = time.monotonic() < self._bad_until_seconds.get(model, 0)
-        pauses_seconds = iter(() if is_known_bad else _PAUSES_SECONDS)
+        remaining = iter(pauses_seconds)
         while True:
             try:
                 result = self._client.infer(model, [tensor], client_timeout=_TIMEOUT_SECONDS)
                 return Encoded(result.as_numpy("embeddings"), result.as_numpy("probabilities"))
             except InferenceServerException as error:
-                if _is_passing(error) or not self._is_live():
-                    raise outage("Triton is not answering") from error
-                if (pause_seconds := next(pauses_seconds, None)) is None:
-                    self._bad_until_seconds[model] = time.monotonic() + _KNOWN_BAD_SECONDS
-                    message = f"Triton cannot run {model}: {error.message()[:200]}"
-                    raise ApiError(ErrorReason.BAD_BUNDLE, message) from error
+                if error.status() in _NO_ANSWER or (pause_seconds := next(remaining, None)) is None:
+                    raise
                 time.sleep(pause_seconds)
 
-    def _is_live(self) -> bool:
+    def _is_outage(self, model: str, error: InferenceServerException) -> bool:
+        """Whether the failed call may succeed later.
+
+        The status alone cannot tell: a replica that is stopping answers NOT_FOUND, as does one that
+        never had the model. The readiness call can, because it fails on a stopping replica. If it
+        reaches another replica instead, and that one has the model, the model is sound too.
+        """
         try:
-            return bool(self._client.is_server_live(client_timeout=5))
+            is_ready = self._client.is_model_ready(model, client_timeout=5)
         except InferenceServerException:
-            return False
-
-
-def _is_passing(error: InferenceServerException) -> bool:
-    """Whether one replica is down or unloading. Asking if Triton is live may reach another."""
-    if "is not found" in error.message():
-        return False
-    return error.status() in _OUTAGES or "has no available versions" in error.message()
+            return True
+        return bool(is_ready) and error.status() in {_NOT_FOUND, *_NO_ANSWER}

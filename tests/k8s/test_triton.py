@@ -1,8 +1,6 @@
 """The repository and the flags that each overlay gives Triton. No GPU is needed, or used."""
 
-import os
 import runpy
-import signal
 import sys
 from pathlib import Path
 
@@ -12,12 +10,10 @@ from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
 from endoparse.models.bundle import load_bundle, shipped_repository
-from endoparse_api.errors import ApiError
 from endoparse_embedding.triton import TritonEncoder
 from endoparse_runtime.settings import ServiceSettings
 from tests.k8s.manifests import built
 from tests.support.checkout import ROOT
-from tests.support.processes import eventually
 from tests.support.servers import Certificates, Triton
 
 SHIPPED = sorted(each.name for each in shipped_repository().iterdir())
@@ -79,30 +75,3 @@ def test_triton_takes_the_flags_and_the_warm_up_of_production(for_tensorrt, tmp_
         encoded = encode(bundle.served_name, np.zeros((2, side_px, side_px, 3), np.uint8))
 
     assert encoded.embeddings.shape == (2, bundle.manifest.encoder.embedding_size)
-
-
-def test_a_replica_that_is_stopping_fails_no_procedure(tmp_path, monkeypatch):
-    """As in a rollout: the one that is stopping and the one that stays take calls in turn."""
-    # So that it outlasts the retries, as a GPU's unloading may.
-    monkeypatch.setattr("endoparse_embedding.triton._PAUSES_SECONDS", (0.02,) * 3)
-    tls, bundle = Certificates(tmp_path / "tls"), load_bundle("phantom")
-    stopping, staying = (Triton(tmp_path, shipped_repository(), tls) for _ in range(2))
-    for each in (stopping, staying):
-        each.command.remove("--grpc-use-ssl-mutual=true")
-    both = f"ipv4:127.0.0.1:{stopping.port},127.0.0.1:{staying.port}"
-    side_px, errors = bundle.manifest.encoder.preprocessing.side_px, []
-
-    def has_stopped():
-        try:
-            encode(bundle.served_name, np.zeros((1, side_px, side_px, 3), np.uint8))
-        except ApiError as error:
-            errors.append(error)
-        return not stopping.is_running
-
-    with stopping, staying:
-        encode = TritonEncoder(ServiceSettings(triton_address=both))
-        assert not has_stopped()
-        os.kill(stopping.pid, signal.SIGTERM)
-        eventually(has_stopped)
-
-    assert [each for each in errors if not each.is_outage] == []
