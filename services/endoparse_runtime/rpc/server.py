@@ -1,7 +1,6 @@
 """A service's gRPC server: the internal token, errors with reasons, health and reflection."""
 
 import hmac
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_runtime.errors import Stopping, to_api_error
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.rpc.client import ACTOR_KEY, internal_metadata, read_pem
+from endoparse_runtime.rpc.servicers import ADD_TO_SERVER
 from endoparse_runtime.settings import ServiceSettings
 
 SERVER_OPTIONS = (
@@ -47,11 +47,10 @@ class RpcServer:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
 
     def add(self, *servicers: object) -> None:
-        """Each derives from a generated base, beside which lies the function that registers it."""
+        """Serve these objects. Each one's class derives from a generated class in `ADD_TO_SERVER`."""
         for servicer in servicers:
             (base,) = type(servicer).__bases__
-            register = getattr(sys.modules[base.__module__], f"add_{base.__name__}_to_server")
-            register(servicer, self._server)
+            ADD_TO_SERVER[base](servicer, self._server)
             self._names.append(f"endoparse.v1.{base.__name__.removesuffix('Servicer')}")
 
     def bind(self, host: str, port: int) -> str:
