@@ -1,10 +1,13 @@
 import json
+import socket
 import subprocess
+
+import pytest
 
 from endoparse import Report
 from tests.support.cli import invoke
 from tests.support.processes import free_port
-from tests.support.systems import ENDOPARSE
+from tests.support.systems import ENDOPARSE, variables_of
 
 
 def test_submit_saves_each_report_and_goes_on_past_a_bad_file(serve, short, tmp_path):
@@ -66,3 +69,22 @@ def test_a_second_server_cannot_share_the_folder(serve):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
 
     assert (done.returncode, "another server is using" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "api_port"), [(["serve"], "port"), (["service", "gateway"], "grpc_port")]
+)
+def test_the_health_port_opens_only_once_the_gateway_listens(words, api_port, tmp_path):
+    """An API port and the health port are both taken, so the error shows which was tried first."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as api,
+        socket.create_server(("127.0.0.1", 0)) as health,
+    ):
+        ports = {"port": 0, "grpc_port": 0, "health_port": health.getsockname()[1]}
+        ports[api_port] = api.getsockname()[1]
+        options = {"env": variables_of(ports), "cwd": tmp_path, "timeout": 120}
+
+        done = subprocess.run([ENDOPARSE, *words], capture_output=True, text=True, **options)
+
+    assert done.returncode == 2
+    assert f"cannot listen on 127.0.0.1:{ports[api_port]}" in done.stderr
