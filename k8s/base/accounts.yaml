@@ -1,4 +1,5 @@
-# None has any right in Kubernetes. Each is there to be given a cloud or mesh identity of its own.
+# These accounts have no rights in Kubernetes. They exist so that each service can be given its own
+# cloud or service mesh identity.
 { apiVersion: v1, kind: ServiceAccount, metadata: { name: gateway } }
 ---
 { apiVersion: v1, kind: ServiceAccount, metadata: { name: ingest } }

@@ -1,4 +1,5 @@
-# A drain takes one pod of each at a time. With one replica, that is a pause and loses nothing.
+# Draining a node evicts one pod of each Deployment at a time. With a single replica, work pauses
+# meanwhile but nothing is lost.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: { name: gateway }

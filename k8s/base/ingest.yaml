@@ -19,6 +19,6 @@ spec:
             - name: ENDOPARSE_RTSP_SOURCES
               valueFrom: { secretKeyRef: { name: endoparse, key: rtsp-sources, optional: true } }
           resources:
-            # A video that it makes for download passes through /tmp.
+            # Ingest writes a video to /tmp before serving it as a download.
             requests: { cpu: "1", memory: 1Gi, ephemeral-storage: 5Gi }
             limits: { memory: 3Gi }

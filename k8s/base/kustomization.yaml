@@ -1,4 +1,4 @@
-# The five services and Triton. An overlay adds Kafka, PostgreSQL and the storage, or names them.
+# The five services and Triton. An overlay adds Kafka, PostgreSQL and storage, or their addresses.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: endoparse

@@ -4,7 +4,7 @@ kind: Job
 metadata:
   name: migrate
 spec:
-  # A Job cannot be changed, so it has to be gone before the next release is applied.
+  # A Job is immutable, so the finished one must be deleted before the next release is applied.
   ttlSecondsAfterFinished: 120
   template:
     metadata:

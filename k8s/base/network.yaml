@@ -1,4 +1,5 @@
-# Nothing comes in but what the other policies allow. Pods reach only each other and DNS.
+# Deny all incoming traffic that the policies below do not allow. Pods may connect only to each
+# other and to DNS.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: { name: closed }

@@ -7,8 +7,8 @@ spec:
     - { name: http, port: 8080 }
     - { name: grpc, port: 50051 }
 ---
-# The others are headless. gRPC keeps a connection open, so a virtual address would send all of a
-# caller's calls to one pod; given every pod's address, it takes them in turn.
+# The other Services are headless. gRPC keeps its connection open, so a virtual IP would send all of
+# a client's calls to one pod. Given every pod's address, a client uses the pods in turn.
 apiVersion: v1
 kind: Service
 metadata: { name: ingest }

@@ -13,7 +13,8 @@ spec:
       serviceAccountName: triton
       terminationGracePeriodSeconds: 90
       initContainers:
-        # The bundles come from the services' own image, so that both hold the same ones.
+        # Copy the bundles from the services' image, so that Triton and the services have the same
+        # ones.
         - name: models
           image: endoparse
           command: [cp, -RL, /models/., /repository]
@@ -33,7 +34,8 @@ spec:
             - tritonserver
             - --model-repository=/repository
             - --allow-http=false
-            # In milliseconds. A client then looks its servers up again, and finds new replicas.
+            # After 15 s a client must reconnect. It resolves the name again, and finds new
+            # replicas.
             - --grpc-max-connection-age=15000
           ports:
             - { name: grpc, containerPort: 8001 }
@@ -43,7 +45,7 @@ spec:
           readinessProbe: { tcpSocket: { port: grpc } }
           livenessProbe: { httpGet: { port: metrics, path: /metrics }, timeoutSeconds: 10 }
           lifecycle:
-            # Until its clients have left: 30 s for the DNS cache, and 15 s for a connection's age.
+            # Wait for clients to leave: 30 s for the DNS cache, and 15 s for a connection's age.
             preStop: { sleep: { seconds: 50 } }
           resources:
             requests: { cpu: "1", memory: 1Gi }

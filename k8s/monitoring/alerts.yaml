@@ -1,7 +1,7 @@
 # docs/guides/runbook.md#alerts says what to do about each.
 #
-# A counter with labels appears at its first event, already at 1, where increase() sees nothing.
-# So a rule about rare events also asks for series that are new: `x unless x offset`.
+# A counter with labels first appears with the value 1, so increase() misses its first event. A rule
+# about rare events therefore also matches new series, with `x unless x offset`.
 groups:
   - name: endoparse
     rules:
@@ -35,7 +35,7 @@ groups:
         annotations: { summary: "Procedures await a report, and no sample is getting through" }
 
       - alert: EndoparseProceduresFailing
-        # The other outcomes are faults of a recording, which its sender is told about.
+        # Other outcomes are faults in a recording, and the recording's sender is told about them.
         expr: |
           count by (outcome) (
             increase(endoparse_procedures_total{outcome=~"INTERNAL|BAD_BUNDLE|RECORDING_LOST|MESSAGE_TOO_LARGE"}[30m]) > 0
@@ -46,7 +46,7 @@ groups:
         annotations: { summary: "A procedure failed with {{ $labels.outcome }}" }
 
       - alert: EndoparseApiErrors
-        # REST calls end in a status, and gRPC calls in a reason.
+        # The outcome is an HTTP status for a REST call, and an error reason for a gRPC call.
         expr: |
           sum(rate(endoparse_calls_total{service="gateway", outcome=~"5..|INTERNAL|UNAVAILABLE"}[5m]))
           / sum(rate(endoparse_calls_total{service="gateway"}[5m])) > 0.05
@@ -63,14 +63,14 @@ groups:
         annotations: { summary: "Over 5% of live findings take more than 500 ms" }
 
       - alert: EndoparseConsumerBehind
-        # Files are held back to what the next stage can take, so only the live lane can run away.
+        # Ingest sends files only as fast as temporal reads them, so only live lag is unbounded.
         expr: sum by (topic) (endoparse_consumer_lag_messages{topic=~".*live"}) > 500
         for: 5m
         labels: { severity: warning }
         annotations: { summary: "Over 500 messages wait in {{ $labels.topic }}" }
 
       - alert: EndoparseBacklog
-        # Live rooms count too. Set this above the number that you have.
+        # Live rooms count too, so set the threshold above your number of rooms.
         expr: max(endoparse_processing_procedures) > 50
         for: 1h
         labels: { severity: warning }

@@ -1,4 +1,4 @@
-# What every pod has: the restricted Pod Security standard, a read-only root and its own /tmp.
+# Gives every pod the restricted Pod Security standard, a read-only root and its own /tmp.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

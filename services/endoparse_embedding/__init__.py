@@ -1,1 +1,1 @@
-"""The embedding service: pictures in, embeddings out. It holds no state."""
+"""The embedding service, which turns pictures into embeddings. It holds no state."""

@@ -1,4 +1,4 @@
-"""What the service needs of an encoder, and the one that runs in its own process."""
+"""The encoder's interface, and the encoder that runs inside the process of `serve`."""
 
 from collections.abc import Callable
 from functools import cache
@@ -9,16 +9,16 @@ from endoparse.models.encoder import Encoded, Encoder
 from endoparse.settings import Device
 from endoparse_runtime.model_catalog import ModelCatalog
 
-# Takes a bundle's served name and a stack of pictures. It is called from several threads.
+# Takes a bundle's served name and a stack of pictures. Several threads call it at once.
 Encode: TypeAlias = Callable[[str, Image], Encoded]
 
 
-def in_process(catalog: ModelCatalog, device: Device) -> Encode:
+def in_process_encoder(catalog: ModelCatalog, device: Device) -> Encode:
     @cache
-    def encoder_of(model: str) -> Encoder:
+    def load_encoder(model: str) -> Encoder:
         return Encoder(catalog.pinned(model), device)
 
     if device != "cpu":
-        # A GPU that cannot be used should show at the start, and not with the first procedure.
-        encoder_of(catalog.bundles[0].served_name)
-    return lambda model, pictures: encoder_of(model).encode(list(pictures))
+        # Load one encoder now, so that an unusable GPU fails the start and not the first procedure.
+        load_encoder(catalog.bundles[0].served_name)
+    return lambda model, pictures: load_encoder(model).encode(list(pictures))

@@ -1,4 +1,4 @@
-"""From the frames topics to the embeddings topics, message for message."""
+"""Reads the frames topics, and writes one message to the embeddings topics for each message."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +8,7 @@ import numpy as np
 
 from endoparse.models.encoder import Encoded
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, EmbeddingsMessage, FramesMessage, Run
-from endoparse_embedding.encoders import Encode, in_process
+from endoparse_embedding.encoders import Encode, in_process_encoder
 from endoparse_runtime.errors import to_api_error
 from endoparse_runtime.messaging.bus import (
     EMBEDDINGS,
@@ -21,15 +21,16 @@ from endoparse_runtime.messaging.serialization import failure_message, is_consis
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.service_context import ServiceContext
 
-# What `max_batch_size` is in a bundle's config.pbtxt.
+# This equals `max_batch_size` in a bundle's config.pbtxt.
 _MAX_PICTURES = 64
-_PACK_PICTURES = 24
-_NOTHING = Encoded(np.zeros(0, np.float32), np.zeros(0, np.float32))
+# Messages share one encoder call until they hold this many pictures.
+_GROUP_PICTURES = 24
+_NO_OUTPUT = Encoded(np.zeros(0, np.float32), np.zeros(0, np.float32))
 
 
 def start(context: ServiceContext) -> None:
     if context.is_single_process:
-        encode = in_process(context.catalog, context.settings.encoder_device)
+        encode = in_process_encoder(context.catalog, context.settings.encoder_device)
     else:
         # The base install has no Triton client.
         from endoparse_embedding.triton import TritonEncoder
@@ -45,56 +46,56 @@ class _Embedder:
         self._pools = {lane: ThreadPoolExecutor(requests, f"encode-{lane}") for lane in Lane}
 
     def handle(self, lane: Lane, messages: list[FramesMessage]) -> None:
-        packs = _packs(filter(_is_sound, messages))
-        # Several requests are in flight, but answers leave in order, or they would make holes.
-        for answers in self._pools[lane].map(self._answers, packs):
-            self._send(lane, answers)
-            count = sum(len(each.batch.samples.recorded) for each in answers)
+        groups = _group_for_encoder(filter(_is_valid, messages))
+        # Several encoder calls run at once, but their outputs are sent in the order of the input.
+        # The temporal service would take a message that is out of order for a lost one.
+        for outputs in self._pools[lane].map(self._process_group, groups):
+            self._send(lane, outputs)
+            count = sum(len(each.batch.samples.recorded) for each in outputs)
             metrics.SAMPLES.labels("embedding", lane).inc(count)
 
-    def _answers(self, pack: list[FramesMessage]) -> list[EmbeddingsMessage]:
-        answers: list[EmbeddingsMessage] = []
+    def _process_group(self, group: list[FramesMessage]) -> list[EmbeddingsMessage]:
+        outputs: list[EmbeddingsMessage] = []
 
-        def answer(some: list[FramesMessage]) -> None:
-            answers.extend(
-                map(_answer, some, self._supervisor.retry_on_outage(lambda: self._embed(some)))
-            )
+        def process(messages: list[FramesMessage]) -> None:
+            encoded = self._supervisor.retry_on_outage(lambda: self._embed(messages))
+            outputs.extend(map(_output_message, messages, encoded))
 
         process_isolating_failures(
-            pack, answer, lambda each, why: answers.append(_failure(each.run, why))
+            group, process, lambda each, error: outputs.append(_failure_output(each.run, error))
         )
-        return answers
+        return outputs
 
-    def _embed(self, pack: list[FramesMessage]) -> list[Encoded]:
-        """One call of the encoder, and each message's rows of its answer."""
-        run, content = pack[0].run, b"".join(each.batch.pictures for each in pack)
+    def _embed(self, group: list[FramesMessage]) -> list[Encoded]:
+        """Encode all the pictures in one call, and return each message's rows of the result."""
+        run, content = group[0].run, b"".join(each.batch.pictures for each in group)
         pictures = np.frombuffer(content, np.uint8).reshape(-1, run.side_px, run.side_px, 3)
-        whole = self._encode(run.model, pictures) if content else _NOTHING
-        bounds = accumulate(map(_picture_count, pack), initial=0)
-        return [Encoded(*(each[start:stop] for each in whole)) for start, stop in pairwise(bounds)]
+        result = self._encode(run.model, pictures) if content else _NO_OUTPUT
+        bounds = accumulate(map(_picture_count, group), initial=0)
+        return [Encoded(*(each[start:stop] for each in result)) for start, stop in pairwise(bounds)]
 
-    def _send(self, lane: Lane, answers: list[EmbeddingsMessage]) -> None:
-        def send(some: list[EmbeddingsMessage]) -> None:
-            self._supervisor.retry_on_outage(lambda: self._bus.send(EMBEDDINGS, lane, some))
+    def _send(self, lane: Lane, outputs: list[EmbeddingsMessage]) -> None:
+        def send(messages: list[EmbeddingsMessage]) -> None:
+            self._supervisor.retry_on_outage(lambda: self._bus.send(EMBEDDINGS, lane, messages))
 
         process_isolating_failures(
-            answers, send, lambda each, error: send([_failure(each.run, error)])
+            outputs, send, lambda each, error: send([_failure_output(each.run, error)])
         )
 
 
-def _packs(messages: Iterable[FramesMessage]) -> list[list[FramesMessage]]:
-    """Neighbours that can share a call of the encoder, as live rooms send a picture at a time."""
-    packs: list[list[FramesMessage]] = []
-    for _, alike in groupby(messages, lambda each: (each.run.model, each.run.side_px)):
-        packs.append([])
-        for message in alike:
-            if packs[-1] and sum(map(_picture_count, [*packs[-1], message])) > _PACK_PICTURES:
-                packs.append([])
-            packs[-1].append(message)
-    return packs
+def _group_for_encoder(messages: Iterable[FramesMessage]) -> list[list[FramesMessage]]:
+    """Group consecutive messages to share an encoder call. A room sends one picture a message."""
+    groups: list[list[FramesMessage]] = []
+    for _, same_model in groupby(messages, lambda each: (each.run.model, each.run.side_px)):
+        groups.append([])
+        for message in same_model:
+            if groups[-1] and sum(map(_picture_count, [*groups[-1], message])) > _GROUP_PICTURES:
+                groups.append([])
+            groups[-1].append(message)
+    return groups
 
 
-def _answer(message: FramesMessage, encoded: Encoded) -> EmbeddingsMessage:
+def _output_message(message: FramesMessage, encoded: Encoded) -> EmbeddingsMessage:
     if message.HasField("end"):
         return EmbeddingsMessage(run=message.run, end=message.end)
     if message.HasField("failure"):
@@ -107,7 +108,7 @@ def _answer(message: FramesMessage, encoded: Encoded) -> EmbeddingsMessage:
     return EmbeddingsMessage(run=message.run, batch=batch)
 
 
-def _failure(run: Run, error: Exception) -> EmbeddingsMessage:
+def _failure_output(run: Run, error: Exception) -> EmbeddingsMessage:
     return EmbeddingsMessage(run=run, failure=failure_message(to_api_error(error)))
 
 
@@ -115,15 +116,15 @@ def _picture_count(message: FramesMessage) -> int:
     return sum(message.batch.samples.recorded)
 
 
-def _is_sound(message: FramesMessage) -> bool:
+def _is_valid(message: FramesMessage) -> bool:
+    """Whether the message can be encoded. If not, it is logged and counted as dropped."""
     if not message.HasField("batch"):
         return True
     batch, count = message.batch, _picture_count(message)
+    has_every_picture = len(batch.pictures) == count * message.run.side_px**2 * 3
     if count > _MAX_PICTURES:
         cause = "oversized"
-    elif len(batch.pictures) != count * message.run.side_px**2 * 3 or not is_consistent(
-        batch.samples
-    ):
+    elif not has_every_picture or not is_consistent(batch.samples):
         cause = "malformed"
     else:
         return True

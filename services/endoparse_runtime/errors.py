@@ -1,4 +1,4 @@
-"""The errors that services raise and tell apart."""
+"""The errors that the services share, and the conversion of any exception to an `ApiError`."""
 
 import logging
 
@@ -12,11 +12,12 @@ _log = logging.getLogger(__name__)
 
 
 class Stopping(BaseException):
-    """Unwinds a thread at shutdown. It is no failure, so `except Exception` lets it by."""
+    """Ends a thread at shutdown. It is a `BaseException` so that `except Exception` ignores it."""
 
 
-def outage(what: str) -> ApiError:
-    return ApiError(ErrorReason.UNAVAILABLE, what)
+def outage(message: str) -> ApiError:
+    """The error for a dependency that is down. Callers retry it, and no procedure fails."""
+    return ApiError(ErrorReason.UNAVAILABLE, message)
 
 
 def is_outage(error: BaseException) -> bool:
@@ -32,12 +33,12 @@ def recording_expired() -> ApiError:
 
 
 def is_not_found(error: ApiError) -> bool:
-    """Work on a procedure may find at any step that it has been erased."""
+    """A procedure can be erased at any moment, so any step of work on it can meet this error."""
     return error.reason is ErrorReason.NOT_FOUND
 
 
 def to_api_error(error: BaseException) -> ApiError:
-    """What to tell a caller, or to fail a procedure with. A fault of ours is logged."""
+    """The error to give a caller or to fail a procedure with. An unexpected one is logged."""
     if isinstance(error, ApiError):
         return error
     if isinstance(error, RefusedError):
@@ -47,4 +48,4 @@ def to_api_error(error: BaseException) -> ApiError:
     if isinstance(error, Stopping | grpc.RpcError):
         return outage("the call was cut off; try again shortly")
     _log.error("unexpected error", exc_info=error)
-    return ApiError(ErrorReason.INTERNAL, "an unexpected error, which the server's log describes")
+    return ApiError(ErrorReason.INTERNAL, "an unexpected error occurred; see the server's log")

@@ -1,8 +1,8 @@
-"""The hashes that name API keys."""
+"""Hashes API keys. The server stores and looks up a key only by its hash."""
 
 import hashlib
 
 
 def key_hash(secret: str) -> str:
-    """A key is 256 random bits, so a slow hash would add nothing."""
+    """A key is 256 random bits and cannot be guessed, so a slow password hash is not needed."""
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""The bundles that the operator offers."""
+"""Loads the model bundles in ENDOPARSE_MODELS, and finds the bundle for a procedure."""
 
 from collections.abc import Sequence
 
@@ -6,32 +6,33 @@ from endoparse.models.bundle import Bundle, load_bundle
 from endoparse.timeline.labels import Procedure
 from endoparse_api.errors import ApiError, ErrorReason
 
-# It knows only drawn videos, so it has to be asked for by name.
+# This bundle knows only drawn test videos, so a caller has to ask for it by name.
 _NEVER_DEFAULT = "phantom"
 
 
 class ModelCatalog:
-    """Where two bundles share a name, the name means the first."""
+    """If two bundles have the same name, that name selects the first of them."""
 
     def __init__(self, models: Sequence[str]) -> None:
         self.bundles = [load_bundle(model) for model in models]
 
     def default(self, procedure: Procedure) -> Bundle | None:
-        able = (each for each in self.bundles if procedure in each.manifest.temporal)
-        return next((each for each in able if each.manifest.name != _NEVER_DEFAULT), None)
+        suitable = (each for each in self.bundles if procedure in each.manifest.temporal)
+        return next((each for each in suitable if each.manifest.name != _NEVER_DEFAULT), None)
 
     def choose(self, model: str | None, procedure: Procedure) -> Bundle:
-        """What a caller means by a name, an id, or neither."""
-        able = [each for each in self.bundles if procedure in each.manifest.temporal]
-        named = (each for each in able if model in (each.manifest.name, each.served_name))
+        """The bundle with this name or served name, or the default bundle if `model` is None."""
+        suitable = [each for each in self.bundles if procedure in each.manifest.temporal]
+        named = (each for each in suitable if model in (each.manifest.name, each.served_name))
         bundle = next(named, None) if model else self.default(procedure)
         if bundle is None:
-            offered = ", ".join(each.served_name for each in able) or "none"
+            offered = ", ".join(each.served_name for each in suitable) or "none"
             message = f"model: name one of those offered for {procedure}: {offered}"
             raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
         return bundle
 
     def pinned(self, served_name: str) -> Bundle:
+        """The exact bundle that a run started with. A served name includes the bundle's digest."""
         for bundle in self.bundles:
             if bundle.served_name == served_name:
                 return bundle

@@ -1,4 +1,4 @@
-"""Procedure ids, which become storage keys and log fields."""
+"""Validates procedure ids. They go into storage keys and logs, so only a UUID is accepted."""
 
 import re
 
@@ -12,6 +12,7 @@ def is_procedure_id(text: str) -> bool:
 
 
 def checked_id(text: str) -> str:
+    """Return the id in lower case. Raises `NOT_FOUND` if the text is not a UUID."""
     if not is_procedure_id(text.lower()):
         raise no_such_procedure()
     return text.lower()

@@ -1,4 +1,4 @@
-"""All that a service is given. `serve` and a cluster differ only in what they put here."""
+"""The dependencies that a service is started with. `serve` and a cluster differ only in these."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,13 +17,13 @@ from endoparse_runtime.supervisor import Supervisor
 
 @dataclass(frozen=True)
 class ServiceContext:
-    """Each part is opened when it is first used, so a service needs only its own settings."""
+    """Dependencies open on first use, so a service needs settings only for those that it uses."""
 
     settings: ServiceSettings
     supervisor: Supervisor
     bus: Bus
     server: RpcServer
-    # Whether this process is the whole system.
+    # True under `serve`, where all the services run in one process.
     is_single_process: bool = False
 
     @cached_property
@@ -45,7 +45,7 @@ class ServiceContext:
 
 
 def open_database(settings: ServiceSettings) -> Database:
-    # A default would give each replica a database of its own, and lose it with the pod.
+    # A default SQLite file would give each replica its own database, which is lost with the pod.
     if not settings.database_url:
         raise ValueError("a cluster needs ENDOPARSE_DATABASE_URL")
     return Database(settings.database_url.get_secret_value())

@@ -20,13 +20,13 @@ from pydantic_settings import NoDecode, SettingsConfigDict
 from endoparse.settings import Settings
 
 
-def _split(value: object) -> object:
+def _split_at_commas(value: object) -> object:
     if isinstance(value, str):
         return [each.strip() for each in value.split(",") if each.strip()]
     return value
 
 
-CommaSeparated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+CommaSeparated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_at_commas)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Credential = Annotated[SecretStr, Field(min_length=24)]
 
@@ -85,7 +85,7 @@ class ServiceSettings(Settings):
     kafka_replicas: PositiveInt | None = None
     kafka_retention_hours: Annotated[int, Field(ge=2)] = 6
     kafka_session_seconds: PositiveFloat = 15
-    # Just under what a broker takes unless it is told otherwise.
+    # This is just under the largest message that a Kafka broker accepts by default.
     max_message_bytes: PositiveInt = 1_000_000
 
     triton_address: str = "127.0.0.1:8001"
@@ -110,7 +110,7 @@ class ServiceSettings(Settings):
 
     @property
     def retention_cutoff_epoch_seconds(self) -> float:
-        """Recordings from before this are due to be removed."""
+        """Recordings older than this time are due for removal. It is 0 if they are kept forever."""
         days = self.recording_retention_days
         return time.time() - days * 24 * 3600 if days else 0
 
@@ -138,27 +138,28 @@ class ServiceSettings(Settings):
         return f"{self.kafka_prefix}.{name}"
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        """Half of a security setting must not pass for all of it."""
-        for name, needed in _NEEDS:
+    def _check_required_pairs(self) -> Self:
+        """Refuse an incomplete security setting, such as a certificate without its key."""
+        for name, needed in _REQUIRED_PAIRS:
             if getattr(self, name) and not getattr(self, needed):
                 raise ValueError(f"ENDOPARSE_{name.upper()} needs ENDOPARSE_{needed.upper()} too")
         return self
 
 
-def _together(*names: str) -> list[tuple[str, str]]:
+def _require_each_other(*names: str) -> list[tuple[str, str]]:
     return [(one, other) for one in names for other in names if one != other]
 
 
-_NEEDS = [
-    *_together("oidc_issuer", "oidc_audience"),
-    *_together("tls_cert_file", "tls_key_file"),
+# If the first setting of a pair is given, the second is required.
+_REQUIRED_PAIRS = [
+    *_require_each_other("oidc_issuer", "oidc_audience"),
+    *_require_each_other("tls_cert_file", "tls_key_file"),
     ("tls_client_ca_file", "tls_cert_file"),
-    *_together("internal_tls_cert_file", "internal_tls_key_file", "internal_tls_ca_file"),
-    *_together("kafka_sasl_mechanism", "kafka_username", "kafka_password"),
-    *_together("kafka_tls_cert_file", "kafka_tls_key_file"),
+    *_require_each_other("internal_tls_cert_file", "internal_tls_key_file", "internal_tls_ca_file"),
+    *_require_each_other("kafka_sasl_mechanism", "kafka_username", "kafka_password"),
+    *_require_each_other("kafka_tls_cert_file", "kafka_tls_key_file"),
     ("kafka_tls_ca_file", "kafka_tls"),
     ("kafka_tls_cert_file", "kafka_tls"),
-    *_together("triton_tls_cert_file", "triton_tls_key_file"),
+    *_require_each_other("triton_tls_cert_file", "triton_tls_key_file"),
     ("triton_tls_cert_file", "triton_tls_ca_file"),
 ]

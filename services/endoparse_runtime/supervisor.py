@@ -1,4 +1,4 @@
-"""A process's threads: starting them, keeping them going through outages, and stopping them."""
+"""Starts a process's background threads, retries their work during outages, and stops them."""
 
 import logging
 import threading
@@ -29,16 +29,17 @@ class Supervisor:
         self._stopping.set()
 
     def pause(self, seconds: float | None = 0) -> None:
+        """Sleep, forever if `seconds` is None. Raises `Stopping` once the process has to stop."""
         if self._stopping.wait(seconds):
             raise Stopping
 
     def retry_on_outage(self, call: Callable[[], T]) -> T:
-        """Call again until whatever is down is back."""
+        """Repeat the call, with growing pauses, for as long as it raises an outage."""
         return Retrying(
             retry=retry_if_exception(is_outage),
             wait=wait_exponential(0.1, max=2),
             sleep=self.pause,
-            before_sleep=_note_outage,
+            before_sleep=_record_outage,
         )(call)
 
     def spawn(self, name: str, work: Callable[[], object]) -> None:
@@ -56,7 +57,7 @@ class Supervisor:
         self._threads.add(thread)
 
     def repeat(self, name: str, step: Callable[[], object], idle_seconds: float) -> None:
-        """Run `step` on a thread for good, pausing whenever it returns nothing or fails."""
+        """Call `step` in a loop on a new thread. Pause if it fails or returns a false value."""
 
         def loop() -> None:
             while not self.is_stopping:
@@ -74,7 +75,7 @@ class Supervisor:
             thread.join(max(0, deadline - time.monotonic()))
 
 
-def _note_outage(state: RetryCallState) -> None:
+def _record_outage(state: RetryCallState) -> None:
     metrics.OUTAGES.inc()
     if state.outcome and state.attempt_number % 30 == 1:
         _log.warning("waiting: %s", state.outcome.exception())

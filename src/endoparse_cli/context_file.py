@@ -1,4 +1,4 @@
-"""The context of a procedure, from `--context` and from the headers of its DICOM files."""
+"""Reads the patient and order details from a `--context` file and from DICOM headers."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ from endoparse.video.files.source import Source
 
 
 def load_context(path: Path) -> Context:
-    """Raises `ValueError`, naming the field at fault but not its value."""
+    """Raises `ValueError`, which names a bad field but not its value, as that may be private."""
     try:
         context = Context.model_validate_json(path.read_text("utf-8-sig"))
         check_new_dates(context)
@@ -27,11 +27,11 @@ def load_context(path: Path) -> Context:
     raise ValueError(f"{path}: {problem}")
 
 
-def with_headers(context: Context, parts: list[Path]) -> Context:
-    """Refuses parts that disagree with each other or with the context."""
+def add_dicom_headers(context: Context, parts: list[Path]) -> Context:
+    """Add each part's DICOM header. Raises `RefusedError` if any two sources disagree."""
     for part in parts:
         header = None
-        # Opening the recording refuses such a part too, and says which one it is.
+        # Skip an unreadable part here. Opening the recording refuses it later, and names the part.
         with suppress(RefusedError):
             header = read_context(Source.of_file(part))
         context = combine(context, header or Context())

@@ -1,4 +1,4 @@
-"""Gathers the commands."""
+"""The entry point of the `endoparse` command, which lists its subcommands."""
 
 from importlib import import_module
 from importlib.metadata import version
@@ -33,25 +33,25 @@ _MODULES_BY_PANEL = {
 _PANELS = {name: panel for panel, modules in _MODULES_BY_PANEL.items() for name in modules}
 
 
-class _Commands(TyperGroup):
-    """Imports only the command that is asked for: all of them take most of a second more."""
+class _LazyCommands(TyperGroup):
+    """Imports only the requested command, as importing all of them adds most of a second."""
 
     def list_commands(self, ctx: Any) -> list[str]:
         return list(_PANELS)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        # A misspelt name is compared with all the others.
+        # For an unknown name, load every command so that Typer can suggest the closest one.
         for name in [cmd_name] if cmd_name in _PANELS else _PANELS:
             module = import_module(f"endoparse_cli.{_MODULES_BY_PANEL[_PANELS[name]][name]}")
-            alone = typer.Typer(add_completion=False)
-            alone.command(rich_help_panel=_PANELS[name])(getattr(module, name))
-            self.add_command(typer.main.get_command(alone))
+            single = typer.Typer(add_completion=False)
+            single.command(rich_help_panel=_PANELS[name])(getattr(module, name))
+            self.add_command(typer.main.get_command(single))
         return super().get_command(ctx, cmd_name)
 
 
-# Locals in a traceback could hold a patient's details.
+# Typer's own tracebacks can print local variables, which could hold a patient's details.
 app = typer.Typer(
-    cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    cls=_LazyCommands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 
 
@@ -71,5 +71,5 @@ def main(
     ] = False,
 ) -> None:
     """Turn colonoscopy and upper-GI video into a timeline and a quality report."""
-    # The decoder keeps the cores busy. OpenCV's threads would only spin between small jobs.
+    # Turn off OpenCV's threads. The decoder keeps the cores busy, and they would only spin.
     cv2.setNumThreads(0)

@@ -1,4 +1,4 @@
-"""Options that several commands share, and their checks. A bad one exits with status 2."""
+"""Options that several commands share, and their checks. A bad option exits with status 2."""
 
 import math
 import re
@@ -17,61 +17,61 @@ from endoparse.timeline.labels import Procedure
 from endoparse_cli.terminal import complain
 
 ProcedureOption = Annotated[
-    Procedure, typer.Option("--procedure", case_sensitive=False, help="Which exam this is.")
+    Procedure, typer.Option("--procedure", case_sensitive=False, help="The type of procedure.")
 ]
 ModelOption = Annotated[
-    str, typer.Option("--model", metavar="DIR", help="A bundle's folder, or starter or phantom.")
+    str, typer.Option("--model", metavar="DIR", help="starter, phantom or a bundle's folder.")
 ]
 ServedModelOption = Annotated[
-    str | None, typer.Option("--model", metavar="NAME", help="One of the server's bundles.")
+    str | None, typer.Option("--model", metavar="NAME", help="A model bundle on the server.")
 ]
 JsonOption = Annotated[
-    bool, typer.Option("--json", help="Print one JSON object a line for each input, and no more.")
+    bool, typer.Option("--json", help="Print only JSON, one line for each input.")
 ]
-OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where reports go.")]
+OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for reports.")]
 JoinOption = Annotated[
     bool, typer.Option("--join", help="The videos are parts of one recording, in order.")
 ]
 AlteredAnatomyOption = Annotated[
-    bool, typer.Option("--altered-anatomy", help="The patient may have no cecum.")
+    bool, typer.Option("--altered-anatomy", help="The patient may have no cecum, as after surgery.")
 ]
 FormatsOption = Annotated[
     list[Format] | None,
-    typer.Option("--format", case_sensitive=False, help="Write this too. May be repeated."),
+    typer.Option("--format", case_sensitive=False, help="Also write this format. May be repeated."),
 ]
 ContextOption = Annotated[
     Path | None,
-    typer.Option("--context", metavar="FILE", help="The patient and the order, as JSON."),
+    typer.Option("--context", metavar="FILE", help="A JSON file with the patient and the order."),
 ]
 
 
 def time_option(name: str, help_text: str, *, signed: bool = False) -> Any:
-    parser = _signed_time if signed else _time
+    parser = _parse_signed_time if signed else _parse_time
     return typer.Option(name, parser=parser, metavar="M:SS", help=help_text, show_default=False)
 
 
-def _signed_time(text: str) -> float:
-    return -_time(text[1:]) if text.startswith("-") else _time(text)
+def _parse_signed_time(text: str) -> float:
+    return -_parse_time(text[1:]) if text.startswith("-") else _parse_time(text)
 
 
-def _time(text: str) -> float:
+def _parse_time(text: str) -> float:
     try:
         return parse_seconds(text)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from error
 
 
-FromOption = Annotated[float | None, time_option("--from", "Start here.")]
-ToOption = Annotated[float | None, time_option("--to", "Stop here.")]
+FromOption = Annotated[float | None, time_option("--from", "Skip the video before this time.")]
+ToOption = Annotated[float | None, time_option("--to", "Skip the video after this time.")]
 
 
-def range_of(from_seconds: float | None, to_seconds: float | None) -> tuple[float, float]:
+def time_range(from_seconds: float | None, to_seconds: float | None) -> tuple[float, float]:
     return from_seconds or 0, math.inf if to_seconds is None else to_seconds
 
 
 @contextmanager
 def checking_the_call() -> Iterator[None]:
-    """Turn a problem with the options, the settings or the bundle into one line."""
+    """Print an error in the options, settings or bundle as one line, and exit with status 2."""
     try:
         yield
     except ValidationError as error:
@@ -89,18 +89,18 @@ def checking_the_call() -> Iterator[None]:
     raise typer.Exit(2)
 
 
-def recordings_of(
-    videos: list[Path], join: bool, for_one: Mapping[str, object]
+def group_recordings(
+    videos: list[Path], join: bool, single_recording_options: Mapping[str, object]
 ) -> list[list[Path]]:
-    """Each recording's parts. `for_one` holds the options that cannot be meant for several."""
-    for name, value in for_one.items():
+    """Each recording's files. `single_recording_options` are refused for several recordings."""
+    for name, value in single_recording_options.items():
         if value is not None and len(videos) > 1 and not join:
             raise ValueError(f"{name} is for one procedure; give one video, or use --join")
     return [_in_numeric_order(videos)] if join else [[video] for video in videos]
 
 
 def _in_numeric_order(parts: list[Path]) -> list[Path]:
-    """Undo the shell's expansion of `part*`, which puts part10 before part2."""
+    """Correct the order in which a shell expands `part*`, which puts part10 before part2."""
     names = [str(part) for part in parts]
     differ_only_in_numbers = len({re.sub(r"[0-9]+", "0", name) for name in names}) == 1
     if not differ_only_in_numbers or names != sorted(names):

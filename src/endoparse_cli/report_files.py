@@ -1,4 +1,4 @@
-"""Saving a report without ever replacing another."""
+"""Saves a report's files under a free name, so that no earlier report is overwritten."""
 
 import os
 import tempfile
@@ -18,12 +18,12 @@ from endoparse.export.options import Options
 from endoparse_cli.local.advice import COMMAND_LINE_ADVICE
 from endoparse_cli.terminal import printable
 
-# Leaves room for a number and a suffix within a file system's 255 bytes.
+# A file name may have 255 bytes. This leaves room for a number and a suffix.
 _MAX_STEM_BYTES = 230
 
 
 def prepare_folder(folder: Path) -> None:
-    """Find out before a long analysis, not after it, that its report could not be saved."""
+    """Create the folder and test that it is writable, before a long analysis depends on it."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=folder):
         pass
@@ -34,9 +34,9 @@ def save_report(
     context: Context,
     parts: list[Path],
     folder: Path,
-    more_formats: Collection[Format],
+    extra_formats: Collection[Format],
 ) -> list[Path]:
-    # Nothing is remembered between runs, so each is a result of its own.
+    # The command keeps no history, so every report gets a new id and is its own first revision.
     document = Document(
         report=analysis.report,
         context=context,
@@ -49,20 +49,21 @@ def save_report(
     )
     pictures = analysis.pictures()
     contents = {
-        each: render(each, document, pictures, options) for each in formats_with(more_formats)
+        each: render(each, document, pictures, options)
+        for each in with_default_formats(extra_formats)
     }
     return save_files(contents, parts[0], folder)
 
 
-def formats_with(more_formats: Collection[Format]) -> list[Format]:
-    return list(dict.fromkeys((Format.HTML, Format.JSON, *more_formats)))
+def with_default_formats(extra_formats: Collection[Format]) -> list[Format]:
+    return list(dict.fromkeys((Format.HTML, Format.JSON, *extra_formats)))
 
 
 def save_files(contents: Mapping[Format, bytes], video: Path, folder: Path) -> list[Path]:
-    """Recorders give every patient's video the same name, so a name that is taken gets a number."""
+    """Name the files after the video. A taken name gets a number, as recorders reuse names."""
     stem = os.fsencode(video.stem)[:_MAX_STEM_BYTES].decode(errors="ignore") or "report"
     try:
-        page = _claim(folder, stem)
+        page = _reserve_name(folder, stem)
         paths = [page.with_suffix(each.suffix) for each in contents]
         for path, content in zip(paths, contents.values(), strict=True):
             path.write_bytes(content)
@@ -72,8 +73,8 @@ def save_files(contents: Mapping[Format, bytes], video: Path, folder: Path) -> l
     return paths
 
 
-def _claim(folder: Path, stem: str) -> Path:
-    """A name that is free in every format, so that two patients' files never share one."""
+def _reserve_name(folder: Path, stem: str) -> Path:
+    """Reserve a name that is free in every format, so that two patients' files never share it."""
     for number in count(1):
         page = folder / (f"{stem}.html" if number == 1 else f"{stem}-{number}.html")
         if not any(os.path.lexists(page.with_suffix(each.suffix)) for each in Format):

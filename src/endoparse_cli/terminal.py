@@ -1,4 +1,4 @@
-"""What the commands print. Results go to standard output; progress and errors do not."""
+"""Prints for the commands: results to standard output, progress and errors to standard error."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from endoparse.export.view.report_view import build_view
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
 
-# File names are text, never markup.
+# Markup is off, or Rich would interpret brackets and colons in file names.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
@@ -28,7 +28,7 @@ _LOG_EVERY_SECONDS = 10
 
 
 def printable(path: Path | str) -> str:
-    """A file's name on one line, whatever bytes it holds."""
+    """The text as one printable line, whatever bytes a file's name holds."""
     text = os.fsencode(path).decode(errors="replace")
     return "".join(each if each.isprintable() else "\N{REPLACEMENT CHARACTER}" for each in text)
 
@@ -45,7 +45,7 @@ def megabytes(size_bytes: float) -> str:
     return f"{size_bytes / 1e6:,.0f} MB"
 
 
-def _of_video(seconds: float) -> str:
+def _video_length(seconds: float) -> str:
     return f"{format_seconds(seconds)} of video"
 
 
@@ -60,8 +60,10 @@ def print_refusal(path: Path, refusal: RefusedError, *, as_json: bool) -> None:
 
 
 @contextmanager
-def progress(title: str, amount: Callable[[float], str] = _of_video) -> Iterator[OnProgress]:
-    """A bar with the time left; in a log, a line every few seconds instead."""
+def progress(
+    title: str, format_amount: Callable[[float], str] = _video_length
+) -> Iterator[OnProgress]:
+    """Show a progress bar. If standard error is not a terminal, print a line every 10 s instead."""
     bar = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -82,7 +84,7 @@ def progress(title: str, amount: Callable[[float], str] = _of_video) -> Iterator
         if bar.disable and time.monotonic() - logged_at >= _LOG_EVERY_SECONDS:
             logged_at, left_seconds = time.monotonic(), bar.tasks[0].time_remaining
             left = f", about {format_seconds(left_seconds)} left" if left_seconds else ""
-            _err.print(f"{title}: {amount(done)} done{left}")
+            _err.print(f"{title}: {format_amount(done)} done{left}")
 
     with bar:
         yield update

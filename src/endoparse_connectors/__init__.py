@@ -1,1 +1,1 @@
-"""Clients of a server's API that bring a hospital's recordings in, and its reviews back out."""
+"""API clients that bring a hospital's recordings to a server, and export its signed reviews."""

@@ -1,4 +1,4 @@
-"""Telling recordings apart by their frames, since names, times and headers all change."""
+"""Identifies a recording by its encoded frames, since its name, times and header can all change."""
 
 import hashlib
 import uuid
@@ -21,12 +21,12 @@ from endoparse.video.files.source import Source
 from endoparse_connectors.padding import padding_bytes
 
 _NAMESPACE = uuid.UUID("6f0c5d1e-8a43-4b7e-9d52-3c1e7a90b4f6")
-# Where a recorder has paused, the last frames in the file may be half written.
-_UNSURE_FRAMES = 2
+# If a recorder has only paused, the last frames in its file may be half written.
+_UNRELIABLE_LAST_FRAMES = 2
 
 
-class Reach(NamedTuple):
-    """Of two copies of one recording, the greater is the more complete."""
+class Completeness(NamedTuple):
+    """Orders two versions of one recording: the greater value is the more complete version."""
 
     video_bytes: int
     is_unpadded: bool
@@ -34,50 +34,55 @@ class Reach(NamedTuple):
 
 @dataclass(frozen=True)
 class Fingerprint:
-    # The same for the same frames, whoever submits them and whatever they remember.
+    # The same frames always give the same id, so a server recognises a repeat from any sender.
     procedure_id: uuid.UUID
-    reach: Reach
-    # A digest of the first frame, one of the first two, and so on to any unwritten stretch.
-    beginnings: tuple[bytes, ...]
+    completeness: Completeness
+    # Digests of the first frame, of the first two frames, and so on. They stop at the first frame
+    # that is all zeros, which the recorder has yet to write.
+    prefix_digests: tuple[bytes, ...]
 
     @property
-    def stem(self) -> bytes:
-        """What would be among the `beginnings` of a longer copy."""
-        return self.beginnings[max(0, len(self.beginnings) - 1 - _UNSURE_FRAMES)]
+    def stable_digest(self) -> bytes:
+        """The digest that any longer version of this recording has among its `prefix_digests`."""
+        return self.prefix_digests[max(0, len(self.prefix_digests) - 1 - _UNRELIABLE_LAST_FRAMES)]
 
-    def frames_shared_with(self, stem: bytes) -> int:
-        """How many frames the shorter copy with this stem had. 0 if it is another recording."""
-        return self._counts[stem] + _UNSURE_FRAMES if stem in self._counts else 0
+    def frames_shared_with(self, stable_digest: bytes) -> int:
+        """How many frames the shorter version with this digest had, or 0 if it is unrelated."""
+        return (
+            self._frames_by_digest[stable_digest] + _UNRELIABLE_LAST_FRAMES
+            if stable_digest in self._frames_by_digest
+            else 0
+        )
 
     @cached_property
-    def _counts(self) -> dict[bytes, int]:
-        return {digest: count for count, digest in enumerate(self.beginnings, 1)}
+    def _frames_by_digest(self) -> dict[bytes, int]:
+        return {digest: count for count, digest in enumerate(self.prefix_digests, 1)}
 
 
 def read_fingerprint(path: Path, procedure: Procedure) -> Fingerprint:
-    """Reads the file and decodes nothing. Raises `RefusedError` unless it holds video."""
+    """Read the whole file without decoding it. Raises `RefusedError` if it holds no video."""
     source = Source.of_file(path)
     if not source.size_bytes:
         raise RefusedError(Cause.EMPTY_FILE, "the file is empty")
-    # A video that comes again under another patient must not be taken for a repeat.
+    # The digest includes the patient id, so the same video under another patient is no repeat.
     context = read_context(source)
     digest = hashlib.sha256(f"{procedure} {context and context.patient_id}\n".encode())
-    beginnings: list[bytes] = []
-    video_bytes, has_hole = 0, False
+    prefix_digests: list[bytes] = []
+    video_bytes, has_unwritten_frame = 0, False
     for frame in _encoded_frames(embedded_video(source) or source):
         digest.update(frame)
-        has_hole = has_hole or not frame.strip(b"\0")
-        if not has_hole:
-            beginnings.append(digest.digest())
+        has_unwritten_frame = has_unwritten_frame or not frame.strip(b"\0")
+        if not has_unwritten_frame:
+            prefix_digests.append(digest.digest())
             video_bytes += len(frame)
-    if not beginnings:
+    if not prefix_digests:
         raise RefusedError(Cause.UNDECODABLE, "the file holds no frames")
-    reach = Reach(video_bytes, not padding_bytes(path))
-    procedure_id = uuid.uuid5(_NAMESPACE, f"{digest.hexdigest()} {reach.is_unpadded}")
-    return Fingerprint(procedure_id, reach, tuple(beginnings))
+    completeness = Completeness(video_bytes, not padding_bytes(path))
+    procedure_id = uuid.uuid5(_NAMESPACE, f"{digest.hexdigest()} {completeness.is_unpadded}")
+    return Fingerprint(procedure_id, completeness, tuple(prefix_digests))
 
 
 def _encoded_frames(source: Source) -> Iterator[bytes]:
-    # The analysis stops at the same damage, and reports the rest as missing.
+    # Stop at damaged data. The analysis stops there too, and reports the rest as missing.
     with open_video(source, Settings()) as (container, stream), suppress(av.FFmpegError):
         yield from (bytes(packet) for packet in container.demux(stream) if packet.size)

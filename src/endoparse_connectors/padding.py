@@ -1,4 +1,4 @@
-"""The zeros at the end of a file for which a recorder has set room aside."""
+"""Measures the zeros at the end of a file that a recorder has preallocated but not yet filled."""
 
 import os
 from bisect import bisect_left
@@ -8,7 +8,7 @@ _BLOCK_BYTES = 4096
 
 
 def padding_bytes(path: Path) -> int:
-    """To the block below. It takes a few dozen small reads, however large the file."""
+    """Rounded down to whole blocks. A binary search takes a few dozen small reads at any size."""
     with path.open("rb", buffering=0) as file:
         size_bytes = file.seek(0, os.SEEK_END)
 

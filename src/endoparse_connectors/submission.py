@@ -1,4 +1,4 @@
-"""Giving a recording to the server once, however often it is offered."""
+"""Submits a recording so that the server gets it only once, however often it is submitted."""
 
 import logging
 from pathlib import Path
@@ -16,25 +16,27 @@ _log = logging.getLogger(__name__)
 
 
 class ErasedError(Exception):
-    """The server once had this recording. It has been erased, and is not taken again."""
+    """This recording was erased from the server, which does not accept it again."""
 
 
-def hand_over(client: Client, path: Path, procedure_id: UUID, new: NewProcedure) -> None:
-    """Returns once the server has the recording, and knows what its DICOM header says.
+def submit_once(client: Client, path: Path, procedure_id: UUID, new: NewProcedure) -> None:
+    """Returns once the server has the recording and the details in its DICOM header.
 
-    `RefusedError` and `ErasedError` mean that it never will take this file. After `ApiError`, try
-    again.
+    `RefusedError` and `ErasedError` mean that the server will never accept this file. After an
+    `ApiError`, the caller should try again.
     """
     extra = procedure_extra(str(procedure_id))
     try:
         client.create(idempotency_key=str(procedure_id), **dict(new) | {"id": procedure_id})
     except ApiError as error:
-        # An idempotency key holds only for one caller and one set of options; the id, always.
+        # The idempotency key matches only for the same caller and the same options. Any other
+        # repeat gets ALREADY_EXISTS, because it has the same procedure id.
         if error.reason is not ErrorReason.ALREADY_EXISTS:
             raise
     try:
         if client.recording(procedure_id).state in ("accepted", "expired"):
-            # An archive sends an instance again after correcting its header.
+            # An archive resends a DICOM instance after correcting its header, so pass the header
+            # on.
             if header := read_context(Source.of_file(path)):
                 client.add_recorded_context(procedure_id, header)
             _log.info("the server has this recording already", extra=extra)

@@ -1,4 +1,4 @@
-"""One procedure's trouble ends as docs/reference/failures.md says, and its neighbour finishes."""
+"""A bad procedure ends as docs/reference/failures.md says, and its neighbour finishes."""
 
 import signal
 
@@ -18,7 +18,7 @@ def neighbour(cluster, short):
     assert cluster.report(procedure_id) == short.report
 
 
-def begun(cluster, case):
+def start_analysis(cluster, case):
     procedure_id = case.submit(cluster)
     eventually(lambda: cluster.client.get(procedure_id).progress.done_seconds)
     return procedure_id
@@ -36,7 +36,7 @@ def drain(cluster):
 
 
 def test_repeated_messages_are_dropped(cluster, colonoscopy):
-    procedure_id = begun(cluster, colonoscopy)
+    procedure_id = start_analysis(cluster, colonoscopy)
 
     repeat_everything(cluster, procedure_id)
     assert cluster.report(procedure_id) == colonoscopy.report
@@ -56,7 +56,7 @@ def test_missing_messages_are_sent_again(cluster, short, neighbour, cause):
     cluster["embedding"].kill()
     procedure_id = short.submit(cluster)
     eventually(lambda: len(cluster.topics.read(TOPICS[0], procedure_id)) >= 4)
-    # Or it might tire of waiting, and fill the hole before anyone has noticed it.
+    # Freeze ingest, or it might detect a stall and resend before temporal has noticed the hole.
     cluster["ingest"].signal(signal.SIGSTOP)
     sent = cluster.topics.read(TOPICS[0], procedure_id)
     firsts = [r for r in sent if not FramesMessage.FromString(r.value).batch.samples.first_index]
@@ -72,7 +72,7 @@ def test_missing_messages_are_sent_again(cluster, short, neighbour, cause):
 
 
 def test_undecodable_and_oversized_messages_are_set_aside(cluster, colonoscopy):
-    procedure_id = begun(cluster, colonoscopy)
+    procedure_id = start_analysis(cluster, colonoscopy)
     cluster["ingest"].signal(signal.SIGSTOP)
     frames = FramesMessage.FromString(cluster.topics.read(TOPICS[0], procedure_id)[0].value)
     embedded = cluster.topics.read(TOPICS[1], procedure_id)[0].value
@@ -171,7 +171,7 @@ def test_an_erasure_is_no_success_while_the_video_remains(cluster, short):
 
 
 def test_a_procedure_deleted_in_flight_stays_gone_through_a_replay(cluster, colonoscopy):
-    procedure_id = begun(cluster, colonoscopy)
+    procedure_id = start_analysis(cluster, colonoscopy)
     assert cluster["s3"].size_bytes(f"endoparse/{procedure_id}")
     cluster["temporal"].kill()
 

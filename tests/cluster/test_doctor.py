@@ -50,7 +50,7 @@ def with_settings(cluster):
 
 @pytest.fixture
 def silent_port():
-    """It takes connections, and never answers."""
+    """A listener that accepts connections and never answers."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         yield listener
 

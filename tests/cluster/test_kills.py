@@ -1,4 +1,4 @@
-"""Whatever is killed in mid-procedure, each procedure ends in one report: the undisturbed one."""
+"""Whichever process is killed during an analysis, each procedure gets one unchanged report."""
 
 import signal
 from functools import partial
@@ -14,11 +14,11 @@ def done_seconds(cluster, procedure_ids):
     return [cluster.client.get(each).progress.done_seconds for each in procedure_ids]
 
 
-def is_read_through(cluster, procedure_id):
+def has_final_tracks(cluster, procedure_id):
     return cluster.rows("temporal_tracks", procedure_id=procedure_id)
 
 
-def under_way(cluster, cases):
+def start_analyses(cluster, cases):
     """Submits the cases, and returns once all of them have begun."""
     submitted = {case.submit(cluster): case for case in cases}
     eventually(lambda: all(done_seconds(cluster, submitted)))
@@ -42,7 +42,7 @@ def assert_undisturbed(cluster, submitted):
     ["ingest", "embedding", "temporal", "report", "gateway", "triton", "kafka", "postgres"],
 )
 def test_a_kill_in_mid_procedure_changes_nothing(cluster, colonoscopy, egd, victim):
-    submitted = under_way(cluster, [colonoscopy, egd])
+    submitted = start_analyses(cluster, [colonoscopy, egd])
     assert_unfinished(cluster, submitted)
 
     cluster[victim].kill()
@@ -54,7 +54,7 @@ def test_a_kill_in_mid_procedure_changes_nothing(cluster, colonoscopy, egd, vict
 def test_another_replica_resumes_a_job_where_it_stood(cluster, colonoscopy):
     with cluster.replica("ingest") as other:
         other.signal(signal.SIGSTOP)
-        submitted = under_way(cluster, [colonoscopy])
+        submitted = start_analyses(cluster, [colonoscopy])
         cluster["ingest"].kill()
         assert_unfinished(cluster, submitted)
         other.signal(signal.SIGCONT)
@@ -84,7 +84,7 @@ def test_a_rebalance_between_temporal_replicas_changes_nothing(cluster, colonosc
                 eventually(lambda: cluster.topics.consumers("embeddings.bulk") == 1)
                 # Report knows only the first's address, so the reports wait for it to wake.
                 for procedure_id in submitted:
-                    eventually(partial(is_read_through, cluster, procedure_id))
+                    eventually(partial(has_final_tracks, cluster, procedure_id))
             finally:
                 first.signal(signal.SIGCONT)
             eventually(lambda: cluster.topics.consumers("embeddings.bulk") == 2)
@@ -92,7 +92,7 @@ def test_a_rebalance_between_temporal_replicas_changes_nothing(cluster, colonosc
             assert_undisturbed(cluster, submitted)
 
 
-def test_live_frames_outlast_a_kill_of_ingest_and_of_the_broker(cluster, live_frames):
+def test_live_frames_survive_a_kill_of_ingest_and_of_the_broker(cluster, live_frames):
     room = cluster.submit(None)
 
     with LiveClient(cluster.channel, room, cluster.token) as live:
@@ -108,7 +108,7 @@ def test_live_frames_outlast_a_kill_of_ingest_and_of_the_broker(cluster, live_fr
 
 
 def test_a_service_stops_cleanly_when_asked(cluster, colonoscopy):
-    submitted = under_way(cluster, [colonoscopy])
+    submitted = start_analyses(cluster, [colonoscopy])
 
     statuses = [cluster[name].stop() for name in ("embedding", "temporal", "ingest")]
     for name in ("embedding", "temporal", "ingest"):

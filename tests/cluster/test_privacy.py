@@ -87,7 +87,7 @@ def test_an_internal_service_answers_only_health_without_its_token(cluster, name
         assert health.status == health.SERVING
         assert bool(paths) == (name != "embedding")
         for path in [*paths, "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"]:
-            # The administrator's key is no pass to what lies behind the gateway.
+            # The administrator's key is valid only at the gateway, not at the services behind it.
             for metadata in ((), cluster.metadata):
                 with pytest.raises(grpc.RpcError) as refusal:
                     list(channel.stream_stream(path)(iter([b""]), metadata=metadata))

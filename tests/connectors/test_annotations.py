@@ -16,7 +16,7 @@ from endoparse.timeline.spans import Span
 from endoparse_connectors.annotations.export import export
 from endoparse_connectors.annotations.folder import ExportFolder
 from endoparse_connectors.annotations.patients import patient_keys
-from endoparse_connectors.annotations.selection import Annotated, Skip, find_annotation
+from endoparse_connectors.annotations.selection import AnnotatedVideo, SkipReason, find_annotation
 from endoparse_connectors.annotations.tables import build_tables
 from endoparse_training.data.annotations import read_annotations
 from tests.support.cli import invoke
@@ -29,7 +29,7 @@ TOOL = {"label": "tool", "start_seconds": 25, "end_seconds": 27}
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory, short):
-    """Cheap for the server to encode."""
+    """A low-rate video, which the server can encode quickly."""
     path = tmp_path_factory.mktemp("small") / "exam.mp4"
     return short._replace(video=write(path, screens_of(SHORT_COLONOSCOPY), 40, rate=5))
 
@@ -117,7 +117,7 @@ def test_reviews_become_data_that_evaluate_reads_and_stay_current(hospital, revi
     revise(hospital, failed, "signatures")
     summary = export(hospital.client, ExportFolder(out), lambda *_: None)
 
-    assert (summary.downloaded, summary.removed, summary.skipped[Skip.UNSEEN]) == (0, 2, 1)
+    assert (summary.downloaded, summary.removed, summary.skipped[SkipReason.UNSEEN]) == (0, 2, 1)
     assert [each.stem for each in (out / "videos").iterdir()] == [later]
     assert [(each.spans, each.patient) for each in videos_in(out).values()] == [
         ({"tool": about((18, 22))}, videos[later].patient)
@@ -132,10 +132,10 @@ def test_duplicates_gaps_and_bare_signatures_are_skipped(hospital, reviewed, sma
 
     found = [find_annotation(hospital.client, hospital.client.get(each)) for each in made]
 
-    assert found == [Skip.UNCHECKED, Skip.DUPLICATE, Skip.GAPS]
+    assert found == [SkipReason.UNCHECKED, SkipReason.DUPLICATE, SkipReason.GAPS]
 
 
-def test_checked_segments_outlast_a_later_analysis(hospital, reviewed):
+def test_checked_segments_survive_a_later_analysis(hospital, reviewed):
     procedure_id, client = reviewed({"checked": ["cecum"]}), hospital.client
     hospital.http.post(f"/v1/procedures/{procedure_id}/analyses").raise_for_status()
     hospital.finished(procedure_id)
@@ -166,7 +166,7 @@ def test_the_client_pages_and_downloads_the_redacted_video(hospital, reviewed, t
 
 def test_each_file_holds_only_videos_that_were_checked_for_all_its_labels():
     def video(procedure=Procedure.COLONOSCOPY, **spans):
-        return Annotated(uuid.uuid4(), procedure, spans)
+        return AnnotatedVideo(uuid.uuid4(), procedure, spans)
 
     seen = [Span(1, 2)]
     videos = [

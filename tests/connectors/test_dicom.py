@@ -14,7 +14,7 @@ from pynetdicom import AE, evt
 from pynetdicom.sop_class import Verification
 
 from endoparse.context import Context, Patient
-from endoparse_connectors.dicom.access import Access, Sender, mutual_tls
+from endoparse_connectors.dicom.access import AccessPolicy, Sender, mutual_tls
 from tests.support.dicom import HEADER, write_dicom
 from tests.support.intake import Room, new_dicom
 from tests.support.processes import eventually, free_port
@@ -29,14 +29,14 @@ def assert_names_nobody(*processes, more=()):
     assert [each for each in (*SECRETS, *more) if each in logs] == []
 
 
-def deliveries_of(hospital, procedure_id):
+def list_deliveries(hospital, procedure_id):
     answer = hospital.http.get("/v1/deliveries", params={"procedure_id": str(procedure_id)})
     return answer.json()["deliveries"]
 
 
 def sent_patient_id(hospital, procedure_id):
     """PID-3 of the procedure's one message, once the engine has it."""
-    (delivery,) = deliveries_of(hospital, procedure_id)
+    (delivery,) = list_deliveries(hospital, procedure_id)
     eventually(lambda: delivery["control_id"] in hospital.engine.control_ids)
     message = hospital.engine.received[hospital.engine.control_ids.index(delivery["control_id"])]
     return message.decode().partition("\rPID|")[2].split("|")[2].partition("^")[0]
@@ -78,7 +78,7 @@ def test_an_unmatched_upload_waits_undelivered(
     assert (found.state, found.match) == ("completed", match)
     assert [each.patient_id for each in found.recorded_contexts] == [in_header] * bool(in_header)
     assert found.id in [each.id for each in hospital.client.procedures(is_matched=False)]
-    assert deliveries_of(hospital, procedure_id) == []
+    assert list_deliveries(hospital, procedure_id) == []
     hospital.client.update_context(procedure_id, Context(patient=Patient(id="TEST-0003")))
     assert sent_patient_id(hospital, procedure_id) == "TEST-0003"
     assert_names_nobody(hospital, more=("TEST-0002", "TEST-0003"))
@@ -111,12 +111,12 @@ def associated(room, calling="ROOM1", **options):
         association.release()
 
 
-def status_of(room, instance, **options):
+def send_instance(room, instance, **options):
     with associated(room, **options) as association:
         return association.send_c_store(instance).Status
 
 
-def procedures_of(room, patient_id):
+def find_procedures(room, patient_id):
     return [each for each in room.procedures() if each.patient_id == patient_id]
 
 
@@ -129,7 +129,7 @@ def test_storescu_sends_an_exam_that_reaches_the_engine(hospital, room, short, e
 
     subprocess.run([*sender, "-aet", "ROOM1", "127.0.0.1", str(room.port), path], check=True)
 
-    (found,) = procedures_of(room, "TEST-0001")
+    (found,) = find_procedures(room, "TEST-0001")
     assert hospital.report(found.id).segments == short.report.segments
     assert sent_patient_id(hospital, found.id) == "TEST-0001"
     assert_names_nobody(hospital, room)
@@ -138,25 +138,25 @@ def test_storescu_sends_an_exam_that_reaches_the_engine(hospital, room, short, e
 def test_an_instance_sent_again_is_taken_once_unless_it_is_another_patients(room, tmp_path):
     instance = dcmread(new_dicom(tmp_path / "a.dcm", PatientID="TEST-AGAIN"))
 
-    statuses = [status_of(room, instance), status_of(room, instance)]
+    statuses = [send_instance(room, instance), send_instance(room, instance)]
     instance.InstitutionName = "Added by an archive on the way"
-    statuses.append(status_of(room, instance))
+    statuses.append(send_instance(room, instance))
     instance.PatientID = "TEST-OTHER"
-    statuses.append(status_of(room, instance))
+    statuses.append(send_instance(room, instance))
 
     assert statuses == [0, 0, 0, 0]
-    assert [len(procedures_of(room, each)) for each in ("TEST-AGAIN", "TEST-OTHER")] == [1, 1]
+    assert [len(find_procedures(room, each)) for each in ("TEST-AGAIN", "TEST-OTHER")] == [1, 1]
 
 
 def test_a_resend_with_a_corrected_order_waits_for_a_person(hospital, room, tmp_path):
     instance = dcmread(new_dicom(tmp_path / "a.dcm", PatientID="TEST-CORRECTED"))
-    assert status_of(room, instance) == 0
-    hospital.finished(procedures_of(room, "TEST-CORRECTED")[0].id)
+    assert send_instance(room, instance) == 0
+    hospital.finished(find_procedures(room, "TEST-CORRECTED")[0].id)
 
     instance.AccessionNumber = "ORDER-2"
-    assert status_of(room, instance) == 0
+    assert send_instance(room, instance) == 0
 
-    (found,) = procedures_of(room, "TEST-CORRECTED")
+    (found,) = find_procedures(room, "TEST-CORRECTED")
     assert found.id in [each.id for each in hospital.client.procedures(is_matched=False)]
     assert (found.order_id, found.recorded_contexts[-1].order_id) == ("ORDER-1", "ORDER-2")
     chosen = found.recorded_contexts[-1].model_copy(update={"unit": room.unit})
@@ -164,31 +164,31 @@ def test_a_resend_with_a_corrected_order_waits_for_a_person(hospital, room, tmp_
     # An archive that sends both versions again does not undo the choice.
     for order_id in ("ORDER-1", "ORDER-2"):
         instance.AccessionNumber = order_id
-        assert status_of(room, instance) == 0
-    (found,) = procedures_of(room, "TEST-CORRECTED")
+        assert send_instance(room, instance) == 0
+    (found,) = find_procedures(room, "TEST-CORRECTED")
     assert (found.match, found.order_id) == ("matched", "ORDER-2")
 
 
 def test_a_resend_after_an_erasure_fails_and_stays_erased(hospital, room, tmp_path):
     instance = dcmread(new_dicom(tmp_path / "a.dcm", PatientID="TEST-ERASED"))
-    assert status_of(room, instance) == 0
-    hospital.client.delete(procedures_of(room, "TEST-ERASED")[0].id)
+    assert send_instance(room, instance) == 0
+    hospital.client.delete(find_procedures(room, "TEST-ERASED")[0].id)
 
-    statuses = [status_of(room, instance)]
+    statuses = [send_instance(room, instance)]
     instance.AccessionNumber = "ORDER-2"
-    statuses.append(status_of(room, instance))
+    statuses.append(send_instance(room, instance))
 
     assert statuses == [0xC001] * 2
-    assert procedures_of(room, "TEST-ERASED") == []
+    assert find_procedures(room, "TEST-ERASED") == []
 
 
 def test_the_called_title_names_the_procedure(hospital, room, tmp_path):
     frames, fields = jpegs_of(numbered, range(4)), {"FrameTime": 500, "PatientID": "TEST-EGD"}
     path = write_dicom(tmp_path / "a.dcm", frames, uid.JPEGBaseline8Bit, **fields)
 
-    assert status_of(room, path, ae_title="EGD") == 0
+    assert send_instance(room, path, ae_title="EGD") == 0
 
-    report = hospital.report(procedures_of(room, "TEST-EGD")[0].id)
+    report = hospital.report(find_procedures(room, "TEST-EGD")[0].id)
     assert (report.procedure, report.duration_seconds) == ("egd", 2)
 
 
@@ -201,7 +201,7 @@ def test_what_is_no_video_is_refused_and_a_malformed_header_is_not_logged(room, 
 
     assert statuses == (0xC000, 0)
     assert len(association.rejected_contexts) == 2
-    assert procedures_of(room, "TEST-BAD") == []
+    assert find_procedures(room, "TEST-BAD") == []
     assert_names_nobody(room, more=fields.values())
 
 
@@ -209,12 +209,12 @@ def test_the_sender_is_told_to_retry_while_the_server_is_down(hospital, room, tm
     path = new_dicom(tmp_path / "a.dcm", PatientID="TEST-RETRY")
     hospital.kill()
     try:
-        assert status_of(room, path) == 0xA700
+        assert send_instance(room, path) == 0xA700
     finally:
         hospital.start().ready()
 
-    assert status_of(room, path) == 0
-    assert len(procedures_of(room, "TEST-RETRY")) == 1
+    assert send_instance(room, path) == 0
+    assert len(find_procedures(room, "TEST-RETRY")) == 1
 
 
 def test_an_instance_goes_to_disk_as_it_comes_and_a_broken_one_is_removed(room, tmp_path):
@@ -231,7 +231,7 @@ def test_an_instance_goes_to_disk_as_it_comes_and_a_broken_one_is_removed(room, 
 
     assert held == [True]
     eventually(lambda: not list(room.state_dir.glob("*/*")))
-    assert procedures_of(room, "TEST-BROKEN") == []
+    assert find_procedures(room, "TEST-BROKEN") == []
 
 
 @pytest.mark.parametrize(
@@ -262,7 +262,7 @@ def test_mutual_tls(hospital, tmp_path):
         for stranger in (None, tls_args(None), tls_args(theirs)):
             with associated(room, tls_args=stranger) as association:
                 assert not association.is_established
-        assert status_of(room, new_dicom(tmp_path / "a.dcm"), tls_args=tls_args(ours)) == 0
+        assert send_instance(room, new_dicom(tmp_path / "a.dcm"), tls_args=tls_args(ours)) == 0
         assert room.stop() == 0
     assert len(room.procedures()) == 1
 
@@ -270,9 +270,9 @@ def test_mutual_tls(hospital, tmp_path):
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: Access("0.0.0.0", [], None), "anyone could send"),
-        (lambda: Access("::", [], None), "anyone could send"),
-        (lambda: Access("", [], None), "is an IP address"),
+        (lambda: AccessPolicy("0.0.0.0", [], None), "anyone could send"),
+        (lambda: AccessPolicy("::", [], None), "anyone could send"),
+        (lambda: AccessPolicy("", [], None), "is an IP address"),
         (lambda: Sender.parse("ROOM1"), "an AE title and an IP address"),
         (lambda: Sender.parse("@127.0.0.1"), "an AE title and an IP address"),
         (lambda: mutual_tls("cert.pem", "key.pem", None), "go together"),

@@ -37,7 +37,7 @@ def test_a_file_is_left_alone_while_it_grows_or_has_a_temporary_name(desk, tmp_p
     assert desk.lengths_seconds() == [6, 4]
 
 
-def test_room_that_is_being_filled_is_not_quiet_though_size_and_time_stand_still(desk, tmp_path):
+def test_a_preallocated_file_is_not_quiet_while_it_is_being_filled(desk, tmp_path):
     content, path = new_video(tmp_path / "whole.ts", 12).read_bytes(), desk.folder / "a.ts"
 
     for quarters in range(1, 5):
@@ -87,11 +87,11 @@ def test_a_file_that_the_server_refuses_fails_alone(desk, caplog):
         ("a.mov", {"container_options": {"movflags": "frag_keyframe"}, "options": {"g": "10"}}),
     ],
 )
-def test_a_beginning_is_known_for_one_in_any_container(name, options, is_preallocated, tmp_path):
+def test_a_shorter_version_is_recognised_in_any_container(name, options, is_preallocated, tmp_path):
     fingerprint = partial(read_fingerprint, procedure=Procedure.EGD)
     path = new_video(tmp_path / name, 12, **options)
     whole, size_bytes = fingerprint(path), path.stat().st_size
-    # Within a frame. A file that is cut within an index cannot be read until it has grown.
+    # Cut within a frame, since a file that is cut within an index is unreadable until it grows.
     with av.open(path) as container:
         frame = list(container.demux(video=0))[110]
     os.truncate(path, frame.pos + frame.size // 2)
@@ -100,9 +100,9 @@ def test_a_beginning_is_known_for_one_in_any_container(name, options, is_preallo
 
     part, other = fingerprint(path), fingerprint(new_video(path, 12, **options))
 
-    assert part.reach < whole.reach
-    assert part.stem in whole.beginnings
-    assert part.stem not in other.beginnings
+    assert part.completeness < whole.completeness
+    assert part.stable_digest in whole.prefix_digests
+    assert part.stable_digest not in other.prefix_digests
 
 
 def test_one_name_holds_many_patients_and_one_recording_has_many_names(desk):
@@ -166,7 +166,7 @@ def test_the_command_rides_out_kills_an_outage_and_the_loss_of_its_state(hospita
     assert NAME not in room.log.read_text() + hospital.log.read_text() + str(found)
 
 
-def test_a_token_that_could_not_take_back_half_an_exam_is_refused(hospital, tmp_path):
+def test_a_token_that_could_not_supersede_half_an_exam_is_refused(hospital, tmp_path):
     desk = Desk(hospital, tmp_path, hospital.new_key("submit", "read"))
 
     with pytest.raises(ValueError, match="needs the role review"):

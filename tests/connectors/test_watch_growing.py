@@ -1,4 +1,4 @@
-"""A watched file that goes on after it looked finished."""
+"""Tests a watched file that grows after the watcher has submitted it."""
 
 from functools import cache, partial
 from itertools import count
@@ -24,7 +24,7 @@ _qualities = count(15)
 
 
 class Recorder:
-    """It appends two exams to one file. Its frames are like no other recorder's."""
+    """Appends two exams to one file. Each recorder's frames differ from every other's."""
 
     def __init__(self, folder, name="a.ts"):
         whole, self.path = folder.parent / "whole.ts", folder / name

@@ -34,12 +34,12 @@ class Overlay:
         text = run(tool("kustomize"), "build", ROOT / "k8s" / "overlays" / name)
         self.objects = list(yaml.load_all(text, yaml.CSafeLoader))
 
-    def of_kind(self, *kinds):
+    def by_kind(self, *kinds):
         return {each["metadata"]["name"]: each for each in self.objects if each["kind"] in kinds}
 
     @property
     def templates(self):
-        workloads = self.of_kind("Deployment", "StatefulSet", "Job")
+        workloads = self.by_kind("Deployment", "StatefulSet", "Job")
         return {name: each["spec"]["template"] for name, each in workloads.items()}
 
     def container(self, name):
@@ -50,7 +50,7 @@ class Overlay:
         """What a kubelet would give the container, with no optional key in the Secret."""
         container, found = self.container(name), {}
         for source in container.get("envFrom", []):
-            found |= self.of_kind("ConfigMap")[source["configMapRef"]["name"]]["data"]
+            found |= self.by_kind("ConfigMap")[source["configMapRef"]["name"]]["data"]
         for each in container.get("env", []):
             if "value" in each:
                 found[each["name"]] = each["value"]

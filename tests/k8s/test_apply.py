@@ -27,10 +27,10 @@ def applied(server, request):
     server.kubectl("delete", "deployments,statefulsets,jobs", "--all", "--wait=false")
 
 
-def pods_of(overlay):
+def make_pods(overlay):
     """As the controllers would make them. Pod Security refuses pods, and not their templates."""
     pods = {}
-    for name, workload in overlay.of_kind("Deployment", "StatefulSet", "Job").items():
+    for name, workload in overlay.by_kind("Deployment", "StatefulSet", "Job").items():
         pod = copy.deepcopy(workload["spec"]["template"]) | {"apiVersion": "v1", "kind": "Pod"}
         pod["metadata"]["name"] = name
         for claim in workload["spec"].get("volumeClaimTemplates", []):
@@ -41,7 +41,7 @@ def pods_of(overlay):
 
 
 def test_a_pod_from_each_template_is_admitted(server, applied):
-    pods = pods_of(applied)
+    pods = make_pods(applied)
 
     done = server.kubectl("create", "--dry-run=server", objects=list(pods.values()))
 
@@ -50,7 +50,7 @@ def test_a_pod_from_each_template_is_admitted(server, applied):
 
 
 def test_the_namespace_refuses_a_pod_that_is_less_than_restricted(server, applied):
-    pod = pods_of(applied)["triton"]
+    pod = make_pods(applied)["triton"]
     del pod["spec"]["initContainers"][0]["securityContext"]["capabilities"]
 
     done = server.kubectl("create", "--dry-run=server", objects=[pod])
@@ -60,7 +60,7 @@ def test_the_namespace_refuses_a_pod_that_is_less_than_restricted(server, applie
 
 
 def test_a_misspelt_field_is_refused(server, applied):
-    deployment = copy.deepcopy(applied.of_kind("Deployment")["report"])
+    deployment = copy.deepcopy(applied.by_kind("Deployment")["report"])
     deployment["spec"]["minReadySecond"] = 1
 
     done = server.kubectl("apply", "--validate=strict", objects=[deployment])

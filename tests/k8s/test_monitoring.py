@@ -91,7 +91,7 @@ def test_a_name_that_is_not_exported_would_be_noticed(exported):
 
 
 def test_ingest_scales_on_a_metric_that_is_exported(exported):
-    (trigger,) = built("gpu").of_kind("ScaledObject")["ingest"]["spec"]["triggers"]
+    (trigger,) = built("gpu").by_kind("ScaledObject")["ingest"]["spec"]["triggers"]
 
     assert SELECTOR.search(trigger["metadata"]["query"])[1] in exported
 

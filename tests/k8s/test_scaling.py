@@ -23,27 +23,27 @@ def test_each_field_is_one_that_keda_defines():
         assert parsed.model_dump(mode="json", by_alias=True, exclude_unset=True) == each
 
 
-@pytest.mark.parametrize(("name", "stage"), [("embedding", FRAMES), ("temporal", EMBEDDINGS)])
-def test_a_consumer_scales_on_a_lag_that_its_topics_can_reach(name, stage):
+@pytest.mark.parametrize(("name", "topic_pair"), [("embedding", FRAMES), ("temporal", EMBEDDINGS)])
+def test_a_consumer_scales_on_a_lag_that_its_topics_can_reach(name, topic_pair):
     overlay = built("gpu")
-    scaled, variables = overlay.of_kind("ScaledObject")[name]["spec"], overlay.variables(name)
+    scaled, variables = overlay.by_kind("ScaledObject")[name]["spec"], overlay.variables(name)
     triggers = [each["metadata"] for each in scaled["triggers"]]
 
-    topics = {f"{DEFAULTS.kafka_prefix}.{stage.topic(lane)}" for lane in Lane}
+    topics = {f"{DEFAULTS.kafka_prefix}.{topic_pair.topic(lane)}" for lane in Lane}
     assert {(each["topic"], each["consumerGroup"]) for each in triggers} == {(t, t) for t in topics}
     assert scaled["maxReplicaCount"] <= DEFAULTS.kafka_partitions
     assert all(variables[each["bootstrapServersFromEnv"]] for each in triggers)
     limits = {each["topic"].rpartition(".")[2]: int(each["lagThreshold"]) for each in triggers}
-    # What one replica of ingest lets pile up, at the most samples that a message holds.
+    # The most messages that one ingest replica can leave unread, at 32 samples a message.
     assert limits[Lane.BULK] < DEFAULTS.decode_workers * DEFAULTS.window_samples / 32
-    # What 40 rooms send between two commits, which KEDA counts as lag though it has been read.
+    # The messages that 40 rooms send between two commits. KEDA counts them as lag although read.
     assert limits[Lane.LIVE] >= 40 * 5 * COMMIT_SECONDS
 
 
 def test_an_apply_does_not_reset_a_count_that_keda_keeps():
     overlay = built("gpu")
-    scaled = overlay.of_kind("ScaledObject").values()
-    deployments = overlay.of_kind("Deployment").items()
+    scaled = overlay.by_kind("ScaledObject").values()
+    deployments = overlay.by_kind("Deployment").items()
 
     assert {each["spec"]["scaleTargetRef"]["name"] for each in scaled} == {
         name for name, each in deployments if "replicas" not in each["spec"]

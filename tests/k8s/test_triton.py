@@ -30,8 +30,8 @@ def for_tensorrt(tmp_path, monkeypatch):
     models.mkdir()
     for name in SHIPPED:
         (models / name).symlink_to(shipped_repository() / name)
-    (stage,) = built("gpu").templates["triton"]["spec"]["initContainers"]
-    _, script, *folders = stage["command"]
+    (init_container,) = built("gpu").templates["triton"]["spec"]["initContainers"]
+    _, script, *folders = init_container["command"]
     monkeypatch.setattr(sys, "argv", [script, *(f"{tmp_path}{each}" for each in folders)])
     for _ in range(2):
         runpy.run_path(ROOT / "k8s/overlays/gpu" / Path(script).name, run_name="__main__")

@@ -22,7 +22,7 @@ CALLERS = {
 }
 
 
-def ports_of(overlay, name):
+def container_ports(overlay, name):
     return {
         each["name"]: each["containerPort"] for each in overlay.container(name).get("ports", [])
     }
@@ -35,8 +35,8 @@ def pods_under(overlay, selector):
 
 def openings(overlay, name):
     """Who may reach the pod, as pod names and namespace labels, each with a port's number."""
-    ports, found = ports_of(overlay, name), set()
-    for policy in overlay.of_kind("NetworkPolicy").values():
+    ports, found = container_ports(overlay, name), set()
+    for policy in overlay.by_kind("NetworkPolicy").values():
         if name in pods_under(overlay, policy["spec"]["podSelector"]):
             for rule in policy["spec"].get("ingress", []):
                 (peer,) = rule["from"]
@@ -49,10 +49,10 @@ def openings(overlay, name):
 
 
 def test_each_pod_is_open_to_its_callers_alone(overlay):
-    closed = overlay.of_kind("NetworkPolicy")["closed"]["spec"]
+    closed = overlay.by_kind("NetworkPolicy")["closed"]["spec"]
     assert (closed["podSelector"], closed["policyTypes"]) == ({}, ["Ingress", "Egress"])
     for name in overlay.templates:
-        ports = ports_of(overlay, name)
+        ports = container_ports(overlay, name)
         wanted = {(caller, ports.get("grpc") or ports[name]) for caller in CALLERS[name]}
         if "metrics" in ports:
             wanted.add(("endoparse/monitoring", ports["metrics"]))
@@ -67,14 +67,14 @@ def test_each_pod_is_open_to_its_callers_alone(overlay):
 )
 def test_production_lets_the_same_callers_out_to_its_servers(server, variable):
     overlay = built("gpu")
-    policy = overlay.of_kind("NetworkPolicy")[f"to-{server}"]["spec"]
+    policy = overlay.by_kind("NetworkPolicy")[f"to-{server}"]["spec"]
 
     assert pods_under(overlay, policy["podSelector"]) == CALLERS[server]
     assert f":{policy['egress'][0]['ports'][0]['port']}" in overlay.variables("migrate")[variable]
 
 
 def test_each_address_leads_to_every_pod_of_its_service(overlay):
-    variables, services = overlay.variables("ingest"), overlay.of_kind("Service")
+    variables, services = overlay.variables("ingest"), overlay.by_kind("Service")
     addresses = {
         name: f"//{variables[f'ENDOPARSE_{name.upper()}_ADDRESS']}"
         for name in ("ingest", "temporal", "report", "triton")
@@ -83,7 +83,7 @@ def test_each_address_leads_to_every_pod_of_its_service(overlay):
         addresses["kafka"] = f"//{variables['ENDOPARSE_KAFKA_SERVERS']}"
         addresses["postgres"] = variables["ENDOPARSE_DATABASE_URL"]
     for name, address in addresses.items():
-        place, ports = urlsplit(address), ports_of(overlay, name)
+        place, ports = urlsplit(address), container_ports(overlay, name)
         service = services[place.hostname]["spec"]
         assert (service["clusterIP"], service["selector"]) == ("None", {NAME_LABEL: name})
         assert place.port == (ports.get("grpc") or ports[name])
@@ -91,7 +91,7 @@ def test_each_address_leads_to_every_pod_of_its_service(overlay):
 
 @pytest.mark.parametrize("name", SERVICES)
 def test_ports_and_probes_are_where_the_service_listens(overlay, name):
-    variables, ports = overlay.variables(name), ports_of(overlay, name)
+    variables, ports = overlay.variables(name), container_ports(overlay, name)
 
     assert variables["ENDOPARSE_HOST"] == "0.0.0.0"
     for port, number in ports.items():
@@ -102,8 +102,8 @@ def test_ports_and_probes_are_where_the_service_listens(overlay, name):
 
 
 def test_each_deployment_has_a_budget_that_lets_a_node_drain(overlay):
-    budgets = overlay.of_kind("PodDisruptionBudget")
-    for name in overlay.of_kind("Deployment"):
+    budgets = overlay.by_kind("PodDisruptionBudget")
+    for name in overlay.by_kind("Deployment"):
         assert pods_under(overlay, budgets[name]["spec"]["selector"]) == {name}
         assert budgets[name]["spec"]["maxUnavailable"] == 1
 
@@ -124,12 +124,12 @@ def test_no_service_starts_until_the_operator_names_the_time_zone(overlay, name)
 
     asked = {"configMapKeyRef": {"name": "hospital", "key": "time-zone"}}
     assert sources["ENDOPARSE_TIME_ZONE"] == asked
-    assert "hospital" not in overlay.of_kind("ConfigMap")
+    assert "hospital" not in overlay.by_kind("ConfigMap")
 
 
 def test_secrets_come_by_reference_and_the_guide_names_each(overlay):
     guide = (ROOT / "docs/guides/kubernetes.md").read_text()
-    assert not overlay.of_kind("Secret")
+    assert not overlay.by_kind("Secret")
     for name, template in overlay.templates.items():
         container = overlay.container(name)
         referred = {

@@ -1,4 +1,4 @@
-# Put your own addresses here. 192.0.2.0/24 is kept for examples, and leads nowhere.
+# Put your own addresses here. 192.0.2.0/24 is reserved for examples, and is not routed.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: { name: to-kafka }

@@ -8,7 +8,7 @@ resources:
   - scaling.yaml
 images:
   - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.4.0 }
-# KEDA counts the others. A number here would undo its work at each apply.
+# KEDA sets the other Deployments' replicas. A number here would override it at each apply.
 replicas:
   - { name: gateway, count: 2 }
   - { name: report, count: 2 }

@@ -7,9 +7,10 @@ spec:
     - { parameter: password, name: endoparse, key: kafka-password }
     - { parameter: ca, name: authorities, key: kafka.crt }
 ---
-# Ingest holds back, so lag has a ceiling: 16 to 64 messages for each file being decoded, as a
-# message holds 32 to 8 samples. A threshold must lie under it. See docs/guides/runbook.md#scaling.
-# Live lag has no ceiling, and includes up to a second of what has been read.
+# Ingest sends only 512 samples of a file ahead, so bulk lag is at most 16 to 64 messages for each
+# file being decoded (a message holds 32 to 8 samples). A bulk threshold must be below that. Live
+# lag has no upper bound, and includes up to a second of messages that are read but not yet
+# committed. See docs/guides/runbook.md#scaling.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata: { name: embedding }
@@ -68,7 +69,7 @@ spec:
         sasl: scram_sha512
         tls: enable
 ---
-# Files wait for ingest in the database, where Kafka's lag does not show them.
+# Files wait for ingest in the database and not in Kafka, so ingest cannot scale on lag.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata: { name: ingest }

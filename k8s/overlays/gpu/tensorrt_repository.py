@@ -1,6 +1,6 @@
 """Copies a model repository, and has Triton run the copy's encoders with TensorRT.
 
-Only config.pbtxt changes. A bundle's digest does not cover it, so the names stay true.
+Only config.pbtxt changes. A bundle's digest does not cover that file, so model names stay valid.
 """
 
 import shutil
@@ -14,16 +14,16 @@ from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 def accelerate(config: ModelConfig) -> None:
     config.instance_group.add(kind=ModelInstanceGroup.KIND_GPU)
     accelerators = config.optimization.execution_accelerators.gpu_execution_accelerator
-    # A bundle's thresholds were chosen at full precision.
+    # Keep full precision, because a bundle's thresholds were chosen at full precision.
     accelerators.add(name="tensorrt", parameters={"precision_mode": "FP32"})
-    # The engine is built again for a batch size outside those seen so far. A live room must
-    # not wait for that, so it sees both ends before Triton takes calls.
+    # TensorRT rebuilds its engine for a batch size outside the range that it has seen. Warm up with
+    # the smallest and the largest size, so that a live room never waits for a rebuild.
     for size in (1, config.max_batch_size):
         warmup = config.model_warmup.add(name=f"batch-of-{size}", batch_size=size)
         for each in config.input:
-            made = warmup.inputs[each.name]
-            made.data_type, made.zero_data = each.data_type, True
-            made.dims.extend(each.dims)
+            warmup_input = warmup.inputs[each.name]
+            warmup_input.data_type, warmup_input.zero_data = each.data_type, True
+            warmup_input.dims.extend(each.dims)
 
 
 def main(source: Path, target: Path) -> None:

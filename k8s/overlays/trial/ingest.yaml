@@ -3,7 +3,7 @@ kind: Deployment
 metadata:
   name: ingest
 spec:
-  # The volume is on one node at a time, so a new pod could not start beside the old one.
+  # The volume attaches to one node at a time, so the old pod must stop before the new one starts.
   strategy:
     rollingUpdate: { maxSurge: 0, maxUnavailable: 1 }
   template:

@@ -1,4 +1,4 @@
-"""What carries messages from stage to stage: at least once, and in order for each procedure."""
+"""The message bus between stages. It delivers at least once, and in order for each procedure."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -25,54 +25,56 @@ _log = logging.getLogger(__name__)
 
 
 class Lane(StrEnum):
-    """Each has topics and threads of its own, so a live room never waits behind a file."""
+    """Each lane has its own topics and threads, so that a live room never waits behind a file."""
 
     LIVE = "live"
     BULK = "bulk"
 
 
 @dataclass(frozen=True)
-class Stage(Generic[M]):
+class TopicPair(Generic[M]):
+    """The live topic and the bulk topic that carry one type of message."""
+
     name: str
-    kind: type[M]
+    message_type: type[M]
 
     def topic(self, lane: Lane) -> str:
         return f"{self.name}.{lane}"
 
 
-FRAMES = Stage("frames", FramesMessage)
-EMBEDDINGS = Stage("embeddings", EmbeddingsMessage)
-FINDINGS = Stage("findings", FindingsMessage)
-TOPICS = [stage.topic(lane) for stage in (FRAMES, EMBEDDINGS, FINDINGS) for lane in Lane]
+FRAMES = TopicPair("frames", FramesMessage)
+EMBEDDINGS = TopicPair("embeddings", EmbeddingsMessage)
+FINDINGS = TopicPair("findings", FindingsMessage)
+TOPICS = [topics.topic(lane) for topics in (FRAMES, EMBEDDINGS, FINDINGS) for lane in Lane]
 
 
 class Bus(ABC):
     def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
 
-    def send(self, stage: Stage[M], lane: Lane, messages: Sequence[M]) -> None:
-        """Returns once all are safely on the bus. Raises an outage, or `MESSAGE_TOO_LARGE`."""
+    def send(self, topics: TopicPair[M], lane: Lane, messages: Sequence[M]) -> None:
+        """Returns once the bus has every message. Raises an outage, or `MESSAGE_TOO_LARGE`."""
         keyed = [(each.run.procedure_id, each.SerializeToString()) for each in messages]
-        self._send(stage.topic(lane), keyed)
+        self._send(topics.topic(lane), keyed)
 
-    def subscribe(self, stage: Stage[M], handle: Callable[[Lane, list[M]], None]) -> None:
-        """Start a consumer for each lane. Messages count as done once `handle` has returned."""
+    def subscribe(self, topics: TopicPair[M], handle: Callable[[Lane, list[M]], None]) -> None:
+        """Start a consumer for each lane. A message counts as processed once `handle` returns."""
 
         def deliver(lane: Lane, values: list[bytes]) -> None:
-            decoded = (_decode(stage, value) for value in values)
+            decoded = (_decode(topics, value) for value in values)
             if messages := [each for each in decoded if each is not None]:
                 self._supervisor.retry_on_outage(lambda: handle(lane, messages))
 
         for lane in Lane:
-            consume = partial(self._consume, stage.topic(lane), partial(deliver, lane))
-            self._supervisor.repeat(stage.topic(lane), consume, idle_seconds=1)
+            consume = partial(self._consume, topics.topic(lane), partial(deliver, lane))
+            self._supervisor.repeat(topics.topic(lane), consume, idle_seconds=1)
 
     @abstractmethod
     def _send(self, topic: str, keyed: list[tuple[str, bytes]]) -> None: ...
 
     @abstractmethod
     def _consume(self, topic: str, deliver: Callable[[list[bytes]], None]) -> None:
-        """Run until the process stops."""
+        """Pass the topic's messages to `deliver` until the process stops."""
 
 
 def run_key(run: Run) -> tuple[str, int]:
@@ -80,7 +82,7 @@ def run_key(run: Run) -> tuple[str, int]:
 
 
 def group_by_run(messages: Sequence[M]) -> list[list[M]]:
-    """Each run's messages, in the order that they came."""
+    """Group the messages by run, and keep their order within each group."""
     groups = defaultdict(list)
     for message in messages:
         groups[run_key(message.run)].append(message)
@@ -88,38 +90,43 @@ def group_by_run(messages: Sequence[M]) -> list[list[M]]:
 
 
 def process_isolating_failures(
-    items: list[T], do: Callable[[list[T]], object], fail: Callable[[T, Exception], object]
+    items: list[T],
+    process: Callable[[list[T]], object],
+    on_failure: Callable[[T, Exception], object],
 ) -> None:
-    """Do all at once. If that goes wrong, do each again by itself: a bad one fails alone."""
+    """Process the items together. If that fails, process each alone, so only bad ones fail.
+
+    `on_failure` is called for each bad item. An outage is raised instead, as no item caused it.
+    """
     try:
-        do(items)
+        process(items)
     except Exception as error:
         if is_outage(error):
             raise
         if len(items) == 1:
-            fail(items[0], error)
+            on_failure(items[0], error)
             return
         for item in items:
-            process_isolating_failures([item], do, fail)
+            process_isolating_failures([item], process, on_failure)
 
 
 def note_dropped_message(stage: str, cause: str, procedure_id: str = "") -> None:
-    """Note a message that is set aside. Ingest sends again whatever it should have held."""
+    """Count and log an unusable message. Ingest later sends the missing samples again."""
     metrics.DROPPED.labels(stage, cause).inc()
     _log.warning("dropped a message of %s: %s", stage, cause, extra=procedure_extra(procedure_id))
 
 
-def _decode(stage: Stage[M], value: bytes) -> M | None:
+def _decode(topics: TopicPair[M], value: bytes) -> M | None:
     try:
-        message = stage.kind.FromString(value)
+        message = topics.message_type.FromString(value)
     except DecodeError:
-        message = stage.kind()
+        message = topics.message_type()
     if _is_valid(message.run) and message.WhichOneof("content"):
         return message
-    note_dropped_message(stage.name, "undecodable")
+    note_dropped_message(topics.name, "undecodable")
     return None
 
 
 def _is_valid(run: Run) -> bool:
-    is_named = is_procedure_id(run.procedure_id) and run.procedure in tuple(Procedure)
-    return is_named and run.number > 0 and run.side_px > 0 and 0 < run.sample_rate_hz <= 1000
+    has_procedure = is_procedure_id(run.procedure_id) and run.procedure in tuple(Procedure)
+    return has_procedure and run.number > 0 and run.side_px > 0 and 0 < run.sample_rate_hz <= 1000

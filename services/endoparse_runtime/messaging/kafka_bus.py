@@ -1,4 +1,4 @@
-"""The bus of a cluster."""
+"""The message bus of a cluster, on Kafka."""
 
 import logging
 import math
@@ -23,9 +23,9 @@ _HOUR_MS = 3_600_000
 _SEND_TIMEOUT_MS = 15_000
 _LINGER_MS = 5
 _POLL_MESSAGES = 64
-# A commit costs the broker as much as a message does.
+# Offsets are committed at most this often, as a commit costs the broker as much as a message.
 COMMIT_SECONDS = 1.0
-# For the key, and for the headers of the record and of its batch.
+# Room for a message's key, and for the headers of its Kafka record and batch.
 _ENVELOPE_BYTES = 4096
 
 
@@ -34,24 +34,24 @@ class KafkaBus(Bus):
         super().__init__(supervisor)
         self._settings = settings
         self._connection = connection_options(settings)
-        self._starting = threading.Lock()
+        self._setup_lock = threading.Lock()
         self._has_topics = False
         self._producer: KafkaProducer | None = None
 
     def _send(self, topic: str, keyed: list[tuple[str, bytes]]) -> None:
-        with _translated():
-            producer, name = self._ready_producer(), self._settings.kafka_topic(topic)
+        with _as_api_errors():
+            producer, name = self._get_producer(), self._settings.kafka_topic(topic)
             sent = [producer.send(name, value, key.encode()) for key, value in keyed]
             try:
-                # The broker's refusal arrives here and nowhere else.
+                # Only the future reports that the broker has refused a message.
                 for future in sent:
                     future.get(2 * _SEND_TIMEOUT_MS / 1000)
             except errors.KafkaError:
-                self._retire(producer)
+                self._discard_producer(producer)
                 raise
 
     def _consume(self, topic: str, deliver: Callable[[list[bytes]], None]) -> None:
-        with _translated():
+        with _as_api_errors():
             self.create_topics()
             session_ms = round(self._settings.kafka_session_seconds * 1000)
             consumer = KafkaConsumer(
@@ -80,23 +80,23 @@ class KafkaBus(Bus):
         commit_due_seconds = math.inf
         while not self._supervisor.is_stopping:
             if polled := consumer.poll(timeout_ms=500):
-                # 1. Every output is written.
+                # 1. Process the messages. `deliver` returns once all of its outputs are written.
                 deliver([each.value or b"" for part in polled.values() for each in part])
                 next_offsets |= {p: part[-1].offset + 1 for p, part in polled.items()}
                 commit_due_seconds = min(commit_due_seconds, time.monotonic() + COMMIT_SECONDS)
-            # 2. Only then do the offsets move. A commit that is lost causes repeats.
+            # 2. Commit their offsets afterwards. A lost commit then causes repeats, never a loss.
             if time.monotonic() >= commit_due_seconds:
                 consumer.commit_async()
                 commit_due_seconds = math.inf
             metrics.LAG.labels(topic).set(_lag(consumer, next_offsets))
 
-    def _ready_producer(self) -> KafkaProducer:
+    def _get_producer(self) -> KafkaProducer:
         self.create_topics()
-        with self._starting:
+        with self._setup_lock:
             self._producer = self._producer or KafkaProducer(
                 allow_auto_create_topics=False,
                 metrics_enabled=False,
-                # What is sent together travels in one request, and so is fetched together.
+                # Messages that are sent together share a request, and so are fetched together.
                 linger_ms=_LINGER_MS,
                 batch_size=self._settings.max_message_bytes,
                 max_request_size=4 * (self._settings.max_message_bytes + _ENVELOPE_BYTES),
@@ -107,26 +107,26 @@ class KafkaBus(Bus):
             )
             return self._producer
 
-    def _retire(self, producer: KafkaProducer) -> None:
-        """After a failed send its sequence numbers may be out of step with the broker for good."""
-        with self._starting:
+    def _discard_producer(self, producer: KafkaProducer) -> None:
+        """A failed send can leave a producer's sequence numbers permanently out of step."""
+        with self._setup_lock:
             if producer == self._producer:
                 self._producer = None
         with suppress(errors.KafkaError):
             producer.close(timeout=1)
 
     def create_topics(self) -> None:
-        """A topic that the broker made by itself would keep frames for a week."""
+        """Create missing topics. A topic that the broker created would keep frames for a week."""
         settings = self._settings
         layout = {
             "num_partitions": settings.kafka_partitions,
             "replication_factor": settings.kafka_replicas or -1,
             "configs": {name: str(value) for name, value in topic_configs(settings).items()},
         }
-        with self._starting:
+        with self._setup_lock:
             if self._has_topics:
                 return
-            with _translated(), closing(KafkaAdminClient(**self._connection)) as admin:
+            with _as_api_errors(), closing(KafkaAdminClient(**self._connection)) as admin:
                 for name in sorted(
                     set(map(self._settings.kafka_topic, TOPICS)) - set(admin.list_topics())
                 ):
@@ -137,9 +137,10 @@ class KafkaBus(Bus):
 
 
 def _lag(consumer: KafkaConsumer, next_offsets: dict[TopicPartition, int]) -> int:
-    """From what the last fetches said, so that it costs no request."""
+    """Count unread messages from the end offsets of the last fetches, without a new request."""
     with suppress(errors.IllegalStateError):
-        # Another replica will read on from there, and the partition may come back.
+        # Forget a partition that went to another replica. That replica reads further, so the offset
+        # kept here would show a false lag if the partition came back.
         for lost in next_offsets.keys() - consumer.assignment():
             del next_offsets[lost]
         return sum(max(0, (consumer.highwater(p) or 0) - at) for p, at in next_offsets.items())
@@ -148,7 +149,8 @@ def _lag(consumer: KafkaConsumer, next_offsets: dict[TopicPartition, int]) -> in
 
 def topic_configs(settings: ServiceSettings) -> dict[str, int]:
     return {
-        # A message goes with its segment, which stays open for an hour.
+        # Kafka deletes only whole segments, and a segment stays open for an hour. A message can
+        # therefore be kept for an hour longer than `retention.ms`.
         "retention.ms": (settings.kafka_retention_hours - 1) * _HOUR_MS,
         "segment.ms": _HOUR_MS,
         "max.message.bytes": settings.max_message_bytes + _ENVELOPE_BYTES,
@@ -177,11 +179,11 @@ def connection_options(settings: ServiceSettings) -> dict[str, Any]:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _as_api_errors() -> Iterator[None]:
     try:
         yield
     except (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError) as error:
-        message = "Kafka refuses a batch of this size; see ENDOPARSE_MAX_MESSAGE_BYTES"
+        message = "Kafka refuses a batch of this size; lower ENDOPARSE_MAX_MESSAGE_BYTES"
         raise ApiError(ErrorReason.MESSAGE_TOO_LARGE, message) from error
     except errors.KafkaError as error:
         raise outage(f"Kafka is not available: {str(error)[:200]}") from error

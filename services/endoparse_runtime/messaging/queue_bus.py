@@ -1,4 +1,7 @@
-"""The bus of `serve`: a bounded queue for each topic. Ingest's jobs replay what a kill loses."""
+"""The message bus of `serve`, with a bounded in-memory queue for each topic.
+
+The queues are lost if the process is killed. Ingest's jobs then send the samples again.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The library's arrays as the bytes of internal messages."""
+"""Converts between the library's arrays and the bytes in internal protobuf messages."""
 
 from collections.abc import Mapping
 
@@ -23,17 +23,18 @@ def pack_floats(numbers: Floats) -> bytes:
 
 
 def unpack_floats(content: bytes, *shape: int) -> Floats:
-    """Raises `ValueError` unless the bytes have that shape."""
+    """Raises `ValueError` if the number of bytes does not fit the shape."""
     return np.frombuffer(content, _FLOAT).reshape(shape or -1).astype(np.float32)
 
 
 def is_consistent(samples: Samples) -> bool:
+    """Whether the batch has samples, a valid index, and one value for each sample in each field."""
     count = len(samples.recorded)
     columns = _packed_signals(samples).values()
     has_signals = all(len(column) == _FLOAT.itemsize * count for column in columns)
-    is_whole = has_signals and len(samples.crops) == 4 * count
+    has_all_columns = has_signals and len(samples.crops) == 4 * count
     has_views = len(samples.views) in (0, count) and max(samples.views, default=0) <= max(View)
-    return is_whole and has_views and count > 0 and 0 <= samples.first_index < 2**30
+    return has_all_columns and has_views and count > 0 and 0 <= samples.first_index < 2**30
 
 
 def pack_columns(columns: Mapping[str, Floats]) -> dict[str, bytes]:
@@ -41,7 +42,7 @@ def pack_columns(columns: Mapping[str, Floats]) -> dict[str, bytes]:
 
 
 def unpack_signals(message: Samples | internal_pb2.Tracks) -> Floats:
-    """A column for each of `SIGNALS`. It is NaN if the message was made before it existed."""
+    """One column for each of `SIGNALS`. A signal that is newer than the message is all NaN."""
     columns, unknown = _packed_signals(message), np.full(len(message.recorded), np.nan, np.float32)
     return np.column_stack(
         [unpack_floats(columns[name]) if name in columns else unknown for name in SIGNALS]

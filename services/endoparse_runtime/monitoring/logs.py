@@ -1,4 +1,4 @@
-"""One JSON object a line on standard error."""
+"""Sets up logging, which writes one JSON object a line to standard error."""
 
 import json
 import logging
@@ -7,9 +7,11 @@ from datetime import UTC, datetime
 
 from endoparse_api.errors import ApiError
 
+_PACKAGES = ("runtime", "ingest", "embedding", "temporal", "report", "gateway", "connectors")
+
 
 def procedure_extra(procedure_id: str) -> dict[str, str]:
-    """The `extra` of a line that concerns one procedure."""
+    """The `extra` argument that adds a procedure's id to a log line."""
     return {"procedure_id": procedure_id}
 
 
@@ -17,17 +19,9 @@ def start_logging(service: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter(service))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    for package in (
-        "runtime",
-        "ingest",
-        "embedding",
-        "temporal",
-        "report",
-        "gateway",
-        "connectors",
-    ):
+    for package in _PACKAGES:
         logging.getLogger(f"endoparse_{package}").setLevel(logging.INFO)
-    # It reports each attempt to reconnect; the bus says once what is wrong.
+    # The Kafka client logs every attempt to reconnect. The supervisor already logs the outage.
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
 
 
@@ -46,7 +40,8 @@ class _JsonFormatter(logging.Formatter):
         if procedure_id := getattr(record, "procedure_id", None):
             line["procedure_id"] = procedure_id
         if record.exc_info and (error := record.exc_info[1]):
-            # Another library's message may quote a row or a request, and with it a patient.
+            # Log only the type of another library's error, since its message may quote a database
+            # row or a request that names a patient.
             line["error"] = str(error) if isinstance(error, ApiError) else type(error).__name__
             frames = traceback.extract_tb(error.__traceback__)
             line["traceback"] = [f"{each.filename}:{each.lineno} {each.name}" for each in frames]

@@ -1,4 +1,4 @@
-"""The ports that need no credential: one for health checks, and one for metrics."""
+"""Opens the two ports that need no credentials: one for health checks, and one for metrics."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,19 +14,19 @@ from endoparse_runtime.settings import ServiceSettings
 
 @contextmanager
 def open_probes(settings: ServiceSettings) -> Iterator[None]:
-    """A kubelet's gRPC probe speaks no TLS, so it cannot use a service's own port."""
+    """Health has its own port because a kubelet's gRPC probe cannot use TLS."""
     with ExitStack() as stack:
         if settings.metrics_port is not None:
             try:
                 server, _ = start_http_server(settings.metrics_port, settings.host)
             except OSError as error:
-                place = f"{settings.host}:{settings.metrics_port}"
-                raise ValueError(f"cannot listen on {place}: {error.strerror}") from error
+                address = f"{settings.host}:{settings.metrics_port}"
+                raise ValueError(f"cannot listen on {address}: {error.strerror}") from error
             stack.callback(server.shutdown)
         if settings.health_port is not None:
-            checks = grpc.server(ThreadPoolExecutor(4, "health"), options=SERVER_OPTIONS)
-            health_pb2_grpc.add_HealthServicer_to_server(health.HealthServicer(), checks)
-            bind(checks, settings.host, settings.health_port)
-            checks.start()
-            stack.callback(checks.stop, 0)
+            health_server = grpc.server(ThreadPoolExecutor(4, "health"), options=SERVER_OPTIONS)
+            health_pb2_grpc.add_HealthServicer_to_server(health.HealthServicer(), health_server)
+            bind(health_server, settings.host, settings.health_port)
+            health_server.start()
+            stack.callback(health_server.stop, 0)
         yield

@@ -1,4 +1,4 @@
-"""Calling another service."""
+"""Opens gRPC channels from one service to another."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,13 +10,13 @@ import grpc
 from endoparse_api.errors import ApiError
 from endoparse_runtime.settings import ServiceSettings
 
-# Who the gateway found the caller to be.
+# The metadata key in which the gateway names the caller that it has authenticated.
 ACTOR_KEY = "endoparse-actor-bin"
-# The tracks of a four-hour EGD come to about 20 MB.
+# The largest answer is the tracks of a four-hour EGD, at about 20 MB.
 MAX_ANSWER_BYTES = 128 * 2**20
 CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", MAX_ANSWER_BYTES),
-    # A name with several addresses is several replicas.
+    # A host name with several addresses stands for several replicas, which take calls in turn.
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.dns_min_time_between_resolutions_ms", 2000),
     ("grpc.initial_reconnect_backoff_ms", 200),

@@ -1,4 +1,4 @@
-"""A service's gRPC server: the internal token, errors with reasons, health and reflection."""
+"""A service's gRPC server. It checks the internal token, and serves health and reflection too."""
 
 import hmac
 from collections.abc import Callable, Iterator
@@ -19,25 +19,27 @@ from endoparse_runtime.rpc.servicers import ADD_TO_SERVER
 from endoparse_runtime.settings import ServiceSettings
 
 SERVER_OPTIONS = (
-    # By default a second server would share the port, and take half of the calls.
+    # With gRPC's default, a second server could bind the same port and take half of the calls.
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", 32 * 2**20),
-    # Notices a client that vanished without closing its stream.
+    # Pings detect a client that has vanished without closing its stream.
     ("grpc.keepalive_time_ms", 20_000),
-    # A client then looks its servers up again, and finds new replicas. Calls under way go on.
+    # A client that has to reconnect resolves the name again, and so finds new replicas. Calls in
+    # progress are not interrupted.
     ("grpc.max_connection_age_ms", 60_000),
     ("grpc.http2.min_ping_interval_without_data_ms", 5000),
 )
 # How long calls and threads get to finish at shutdown.
 GRACE_SECONDS = 5
-# Each upload, live stream and watcher holds a thread while it lasts.
+# Each upload, live stream and event stream holds one thread for as long as it lasts.
 _MAX_CALLS = 1024
+_CALL_TYPES = ("unary_unary", "unary_stream", "stream_unary", "stream_stream")
 
 
 class RpcServer:
     def __init__(self, settings: ServiceSettings) -> None:
         self._settings = settings
-        self._names = [health.SERVICE_NAME, reflection.SERVICE_NAME]
+        self._service_names = [health.SERVICE_NAME, reflection.SERVICE_NAME]
         self._server = grpc.server(
             ThreadPoolExecutor(_MAX_CALLS, "rpc"),
             interceptors=[_AuthInterceptor(dict(internal_metadata(settings)).get("authorization"))],
@@ -47,14 +49,14 @@ class RpcServer:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
 
     def add(self, *servicers: object) -> None:
-        """Serve these objects. Each one's class derives from a generated class in `ADD_TO_SERVER`."""
+        """Serve these objects. Each must subclass a generated class in `ADD_TO_SERVER`."""
         for servicer in servicers:
             (base,) = type(servicer).__bases__
             ADD_TO_SERVER[base](servicer, self._server)
-            self._names.append(f"endoparse.v1.{base.__name__.removesuffix('Servicer')}")
+            self._service_names.append(f"endoparse.v1.{base.__name__.removesuffix('Servicer')}")
 
     def bind(self, host: str, port: int) -> str:
-        """Returns the address, which tells the port if 0 was asked for."""
+        """Returns the bound address. With port 0, the system chooses a free port."""
         settings = self._settings
         credentials = server_credentials(
             settings.internal_tls_cert_file,
@@ -65,8 +67,8 @@ class RpcServer:
 
     @contextmanager
     def serving(self) -> Iterator[None]:
-        reflection.enable_server_reflection(self._names, self._server)
-        for name in self._names:
+        reflection.enable_server_reflection(self._service_names, self._server)
+        for name in self._service_names:
             self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
         self._server.start()
         try:
@@ -102,6 +104,7 @@ def bind(
 
 
 def calling_actor(context: grpc.ServicerContext) -> str:
+    """The caller that the gateway named, or "service" for a call between services."""
     actor = dict(context.invocation_metadata()).get(ACTOR_KEY, b"service")
     return actor.decode() if isinstance(actor, bytes) else actor
 
@@ -114,21 +117,22 @@ class _AuthInterceptor(grpc.ServerInterceptor):
         handler, method = continuation(handler_call_details), handler_call_details.method
         if handler is None or method.startswith(f"/{health.SERVICE_NAME}/"):
             return handler
-        shape = next(name for name in _SHAPES if getattr(handler, name))
-        behave = getattr(handler, shape)
+        call_type = next(name for name in _CALL_TYPES if getattr(handler, name))
+        implementation = getattr(handler, call_type)
 
         def answer(request: Any, context: grpc.ServicerContext) -> Any:
-            with self._guarding(method, context):
-                return behave(request, context)
+            with self._handling_call(method, context):
+                return implementation(request, context)
 
         def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with self._guarding(method, context):
-                yield from behave(request, context)
+            with self._handling_call(method, context):
+                yield from implementation(request, context)
 
-        return handler._replace(**{shape: stream if handler.response_streaming else answer})
+        return handler._replace(**{call_type: stream if handler.response_streaming else answer})
 
     @contextmanager
-    def _guarding(self, method: str, context: grpc.ServicerContext) -> Iterator[None]:
+    def _handling_call(self, method: str, context: grpc.ServicerContext) -> Iterator[None]:
+        """Check the token, count the call, and turn any exception into a gRPC status."""
         try:
             given = str(dict(context.invocation_metadata()).get("authorization", ""))
             if self._authorization and not hmac.compare_digest(
@@ -143,6 +147,3 @@ class _AuthInterceptor(grpc.ServerInterceptor):
             failure = to_api_error(error)
             metrics.CALLS.labels(method, failure.reason).inc()
             context.abort_with_status(failure.grpc_status)
-
-
-_SHAPES = ("unary_unary", "unary_stream", "stream_unary", "stream_stream")

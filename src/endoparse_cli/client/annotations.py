@@ -49,10 +49,10 @@ def _print_counts(summary: Summary) -> None:
     lines = [
         f"Exported {exported} of {summary.signed} signed procedures ({changes})",
         *(f"  {len(table.videos)} in {table.file_name}" for table in summary.tables),
-        *(f"  {count} skipped: {why}" for why, count in summary.skipped.items()),
+        *(f"  {count} skipped: {reason}" for reason, count in summary.skipped.items()),
     ]
     if count := summary.without_patient:
-        lines.append(f"  {count} with no patient id, each of which will count as a patient")
+        lines.append(f"  {count} with no patient id, so each counts as a separate patient")
     terminal.out.print("\n".join(lines))
 
 

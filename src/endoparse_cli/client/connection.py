@@ -1,4 +1,4 @@
-"""How a command reaches a server."""
+"""Opens the API client for the commands that use a server."""
 
 import ssl
 from typing import Annotated
@@ -10,12 +10,14 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from endoparse_api import Client
 
-SERVER_OPTION = typer.Option("--server", metavar="URL", help="Such as http://127.0.0.1:8080")
+SERVER_OPTION = typer.Option(
+    "--server", metavar="URL", help="The server, such as http://127.0.0.1:8080"
+)
 ServerOption = Annotated[str, SERVER_OPTION]
 
 
 class _ClientSettings(BaseSettings):
-    """A token on the command line would show in the list of processes."""
+    """These are not options, because other users can see a command line in the process list."""
 
     model_config = SettingsConfigDict(env_prefix="ENDOPARSE_", env_ignore_empty=True)
 
@@ -26,7 +28,7 @@ class _ClientSettings(BaseSettings):
 
 
 def open_client(url: str, **options: float) -> Client:
-    """Raises `ValueError` for a wrong address or setting. `options` are those of `Client`."""
+    """Raises `ValueError` for a wrong URL or setting. `options` are passed on to `Client`."""
     settings, address = _ClientSettings(), urlsplit(url)
     if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
         raise ValueError("--server is a URL, such as http://127.0.0.1:8080")

@@ -11,18 +11,20 @@ from endoparse_cli.client.connection import ServerOption, open_client
 from endoparse_cli.options import ProcedureOption, ServedModelOption, checking_the_call
 
 UnitOption = Annotated[
-    str | None, typer.Option("--unit", metavar="NAME", help="The unit that the exams count for.")
+    str | None,
+    typer.Option("--unit", metavar="NAME", help="The endoscopy unit to record for each exam."),
 ]
 StateDirOption = Annotated[
-    Path, typer.Option(metavar="DIR", help="Where recordings wait for the server.")
+    Path, typer.Option(metavar="DIR", help="Holds recordings until the server has them.")
 ]
 
 _STATE_DIR = Path("endoparse-intake")
-# Short, since the watcher and a DICOM sender both try again, and neither should be held up.
+# How long the client retries a call. It is short because the watcher and a DICOM sender both retry
+# by themselves, and should not be blocked meanwhile.
 _PATIENCE_SECONDS = 3.0
 
 
-def _file_option(help_text: str) -> Any:
+def _tls_file_option(help_text: str) -> Any:
     return typer.Option(metavar="FILE", help=help_text, rich_help_panel="Who may send")
 
 
@@ -34,16 +36,18 @@ def watch(
     model: ServedModelOption = None,
     quiet_seconds: Annotated[
         float,
-        typer.Option(metavar="N", min=0.1, help="How long a file must stay unchanged."),
+        typer.Option(
+            metavar="N", min=0.1, help="Submit a file once it is unchanged for this long."
+        ),
     ] = 60,
     state_dir: StateDirOption = _STATE_DIR,
 ) -> None:
     """Submit each recording in a folder, once its recorder has finished with it."""
-    # These take a second to import, which --help should not wait for.
-    from endoparse_cli.server.hosting import process
+    # These imports take a second, so they are here where --help does not wait for them.
+    from endoparse_cli.server.hosting import server_process
     from endoparse_connectors.folder.watcher import Watcher
 
-    with checking_the_call(), process("watch") as supervisor:
+    with checking_the_call(), server_process("watch") as supervisor:
         new = NewProcedure(procedure=procedure, unit=unit, model=model)
         with open_client(server, patience_seconds=_PATIENCE_SECONDS) as client:
             Watcher(folder, state_dir, client, new, quiet_seconds).run(supervisor)
@@ -53,11 +57,15 @@ def receive(
     server: ServerOption,
     procedure: Annotated[
         Procedure,
-        typer.Option(case_sensitive=False, help="Unless the called AE title names the other."),
+        typer.Option(
+            case_sensitive=False, help="Used unless the called AE title is EGD or COLONOSCOPY."
+        ),
     ] = Procedure.COLONOSCOPY,
     unit: UnitOption = None,
     model: ServedModelOption = None,
-    host: Annotated[str, typer.Option(metavar="IP")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(metavar="IP", help="The address to listen on.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535)] = 11112,
     state_dir: StateDirOption = _STATE_DIR,
     allow: Annotated[
@@ -68,18 +76,20 @@ def receive(
             rich_help_panel="Who may send",
         ),
     ] = None,
-    tls_cert: Annotated[Path | None, _file_option("This listener's certificate.")] = None,
-    tls_key: Annotated[Path | None, _file_option("Its key.")] = None,
-    tls_client_ca: Annotated[Path | None, _file_option("The senders' authority.")] = None,
+    tls_cert: Annotated[Path | None, _tls_file_option("This listener's certificate.")] = None,
+    tls_key: Annotated[Path | None, _tls_file_option("The certificate's private key.")] = None,
+    tls_client_ca: Annotated[
+        Path | None, _tls_file_option("The CA that signs the senders' certificates.")
+    ] = None,
 ) -> None:
-    """Take DICOM video by C-STORE, and submit it."""
-    from endoparse_cli.server.hosting import process
-    from endoparse_connectors.dicom.access import Access, Sender, mutual_tls
+    """Receive DICOM video by C-STORE, and submit it to a server."""
+    from endoparse_cli.server.hosting import server_process
+    from endoparse_connectors.dicom.access import AccessPolicy, Sender, mutual_tls
     from endoparse_connectors.dicom.listener import listen
 
-    with checking_the_call(), process("receive") as supervisor:
+    with checking_the_call(), server_process("receive") as supervisor:
         senders = [Sender.parse(each) for each in allow or ()]
-        access = Access(host, senders, mutual_tls(tls_cert, tls_key, tls_client_ca))
+        access = AccessPolicy(host, senders, mutual_tls(tls_cert, tls_key, tls_client_ca))
         new = NewProcedure(procedure=procedure, unit=unit, model=model)
         with open_client(server, patience_seconds=_PATIENCE_SECONDS) as client:
             listen(access, port, state_dir, client, new, supervisor)

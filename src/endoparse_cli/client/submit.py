@@ -28,9 +28,9 @@ from endoparse_cli.options import (
     ServedModelOption,
     ToOption,
     checking_the_call,
-    recordings_of,
+    group_recordings,
 )
-from endoparse_cli.report_files import formats_with, prepare_folder, save_files
+from endoparse_cli.report_files import prepare_folder, save_files, with_default_formats
 
 
 def submit(
@@ -49,7 +49,7 @@ def submit(
 ) -> None:
     """Send videos to a server, wait, and save the report of each."""
     with checking_the_call():
-        recordings = recordings_of(videos, join, {"--context": context_file})
+        recordings = group_recordings(videos, join, {"--context": context_file})
         new = NewProcedure(
             procedure=procedure,
             model=model,
@@ -62,13 +62,13 @@ def submit(
         prepare_folder(out)
     with client:
         done = [
-            report_from(client, parts, new, out, as_json=as_json, formats=formats or ())
+            submit_and_save(client, parts, new, out, as_json=as_json, formats=formats or ())
             for parts in recordings
         ]
     raise typer.Exit(0 if all(done) else 1)
 
 
-def report_from(
+def submit_and_save(
     client: Client,
     parts: list[Path],
     new: NewProcedure,
@@ -78,52 +78,56 @@ def report_from(
     formats: Collection[Format] = (),
 ) -> bool:
     """Submit one recording, save its report and print the outcome. False if there is no report."""
-    name, known = terminal.printable(parts[0].name), {}
+    name, json_fields = terminal.printable(parts[0].name), {}
     try:
-        # Before a procedure is created that no recording would follow.
+        # Check that the files are readable first, or an empty procedure would stay on the server.
         for part in parts:
             Source.of_file(part).head()
-        known["id"] = procedure_id = str(client.create(**dict(new)).id)
+        json_fields["id"] = procedure_id = str(client.create(**dict(new)).id)
         terminal.note(f"{name}: procedure {procedure_id}")
         with terminal.progress(f"{name}, sending", terminal.megabytes) as on_progress:
             client.upload(procedure_id, parts, on_progress)
         with terminal.progress(name) as on_progress:
             analysed = client.wait(procedure_id, on_progress)
-        known |= analysed.model_dump(mode="json", include={"duplicate_of", "match"})
-        for remark in _remarks(analysed):
-            terminal.note(f"{name}: {remark}")
-        contents = {each: client.export(procedure_id, each) for each in formats_with(formats)}
+        json_fields |= analysed.model_dump(mode="json", include={"duplicate_of", "match"})
+        for warning in _warnings(analysed):
+            terminal.note(f"{name}: {warning}")
+        contents = {
+            each: client.export(procedure_id, each) for each in with_default_formats(formats)
+        }
         files = save_files(contents, parts[0], out)
     except OSError as error:
-        return _failed(parts[0], unreadable_error(error), known, as_json)
+        return _print_failure(parts[0], unreadable_error(error), json_fields, as_json)
     except (ApiError, RefusedError) as error:
-        return _failed(parts[0], error, known, as_json)
+        return _print_failure(parts[0], error, json_fields, as_json)
     report = Report.model_validate_json(contents[Format.JSON])
     if as_json:
-        terminal.print_json(parts[0], known | report.model_dump(mode="json"))
+        terminal.print_json(parts[0], json_fields | report.model_dump(mode="json"))
     else:
         terminal.print_summary(name, report, files)
     return True
 
 
-def _remarks(procedure: resources.ProcedureResource) -> Iterator[str]:
-    """What the server knows of this recording, and the report itself does not say."""
+def _warnings(procedure: resources.ProcedureResource) -> Iterator[str]:
+    """Warnings about a conflict or a duplicate, which the server knows and the report omits."""
     if procedure.conflicts_with:
         yield (
             f"procedure {procedure.conflicts_with} has the same video under another patient, so "
             "nothing is delivered until a reviewer says whose it is"
         )
     elif procedure.match is resources.Match.CONFLICT:
-        yield "the video's header contradicts its context, so it waits to be matched"
+        yield "the DICOM header contradicts --context, so a reviewer must match the patient"
     if procedure.duplicate_of:
-        yield f"it is a duplicate of procedure {procedure.duplicate_of}, which counts in its place"
+        yield f"this is a duplicate of procedure {procedure.duplicate_of}, and is not counted again"
 
 
-def _failed(
-    path: Path, error: ApiError | RefusedError, known: dict[str, str], as_json: bool
+def _print_failure(
+    path: Path, error: ApiError | RefusedError, json_fields: dict[str, str], as_json: bool
 ) -> bool:
     terminal.complain(f"{path}: {error}")
     if as_json:
         cause = error.reason.lower() if isinstance(error, ApiError) else error.cause
-        terminal.print_json(path, known | {"error": {"cause": cause, "message": error.message}})
+        terminal.print_json(
+            path, json_fields | {"error": {"cause": cause, "message": error.message}}
+        )
     return False

@@ -1,1 +1,1 @@
-"""`endoparse doctor`: one module for each thing that a service depends on."""
+"""`endoparse doctor`, with one module to check each thing that a service depends on."""

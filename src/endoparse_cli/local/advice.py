@@ -1,4 +1,4 @@
-"""The advice in a report that `endoparse analyze` made, which names the command's own options."""
+"""The advice in reports from `endoparse analyze`, which names that command's options."""
 
 from endoparse.export.view.advice import Advice
 

@@ -14,7 +14,7 @@ from endoparse.export.formats import Format
 from endoparse.models.bundle import DEFAULT_BUNDLE
 from endoparse.timeline.timeline import Statements
 from endoparse_cli import terminal
-from endoparse_cli.context_file import load_context, with_headers
+from endoparse_cli.context_file import add_dicom_headers, load_context
 from endoparse_cli.local.advice import COMMAND_LINE_ADVICE
 from endoparse_cli.options import (
     AlteredAnatomyOption,
@@ -28,9 +28,9 @@ from endoparse_cli.options import (
     ProcedureOption,
     ToOption,
     checking_the_call,
-    range_of,
-    recordings_of,
+    group_recordings,
     time_option,
+    time_range,
 )
 from endoparse_cli.report_files import prepare_folder, save_report
 
@@ -53,15 +53,15 @@ def analyze(
     entry_seconds: Annotated[
         float | None,
         time_option(
-            "--entry-at", "The entry, if the video misses it. May be negative.", signed=True
+            "--entry-at", "The time of entry, if not on the video. May be negative.", signed=True
         ),
     ] = None,
     exit_seconds: Annotated[
-        float | None, time_option("--exit-at", "The exit, if the video misses it.")
+        float | None, time_option("--exit-at", "The time of exit, if not on the video.")
     ] = None,
     same_exam: Annotated[
         bool,
-        typer.Option("--same-exam", help="It is one patient, although the endoscope came out."),
+        typer.Option("--same-exam", help="Treat it as one exam, though the endoscope came out."),
     ] = False,
     altered_anatomy: AlteredAnatomyOption = False,
     formats: FormatsOption = None,
@@ -69,16 +69,16 @@ def analyze(
 ) -> None:
     """Analyse videos, and write an HTML and a JSON report of each."""
     with checking_the_call():
-        for_one = {
+        single_recording_options = {
             "--cecum-at": cecum_at_seconds,
             "--entry-at": entry_seconds,
             "--exit-at": exit_seconds,
             "--same-exam": same_exam or None,
             "--context": context_file,
         }
-        recordings = recordings_of(videos, join, for_one)
+        recordings = group_recordings(videos, join, single_recording_options)
         context = load_context(context_file) if context_file else None
-        # A mistake in the site's codes must not wait for the end of the analysis.
+        # Load the site's codes now, so that a mistake in them shows before the long analysis.
         Vocabulary()
         statements = Statements(
             cecum_at_seconds=cecum_at_seconds,
@@ -88,11 +88,11 @@ def analyze(
             exit_seconds=exit_seconds,
             same_exam=same_exam,
         )
-        request = Request(procedure, *range_of(from_seconds, to_seconds), statements)
+        request = Request(procedure, *time_range(from_seconds, to_seconds), statements)
         analyzer = Analyzer(model)
         prepare_folder(out)
     done = [
-        report_on(
+        analyze_and_save(
             parts, analyzer, request, out, as_json=as_json, context=context, formats=formats or ()
         )
         for parts in recordings
@@ -100,7 +100,7 @@ def analyze(
     raise typer.Exit(0 if all(done) else 1)
 
 
-def report_on(
+def analyze_and_save(
     parts: list[Path],
     analyzer: Analyzer,
     request: Request,
@@ -113,7 +113,7 @@ def report_on(
     """Analyse one recording, save its report and print the outcome. False if there is no report."""
     name = terminal.printable(parts[0].name)
     try:
-        context = with_headers(context or Context(), parts)
+        context = add_dicom_headers(context or Context(), parts)
         if Format.HL7 in formats:
             context.require_patient()
         with terminal.progress(name) as on_progress:

@@ -14,8 +14,8 @@ from endoparse_api import Client
 from endoparse_api.resources import NewProcedure
 from endoparse_cli import terminal
 from endoparse_cli.client.connection import SERVER_OPTION, open_client
-from endoparse_cli.client.submit import report_from
-from endoparse_cli.local.analyze import report_on
+from endoparse_cli.client.submit import submit_and_save
+from endoparse_cli.local.analyze import analyze_and_save
 from endoparse_cli.options import ProcedureOption, checking_the_call
 from endoparse_cli.report_files import prepare_folder
 
@@ -23,29 +23,29 @@ from endoparse_cli.report_files import prepare_folder
 def demo(
     procedure: ProcedureOption = Procedure.COLONOSCOPY,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Where the video and its report go.")
+        Path, typer.Option(metavar="DIR", help="The folder for the video and its report.")
     ] = Path("reports"),
     server: Annotated[str | None, SERVER_OPTION] = None,
 ) -> None:
     """Draw a test video and analyse it. This shows the workflow, not accuracy."""
     with checking_the_call():
-        worker = open_client(server) if server else _analyzer()
+        backend = open_client(server) if server else _load_analyzer()
         prepare_folder(out)
     video = out / f"phantom-{procedure}.mp4"
     terminal.out.print(f"Drawing a test video: {terminal.printable(video)}")
-    # The EGD misses some sites, so that its map has blind spots to show.
+    # The drawn EGD misses some sites, so that its report has blind spots to show.
     write_phantom(random_script(procedure, 1, thorough=procedure is Procedure.COLONOSCOPY), video)
-    if isinstance(worker, Client):
-        with worker:
-            done = report_from(
-                worker, [video], NewProcedure(procedure=procedure, model="phantom"), out
+    if isinstance(backend, Client):
+        with backend:
+            done = submit_and_save(
+                backend, [video], NewProcedure(procedure=procedure, model="phantom"), out
             )
     else:
-        done = report_on([video], worker, Request(procedure), out)
+        done = analyze_and_save([video], backend, Request(procedure), out)
     raise typer.Exit(0 if done else 1)
 
 
-def _analyzer() -> Analyzer:
-    # A mistake in the site's codes must not wait for the video to be drawn.
+def _load_analyzer() -> Analyzer:
+    # Load the site's codes now, so that a mistake in them shows before the video is drawn.
     Vocabulary()
     return Analyzer("phantom")

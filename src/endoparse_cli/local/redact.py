@@ -18,7 +18,7 @@ from endoparse_cli.options import (
     ProcedureOption,
     ToOption,
     checking_the_call,
-    range_of,
+    time_range,
 )
 
 
@@ -34,7 +34,7 @@ def redact(
 ) -> None:
     """Write a copy for research: inside the body only, cropped, masked and silent."""
     with checking_the_call():
-        request = Request(procedure, *range_of(from_seconds, to_seconds))
+        request = Request(procedure, *time_range(from_seconds, to_seconds))
         analyzer = Analyzer(model)
     try:
         with terminal.progress(terminal.printable(video.name)) as on_progress:

@@ -1,4 +1,4 @@
-"""Putting services into a process: all of them for `serve`, or one for a cluster."""
+"""Starts services in this process: all of them for `serve`, or one for a cluster."""
 
 import fcntl
 import gc
@@ -32,10 +32,10 @@ _log = logging.getLogger("endoparse_runtime")
 
 
 def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> None:
-    """The services still call each other by gRPC, on a port and with a token of their own."""
-    _service("gateway").check_access(settings)
-    with process("serve") as supervisor, _sole_use(settings.data_dir):
-        private = {
+    """Run every service. They call each other by gRPC, on a private port with a random token."""
+    _import_service("gateway").check_access(settings)
+    with server_process("serve") as supervisor, _lock_data_dir(settings.data_dir):
+        overrides = {
             "internal_token": SecretStr(secrets.token_urlsafe(32)),
             **dict.fromkeys(
                 ("internal_tls_cert_file", "internal_tls_key_file", "internal_tls_ca_file")
@@ -43,7 +43,7 @@ def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> 
             "database_url": settings.serve_database_url,
             "storage_url": settings.serve_storage_url,
         }
-        settings = settings.model_copy(update=private)
+        settings = settings.model_copy(update=overrides)
         server = RpcServer(settings)
         peers = ("report_address", "ingest_address", "temporal_address")
         settings = settings.model_copy(update=dict.fromkeys(peers, server.bind("127.0.0.1", 0)))
@@ -51,23 +51,23 @@ def run_all(settings: ServiceSettings, on_ready: Callable[[str, str], None]) -> 
             settings, supervisor, QueueBus(supervisor), server, is_single_process=True
         )
         for name in ("report", "temporal", "embedding", "ingest"):
-            _service(name).start(context)
+            _import_service(name).start(context)
         with server.serving():
             _run_gateway(settings, supervisor, on_ready)
 
 
 def run_one(name: str, settings: ServiceSettings) -> None:
-    with process(name) as supervisor:
+    with server_process(name) as supervisor:
         if name == "gateway":
             _run_gateway(settings, supervisor, partial(_log.info, "ready at %s and %s"))
             return
         if settings.lacks_internal_token:
             raise ValueError(f"on {settings.host} this service needs ENDOPARSE_INTERNAL_TOKEN")
-        bus = cluster_bus(settings, supervisor)
+        bus = open_kafka_bus(settings, supervisor)
         server = RpcServer(settings)
         port = DEFAULT_GRPC_PORTS[name] if settings.grpc_port is None else settings.grpc_port
         address = server.bind(settings.host, port)
-        _service(name).start(ServiceContext(settings, supervisor, bus, server))
+        _import_service(name).start(ServiceContext(settings, supervisor, bus, server))
         with server.serving(), open_probes(settings):
             _log.info("ready at %s", address)
             supervisor.pause(None)
@@ -79,14 +79,15 @@ def _run_gateway(
     with ExitStack() as stack:
 
         def on_ready(url: str, grpc_address: str) -> None:
-            # Any sooner, and a pod would be sent calls before it listens for them.
+            # Open the health port only now that the gateway listens. Otherwise Kubernetes could
+            # send the pod calls that it cannot yet accept.
             stack.enter_context(open_probes(settings))
             announce(url, grpc_address)
 
-        _service("gateway").run(settings, supervisor, on_ready)
+        _import_service("gateway").run(settings, supervisor, on_ready)
 
 
-def cluster_bus(settings: ServiceSettings, supervisor: Supervisor) -> "KafkaBus":
+def open_kafka_bus(settings: ServiceSettings, supervisor: Supervisor) -> "KafkaBus":
     try:
         from endoparse_runtime.messaging.kafka_bus import KafkaBus
     except ModuleNotFoundError as error:
@@ -94,18 +95,20 @@ def cluster_bus(settings: ServiceSettings, supervisor: Supervisor) -> "KafkaBus"
     return KafkaBus(settings, supervisor)
 
 
-def _service(name: str) -> ModuleType:
-    """A replica that imports only its own service is back sooner after a kill."""
+def _import_service(name: str) -> ModuleType:
+    """Import one service. A replica that imports no other service restarts sooner."""
     module = import_module(f"endoparse_{name}.service")
-    # Or each full collection would walk all that has been imported, and hold up the live rooms.
+    # Exempt the imported objects from garbage collection. Every full collection would otherwise
+    # scan them all, and delay the live rooms.
     gc.freeze()
     return module
 
 
 @contextmanager
-def process(name: str) -> Iterator[Supervisor]:
+def server_process(name: str) -> Iterator[Supervisor]:
+    """Set up logging and signals for a long-running command, and stop its threads at the end."""
     start_logging(name)
-    # Whatever a server writes holds patients' records.
+    # Only this user may read the files that a server writes, as they hold patients' records.
     os.umask(0o077)
     supervisor = Supervisor()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -119,7 +122,7 @@ def process(name: str) -> Iterator[Supervisor]:
 
 
 @contextmanager
-def _sole_use(folder: Path) -> Iterator[None]:
+def _lock_data_dir(folder: Path) -> Iterator[None]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         try:

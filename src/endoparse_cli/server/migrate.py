@@ -10,20 +10,20 @@ from endoparse_runtime.settings import ServiceSettings
 
 
 def migrate() -> None:
-    """Bring a cluster's tables up to date and create its topics, waiting for their servers.
+    """Update a cluster's tables and create its topics. Waits for PostgreSQL and Kafka to be up.
 
-    Each service does the same as it starts. This is for doing it first, or with greater rights.
+    Each service also does this at its start. Use this command to do it first, or with more rights.
     """
-    from endoparse_cli.server.hosting import cluster_bus, process
+    from endoparse_cli.server.hosting import open_kafka_bus, server_process
     from endoparse_runtime.service_context import open_database
 
-    with checking_the_call(), process("migrate") as supervisor:
+    with checking_the_call(), server_process("migrate") as supervisor:
         settings = ServiceSettings()
-        database, bus = open_database(settings), cluster_bus(settings, supervisor)
+        database, bus = open_database(settings), open_kafka_bus(settings, supervisor)
         for owner in ("ingest", "temporal", "report"):
             supervisor.retry_on_outage(partial(database.migrate, f"endoparse_{owner}"))
         supervisor.retry_on_outage(bus.create_topics)
         terminal.out.print("The tables and the topics are ready.")
         return
-    # It was stopped before it was done.
+    # A signal stopped the command before it had finished.
     raise typer.Exit(1)

@@ -21,14 +21,20 @@ class ServiceName(StrEnum):
 
 def serve(
     data_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where it stores. Default: endoparse-data")
+        Path | None, typer.Option(metavar="DIR", help="The data folder. Default: endoparse-data")
     ] = None,
-    host: Annotated[str | None, typer.Option(metavar="H", help="Default: 127.0.0.1")] = None,
-    port: Annotated[int | None, typer.Option(metavar="N", help="For REST. Default: 8080")] = None,
-    grpc_port: Annotated[int | None, typer.Option(metavar="N", help="Default: 50051")] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="H", help="The address to listen on. Default: 127.0.0.1")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", help="The REST port. Default: 8080")
+    ] = None,
+    grpc_port: Annotated[
+        int | None, typer.Option(metavar="N", help="The gRPC port. Default: 50051")
+    ] = None,
 ) -> None:
-    """Run the whole system in this process, with nothing else installed."""
-    # The servers take a second to import, which --help should not wait for.
+    """Run the whole system in one process. No other server is needed."""
+    # This import takes a second, so it is here where --help does not wait for it.
     from endoparse_cli.server.hosting import run_all
 
     def announce(url: str, grpc_address: str) -> None:

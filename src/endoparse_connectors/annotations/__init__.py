@@ -1,1 +1,1 @@
-"""Signed reviews, as data to train and evaluate on."""
+"""`endoparse annotations`, which exports signed reviews as data for training and evaluation."""

@@ -1,4 +1,4 @@
-"""Bringing an export up to date with the server."""
+"""Updates an export folder to match the signed reviews on the server."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,10 +9,11 @@ from endoparse.report import Status
 from endoparse_api import ApiError, Client, ErrorReason
 from endoparse_connectors.annotations.folder import ExportFolder
 from endoparse_connectors.annotations.patients import patient_keys
-from endoparse_connectors.annotations.selection import Annotated, Skip, find_annotation
+from endoparse_connectors.annotations.selection import AnnotatedVideo, SkipReason, find_annotation
 from endoparse_connectors.annotations.tables import Table, build_tables
 
-_CONCERNS_EVERY_VIDEO = (
+# These errors would fail every download, so they end the export.
+_FATAL_REASONS = (
     ErrorReason.UNAVAILABLE,
     ErrorReason.UNAUTHENTICATED,
     ErrorReason.PERMISSION_DENIED,
@@ -22,7 +23,7 @@ _CONCERNS_EVERY_VIDEO = (
 @dataclass
 class Summary:
     signed: int = 0
-    skipped: Counter[Skip] = field(default_factory=Counter)
+    skipped: Counter[SkipReason] = field(default_factory=Counter)
     downloaded: int = 0
     removed: int = 0
     without_patient: int = 0
@@ -31,33 +32,33 @@ class Summary:
 
 
 def export(client: Client, folder: ExportFolder, on_video: Callable[[int, int], None]) -> Summary:
-    """`on_video` gets the number of the download that is starting, and how many there are."""
+    """`on_video` is called before each download, with its number and the number of downloads."""
     procedures = list(client.procedures())[::-1]
     signed = [each for each in procedures if each.report_status in (Status.FINAL, Status.CORRECTED)]
     found = [
-        Skip.EXPIRED
+        SkipReason.EXPIRED
         if each.is_recording_expired and not folder.video_path(each.id).exists()
         else find_annotation(client, each)
         for each in signed
     ]
-    annotated = [each for each in found if isinstance(each, Annotated)]
+    annotated = [each for each in found if isinstance(each, AnnotatedVideo)]
     wanted = [video for table in build_tables(annotated) for video in table.videos]
     all_keys = patient_keys(procedures, folder.patient_keys)
     keys = {each.procedure_id: all_keys.get(each.procedure_id, "") for each in wanted}
     summary = Summary(
         signed=len(signed),
-        skipped=Counter(each for each in found if isinstance(each, Skip))
-        + Counter({Skip.UNSEEN: len(annotated) - len(wanted)}),
+        skipped=Counter(each for each in found if isinstance(each, SkipReason))
+        + Counter({SkipReason.UNSEEN: len(annotated) - len(wanted)}),
         removed=len(folder.patient_keys.keys() - keys.keys()),
         without_patient=sum(not key for key in keys.values()),
     )
 
     def write_tables() -> None:
-        at_hand = [each for each in wanted if folder.video_path(each.procedure_id).exists()]
-        summary.tables = build_tables(at_hand)
+        downloaded = [each for each in wanted if folder.video_path(each.procedure_id).exists()]
+        summary.tables = build_tables(downloaded)
         folder.write(summary.tables)
 
-    # Erasures and corrections go first, as the downloads may take hours or fail.
+    # Apply erasures and corrections first, as the downloads may take hours or fail.
     folder.keep_only(keys)
     write_tables()
     missing = [each for each in keys if not folder.video_path(each).exists()]
@@ -75,6 +76,6 @@ def _download(client: Client, procedure_id: UUID, folder: ExportFolder, summary:
         client.download_whole_video(procedure_id, folder.video_path(procedure_id))
         summary.downloaded += 1
     except ApiError as error:
-        if error.reason in _CONCERNS_EVERY_VIDEO:
+        if error.reason in _FATAL_REASONS:
             raise
         summary.failures[procedure_id] = error

@@ -1,4 +1,4 @@
-"""The folder of an export. It removes only files that its index names."""
+"""Manages the files of an export. Only files that the export's index lists are ever deleted."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ from endoparse_connectors.annotations.tables import Table, video_name
 
 
 class _Index(Record):
-    # The patient's key for each video, or nothing where the patient is not known.
+    # The patient key of each video. It is empty if the patient is not known.
     videos: dict[UUID, str] = {}  # noqa: RUF012
     tables: tuple[Annotated[str, StringConstraints(pattern=r"^[a-z0-9_+-]+\.csv$")], ...] = ()
 
@@ -40,29 +40,29 @@ class ExportFolder:
         return self._path / video_name(procedure_id)
 
     def keep_only(self, patient_keys: dict[UUID, str]) -> None:
-        """These videos are the export from now on, whether or not they are here yet."""
+        """Make these videos the export's list, downloaded or not, and delete all other videos."""
         self.write([])
-        for gone in map(self.video_path, self._index.videos.keys() - patient_keys.keys()):
-            gone.unlink(missing_ok=True)
-            # What a download leaves if it is killed.
-            gone.with_suffix(".mp4.part").unlink(missing_ok=True)
+        for removed in map(self.video_path, self._index.videos.keys() - patient_keys.keys()):
+            removed.unlink(missing_ok=True)
+            # A download that was killed leaves this partial file.
+            removed.with_suffix(".mp4.part").unlink(missing_ok=True)
         self._save(_Index(videos=patient_keys))
 
     def write(self, tables: Sequence[Table]) -> None:
-        """In place of all earlier ones."""
+        """Replace all the CSV files with these tables."""
         for name in self._index.tables:
             (self._path / name).unlink(missing_ok=True)
         self._save(_Index(videos=self._index.videos, tables=[each.file_name for each in tables]))
         for each in tables:
-            _replace(self._path / each.file_name, each.text(self._index.videos))
+            _write_atomically(self._path / each.file_name, each.text(self._index.videos))
 
     def _save(self, index: _Index) -> None:
-        _replace(self._index_path, index.model_dump_json(indent=1))
+        _write_atomically(self._index_path, index.model_dump_json(indent=1))
         self._index = index
 
 
-def _replace(path: Path, text: str) -> None:
-    """Half of a CSV file would read as videos in which less was seen."""
+def _write_atomically(path: Path, text: str) -> None:
+    """Write in one step. A half-written CSV file would look valid, but with labels missing."""
     unfinished = path.with_name("unfinished.part")
     unfinished.write_bytes(text.encode())
     unfinished.replace(path)

@@ -1,4 +1,4 @@
-"""Which procedures a person has annotated, and what they marked."""
+"""Decides whether a signed procedure can be exported, and collects the spans that it marks."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from endoparse_api.resources import Match, ProcedureResource
 from endoparse_runtime.errors import is_not_found
 
 
-class Skip(StrEnum):
-    """Why a signed procedure is left out."""
+class SkipReason(StrEnum):
+    """Why a signed procedure is left out. The command prints these values."""
 
     DUPLICATE = "a duplicate of another recording"
     SPLIT = "split into exams of their own"
@@ -21,16 +21,16 @@ class Skip(StrEnum):
     GAPS = "its recording has gaps"
     UNCHECKED = "no label was checked throughout"
     UNSEEN = "no video shows any label that was checked"
-    EXPIRED = "its video has been removed for its age"
-    ERASED = "erased meanwhile"
+    EXPIRED = "its video has passed the retention period"
+    ERASED = "erased during the export"
 
 
-class Annotated(NamedTuple):
+class AnnotatedVideo(NamedTuple):
     procedure_id: UUID
     procedure: labels.Procedure
-    # Every label that was checked throughout, in the time of the downloaded video.
+    # The spans of each label that a reviewer checked throughout, timed from the video's start.
     spans: dict[str, list[Span]]
-    # Stretches with no live view, which must teach a model nothing.
+    # Stretches with no live view, which training must ignore.
     unlabelled: tuple[Span, ...] = ()
 
     @property
@@ -38,36 +38,40 @@ class Annotated(NamedTuple):
         return frozenset(label for label, spans in self.spans.items() if spans)
 
 
-def find_annotation(client: Client, signed: ProcedureResource) -> Annotated | Skip:
+def find_annotation(client: Client, signed: ProcedureResource) -> AnnotatedVideo | SkipReason:
     if signed.duplicate_of:
-        return Skip.DUPLICATE
+        return SkipReason.DUPLICATE
     if signed.is_split:
-        return Skip.SPLIT
+        return SkipReason.SPLIT
     if signed.match is Match.CONFLICT:
-        return Skip.CONFLICT
+        return SkipReason.CONFLICT
     try:
-        return _checked(client, signed)
+        return _read_checked_spans(client, signed)
     except ApiError as error:
         if is_not_found(error):
-            return Skip.ERASED
+            return SkipReason.ERASED
         raise
 
 
-def _checked(client: Client, signed: ProcedureResource) -> Annotated | Skip:
+def _read_checked_spans(client: Client, signed: ProcedureResource) -> AnnotatedVideo | SkipReason:
     report = client.report(signed.id, signed.report_revision)
     if report.gaps:
-        return Skip.GAPS
+        return SkipReason.GAPS
 
-    def in_video(period: Period) -> Span:
+    def to_video_time(period: Period) -> Span:
         return Span(*(at_seconds - report.start_seconds for at_seconds in period.span))
 
     spans = {
         label: union(
-            in_video(each)
+            to_video_time(each)
             for each in report.segments
             if each.label == label and each.basis is not Basis.SUGGESTED
         )
         for label in (*report.statements.checked, *report.statements.ruled_out)
     }
-    unlabelled = tuple(map(in_video, report.no_view))
-    return Annotated(signed.id, report.procedure, spans, unlabelled) if spans else Skip.UNCHECKED
+    unlabelled = tuple(map(to_video_time, report.no_view))
+    return (
+        AnnotatedVideo(signed.id, report.procedure, spans, unlabelled)
+        if spans
+        else SkipReason.UNCHECKED
+    )

@@ -1,6 +1,7 @@
-"""Sharing annotated videos out among CSV files.
+"""Divides annotated videos among CSV files, by the labels that were checked in each video.
 
-Training takes each label that a file uses as marked everywhere in every video that it lists.
+Training assumes that every label in a CSV file is marked completely in every video of that file.
+Videos that were checked for different labels therefore need different files.
 """
 
 import csv
@@ -13,13 +14,13 @@ from typing import NamedTuple
 from uuid import UUID
 
 from endoparse.timeline.labels import Procedure
-from endoparse_connectors.annotations.selection import Annotated
+from endoparse_connectors.annotations.selection import AnnotatedVideo
 
 
 class Table(NamedTuple):
     procedure: Procedure
     labels: frozenset[str]
-    videos: list[Annotated]
+    videos: list[AnnotatedVideo]
 
     @property
     def file_name(self) -> str:
@@ -44,22 +45,24 @@ def video_name(procedure_id: UUID) -> str:
     return f"videos/{procedure_id}.mp4"
 
 
-def build_tables(videos: Sequence[Annotated]) -> list[Table]:
-    """A video is in one table at most, and in none if no table could say anything of it."""
+def build_tables(videos: Sequence[AnnotatedVideo]) -> list[Table]:
+    """Put each video in one table, or in none if no table has a label that was checked in it."""
     seen: dict[tuple[Procedure, frozenset[str]], frozenset[str]] = defaultdict(frozenset)
     for each in videos:
         seen[each.procedure, frozenset(each.spans)] |= each.seen
-    # A file cannot tell of a label that none of its videos shows. So that "the cecum was not
-    # reached" is not lost, a video joins the widest set of labels for which it can answer.
-    offers = sorted(
+    # A CSV file has a label only if one of its videos shows that label. A video that was checked
+    # for the cecum but never reaches it is still a useful negative example. Each video therefore
+    # joins the largest set of labels that were all checked in it and that include all that it
+    # shows.
+    label_sets = sorted(
         {(procedure, labels) for (procedure, _), labels in seen.items() if labels},
-        key=lambda offer: (-len(offer[1]), sorted(offer[1])),
+        key=lambda label_set: (-len(label_set[1]), sorted(label_set[1])),
     )
     members = defaultdict(list)
     for each in videos:
-        for procedure, labels in offers:
+        for procedure, labels in label_sets:
             if procedure is each.procedure and each.seen <= labels <= each.spans.keys():
                 members[procedure, labels].append(each)
                 break
-    tables = (Table(*offer, listed) for offer, listed in members.items())
+    tables = (Table(*label_set, listed) for label_set, listed in members.items())
     return sorted(tables, key=lambda table: table.file_name)

@@ -1,1 +1,1 @@
-"""A DICOM storage listener."""
+"""`endoparse receive`, a DICOM storage listener that submits the videos that it receives."""

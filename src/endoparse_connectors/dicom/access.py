@@ -1,4 +1,4 @@
-"""Who may send. An AE title alone proves nothing, as anyone can claim one."""
+"""Decides which senders may connect. An AE title is not enough, as any sender can claim any."""
 
 import re
 import ssl
@@ -20,21 +20,21 @@ class Sender(NamedTuple):
         ae_title, _, address = text.rpartition("@")
         try:
             if re.fullmatch(r"[ -\[\]-~]{1,16}", ae_title.strip()):
-                return cls(ae_title.strip(), address_of(address))
+                return cls(ae_title.strip(), parse_address(address))
         except ValueError:
             pass
         raise ValueError("--allow is an AE title and an IP address, such as ROOM1@192.0.2.7")
 
 
-def address_of(text: str) -> Address:
+def parse_address(text: str) -> Address:
     address = ip_address(text.partition("%")[0])
-    # That is how a listener on an IPv6 address sees an IPv4 sender.
+    # A listener on an IPv6 address sees an IPv4 sender as ::ffff:a.b.c.d.
     return getattr(address, "ipv4_mapped", None) or address
 
 
 @dataclass(frozen=True)
-class Access:
-    """A sender must pass every check that is set."""
+class AccessPolicy:
+    """A sender must be in `senders` if any are listed, and must pass TLS if `tls` is set."""
 
     host: str
     senders: Collection[Sender]
@@ -42,7 +42,7 @@ class Access:
 
     def __post_init__(self) -> None:
         try:
-            is_loopback = address_of(self.host).is_loopback
+            is_loopback = parse_address(self.host).is_loopback
         except ValueError:
             raise ValueError("--host is an IP address, such as 127.0.0.1") from None
         if not (is_loopback or self.senders or self.tls):
@@ -52,10 +52,10 @@ class Access:
             )
 
     def admits_address(self, address: str) -> bool:
-        return not self.senders or address_of(address) in {each.address for each in self.senders}
+        return not self.senders or parse_address(address) in {each.address for each in self.senders}
 
     def admits(self, ae_title: str, address: str) -> bool:
-        return not self.senders or Sender(ae_title.strip(), address_of(address)) in self.senders
+        return not self.senders or Sender(ae_title.strip(), parse_address(address)) in self.senders
 
 
 def mutual_tls(cert: Path | None, key: Path | None, ca: Path | None) -> ssl.SSLContext | None:

@@ -1,4 +1,4 @@
-"""Accepting associations, with pynetdicom."""
+"""Accepts DICOM associations, with pynetdicom."""
 
 import logging
 import tempfile
@@ -14,48 +14,50 @@ from pynetdicom.transport import ThreadedAssociationServer
 
 from endoparse_api import Client
 from endoparse_api.resources import NewProcedure
-from endoparse_connectors.dicom.access import Access
+from endoparse_connectors.dicom.access import AccessPolicy
 from endoparse_connectors.dicom.storing import store
 from endoparse_runtime.supervisor import Supervisor
 
 _SOP_CLASSES = (
     uid.VideoEndoscopicImageStorage,
     uid.VideoPhotographicImageStorage,
-    # What capture boxes use for one JPEG a frame.
+    # Capture boxes use this class for video that is stored as one JPEG a frame.
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 )
 _TRANSFER_SYNTAXES = [*uid.MPEGTransferSyntaxes, uid.JPEGBaseline8Bit]
 _MAX_PDU_BYTES = 2**20
 _STALL_SECONDS = 60
-# pynetdicom counts the time of an upload to the server as the sender's silence.
+# This is long because pynetdicom counts the upload to the server as idle time of the sender.
 _IDLE_SECONDS = 900
-# Permanent, by the service user, calling AE title not recognised: DICOM PS3.8, table 9-21.
+# The rejection "permanent, by the service user, calling AE title not recognised". See DICOM PS3.8,
+# table 9-21.
 _UNKNOWN_SENDER = (1, 1, 3)
 
 _log = logging.getLogger(__name__)
 
 
 def listen(
-    access: Access,
+    access: AccessPolicy,
     port: int,
     state_dir: Path,
     client: Client,
     new: NewProcedure,
-    lifetime: Supervisor,
+    supervisor: Supervisor,
 ) -> None:
-    """Runs until the lifetime ends. It changes settings of the whole process."""
+    """Run until the supervisor stops. This changes global settings, so call it once a process."""
     _silence_libraries()
-    with _open(access, port, client, new) as server:
-        # Only this process can hold this address, so only it uses this folder.
+    with _open_server(access, port, client, new) as server:
+        # The folder is named after the bound address, so no other listener can be using it.
         incoming = state_dir / "dicom-{}-{}".format(*server.server_address)
         incoming.mkdir(parents=True, exist_ok=True)
-        # pynetdicom then writes each instance to a temporary file as it comes.
+        # Make pynetdicom write each instance to a temporary file as it arrives, not to memory.
         _config.STORE_RECV_CHUNKED_DATASET, tempfile.tempdir = True, str(incoming.resolve())
         _log.info("listening for DICOM on %s port %d", *server.server_address[:2])
         server.timeout = 0.5
         try:
-            while not lifetime.is_stopping:
-                # A broken transfer or a kill leaves its file behind, with a patient's name in it.
+            while not supervisor.is_stopping:
+                # Delete the files that broken transfers or a kill left behind, as they name
+                # patients.
                 leftovers = list(incoming.iterdir())
                 for each in () if server.active_associations else leftovers:
                     each.unlink(missing_ok=True)
@@ -67,10 +69,10 @@ def listen(
 
 class _Server(ThreadedAssociationServer):
     daemon_threads = True
-    access: Access
+    access: AccessPolicy
 
     def finish_request(self, request: Any, client_address: Any) -> None:
-        """pynetdicom would shake hands in the accepting thread, where one peer could stall all."""
+        """Do the TLS handshake here. In pynetdicom's accepting thread, one peer could block all."""
         if not self.access.admits_address(client_address[0]):
             _log.warning("refused a connection from %s", client_address[0])
             request.close()
@@ -85,9 +87,9 @@ class _Server(ThreadedAssociationServer):
         super().finish_request(request, client_address)
 
 
-def _open(access: Access, port: int, client: Client, new: NewProcedure) -> _Server:
+def _open_server(access: AccessPolicy, port: int, client: Client, new: NewProcedure) -> _Server:
     def on_request(event: Event) -> None:
-        sender, request = event.assoc.requestor, _request_of(event)
+        sender, request = event.assoc.requestor, _association_request(event)
         if not access.admits(request.calling_ae_title, sender.address):
             _log.warning("refused %s at %s", request.calling_ae_title, sender.address)
             event.assoc.acse.send_reject(*_UNKNOWN_SENDER)
@@ -95,7 +97,7 @@ def _open(access: Access, port: int, client: Client, new: NewProcedure) -> _Serv
             event.assoc.kill()
 
     def on_store(event: Event) -> int:
-        return store(client, event.dataset_path, _request_of(event).called_ae_title, new)
+        return store(client, event.dataset_path, _association_request(event).called_ae_title, new)
 
     entity = AE("ENDOPARSE")
     entity.maximum_pdu_size, entity.network_timeout = _MAX_PDU_BYTES, _IDLE_SECONDS
@@ -114,12 +116,12 @@ def _open(access: Access, port: int, client: Client, new: NewProcedure) -> _Serv
     return server
 
 
-def _request_of(event: Event) -> Any:
+def _association_request(event: Event) -> Any:
     return event.assoc.requestor.primitive
 
 
 def _silence_libraries() -> None:
-    """Both log data sets, and any value that they find malformed."""
+    """pynetdicom and pydicom log data sets and malformed values, which can name a patient."""
     _config.LOG_HANDLER_LEVEL = "none"
     for name in ("pynetdicom", "pydicom"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)

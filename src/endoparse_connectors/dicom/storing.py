@@ -1,4 +1,4 @@
-"""Answering a C-STORE. The statuses are those of DICOM PS3.4, table B.2-1."""
+"""Handles one C-STORE request. The statuses are those of DICOM PS3.4, table B.2-1."""
 
 import logging
 from pathlib import Path
@@ -8,26 +8,26 @@ from endoparse.timeline.labels import Procedure
 from endoparse_api import ApiError, Client
 from endoparse_api.resources import NewProcedure
 from endoparse_connectors.fingerprint import read_fingerprint
-from endoparse_connectors.submission import ErasedError, hand_over
+from endoparse_connectors.submission import ErasedError, submit_once
 from endoparse_runtime.monitoring.logs import procedure_extra
 
 SUCCESS = 0x0000
-# Senders keep the instance after this one, and try again.
+# After this status, a sender keeps the instance and tries again later.
 OUT_OF_RESOURCES = 0xA700
 CANNOT_UNDERSTAND = 0xC000
-# The standard leaves the meaning of C001 to CFFF to the receiver. Each is a failure.
+# The standard defines C001 to CFFF as failures, and lets the receiver give them a meaning.
 ERASED = 0xC001
 
 _log = logging.getLogger(__name__)
 
 
 def store(client: Client, path: Path, called_ae_title: str, new: NewProcedure) -> int:
-    """Success means that the server has the recording, so the sender may delete its own."""
-    # A room that does both kinds sends to two destinations, which differ only in their title.
+    """Submit the instance. `SUCCESS` means that the server has it, so the sender may delete it."""
+    # A room that does both procedures chooses between them by the AE title that it calls.
     procedure = Procedure.__members__.get(called_ae_title.strip().upper(), new.procedure)
     try:
         procedure_id = read_fingerprint(path, procedure).procedure_id
-        hand_over(client, path, procedure_id, new.model_copy(update={"procedure": procedure}))
+        submit_once(client, path, procedure_id, new.model_copy(update={"procedure": procedure}))
     except RefusedError as refusal:
         _log.error("refused an instance: %s", refusal)
         return OUT_OF_RESOURCES if refusal.cause is Cause.UNREADABLE_FILE else CANNOT_UNDERSTAND

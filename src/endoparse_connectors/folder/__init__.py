@@ -1,1 +1,1 @@
-"""A watched folder."""
+"""`endoparse watch`, which submits the recordings that appear in a folder."""

@@ -1,7 +1,8 @@
-"""Deciding what a file that has grown means for the procedures made of its shorter versions.
+"""Handles a file that grows after a shorter version of it has been submitted.
 
-The recorder had either paused within an exam, or finished one. An unfinished exam is submitted
-again with all that follows it. A finished one stands, and only what follows it is analysed.
+The recorder had either paused during an exam, or finished one exam and gone on to the next. An
+unfinished exam is submitted again together with all that follows it. A finished exam keeps its
+procedure, and only the video after it is analysed.
 """
 
 from collections.abc import Iterable
@@ -16,19 +17,19 @@ from endoparse.video.decoding.frame_times import frame_starts_seconds
 from endoparse.video.files.opening import open_recording
 from endoparse_api import ApiError, Client
 from endoparse_api.resources import ProcedureResource, State
-from endoparse_connectors.folder.state_store import Shorter, Stage
+from endoparse_connectors.folder.state_store import ShorterVersion, SyncState
 from endoparse_runtime.errors import is_not_found
 
-# Closing a file can add a few frames. They are not worth a procedure.
+# Closing a file can add a few frames. Less new video than this does not get a procedure.
 _MIN_REMAINDER_SECONDS = 2.0
 
 
 class NotAnalysedYetError(Exception):
-    """The decision needs a report that the server has yet to make."""
+    """The decision has to wait for a report that the server has not made yet."""
 
 
-def analysed(client: Client, procedure_id: UUID) -> ProcedureResource | None:
-    """The procedure once its analysis has ended, or None if it has been erased."""
+def get_analysed(client: Client, procedure_id: UUID) -> ProcedureResource | None:
+    """The analysed procedure, or None if erased. Raises `NotAnalysedYetError` while it runs."""
     try:
         procedure = client.get(procedure_id)
     except ApiError as error:
@@ -43,9 +44,9 @@ def analysed(client: Client, procedure_id: UUID) -> ProcedureResource | None:
 def unfinished_exam(
     client: Client, procedure: ProcedureResource | None
 ) -> ProcedureResource | None:
-    """The procedure, or its last part if it was split, unless that has its exit."""
+    """The procedure if its report has no exit, else None. If it was split, its last part counts."""
     if procedure and procedure.is_split:
-        last_part = analysed(client, procedure.split_into[-1]) if procedure.split_into else None
+        last_part = get_analysed(client, procedure.split_into[-1]) if procedure.split_into else None
         return unfinished_exam(client, last_part)
     if procedure and procedure.report_revision:
         has_exit = client.report(procedure.id).events["exit"].value is not None
@@ -54,45 +55,47 @@ def unfinished_exam(
 
 
 def resume_seconds(
-    client: Client, longer_id: UUID, path: Path, shorter_ones: Iterable[Shorter]
+    client: Client, longer_id: UUID, path: Path, shorter_versions: Iterable[ShorterVersion]
 ) -> float | None:
-    """Where to start analysing the longer file. None if it adds nothing to what stands.
+    """Where to start analysing the longer file, or None if it adds nothing to finished exams.
 
-    An exam that a person has erased counts as finished, so that it does not come back.
+    An exam that a person has erased counts as finished, so that it is not submitted again.
     """
-    if offered_before := analysed(client, longer_id):
-        return offered_before.from_seconds or 0
-    start_seconds, settled_frames = 0.0, 0
-    for shorter in shorter_ones:
-        if shorter.stage is Stage.SPOOLED:
+    if already_submitted := get_analysed(client, longer_id):
+        return already_submitted.from_seconds or 0
+    start_seconds, finished_frames = 0.0, 0
+    for shorter in shorter_versions:
+        if shorter.state is SyncState.SPOOLED:
             raise NotAnalysedYetError
-        if shorter.stage is Stage.REFUSED:
+        if shorter.state is SyncState.REFUSED:
             continue
-        if exam := unfinished_exam(client, analysed(client, shorter.procedure_id)):
+        if exam := unfinished_exam(client, get_analysed(client, shorter.procedure_id)):
             start_seconds = max(start_seconds, exam.from_seconds or 0)
         else:
-            settled_frames = max(settled_frames, shorter.frames)
-    if not settled_frames:
+            finished_frames = max(finished_frames, shorter.frames)
+    if not finished_frames:
         return start_seconds
     try:
         starts_seconds = frame_starts_seconds(open_recording([path], Settings()))
     except RefusedError:
-        # The server's refusal shows as a failed procedure. One made here would only be logged.
+        # Let the server refuse the file. Users then see a failed procedure, whereas a refusal here
+        # would only be logged.
         return start_seconds
-    settled_seconds = starts_seconds[min(settled_frames, len(starts_seconds) - 1)]
-    start_seconds = max(start_seconds, round(float(settled_seconds), 3))
+    finished_seconds = starts_seconds[min(finished_frames, len(starts_seconds) - 1)]
+    start_seconds = max(start_seconds, round(float(finished_seconds), 3))
     return start_seconds if starts_seconds[-1] - start_seconds >= _MIN_REMAINDER_SECONDS else None
 
 
 def is_replaced(client: Client, shorter_id: UUID, longer: ProcedureResource) -> bool:
-    """Whether the longer procedure holds all of an exam that the shorter one left unfinished."""
-    exam = unfinished_exam(client, analysed(client, shorter_id))
+    """Whether the longer procedure contains all of an exam that the shorter left unfinished."""
+    exam = unfinished_exam(client, get_analysed(client, shorter_id))
     if exam is None or (exam.from_seconds or 0) < (longer.from_seconds or 0):
         return False
-    # With a problem, what follows may be another patient, and the signed report may be right.
+    # Keep a signed report if the longer file has a problem. The added video may show another
+    # patient, in which case the signed report is right.
     return not (longer.problem and exam.report_status in (Status.FINAL, Status.CORRECTED))
 
 
 def is_empty_remainder(procedure: ProcedureResource) -> bool:
-    """Whether it follows a finished exam in its file, and shows no exam of its own."""
+    """Whether the procedure is the video after a finished exam, and shows no exam of its own."""
     return bool(procedure.from_seconds) and procedure.problem is Reason.NOT_ENDOSCOPY

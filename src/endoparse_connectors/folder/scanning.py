@@ -1,4 +1,4 @@
-"""Looking at a folder. It is polled, as a network share tells of no changes."""
+"""Lists a folder's files and detects changes by polling, as a network share sends no events."""
 
 import os
 import stat
@@ -8,27 +8,29 @@ from typing import NamedTuple, Self
 
 from endoparse_connectors.padding import padding_bytes
 
-# Hidden files, and the bins and thumbnails of Windows and of file servers.
+# Hidden files, and the recycle bins and thumbnail folders of Windows and of file servers.
 _HIDDEN_PREFIXES = (".", "~", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "#recycle")
 _TEMPORARY_SUFFIXES = (".part", ".partial", ".filepart", ".crdownload", ".tmp", ".temp", "~")
-# Anything else is tried: DICOM files often have no suffix, and a refusal is at least logged.
+# Files that recorders save beside a video. A file with any other suffix is tried, because DICOM
+# files often have none, and a refusal is at least logged.
 _COMPANION_SUFFIXES = (
     *(".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".wav"),
     *(".csv", ".db", ".ini", ".json", ".log", ".pdf", ".txt", ".xml"),
 )
 
 
-class Look(NamedTuple):
-    """What changes while a file is written."""
+class FileSnapshot(NamedTuple):
+    """The properties of a file that change while a recorder writes to it."""
 
     size_bytes: int
     modified_ns: int
-    # A recorder that fills room set aside changes no size, and on a share often no time either.
+    # A recorder that fills a preallocated file does not change its size, and on a network share
+    # often not its modification time either. Only the padding shrinks.
     padding_bytes: int
 
     @classmethod
-    def at(cls, path: Path, earlier: Self | None = None) -> Self:
-        """With `earlier`, a finished file is not opened again."""
+    def from_file(cls, path: Path, earlier: Self | None = None) -> Self:
+        """If the file still matches an `earlier` snapshot with no padding, it is not opened."""
         status = path.stat()
         unpadded = cls(status.st_size, status.st_mtime_ns, 0)
         if unpadded == earlier:
@@ -36,8 +38,8 @@ class Look(NamedTuple):
         return unpadded._replace(padding_bytes=padding_bytes(path))
 
 
-def candidates_in(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """At any depth. Links are not followed: whoever writes here must not reach other files."""
+def find_candidates(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    """Search all subfolders. Links are skipped, or anyone who writes here could expose any file."""
     for parent, folders, names in os.walk(folder, onerror=on_error):
         folders[:] = sorted(name for name in folders if _is_wanted(name))
         for name in sorted(filter(_is_wanted, names)):

@@ -1,4 +1,4 @@
-"""Doing at the server what the ledger says is still to be done."""
+"""Makes the server calls that each recording's `SyncState` requires, and records the new state."""
 
 import logging
 import time
@@ -9,96 +9,97 @@ from endoparse_api import ApiError, Client, ErrorReason
 from endoparse_api.resources import NewProcedure, State
 from endoparse_connectors.folder import growing_files
 from endoparse_connectors.folder.spool import Spool
-from endoparse_connectors.folder.state_store import Ledger, Stage
-from endoparse_connectors.folder.superseding import check_can_retire, retire
-from endoparse_connectors.submission import ErasedError, hand_over
+from endoparse_connectors.folder.state_store import StateStore, SyncState
+from endoparse_connectors.folder.superseding import check_roles, supersede
+from endoparse_connectors.submission import ErasedError, submit_once
 from endoparse_runtime.monitoring.logs import procedure_extra
 
-# An error that is no outage may take a whole upload to meet again.
+# The wait after an error other than an outage. It is long, as a retry may repeat a whole upload.
 _RETRY_SECONDS = 300
 _log = logging.getLogger(__name__)
 
 
-class Courier:
-    def __init__(self, client: Client, new: NewProcedure, ledger: Ledger, spool: Spool) -> None:
-        self._client, self._new, self._ledger, self._spool = client, new, ledger, spool
-        self._is_checked = self._is_down = False
-        self._due_seconds: dict[UUID, float] = {}
+class ServerSync:
+    def __init__(self, client: Client, new: NewProcedure, store: StateStore, spool: Spool) -> None:
+        self._client, self._new, self._store, self._spool = client, new, store, spool
+        self._is_token_checked = self._is_down = False
+        self._retry_at_seconds: dict[UUID, float] = {}
 
-    def catch_up(self) -> None:
-        """Gives up for now if the server is down. Raises `ValueError` if the token will not do."""
+    def sync(self) -> None:
+        """Returns early if the server is down. Raises `ValueError` if the token lacks a role."""
         try:
-            self._check()
-            for stage in (Stage.REPLACING, Stage.OUTGROWN, Stage.SPOOLED):
-                for procedure_id in self._ledger.at(stage):
-                    if self._due_seconds.get(procedure_id, 0) <= time.monotonic():
-                        self._advance(procedure_id, stage)
+            self._check_token_once()
+            for state in (SyncState.REPLACING, SyncState.TO_SUPERSEDE, SyncState.SPOOLED):
+                for procedure_id in self._store.ids_in_state(state):
+                    if self._retry_at_seconds.get(procedure_id, 0) <= time.monotonic():
+                        self._advance(procedure_id, state)
             self._is_down = False
         except ApiError as error:
             if not self._is_down:
                 _log.warning("waiting for the server: %s", error)
             self._is_down = True
-        self._spool.keep_only(self._ledger.at(Stage.SPOOLED))
+        self._spool.keep_only(self._store.ids_in_state(SyncState.SPOOLED))
 
-    def _check(self) -> None:
+    def _check_token_once(self) -> None:
         try:
-            if not self._is_checked:
-                check_can_retire(self._client)
-                self._is_checked = True
+            if not self._is_token_checked:
+                check_roles(self._client)
+                self._is_token_checked = True
         except ApiError as error:
             if error.reason not in (ErrorReason.UNAUTHENTICATED, ErrorReason.PERMISSION_DENIED):
                 raise
             message = f"ENDOPARSE_TOKEN must have the roles submit, read and review: {error}"
             raise ValueError(message) from error
 
-    def _advance(self, procedure_id: UUID, stage: Stage) -> None:
+    def _advance(self, procedure_id: UUID, state: SyncState) -> None:
         steps = {
-            Stage.SPOOLED: self._submit,
-            Stage.REPLACING: self._replace_shorter_ones,
-            Stage.OUTGROWN: self._retire,
+            SyncState.SPOOLED: self._submit,
+            SyncState.REPLACING: self._replace_shorter_versions,
+            SyncState.TO_SUPERSEDE: self._supersede,
         }
         extra = procedure_extra(str(procedure_id))
         try:
-            stage = steps[stage](procedure_id)
+            state = steps[state](procedure_id)
         except growing_files.NotAnalysedYetError:
             return
         except ErasedError:
             _log.info("the server has erased this recording, so it is not sent again", extra=extra)
-            stage = Stage.OFFERED
+            state = SyncState.SUBMITTED
         except RefusedError as refusal:
             _log.error("the server refused a recording: %s", refusal, extra=extra)
-            stage = Stage.REFUSED
+            state = SyncState.REFUSED
         except (ApiError, OSError) as error:
             if isinstance(error, ApiError) and error.is_outage:
                 raise
             _log.error("will try again in %d s: %s", _RETRY_SECONDS, error, extra=extra)
-            self._due_seconds[procedure_id] = time.monotonic() + _RETRY_SECONDS
+            self._retry_at_seconds[procedure_id] = time.monotonic() + _RETRY_SECONDS
             return
-        self._ledger.move(procedure_id, stage)
+        self._store.set_state(procedure_id, state)
 
-    def _submit(self, procedure_id: UUID) -> Stage:
-        path, new = self._spool.path_of(procedure_id), self._new
-        shorter_ones = self._ledger.shorter_than(procedure_id)
-        from_seconds = growing_files.resume_seconds(self._client, procedure_id, path, shorter_ones)
+    def _submit(self, procedure_id: UUID) -> SyncState:
+        path, new = self._spool.path_for(procedure_id), self._new
+        shorter = self._store.shorter_versions(procedure_id)
+        from_seconds = growing_files.resume_seconds(self._client, procedure_id, path, shorter)
         if from_seconds is None:
-            return Stage.RETIRED
+            return SyncState.SUPERSEDED
         if from_seconds:
-            # A DICOM header names the patient whom the file began with, and this may be the next.
+            # The DICOM header names the file's first patient, and this part may show the next one.
             self._spool.drop_header(procedure_id)
             new = new.model_copy(update={"from_seconds": from_seconds, "keeps_only_range": True})
-        hand_over(self._client, path, procedure_id, new)
-        return Stage.REPLACING if shorter_ones else Stage.OFFERED
+        submit_once(self._client, path, procedure_id, new)
+        return SyncState.REPLACING if shorter else SyncState.SUBMITTED
 
-    def _replace_shorter_ones(self, procedure_id: UUID) -> Stage:
-        """Only a completed analysis replaces anything, as a recording can still fail on a limit."""
-        longer = growing_files.analysed(self._client, procedure_id)
+    def _replace_shorter_versions(self, procedure_id: UUID) -> SyncState:
+        """Replace only after a completed analysis, as the longer file may still exceed a limit."""
+        longer = growing_files.get_analysed(self._client, procedure_id)
         if longer is None or longer.state is not State.COMPLETED:
-            return Stage.OFFERED
-        for shorter in self._ledger.shorter_than(procedure_id):
+            return SyncState.SUBMITTED
+        for shorter in self._store.shorter_versions(procedure_id):
             if growing_files.is_replaced(self._client, shorter.procedure_id, longer):
-                self._ledger.move(shorter.procedure_id, Stage.OUTGROWN)
-        return Stage.OUTGROWN if growing_files.is_empty_remainder(longer) else Stage.OFFERED
+                self._store.set_state(shorter.procedure_id, SyncState.TO_SUPERSEDE)
+        has_no_exam = growing_files.is_empty_remainder(longer)
+        return SyncState.TO_SUPERSEDE if has_no_exam else SyncState.SUBMITTED
 
-    def _retire(self, procedure_id: UUID) -> Stage:
-        retire(self._client, procedure_id)
-        return Stage.RETIRED
+    def _supersede(self, procedure_id: UUID) -> SyncState:
+        supersede(self._client, procedure_id)
+        return SyncState.SUPERSEDED

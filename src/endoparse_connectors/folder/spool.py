@@ -1,6 +1,7 @@
-"""Copies of finished recordings, kept until the server has them.
+"""Keeps a copy of each finished recording until the server has it.
 
-A copy cannot change during its upload, and outlives an original that the next patient's overwrites.
+A copy cannot change during its upload, and survives if the recorder overwrites the original with
+the next patient's video.
 """
 
 import errno
@@ -19,30 +20,31 @@ class Spool:
         folder.mkdir(exist_ok=True)
         self._folder, self._incoming = folder, folder / "incoming"
 
-    def path_of(self, procedure_id: UUID) -> Path:
+    def path_for(self, procedure_id: UUID) -> Path:
         return self._folder / str(procedure_id)
 
     def copy(self, original: Path) -> Path:
-        """The copy lasts only until the next, unless `keep` is called."""
+        """Make a temporary copy. The next call overwrites it, unless `keep` is called first."""
         self._incoming.unlink(missing_ok=True)
         held_bytes = sum(each.stat().st_size for each in self._folder.iterdir())
-        # A backlog during an outage must not fill a disk that the server may share.
+        # Keep the spool smaller than the disk's free space. A backlog during an outage must not
+        # fill a disk that the server may share.
         if held_bytes + original.stat().st_size > shutil.disk_usage(self._folder).free:
             raise OSError(errno.ENOSPC, "the disk of --state-dir has too little room for a copy")
         return shutil.copyfile(original, self._incoming)
 
     def keep(self, procedure_id: UUID) -> None:
         flush_to_disk(self._incoming)
-        self._incoming.replace(self.path_of(procedure_id))
+        self._incoming.replace(self.path_for(procedure_id))
         flush_to_disk(self._folder)
 
     def drop_header(self, procedure_id: UUID) -> None:
-        """Replace a DICOM file by the video within it. Any other file stays as it is."""
-        if video := embedded_video(Source.of_file(self.path_of(procedure_id))):
+        """Replace a DICOM file with the video inside it. Any other file stays as it is."""
+        if video := embedded_video(Source.of_file(self.path_for(procedure_id))):
             with video.open() as content, self._incoming.open("wb") as file:
                 shutil.copyfileobj(content, file)
             self.keep(procedure_id)
 
     def keep_only(self, procedure_ids: Iterable[UUID]) -> None:
-        for unwanted in set(self._folder.iterdir()) - set(map(self.path_of, procedure_ids)):
+        for unwanted in set(self._folder.iterdir()) - set(map(self.path_for, procedure_ids)):
             unwanted.unlink()

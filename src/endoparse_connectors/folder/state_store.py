@@ -1,4 +1,4 @@
-"""What a watcher remembers across restarts. It holds no file's name."""
+"""What a watcher remembers across restarts. File names may name patients, so they are hashed."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from endoparse_connectors.fingerprint import Fingerprint
-from endoparse_connectors.folder.scanning import Look
+from endoparse_connectors.folder.scanning import FileSnapshot
 
 _SCHEMA = """
     PRAGMA locking_mode = EXCLUSIVE;
@@ -28,28 +28,30 @@ _SCHEMA = """
 """
 
 
-class Stage(StrEnum):
-    # A copy waits in the spool.
+class SyncState(StrEnum):
+    """How far a recording has got. The values are stored, in the `stage` column."""
+
+    # A copy is in the spool, waiting to be submitted.
     SPOOLED = "spooled"
-    # The server has accepted it. Its analysis will show whether it replaces shorter ones.
+    # The server has accepted it. Its analysis will show whether it replaces shorter versions.
     REPLACING = "replacing"
-    # The server has accepted it, or has erased it.
-    OFFERED = "offered"
+    # The server has accepted it, or has since erased it. Nothing is left to do.
+    SUBMITTED = "offered"
     REFUSED = "refused"
-    # It is replaced or holds no exam, and the server has yet to be told.
-    OUTGROWN = "outgrown"
-    RETIRED = "retired"
+    # A longer version has replaced it, or it shows no exam. It has yet to be erased or excluded.
+    TO_SUPERSEDE = "outgrown"
+    SUPERSEDED = "retired"
 
 
-class Shorter(NamedTuple):
-    """A recording that is the beginning of a longer one."""
+class ShorterVersion(NamedTuple):
+    """A recording whose frames are the beginning of a longer recording."""
 
     procedure_id: UUID
-    stage: Stage
+    state: SyncState
     frames: int
 
 
-class Ledger:
+class StateStore:
     def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(path, timeout=0)
         try:
@@ -59,49 +61,59 @@ class Ledger:
             problem = "another watcher is using it" if is_busy else error
             raise ValueError(f"cannot use {path}: {problem}") from error
 
-    def settled_look(self, path: Path) -> Look | None:
-        """How the file looked when it was last dealt with."""
+    def handled_snapshot(self, path: Path) -> FileSnapshot | None:
+        """The file's snapshot from when the watcher last spooled or refused it."""
         query = "SELECT size_bytes, modified_ns, padding_bytes FROM files WHERE name_sha256 = ?"
-        row = self._database.execute(query, [_digest(path)]).fetchone()
-        return Look(*row) if row else None
+        row = self._database.execute(query, [_hash_path(path)]).fetchone()
+        return FileSnapshot(*row) if row else None
 
-    def settle(self, path: Path, look: Look) -> None:
+    def mark_handled(self, path: Path, snapshot: FileSnapshot) -> None:
         with self._database as database:
-            database.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [_digest(path), *look])
+            database.execute(
+                "REPLACE INTO files VALUES (?, ?, ?, ?)", [_hash_path(path), *snapshot]
+            )
 
-    def add(self, new: Fingerprint) -> None:
-        """One that was offered before is offered again, as its header or a limit may have changed.
+    def add(self, fingerprint: Fingerprint) -> None:
+        """Mark a recording as spooled, and link it to the shorter versions that it continues.
 
-        What it continues is found under any name, as recorders rename a file when they close it.
+        A recording that was submitted or refused before is submitted again, as its header or the
+        server's limits may have changed. Shorter versions are found by their frames and not by
+        name, because recorders rename a file when they close it.
         """
         change = """INSERT INTO recordings VALUES (?, ?, ?, ?, ?)
             ON CONFLICT (id) DO UPDATE SET stage = excluded.stage WHERE stage IN (?, ?)"""
         query = "SELECT id, stem FROM recordings WHERE (video_bytes, is_unpadded) < (?, ?)"
-        new_id = str(new.procedure_id)
-        row = [new_id, Stage.SPOOLED, new.stem, *new.reach]
+        new_id = str(fingerprint.procedure_id)
+        row = [new_id, SyncState.SPOOLED, fingerprint.stable_digest, *fingerprint.completeness]
         with self._database as database:
-            database.execute(change, [*row, Stage.OFFERED, Stage.REFUSED])
-            for shorter_id, stem in database.execute(query, new.reach).fetchall():
-                if frames := new.frames_shared_with(stem):
+            database.execute(change, [*row, SyncState.SUBMITTED, SyncState.REFUSED])
+            for shorter_id, stable_digest in database.execute(
+                query, fingerprint.completeness
+            ).fetchall():
+                if frames := fingerprint.frames_shared_with(stable_digest):
                     continuation = [new_id, shorter_id, frames]
                     database.execute("REPLACE INTO continuations VALUES (?, ?, ?)", continuation)
 
-    def shorter_than(self, longer_id: UUID) -> list[Shorter]:
-        """The recordings that this one continues, apart from those that have been taken back."""
+    def shorter_versions(self, longer_id: UUID) -> list[ShorterVersion]:
+        """The recordings that this one continues, except those that are already superseded."""
         query = """SELECT id, stage, shorter_frames FROM continuations
             JOIN recordings ON id = shorter_id WHERE longer_id = ? AND stage NOT IN (?, ?)"""
-        rows = self._database.execute(query, [str(longer_id), Stage.OUTGROWN, Stage.RETIRED])
-        return [Shorter(UUID(each), Stage(stage), frames) for each, stage, frames in rows]
+        rows = self._database.execute(
+            query, [str(longer_id), SyncState.TO_SUPERSEDE, SyncState.SUPERSEDED]
+        )
+        return [
+            ShorterVersion(UUID(each), SyncState(state), frames) for each, state, frames in rows
+        ]
 
-    def move(self, procedure_id: UUID, stage: Stage) -> None:
+    def set_state(self, procedure_id: UUID, state: SyncState) -> None:
         with self._database as database:
             change = "UPDATE recordings SET stage = ? WHERE id = ?"
-            database.execute(change, [stage, str(procedure_id)])
+            database.execute(change, [state, str(procedure_id)])
 
-    def at(self, stage: Stage) -> list[UUID]:
+    def ids_in_state(self, state: SyncState) -> list[UUID]:
         query = "SELECT id FROM recordings WHERE stage = ? ORDER BY rowid"
-        return [UUID(each) for (each,) in self._database.execute(query, [stage])]
+        return [UUID(each) for (each,) in self._database.execute(query, [state])]
 
 
-def _digest(path: Path) -> bytes:
+def _hash_path(path: Path) -> bytes:
     return hashlib.sha256(os.fsencode(path)).digest()

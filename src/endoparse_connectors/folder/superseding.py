@@ -1,4 +1,4 @@
-"""Taking back a procedure that holds only the beginning of an exam, or no exam at all."""
+"""Erases or excludes a procedure that holds only the beginning of an exam, or no exam at all."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -15,18 +15,19 @@ _NO_EXAM = "No exam: the recorder's file went on after an exit, outside the body
 _log = logging.getLogger(__name__)
 
 
-def retire(client: Client, procedure_id: UUID) -> None:
-    """Erase it if that loses nobody's work. Otherwise exclude it, which withdraws what was sent.
+def supersede(client: Client, procedure_id: UUID) -> None:
+    """Erase the procedure if nobody has worked on it, and otherwise exclude it.
 
-    A report that has its exit is left alone. If a person changes the procedure meanwhile, this
-    raises `ApiError`, and the next attempt judges it afresh.
+    Excluding it withdraws any report that was delivered. A procedure whose report has an exit is
+    left alone. If a person changes the procedure meanwhile, this raises `ApiError`, and the next
+    attempt decides again.
     """
     with _ignoring(ErrorReason.NOT_FOUND):
         exam = unfinished_exam(client, client.get(procedure_id))
         if exam is None or exam.exclusion:
             return
         reason = _NO_EXAM if is_empty_remainder(exam) else _INCOMPLETE
-        if not _is_touched(exam):
+        if not _has_been_worked_on(exam):
             with _ignoring(ErrorReason.PERMISSION_DENIED):
                 client.delete(exam.id, exam.etag)
                 _log.warning("erased a procedure. %s", reason, extra=procedure_extra(str(exam.id)))
@@ -35,20 +36,24 @@ def retire(client: Client, procedure_id: UUID) -> None:
         _log.warning("excluded a procedure. %s", reason, extra=procedure_extra(str(exam.id)))
 
 
-def check_can_retire(client: Client) -> None:
-    """Find out now, not once half an exam has a report. The server checks roles before ids."""
-    nobody = uuid4()
+def check_roles(client: Client) -> None:
+    """Check at the start that the token can make every call that `supersede` needs.
+
+    The server checks roles before ids, so a call with an unknown id tests the role and does
+    nothing.
+    """
+    unknown_id = uuid4()
     calls: list[Callable[[], object]] = [
-        lambda: client.recording(nobody),
-        lambda: client.get(nobody),
-        lambda: client.exclude(nobody, _INCOMPLETE),
+        lambda: client.recording(unknown_id),
+        lambda: client.get(unknown_id),
+        lambda: client.exclude(unknown_id, _INCOMPLETE),
     ]
     for call in calls:
         with _ignoring(ErrorReason.NOT_FOUND):
             call()
 
 
-def _is_touched(procedure: ProcedureResource) -> bool:
+def _has_been_worked_on(procedure: ProcedureResource) -> bool:
     has_context = procedure.patient or procedure.order_id or procedure.indication
     return bool(has_context or procedure.split_from or (procedure.latest_revision or 0) > 1)
 

@@ -1,4 +1,4 @@
-"""Waiting until each file in a folder is finished, and then taking it."""
+"""Polls a folder, and queues each file for the server once the file has stopped changing."""
 
 import hashlib
 import logging
@@ -11,24 +11,24 @@ from endoparse.errors import Cause, RefusedError
 from endoparse_api import Client
 from endoparse_api.resources import NewProcedure
 from endoparse_connectors.fingerprint import read_fingerprint
-from endoparse_connectors.folder.scanning import Look, candidates_in
-from endoparse_connectors.folder.server_sync import Courier
+from endoparse_connectors.folder.scanning import FileSnapshot, find_candidates
+from endoparse_connectors.folder.server_sync import ServerSync
 from endoparse_connectors.folder.spool import Spool
-from endoparse_connectors.folder.state_store import Ledger
+from endoparse_connectors.folder.state_store import StateStore
 from endoparse_runtime.supervisor import Supervisor
 
 _MAX_POLL_SECONDS = 5.0
 _log = logging.getLogger(__name__)
 
 
-class _Waiting(NamedTuple):
-    look: Look
-    # On this machine's clock, since a recorder's may be hours out.
+class _PendingFile(NamedTuple):
+    snapshot: FileSnapshot
+    # When the snapshot was first seen, on this machine's clock. A recorder's may be hours wrong.
     since_seconds: float
 
 
 class Watcher:
-    """No message names a file, as its name may be a patient's."""
+    """No log message names a file, because a file's name may identify a patient."""
 
     def __init__(
         self, folder: Path, state_dir: Path, client: Client, new: NewProcedure, quiet_seconds: float
@@ -39,76 +39,77 @@ class Watcher:
             raise ValueError(f"{folder} is not a folder")
         if state_dir.resolve().is_relative_to(self._folder):
             raise ValueError("--state-dir must lie outside the watched folder")
-        # Watchers of other folders may share the state folder.
+        # Each watcher has its own subfolder, so that several can share one --state-dir.
         name = hashlib.sha256(os.fsencode(self._folder)).hexdigest()[:12]
-        (own := state_dir / f"{new.procedure}-{name}").mkdir(parents=True, exist_ok=True)
-        self._ledger, self._spool = Ledger(own / "ledger.db"), Spool(own / "spool")
-        self._courier = Courier(client, new, self._ledger, self._spool)
-        self._waiting: dict[Path, _Waiting] = {}
-        self._complaints: set[tuple[object, str]] = set()
+        (own_dir := state_dir / f"{new.procedure}-{name}").mkdir(parents=True, exist_ok=True)
+        self._store, self._spool = StateStore(own_dir / "ledger.db"), Spool(own_dir / "spool")
+        self._server = ServerSync(client, new, self._store, self._spool)
+        self._pending: dict[Path, _PendingFile] = {}
+        self._logged_errors: set[tuple[object, str]] = set()
 
-    def run(self, lifetime: Supervisor) -> None:
+    def run(self, supervisor: Supervisor) -> None:
         _log.info("watching for %s recordings", self._procedure)
         while True:
-            self.poll(lifetime)
-            lifetime.pause(min(self._quiet_seconds / 4, _MAX_POLL_SECONDS))
+            self.poll(supervisor)
+            supervisor.pause(min(self._quiet_seconds / 4, _MAX_POLL_SECONDS))
 
-    def poll(self, lifetime: Supervisor) -> None:
-        self._courier.catch_up()
-        present = list(candidates_in(self._folder, self._cannot_list))
-        self._waiting = {path: self._waiting[path] for path in self._waiting.keys() & present}
+    def poll(self, supervisor: Supervisor) -> None:
+        self._server.sync()
+        present = list(find_candidates(self._folder, self._log_listing_error))
+        self._pending = {path: self._pending[path] for path in self._pending.keys() & present}
         for path in present:
-            lifetime.pause()
-            if self._consider(path):
-                self._courier.catch_up()
+            supervisor.pause()
+            if self._process_file(path):
+                self._server.sync()
 
-    def _consider(self, path: Path) -> bool:
-        """Whether the file was dealt with. One file's trouble must not stop the others."""
+    def _process_file(self, path: Path) -> bool:
+        """Whether the file was handled. An error is only logged, so that other files go on."""
         try:
-            return (look := self._quiet_look(path)) is not None and self._take(path, look)
+            snapshot = self._snapshot_if_quiet(path)
+            return snapshot is not None and self._spool_file(path, snapshot)
         except FileNotFoundError:
             pass
         except OSError as error:
-            self._complain_once(path, f"cannot take a file, and will keep trying: {error.strerror}")
+            self._log_once(path, f"cannot copy a file, and will keep trying: {error.strerror}")
         except Exception as error:
-            self._complain_once(path, f"failed on a file, and will retry: {type(error).__name__}")
+            self._log_once(path, f"failed on a file, and will retry: {type(error).__name__}")
         return False
 
-    def _quiet_look(self, path: Path) -> Look | None:
-        """None unless the file is yet to be dealt with, and has been still for long enough."""
-        settled, waiting = self._ledger.settled_look(path), self._waiting.get(path)
-        look = Look.at(path, settled)
-        if look == settled:
+    def _snapshot_if_quiet(self, path: Path) -> FileSnapshot | None:
+        """The snapshot of a new or changed file, once it has been quiet long enough. Else None."""
+        handled, pending = self._store.handled_snapshot(path), self._pending.get(path)
+        snapshot = FileSnapshot.from_file(path, handled)
+        if snapshot == handled:
             return None
-        if waiting and waiting.look == look:
-            is_quiet = time.monotonic() - waiting.since_seconds >= self._quiet_seconds
-            return look if is_quiet else None
-        self._waiting[path] = _Waiting(look, time.monotonic())
+        if pending and pending.snapshot == snapshot:
+            is_quiet = time.monotonic() - pending.since_seconds >= self._quiet_seconds
+            return snapshot if is_quiet else None
+        self._pending[path] = _PendingFile(snapshot, time.monotonic())
         return None
 
-    def _take(self, path: Path, look: Look) -> bool:
-        """The file is settled last, so that a kill at any step only repeats the steps."""
+    def _spool_file(self, path: Path, snapshot: FileSnapshot) -> bool:
+        """Spool the file. It is marked as handled last, so after a kill the steps are repeated."""
         copy = self._spool.copy(path)
-        if Look.at(path) != look:
+        if FileSnapshot.from_file(path) != snapshot:
             return False
         try:
             fingerprint = read_fingerprint(copy, self._procedure)
         except RefusedError as refusal:
             if refusal.cause is Cause.UNREADABLE_FILE:
                 raise
-            message = "passed over a file of %d bytes until it changes: %s"
-            _log.error(message, look.size_bytes, refusal)
+            message = "skipping a file of %d bytes until it changes: %s"
+            _log.error(message, snapshot.size_bytes, refusal)
         else:
             self._spool.keep(fingerprint.procedure_id)
-            self._ledger.add(fingerprint)
-        self._ledger.settle(path, look)
-        del self._waiting[path]
+            self._store.add(fingerprint)
+        self._store.mark_handled(path, snapshot)
+        del self._pending[path]
         return True
 
-    def _cannot_list(self, error: OSError) -> None:
-        self._complain_once(error.filename, f"cannot look into a folder: {error.strerror}")
+    def _log_listing_error(self, error: OSError) -> None:
+        self._log_once(error.filename, f"cannot list a folder: {error.strerror}")
 
-    def _complain_once(self, subject: object, message: str) -> None:
-        if (subject, message) not in self._complaints:
-            self._complaints.add((subject, message))
+    def _log_once(self, subject: object, message: str) -> None:
+        if (subject, message) not in self._logged_errors:
+            self._logged_errors.add((subject, message))
             _log.error("%s", message)

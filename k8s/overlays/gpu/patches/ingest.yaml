@@ -1,4 +1,5 @@
-# Only ingest can read recordings. With a cloud identity on its service account, drop these keys.
+# Only ingest has access to the recordings. Remove these keys if its service account has a cloud
+# identity.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -14,5 +15,5 @@ spec:
             - name: AWS_SECRET_ACCESS_KEY
               valueFrom: { secretKeyRef: { name: endoparse, key: s3-secret-access-key } }
           resources:
-            # Decoding is the larger part of the work.
+            # Decoding video is most of the services' CPU work.
             requests: { cpu: "2" }

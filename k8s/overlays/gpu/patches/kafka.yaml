@@ -1,4 +1,4 @@
-# The gateway has no use for Kafka, and so no password for it.
+# The Kafka password. The gateway does not use Kafka, so it does not get this patch.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

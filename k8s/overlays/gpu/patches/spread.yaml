@@ -1,4 +1,4 @@
-# Puts a service's replicas on different nodes, where there are enough.
+# Puts a service's replicas on different nodes, if there are enough nodes.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,4 +1,4 @@
-# The certificate for calls within the namespace, and the authorities of the servers outside it.
+# Mounts the certificate for calls within the namespace, and the CAs of the servers outside it.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -4,7 +4,7 @@ kind: Deployment
 metadata:
   name: triton
 spec:
-  # An extra pod would wait for ever where no GPU is spare.
+  # Replace pods without starting an extra one, which would wait forever if no GPU is free.
   strategy:
     rollingUpdate: { maxSurge: 0, maxUnavailable: 1 }
   template:
@@ -19,7 +19,7 @@ spec:
       containers:
         - name: triton
           env:
-            # The driver's own cache is under HOME, which is read-only.
+            # By default the driver keeps its cache under HOME, which is read-only.
             - { name: CUDA_CACHE_PATH, value: /tmp/cuda }
           resources:
             requests: { cpu: "2", memory: 8Gi }

@@ -1,4 +1,4 @@
-# This Kafka asks for no password, and its topics hold frames.
+# Limit who can connect, because this Kafka needs no password and its topics hold frames.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: { name: to-kafka }

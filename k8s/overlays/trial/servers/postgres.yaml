@@ -18,7 +18,7 @@ spec:
             - { name: POSTGRES_USER, value: endoparse }
             - name: POSTGRES_PASSWORD
               valueFrom: { secretKeyRef: { name: endoparse, key: database-password } }
-            # It must own this folder, and the volume's top belongs to root.
+            # Use a subfolder. PostgreSQL must own its data folder, and root owns the volume's root.
             - { name: PGDATA, value: /var/lib/postgresql/data/endoparse }
           ports: [{ name: postgres, containerPort: 5432 }]
           readinessProbe:
