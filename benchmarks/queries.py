@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from endoparse.cohort.facts import Facts
 from endoparse_api.resources import NewProcedure
 from endoparse_report.procedures.store import searchable
-from endoparse_report.tables import procedures
+from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.persistence.database import Database
 from tests.support.servers import Postgres
 from tests.support.systems import Serve
@@ -43,7 +43,7 @@ CALLS = {
 }
 
 
-def row_of(number):
+def made_up_row(number):
     chance = random.Random(number)
     new = NewProcedure(
         procedure="colonoscopy",
@@ -91,7 +91,7 @@ def main():
             with Database(postgres.url).writing() as connection:
                 for first in range(start, stop, 2000):
                     connection.execute(
-                        procedures.insert(), list(map(row_of, range(first, first + 2000)))
+                        sa.insert(ProcedureRow), list(map(made_up_row, range(first, first + 2000)))
                     )
                 connection.execute(sa.text("ANALYZE"))
             for name, (_, *call) in CALLS.items():

@@ -1,28 +1,22 @@
 """The metrics that are read from the database."""
 
 from collections.abc import Iterable
+from itertools import product
 
 import sqlalchemy as sa
 
 from endoparse_api.resources import State
 from endoparse_report.delivery.outbox import UNSETTLED
-from endoparse_report.tables import deliveries, procedures
+from endoparse_report.tables import DeliveryRow, ProcedureRow
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.persistence.database import Database
 
 
 def measure(database: Database, destinations: Iterable[str]) -> None:
+    count = sa.select(sa.func.count())
     with database.reading() as connection:
-
-        def count(table: sa.Table, **equal: str) -> int:
-            return (
-                connection.scalar(sa.select(sa.func.count()).select_from(table).filter_by(**equal))
-                or 0
-            )
-
-        metrics.PROCESSING.set(count(procedures, state=State.PROCESSING))
-        for name in destinations:
-            for state in UNSETTLED:
-                metrics.OUTBOX.labels(name, state).set(
-                    count(deliveries, destination=name, state=state)
-                )
+        processing = count.where(ProcedureRow.state == State.PROCESSING)
+        metrics.PROCESSING.set(connection.scalar(processing) or 0)
+        for name, state in product(destinations, UNSETTLED):
+            waiting = count.where(DeliveryRow.destination == name, DeliveryRow.state == state)
+            metrics.OUTBOX.labels(name, state).set(connection.scalar(waiting) or 0)

@@ -1,21 +1,25 @@
-"""Pages, newest first, that neither skip nor repeat a row when others come and go."""
+"""Paging by sequence number, newest first. Inserts and deletes cannot shift a row between pages."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import InstrumentedAttribute
 
 from endoparse_api.resources import PageQuery
+from endoparse_runtime.persistence.rows import RowT, fetch_all
 
 _DEFAULT_SIZE = 50
 
 
-def page_of(
-    connection: sa.Connection, query: sa.Select[Any], sequence: sa.Column[int], page: PageQuery
-) -> tuple[Sequence[sa.Row[Any]], str | None]:
-    """The rows, and the token of the next page."""
+def fetch_page(
+    connection: sa.Connection,
+    query: sa.Select[RowT],
+    sequence: InstrumentedAttribute[int],
+    page: PageQuery,
+) -> tuple[Sequence[RowT], str | None]:
+    """Return the page's rows, and the token of the next page if there is one."""
     size = page.page_size or _DEFAULT_SIZE
     if page.page_token:
         query = query.where(sequence < int(page.page_token))
-    rows = connection.execute(query.order_by(sequence.desc()).limit(size + 1)).all()
-    return rows[:size], str(rows[size - 1].sequence) if len(rows) > size else None
+    rows = fetch_all(connection, query.order_by(sequence.desc()).limit(size + 1))
+    return rows[:size], str(getattr(rows[size - 1], sequence.key)) if len(rows) > size else None

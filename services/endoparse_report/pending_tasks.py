@@ -4,7 +4,7 @@ A chore is written in the transaction that calls for it. Doing one twice does no
 """
 
 import time
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -18,7 +18,7 @@ from endoparse_api.v1.internal_pb2 import (
 )
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import Run
-from endoparse_report.tables import chores, procedures
+from endoparse_report.tables import PendingTaskRow, ProcedureRow
 from endoparse_runtime.errors import is_not_found
 from endoparse_runtime.persistence.database import Database
 
@@ -26,6 +26,15 @@ _START_JOB, _TRIM, _EXPIRE, _ERASE = "start_job", "trim", "expire", "erase"
 # A replica that was writing an object during the erasure, and then died, leaves that object behind.
 _SECOND_ERASURE_SECONDS = 900
 _COPY_SECONDS = 3600
+
+
+class _Task(NamedTuple):
+    id: int
+    kind: str
+    procedure_id: str
+    # These two are the procedure's columns, and are None once it has been erased.
+    run: bytes | None
+    split_from: str | None
 
 
 class VideoRemainsError(ApiError):
@@ -56,19 +65,27 @@ class Chores:
         self._database, self._ingest, self._temporal = database, ingest, temporal
 
     def do(self, only_procedure_id: str | None = None) -> None:
-        self._do(chores.c.kind != _TRIM, only_procedure_id)
+        self._do(PendingTaskRow.kind != _TRIM, only_procedure_id)
 
     def do_trims(self) -> None:
         """Each copies a whole exam, so they are done apart, where they hold up no erasure."""
-        self._do(chores.c.kind == _TRIM, None)
+        self._do(PendingTaskRow.kind == _TRIM, None)
 
     def _do(self, is_chosen: sa.ColumnElement[bool], only_procedure_id: str | None) -> None:
         """Do those that are due. One that fails holds up no other, and its error is raised."""
-        query = sa.select(chores, procedures.c.run, procedures.c.split_from).where(is_chosen)
-        query = query.outerjoin(procedures, procedures.c.id == chores.c.procedure_id)
+        query = sa.select(
+            PendingTaskRow.id,
+            PendingTaskRow.kind,
+            PendingTaskRow.procedure_id,
+            ProcedureRow.run,
+            ProcedureRow.split_from,
+        ).where(is_chosen)
+        query = query.outerjoin(ProcedureRow, ProcedureRow.id == PendingTaskRow.procedure_id)
         with self._database.reading() as connection:
-            query = query.where(chores.c.due_epoch_seconds <= time.time()).order_by(chores.c.id)
-            due = connection.execute(query).all()
+            query = query.where(PendingTaskRow.due_epoch_seconds <= time.time()).order_by(
+                PendingTaskRow.id
+            )
+            due = [_Task(*row) for row in connection.execute(query)]
         # A recording stays until the exams that were split from it have their copies.
         being_copied, failure = {chore.split_from for chore in due}, None
         for chore in due:
@@ -82,11 +99,11 @@ class Chores:
                     failure = error
                     continue
             with self._database.writing() as connection:
-                connection.execute(chores.delete().where(chores.c.id == chore.id))
+                connection.execute(sa.delete(PendingTaskRow).where(PendingTaskRow.id == chore.id))
         if failure:
             raise failure
 
-    def _tell(self, chore: sa.Row[Any]) -> None:
+    def _tell(self, chore: _Task) -> None:
         if chore.kind == _ERASE:
             self._erase_video(chore.procedure_id)
             self._temporal.EraseRuns(EraseRunsRequest(procedure_id=chore.procedure_id))
@@ -110,4 +127,4 @@ class Chores:
 def _add(connection: sa.Connection, procedure_id: str, kind: str, in_seconds: float = 0) -> None:
     due_seconds = time.time() + in_seconds if in_seconds else 0
     row = {"procedure_id": procedure_id, "kind": kind, "due_epoch_seconds": due_seconds}
-    connection.execute(chores.insert(), row)
+    connection.execute(sa.insert(PendingTaskRow), row)

@@ -14,25 +14,24 @@ from endoparse.context import Extent
 from endoparse_api.resources import Quality, QualityQuery
 from endoparse_report.procedures.duplicates import DUPLICATE_OF, IS_EXAM, IS_EXCLUDED
 from endoparse_report.procedures.store import performed_within
-from endoparse_report.tables import procedures
+from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.persistence.database import Database
 
 
 def quality_of(database: Database, wanted: QualityQuery) -> Quality:
     """An exam that failed, or is still being analysed, counts as one that was not measured."""
-    column = procedures.c
     exact = wanted.model_dump(include={"procedure", "unit", "endoscopist"}, exclude_none=True)
-    is_wanted = [column[name] == value for name, value in exact.items()]
+    is_wanted = [getattr(ProcedureRow, name) == value for name, value in exact.items()]
     is_in_range = performed_within(wanted.performed_from, wanted.performed_before)
     query = sa.select(
-        column[wanted.group_by] if wanted.group_by else sa.null(),
-        column.facts,
-        column.fields["intended_extent"].as_string(),
-        column.fields["patient", "birth_date"].as_string(),
-        column.fields["performed_at"].as_string(),
+        getattr(ProcedureRow, wanted.group_by) if wanted.group_by else sa.null(),
+        ProcedureRow.facts,
+        ProcedureRow.fields["intended_extent"].as_string(),
+        ProcedureRow.fields["patient", "birth_date"].as_string(),
+        ProcedureRow.fields["performed_at"].as_string(),
         DUPLICATE_OF,
     ).where(IS_EXAM, is_in_range, *is_wanted)
-    count = sa.select(sa.func.count()).select_from(procedures).where(*is_wanted)
+    count = sa.select(sa.func.count()).select_from(ProcedureRow).where(*is_wanted)
     groups: dict[str | None, list[list[str | None]]] = defaultdict(list)
     groups |= {} if wanted.group_by else {None: []}
     duplicates = undated = 0
@@ -44,7 +43,7 @@ def quality_of(database: Database, wanted: QualityQuery) -> Quality:
                 groups[group].append(stored)
         excluded = connection.scalar(count.where(IS_EXCLUDED, is_in_range)) or 0
         if wanted.performed_from or wanted.performed_before:
-            is_undated = column.performed_epoch_seconds.is_(None)
+            is_undated = ProcedureRow.performed_epoch_seconds.is_(None)
             undated = connection.scalar(count.where(IS_EXAM, is_undated)) or 0
     guideline = wanted.guideline or Guideline.ESGE
     # Parsed a group at a time: with all in memory, the garbage collector slows a large cohort.

@@ -1,198 +1,233 @@
-"""What the report service stores."""
+"""The report service's tables."""
+
+from typing import Annotated, Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, query_expression
 
-from endoparse_runtime.persistence.database import ProcedureId, Serial
+from endoparse_runtime.persistence.leases import LeasedRow
+from endoparse_runtime.persistence.rows import NULLABLE_JSON, BaseRow, ProcedureId, SerialKey
+from endoparse_runtime.persistence.tombstones import BaseTombstoneRow
 
 metadata = sa.MetaData()
 
-procedures = sa.Table(
-    "report_procedures",
-    metadata,
-    sa.Column("sequence", Serial, primary_key=True),
-    sa.Column("id", ProcedureId, nullable=False, unique=True),
-    sa.Column("created_epoch_seconds", sa.Double, nullable=False),
-    # Hashes of the idempotency key with its caller, and of what was asked under it.
-    sa.Column("request_key", sa.String(64), unique=True),
-    sa.Column("request_digest", sa.String(64)),
-    # A NewProcedure, and then copies of the fields that are searched.
-    sa.Column("fields", sa.JSON, nullable=False),
-    sa.Column("procedure", sa.String(16), nullable=False),
-    sa.Column("order_id", sa.Text, index=True),
-    sa.Column("patient_id", sa.Text, index=True),
-    sa.Column("folded_order_id", sa.Text, index=True),
-    sa.Column("folded_patient_id", sa.Text, index=True),
-    sa.Column("folded_name", sa.Text),
-    sa.Column("unit", sa.Text),
-    sa.Column("endoscopist", sa.Text),
-    sa.Column("performed_epoch_seconds", sa.Double, index=True),
-    # One more at each change of the context.
-    sa.Column("context_number", sa.Integer, nullable=False),
-    # What `context_number` was when the latest revision was made.
-    sa.Column("revised_context_number", sa.Integer, nullable=False, server_default="0"),
-    # One more whenever deliveries are taken back, so that sending them again makes new messages.
-    sa.Column("reissue_number", sa.Integer, nullable=False, server_default="0"),
-    sa.Column("match", sa.String(16), nullable=False, index=True),
-    # The two causes of a conflict: the recording's headers, and its copy under another patient.
-    sa.Column("recorded_contexts", sa.JSON, nullable=False),
-    sa.Column("conflicts_with", ProcedureId),
-    # A hash of each header that the recording has come with, so that a repeat is no new conflict.
-    sa.Column("header_digests", sa.JSON(none_as_null=True)),
+_EnumValue = Annotated[str, mapped_column(sa.String(16))]
+_Sha256 = Annotated[str, mapped_column(sa.String(64))]
+# The key of a row that is deleted together with its procedure.
+_OwnerId = Annotated[
+    str, mapped_column(sa.ForeignKey("report_procedures.id", ondelete="CASCADE"), primary_key=True)
+]
+# Without this option, SQLite gives the number of a deleted row to the next new one.
+_NEVER_REUSE_KEYS = {"sqlite_autoincrement": True}
+
+
+class _Row(BaseRow):
+    __abstract__ = True
+    metadata = metadata
+
+
+class ProcedureRow(_Row):
+    __tablename__ = "report_procedures"
+    __table_args__ = (
+        sa.Index("report_procedures_by_state", "state", "sequence"),
+        sa.Index(
+            "report_procedures_by_name",
+            "folded_name",
+            postgresql_ops={"folded_name": "text_pattern_ops"},
+        ),
+        sa.Index("report_procedures_by_unit", "unit", "sequence"),
+        sa.Index("report_procedures_by_endoscopist", "endoscopist", "sequence"),
+        _NEVER_REUSE_KEYS,
+    )
+
+    # Orders the procedures by age, and serves as the page token.
+    sequence: Mapped[SerialKey]
+    id: Mapped[ProcedureId] = mapped_column(unique=True)
+    created_epoch_seconds: Mapped[float]
+    # A hash of the caller and its idempotency key, and a hash of the request that used the key.
+    request_key: Mapped[_Sha256 | None] = mapped_column(unique=True)
+    request_digest: Mapped[_Sha256 | None]
+
+    # A NewProcedure. The rest of this group are copies of its fields, for searches.
+    fields: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    procedure: Mapped[_EnumValue]
+    order_id: Mapped[str | None] = mapped_column(index=True)
+    patient_id: Mapped[str | None] = mapped_column(index=True)
+    folded_order_id: Mapped[str | None] = mapped_column(index=True)
+    folded_patient_id: Mapped[str | None] = mapped_column(index=True)
+    folded_name: Mapped[str | None]
+    unit: Mapped[str | None]
+    endoscopist: Mapped[str | None]
+    performed_epoch_seconds: Mapped[float | None] = mapped_column(index=True)
+
+    # Increases with each change of the context: the patient, the order and so on.
+    context_number: Mapped[int]
+    # The value of `context_number` when the latest revision was made.
+    revised_context_number: Mapped[int] = mapped_column(server_default="0")
+    # Increases when deliveries are dropped or withdrawn, so that a resend has a new control id.
+    reissue_number: Mapped[int] = mapped_column(server_default="0")
+    match: Mapped[_EnumValue] = mapped_column(index=True)
+    # One cause of a conflict: the recording's headers, if they disagree with the context.
+    recorded_contexts: Mapped[list[dict[str, Any]]] = mapped_column(sa.JSON)
+    # The other cause: a procedure that has the same recording under another patient.
+    conflicts_with: Mapped[ProcedureId | None]
+    # A hash of each header that has been seen, so that the same header is no new conflict.
+    header_digests: Mapped[list[str] | None] = mapped_column(NULLABLE_JSON)
     # An Exclusion.
-    sa.Column("exclusion", sa.JSON(none_as_null=True)),
-    sa.Column("is_split", sa.Boolean, nullable=False),
-    sa.Column("split_from", ProcedureId, index=True),
-    sa.Column("is_live", sa.Boolean, nullable=False, server_default=sa.false()),
-    # When its recording came; null once that has expired, and before there is one.
-    sa.Column("kept_since_epoch_seconds", sa.Double, index=True),
-    sa.Column("is_recording_expired", sa.Boolean, nullable=False),
-    # The latest analysis. Run 0 is none.
-    sa.Column("state", sa.String(16), nullable=False),
-    sa.Column("run_number", sa.Integer, nullable=False),
-    sa.Column("run", sa.LargeBinary),
-    sa.Column("run_author", sa.Text),
-    sa.Column("progress", sa.JSON, nullable=False),
-    sa.Column("progressed_epoch_seconds", sa.Double),
-    sa.Column("error", sa.JSON(none_as_null=True)),
-    sa.Column("findings", sa.LargeBinary),
-    sa.Column("findings_at_ms", sa.BigInteger),
-    # The report, and the stretch of which recording it is of.
-    sa.Column("latest_revision", sa.Integer),
-    sa.Column("report_revision", sa.Integer),
-    sa.Column("report_status", sa.String(16)),
-    sa.Column("problem", sa.String(32)),
-    sa.Column("facts", sa.Text),
-    sa.Column("recording_sha256", sa.String(64), index=True),
-    sa.Column("start_seconds", sa.Double),
-    sa.Column("end_seconds", sa.Double),
-    sa.Index("report_procedures_by_state", "state", "sequence"),
-    sa.Index(
-        "report_procedures_by_name",
-        "folded_name",
-        postgresql_ops={"folded_name": "text_pattern_ops"},
-    ),
-    sa.Index("report_procedures_by_unit", "unit", "sequence"),
-    sa.Index("report_procedures_by_endoscopist", "endoscopist", "sequence"),
-    # A page token is a sequence number, so none may be used twice.
-    sqlite_autoincrement=True,
-)
+    exclusion: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
+
+    is_split: Mapped[bool]
+    split_from: Mapped[ProcedureId | None] = mapped_column(index=True)
+    is_live: Mapped[bool] = mapped_column(server_default=sa.false())
+    # When the recording was accepted. Null before that, and after the recording has expired.
+    kept_since_epoch_seconds: Mapped[float | None] = mapped_column(index=True)
+    is_recording_expired: Mapped[bool]
+
+    # This group describes the latest run. `run_number` is 0 until the first run starts.
+    state: Mapped[_EnumValue]
+    run_number: Mapped[int]
+    run: Mapped[bytes | None]
+    run_author: Mapped[str | None]
+    progress: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    progressed_epoch_seconds: Mapped[float | None]
+    error: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
+    findings: Mapped[bytes | None]
+    findings_at_ms: Mapped[int | None] = mapped_column(sa.BigInteger)
+
+    # These two differ while an unsigned draft waits behind a signed report.
+    latest_revision: Mapped[int | None]
+    report_revision: Mapped[int | None]
+    # Copied from the revision that `report_revision` names. `facts` is a Facts as JSON.
+    report_status: Mapped[_EnumValue | None]
+    problem: Mapped[str | None] = mapped_column(sa.String(32))
+    facts: Mapped[str | None]
+    # Which recording was analysed, and which time range of it.
+    recording_sha256: Mapped[_Sha256 | None] = mapped_column(index=True)
+    start_seconds: Mapped[float | None]
+    end_seconds: Mapped[float | None]
+
+    # Not a column. Only the queries in `procedures.listing` compute it.
+    duplicate_of: Mapped[str | None] = query_expression()
 
 
-def _of_procedure() -> sa.Column[str]:
-    owner = sa.ForeignKey(procedures.c.id, ondelete="CASCADE")
-    return sa.Column("procedure_id", ProcedureId, owner, primary_key=True)
+class RevisionRow(_Row):
+    """One version of a procedure's report. After the insert, only `is_discarded` ever changes."""
+
+    __tablename__ = "report_revisions"
+
+    procedure_id: Mapped[_OwnerId]
+    number: Mapped[int] = mapped_column(primary_key=True)
+    run_number: Mapped[int]
+    origin: Mapped[_EnumValue]
+    status: Mapped[_EnumValue]
+    author: Mapped[str | None]
+    created_epoch_seconds: Mapped[float]
+    model: Mapped[str]
+    report: Mapped[str]
+    signed_by: Mapped[str | None]
+    # For a signed revision, the procedure's `fields` then. They name the patient it was signed for.
+    signed_fields: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
+    is_discarded: Mapped[bool] = mapped_column(server_default=sa.false())
+    # A hash of the caller, its idempotency key and the request.
+    request_key: Mapped[_Sha256 | None]
 
 
-# Rows are added, and only `is_discarded` ever changes.
-revisions = sa.Table(
-    "report_revisions",
-    metadata,
-    _of_procedure(),
-    sa.Column("number", sa.Integer, primary_key=True),
-    sa.Column("run_number", sa.Integer, nullable=False),
-    sa.Column("origin", sa.String(16), nullable=False),
-    sa.Column("status", sa.String(16), nullable=False),
-    sa.Column("author", sa.Text),
-    sa.Column("created_epoch_seconds", sa.Double, nullable=False),
-    sa.Column("model", sa.Text, nullable=False),
-    sa.Column("report", sa.Text, nullable=False),
-    sa.Column("signed_by", sa.Text),
-    # The procedure's `fields` when a signed revision was made. They say whom it was signed for.
-    sa.Column("signed_fields", sa.JSON(none_as_null=True)),
-    sa.Column("is_discarded", sa.Boolean, nullable=False, server_default=sa.false()),
-    # A hash of the idempotency key, its caller and what was asked under it.
-    sa.Column("request_key", sa.String(64)),
-)
+class FindingsRow(_Row):
+    """One change in the live findings of a procedure's latest run."""
 
-# Each change in the latest run's live findings.
-findings = sa.Table(
-    "report_findings",
-    metadata,
-    _of_procedure(),
-    sa.Column("at_ms", sa.BigInteger, primary_key=True),
-    sa.Column("findings", sa.LargeBinary, nullable=False),
-)
+    __tablename__ = "report_findings"
 
-deliveries = sa.Table(
-    "report_deliveries",
-    metadata,
-    sa.Column("sequence", Serial, primary_key=True),
-    # No foreign key, because a withdrawal that has not gone outlives the procedure's erasure.
-    sa.Column("procedure_id", ProcedureId, nullable=False, index=True),
-    sa.Column("destination", sa.String(64), nullable=False),
-    sa.Column("revision", sa.Integer, nullable=False),
-    sa.Column("is_withdrawal", sa.Boolean, nullable=False),
-    sa.Column("why_withdrawn", sa.String(16)),
-    # As it stood then. A withdrawal names the patient that the result was sent for.
-    sa.Column("context", sa.Text, nullable=False),
-    sa.Column("context_number", sa.Integer, nullable=False),
-    sa.Column("control_id", sa.String(20), nullable=False),
-    # Kept from the first attempt until it is delivered, so that every retry is the same bytes.
-    sa.Column("payload", sa.LargeBinary),
-    sa.Column("state", sa.String(16), nullable=False),
-    sa.Column("attempts", sa.Integer, nullable=False),
-    sa.Column("may_have_arrived", sa.Boolean, nullable=False),
-    sa.Column("last_error", sa.Text),
-    sa.Column("created_epoch_seconds", sa.Double, nullable=False),
-    sa.Column("failing_since_epoch_seconds", sa.Double),
-    sa.Column("due_epoch_seconds", sa.Double, nullable=False),
-    sa.Index("report_deliveries_in_order", "destination", "state", "sequence"),
-    sqlite_autoincrement=True,
-)
+    procedure_id: Mapped[_OwnerId]
+    at_ms: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
+    findings: Mapped[bytes]
 
-# Only one replica at a time has a message in flight to a destination.
-senders = sa.Table(
-    "report_senders",
-    metadata,
-    sa.Column("destination", sa.String(64), primary_key=True),
-    sa.Column("held_until_epoch_seconds", sa.Double, nullable=False),
-)
 
-# Of every bundle that has been offered, so that its reports can be edited after it has gone.
-manifests = sa.Table(
-    "report_manifests",
-    metadata,
-    sa.Column("model", sa.Text, primary_key=True),
-    sa.Column("digest", sa.String(64), nullable=False),
-    sa.Column("manifest", sa.Text, nullable=False),
-)
+class DeliveryRow(_Row):
+    """One message in the outbox: a revision, or its withdrawal, for one destination."""
 
-tombstones = sa.Table(
-    "report_tombstones",
-    metadata,
-    sa.Column("procedure_id", ProcedureId, primary_key=True),
-    sa.Column("request_key", sa.String(64), unique=True),
-)
+    __tablename__ = "report_deliveries"
+    __table_args__ = (
+        sa.Index("report_deliveries_in_order", "destination", "state", "sequence"),
+        _NEVER_REUSE_KEYS,
+    )
 
-# What another service has yet to be told.
-chores = sa.Table(
-    "report_chores",
-    metadata,
-    sa.Column("id", Serial, primary_key=True),
-    sa.Column("procedure_id", ProcedureId, nullable=False),
-    sa.Column("kind", sa.String(16), nullable=False),
-    sa.Column("due_epoch_seconds", sa.Double, nullable=False, index=True),
-    sqlite_autoincrement=True,
-)
+    sequence: Mapped[SerialKey]
+    # Not a foreign key, because an unsent withdrawal is kept after its procedure is erased.
+    procedure_id: Mapped[ProcedureId] = mapped_column(index=True)
+    destination: Mapped[str] = mapped_column(sa.String(64))
+    revision: Mapped[int]
+    is_withdrawal: Mapped[bool]
+    why_withdrawn: Mapped[_EnumValue | None]
+    # The Context when the message was queued. A withdrawal has that of the result it withdraws.
+    context: Mapped[str]
+    context_number: Mapped[int]
+    control_id: Mapped[str] = mapped_column(sa.String(20))
+    # Kept from the first attempt until delivery, so that every retry sends the same bytes.
+    payload: Mapped[bytes | None]
+    state: Mapped[_EnumValue]
+    attempts: Mapped[int]
+    may_have_arrived: Mapped[bool]
+    last_error: Mapped[str | None]
+    created_epoch_seconds: Mapped[float]
+    failing_since_epoch_seconds: Mapped[float | None]
+    due_epoch_seconds: Mapped[float]
 
-keys = sa.Table(
-    "report_keys",
-    metadata,
-    sa.Column("name", sa.String(64), primary_key=True),
-    # Null once revoked.
-    sa.Column("secret_sha256", sa.String(64), unique=True),
-    sa.Column("roles", sa.JSON, nullable=False),
-    sa.Column("created_epoch_seconds", sa.Double, nullable=False),
-)
 
-audit = sa.Table(
-    "report_audit",
-    metadata,
-    sa.Column("sequence", Serial, primary_key=True),
-    sa.Column("at_epoch_seconds", sa.Double, nullable=False),
-    sa.Column("actor", sa.Text, nullable=False),
-    sa.Column("action", sa.String(32), nullable=False),
-    sa.Column("target", sa.Text, nullable=False),
-    sa.Index("report_audit_by_target", "target", "sequence"),
-    sa.Index("report_audit_by_actor", "actor", "sequence"),
-)
+class SenderRow(_Row, LeasedRow):
+    """A destination's lease. Only its holder may have a message in flight to the destination."""
+
+    __tablename__ = "report_senders"
+
+    destination: Mapped[str] = mapped_column(sa.String(64), primary_key=True)
+
+
+class ManifestRow(_Row):
+    """A bundle's manifest, kept so that its reports can be edited after the bundle is removed."""
+
+    __tablename__ = "report_manifests"
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[_Sha256]
+    manifest: Mapped[str]
+
+
+class TombstoneRow(_Row, BaseTombstoneRow):
+    __tablename__ = "report_tombstones"
+
+    request_key: Mapped[_Sha256 | None] = mapped_column(unique=True)
+
+
+class PendingTaskRow(_Row):
+    """A call to ingest or temporal that has yet to succeed."""
+
+    __tablename__ = "report_pending_tasks"
+    __table_args__ = _NEVER_REUSE_KEYS
+
+    id: Mapped[SerialKey]
+    procedure_id: Mapped[ProcedureId]
+    kind: Mapped[_EnumValue]
+    due_epoch_seconds: Mapped[float] = mapped_column(index=True)
+
+
+class KeyRow(_Row):
+    __tablename__ = "report_keys"
+
+    name: Mapped[str] = mapped_column(sa.String(64), primary_key=True)
+    # Null once the key has been revoked.
+    secret_sha256: Mapped[_Sha256 | None] = mapped_column(unique=True)
+    roles: Mapped[list[str]] = mapped_column(sa.JSON)
+    created_epoch_seconds: Mapped[float]
+
+
+class AuditRow(_Row):
+    __tablename__ = "report_audit"
+    __table_args__ = (
+        sa.Index("report_audit_by_target", "target", "sequence"),
+        sa.Index("report_audit_by_actor", "actor", "sequence"),
+    )
+
+    sequence: Mapped[SerialKey]
+    at_epoch_seconds: Mapped[float]
+    actor: Mapped[str]
+    action: Mapped[str] = mapped_column(sa.String(32))
+    target: Mapped[str]

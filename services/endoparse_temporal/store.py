@@ -1,23 +1,26 @@
 """Reading and saving checkpoints."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.orm import defer
 
 from endoparse.video.samples.from_recording import first_sample
 from endoparse_api.v1.internal_pb2 import Position, Tracks
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, Run
 from endoparse_runtime.messaging.bus import run_key
 from endoparse_runtime.persistence.database import Database
-from endoparse_runtime.persistence.tombstones import erase, is_erased
-from endoparse_temporal import tables
+from endoparse_runtime.persistence.rows import fetch_all
+from endoparse_temporal.tables import BatchRow, CheckpointRow, RunRow, TombstoneRow, TracksRow
 
-_UPDATE = tables.checkpoints.update().filter_by(
+_UPDATE = sa.update(CheckpointRow).filter_by(
     procedure_id=sa.bindparam("id"), run_number=sa.bindparam("number")
 )
+_WITHOUT_MEMORY = sa.select(CheckpointRow).options(defer(CheckpointRow.memory, raiseload=True))
+_VERSIONS = sa.select(CheckpointRow.procedure_id, CheckpointRow.run_number, CheckpointRow.version)
 
 
 @dataclass(frozen=True)
@@ -73,28 +76,29 @@ class Store:
     def load(self, runs: Sequence[Run], known_versions: Sequence[int]) -> list[Loaded | None]:
         """None for a run that has been erased."""
         with self._database.reading() as connection:
-            rows = _rows(connection, runs, Checkpoint.__dataclass_fields__)
+            rows = fetch_all(connection, _WITHOUT_MEMORY.where(_where_procedures(runs)))
+            found = {(row.procedure_id, row.run_number): row for row in rows}
             return [
-                _loaded(connection, *each) for each in zip(runs, rows, known_versions, strict=True)
+                _loaded(connection, run, found.get(run_key(run)), known_version)
+                for run, known_version in zip(runs, known_versions, strict=True)
             ]
 
     def save(self, changes: Sequence[Change]) -> list[bool]:
         """Whether each was saved."""
         if not changes:
             return []
-        table = tables.batches
         with self._database.writing(*(each.run.procedure_id for each in changes)) as connection:
             are_saved = _replace(connection, changes)
             rows = []
             for run, before, _, batches, _ in compress(changes, are_saved):
                 if before.hole_until_index is not None:
-                    connection.execute(table.delete().where(_from(run, before.next_index)))
+                    connection.execute(sa.delete(BatchRow).where(_from(run, before.next_index)))
                 rows += [
                     _key(run) | {"from_index": index, "batch": batch.SerializeToString()}
                     for index, batch in batches.items()
                 ]
             if rows:
-                connection.execute(table.insert(), rows)
+                connection.execute(sa.insert(BatchRow), rows)
         return are_saved
 
     def batches(self, run: Run) -> list[tuple[int, EmbeddingBatch]]:
@@ -107,55 +111,45 @@ class Store:
         with self._database.writing(run.procedure_id) as connection:
             if not all(_replace(connection, [Change(run, before, after, {}, b"")])):
                 return False
-            connection.execute(tables.batches.delete().where(_of(tables.batches, run)))
+            connection.execute(sa.delete(BatchRow).where(_of(BatchRow, run)))
             if tracks:
                 row = _key(run) | {"tracks": tracks.SerializeToString()}
-                connection.execute(tables.tracks.insert(), row)
+                connection.execute(sa.insert(TracksRow), row)
         return True
 
     def position(self, run: Run) -> Position:
-        table = tables.checkpoints
-        query = sa.select(table.c.next_index, table.c.resume_state, table.c.hole_until_index)
+        query = sa.select(
+            CheckpointRow.next_index, CheckpointRow.resume_state, CheckpointRow.hole_until_index
+        )
         with self._database.reading() as connection:
-            row = connection.execute(query.where(_of(table, run))).first()
-        return Position(**row._asdict()) if row else Position(next_index=_first_index(run))
+            row = connection.execute(query.where(_of(CheckpointRow, run))).one_or_none()
+        index, state, hole_index = row or (_first_index(run), b"", None)
+        return Position(next_index=index, resume_state=state, hole_until_index=hole_index)
 
     def tracks(self, procedure_id: str, run_number: int) -> Tracks | None:
         run = Run(procedure_id=procedure_id, number=run_number)
         with self._database.reading() as connection:
-            stored = connection.scalar(
-                sa.select(tables.tracks.c.tracks).where(_of(tables.tracks, run))
-            )
+            stored = connection.scalar(sa.select(TracksRow.tracks).where(_of(TracksRow, run)))
         return None if stored is None else Tracks.FromString(stored)
 
     def erase(self, procedure_id: str) -> None:
         with self._database.erasing(procedure_id) as connection:
-            erase(connection, tables.tombstones, procedure_id)
-
-
-def _rows(
-    connection: sa.Connection, runs: Sequence[Run], columns: Iterable[str]
-) -> list[sa.Row[Any] | None]:
-    """Each run's checkpoint: its key, and then these columns."""
-    table = tables.checkpoints
-    query = sa.select(*(table.c[name] for name in ("procedure_id", "run_number", *columns)))
-    ours = query.where(table.c.procedure_id.in_([run.procedure_id for run in runs]))
-    found = {(row.procedure_id, row.run_number): row for row in connection.execute(ours)}
-    return [found.get(run_key(run)) for run in runs]
+            TombstoneRow.erase_procedure(connection, procedure_id)
 
 
 def _loaded(
-    connection: sa.Connection, run: Run, row: sa.Row[Any] | None, known_version: int
+    connection: sa.Connection, run: Run, row: CheckpointRow | None, known_version: int
 ) -> Loaded | None:
     if row is None:
-        is_gone = is_erased(connection, tables.tombstones, run.procedure_id)
+        is_gone = TombstoneRow.exists(connection, run.procedure_id)
         return None if is_gone else Loaded(Checkpoint(_first_index(run)), [], StoredMemory(b"", []))
-    table, checkpoint = tables.checkpoints, Checkpoint(*list(row)[2:])
+    checkpoint = Checkpoint(**{each.name: getattr(row, each.name) for each in fields(Checkpoint)})
     if checkpoint.version == known_version:
         has_hole = checkpoint.hole_until_index is not None
         beyond = _batches(connection, run, checkpoint.next_index) if has_hole else []
         return Loaded(checkpoint, [batch for _, batch in beyond], None)
-    content = connection.execute(sa.select(table.c.memory).where(_of(table, run))).scalar_one()
+    memory = sa.select(CheckpointRow.memory).where(_of(CheckpointRow, run))
+    content = connection.execute(memory).scalar_one()
     batches = _batches(connection, run, checkpoint.next_index - checkpoint.memory_lag_samples)
     read = [(index, batch) for index, batch in batches if index < checkpoint.next_index]
     waiting = [batch for _, batch in batches[len(read) :]]
@@ -165,8 +159,7 @@ def _loaded(
 def _batches(
     connection: sa.Connection, run: Run, from_index: int
 ) -> list[tuple[int, EmbeddingBatch]]:
-    table = tables.batches
-    query = sa.select(table.c.from_index, table.c.batch).order_by(table.c.from_index)
+    query = sa.select(BatchRow.from_index, BatchRow.batch).order_by(BatchRow.from_index)
     rows = connection.execute(query.where(_from(run, from_index)))
     return [(index, EmbeddingBatch.FromString(batch)) for index, batch in rows]
 
@@ -174,30 +167,36 @@ def _batches(
 def _replace(connection: sa.Connection, changes: Sequence[Change]) -> list[bool]:
     """What stops a consumer that has lost its partition from overwriting its successor's work."""
     updates, memories, are_saved = [], [], []
-    rows = _rows(connection, [each.run for each in changes], ["version"])
-    for (run, before, after, _, memory), row in zip(changes, rows, strict=True):
-        is_saved = (row.version if row else 0) == before.version
-        is_saved &= bool(row) or not is_erased(connection, tables.tombstones, run.procedure_id)
+    rows = connection.execute(_VERSIONS.where(_where_procedures([each.run for each in changes])))
+    versions = {(procedure_id, number): version for procedure_id, number, version in rows}
+    for run, before, after, _, memory in changes:
+        version = versions.get(run_key(run), 0)
+        is_erased = not version and TombstoneRow.exists(connection, run.procedure_id)
+        is_saved = version == before.version and not is_erased
         are_saved.append(is_saved)
         values = vars(after) | {"version": before.version + 1}
-        if is_saved and row:
+        if is_saved and version:
             key = {"id": run.procedure_id, "number": run.number}
             updates.append(key | values)
             memories += [] if memory is None else [key | {"memory": memory}]
         elif is_saved:
             new = _key(run) | values | {"memory": memory or b""}
-            connection.execute(tables.checkpoints.insert(), new)
+            connection.execute(sa.insert(CheckpointRow), new)
     for each in filter(None, (updates, memories)):
         connection.execute(_UPDATE, each)
     return are_saved
 
 
 def _from(run: Run, index: int) -> sa.ColumnElement[bool]:
-    return _of(tables.batches, run) & (tables.batches.c.from_index >= index)
+    return _of(BatchRow, run) & (BatchRow.from_index >= index)
 
 
-def _of(table: sa.Table, run: Run) -> sa.ColumnElement[bool]:
-    return (table.c.procedure_id == run.procedure_id) & (table.c.run_number == run.number)
+def _of(table: type[RunRow], run: Run) -> sa.ColumnElement[bool]:
+    return (table.procedure_id == run.procedure_id) & (table.run_number == run.number)
+
+
+def _where_procedures(runs: Sequence[Run]) -> sa.ColumnElement[bool]:
+    return CheckpointRow.procedure_id.in_([run.procedure_id for run in runs])
 
 
 def _key(run: Run) -> dict[str, object]:

@@ -1,48 +1,69 @@
-"""What temporal stores."""
+"""The temporal service's tables."""
 
 import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
 
-from endoparse_runtime.persistence.database import ProcedureId
+from endoparse_runtime.persistence.rows import BaseRow, ProcedureId
+from endoparse_runtime.persistence.tombstones import BaseTombstoneRow
 
 metadata = sa.MetaData()
 
-checkpoints = sa.Table(
-    "temporal_checkpoints",
-    metadata,
-    sa.Column("procedure_id", ProcedureId, primary_key=True),
-    sa.Column("run_number", sa.Integer, primary_key=True),
-    # One more at each save, which must name the version that it read.
-    sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("next_index", sa.Integer, nullable=False),
-    sa.Column("hole_until_index", sa.Integer),
-    sa.Column("resume_state", sa.LargeBinary, nullable=False),
-    # The causal network's state, as it was this many samples before `next_index`.
-    sa.Column("memory", sa.LargeBinary, nullable=False),
-    sa.Column("memory_lag_samples", sa.Integer, nullable=False, server_default="0"),
-    sa.Column("live_state", sa.LargeBinary, nullable=False),
-    sa.Column("end_message", sa.LargeBinary),
-    # The run's last FindingsMessage, once it has one.
-    sa.Column("outcome", sa.LargeBinary),
-)
 
-# Kept until the final pass. A batch that overlaps the one before counts from `from_index` on.
-batches = sa.Table(
-    "temporal_batches",
-    metadata,
-    sa.Column("procedure_id", ProcedureId, primary_key=True),
-    sa.Column("run_number", sa.Integer, primary_key=True),
-    sa.Column("from_index", sa.Integer, primary_key=True),
-    sa.Column("batch", sa.LargeBinary, nullable=False),
-)
+class _Row(BaseRow):
+    __abstract__ = True
+    metadata = metadata
 
-tracks = sa.Table(
-    "temporal_tracks",
-    metadata,
-    sa.Column("procedure_id", ProcedureId, primary_key=True),
-    sa.Column("run_number", sa.Integer, primary_key=True),
-    sa.Column("tracks", sa.LargeBinary, nullable=False),
-)
 
-tombstones = sa.Table(
-    "temporal_tombstones", metadata, sa.Column("procedure_id", ProcedureId, primary_key=True)
-)
+class RunRow(_Row):
+    """The key of every table that holds something of one run."""
+
+    __abstract__ = True
+
+    procedure_id: Mapped[ProcedureId] = mapped_column(primary_key=True, sort_order=-1)
+    run_number: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+
+
+class CheckpointRow(RunRow):
+    """How far a run has been processed, and the state that is needed to continue it."""
+
+    __tablename__ = "temporal_checkpoints"
+
+    # Increases with each save. A save is refused unless it names the version that it read.
+    version: Mapped[int]
+    # The first sample that has not been processed.
+    next_index: Mapped[int]
+    # If later samples have arrived, the end of the missing range that starts at `next_index`.
+    hole_until_index: Mapped[int | None]
+    # The SamplerState that ingest needs to resume at `next_index`.
+    resume_state: Mapped[bytes]
+    # The causal network's state, as it was `memory_lag_samples` before `next_index`.
+    memory: Mapped[bytes]
+    memory_lag_samples: Mapped[int] = mapped_column(server_default="0")
+    # A LiveState as JSON.
+    live_state: Mapped[bytes]
+    # The run's End message, once it has arrived.
+    end_message: Mapped[bytes | None]
+    # The run's last FindingsMessage, once the run has ended or failed.
+    outcome: Mapped[bytes | None]
+
+
+class BatchRow(RunRow):
+    """An EmbeddingBatch, kept until the final pass."""
+
+    __tablename__ = "temporal_batches"
+
+    # The first sample to use. Any before it are repeats from the previous batch.
+    from_index: Mapped[int] = mapped_column(primary_key=True)
+    batch: Mapped[bytes]
+
+
+class TracksRow(RunRow):
+    """The result of a run's final pass."""
+
+    __tablename__ = "temporal_tracks"
+
+    tracks: Mapped[bytes]
+
+
+class TombstoneRow(_Row, BaseTombstoneRow):
+    __tablename__ = "temporal_tombstones"

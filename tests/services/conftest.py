@@ -11,8 +11,7 @@ def postgres(tmp_path_factory):
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def database(request, tmp_path):
-    """With every service's tables."""
+def empty_database(request, tmp_path):
     is_sqlite = request.param == "sqlite"
     url = (
         f"sqlite:///{tmp_path}/a.db"
@@ -20,7 +19,13 @@ def database(request, tmp_path):
         else request.getfixturevalue("postgres").new_database()
     )
     database = Database(url)
-    for package in ("endoparse_ingest", "endoparse_report", "endoparse_temporal"):
-        database.migrate(package)
     yield database
     database.engine.dispose()
+
+
+@pytest.fixture
+def database(empty_database):
+    """A database with every service's tables."""
+    for package in ("endoparse_ingest", "endoparse_report", "endoparse_temporal"):
+        empty_database.migrate(package)
+    return empty_database

@@ -12,7 +12,6 @@ from endoparse_api.v1.internal_pb2 import Position
 from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, MissingPart, Run
 from endoparse_ingest.jobs.batching import SAMPLER_STATE, messages_of
 from endoparse_ingest.recordings.recording_reader import Stored
-from endoparse_ingest.recordings.recording_store import recorded_seconds
 from endoparse_ingest.tables import RecordingKind
 from endoparse_runtime.settings import ServiceSettings
 
@@ -66,7 +65,7 @@ def refill(
     stored: Stored, run: Run, position: Position, settings: ServiceSettings
 ) -> Iterator[FramesMessage]:
     """What a live recording that still grows holds of the samples that temporal lacks."""
-    to_seconds = recorded_seconds(stored.row)
+    to_seconds = stored.row.recorded_seconds
     if position.HasField("hole_until_index"):
         to_seconds = min(to_seconds, position.hole_until_index / run.sample_rate_hz)
     if position.next_index / run.sample_rate_hz < to_seconds:

@@ -1,31 +1,26 @@
 """The queue of runs to decode. A job stays in it until its run has a report or has failed."""
 
 import time
-import uuid
 from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
 from endoparse_api.v1.internal_pb2 import ClaimRunRequest, Position
 from endoparse_api.v1.pipeline_pb2 import Run
-from endoparse_ingest.tables import jobs
+from endoparse_ingest.tables import JobRow
 from endoparse_runtime.messaging.bus import Lane
 from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.leases import Lease, release_all
+from endoparse_runtime.persistence.rows import fetch_first
 
 _RECHECK_SECONDS = 1.0
 # A look costs as much as several live frames do, so a room that is getting on has fewer.
 _RECHECK_MOVING_ROOM_SECONDS = 5.0
 _MAX_DOUBLINGS = 4
-_OLDEST_DUE = (
-    jobs.select()
-    .where(jobs.c.lane == sa.bindparam("lane"), jobs.c.due_epoch_seconds <= sa.bindparam("now"))
-    .order_by(jobs.c.created_epoch_seconds)
-    .limit(1)
-)
 
 
 @dataclass
-class Watch:
+class JobProgress:
     """What a job has seen of temporal's position, from which it tells that messages were lost."""
 
     is_sent: bool = False
@@ -54,8 +49,8 @@ class Watch:
 class Job:
     claim: ClaimRunRequest
     lane: Lane
-    holder: str
-    watch: Watch
+    lease: Lease
+    progress: JobProgress
     # False once the lease has gone to another worker, or the procedure has been erased.
     is_held: bool = True
     has_hole: bool = False
@@ -67,9 +62,9 @@ class Job:
     @property
     def rest_seconds(self) -> float:
         """How long it can be left alone."""
-        if not self.watch.is_sent:
+        if not self.progress.is_sent:
             return 0
-        has_just_moved = time.time() - self.watch.moved_epoch_seconds < _RECHECK_SECONDS
+        has_just_moved = time.time() - self.progress.moved_epoch_seconds < _RECHECK_SECONDS
         is_getting_on = self.lane is Lane.LIVE and has_just_moved and not self.has_hole
         return _RECHECK_MOVING_ROOM_SECONDS if is_getting_on else _RECHECK_SECONDS
 
@@ -79,19 +74,19 @@ def enqueue(
 ) -> None:
     """Takes the place of the procedure's earlier job, unless that is of a later run."""
     run = claim.run
-    of_procedure = jobs.c.procedure_id == run.procedure_id
-    if (connection.scalar(sa.select(jobs.c.run_number).where(of_procedure)) or 0) > run.number:
+    of_procedure = JobRow.procedure_id == run.procedure_id
+    if (connection.scalar(sa.select(JobRow.run_number).where(of_procedure)) or 0) > run.number:
         return
-    connection.execute(jobs.delete().where(of_procedure))
+    connection.execute(sa.delete(JobRow).where(of_procedure))
     connection.execute(
-        jobs.insert().values(
+        sa.insert(JobRow).values(
             procedure_id=run.procedure_id,
             run_number=run.number,
             claim=claim.SerializeToString(),
             lane=lane,
             created_epoch_seconds=time.time(),
             due_epoch_seconds=0,
-            watch=asdict(Watch(is_sent)),
+            progress=asdict(JobProgress(is_sent)),
         )
     )
 
@@ -105,46 +100,43 @@ class JobQueue:
 
     def claim(self, lane: Lane) -> Job | None:
         """The oldest job that is due."""
-        due = {"lane": lane, "now": time.time()}
         with self._database.reading() as connection:
-            if not connection.execute(_OLDEST_DUE, due).first():
+            if connection.scalar(_oldest_due(lane).with_only_columns(JobRow.lane)) is None:
                 return None
         with self._database.writing() as connection:
-            row = connection.execute(_OLDEST_DUE.with_for_update(skip_locked=True), due).first()
+            row = fetch_first(connection, _oldest_due(lane).with_for_update(skip_locked=True))
             if row is None:
                 return None
-            claim = ClaimRunRequest.FromString(row.claim)
-            job = Job(claim, lane, uuid.uuid4().hex, Watch(**row.watch))
-            lease = {"holder": job.holder, "due_epoch_seconds": time.time() + self._lease_seconds}
-            connection.execute(jobs.update().where(jobs.c.procedure_id == row.procedure_id), lease)
-        self._held[job.holder] = job
+            key = {"procedure_id": row.procedure_id}
+            lease = Lease.acquire(connection, JobRow, key, self._lease_seconds)
+        if lease is None:
+            return None
+        job = Job(ClaimRunRequest.FromString(row.claim), lane, lease, JobProgress(**row.progress))
+        self._held[lease.holder] = job
         return job
 
     def renew(self) -> None:
         """Called on a thread of its own, since a worker may be long inside the decoder."""
         for job in list(self._held.values()):
             with self._database.writing() as connection:
-                lease = {"due_epoch_seconds": time.time() + self._lease_seconds}
-                job.is_held = bool(
-                    connection.execute(jobs.update().where(_own(job)), lease).rowcount
-                )
+                job.is_held = job.lease.renew(connection)
 
     def release(self, job: Job, *, is_done: bool) -> None:
-        del self._held[job.holder]
+        del self._held[job.lease.holder]
         with self._database.writing() as connection:
             if is_done:
-                connection.execute(jobs.delete().where(_own(job)))
-                return
-            due_seconds = time.time() + job.rest_seconds
-            values = {"holder": None, "due_epoch_seconds": due_seconds, "watch": asdict(job.watch)}
-            connection.execute(jobs.update().where(_own(job)), values)
+                job.lease.delete_row(connection)
+            else:
+                due_seconds, progress = time.time() + job.rest_seconds, asdict(job.progress)
+                job.lease.release(connection, due_epoch_seconds=due_seconds, progress=progress)
 
     def restart_all(self) -> None:
         """For `serve`: no other process holds a lease, and what was on the bus is gone."""
         with self._database.writing() as connection:
-            values = {"holder": None, "due_epoch_seconds": 0, "watch": asdict(Watch())}
-            connection.execute(jobs.update(), values)
+            release_all(connection, JobRow, due_epoch_seconds=0, progress=asdict(JobProgress()))
 
 
-def _own(job: Job) -> sa.ColumnElement[bool]:
-    return (jobs.c.procedure_id == job.run.procedure_id) & (jobs.c.holder == job.holder)
+def _oldest_due(lane: Lane) -> sa.Select[JobRow]:
+    is_due = (JobRow.due_epoch_seconds <= time.time()) & JobRow.where_not_leased()
+    query = sa.select(JobRow).where(JobRow.lane == lane, is_due)
+    return query.order_by(JobRow.created_epoch_seconds).limit(1)

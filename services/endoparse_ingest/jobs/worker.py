@@ -62,9 +62,9 @@ class Worker:
             is_done = not self._is_needed(job)
             if not is_done:
                 position = self._position(job)
-                if self._has_lost(job, position) or not job.watch.is_sent:
-                    job.watch.is_sent = False
-                    job.watch.is_sent = self._send_from(job, position)
+                if self._has_lost(job, position) or not job.progress.is_sent:
+                    job.progress.is_sent = False
+                    job.progress.is_sent = self._send_from(job, position)
         finally:
             self._queue.release(job, is_done=is_done)
         return True
@@ -79,9 +79,9 @@ class Worker:
                     with closing(self._decoders.stream(rest_of, *arguments)) as messages:
                         return self._send(job, position, messages)
                 # Live input may not have stored the missing samples yet, so keep looking.
-                job.watch.has_refilled = False
+                job.progress.has_refilled = False
                 for message in self._decoders.stream(refill, *arguments):
-                    job.watch.has_refilled = True
+                    job.progress.has_refilled = True
                     self._send_one(job, message)
                 return True
         except Exception as error:
@@ -131,7 +131,7 @@ class Worker:
 
     def _has_lost(self, job: Job, position: Position) -> bool:
         job.has_hole = position.HasField("hole_until_index")
-        cause = job.watch.loss(position, self._settings.stall_seconds)
+        cause = job.progress.loss(position, self._settings.stall_seconds)
         if cause:
             metrics.REPLAYS.labels(cause).inc()
             text = "sending again from sample %d, after a %s"

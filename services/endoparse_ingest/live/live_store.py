@@ -2,7 +2,7 @@
 
 import logging
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,9 +12,11 @@ from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_ingest.jobs.job_queue import enqueue
 from endoparse_ingest.recordings import recording_store as shelving
 from endoparse_ingest.recordings.recording_store import RecordingStore, Writer
-from endoparse_ingest.tables import RecordingKind, RecordingState, parts, recordings
+from endoparse_ingest.tables import PartRow, RecordingKind, RecordingRow, RecordingState
 from endoparse_runtime.messaging.bus import Lane
 from endoparse_runtime.monitoring.logs import procedure_extra
+from endoparse_runtime.persistence.leases import Lease
+from endoparse_runtime.persistence.rows import fetch_all
 from endoparse_runtime.settings import ServiceSettings
 
 # How often a writer stores what it holds, and so the most that a crash can lose.
@@ -23,8 +25,10 @@ _log = logging.getLogger(__name__)
 
 
 class Hold(NamedTuple):
+    lease: Lease
     writer: Writer
-    row: sa.Row[Any]
+    row: RecordingRow
+    run: Run
     # Of the parts before this one.
     earlier_bytes: int
 
@@ -46,10 +50,10 @@ class Ledger:
                 source,
                 RecordingState.RECEIVING,
             ):
-                return Run.FromString(row.run)
+                return _live_run(row)
             if row:
                 raise ApiError(ErrorReason.WRONG_STATE, "the procedure has a recording already")
-            new = recordings.insert().values(
+            new = sa.insert(RecordingRow).values(
                 procedure_id=run.procedure_id,
                 kind=kind,
                 state=RecordingState.RECEIVING,
@@ -57,7 +61,6 @@ class Ledger:
                 source=source,
                 busy_source=source,
                 heard_epoch_seconds=time.time(),
-                held_until_epoch_seconds=0,
             )
             try:
                 connection.execute(new)
@@ -73,24 +76,22 @@ class Ledger:
         with self._shelf.changing(procedure_id) as (connection, row):
             if row is None or row.state != RecordingState.RECEIVING:
                 return None
-            if only_if_free and row.held_until_epoch_seconds > time.time():
+            key, seconds = {"procedure_id": procedure_id}, self._settings.lease_seconds
+            lease = Lease.acquire(connection, RecordingRow, key, seconds, force=not only_if_free)
+            if lease is None:
                 return None
             _seal_parts(connection, procedure_id)
             sizes = [p.stored_bytes for p in shelving.parts_of(connection, procedure_id)]
             writer, _ = shelving.open_part(connection, procedure_id, len(sizes) + 1)
-            until_seconds = time.time() + self._settings.lease_seconds
-            shelving.update(connection, procedure_id, held_until_epoch_seconds=until_seconds)
-        return Hold(writer, row, sum(sizes))
+        return Hold(lease, writer, row, _live_run(row), sum(sizes))
 
-    def commit(self, writer: Writer, content: bytes, *, is_last: bool, **values: object) -> bool:
+    def commit(self, hold: Hold, content: bytes, *, is_last: bool, **values: object) -> bool:
         """Store a chunk with what is known at its end. False once the writer should stop."""
-        now = time.time()
-        values["held_until_epoch_seconds"] = 0 if is_last else now + self._settings.lease_seconds
         if content:
-            values["heard_epoch_seconds"] = now
-        with self._shelf.appending(writer, content) as (connection, row):
-            shelving.update(connection, writer.procedure_id, **values)
-        return bool(row.state == RecordingState.RECEIVING)
+            values["heard_epoch_seconds"] = time.time()
+        with self._shelf.appending(hold.writer, content) as (connection, row):
+            (hold.lease.release if is_last else hold.lease.renew)(connection, **values)
+        return row.state == RecordingState.RECEIVING
 
     def finish(self, procedure_id: str) -> None:
         with self._shelf.changing(procedure_id) as (connection, row):
@@ -98,22 +99,21 @@ class Ledger:
                 raise ApiError(ErrorReason.WRONG_STATE, "the procedure has no live input")
             if row.state == RecordingState.RECEIVING:
                 # Only a caller knows whether it sent everything. A camera should still be sending.
-                is_down = time.time() - row.heard_epoch_seconds > 2.5 * COMMIT_SECONDS
-                is_cut = (
-                    row.kind == RecordingKind.CAPTURE and is_down and row.origin_seconds is not None
-                )
-                until_seconds = round(time.time() - row.origin_seconds, 3) if is_cut else None
+                is_down = _silent_seconds(row) > 2.5 * COMMIT_SECONDS
+                until_seconds = None
+                if row.kind == RecordingKind.CAPTURE and is_down and row.origin_seconds is not None:
+                    until_seconds = round(time.time() - row.origin_seconds, 3)
                 _stop(connection, procedure_id, until_seconds)
         self._close(procedure_id, may_be_silent=False)
 
     def review(self) -> list[str]:
         """Close what has finished or gone silent. Gives the captures that need a writer."""
-        open_states = recordings.c.state.in_([RecordingState.RECEIVING, RecordingState.FINISHING])
+        open_states = RecordingRow.state.in_([RecordingState.RECEIVING, RecordingState.FINISHING])
         with self._shelf.database.reading() as connection:
-            query = recordings.select().where(
-                open_states, recordings.c.kind != RecordingKind.UPLOAD
+            query = sa.select(RecordingRow).where(
+                open_states, RecordingRow.kind != RecordingKind.UPLOAD
             )
-            rows = connection.execute(query).all()
+            rows = fetch_all(connection, query)
         # After our own outage, a sender needs time to come back before its silence means anything.
         now = time.monotonic()
         if now - self._looked_seconds > 2 * COMMIT_SECONDS:
@@ -125,7 +125,7 @@ class Ledger:
         for row in rows:
             if row.state == RecordingState.FINISHING or (may_be_silent and self._is_silent(row)):
                 self._close(row.procedure_id, may_be_silent)
-            elif row.kind == RecordingKind.CAPTURE and row.held_until_epoch_seconds <= time.time():
+            elif row.kind == RecordingKind.CAPTURE and not row.is_leased:
                 unheld.append(row.procedure_id)
         return unheld
 
@@ -137,17 +137,26 @@ class Ledger:
                 if not (may_be_silent and self._is_silent(row)):
                     return
                 _log.warning("live input has gone silent", extra=procedure_extra(procedure_id))
-                until_seconds = shelving.recorded_seconds(row) + self._settings.silence_seconds
+                until_seconds = row.recorded_seconds + self._settings.silence_seconds
                 _stop(connection, procedure_id, round(until_seconds, 3))
             # A writer learns of the end at its next commit, stores the rest and lets go.
-            if row.held_until_epoch_seconds <= time.time():
+            if not row.is_leased:
                 _seal_parts(connection, procedure_id)
                 shelving.update(connection, procedure_id, state=RecordingState.ACCEPTED)
-                claim = ClaimRunRequest(run=Run.FromString(row.run), is_live=True)
+                claim = ClaimRunRequest(run=_live_run(row), is_live=True)
                 enqueue(connection, claim, Lane.LIVE)
 
-    def _is_silent(self, row: sa.Row[Any]) -> bool:
-        return bool(time.time() - row.heard_epoch_seconds > self._settings.silence_seconds)
+    def _is_silent(self, row: RecordingRow) -> bool:
+        return _silent_seconds(row) > self._settings.silence_seconds
+
+
+def _live_run(row: RecordingRow) -> Run:
+    assert row.run is not None, "a live recording is stored with its run"
+    return Run.FromString(row.run)
+
+
+def _silent_seconds(row: RecordingRow) -> float:
+    return time.time() - (row.heard_epoch_seconds or 0)
 
 
 def _stop(connection: sa.Connection, procedure_id: str, gap_until_seconds: float | None) -> None:
@@ -160,6 +169,6 @@ def _stop(connection: sa.Connection, procedure_id: str, gap_until_seconds: float
 
 
 def _seal_parts(connection: sa.Connection, procedure_id: str) -> None:
-    of_procedure = parts.c.procedure_id == procedure_id
-    connection.execute(parts.delete().where(of_procedure, parts.c.stored_bytes == 0))
-    connection.execute(parts.update().where(of_procedure).values(writer="", is_complete=True))
+    of_procedure = PartRow.procedure_id == procedure_id
+    connection.execute(sa.delete(PartRow).where(of_procedure, PartRow.stored_bytes == 0))
+    connection.execute(sa.update(PartRow).where(of_procedure).values(writer="", is_complete=True))

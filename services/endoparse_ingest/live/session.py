@@ -11,12 +11,11 @@ from endoparse.video.files.limits import check_length, check_size
 from endoparse.video.samples.from_live import LiveSampler
 from endoparse.video.samples.sampler import SamplerState
 from endoparse_api.errors import ApiError
-from endoparse_api.v1.pipeline_pb2 import FramesMessage, Run
+from endoparse_api.v1.pipeline_pb2 import FramesMessage
 from endoparse_ingest.jobs.batching import SAMPLER_STATE, messages_of
 from endoparse_ingest.live.live_store import COMMIT_SECONDS, Hold, Ledger
 from endoparse_ingest.live.muxer import Arrival, Muxer
 from endoparse_ingest.live.sample_sender import Outlet
-from endoparse_ingest.recordings.recording_store import recorded_seconds
 from endoparse_runtime.service_context import ServiceContext
 
 _CHUNK_BYTES = 8 * 2**20
@@ -37,12 +36,12 @@ class Session:
         self._settings, self._supervisor = context.settings, context.supervisor
         self._ledger, self._outlet, self._hold = ledger, outlet, hold
         row = hold.row
-        self._run = run = Run.FromString(row.run)
+        self._run = run = hold.run
         self._origin_seconds: float | None = row.origin_seconds
         # On the sender's clock.
         self.stored_until_seconds: float | None = row.last_frame_seconds
         state = SAMPLER_STATE.validate_json(row.resume_state or b"{}")
-        self._sampling = LiveSampler(state, run.sample_rate_hz, run.side_px, recorded_seconds(row))
+        self._sampling = LiveSampler(state, run.sample_rate_hz, run.side_px, row.recorded_seconds)
         self._muxer: Muxer | None = None
         self._unstored = bytearray()
         # The muxer runs a packet behind, so `_unstored` reaches only to the first of these.
@@ -116,9 +115,9 @@ class Session:
 
     def _commit(self, *, is_last: bool) -> bool:
         if self._written is None:
-            return self._ledger.commit(self._hold.writer, b"", is_last=is_last)
+            return self._ledger.commit(self._hold, b"", is_last=is_last)
         goes_on = self._ledger.commit(
-            self._hold.writer,
+            self._hold,
             bytes(self._unstored),
             is_last=is_last,
             origin_seconds=self._origin_seconds,

@@ -68,6 +68,7 @@ class Rooms:
     def _capture(self, hold: Hold) -> None:
         """When this ends the recording is free, and some replica connects again."""
         session = Session(self._around, self.ledger, self.outlet, hold)
+        assert hold.row.source is not None, "a capture is stored with its source"
         url = self._settings.rtsp_sources[hold.row.source].get_secret_value()
         try:
             with suppress(av.EOFError):

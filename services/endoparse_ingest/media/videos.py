@@ -3,10 +3,10 @@
 import io
 import tempfile
 import threading
-import time
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+
+import sqlalchemy as sa
 
 from endoparse.redaction.plan import Plan
 from endoparse.redaction.writer import write_redacted, write_review
@@ -18,9 +18,11 @@ from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.recordings.recording_reader import Stored
 from endoparse_ingest.recordings.recording_store import RecordingStore, digest_of
-from endoparse_ingest.tables import RecordingState, videos
+from endoparse_ingest.tables import RecordingState, VideoRow
 from endoparse_runtime.errors import recording_expired, to_api_error
 from endoparse_runtime.messaging.serialization import failure_message
+from endoparse_runtime.persistence.leases import Lease
+from endoparse_runtime.persistence.rows import fetch_first
 from endoparse_runtime.service_context import ServiceContext
 
 # Under the 4 MiB that a gRPC client takes unless it is told otherwise.
@@ -46,7 +48,7 @@ class Videos:
         return VideoChunk(content=content, size_bytes=len(content))
 
     def chunk(self, request: CutVideoRequest) -> VideoChunk:
-        """If its maker dies, the next call after the lease starts it again."""
+        """If its folder dies, the next call after the lease starts it again."""
         key = {
             "procedure_id": request.procedure_id,
             "digest": digest_of(f"{request.is_redacted} {request.plan_json}"),
@@ -54,63 +56,61 @@ class Videos:
         with self._shelf.changing(request.procedure_id) as (connection, recording):
             if recording and recording.state == RecordingState.EXPIRED:
                 raise recording_expired()
-            row = connection.execute(videos.select().filter_by(**key)).first()
-            is_free = row is None or (not row.maker and row.held_until_epoch_seconds < time.time())
-            if is_free:
-                connection.execute(videos.delete().filter_by(**key))
-                if not (row and row.failure):
-                    connection.execute(videos.insert(), key | self._lease())
+            row = fetch_first(connection, sa.select(VideoRow).filter_by(**key))
+            lease = None
+            if row and row.failure:
+                # The failure is reported once. The next call starts another attempt.
+                connection.execute(sa.delete(VideoRow).filter_by(**key))
+            elif row is None or not row.folder:
+                if row is None:
+                    connection.execute(sa.insert(VideoRow), key)
+                lease = Lease.acquire(connection, VideoRow, key, self._settings.lease_seconds)
         if row and row.failure:
-            # Told once. The call after this one tries again.
             failure = Failure.FromString(row.failure)
             raise ApiError(ErrorReason.of(failure.reason), failure.message)
-        if is_free:
-            self._supervisor.spawn("video", partial(self._make, request, key))
-        if row is None or not row.maker:
-            raise ApiError(
-                ErrorReason.VIDEO_NOT_READY, "the video is being made; ask again shortly"
-            )
-        content = self._shelf.storage.get(_chunk_key(request, row.maker, request.offset_bytes))
+        if lease:
+            self._supervisor.spawn("video", partial(self._make, request, lease))
+        if row is None or not row.folder:
+            message = "the video is being made; ask again shortly"
+            raise ApiError(ErrorReason.VIDEO_NOT_READY, message)
+        content = self._shelf.storage.get(_chunk_key(request, row.folder, request.offset_bytes))
         if content is None:
-            raise ApiError(
-                ErrorReason.RECORDING_LOST, "part of the video is missing from the storage"
-            )
-        return VideoChunk(content=content, size_bytes=row.size_bytes)
+            message = "part of the video is missing from the storage"
+            raise ApiError(ErrorReason.RECORDING_LOST, message)
+        return VideoChunk(content=content, size_bytes=row.size_bytes or 0)
 
-    def _make(self, request: CutVideoRequest, key: dict[str, str]) -> None:
-        maker, is_over = uuid.uuid4().hex, threading.Event()
+    def _make(self, request: CutVideoRequest, lease: Lease) -> None:
+        # Each attempt has its own folder, so that two attempts never mix their chunks.
+        folder, is_over = lease.holder, threading.Event()
 
         def renew() -> None:
-            while not is_over.wait(self._settings.lease_seconds / 4):
-                self._update(key, self._lease())
+            while not is_over.wait(lease.seconds / 4):
+                self._transact(lease.renew)
 
         self._supervisor.spawn("video-lease", renew)
         try:
             with self._turn:
-                outcome = {"maker": maker, "size_bytes": self._write(request, maker)}
+                outcome = {"folder": folder, "size_bytes": self._write(request, folder)}
         except Exception as error:
             outcome = {"failure": failure_message(to_api_error(error)).SerializeToString()}
         finally:
             is_over.set()
-        self._update(key, outcome | {"held_until_epoch_seconds": 0})
+        self._transact(lambda connection: lease.release(connection, **outcome))
 
-    def _write(self, request: CutVideoRequest, maker: str) -> int:
+    def _write(self, request: CutVideoRequest, folder: str) -> int:
         size_bytes = 0
         with self._shelf.open(request.procedure_id) as stored:
             for content in self._decoders.stream(_chunks, stored, request, self._settings):
-                self._shelf.keep(_chunk_key(request, maker, size_bytes), content)
+                self._shelf.keep(_chunk_key(request, folder, size_bytes), content)
                 size_bytes += len(content)
         return size_bytes
 
-    def _lease(self) -> dict[str, object]:
-        return {"held_until_epoch_seconds": time.time() + self._settings.lease_seconds}
-
-    def _update(self, key: dict[str, str], values: dict[str, object]) -> None:
-        def update() -> None:
+    def _transact(self, change: Callable[[sa.Connection], object]) -> None:
+        def attempt() -> None:
             with self._shelf.database.writing() as connection:
-                connection.execute(videos.update().filter_by(**key), values)
+                change(connection)
 
-        self._supervisor.retry_on_outage(update)
+        self._supervisor.retry_on_outage(attempt)
 
 
 def _clip(stored: Stored, plan_json: str, settings: Settings) -> bytes:
@@ -127,5 +127,5 @@ def _chunks(stored: Stored, request: CutVideoRequest, settings: Settings) -> Ite
         yield from iter(partial(file.read, _CHUNK_BYTES), b"")
 
 
-def _chunk_key(request: CutVideoRequest, maker: str, offset_bytes: int) -> str:
-    return f"{request.procedure_id}/videos/{maker}/{offset_bytes:013}"
+def _chunk_key(request: CutVideoRequest, folder: str, offset_bytes: int) -> str:
+    return f"{request.procedure_id}/videos/{folder}/{offset_bytes:013}"

@@ -25,7 +25,7 @@ from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.recordings import recording_store as shelving
 from endoparse_ingest.recordings.recording_reader import EXCERPT, Stored
 from endoparse_ingest.recordings.recording_store import RecordingStore
-from endoparse_ingest.tables import RecordingState, chunks, parts, recordings
+from endoparse_ingest.tables import ChunkRow, PartRow, RecordingRow, RecordingState
 from endoparse_runtime.errors import is_outage
 from endoparse_runtime.monitoring.logs import procedure_extra
 from endoparse_runtime.persistence.object_storage import CHUNK_BYTES, Storage
@@ -87,20 +87,20 @@ def _copy(
 
 
 def _replace_rows(
-    connection: sa.Connection, procedure_id: str, source: sa.Row[Any], written: list[_Written]
+    connection: sa.Connection, procedure_id: str, source: RecordingRow, written: list[_Written]
 ) -> None:
     shelving.discard(connection, procedure_id)
     owner = {"procedure_id": procedure_id}
     kept = {"kind": source.kind, "gap_until_seconds": source.gap_until_seconds}
-    connection.execute(recordings.insert(), owner | kept | {"state": RecordingState.ACCEPTED})
+    connection.execute(sa.insert(RecordingRow), owner | kept | {"state": RecordingState.ACCEPTED})
     for number, each in enumerate(written, 1):
         offset_bytes = 0
         for key, size_bytes in each.chunks:
             place = {"part": number, "offset_bytes": offset_bytes, "size_bytes": size_bytes}
-            connection.execute(chunks.insert(), owner | place | {"key": key})
+            connection.execute(sa.insert(ChunkRow), owner | place | {"key": key})
             offset_bytes += size_bytes
         connection.execute(
-            parts.insert().values(owner),
+            sa.insert(PartRow).values(owner),
             {
                 "number": number,
                 "writer": "",

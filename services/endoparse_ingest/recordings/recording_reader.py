@@ -4,9 +4,7 @@ import io
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from itertools import groupby
-from typing import Any
 
-import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from endoparse.settings import Settings
@@ -14,7 +12,7 @@ from endoparse.video.files.opening import Probe, probe_recording
 from endoparse.video.files.recording import Excerpt, Piece, Recording
 from endoparse.video.files.source import Source
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_ingest.tables import RecordingKind
+from endoparse_ingest.tables import ChunkRow, PartRow, RecordingKind, RecordingRow
 from endoparse_runtime.persistence.object_storage import Storage
 
 EXCERPT = TypeAdapter(Excerpt)
@@ -25,9 +23,9 @@ class Stored:
 
     def __init__(
         self,
-        row: sa.Row[Any],
-        part_rows: Sequence[sa.Row[Any]],
-        chunk_rows: Sequence[sa.Row[Any]],
+        row: RecordingRow,
+        part_rows: Sequence[PartRow],
+        chunk_rows: Sequence[ChunkRow],
         storage: Storage,
     ) -> None:
         self.row, self.part_rows, self.chunk_rows = row, part_rows, chunk_rows

@@ -5,18 +5,17 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1 import recordings_pb2
 from endoparse_ingest.recordings.recording_reader import Stored
-from endoparse_ingest.tables import RecordingState, chunks, parts, recordings, tombstones
+from endoparse_ingest.tables import ChunkRow, PartRow, RecordingRow, RecordingState, TombstoneRow
 from endoparse_runtime.errors import no_such_procedure, outage, recording_expired
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.object_storage import Storage
-from endoparse_runtime.persistence.tombstones import erase, is_erased
+from endoparse_runtime.persistence.rows import fetch_all, fetch_first
 
 _CHECK_ID = "health-check"
 
@@ -36,7 +35,7 @@ class RecordingStore:
         self.database, self.storage = database, storage
 
     @contextmanager
-    def changing(self, procedure_id: str) -> Iterator[tuple[sa.Connection, sa.Row[Any] | None]]:
+    def changing(self, procedure_id: str) -> Iterator[tuple[sa.Connection, RecordingRow | None]]:
         """A transaction under the procedure's lock, with its recording's row if it has one."""
         with self.database.writing(procedure_id) as connection:
             yield connection, _row(connection, procedure_id)
@@ -73,10 +72,10 @@ class RecordingStore:
             raise
 
     def _look_up(self, procedure_id: str) -> Stored:
-        query = chunks.select().where(chunks.c.procedure_id == procedure_id)
+        query = sa.select(ChunkRow).where(ChunkRow.procedure_id == procedure_id)
         with self.database.reading() as connection:
             row, stored = _row(connection, procedure_id), parts_of(connection, procedure_id)
-            pieces = connection.execute(query.order_by(chunks.c.part, chunks.c.offset_bytes)).all()
+            pieces = fetch_all(connection, query.order_by(ChunkRow.part, ChunkRow.offset_bytes))
         if row is None:
             raise ApiError(ErrorReason.RECORDING_LOST, "the procedure has no stored recording")
         if row.state == RecordingState.EXPIRED:
@@ -86,7 +85,7 @@ class RecordingStore:
     @contextmanager
     def appending(
         self, writer: Writer, content: bytes
-    ) -> Iterator[tuple[sa.Connection, sa.Row[Any]]]:
+    ) -> Iterator[tuple[sa.Connection, RecordingRow]]:
         """Add a chunk, in one transaction with whatever the caller does. It may be tried again."""
         name = f"{writer.offset_bytes:013}-{len(content)}-{writer.token}"
         key = f"{writer.procedure_id}/parts/{writer.part:04}/{name}"
@@ -96,7 +95,7 @@ class RecordingStore:
         try:
             # 2. The row, which is what makes them part of the recording.
             with self.changing(writer.procedure_id) as (connection, row):
-                moved = parts.update().where(_part(writer), parts.c.writer == writer.token)
+                moved = sa.update(PartRow).where(_part(writer), PartRow.writer == writer.token)
                 moved = moved.values(stored_bytes=writer.offset_bytes + len(content))
                 is_open = row is not None and row.state in (
                     RecordingState.RECEIVING,
@@ -108,7 +107,7 @@ class RecordingStore:
                     _cut(connection, writer)
                     place = {"part": writer.part, "offset_bytes": writer.offset_bytes, "key": key}
                     connection.execute(
-                        chunks.insert().values(place),
+                        sa.insert(ChunkRow).values(place),
                         {"procedure_id": writer.procedure_id, "size_bytes": len(content)},
                     )
                 yield connection, row
@@ -135,15 +134,15 @@ class RecordingStore:
 
     def erase(self, procedure_id: str) -> None:
         with self.database.erasing(procedure_id) as connection:
-            erase(connection, tombstones, procedure_id)
+            TombstoneRow.erase_procedure(connection, procedure_id)
         self.storage.remove(procedure_id)
 
     def check(self) -> None:
         """Raises an outage unless the storage and the database both take a write."""
         self.storage.check()
         with self.database.writing(_CHECK_ID) as connection:
-            connection.execute(tombstones.insert(), {"procedure_id": _CHECK_ID})
-            connection.execute(tombstones.delete().filter_by(procedure_id=_CHECK_ID))
+            connection.execute(sa.insert(TombstoneRow), {"procedure_id": _CHECK_ID})
+            connection.execute(sa.delete(TombstoneRow).filter_by(procedure_id=_CHECK_ID))
 
 
 def open_part(
@@ -151,9 +150,9 @@ def open_part(
 ) -> tuple[Writer, list[str]]:
     """Take a part over, cut back to the offset. Also gives the objects that are then unused."""
     writer = Writer(procedure_id, number, uuid.uuid4().hex, offset_bytes)
-    connection.execute(parts.delete().where(_part(writer)))
+    connection.execute(sa.delete(PartRow).where(_part(writer)))
     connection.execute(
-        parts.insert().values(
+        sa.insert(PartRow).values(
             procedure_id=procedure_id,
             number=number,
             writer=writer.token,
@@ -165,24 +164,26 @@ def open_part(
 
 
 def update_part(connection: sa.Connection, writer: Writer, **values: object) -> None:
-    connection.execute(parts.update().where(_part(writer)), values)
+    connection.execute(sa.update(PartRow).where(_part(writer)), values)
 
 
-def parts_of(connection: sa.Connection, procedure_id: str) -> Sequence[sa.Row[Any]]:
-    query = parts.select().where(parts.c.procedure_id == procedure_id).order_by(parts.c.number)
-    return connection.execute(query).all()
+def parts_of(connection: sa.Connection, procedure_id: str) -> Sequence[PartRow]:
+    query = sa.select(PartRow).where(PartRow.procedure_id == procedure_id).order_by(PartRow.number)
+    return fetch_all(connection, query)
 
 
 def update(connection: sa.Connection, procedure_id: str, **values: object) -> None:
-    connection.execute(recordings.update().where(recordings.c.procedure_id == procedure_id), values)
+    connection.execute(
+        sa.update(RecordingRow).where(RecordingRow.procedure_id == procedure_id), values
+    )
 
 
 def discard(connection: sa.Connection, procedure_id: str) -> list[str]:
     """Forget a recording that was never accepted. Gives the objects to remove."""
-    keys = connection.scalars(sa.select(chunks.c.key).where(chunks.c.procedure_id == procedure_id))
+    keys = connection.scalars(sa.select(ChunkRow.key).where(ChunkRow.procedure_id == procedure_id))
     unused = list(keys)
-    for table in (chunks, parts, recordings):
-        connection.execute(table.delete().where(table.c.procedure_id == procedure_id))
+    for table in (ChunkRow, PartRow, RecordingRow):
+        connection.execute(sa.delete(table).filter_by(procedure_id=procedure_id))
     return unused
 
 
@@ -191,28 +192,23 @@ def digest_of(description: str) -> str:
     return hashlib.sha256(description.encode()).hexdigest()[:32]
 
 
-def recorded_seconds(row: sa.Row[Any]) -> float:
-    """When a live recording's last stored frame is, counted from its first."""
-    return round(float((row.last_frame_seconds or 0) - (row.origin_seconds or 0)), 3)
-
-
-def _row(connection: sa.Connection, procedure_id: str) -> sa.Row[Any] | None:
-    query = recordings.select().where(recordings.c.procedure_id == procedure_id)
-    row = connection.execute(query).first()
-    if row is None and is_erased(connection, tombstones, procedure_id):
+def _row(connection: sa.Connection, procedure_id: str) -> RecordingRow | None:
+    query = sa.select(RecordingRow).where(RecordingRow.procedure_id == procedure_id)
+    row = fetch_first(connection, query)
+    if row is None and TombstoneRow.exists(connection, procedure_id):
         raise no_such_procedure()
     return row
 
 
 def _part(writer: Writer) -> sa.ColumnElement[bool]:
-    return (parts.c.procedure_id == writer.procedure_id) & (parts.c.number == writer.part)
+    return (PartRow.procedure_id == writer.procedure_id) & (PartRow.number == writer.part)
 
 
 def _cut(connection: sa.Connection, writer: Writer) -> list[str]:
-    of_part = (chunks.c.procedure_id == writer.procedure_id) & (chunks.c.part == writer.part)
-    beyond = chunks.delete().where(of_part, chunks.c.offset_bytes >= writer.offset_bytes)
-    unused = list(connection.scalars(beyond.returning(chunks.c.key)))
-    room_bytes = writer.offset_bytes - chunks.c.offset_bytes
-    across = chunks.update().where(of_part, chunks.c.size_bytes > room_bytes)
+    of_part = (ChunkRow.procedure_id == writer.procedure_id) & (ChunkRow.part == writer.part)
+    beyond = sa.delete(ChunkRow).where(of_part, ChunkRow.offset_bytes >= writer.offset_bytes)
+    unused = list(connection.scalars(beyond.returning(ChunkRow.key)))
+    room_bytes = writer.offset_bytes - ChunkRow.offset_bytes
+    across = sa.update(ChunkRow).where(of_part, ChunkRow.size_bytes > room_bytes)
     connection.execute(across.values(size_bytes=room_bytes))
     return unused

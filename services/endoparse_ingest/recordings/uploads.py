@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+import sqlalchemy as sa
+
 from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
 from endoparse.video.dicom.context import read_context
@@ -24,7 +26,7 @@ from endoparse_ingest.jobs.job_queue import enqueue
 from endoparse_ingest.recordings import recording_store as shelving
 from endoparse_ingest.recordings.recording_reader import Stored
 from endoparse_ingest.recordings.recording_store import RecordingStore, Writer
-from endoparse_ingest.tables import RecordingKind, RecordingState, recordings
+from endoparse_ingest.tables import RecordingKind, RecordingRow, RecordingState
 from endoparse_runtime.messaging.bus import Lane
 from endoparse_runtime.messaging.serialization import failure_message
 from endoparse_runtime.monitoring.logs import procedure_extra
@@ -93,14 +95,14 @@ class Uploads:
                     "state": RecordingState.RECEIVING,
                     "part_count": count,
                 }
-                connection.execute(recordings.insert(), new | {"procedure_id": procedure_id})
+                connection.execute(sa.insert(RecordingRow), new | {"procedure_id": procedure_id})
             others = {part.number: part for part in shelving.parts_of(connection, procedure_id)}
             earlier = others.pop(number, None)
             if offset_bytes > (stored_bytes := earlier.stored_bytes if earlier else 0):
                 message = f"{stored_bytes} bytes of this part are stored; go on from there"
                 raise ApiError(ErrorReason.WRONG_OFFSET, message)
             writer, cut = shelving.open_part(connection, procedure_id, number, offset_bytes)
-            kept = earlier._asdict() if earlier and offset_bytes else {}
+            kept = earlier.as_dict() if earlier and offset_bytes else {}
             stated = {
                 name: getattr(header, name) if header.HasField(name) else kept.get(name)
                 for name in ("counter", "size_bytes")

@@ -6,8 +6,8 @@ from enum import StrEnum
 import sqlalchemy as sa
 
 from endoparse_api.resources import AuditPage, AuditQuery, AuditRecord
-from endoparse_report.paging import page_of
-from endoparse_report.tables import audit
+from endoparse_report.paging import fetch_page
+from endoparse_report.tables import AuditRow
 from endoparse_runtime.persistence.database import Database
 
 # A client that polls would otherwise bury everything else.
@@ -46,16 +46,16 @@ class Action(StrEnum):
 def record(connection: sa.Connection, actor: str, action: Action, *targets: str) -> None:
     """Call it within the transaction of the change, so that neither stands without the other."""
     entry = {"at_epoch_seconds": time.time(), "actor": actor, "action": action}
-    connection.execute(audit.insert(), [entry | {"target": target} for target in targets])
+    connection.execute(sa.insert(AuditRow), [entry | {"target": target} for target in targets])
 
 
 def record_access(database: Database, actor: str, action: Action, *targets: str) -> None:
     """Call it before answering. Repeats within a minute count as one."""
-    recent = sa.select(audit.c.target).where(
-        audit.c.target.in_(targets),
-        audit.c.actor == actor,
-        audit.c.action == action,
-        audit.c.at_epoch_seconds > time.time() - _SAME_READ_SECONDS,
+    recent = sa.select(AuditRow.target).where(
+        AuditRow.target.in_(targets),
+        AuditRow.actor == actor,
+        AuditRow.action == action,
+        AuditRow.at_epoch_seconds > time.time() - _SAME_READ_SECONDS,
     )
     with database.reading() as connection:
         new = set(targets) - set(connection.scalars(recent))
@@ -67,7 +67,7 @@ def record_access(database: Database, actor: str, action: Action, *targets: str)
 def list_records(database: Database, wanted: AuditQuery) -> AuditPage:
     filters = wanted.model_dump(include={"actor", "target"}, exclude_none=True)
     with database.reading() as connection:
-        query = audit.select().filter_by(**filters)
-        rows, token = page_of(connection, query, audit.c.sequence, wanted)
-    records = tuple(AuditRecord(at=row.at_epoch_seconds, **row._asdict()) for row in rows)
+        query = sa.select(AuditRow).filter_by(**filters)
+        rows, token = fetch_page(connection, query, AuditRow.sequence, wanted)
+    records = tuple(AuditRecord(at=row.at_epoch_seconds, **row.as_dict()) for row in rows)
     return AuditPage(records=records, next_page_token=token)

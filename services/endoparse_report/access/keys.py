@@ -3,12 +3,15 @@
 import secrets
 import time
 
+import sqlalchemy as sa
+
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Key, Keys, NewKey
 from endoparse_report.access import audit
-from endoparse_report.tables import keys
+from endoparse_report.tables import KeyRow
 from endoparse_runtime.key_hashing import key_hash
 from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.rows import fetch_all, fetch_first
 
 
 class KeyStore:
@@ -20,28 +23,28 @@ class KeyStore:
         secret, now = f"endoparse_{secrets.token_urlsafe(32)}", time.time()
         row = {"secret_sha256": key_hash(secret), "created_epoch_seconds": now, **new.model_dump()}
         with self._database.writing("keys") as connection:
-            if connection.execute(keys.select().where(keys.c.name == new.name)).first():
+            if fetch_first(connection, sa.select(KeyRow).where(KeyRow.name == new.name)):
                 raise ApiError(ErrorReason.ALREADY_EXISTS, "a key has, or once had, this name")
-            connection.execute(keys.insert(), row)
+            connection.execute(sa.insert(KeyRow), row)
             audit.record(connection, actor, audit.Action.CREATE_KEY, new.name)
         return Key(created_at=now, secret=secret, **new.model_dump())
 
     def find(self, secret_sha256: str) -> Key:
         with self._database.reading() as connection:
-            query = keys.select().where(keys.c.secret_sha256 == secret_sha256)
-            row = connection.execute(query).first()
+            query = sa.select(KeyRow).where(KeyRow.secret_sha256 == secret_sha256)
+            row = fetch_first(connection, query)
         if row is None:
             raise ApiError(ErrorReason.UNAUTHENTICATED, "the credential is not valid")
         return Key(name=row.name, roles=row.roles, created_at=row.created_epoch_seconds)
 
     def in_force(self) -> Keys:
-        query = keys.select().where(keys.c.secret_sha256.is_not(None)).order_by(keys.c.name)
+        query = sa.select(KeyRow).where(KeyRow.secret_sha256.is_not(None)).order_by(KeyRow.name)
         with self._database.reading() as connection:
-            rows = connection.execute(query).all()
-        return Keys(keys=[Key(created_at=r.created_epoch_seconds, **r._asdict()) for r in rows])
+            rows = fetch_all(connection, query)
+        return Keys(keys=[Key(created_at=r.created_epoch_seconds, **r.as_dict()) for r in rows])
 
     def revoke(self, name: str, actor: str) -> None:
-        revoked = keys.update().where(keys.c.name == name).values(secret_sha256=None)
+        revoked = sa.update(KeyRow).where(KeyRow.name == name).values(secret_sha256=None)
         with self._database.writing("keys") as connection:
             if not name.isprintable() or not connection.execute(revoked).rowcount:
                 raise ApiError(ErrorReason.NOT_FOUND, "there is no such key")

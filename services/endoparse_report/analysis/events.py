@@ -5,20 +5,26 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 import sqlalchemy as sa
+from sqlalchemy.orm import load_only
 
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import EVENT_ID_PATTERN, Progress, State
 from endoparse_api.v1.pipeline_pb2 import FindingsMessage
-from endoparse_api.v1.procedures_pb2 import Event, Outcome
+from endoparse_api.v1.procedures_pb2 import Event, Failure, Outcome
 from endoparse_api.v1.report_pb2 import Findings
 from endoparse_report.analysis.runs import is_awaited
 from endoparse_report.analysis.status_poller import Lookout, Sight
-from endoparse_report.tables import findings, procedures
+from endoparse_report.tables import FindingsRow, ProcedureRow
 from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.rows import fetch_all
 
-_STANDING = sa.select(*procedures.c["id", "run_number", "state", "findings_at_ms"])
-_MOVE_ON = procedures.update().where(procedures.c.id == sa.bindparam("procedure_id"))
+_STANDING = sa.select(ProcedureRow).options(
+    load_only(
+        ProcedureRow.id, ProcedureRow.run_number, ProcedureRow.state, ProcedureRow.findings_at_ms
+    )
+)
+_MOVE_ON = sa.update(ProcedureRow).where(ProcedureRow.id == sa.bindparam("procedure_id"))
 
 
 class Events:
@@ -32,7 +38,7 @@ class Events:
         ids, moves = [group[0].run.procedure_id for group in groups], []
         changes: dict[tuple[str, int], bytes] = {}
         with self._database.writing(*ids) as connection:
-            found = connection.execute(_STANDING.where(procedures.c.id.in_(ids)))
+            found = fetch_all(connection, _STANDING.where(ProcedureRow.id.in_(ids)))
             rows = {row.id: row for row in found}
             for procedure_id, group in zip(ids, groups, strict=True):
                 row, advances = rows.get(procedure_id), [each.advance for each in group]
@@ -54,9 +60,11 @@ class Events:
                     }
                 )
             if changes:
-                connection.execute(
-                    findings.insert().values([(*key, each) for key, each in changes.items()])
-                )
+                new = [
+                    {"procedure_id": procedure_id, "at_ms": at_ms, "findings": content}
+                    for (procedure_id, at_ms), content in changes.items()
+                ]
+                connection.execute(sa.insert(FindingsRow).values(new))
             if moves:
                 connection.execute(_MOVE_ON, moves)
         self._lookout.expect_news(ids)
@@ -78,26 +86,27 @@ class Events:
             for after_ms, content in sorted(self._news(sight, after_ms).items()):  # noqa: B020
                 yield Event(id=f"{run_number}.{after_ms}", findings=Findings.FromString(content))
             if is_over:
+                error = Failure(**sight.error) if sight.error else None
                 outcome = Outcome(
-                    state=sight.state, error=sight.error, latest_revision=sight.latest_revision
+                    state=sight.state, error=error, latest_revision=sight.latest_revision
                 )
                 yield Event(id=f"{run_number}.end", outcome=outcome)
                 return
 
     def _news(self, sight: Sight, after_ms: int) -> dict[int, bytes]:
-        if not sight.findings or sight.findings_at_ms <= after_ms:
+        if not sight.findings or sight.findings_at_ms is None or sight.findings_at_ms <= after_ms:
             return {}
         news = {sight.findings_at_ms: sight.findings}
         if sight.changed_at_ms is not None and sight.changed_at_ms > after_ms:
-            query = sa.select(*findings.c["at_ms", "findings"]).join(procedures)
+            query = sa.select(FindingsRow.at_ms, FindingsRow.findings).join(ProcedureRow)
             query = query.where(
-                procedures.c.id == sight.id,
+                ProcedureRow.id == sight.id,
                 # The procedure may have moved on since it was seen, even to another run.
-                procedures.c.run_number == sight.run_number,
-                findings.c.at_ms.between(after_ms + 1, sight.changed_at_ms),
+                ProcedureRow.run_number == sight.run_number,
+                FindingsRow.at_ms.between(after_ms + 1, sight.changed_at_ms),
             )
             with self._database.reading() as connection:
-                news = {each.at_ms: each.findings for each in connection.execute(query)} | news
+                news = dict(iter(connection.execute(query))) | news
         return news
 
 

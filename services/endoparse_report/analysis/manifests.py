@@ -1,25 +1,28 @@
 """The manifest of every bundle that has been offered. A report is made from tracks and that."""
 
+import sqlalchemy as sa
+
 from endoparse.models.bundle import BundleInfo
 from endoparse.models.manifest import Manifest
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_report.tables import manifests
+from endoparse_report.tables import ManifestRow
 from endoparse_runtime.model_catalog import ModelCatalog
 from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.rows import fetch_first
 
 
 def remember_manifests(database: Database, catalog: ModelCatalog) -> None:
     with database.writing("manifests") as connection:
         for bundle in catalog.bundles:
             model, manifest = bundle.served_name, bundle.manifest.model_dump_json()
-            if not connection.execute(manifests.select().filter_by(model=model)).first():
+            if not fetch_first(connection, sa.select(ManifestRow).filter_by(model=model)):
                 row = {"model": model, "digest": bundle.digest, "manifest": manifest}
-                connection.execute(manifests.insert(), row)
+                connection.execute(sa.insert(ManifestRow), row)
 
 
 def read_bundle_info(database: Database, model: str) -> BundleInfo:
     with database.reading() as connection:
-        row = connection.execute(manifests.select().filter_by(model=model)).first()
+        row = fetch_first(connection, sa.select(ManifestRow).filter_by(model=model))
     if row is None:
         raise ApiError(ErrorReason.BAD_BUNDLE, f"the bundle {model} has never been offered")
     return BundleInfo(Manifest.model_validate_json(row.manifest), row.digest)

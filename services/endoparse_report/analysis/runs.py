@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,11 +12,12 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Reanalysis, State
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.procedures_pb2 import Failure
-from endoparse_report import pending_tasks, tables
+from endoparse_report import pending_tasks
 from endoparse_report.access import audit
 from endoparse_report.procedures.etags import require_seen
 from endoparse_report.procedures.matching import adopt_recorded, date_if_undated
 from endoparse_report.procedures.store import Procedures, fields_of, require_unsplit, update
+from endoparse_report.tables import FindingsRow, ProcedureRow
 from endoparse_runtime.errors import recording_expired
 from endoparse_runtime.model_catalog import ModelCatalog
 from endoparse_runtime.monitoring import metrics
@@ -26,11 +26,11 @@ from endoparse_runtime.monitoring.logs import procedure_extra
 _log = logging.getLogger(__name__)
 
 
-def is_awaited(row: sa.Row[Any], run: Run) -> bool:
-    return bool(row.run_number == run.number and row.state == State.PROCESSING)
+def is_awaited(row: ProcedureRow, run: Run) -> bool:
+    return row.run_number == run.number and row.state == State.PROCESSING
 
 
-def trim_if_asked(connection: sa.Connection, row: sa.Row[Any]) -> None:
+def trim_if_asked(connection: sa.Connection, row: ProcedureRow) -> None:
     """When a run ends. The first run needs the whole upload, to recognise its duplicates."""
     if row.run_number == 1 and fields_of(row).keeps_only_range:
         pending_tasks.add_trim(connection, row.id)
@@ -73,7 +73,7 @@ class Runs:
             audit.record(connection, actor, audit.Action.REANALYZE, row.id)
 
     def start_stored(
-        self, connection: sa.Connection, row: sa.Row[Any], model: str | None, author: str
+        self, connection: sa.Connection, row: ProcedureRow, model: str | None, author: str
     ) -> None:
         """Start a run over a recording that ingest has already."""
         if row.is_recording_expired:
@@ -92,12 +92,12 @@ class Runs:
                 _fail(connection, row, failure)
                 trim_if_asked(connection, row)
 
-    def _choose(self, row: sa.Row[Any], model: str | None) -> Bundle:
+    def _choose(self, row: ProcedureRow, model: str | None) -> Bundle:
         fields = fields_of(row)
         return self._catalog.choose(model or fields.model, fields.procedure)
 
 
-def _run(row: sa.Row[Any], bundle: Bundle) -> Run:
+def _run(row: ProcedureRow, bundle: Bundle) -> Run:
     fields = fields_of(row)
     return Run(
         procedure_id=row.id,
@@ -114,8 +114,7 @@ def _run(row: sa.Row[Any], bundle: Bundle) -> Run:
 def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
     if run.number == 1:
         update(connection, run.procedure_id, kept_since_epoch_seconds=time.time())
-    findings = tables.findings
-    connection.execute(findings.delete().where(findings.c.procedure_id == run.procedure_id))
+    connection.execute(sa.delete(FindingsRow).where(FindingsRow.procedure_id == run.procedure_id))
     update(
         connection,
         run.procedure_id,
@@ -131,7 +130,7 @@ def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
     )
 
 
-def _fail(connection: sa.Connection, row: sa.Row[Any], failure: Failure) -> None:
+def _fail(connection: sa.Connection, row: ProcedureRow, failure: Failure) -> None:
     reason = ErrorReason.of(failure.reason)
     # A re-analysis that fails takes nothing from the report that there is.
     state = State.COMPLETED if row.latest_revision else State.FAILED

@@ -3,26 +3,40 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from endoparse_report.tables import findings, procedures
+from endoparse_report.tables import FindingsRow, ProcedureRow
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.supervisor import Supervisor
 
-# A row of `_SIGHTS`.
-Sight: TypeAlias = sa.Row[*tuple[Any, ...]]
 
-_CHANGED = sa.select(sa.func.max(findings.c.at_ms)).where(
-    findings.c.procedure_id == procedures.c.id
-)
+class Sight(NamedTuple):
+    id: str
+    run_number: int
+    state: str
+    error: dict[str, Any] | None
+    latest_revision: int | None
+    # The latest live findings, and their time in the recording.
+    findings: bytes | None
+    findings_at_ms: int | None
+    # The time in the recording at which the findings last changed.
+    changed_at_ms: int | None
+
+
 _SIGHTS = sa.select(
-    *procedures.c[
-        "id", "run_number", "state", "error", "latest_revision", "findings", "findings_at_ms"
-    ],
-    _CHANGED.scalar_subquery().label("changed_at_ms"),
+    ProcedureRow.id,
+    ProcedureRow.run_number,
+    ProcedureRow.state,
+    ProcedureRow.error,
+    ProcedureRow.latest_revision,
+    ProcedureRow.findings,
+    ProcedureRow.findings_at_ms,
+    sa.select(sa.func.max(FindingsRow.at_ms))
+    .where(FindingsRow.procedure_id == ProcedureRow.id)
+    .scalar_subquery(),
 )
 # For what other replicas store. What this one stores is looked at at once.
 _POLL_SECONDS = 0.2
@@ -68,9 +82,9 @@ class Lookout:
         self._is_due.clear()
         if not (watchers := list(self._watchers)):
             return
-        query = _SIGHTS.where(procedures.c.id.in_({each.procedure_id for each in watchers}))
+        query = _SIGHTS.where(ProcedureRow.id.in_({each.procedure_id for each in watchers}))
         with self._database.reading() as connection:
-            sights = {row.id: row for row in connection.execute(query)}
+            sights = {row[0]: Sight(*row) for row in connection.execute(query)}
         for watcher in watchers:
             sight = sights.get(watcher.procedure_id)
             if sight is None or sight != watcher.sight:

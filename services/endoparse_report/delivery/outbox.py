@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import defer
 
 from endoparse.context import Context
 from endoparse.export.document import Document, WhyWithdrawn
@@ -14,10 +14,11 @@ from endoparse_report.delivery.base import BaseDestination
 from endoparse_report.procedures.duplicates import is_duplicate_for_its_patient
 from endoparse_report.procedures.store import context_of, is_same_context, row_of, update
 from endoparse_report.review.revisions import is_signed, revision_of, why_withdrawn
-from endoparse_report.tables import deliveries, procedures
+from endoparse_report.tables import DeliveryRow, ProcedureRow
+from endoparse_runtime.persistence.rows import fetch_all
 
 UNSETTLED = (DeliveryState.PENDING, DeliveryState.PARKED)
-WITHOUT_PAYLOAD = sa.select(*(column for column in deliveries.c if column.name != "payload"))
+WITHOUT_PAYLOAD = sa.select(DeliveryRow).options(defer(DeliveryRow.payload, raiseload=True))
 
 
 class Outbox:
@@ -33,31 +34,31 @@ class Outbox:
         self._reconcile(connection, row)
         self.reconcile_copies(connection, row)
 
-    def reconcile_copies(self, connection: sa.Connection, changed: sa.Row[Any]) -> None:
+    def reconcile_copies(self, connection: sa.Connection, changed: ProcedureRow) -> None:
         """Another procedure of the same recording may have become a duplicate, or ceased to be."""
         if not changed.recording_sha256:
             return
-        copies = procedures.select().filter_by(
+        copies = sa.select(ProcedureRow).filter_by(
             recording_sha256=changed.recording_sha256,
             match=Match.MATCHED,
             report_status=Status.PRELIMINARY,
         )
-        for row in connection.execute(copies.where(procedures.c.id != changed.id)).all():
+        for row in fetch_all(connection, copies.where(ProcedureRow.id != changed.id)):
             self._reconcile(connection, row)
 
     def keep_only_withdrawals(self, connection: sa.Connection, procedure_id: str) -> None:
         """Before an erasure. Without its withdrawal, a wrong result would stay filed for ever."""
-        own, kept = deliveries.c.procedure_id == procedure_id, []
-        waiting = deliveries.select().where(own, deliveries.c.state.in_(UNSETTLED))
-        for each in connection.execute(waiting.filter_by(is_withdrawal=True)).all():
+        own, kept = DeliveryRow.procedure_id == procedure_id, []
+        waiting = sa.select(DeliveryRow).where(own, DeliveryRow.state.in_(UNSETTLED))
+        for each in fetch_all(connection, waiting.filter_by(is_withdrawal=True)):
             if destination := self._destinations.get(each.destination):
                 payload = each.payload or destination.payload(document_of(connection, each))
-                this = deliveries.update().filter_by(sequence=each.sequence)
+                this = sa.update(DeliveryRow).filter_by(sequence=each.sequence)
                 connection.execute(this.values(payload=payload, context="{}"))
                 kept.append(each.sequence)
-        connection.execute(deliveries.delete().where(own, deliveries.c.sequence.not_in(kept)))
+        connection.execute(sa.delete(DeliveryRow).where(own, DeliveryRow.sequence.not_in(kept)))
 
-    def _reconcile(self, connection: sa.Connection, row: sa.Row[Any]) -> None:
+    def _reconcile(self, connection: sa.Connection, row: ProcedureRow) -> None:
         if not row.report_revision:
             return
         is_sendable = row.match == Match.MATCHED and not _why_unfit(
@@ -69,7 +70,7 @@ class Outbox:
         if is_sendable:
             self._offer(connection, row_of(connection, row.id))
 
-    def _offer(self, connection: sa.Connection, row: sa.Row[Any]) -> None:
+    def _offer(self, connection: sa.Connection, row: ProcedureRow) -> None:
         """Queue the report for each destination that takes it and has not got it."""
         takers = [
             name
@@ -85,24 +86,25 @@ class Outbox:
                 _queue(connection, name, document)
 
 
-def document_of(connection: sa.Connection, delivery: sa.Row[Any]) -> Document:
+def document_of(connection: sa.Connection, delivery: DeliveryRow) -> Document:
     procedure = row_of(connection, delivery.procedure_id)
     document = revision_of(connection, procedure, delivery.revision).as_issued(procedure)
     as_queued = {"context": _context(delivery), "context_number": delivery.context_number}
     document = document.model_copy(update=as_queued)
-    return document.withdrawn(delivery.why_withdrawn) if delivery.is_withdrawal else document
+    why = WhyWithdrawn(delivery.why_withdrawn or WhyWithdrawn.WRONG_PATIENT)
+    return document.withdrawn(why) if delivery.is_withdrawal else document
 
 
-def forget_if_erased(connection: sa.Connection, delivery: sa.Row[Any]) -> bool:
+def forget_if_erased(connection: sa.Connection, delivery: DeliveryRow) -> bool:
     """Delete a settled withdrawal that has outlived its procedure. True if it was one."""
-    has_procedure = sa.exists().where(procedures.c.id == delivery.procedure_id)
-    this = deliveries.delete().filter_by(sequence=delivery.sequence)
-    orphan = this.where(deliveries.c.state.not_in(UNSETTLED), ~has_procedure)
+    has_procedure = sa.exists().where(ProcedureRow.id == delivery.procedure_id)
+    this = sa.delete(DeliveryRow).filter_by(sequence=delivery.sequence)
+    orphan = this.where(DeliveryRow.state.not_in(UNSETTLED), ~has_procedure)
     return bool(connection.execute(orphan).rowcount)
 
 
 def _why_unfit(
-    connection: sa.Connection, row: sa.Row[Any], context: Context
+    connection: sa.Connection, row: ProcedureRow, context: Context
 ) -> WhyWithdrawn | None:
     """Why no destination should hold the procedure's report under this context, if none should."""
     if why := why_withdrawn(row, context):
@@ -114,7 +116,7 @@ def _why_unfit(
     return WhyWithdrawn.DUPLICATE if is_duplicate else None
 
 
-def _drop_unsent(connection: sa.Connection, row: sa.Row[Any], *, is_sendable: bool) -> bool:
+def _drop_unsent(connection: sa.Connection, row: ProcedureRow, *, is_sendable: bool) -> bool:
     """What has not gone must not go once it is known to be wrong. True if anything was dropped."""
     wrong = [
         each.sequence
@@ -124,14 +126,14 @@ def _drop_unsent(connection: sa.Connection, row: sa.Row[Any], *, is_sendable: bo
         and not (is_sendable and is_same_context(_context(each), context_of(row)))
     ]
     if wrong:
-        unsent = deliveries.update().where(
-            deliveries.c.sequence.in_(wrong), deliveries.c.state.in_(UNSETTLED)
+        unsent = sa.update(DeliveryRow).where(
+            DeliveryRow.sequence.in_(wrong), DeliveryRow.state.in_(UNSETTLED)
         )
         connection.execute(unsent.values(state=DeliveryState.DISCARDED, payload=None))
     return bool(wrong)
 
 
-def _withdraw_unfit(connection: sa.Connection, row: sa.Row[Any]) -> bool:
+def _withdraw_unfit(connection: sa.Connection, row: ProcedureRow) -> bool:
     """Queue the withdrawal of what a destination may hold and should not. True if any does."""
     told = [e for e in _history(connection, row) if e.may_have_arrived or e.is_withdrawal]
     has_withdrawn = False
@@ -142,27 +144,27 @@ def _withdraw_unfit(connection: sa.Connection, row: sa.Row[Any]) -> bool:
     return has_withdrawn
 
 
-def _carries(delivery: sa.Row[Any], document: Document) -> bool:
+def _carries(delivery: DeliveryRow, document: Document) -> bool:
     """Whether this delivery makes another of the document needless."""
     if delivery.state == DeliveryState.DISCARDED or delivery.is_withdrawal:
         # What an admin has given up is not queued again. What was taken back has a new id by now.
-        return bool(delivery.control_id == document.control_id)
+        return delivery.control_id == document.control_id
     is_same_revision = delivery.revision == document.revision
-    return bool(is_same_revision and is_same_context(_context(delivery), document.context))
+    return is_same_revision and is_same_context(_context(delivery), document.context)
 
 
-def _history(connection: sa.Connection, row: sa.Row[Any]) -> Sequence[sa.Row[Any]]:
-    query = WITHOUT_PAYLOAD.filter_by(procedure_id=row.id).order_by(deliveries.c.sequence)
-    return connection.execute(query).all()
+def _history(connection: sa.Connection, row: ProcedureRow) -> Sequence[DeliveryRow]:
+    query = WITHOUT_PAYLOAD.filter_by(procedure_id=row.id).order_by(DeliveryRow.sequence)
+    return fetch_all(connection, query)
 
 
-def _context(delivery: sa.Row[Any]) -> Context:
+def _context(delivery: DeliveryRow) -> Context:
     return Context.model_validate_json(delivery.context)
 
 
 def _queue(connection: sa.Connection, destination: str, document: Document) -> None:
     connection.execute(
-        deliveries.insert().values(
+        sa.insert(DeliveryRow).values(
             procedure_id=document.procedure_id,
             destination=destination,
             revision=document.revision,

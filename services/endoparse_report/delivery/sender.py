@@ -2,9 +2,9 @@
 
 import logging
 import time
-from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from endoparse_api.resources import DeliveryState
 from endoparse_report.access import audit
@@ -12,13 +12,16 @@ from endoparse_report.delivery.base import BaseDestination
 from endoparse_report.delivery.errors import DeliveryError
 from endoparse_report.delivery.outbox import UNSETTLED, document_of, forget_if_erased
 from endoparse_report.review.media import Media
-from endoparse_report.tables import deliveries, senders
+from endoparse_report.tables import DeliveryRow, SenderRow
 from endoparse_runtime.errors import to_api_error
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.monitoring.logs import procedure_extra
 from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.leases import Lease
+from endoparse_runtime.persistence.rows import fetch_first
 
 _MAX_PAUSE_SECONDS = 300
+_EARLIER = aliased(DeliveryRow, name="earlier")
 _log = logging.getLogger(__name__)
 
 
@@ -36,7 +39,7 @@ class Sender:
     def step(self) -> bool:
         """One attempt. A crash at any point leads only to the same bytes being sent again."""
         with self._database.reading() as connection:
-            delivery = connection.execute(self._next()).first()
+            delivery = fetch_first(connection, self._next())
         if delivery is None:
             return False
         try:
@@ -47,31 +50,33 @@ class Sender:
             self._settle(delivery, DeliveryError(failure.message, failure.is_outage))
             return True
         # 2. Take the destination, and store the bytes and the fact that they may now arrive.
-        if not self._begin(delivery, payload):
+        if (lease := self._begin(delivery, payload)) is None:
             return False
         # 3. Send, and 4. record what came of it.
         try:
             self._destination.send(payload)
         except DeliveryError as error:
-            self._settle(delivery, error, was_sent=True)
+            self._settle(delivery, error, lease)
         else:
-            self._settle(delivery, None, was_sent=True)
+            self._settle(delivery, None, lease)
         return True
 
-    def _next(self) -> sa.Select[Any]:
+    def _next(self) -> sa.Select[DeliveryRow]:
         """The oldest that is due, and that no earlier one of its procedure is waiting before."""
-        this, earlier = deliveries.c, deliveries.alias("earlier").c
+        this, earlier = DeliveryRow, _EARLIER
         is_behind = sa.exists().where(
             earlier.procedure_id == this.procedure_id,
             earlier.destination == this.destination,
             earlier.sequence < this.sequence,
             earlier.state.in_(UNSETTLED),
         )
-        pending = deliveries.select().filter_by(destination=self._name, state=DeliveryState.PENDING)
+        pending = sa.select(DeliveryRow).filter_by(
+            destination=self._name, state=DeliveryState.PENDING
+        )
         due = pending.where(this.due_epoch_seconds <= time.time(), ~is_behind)
         return due.order_by(this.sequence).limit(1)
 
-    def _render(self, delivery: sa.Row[Any]) -> bytes:
+    def _render(self, delivery: DeliveryRow) -> bytes:
         with self._database.reading() as connection:
             document = document_of(connection, delivery)
         is_pictured = self._destination.needs_pictures and not delivery.is_withdrawal
@@ -80,14 +85,15 @@ class Sender:
         )
         return self._destination.payload(document, pictures)
 
-    def _begin(self, delivery: sa.Row[Any], payload: bytes) -> bool:
-        now, ours = time.time(), senders.c.destination == self._name
+    def _begin(self, delivery: DeliveryRow, payload: bytes) -> Lease | None:
+        key = {"destination": self._name}
+        # The lease lasts long enough to connect, to write and to wait for the answer.
+        lease_seconds = 3 * self._destination.timeout_seconds
         with self._database.writing(f"destination {self._name}") as connection:
-            held_until = connection.scalar(
-                sa.select(senders.c.held_until_epoch_seconds).where(ours)
-            )
-            if (held_until or 0) > now:
-                return False
+            if fetch_first(connection, sa.select(SenderRow).filter_by(**key)) is None:
+                connection.execute(sa.insert(SenderRow), key)
+            if (lease := Lease.acquire(connection, SenderRow, key, lease_seconds)) is None:
+                return None
             # Another replica, or a change of patient, may have got to it since it was read.
             unchanged = _this(delivery).filter_by(
                 state=DeliveryState.PENDING, attempts=delivery.attempts
@@ -98,19 +104,16 @@ class Sender:
                 "may_have_arrived": True,
             }
             if not connection.execute(unchanged, attempt).rowcount:
-                return False
-            # Long enough to connect, to write and to wait for the answer.
-            until_seconds = now + 3 * self._destination.timeout_seconds
-            connection.execute(senders.delete().where(ours))
-            connection.execute(senders.insert().values((self._name, until_seconds)))
-        return True
+                lease.release(connection)
+                return None
+        return lease
 
     def _settle(
-        self, delivery: sa.Row[Any], error: DeliveryError | None, *, was_sent: bool = False
+        self, delivery: DeliveryRow, error: DeliveryError | None, lease: Lease | None = None
     ) -> None:
         with self._database.writing(f"destination {self._name}") as connection:
-            if was_sent:
-                connection.execute(senders.delete().filter_by(destination=self._name))
+            if lease:
+                lease.release(connection)
             if error is None:
                 done = {"state": DeliveryState.DELIVERED, "payload": None, "last_error": None}
                 connection.execute(_this(delivery), done)
@@ -131,7 +134,7 @@ class Sender:
                 extra=procedure_extra(delivery.procedure_id),
             )
 
-    def _after_failure(self, before: sa.Row[Any], error: DeliveryError) -> dict[str, object]:
+    def _after_failure(self, before: DeliveryRow, error: DeliveryError) -> dict[str, object]:
         now = time.time()
         since_seconds = before.failing_since_epoch_seconds or now
         goes_on = error.is_retryable and now - since_seconds < self._patience_seconds
@@ -148,5 +151,5 @@ class Sender:
         return values
 
 
-def _this(delivery: sa.Row[Any]) -> sa.Update:
-    return deliveries.update().filter_by(sequence=delivery.sequence)
+def _this(delivery: DeliveryRow) -> sa.Update:
+    return sa.update(DeliveryRow).filter_by(sequence=delivery.sequence)

@@ -3,46 +3,45 @@
 These are worked out at each read, so that when the copy that counts is erased, another counts.
 """
 
-from typing import Any
-
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from endoparse.report import Status
 from endoparse_api.errors import ErrorReason
 from endoparse_api.resources import Match
-from endoparse_report.tables import procedures
+from endoparse_report.tables import ProcedureRow
 
-_this, _other = procedures, procedures.alias("other")
+_this, _other = ProcedureRow, aliased(ProcedureRow, name="other")
 
-_is_empty_start = sa.func.coalesce(_this.c.error["reason"].as_string(), "") == ErrorReason.NO_FRAMES
-_has_recording = (_this.c.run_number > 0) & ~_this.c.is_split & ~_is_empty_start
-IS_EXAM = _has_recording & _this.c.exclusion.is_(None)
+_is_empty_start = sa.func.coalesce(_this.error["reason"].as_string(), "") == ErrorReason.NO_FRAMES
+_has_recording = (_this.run_number > 0) & ~_this.is_split & ~_is_empty_start
+IS_EXAM = _has_recording & _this.exclusion.is_(None)
 # It would be an exam, if a reviewer had not excluded it.
-IS_EXCLUDED = _has_recording & _this.c.exclusion.is_not(None)
+IS_EXCLUDED = _has_recording & _this.exclusion.is_not(None)
 
 
-def _is_one_exam(table: sa.FromClause) -> sa.ColumnElement[bool]:
+def _is_one_exam(table: type[ProcedureRow]) -> sa.ColumnElement[bool]:
     """A recording of two exams may be sent again as two ranges, which are no copies of it."""
-    return table.c.problem.is_(None) & ~table.c.is_split & table.c.exclusion.is_(None)
+    return table.problem.is_(None) & ~table.is_split & table.exclusion.is_(None)
 
 
-def _covers_middle(one: sa.FromClause, other: sa.FromClause) -> sa.ColumnElement[bool]:
-    middle_seconds = (other.c.start_seconds + other.c.end_seconds) / 2
-    return middle_seconds.between(one.c.start_seconds, one.c.end_seconds)
+def _covers_middle(one: type[ProcedureRow], other: type[ProcedureRow]) -> sa.ColumnElement[bool]:
+    middle_seconds = (other.start_seconds + other.end_seconds) / 2
+    return middle_seconds.between(one.start_seconds, one.end_seconds)
 
 
-def _precedence(table: sa.FromClause) -> tuple[sa.ColumnElement[Any], ...]:
+def _precedence(table: type[ProcedureRow]) -> tuple[sa.SQLColumnExpression[int], ...]:
     """The lowest counts: a signed copy, or else a matched one, or else the oldest."""
     return (
-        sa.case((table.c.report_status == Status.PRELIMINARY, 1), else_=0),
-        sa.case((table.c["match"] == Match.MATCHED, 0), else_=1),
-        table.c.sequence,
+        sa.case((table.report_status == Status.PRELIMINARY, 1), else_=0),
+        sa.case((table.match == Match.MATCHED, 0), else_=1),
+        table.sequence,
     )
 
 
-_COPIES = sa.select(_other.c.id).where(
-    _other.c.recording_sha256 == _this.c.recording_sha256,
-    _other.c.id != _this.c.id,
+_COPIES = sa.select(_other.id).where(
+    _other.recording_sha256 == _this.recording_sha256,
+    _other.id != _this.id,
     _is_one_exam(_this),
     _is_one_exam(_other),
     _covers_middle(_this, _other) | _covers_middle(_other, _this),
@@ -53,11 +52,11 @@ _PRECEDES = sa.tuple_(*_precedence(_other)) < sa.tuple_(*_precedence(_this))
 DUPLICATE_OF = _COPIES.where(_PRECEDES).scalar_subquery().label("duplicate_of")
 
 
-def _authority(table: sa.FromClause) -> sa.ColumnElement[str]:
-    return sa.func.coalesce(table.c.fields[("patient", "authority")].as_string(), "")
+def _authority(table: type[ProcedureRow]) -> sa.ColumnElement[str]:
+    return sa.func.coalesce(table.fields[("patient", "authority")].as_string(), "")
 
 
-_IS_SAME_PATIENT = (_other.c.patient_id == _this.c.patient_id) & (
+_IS_SAME_PATIENT = (_other.patient_id == _this.patient_id) & (
     _authority(_other) == _authority(_this)
 )
 
@@ -74,6 +73,5 @@ def copy_under_another_patient(connection: sa.Connection, procedure_id: str) -> 
 def _matched_copy(
     connection: sa.Connection, procedure_id: str, condition: sa.ColumnElement[bool]
 ) -> str | None:
-    query = _COPIES.where(_this.c.id == procedure_id, _other.c["match"] == Match.MATCHED, condition)
-    copy_id: str | None = connection.scalar(query)
-    return copy_id
+    query = _COPIES.where(_this.id == procedure_id, _other.match == Match.MATCHED, condition)
+    return connection.scalar(query)

@@ -3,14 +3,11 @@
 A person acts only on what they saw: a change that carries an etag is refused once either has moved.
 """
 
-from typing import Any
-
-import sqlalchemy as sa
-
 from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_report.tables import ProcedureRow
 
 
-def etag_of(row: sa.Row[Any]) -> str:
+def etag_of(row: ProcedureRow) -> str:
     """`r2` until the context changes after revision 2 was made, and then such as `r2.c1`."""
     is_as_revised = row.context_number == row.revised_context_number
     return revision_etag(row.latest_revision or 0) + (
@@ -22,11 +19,11 @@ def revision_etag(number: int) -> str:
     return f"r{number}"
 
 
-def context_etag(row: sa.Row[Any]) -> str:
+def context_etag(row: ProcedureRow) -> str:
     return f"c{row.context_number}"
 
 
-def require_seen(row: sa.Row[Any], etag: str | None, *, or_context_etag: bool = False) -> None:
+def require_seen(row: ProcedureRow, etag: str | None, *, or_context_etag: bool = False) -> None:
     """Passes if there is no etag. A call that needs one has checked for it before."""
     if not etag:
         return

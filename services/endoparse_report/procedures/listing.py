@@ -3,9 +3,9 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import with_expression
 
 from endoparse.context import Context
 from endoparse_api.resources import (
@@ -18,25 +18,26 @@ from endoparse_api.resources import (
 )
 from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD
-from endoparse_report.paging import page_of
+from endoparse_report.paging import fetch_page
 from endoparse_report.procedures.duplicates import DUPLICATE_OF
 from endoparse_report.procedures.etags import context_etag, etag_of
 from endoparse_report.procedures.search_text import folded_id, folded_name
 from endoparse_report.procedures.store import performed_within
-from endoparse_report.tables import deliveries, procedures
+from endoparse_report.tables import DeliveryRow, ProcedureRow
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.rows import fetch_all
 from endoparse_runtime.procedure_ids import checked_id
 
-_LISTED = sa.select(procedures, DUPLICATE_OF)
-_IS_FAILING = deliveries.c.state.in_(UNSETTLED) & deliveries.c.last_error.is_not(None)
+_LISTED = sa.select(ProcedureRow).options(with_expression(ProcedureRow.duplicate_of, DUPLICATE_OF))
+_IS_FAILING = DeliveryRow.state.in_(UNSETTLED) & DeliveryRow.last_error.is_not(None)
 _MAX_GIVEN_NAMES = 3
 
 
 def procedure_of(database: Database, procedure_id: str) -> ProcedureResource:
-    query = _LISTED.where(procedures.c.id == checked_id(procedure_id))
+    query = _LISTED.where(ProcedureRow.id == checked_id(procedure_id))
     with database.reading() as connection:
-        found = _resources(connection, connection.execute(query).all())
+        found = _resources(connection, fetch_all(connection, query))
     if not found:
         raise no_such_procedure()
     return found[0]
@@ -52,26 +53,25 @@ def read_procedure(database: Database, procedure_id: str, actor: str) -> Procedu
 def search(database: Database, wanted: ProcedureSearch, actor: str) -> ProcedurePage:
     query = _LISTED.where(*_conditions(wanted))
     with database.reading() as connection:
-        rows, token = page_of(connection, query, procedures.c.sequence, wanted)
+        rows, token = fetch_page(connection, query, ProcedureRow.sequence, wanted)
         found = _resources(connection, rows)
     audit.record_access(database, actor, audit.Action.LIST, *(row.id for row in rows))
     return ProcedurePage(procedures=found, next_page_token=token)
 
 
 def _conditions(wanted: ProcedureSearch) -> Iterator[sa.ColumnElement[bool]]:
-    column = procedures.c
-    exact = wanted.model_dump(include=set(column.keys()), exclude_none=True)
-    yield from (column[name] == value for name, value in exact.items())
+    exact = wanted.model_dump(include=set(ProcedureRow.__table__.c.keys()), exclude_none=True)
+    yield from (getattr(ProcedureRow, name) == value for name, value in exact.items())
     yield performed_within(wanted.performed_from, wanted.performed_before)
     if wanted.is_matched is not None:
-        is_unmatched = column["match"].in_([Match.NO_PATIENT_ID, Match.CONFLICT])
-        is_waiting = is_unmatched & ~column.is_split & column.exclusion.is_(None)
-        yield column["match"] == Match.MATCHED if wanted.is_matched else is_waiting
-    failing = sa.select(deliveries.c.procedure_id).where(_IS_FAILING)
+        is_unmatched = ProcedureRow.match.in_([Match.NO_PATIENT_ID, Match.CONFLICT])
+        is_waiting = is_unmatched & ~ProcedureRow.is_split & ProcedureRow.exclusion.is_(None)
+        yield ProcedureRow.match == Match.MATCHED if wanted.is_matched else is_waiting
+    failing = sa.select(DeliveryRow.procedure_id).where(_IS_FAILING)
     for is_wanted, condition in (
-        (wanted.has_problem, column.problem.is_not(None)),
-        (wanted.is_excluded, column.exclusion.is_not(None)),
-        (wanted.has_failing_delivery, column.id.in_(failing)),
+        (wanted.has_problem, ProcedureRow.problem.is_not(None)),
+        (wanted.is_excluded, ProcedureRow.exclusion.is_not(None)),
+        (wanted.has_failing_delivery, ProcedureRow.id.in_(failing)),
     ):
         if is_wanted is not None:
             yield condition if is_wanted else ~condition
@@ -81,17 +81,17 @@ def _conditions(wanted: ProcedureSearch) -> Iterator[sa.ColumnElement[bool]]:
 
 def _is_found_by(text: str) -> sa.ColumnElement[bool]:
     """Names are stored family name first, and people also type them given names first."""
-    column, words = procedures.c, folded_name(text).split()
+    words = folded_name(text).split()
     orders = [words[first:] + words[:first] for first in range(len(words))][: _MAX_GIVEN_NAMES + 1]
     return sa.or_(
-        column.folded_patient_id == folded_id(text),
-        column.folded_order_id == folded_id(text),
-        *(column.folded_name.startswith(" ".join(each), autoescape=True) for each in orders),
+        ProcedureRow.folded_patient_id == folded_id(text),
+        ProcedureRow.folded_order_id == folded_id(text),
+        *(ProcedureRow.folded_name.startswith(" ".join(each), autoescape=True) for each in orders),
     )
 
 
 def _resources(
-    connection: sa.Connection, rows: Sequence[sa.Row[Any]]
+    connection: sa.Connection, rows: Sequence[ProcedureRow]
 ) -> tuple[ProcedureResource, ...]:
     ids = [row.id for row in rows]
     failing, parts = _failing_deliveries(connection, ids), _parts(connection, ids)
@@ -101,29 +101,31 @@ def _resources(
 def _failing_deliveries(
     connection: sa.Connection, ids: Sequence[str]
 ) -> dict[str, list[FailingDelivery]]:
-    query = WITHOUT_PAYLOAD.where(deliveries.c.procedure_id.in_(ids), _IS_FAILING)
+    query = WITHOUT_PAYLOAD.where(DeliveryRow.procedure_id.in_(ids), _IS_FAILING)
     found = defaultdict(list)
-    for row in connection.execute(query.order_by(deliveries.c.sequence)):
+    for row in fetch_all(connection, query.order_by(DeliveryRow.sequence)):
         patient = Context.model_validate_json(row.context).patient
-        delivery = FailingDelivery(id=str(row.sequence), patient=patient, **row._asdict())
+        delivery = FailingDelivery(id=str(row.sequence), patient=patient, **row.as_dict())
         found[row.procedure_id].append(delivery)
     return found
 
 
-def _parts(connection: sa.Connection, ids: Sequence[str]) -> dict[str, list[str]]:
-    column = procedures.c
-    query = sa.select(column.split_from, column.id).where(column.split_from.in_(ids))
-    found = defaultdict(list)
-    for original_id, part_id in connection.execute(query.order_by(column.sequence)):
+def _parts(connection: sa.Connection, ids: Sequence[str]) -> dict[str | None, list[str]]:
+    query = sa.select(ProcedureRow.split_from, ProcedureRow.id).where(
+        ProcedureRow.split_from.in_(ids)
+    )
+    found: dict[str | None, list[str]] = defaultdict(list)
+    for original_id, part_id in connection.execute(query.order_by(ProcedureRow.sequence)):
         found[original_id].append(part_id)
     return found
 
 
 def _resource(
-    row: sa.Row[Any], failing: list[FailingDelivery], parts: list[str]
+    row: ProcedureRow, failing: list[FailingDelivery], parts: list[str]
 ) -> ProcedureResource:
     is_coming = row.is_live and row.state == State.PROCESSING and row.run_number == 1
-    idle_seconds = max(0, time.time() - row.progressed_epoch_seconds) if is_coming else None
+    since_seconds = row.progressed_epoch_seconds if is_coming else None
+    idle_seconds = max(0, time.time() - since_seconds) if since_seconds else None
     known = {
         "created_at": row.created_epoch_seconds,
         "progress": row.progress | {"idle_seconds": idle_seconds},
@@ -132,4 +134,4 @@ def _resource(
         "split_into": parts,
         "failing_deliveries": failing,
     }
-    return ProcedureResource.model_validate(row._asdict() | row.fields | known)
+    return ProcedureResource.model_validate(row.as_dict() | row.fields | known)

@@ -29,7 +29,8 @@ from endoparse_report.procedures.store import (
     update,
 )
 from endoparse_report.review.revisions import correct_signed, withdraw_signature
-from endoparse_report.tables import procedures
+from endoparse_report.tables import ProcedureRow
+from endoparse_runtime.persistence.rows import fetch_all
 
 _CONFLICT_COLUMNS = ("match", "recorded_contexts", "conflicts_with")
 
@@ -61,7 +62,7 @@ class Matching:
             check_new_dates(new, old)
             columns = _columns(row, new)
             if is_conflict and not states_patient:
-                columns |= {name: row._mapping[name] for name in _CONFLICT_COLUMNS}
+                columns |= {name: getattr(row, name) for name in _CONFLICT_COLUMNS}
             update(connection, row.id, context_number=row.context_number + 1, **columns)
             is_moved = not is_same_patient(new, old)
             if is_moved:
@@ -97,7 +98,7 @@ class Matching:
 
 
 def adopt_recorded(
-    connection: sa.Connection, row: sa.Row[Any], recorded: Sequence[Context]
+    connection: sa.Connection, row: ProcedureRow, recorded: Sequence[Context]
 ) -> None:
     """Add what the headers say. Where they disagree with anyone, a person has to choose."""
     digests = [*(row.header_digests or []), *map(_digest, recorded)]
@@ -125,7 +126,7 @@ def hold_if_second_patient(connection: sa.Connection, procedure_id: str) -> None
         update(connection, procedure_id, match=Match.CONFLICT, conflicts_with=other_id)
 
 
-def require_fileable(row: sa.Row[Any], report: Report) -> None:
+def require_fileable(row: ProcedureRow, report: Report) -> None:
     """For the formats that a program files under a patient, with no person looking."""
     if row.conflicts_with:
         raise ApiError(ErrorReason.WRONG_STATE, "the same video is filed under another patient")
@@ -135,12 +136,12 @@ def require_fileable(row: sa.Row[Any], report: Report) -> None:
         raise ApiError(ErrorReason.WRONG_STATE, "the recording holds more than one exam")
 
 
-def _release_held_copies(connection: sa.Connection, moved: sa.Row[Any], context: Context) -> None:
+def _release_held_copies(connection: sa.Connection, moved: ProcedureRow, context: Context) -> None:
     """A copy that was held for naming another patient need not wait once both name the same."""
-    held = procedures.select().filter_by(
+    held = sa.select(ProcedureRow).filter_by(
         recording_sha256=moved.recording_sha256, conflicts_with=moved.id
     )
-    for row in connection.execute(held).all():
+    for row in fetch_all(connection, held):
         if is_same_patient(context_of(row), context) and not row.recorded_contexts:
             update(connection, row.id, match=Match.MATCHED, conflicts_with=None)
             hold_if_second_patient(connection, row.id)
@@ -172,7 +173,7 @@ def _is_told_by(header: Context, context: Context) -> bool:
     return is_same and both.order_id == context.order_id
 
 
-def _columns(row: sa.Row[Any], context: Context) -> dict[str, object]:
+def _columns(row: ProcedureRow, context: Context) -> dict[str, object]:
     return searchable(fields_of(row).model_copy(update=dict(context)))
 
 

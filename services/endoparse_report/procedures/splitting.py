@@ -4,9 +4,6 @@ import uuid
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
-from typing import Any
-
-import sqlalchemy as sa
 
 from endoparse.dates import is_date_only
 from endoparse.timecode import format_seconds
@@ -27,6 +24,7 @@ from endoparse_report.procedures.store import (
     update,
 )
 from endoparse_report.review.revisions import revision_of, withdraw_signature
+from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.errors import recording_expired
 
 # People give times in whole seconds.
@@ -67,11 +65,11 @@ class Splitting:
         return list(parts)
 
 
-def _within_range(row: sa.Row[Any], exams: Sequence[FoundProcedure]) -> list[FoundProcedure]:
+def _within_range(row: ProcedureRow, exams: Sequence[FoundProcedure]) -> list[FoundProcedure]:
     """The exams, trimmed to the procedure's range. What lies beyond may be another patient's."""
     if any(one.span.overlaps(other.span) for one, other in pairwise(exams)):
         raise ApiError(ErrorReason.BAD_TIME, "the exams must not overlap")
-    start_seconds, end_seconds = row.start_seconds, row.end_seconds
+    start_seconds, end_seconds = row.start_seconds or 0.0, row.end_seconds or 0.0
     first, last = exams[0], exams[-1]
     # Nothing lies beyond the end of a whole recording, so any later time can stand for that end.
     is_cut_off = fields_of(row).to_seconds is not None
@@ -94,7 +92,7 @@ def _within_range(row: sa.Row[Any], exams: Sequence[FoundProcedure]) -> list[Fou
     ]
 
 
-def _parts(row: sa.Row[Any], exams: Sequence[FoundProcedure]) -> list[NewProcedure]:
+def _parts(row: ProcedureRow, exams: Sequence[FoundProcedure]) -> list[NewProcedure]:
     """They name no patient and no order, because nothing says which exam was whose."""
     fields = fields_of(row)
     return [

@@ -15,10 +15,10 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Match, NewProcedure, State
 from endoparse_report.access import audit
 from endoparse_report.procedures.search_text import folded_columns
-from endoparse_report.tables import procedures, tombstones
+from endoparse_report.tables import ProcedureRow, TombstoneRow
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.persistence.database import Database
-from endoparse_runtime.persistence.tombstones import is_erased
+from endoparse_runtime.persistence.rows import fetch_first
 from endoparse_runtime.procedure_ids import checked_id
 
 
@@ -26,14 +26,14 @@ class Procedures:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def row(self, procedure_id: str) -> sa.Row[Any]:
+    def row(self, procedure_id: str) -> ProcedureRow:
         with self.database.reading() as connection:
             return row_of(connection, procedure_id)
 
     @contextmanager
     def changing(
         self, procedure_id: str, recording_sha256: str | None = None, *, is_erasure: bool = False
-    ) -> Iterator[tuple[sa.Connection, sa.Row[Any]]]:
+    ) -> Iterator[tuple[sa.Connection, ProcedureRow]]:
         """A transaction under the procedure's lock, and the procedure's row.
 
         A change to one copy of a recording decides what is sent of the others, so the recording is
@@ -64,15 +64,15 @@ class Procedures:
                 insert(connection, procedure_id, new, request_key=key, request_digest=digest)
             except sa.exc.IntegrityError as error:
                 raise taken from error
-            if is_erased(connection, tombstones, procedure_id):
+            if TombstoneRow.exists(connection, procedure_id):
                 raise taken
             audit.record(connection, actor, audit.Action.CREATE, procedure_id)
         return procedure_id
 
 
-def row_of(connection: sa.Connection, procedure_id: str) -> sa.Row[Any]:
-    query = procedures.select().where(procedures.c.id == checked_id(procedure_id))
-    if (row := connection.execute(query).first()) is None:
+def row_of(connection: sa.Connection, procedure_id: str) -> ProcedureRow:
+    query = sa.select(ProcedureRow).where(ProcedureRow.id == checked_id(procedure_id))
+    if (row := fetch_first(connection, query)) is None:
         raise no_such_procedure()
     return row
 
@@ -85,29 +85,29 @@ def insert(connection: sa.Connection, procedure_id: str, new: NewProcedure, **mo
         "is_split": False,
         "is_recording_expired": False,
     }
-    connection.execute(procedures.insert(), row | unstarted | searchable(new) | more)
+    connection.execute(sa.insert(ProcedureRow), row | unstarted | searchable(new) | more)
 
 
 def update(connection: sa.Connection, procedure_id: str, **values: object) -> None:
-    connection.execute(procedures.update().where(procedures.c.id == procedure_id), values)
+    connection.execute(sa.update(ProcedureRow).where(ProcedureRow.id == procedure_id), values)
 
 
-def require_unsplit(row: sa.Row[Any]) -> None:
+def require_unsplit(row: ProcedureRow) -> None:
     if row.is_split:
         raise ApiError(ErrorReason.WRONG_STATE, "the procedure has been split; turn to its exams")
 
 
-def require_included(row: sa.Row[Any]) -> None:
+def require_included(row: ProcedureRow) -> None:
     if row.exclusion:
         message = "the procedure has been excluded; include it again first"
         raise ApiError(ErrorReason.WRONG_STATE, message)
 
 
-def fields_of(row: sa.Row[Any]) -> NewProcedure:
+def fields_of(row: ProcedureRow) -> NewProcedure:
     return NewProcedure.model_validate(row.fields)
 
 
-def context_of(row: sa.Row[Any]) -> Context:
+def context_of(row: ProcedureRow) -> Context:
     return context_in(row.fields)
 
 
@@ -146,7 +146,7 @@ def searchable(fields: NewProcedure) -> dict[str, object]:
 
 
 def performed_within(start: datetime | None, end: datetime | None) -> sa.ColumnElement[bool]:
-    performed = procedures.c.performed_epoch_seconds
+    performed = ProcedureRow.performed_epoch_seconds
     return sa.and_(
         performed >= start.timestamp() if start else sa.true(),
         performed < end.timestamp() if end else sa.true(),
@@ -158,11 +158,11 @@ def digest_of(*lines: str) -> str:
 
 
 def _made_earlier(connection: sa.Connection, key: str, digest: str) -> str | None:
-    row = connection.execute(procedures.select().where(procedures.c.request_key == key)).first()
+    row = fetch_first(connection, sa.select(ProcedureRow).where(ProcedureRow.request_key == key))
     if row and row.request_digest != digest:
         message = "this idempotency key was used for a different request"
         raise ApiError(ErrorReason.ALREADY_EXISTS, message)
-    if connection.execute(tombstones.select().where(tombstones.c.request_key == key)).first():
+    if fetch_first(connection, sa.select(TombstoneRow).where(TombstoneRow.request_key == key)):
         message = "the procedure that this idempotency key made has been erased"
         raise ApiError(ErrorReason.ALREADY_EXISTS, message)
     return row.id if row else None

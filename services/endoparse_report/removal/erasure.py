@@ -1,7 +1,6 @@
 """Erasing a procedure for good. The other services are told through chores."""
 
 from collections.abc import Callable
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -11,10 +10,8 @@ from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.etags import require_seen
 from endoparse_report.procedures.store import Procedures
-from endoparse_report.tables import procedures as table
-from endoparse_report.tables import tombstones
+from endoparse_report.tables import ProcedureRow, TombstoneRow
 from endoparse_runtime.errors import is_not_found
-from endoparse_runtime.persistence.tombstones import is_erased
 from endoparse_runtime.procedure_ids import checked_id
 
 
@@ -31,14 +28,15 @@ class Erasure:
         """Erase a procedure whose upload was abandoned or refused."""
         self._erase(procedure_id, actor, _require_no_recording)
 
-    def _erase(self, procedure_id: str, actor: str, check: Callable[[sa.Row[Any]], None]) -> None:
+    def _erase(self, procedure_id: str, actor: str, check: Callable[[ProcedureRow], None]) -> None:
         try:
             with self._procedures.changing(procedure_id, is_erasure=True) as (connection, row):
                 check(row)
                 self._outbox.keep_only_withdrawals(connection, row.id)
-                connection.execute(table.delete().where(table.c.id == row.id))
+                connection.execute(sa.delete(ProcedureRow).where(ProcedureRow.id == row.id))
                 connection.execute(
-                    tombstones.insert(), {"procedure_id": row.id, "request_key": row.request_key}
+                    sa.insert(TombstoneRow),
+                    {"procedure_id": row.id, "request_key": row.request_key},
                 )
                 self._outbox.reconcile_copies(connection, row)
                 pending_tasks.add_erasure(connection, row.id)
@@ -49,10 +47,10 @@ class Erasure:
 
     def _is_erased(self, procedure_id: str) -> bool:
         with self._database.reading() as connection:
-            return is_erased(connection, tombstones, checked_id(procedure_id))
+            return TombstoneRow.exists(connection, checked_id(procedure_id))
 
 
-def _require_no_recording(row: sa.Row[Any]) -> None:
+def _require_no_recording(row: ProcedureRow) -> None:
     if row.run_number:
         message = "the recording has been accepted, so only an admin can erase the procedure"
         raise ApiError(ErrorReason.WRONG_STATE, message)

@@ -1,5 +1,7 @@
 """Removing recordings for their age, without taking anything from their reports."""
 
+import sqlalchemy as sa
+
 from endoparse_api.errors import ApiError
 from endoparse_api.resources import State
 from endoparse_report import pending_tasks
@@ -7,15 +9,18 @@ from endoparse_report.access import audit
 from endoparse_report.procedures.store import Procedures, update
 from endoparse_report.review.media import Media
 from endoparse_report.review.revisions import revision_of, revisions_of
-from endoparse_report.tables import procedures as table
+from endoparse_report.tables import ProcedureRow
+from endoparse_runtime.persistence.rows import fetch_first
 
 
 def expire_oldest(procedures: Procedures, media: Media, cutoff_epoch_seconds: float) -> bool:
     """False if none is due."""
-    since = table.c.kept_since_epoch_seconds
-    due = table.select().where(since < cutoff_epoch_seconds, table.c.state != State.PROCESSING)
+    since = ProcedureRow.kept_since_epoch_seconds
+    due = sa.select(ProcedureRow).where(
+        since < cutoff_epoch_seconds, ProcedureRow.state != State.PROCESSING
+    )
     with procedures.database.reading() as connection:
-        seen = connection.execute(due.order_by(since).limit(1)).first()
+        seen = fetch_first(connection, due.order_by(since).limit(1))
         if seen is None:
             return False
         numbers = [each.number for each in revisions_of(connection, seen)]

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -39,6 +38,7 @@ from endoparse_report.review.revisions import (
     revision_made_by,
     revision_of,
 )
+from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.messaging.serialization import unpack_tracks
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.monitoring.logs import procedure_extra
@@ -143,7 +143,7 @@ class Authoring:
             discard_drafts(connection, row)
             audit.record(connection, actor, audit.Action.DISCARD_DRAFT, row.id)
 
-    def _deliver(self, connection: sa.Connection, before: sa.Row[Any]) -> None:
+    def _deliver(self, connection: sa.Connection, before: ProcedureRow) -> None:
         """After a new revision. `before` is the procedure's row as it was."""
         # Only a report of one exam can be compared with other procedures of its recording.
         if before.problem or not before.report_revision:
@@ -151,7 +151,7 @@ class Authoring:
         self._outbox.reconcile(connection, before.id)
 
     def _edited(
-        self, row: sa.Row[Any], base: StoredRevision, new: NewStatements, cleared: Collection[str]
+        self, row: ProcedureRow, base: StoredRevision, new: NewStatements, cleared: Collection[str]
     ) -> Report:
         report = base.report
         statements = _replacing(report.statements, new, cleared)
@@ -161,7 +161,7 @@ class Authoring:
 
     def _build(
         self,
-        row: sa.Row[Any],
+        row: ProcedureRow,
         run_number: int,
         model: str,
         statements: Statements,
@@ -195,7 +195,7 @@ def _check(statements: Statements, report: Report) -> None:
         raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
 
 
-def _editable(connection: sa.Connection, row: sa.Row[Any], etag: str) -> StoredRevision:
+def _editable(connection: sa.Connection, row: ProcedureRow, etag: str) -> StoredRevision:
     latest = revision_of(connection, row, row.latest_revision)
     require_seen(row, etag)
     require_unsplit(row)

@@ -1,9 +1,10 @@
 """Storing a report's revisions, and finding them."""
 
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.orm import defer
 
 from endoparse.cohort.facts import Facts
 from endoparse.context import Context
@@ -26,10 +27,11 @@ from endoparse_report.procedures.store import (
     stored_fields,
     update,
 )
-from endoparse_report.tables import revisions
+from endoparse_report.tables import ProcedureRow, RevisionRow
 from endoparse_runtime.persistence.database import Database
+from endoparse_runtime.persistence.rows import fetch_all, fetch_first
 
-_WITHOUT_REPORT = sa.select(*(column for column in revisions.c if column.name != "report"))
+_WITHOUT_REPORT = sa.select(RevisionRow).options(defer(RevisionRow.report, raiseload=True))
 
 
 class StoredRevision(NamedTuple):
@@ -44,7 +46,7 @@ class StoredRevision(NamedTuple):
     def report(self) -> Report:
         return Report.model_validate_json(self.report_json)
 
-    def as_issued(self, procedure: sa.Row[Any]) -> Document:
+    def as_issued(self, procedure: ProcedureRow) -> Document:
         """The document as it read while this revision was the procedure's report."""
         revision = self.revision
         is_correction = revision.origin is Origin.CONTEXT and revision.signed_by
@@ -59,7 +61,7 @@ class StoredRevision(NamedTuple):
             corrected_by=revision.author if is_correction else None,
         )
 
-    def as_it_stands(self, procedure: sa.Row[Any]) -> Document:
+    def as_it_stands(self, procedure: ProcedureRow) -> Document:
         """The document for a download, which says so if the revision no longer stands."""
         document = self.as_issued(procedure)
         if why := why_withdrawn(procedure, self.context):
@@ -83,7 +85,7 @@ def add_revision(
     """Gives the new revision's number. The caller holds the procedure's lock."""
     procedure = row_of(connection, procedure_id)
     # The number of a discarded draft is not used again, or its etag would become valid again.
-    highest = sa.select(sa.func.max(revisions.c.number)).filter_by(procedure_id=procedure.id)
+    highest = sa.select(sa.func.max(RevisionRow.number)).filter_by(procedure_id=procedure.id)
     number = (connection.scalar(highest) or 0) + 1
     row = {
         "procedure_id": procedure.id,
@@ -99,7 +101,7 @@ def add_revision(
         "signed_fields": procedure.fields if signed_by else None,
         "request_key": request_key,
     }
-    connection.execute(revisions.insert(), row)
+    connection.execute(sa.insert(RevisionRow), row)
     update(
         connection,
         procedure.id,
@@ -152,41 +154,41 @@ def correct_signed(connection: sa.Connection, procedure_id: str, actor: str) -> 
         add_revision(connection, procedure.id, draft.report, draft.run_number, origin, author)
 
 
-def discard_drafts(connection: sa.Connection, procedure: sa.Row[Any]) -> None:
-    drafts = revisions.update().filter_by(procedure_id=procedure.id)
-    drafts = drafts.where(revisions.c.number > procedure.report_revision)
+def discard_drafts(connection: sa.Connection, procedure: ProcedureRow) -> None:
+    drafts = sa.update(RevisionRow).filter_by(procedure_id=procedure.id)
+    drafts = drafts.where(RevisionRow.number > procedure.report_revision)
     connection.execute(drafts.values(is_discarded=True))
     update(connection, procedure.id, latest_revision=procedure.report_revision)
 
 
-def is_signed(procedure: sa.Row[Any]) -> bool:
+def is_signed(procedure: ProcedureRow) -> bool:
     return procedure.report_status in (Status.FINAL, Status.CORRECTED)
 
 
-def has_draft(procedure: sa.Row[Any]) -> bool:
-    return bool(procedure.latest_revision != procedure.report_revision)
+def has_draft(procedure: ProcedureRow) -> bool:
+    return procedure.latest_revision != procedure.report_revision
 
 
 def revision_of(
-    connection: sa.Connection, procedure: sa.Row[Any], number: int | None
+    connection: sa.Connection, procedure: ProcedureRow, number: int | None
 ) -> StoredRevision:
     """With no number, the one that is the procedure's report."""
     if procedure.report_revision is None:
         why = f": {procedure.error['message']}" if procedure.error else " yet"
         raise ApiError(ErrorReason.REPORT_NOT_READY, f"the procedure has no report{why}")
     number = procedure.report_revision if number is None else number
-    query = revisions.select().filter_by(procedure_id=procedure.id, number=number)
-    if (row := connection.execute(query).first()) is None:
+    query = sa.select(RevisionRow).filter_by(procedure_id=procedure.id, number=number)
+    if (row := fetch_first(connection, query)) is None:
         raise ApiError(ErrorReason.NOT_FOUND, "there is no such revision")
     context = _context(procedure, row)
     return StoredRevision(_revision(procedure, row), row.run_number, row.report, context)
 
 
 def revision_made_by(
-    connection: sa.Connection, procedure: sa.Row[Any], request_key: str | None
+    connection: sa.Connection, procedure: ProcedureRow, request_key: str | None
 ) -> Revision | None:
     query = _WITHOUT_REPORT.filter_by(procedure_id=procedure.id, request_key=request_key)
-    row = connection.execute(query).first() if request_key else None
+    row = fetch_first(connection, query) if request_key else None
     return _revision(procedure, row) if row else None
 
 
@@ -194,7 +196,7 @@ def read_revision(
     database: Database,
     request: GetReportRequest | ExportReportRequest | ListPicturesRequest,
     actor: str,
-) -> tuple[sa.Row[Any], StoredRevision]:
+) -> tuple[ProcedureRow, StoredRevision]:
     """The procedure and the revision that a caller asks for, with the audit record of that."""
     with database.reading() as connection:
         row = row_of(connection, request.procedure_id)
@@ -205,38 +207,39 @@ def read_revision(
     return row, stored
 
 
-def revisions_of(connection: sa.Connection, procedure: sa.Row[Any]) -> tuple[Revision, ...]:
+def revisions_of(connection: sa.Connection, procedure: ProcedureRow) -> tuple[Revision, ...]:
     """All but the discarded drafts, so that the last is the latest revision."""
     query = _WITHOUT_REPORT.filter_by(procedure_id=procedure.id, is_discarded=False)
-    rows = connection.execute(query.order_by(revisions.c.number))
+    rows = fetch_all(connection, query.order_by(RevisionRow.number))
     return tuple(_revision(procedure, row) for row in rows)
 
 
-def _revision(procedure: sa.Row[Any], row: sa.Row[Any]) -> Revision:
+def _revision(procedure: ProcedureRow, row: RevisionRow) -> Revision:
     is_latest = row.number == procedure.latest_revision
     return Revision(
         created_at=row.created_epoch_seconds,
         etag=etag_of(procedure) if is_latest else revision_etag(row.number),
         standing=_standing(procedure, row),
-        **row._asdict(),
+        **row.as_dict(),
     )
 
 
-def _context(procedure: sa.Row[Any], row: sa.Row[Any]) -> Context:
+def _context(procedure: ProcedureRow, row: RevisionRow) -> Context:
     return context_in(row.signed_fields or procedure.fields)
 
 
-def _standing(procedure: sa.Row[Any], row: sa.Row[Any]) -> Standing:
+def _standing(procedure: ProcedureRow, row: RevisionRow) -> Standing:
     if row.is_discarded:
         return Standing.DISCARDED
     if why_withdrawn(procedure, _context(procedure, row)):
         return Standing.WITHDRAWN
     if row.number == procedure.report_revision:
         return Standing.CURRENT
-    return Standing.DRAFT if row.number > procedure.report_revision else Standing.SUPERSEDED
+    is_draft = row.number > (procedure.report_revision or 0)
+    return Standing.DRAFT if is_draft else Standing.SUPERSEDED
 
 
-def why_withdrawn(procedure: sa.Row[Any], context: Context) -> WhyWithdrawn | None:
+def why_withdrawn(procedure: ProcedureRow, context: Context) -> WhyWithdrawn | None:
     """Why no revision of the procedure can stand under this context, if none can."""
     if not is_same_patient(context, context_of(procedure)):
         return WhyWithdrawn.WRONG_PATIENT

@@ -14,8 +14,9 @@ from endoparse_api.v1.deliveries_pb2_grpc import DeliveryServiceServicer
 from endoparse_report.access import audit
 from endoparse_report.components import Parts
 from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD, forget_if_erased
-from endoparse_report.paging import page_of
-from endoparse_report.tables import deliveries
+from endoparse_report.paging import fetch_page
+from endoparse_report.tables import DeliveryRow
+from endoparse_runtime.persistence.rows import fetch_first
 from endoparse_runtime.rpc.server import calling_actor
 
 
@@ -32,7 +33,7 @@ class DeliveryServicer(DeliveryServiceServicer):
         )
         with self._database.reading() as connection:
             query = WITHOUT_PAYLOAD.filter_by(**filters)
-            rows, token = page_of(connection, query, deliveries.c.sequence, wanted)
+            rows, token = fetch_page(connection, query, DeliveryRow.sequence, wanted)
         page = DeliveryPage(deliveries=tuple(map(_resource, rows)), next_page_token=token)
         return to_message(page, api.ListDeliveriesResponse)
 
@@ -61,11 +62,11 @@ class DeliveryServicer(DeliveryServiceServicer):
     ) -> api.Delivery:
         sequence = int(delivery_id) if re.fullmatch("[0-9]{1,18}", delivery_id) else 0
         # One that has been settled could overtake a later revision, or undo a withdrawal.
-        unsettled = deliveries.update().filter_by(sequence=sequence)
-        unsettled = unsettled.where(deliveries.c.state.in_(UNSETTLED))
+        unsettled = sa.update(DeliveryRow).filter_by(sequence=sequence)
+        unsettled = unsettled.where(DeliveryRow.state.in_(UNSETTLED))
         with self._database.writing() as connection:
             was_unsettled = connection.execute(unsettled, values).rowcount
-            row = connection.execute(WITHOUT_PAYLOAD.filter_by(sequence=sequence)).first()
+            row = fetch_first(connection, WITHOUT_PAYLOAD.filter_by(sequence=sequence))
             if row is None:
                 raise ApiError(ErrorReason.NOT_FOUND, "there is no such delivery")
             if not was_unsettled:
@@ -77,5 +78,5 @@ class DeliveryServicer(DeliveryServiceServicer):
         return to_message(_resource(row), api.Delivery)
 
 
-def _resource(row: sa.Row[Any]) -> Delivery:
-    return Delivery(id=str(row.sequence), created_at=row.created_epoch_seconds, **row._asdict())
+def _resource(row: DeliveryRow) -> Delivery:
+    return Delivery(id=str(row.sequence), created_at=row.created_epoch_seconds, **row.as_dict())

@@ -15,10 +15,6 @@ from alembic.util import CommandError
 from endoparse_runtime.errors import outage
 from endoparse_runtime.persistence.disk_reserve import DiskReserve
 
-# SQLite counts up only in a column that is called INTEGER.
-Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-ProcedureId = sa.String(36)
-
 _POSTGRESQL_OPTIONS = {"connect_timeout": 5, "tcp_user_timeout": 30_000}
 _TAKE_LOCKS = sa.text(
     "SELECT pg_advisory_xact_lock(hashtextextended(name, 0))"
@@ -61,7 +57,7 @@ class Database:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
+                connection.execution_options(isolation_level="REPEATABLE READ").begin()
             yield connection
 
     @contextmanager

@@ -1,15 +1,24 @@
-"""Erasing all that a service stores of a procedure, so that it stays erased."""
+"""Tombstones: the ids of erased procedures, kept so that a replay cannot bring one back."""
 
 import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
+
+from endoparse_runtime.persistence.rows import BaseRow, ProcedureId
 
 
-def erase(connection: sa.Connection, tombstones: sa.Table, procedure_id: str) -> None:
-    """From every table that shares the tombstones' metadata."""
-    for table in tombstones.metadata.sorted_tables:
-        connection.execute(table.delete().filter_by(procedure_id=procedure_id))
-    connection.execute(tombstones.insert(), {"procedure_id": procedure_id})
+class BaseTombstoneRow(BaseRow):
+    __abstract__ = True
 
+    procedure_id: Mapped[ProcedureId] = mapped_column(primary_key=True)
 
-def is_erased(connection: sa.Connection, tombstones: sa.Table, procedure_id: str) -> bool:
-    found = connection.execute(tombstones.select().filter_by(procedure_id=procedure_id))
-    return found.first() is not None
+    @classmethod
+    def erase_procedure(cls, connection: sa.Connection, procedure_id: str) -> None:
+        """Delete the procedure's rows from every table of this service, and add its tombstone."""
+        for table in cls.metadata.sorted_tables:
+            connection.execute(table.delete().filter_by(procedure_id=procedure_id))
+        connection.execute(sa.insert(cls), {"procedure_id": procedure_id})
+
+    @classmethod
+    def exists(cls, connection: sa.Connection, procedure_id: str) -> bool:
+        query = sa.select(cls.procedure_id).where(cls.procedure_id == procedure_id)
+        return connection.scalar(query) is not None

@@ -4,6 +4,7 @@ import io
 
 import av
 import pytest
+import sqlalchemy as sa
 
 from endoparse.settings import Settings
 from endoparse_api.v1.pipeline_pb2 import Run
@@ -11,7 +12,7 @@ from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.recordings import recording_store as shelving
 from endoparse_ingest.recordings.copying import copy_own_stretch
 from endoparse_ingest.recordings.recording_store import RecordingStore
-from endoparse_ingest.tables import RecordingKind, RecordingState, recordings
+from endoparse_ingest.tables import RecordingKind, RecordingRow, RecordingState
 from endoparse_runtime.persistence.object_storage import open_storage
 from endoparse_runtime.supervisor import Supervisor
 from tests.support.videos import number_of, numbered, write
@@ -29,7 +30,7 @@ def store(shelf, procedure_id, content):
             "kind": RecordingKind.UPLOAD,
             "state": RecordingState.RECEIVING,
         }
-        connection.execute(recordings.insert(), row)
+        connection.execute(sa.insert(RecordingRow), row)
         writer, _ = shelving.open_part(connection, procedure_id, 1)
     with shelf.appending(writer, content) as (connection, _):
         shelving.update(connection, procedure_id, state=RecordingState.ACCEPTED)

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -143,7 +144,7 @@ def test_a_run_that_was_in_flight_in_the_first_tables_goes_on(database):
     with database.writing() as connection:
         connection.exec_driver_sql("ALTER TABLE temporal_checkpoints DROP memory_lag_samples")
         connection.exec_driver_sql("UPDATE endoparse_temporal_version SET version_num = '1'")
-        connection.execute(tables.checkpoints.insert(), row)
+        connection.execute(sa.insert(tables.CheckpointRow), row)
 
     database.migrate("endoparse_temporal")
     deliver(store := Store(database), 10, COUNT)
