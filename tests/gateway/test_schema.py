@@ -23,7 +23,7 @@ def test_no_request_gets_a_server_error_or_an_undocumented_answer(short, tmp_pat
         command = [
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{serve.url}/openapi.json"),
             *("--header", f"Authorization: Bearer {ADMIN_KEY}", "--checks", CHECKS),
-            *("--phases", "fuzzing", "--max-examples", "20", "--seed", "1"),
+            *("--phases", "coverage,fuzzing", "--max-examples", "20", "--seed", "1"),
         ]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
