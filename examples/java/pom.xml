@@ -49,7 +49,7 @@
           </sourceDirectories>
           <!-- Add the files of any other service that you call. -->
           <includes>
-            <include>endoparse/v1/{procedures,recordings,report}.proto</include>
+            <include>endoparse/v1/{procedures,recordings,report,roles}.proto</include>
           </includes>
           <binaryMavenPlugins>
             <binaryMavenPlugin>

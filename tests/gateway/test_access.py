@@ -11,21 +11,26 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from endoparse_api import Client
 from endoparse_api.resources import Role
-from endoparse_gateway.auth.roles import METHODS
-from tests.support.checkout import ROOT
+from endoparse_api.v1 import internal_pb2
+from endoparse_gateway.auth.roles import METHODS, read_role
 from tests.support.identity import AUDIENCE, IdentityProvider, new_key
 from tests.support.problems import assert_problem, refused
 from tests.support.servers import Certificates
 from tests.support.systems import ADMIN_KEY, ENDOPARSE, Serve, variables_of
 
-PROTOS = "".join(path.read_text() for path in (ROOT / "protos").rglob("*.proto"))
-
-
-def documented_role(method):
-    """From the method's comment in protos/, or else from its service's."""
-    own = re.search(rf"Role: (\w+)\.\n +rpc {method}\(", PROTOS)
-    shared = rf"needs the role (\w+)\.\nservice {METHODS[method].containing_service.name} "
-    return Role((own or re.search(shared, PROTOS))[1])
+# The roles are repeated here on purpose, so that a mistaken change to a proto fails a test.
+METHODS_BY_ROLE = {
+    Role.SUBMIT: """CreateProcedure CancelProcedure AddRecordedContext UploadRecording GetRecording
+        StreamFrames StartCapture FinishRecording""",
+    Role.READ: """GetProcedure ListProcedures WatchProcedure GetReport ExportReport ListRevisions
+        ListModels ListPictures GetQuality""",
+    Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure
+        UpdateContext ExcludeProcedure IncludeProcedure SplitProcedure GetClip GetRedactedVideo""",
+    Role.SEE_OUTSIDE: "GetWholeClip GetWholeVideo",
+    Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries
+        ReplayDelivery DiscardDelivery""",
+}
+EXPECTED_ROLES = {name: role for role, names in METHODS_BY_ROLE.items() for name in names.split()}
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +68,7 @@ def invalid(closed, provider):
 
 @pytest.fixture(scope="module")
 def credentials(closed, provider):
-    """By role: a key and a token with only that role, and the same with all but that role."""
+    """For each role: a key and a token with only that role, and a pair with every other role."""
 
     def both(roles):
         return [f"Bearer {each}" for each in (closed.new_key(*roles), provider.token(roles))]
@@ -80,7 +85,7 @@ def test_every_route_but_health_needs_a_credential_with_its_role(closed, invalid
     with httpx.Client(base_url=closed.url) as http:
         for path, operations in paths.items():
             for verb, operation in operations.items():
-                enough, too_little = credentials[documented_role(operation["x-grpc-method"])]
+                enough, too_little = credentials[EXPECTED_ROLES[operation["x-grpc-method"]]]
 
                 def call(authorization, verb=verb, path=path):
                     headers = {"Authorization": authorization} if authorization else {}
@@ -92,13 +97,46 @@ def test_every_route_but_health_needs_a_credential_with_its_role(closed, invalid
                 for each in too_little:
                     assert_problem(call(each), 403, "PERMISSION_DENIED")
                 assert {call(each).status_code for each in enough} <= {200, 404, 422}, path
-    twins = {each["x-grpc-method"] for operations in paths.values() for each in operations.values()}
-    assert set(METHODS) - twins == {"StreamFrames", "GetReport"}
+    routed = {
+        each["x-grpc-method"] for operations in paths.values() for each in operations.values()
+    }
+    assert set(METHODS) - routed == {"StreamFrames", "GetReport"}
+
+
+@pytest.mark.parametrize(
+    ("verb", "suffix", "role"),
+    [("GET", "report?revision=1", Role.READ), ("POST", "revisions:preview", Role.REVIEW)],
+)
+def test_the_pages_report_routes_need_a_credential_with_their_role(
+    closed, invalid, credentials, verb, suffix, role
+):
+    url, body = f"{closed.url}/page/procedures/{uuid.uuid4()}/{suffix}", {"statements": {}}
+    enough, too_little = credentials[role]
+
+    with httpx.Client() as http:
+
+        def call(authorization):
+            headers = {"Authorization": authorization} if authorization else {}
+            return http.request(verb, url, headers=headers, json=body | {"etag": "r1"})
+
+        for each in invalid:
+            assert_problem(call(each), 401, "UNAUTHENTICATED")
+        for each in too_little:
+            assert_problem(call(each), 403, "PERMISSION_DENIED")
+        for each in enough:
+            assert_problem(call(each), 404, "NOT_FOUND", "no such procedure")
+
+
+def test_a_method_without_a_role_cannot_be_made_public():
+    method = internal_pb2.DESCRIPTOR.services_by_name["RegistryService"].methods_by_name["FindKey"]
+
+    with pytest.raises(ValueError, match=r"FindKey needs the option \(required_role\)"):
+        read_role(method)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_rpc_needs_a_credential_with_its_role(closed, invalid, credentials, method):
-    enough, too_little = credentials[documented_role(method)]
+    enough, too_little = credentials[EXPECTED_ROLES[method]]
     rpc = closed.channel.stream_stream(f"/{METHODS[method].containing_service.full_name}/{method}")
 
     def call(authorization):

@@ -1,4 +1,7 @@
-"""The public methods, and the role that each needs. REST routes go by their gRPC twins."""
+"""The public gRPC methods, and the role that each one's definition in protos/ requires.
+
+A REST route needs the role of the gRPC method that it calls.
+"""
 
 from google.protobuf.descriptor import MethodDescriptor
 
@@ -10,57 +13,23 @@ from endoparse_api.v1 import (
     procedures_pb2,
     quality_pb2,
     recordings_pb2,
+    roles_pb2,
 )
 
 _MODULES = (procedures_pb2, recordings_pb2, media_pb2, quality_pb2, deliveries_pb2, access_pb2)
 SERVICES = [each for module in _MODULES for each in module.DESCRIPTOR.services_by_name.values()]
 METHODS: dict[str, MethodDescriptor] = {m.name: m for service in SERVICES for m in service.methods}
 
-_METHODS_BY_ROLE = {
-    Role.SUBMIT: (
-        "CreateProcedure",
-        "CancelProcedure",
-        "AddRecordedContext",
-        "UploadRecording",
-        "GetRecording",
-        "StreamFrames",
-        "StartCapture",
-        "FinishRecording",
-    ),
-    Role.READ: (
-        "GetProcedure",
-        "ListProcedures",
-        "WatchProcedure",
-        "GetReport",
-        "ExportReport",
-        "ListRevisions",
-        "ListModels",
-        "ListPictures",
-        "GetQuality",
-    ),
-    Role.REVIEW: (
-        "EditReport",
-        "SignReport",
-        "PreviewReport",
-        "DiscardDraft",
-        "ReanalyzeProcedure",
-        "UpdateContext",
-        "ExcludeProcedure",
-        "IncludeProcedure",
-        "SplitProcedure",
-        "GetClip",
-        "GetRedactedVideo",
-    ),
-    Role.SEE_OUTSIDE: ("GetWholeClip", "GetWholeVideo"),
-    Role.ADMIN: (
-        "DeleteProcedure",
-        "CreateKey",
-        "ListKeys",
-        "DeleteKey",
-        "ListAuditRecords",
-        "ListDeliveries",
-        "ReplayDelivery",
-        "DiscardDelivery",
-    ),
-}
-ROLES = {method: role for role, methods in _METHODS_BY_ROLE.items() for method in methods}
+
+def read_role(method: MethodDescriptor) -> Role:
+    """Returns the role in the method's `required_role` option. A method must have one."""
+    name = method.GetOptions().Extensions[roles_pb2.required_role]
+    if name not in list(Role):
+        raise ValueError(
+            f"{method.full_name} needs the option (required_role), set to one of {', '.join(Role)}"
+        )
+    return Role(name)
+
+
+# The roles are read on import, so a method without one stops the gateway from starting.
+ROLES = {name: read_role(method) for name, method in METHODS.items()}

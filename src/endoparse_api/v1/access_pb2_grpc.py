@@ -27,7 +27,7 @@ if _version_not_supported:
 
 
 class AccessServiceStub:
-    """Manages API keys and shows the audit record. Every method needs the role admin.
+    """Manages API keys and shows the audit record.
     """
 
     def __init__(self, channel):
@@ -59,25 +59,25 @@ class AccessServiceStub:
 
 
 class AccessServiceServicer:
-    """Manages API keys and shows the audit record. Every method needs the role admin.
+    """Manages API keys and shows the audit record.
     """
 
     def CreateKey(self, request, context):
-        """Makes a key. Only this answer holds its secret.
+        """Creates a key. Only this response holds the key's secret.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListKeys(self, request, context):
-        """Lists the keys that are in force.
+        """Lists the keys that have not been revoked.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DeleteKey(self, request, context):
-        """Revokes a key. Its name cannot be used again, so that the audit record stays clear.
+        """Revokes a key. Its name cannot be reused, so a name in the audit record always means one key.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -122,7 +122,7 @@ def add_AccessServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AccessService:
-    """Manages API keys and shows the audit record. Every method needs the role admin.
+    """Manages API keys and shows the audit record.
     """
 
     @staticmethod

@@ -42,9 +42,9 @@ class Delivery(_message.Message):
     revision: _builtins.int
     is_withdrawal: _builtins.bool
     control_id: _builtins.str
-    """MSH-10, or the webhook-id."""
+    """The id that the receiver sees: MSH-10 in HL7, or a webhook's webhook-id header."""
     state: _builtins.str
-    """"pending", "delivered", "parked" or "discarded"."""
+    """"pending", "delivered", "parked" (failed, and waiting for an admin) or "discarded"."""
     attempts: _builtins.int
     last_error: _builtins.str
     why_withdrawn: _builtins.str

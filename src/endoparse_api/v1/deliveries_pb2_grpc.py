@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class DeliveryServiceStub:
-    """Shows and steers deliveries. Every method needs the role admin.
+    """Lists, replays and discards deliveries.
     """
 
     def __init__(self, channel):
@@ -53,7 +53,7 @@ class DeliveryServiceStub:
 
 
 class DeliveryServiceServicer:
-    """Shows and steers deliveries. Every method needs the role admin.
+    """Lists, replays and discards deliveries.
     """
 
     def ListDeliveries(self, request, context):
@@ -64,14 +64,14 @@ class DeliveryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReplayDelivery(self, request, context):
-        """Tries a parked or pending delivery again at once, with the same bytes.
+        """Sends a parked or pending delivery again now, with the same bytes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DiscardDelivery(self, request, context):
-        """Gives a parked or pending delivery up, so that those behind it can go.
+        """Abandons a parked or pending delivery, so that the deliveries queued behind it can be sent.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -104,7 +104,7 @@ def add_DeliveryServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class DeliveryService:
-    """Shows and steers deliveries. Every method needs the role admin.
+    """Lists, replays and discards deliveries.
     """
 
     @staticmethod

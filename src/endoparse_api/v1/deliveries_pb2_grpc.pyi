@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class DeliveryServiceStub:
-    """Shows and steers deliveries. Every method needs the role admin."""
+    """Lists, replays and discards deliveries."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -36,24 +36,24 @@ class DeliveryServiceStub:
     ListDeliveries: _grpc.UnaryUnaryMultiCallable[_deliveries_pb2.ListDeliveriesRequest, _deliveries_pb2.ListDeliveriesResponse]
     """Lists deliveries, newest first."""
     ReplayDelivery: _grpc.UnaryUnaryMultiCallable[_deliveries_pb2.ReplayDeliveryRequest, _deliveries_pb2.Delivery]
-    """Tries a parked or pending delivery again at once, with the same bytes."""
+    """Sends a parked or pending delivery again now, with the same bytes."""
     DiscardDelivery: _grpc.UnaryUnaryMultiCallable[_deliveries_pb2.DiscardDeliveryRequest, _deliveries_pb2.Delivery]
-    """Gives a parked or pending delivery up, so that those behind it can go."""
+    """Abandons a parked or pending delivery, so that the deliveries queued behind it can be sent."""
 
 @_typing.type_check_only
 class DeliveryServiceAsyncStub(DeliveryServiceStub):
-    """Shows and steers deliveries. Every method needs the role admin."""
+    """Lists, replays and discards deliveries."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListDeliveries: _aio.UnaryUnaryMultiCallable[_deliveries_pb2.ListDeliveriesRequest, _deliveries_pb2.ListDeliveriesResponse]  # type: ignore[assignment]
     """Lists deliveries, newest first."""
     ReplayDelivery: _aio.UnaryUnaryMultiCallable[_deliveries_pb2.ReplayDeliveryRequest, _deliveries_pb2.Delivery]  # type: ignore[assignment]
-    """Tries a parked or pending delivery again at once, with the same bytes."""
+    """Sends a parked or pending delivery again now, with the same bytes."""
     DiscardDelivery: _aio.UnaryUnaryMultiCallable[_deliveries_pb2.DiscardDeliveryRequest, _deliveries_pb2.Delivery]  # type: ignore[assignment]
-    """Gives a parked or pending delivery up, so that those behind it can go."""
+    """Abandons a parked or pending delivery, so that the deliveries queued behind it can be sent."""
 
 class DeliveryServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Shows and steers deliveries. Every method needs the role admin."""
+    """Lists, replays and discards deliveries."""
 
     @_abc_1.abstractmethod
     def ListDeliveries(
@@ -69,7 +69,7 @@ class DeliveryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _deliveries_pb2.ReplayDeliveryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_deliveries_pb2.Delivery, _abc.Awaitable[_deliveries_pb2.Delivery]]:
-        """Tries a parked or pending delivery again at once, with the same bytes."""
+        """Sends a parked or pending delivery again now, with the same bytes."""
 
     @_abc_1.abstractmethod
     def DiscardDelivery(
@@ -77,6 +77,6 @@ class DeliveryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _deliveries_pb2.DiscardDeliveryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_deliveries_pb2.Delivery, _abc.Awaitable[_deliveries_pb2.Delivery]]:
-        """Gives a parked or pending delivery up, so that those behind it can go."""
+        """Abandons a parked or pending delivery, so that the deliveries queued behind it can be sent."""
 
 def add_DeliveryServiceServicer_to_server(servicer: DeliveryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -29,7 +29,7 @@ if _version_not_supported:
 
 
 class RegistryServiceStub:
-    """Served by report.
+    """The report service implements these methods.
     """
 
     def __init__(self, channel):
@@ -66,18 +66,19 @@ class RegistryServiceStub:
 
 
 class RegistryServiceServicer:
-    """Served by report.
+    """The report service implements these methods.
     """
 
     def PlanRun(self, request, context):
-        """Says how a procedure's first analysis would be run, and audits that a recording is being sent.
+        """Returns the run that a procedure's first analysis would be. If the request names an actor, the
+        audit record notes that the actor is sending a recording.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ClaimRun(self, request, context):
-        """Marks the procedure as processing if this run is new, and says whether it still needs it.
+        """Marks the procedure as processing if this run is new, and says whether the run is still needed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -91,7 +92,7 @@ class RegistryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetLiveDelay(self, request, context):
-        """Says how late the live findings are that this replica has been storing.
+        """Returns the delay of the live findings that this replica has stored recently.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -141,7 +142,7 @@ def add_RegistryServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class RegistryService:
-    """Served by report.
+    """The report service implements these methods.
     """
 
     @staticmethod
@@ -281,7 +282,7 @@ class RegistryService:
 
 
 class IngestServiceStub:
-    """Served by ingest.
+    """The ingest service implements these methods.
     """
 
     def __init__(self, channel):
@@ -333,11 +334,11 @@ class IngestServiceStub:
 
 
 class IngestServiceServicer:
-    """Served by ingest.
+    """The ingest service implements these methods.
     """
 
     def StartJob(self, request, context):
-        """Makes a durable job of a run over an accepted recording.
+        """Stores a decoding job for a run whose recording has been accepted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -351,21 +352,22 @@ class IngestServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CutPictures(self, request, context):
-        """Gives the endoscope's picture at each of the frames that the recording holds.
+        """Returns the endoscope's picture at each of the requested frames.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CutClip(self, request, context):
-        """Gives a short video, and makes it first if need be.
+        """Returns a short clip, and encodes it first if it is not stored yet.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CutVideo(self, request, context):
-        """Gives one chunk of a long video. Until that has been made, it starts making it and refuses.
+        """Returns one chunk of a long video. The first call starts encoding the video, and calls fail
+        with VIDEO_NOT_READY until it is complete.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -379,14 +381,14 @@ class IngestServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def EraseRecording(self, request, context):
-        """Erases the recording, and refuses the procedure from now on.
+        """Erases the recording, and refuses any later call for the procedure.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CheckHealth(self, request, context):
-        """Fails with the cause unless the database and the storage can both take a recording.
+        """Checks that the database and the storage can take a recording. The error gives the cause.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -444,7 +446,7 @@ def add_IngestServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class IngestService:
-    """Served by ingest.
+    """The ingest service implements these methods.
     """
 
     @staticmethod
@@ -665,7 +667,7 @@ class IngestService:
 
 
 class TemporalServiceStub:
-    """Served by temporal.
+    """The temporal service implements these methods.
     """
 
     def __init__(self, channel):
@@ -692,25 +694,25 @@ class TemporalServiceStub:
 
 
 class TemporalServiceServicer:
-    """Served by temporal.
+    """The temporal service implements these methods.
     """
 
     def GetPosition(self, request, context):
-        """Says how far a run's samples have arrived without a hole.
+        """Returns how many of a run's samples have arrived with none missing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetTracks(self, request, context):
-        """Gives the result of a run's final pass.
+        """Returns the result of a run's final pass.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def EraseRuns(self, request, context):
-        """Erases checkpoints, embeddings and tracks, and refuses the procedure from now on.
+        """Erases checkpoints, embeddings and tracks, and refuses any later message for the procedure.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -743,7 +745,7 @@ def add_TemporalServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TemporalService:
-    """Served by temporal.
+    """The temporal service implements these methods.
     """
 
     @staticmethod

@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65ndoparse/v1/media.proto\x12\x0c\x65ndoparse.v1\"1\n\nVideoChunk\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"+\n\x07Picture\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"O\n\x13ListPicturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x15\n\x08revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\x0b\n\t_revision\"?\n\x14ListPicturesResponse\x12\'\n\x08pictures\x18\x01 \x03(\x0b\x32\x15.endoparse.v1.Picture\"6\n\x0eGetClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\";\n\x13GetWholeClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\"/\n\x17GetRedactedVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\",\n\x14GetWholeVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\x9d\x03\n\x0cMediaService\x12U\n\x0cListPictures\x12!.endoparse.v1.ListPicturesRequest\x1a\".endoparse.v1.ListPicturesResponse\x12\x41\n\x07GetClip\x12\x1c.endoparse.v1.GetClipRequest\x1a\x18.endoparse.v1.VideoChunk\x12K\n\x0cGetWholeClip\x12!.endoparse.v1.GetWholeClipRequest\x1a\x18.endoparse.v1.VideoChunk\x12U\n\x10GetRedactedVideo\x12%.endoparse.v1.GetRedactedVideoRequest\x1a\x18.endoparse.v1.VideoChunk0\x01\x12O\n\rGetWholeVideo\x12\".endoparse.v1.GetWholeVideoRequest\x1a\x18.endoparse.v1.VideoChunk0\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65ndoparse/v1/media.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\"1\n\nVideoChunk\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"+\n\x07Picture\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"O\n\x13ListPicturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x15\n\x08revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\x0b\n\t_revision\"?\n\x14ListPicturesResponse\x12\'\n\x08pictures\x18\x01 \x03(\x0b\x32\x15.endoparse.v1.Picture\"6\n\x0eGetClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\";\n\x13GetWholeClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\"/\n\x17GetRedactedVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\",\n\x14GetWholeVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xe1\x03\n\x0cMediaService\x12_\n\x0cListPictures\x12!.endoparse.v1.ListPicturesRequest\x1a\".endoparse.v1.ListPicturesResponse\"\x08\x8a\xb5\x18\x04read\x12M\n\x07GetClip\x12\x1c.endoparse.v1.GetClipRequest\x1a\x18.endoparse.v1.VideoChunk\"\n\x8a\xb5\x18\x06review\x12\\\n\x0cGetWholeClip\x12!.endoparse.v1.GetWholeClipRequest\x1a\x18.endoparse.v1.VideoChunk\"\x0f\x8a\xb5\x18\x0bsee_outside\x12\x61\n\x10GetRedactedVideo\x12%.endoparse.v1.GetRedactedVideoRequest\x1a\x18.endoparse.v1.VideoChunk\"\n\x8a\xb5\x18\x06review0\x01\x12`\n\rGetWholeVideo\x12\".endoparse.v1.GetWholeVideoRequest\x1a\x18.endoparse.v1.VideoChunk\"\x0f\x8a\xb5\x18\x0bsee_outside0\x01\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,22 +33,32 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'endoparse_api.v1.media_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
-  _globals['_VIDEOCHUNK']._serialized_start=42
-  _globals['_VIDEOCHUNK']._serialized_end=91
-  _globals['_PICTURE']._serialized_start=93
-  _globals['_PICTURE']._serialized_end=136
-  _globals['_LISTPICTURESREQUEST']._serialized_start=138
-  _globals['_LISTPICTURESREQUEST']._serialized_end=217
-  _globals['_LISTPICTURESRESPONSE']._serialized_start=219
-  _globals['_LISTPICTURESRESPONSE']._serialized_end=282
-  _globals['_GETCLIPREQUEST']._serialized_start=284
-  _globals['_GETCLIPREQUEST']._serialized_end=338
-  _globals['_GETWHOLECLIPREQUEST']._serialized_start=340
-  _globals['_GETWHOLECLIPREQUEST']._serialized_end=399
-  _globals['_GETREDACTEDVIDEOREQUEST']._serialized_start=401
-  _globals['_GETREDACTEDVIDEOREQUEST']._serialized_end=448
-  _globals['_GETWHOLEVIDEOREQUEST']._serialized_start=450
-  _globals['_GETWHOLEVIDEOREQUEST']._serialized_end=494
-  _globals['_MEDIASERVICE']._serialized_start=497
-  _globals['_MEDIASERVICE']._serialized_end=910
+  _globals['_MEDIASERVICE'].methods_by_name['ListPictures']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['ListPictures']._serialized_options = b'\212\265\030\004read'
+  _globals['_MEDIASERVICE'].methods_by_name['GetClip']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['GetClip']._serialized_options = b'\212\265\030\006review'
+  _globals['_MEDIASERVICE'].methods_by_name['GetWholeClip']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['GetWholeClip']._serialized_options = b'\212\265\030\013see_outside'
+  _globals['_MEDIASERVICE'].methods_by_name['GetRedactedVideo']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['GetRedactedVideo']._serialized_options = b'\212\265\030\006review'
+  _globals['_MEDIASERVICE'].methods_by_name['GetWholeVideo']._loaded_options = None
+  _globals['_MEDIASERVICE'].methods_by_name['GetWholeVideo']._serialized_options = b'\212\265\030\013see_outside'
+  _globals['_VIDEOCHUNK']._serialized_start=68
+  _globals['_VIDEOCHUNK']._serialized_end=117
+  _globals['_PICTURE']._serialized_start=119
+  _globals['_PICTURE']._serialized_end=162
+  _globals['_LISTPICTURESREQUEST']._serialized_start=164
+  _globals['_LISTPICTURESREQUEST']._serialized_end=243
+  _globals['_LISTPICTURESRESPONSE']._serialized_start=245
+  _globals['_LISTPICTURESRESPONSE']._serialized_end=308
+  _globals['_GETCLIPREQUEST']._serialized_start=310
+  _globals['_GETCLIPREQUEST']._serialized_end=364
+  _globals['_GETWHOLECLIPREQUEST']._serialized_start=366
+  _globals['_GETWHOLECLIPREQUEST']._serialized_end=425
+  _globals['_GETREDACTEDVIDEOREQUEST']._serialized_start=427
+  _globals['_GETREDACTEDVIDEOREQUEST']._serialized_end=474
+  _globals['_GETWHOLEVIDEOREQUEST']._serialized_start=476
+  _globals['_GETWHOLEVIDEOREQUEST']._serialized_end=520
+  _globals['_MEDIASERVICE']._serialized_start=523
+  _globals['_MEDIASERVICE']._serialized_end=1004
 # @@protoc_insertion_point(module_scope)

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class MediaServiceStub:
-    """Video is H.264 in MP4, whatever the recording's codec.
+    """Serves pictures and video. Video is always H.264 in MP4, whatever the recording's codec.
     """
 
     def __init__(self, channel):
@@ -63,40 +63,41 @@ class MediaServiceStub:
 
 
 class MediaServiceServicer:
-    """Video is H.264 in MP4, whatever the recording's codec.
+    """Serves pictures and video. Video is always H.264 in MP4, whatever the recording's codec.
     """
 
     def ListPictures(self, request, context):
-        """Gives the pictures of a revision's key frames and candidates. Role: read.
+        """Returns the pictures of a revision's key frames and candidates.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetClip(self, request, context):
-        """Gives ten seconds of video, black unless confidently inside the body. Role: review.
+        """Returns ten seconds of video. Frames that are not confidently inside the body are black.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetWholeClip(self, request, context):
-        """Gives the same with nothing blanked. Role: see_outside.
+        """Returns the same ten seconds as GetClip, including the frames outside the body.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetRedactedVideo(self, request, context):
-        """Gives the video for research. The first call starts making it, and calls fail with
-        VIDEO_NOT_READY until it is made. Role: review.
+        """Returns the redacted video, for research. The first call starts encoding the video, and calls
+        fail with VIDEO_NOT_READY until it is complete.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetWholeVideo(self, request, context):
-        """Gives all of the analysed range, for training, and is made likewise. Role: see_outside.
+        """Returns the whole analysed range, for training. Like GetRedactedVideo, it fails with
+        VIDEO_NOT_READY until the video is complete.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -139,7 +140,7 @@ def add_MediaServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class MediaService:
-    """Video is H.264 in MP4, whatever the recording's codec.
+    """Serves pictures and video. Video is always H.264 in MP4, whatever the recording's codec.
     """
 
     @staticmethod

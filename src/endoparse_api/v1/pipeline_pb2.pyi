@@ -24,8 +24,8 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Run(_message.Message):
-    """One analysis of one recording with one bundle. Every message carries it, so that any replica
-    can take a procedure up at any point.
+    """One analysis of one recording with one bundle. Every message carries its run, so that any replica
+    can continue a procedure from any message.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -40,7 +40,7 @@ class Run(_message.Message):
     TO_SECONDS_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     number: _builtins.int
-    """1, and one more for each re-analysis."""
+    """The first analysis is 1, and each re-analysis adds 1."""
     procedure: _builtins.str
     model: _builtins.str
     """The bundle's name in Triton, which holds its digest."""
@@ -72,7 +72,9 @@ Global___Run: _TypeAlias = Run  # noqa: Y015
 
 @_typing.final
 class Samples(_message.Message):
-    """Consecutive samples, without their pictures. Sample n is taken n / rate seconds in."""
+    """Consecutive samples, without their pictures. Sample n is taken n / sample_rate_hz seconds after
+    the start.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -107,28 +109,32 @@ class Samples(_message.Message):
     SIGNALS_FIELD_NUMBER: _builtins.int
     first_index: _builtins.int
     resume_state: _builtins.bytes
-    """Ingest's state after the last of them. Temporal keeps it, and gives it back to resume from."""
+    """The ingest service's state after the last sample. The temporal service stores this state, and
+    returns it when ingest has to resume.
+    """
     total_seconds: _builtins.float
-    """The length of the range, if the recording states one."""
+    """The length of the analysed range, if the recording states its length."""
     taken_epoch_seconds: _builtins.float
-    """When the last of them was taken, for measuring delay."""
+    """When the last sample was taken. It is used to measure delay."""
     views: _builtins.bytes
-    """One byte a sample, which is an endoparse.video.view.View. Release 0.3.0 sent none."""
+    """One byte for each sample, holding a value of the library's `View` enum. Release 0.3.0 sent
+    none.
+    """
     @_builtins.property
     def recorded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
-        """False within a gap."""
+        """False for a sample that falls within a gap in the recording."""
 
     @_builtins.property
     def sharpness(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """Only in batches that release 0.3.0 stored or sent. Sharpness is now one of the signals."""
+        """Only batches from release 0.3.0 have this field. Later releases put sharpness in `signals`."""
 
     @_builtins.property
     def crops(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """Four numbers a sample."""
+        """The left, top, right and bottom of the endoscope's picture, for each sample."""
 
     @_builtins.property
     def signals(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
-        """By name: each per-frame signal, with one number for each sample."""
+        """The values of each per-frame signal, by the signal's name. Each sample has one value."""
 
     def __init__(
         self,
@@ -167,7 +173,7 @@ class End(_message.Message):
     """One more than the last sample's index."""
     end_seconds: _builtins.float
     recording_sha256: _builtins.str
-    """Tells that a recording has been seen before. Unset for live input."""
+    """Used to recognise a recording that was sent before. Unset for live input."""
     @_builtins.property
     def missing_parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___MissingPart]: ...
     def __init__(
@@ -190,7 +196,7 @@ Global___End: _TypeAlias = End  # noqa: Y015
 
 @_typing.final
 class MissingPart(_message.Message):
-    """A numbered file that the recording lacks, and where the gap that stands for it starts."""
+    """A numbered file that is missing from the recording, and the start of the gap left in its place."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -312,7 +318,7 @@ Global___EmbeddingsMessage: _TypeAlias = EmbeddingsMessage  # noqa: Y015
 
 @_typing.final
 class EmbeddingBatch(_message.Message):
-    """What the encoder made of samples: a row for each recorded one."""
+    """The encoder's output, with one row for each recorded sample."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -387,10 +393,10 @@ class Advance(_message.Message):
     PROGRESS_FIELD_NUMBER: _builtins.int
     TAKEN_EPOCH_SECONDS_FIELD_NUMBER: _builtins.int
     taken_epoch_seconds: _builtins.float
-    """That of the last sample read."""
+    """When the last sample that was read had been taken."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.Findings]:
-        """Each time that something other than the clock changed."""
+        """The findings at each moment when something other than the time changed."""
 
     @_builtins.property
     def latest(self) -> _report_pb2.Findings: ...

@@ -25,7 +25,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Procedure(_message.Message):
-    """One exam. Only `procedure` is needed to create one."""
+    """The server's record of one exam. Only `procedure` is needed to create one."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -79,7 +79,9 @@ class Procedure(_message.Message):
     intended_extent: _builtins.str
     """"cecum", "ileum", "sigmoid", "duodenum" or "stomach"."""
     altered_anatomy: _builtins.bool
-    """The report's first statement of this, and from then on what the report states."""
+    """On creation, the report's first statement of altered anatomy. Afterwards, the field shows what
+    the report states.
+    """
     from_seconds: _builtins.float
     """The range of the recording to analyse."""
     to_seconds: _builtins.float
@@ -87,38 +89,40 @@ class Procedure(_message.Message):
     """A name or id from ListModels."""
     study_instance_uid: _builtins.str
     had_intervention: _builtins.bool
-    """Whether a biopsy or a polyp was taken. It follows the report as `altered_anatomy` does."""
+    """Whether a biopsy or a polyp was taken. After creation, the field shows what the report states."""
     keeps_only_range: _builtins.bool
-    """Once the recording has been analysed, what lies outside the range is erased."""
+    """If true, the video outside the range is erased once the recording has been analysed."""
     state: _builtins.str
-    """Output only, as are all that follow. "created", "processing", "completed" or "failed"."""
+    """This field and all later ones are output only. The state is "created", "processing",
+    "completed" or "failed".
+    """
     report_revision: _builtins.int
-    """The revision that GetReport gives: the latest signed one, or else the latest."""
+    """The revision that GetReport returns: the latest signed one, or the latest if none is signed."""
     latest_revision: _builtins.int
-    """Higher than `report_revision` while a draft waits behind a signed report."""
+    """Higher than `report_revision` while an unsigned draft follows the signed report."""
     report_status: _builtins.str
-    """That of `report_revision`."""
+    """The status of the revision `report_revision`."""
     duplicate_of: _builtins.str
-    """The procedure of the same stretch of the same recording that is counted instead of this one."""
+    """Set if this procedure repeats another's recording and range. Only that other one is counted."""
     match: _builtins.str
     """"matched", "no_patient_id" or "conflict". Nothing is delivered unless it is matched."""
     is_split: _builtins.bool
-    """Its exams are procedures of their own now, which name it in `split_from`."""
+    """True if the recording has been split. Each new procedure names this one in `split_from`."""
     split_from: _builtins.str
     is_recording_expired: _builtins.bool
-    """Its video has been removed for its age. Its reports and their pictures remain."""
+    """True if the video was removed when its retention time ended. Reports and pictures remain."""
     context_etag: _builtins.str
-    """Changes whenever the context does. Only UpdateContext takes it."""
+    """Changes whenever the context changes. Only UpdateContext accepts this etag."""
     etag: _builtins.str
-    """Changes whenever the latest revision or the context does. Send it with a change, and the change
-    is refused if the procedure is no longer what you saw.
+    """Changes whenever the latest revision or the context changes. If a request carries an etag that
+    is no longer the current one, the request is refused.
     """
     problem: _builtins.str
     """The report's `problem`. A report that has one is not delivered."""
     conflicts_with: _builtins.str
-    """With a conflict: a procedure that has the same recording under another patient."""
+    """If `match` is "conflict": a procedure that has the same recording under another patient."""
     is_live: _builtins.bool
-    """Its recording comes, or came, from a camera or as frames."""
+    """True if the recording comes, or came, from a camera or as live frames."""
     @_builtins.property
     def patient(self) -> Global___Patient: ...
     @_builtins.property
@@ -131,13 +135,13 @@ class Procedure(_message.Message):
 
     @_builtins.property
     def recorded_contexts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Context]:
-        """With a conflict: what the recording's own headers say."""
+        """If `match` is "conflict": what the recording's own headers say."""
 
     @_builtins.property
     def exclusion(self) -> Global___Exclusion: ...
     @_builtins.property
     def split_into(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The exams that were split from it, in order."""
+        """The ids of the procedures that were split from this one, in order."""
 
     @_builtins.property
     def failing_deliveries(self) -> _containers.RepeatedCompositeFieldContainer[Global___FailingDelivery]: ...
@@ -315,7 +319,9 @@ class FailingDelivery(_message.Message):
     last_error: _builtins.str
     @_builtins.property
     def patient(self) -> Global___Patient:
-        """The patient whom the message names. A withdrawal names the one that the report was sent for."""
+        """The patient named in the message. For a withdrawal, this is the patient of the withdrawn
+        report.
+        """
 
     def __init__(
         self,
@@ -408,7 +414,7 @@ Global___Context: _TypeAlias = Context  # noqa: Y015
 
 @_typing.final
 class Patient(_message.Message):
-    """Whose exam it is."""
+    """The patient who was examined."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -481,7 +487,7 @@ class Progress(_message.Message):
     total_seconds: _builtins.float
     """Unset for live input, and for a file that does not state its length."""
     idle_seconds: _builtins.float
-    """While live input is being analysed: how long ago the findings last moved on."""
+    """For live input that is being analysed: the time since the last new findings."""
     def __init__(
         self,
         *,
@@ -513,7 +519,7 @@ class Failure(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     reason: _builtins.str
-    """Upper case, and fixed for programs to rely on."""
+    """An upper-case code, which programs may rely on."""
     message: _builtins.str
     def __init__(
         self,
@@ -554,9 +560,9 @@ class Revision(_message.Message):
     author: _builtins.str
     """Unset for the first analysis."""
     model: _builtins.str
-    """The id of the bundle behind it."""
+    """The id of the bundle that analysed the recording."""
     etag: _builtins.str
-    """The latest revision's is the procedure's `etag`."""
+    """The etag of the latest revision is also the procedure's `etag`."""
     signed_by: _builtins.str
     standing: _builtins.str
     """"current", "draft", "superseded", "withdrawn" or "discarded"."""
@@ -600,12 +606,12 @@ class Event(_message.Message):
     FINDINGS_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """Give the last one received to go on from there."""
+    """To resume after a break, send the last id that you received as `last_event_id`."""
     @_builtins.property
     def findings(self) -> _report_pb2.Findings: ...
     @_builtins.property
     def outcome(self) -> Global___Outcome:
-        """The last event."""
+        """Only the last event has an outcome."""
 
     def __init__(
         self,
@@ -667,7 +673,7 @@ class Model(_message.Message):
     VALIDATION_FIELD_NUMBER: _builtins.int
     IS_DEFAULT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """The name and the start of the digest. It tells two versions of one name apart."""
+    """The name and the start of the digest, which tells two versions of a bundle apart."""
     name: _builtins.str
     validation: _builtins.str
     is_default: _builtins.bool
@@ -699,7 +705,7 @@ class CreateProcedureRequest(_message.Message):
     PROCEDURE_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
-    """A repeat with the same value gives the procedure that the first call made."""
+    """An idempotency key. Repeating it returns the procedure that the first call created."""
     @_builtins.property
     def procedure(self) -> Global___Procedure: ...
     def __init__(
@@ -762,7 +768,7 @@ class ListProceduresRequest(_message.Message):
     IS_EXCLUDED_FIELD_NUMBER: _builtins.int
     HAS_FAILING_DELIVERY_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
-    """50 unless set; at most 500."""
+    """The default is 50, and the maximum is 500."""
     page_token: _builtins.str
     state: _builtins.str
     procedure: _builtins.str
@@ -977,7 +983,9 @@ class ReanalyzeProcedureRequest(_message.Message):
     ETAG_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     model: _builtins.str
-    """Unless set, the bundle that now has the name that the procedure asked for, or the default."""
+    """The default is the current bundle with the name that the procedure asked for, or else the
+    server's default bundle.
+    """
     etag: _builtins.str
     def __init__(
         self,
@@ -1133,7 +1141,7 @@ class SplitProcedureRequest(_message.Message):
     etag: _builtins.str
     @_builtins.property
     def exams(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.FoundProcedure]:
-        """If there are none, the report's `procedures_found`."""
+        """The default is the report's `procedures_found`."""
 
     def __init__(
         self,
@@ -1162,7 +1170,7 @@ class GetReportRequest(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     revision: _builtins.int
-    """Unless set, the procedure's `report_revision`."""
+    """The default is the procedure's `report_revision`."""
     def __init__(
         self,
         *,
@@ -1294,16 +1302,16 @@ class EditReportRequest(_message.Message):
     procedure_id: _builtins.str
     etag: _builtins.str
     request_id: _builtins.str
-    """A repeat with the same value gives the revision that the first call made."""
+    """An idempotency key. Repeating it returns the revision that the first call created."""
     @_builtins.property
     def statements(self) -> _report_pb2.Statements:
-        """They replace all earlier statements, but `had_intervention` and `altered_anatomy` are kept
-        when they are unset.
+        """These statements replace all earlier ones, except that `had_intervention` and `altered_anatomy`
+        keep their values when they are unset.
         """
 
     @_builtins.property
     def cleared(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Those of "had_intervention" and "altered_anatomy" that are to be cleared."""
+        """The statements to clear: "had_intervention", "altered_anatomy" or both."""
 
     def __init__(
         self,
@@ -1370,7 +1378,7 @@ class SignReportRequest(_message.Message):
     procedure_id: _builtins.str
     etag: _builtins.str
     request_id: _builtins.str
-    """A repeat with the same value gives the revision that the first call made."""
+    """An idempotency key. Repeating it returns the revision that the first call created."""
     def __init__(
         self,
         *,

@@ -28,7 +28,7 @@ if _version_not_supported:
 
 
 class ProcedureServiceStub:
-    """Creates procedures and serves what was found in them. Each method names the role that it needs.
+    """Creates procedures and serves what was found in them.
     """
 
     def __init__(self, channel):
@@ -140,53 +140,53 @@ class ProcedureServiceStub:
 
 
 class ProcedureServiceServicer:
-    """Creates procedures and serves what was found in them. Each method names the role that it needs.
+    """Creates procedures and serves what was found in them.
     """
 
     def CreateProcedure(self, request, context):
-        """Creates a procedure, to which a recording can then be sent. Role: submit.
+        """Creates a procedure, to which a recording can then be sent.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetProcedure(self, request, context):
-        """Gives a procedure's context, state and progress. Role: read.
+        """Returns a procedure's context, state and progress.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListProcedures(self, request, context):
-        """Lists procedures, newest first. Role: read.
+        """Lists procedures, newest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DeleteProcedure(self, request, context):
-        """Erases a procedure with its recording and reports, for good. Role: admin.
+        """Permanently erases a procedure, with its recording and reports.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CancelProcedure(self, request, context):
-        """Erases a procedure whose recording has not been accepted. Role: submit.
+        """Erases a procedure whose recording has not been accepted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def WatchProcedure(self, request, context):
-        """Streams findings as they come, and ends with the procedure's outcome. Role: read.
+        """Streams findings as they come, and ends with the procedure's outcome.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ReanalyzeProcedure(self, request, context):
-        """Analyses the stored recording again, to make a draft. Role: review.
+        """Analyses the stored recording again, to make a draft.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -194,92 +194,92 @@ class ProcedureServiceServicer:
 
     def UpdateContext(self, request, context):
         """Changes the context. A signed report is corrected. If the patient changes, what was sent is
-        withdrawn, and the report needs a new signature. Role: review.
+        withdrawn, and the report needs a new signature.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def AddRecordedContext(self, request, context):
-        """Notes the header of another copy of the recording. If the header names another patient or
-        order, the procedure waits to be matched. Role: submit.
+        """Stores the DICOM header of another copy of the recording. If the header names another patient
+        or order, the procedure is held until a reviewer matches it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ExcludeProcedure(self, request, context):
-        """Takes a procedure out of the quality figures, and withdraws what was sent. Role: review.
+        """Takes a procedure out of the quality figures, and withdraws what was sent.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def IncludeProcedure(self, request, context):
-        """Ends a procedure's exclusion. Role: review.
+        """Ends a procedure's exclusion.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SplitProcedure(self, request, context):
-        """Makes a procedure of each exam in a recording that holds several. Role: review.
+        """Creates a procedure for each exam in a recording that holds several exams.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetReport(self, request, context):
-        """Gives one revision of the report. Role: read.
+        """Returns one revision of the report.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ExportReport(self, request, context):
-        """Gives one revision of the report as a file. Role: read.
+        """Returns one revision of the report as a file.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListRevisions(self, request, context):
-        """Lists a report's revisions, oldest first. Role: read.
+        """Lists a report's revisions, oldest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def EditReport(self, request, context):
-        """Makes a revision with other statements. Role: review.
+        """Creates a revision with new statements.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def PreviewReport(self, request, context):
-        """Gives the report that EditReport would make, and stores nothing. Role: review.
+        """Returns the report that EditReport would create, without storing it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SignReport(self, request, context):
-        """Makes a signed revision of the latest one. Role: review.
+        """Creates a signed copy of the latest revision.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DiscardDraft(self, request, context):
-        """Discards the drafts that wait behind a signed report. Role: review.
+        """Discards the unsigned revisions that follow the signed report.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListModels(self, request, context):
-        """Lists the bundles that the operator offers. Role: read.
+        """Lists the bundles that the operator offers.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -397,7 +397,7 @@ def add_ProcedureServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ProcedureService:
-    """Creates procedures and serves what was found in them. Each method names the role that it needs.
+    """Creates procedures and serves what was found in them.
     """
 
     @staticmethod

@@ -31,109 +31,109 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ProcedureServiceStub:
-    """Creates procedures and serves what was found in them. Each method names the role that it needs."""
+    """Creates procedures and serves what was found in them."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ProcedureServiceAsyncStub: ...
     CreateProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.CreateProcedureRequest, _procedures_pb2.Procedure]
-    """Creates a procedure, to which a recording can then be sent. Role: submit."""
+    """Creates a procedure, to which a recording can then be sent."""
     GetProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.GetProcedureRequest, _procedures_pb2.Procedure]
-    """Gives a procedure's context, state and progress. Role: read."""
+    """Returns a procedure's context, state and progress."""
     ListProcedures: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ListProceduresRequest, _procedures_pb2.ListProceduresResponse]
-    """Lists procedures, newest first. Role: read."""
+    """Lists procedures, newest first."""
     DeleteProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.DeleteProcedureRequest, _empty_pb2.Empty]
-    """Erases a procedure with its recording and reports, for good. Role: admin."""
+    """Permanently erases a procedure, with its recording and reports."""
     CancelProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.CancelProcedureRequest, _empty_pb2.Empty]
-    """Erases a procedure whose recording has not been accepted. Role: submit."""
+    """Erases a procedure whose recording has not been accepted."""
     WatchProcedure: _grpc.UnaryStreamMultiCallable[_procedures_pb2.WatchProcedureRequest, _procedures_pb2.Event]
-    """Streams findings as they come, and ends with the procedure's outcome. Role: read."""
+    """Streams findings as they come, and ends with the procedure's outcome."""
     ReanalyzeProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ReanalyzeProcedureRequest, _procedures_pb2.Procedure]
-    """Analyses the stored recording again, to make a draft. Role: review."""
+    """Analyses the stored recording again, to make a draft."""
     UpdateContext: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.UpdateContextRequest, _procedures_pb2.Procedure]
     """Changes the context. A signed report is corrected. If the patient changes, what was sent is
-    withdrawn, and the report needs a new signature. Role: review.
+    withdrawn, and the report needs a new signature.
     """
     AddRecordedContext: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.AddRecordedContextRequest, _empty_pb2.Empty]
-    """Notes the header of another copy of the recording. If the header names another patient or
-    order, the procedure waits to be matched. Role: submit.
+    """Stores the DICOM header of another copy of the recording. If the header names another patient
+    or order, the procedure is held until a reviewer matches it.
     """
     ExcludeProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ExcludeProcedureRequest, _procedures_pb2.Procedure]
-    """Takes a procedure out of the quality figures, and withdraws what was sent. Role: review."""
+    """Takes a procedure out of the quality figures, and withdraws what was sent."""
     IncludeProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.IncludeProcedureRequest, _procedures_pb2.Procedure]
-    """Ends a procedure's exclusion. Role: review."""
+    """Ends a procedure's exclusion."""
     SplitProcedure: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.SplitProcedureRequest, _procedures_pb2.ListProceduresResponse]
-    """Makes a procedure of each exam in a recording that holds several. Role: review."""
+    """Creates a procedure for each exam in a recording that holds several exams."""
     GetReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.GetReportRequest, _report_pb2.Report]
-    """Gives one revision of the report. Role: read."""
+    """Returns one revision of the report."""
     ExportReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ExportReportRequest, _procedures_pb2.ExportedReport]
-    """Gives one revision of the report as a file. Role: read."""
+    """Returns one revision of the report as a file."""
     ListRevisions: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ListRevisionsRequest, _procedures_pb2.ListRevisionsResponse]
-    """Lists a report's revisions, oldest first. Role: read."""
+    """Lists a report's revisions, oldest first."""
     EditReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.EditReportRequest, _procedures_pb2.Revision]
-    """Makes a revision with other statements. Role: review."""
+    """Creates a revision with new statements."""
     PreviewReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.PreviewReportRequest, _report_pb2.Report]
-    """Gives the report that EditReport would make, and stores nothing. Role: review."""
+    """Returns the report that EditReport would create, without storing it."""
     SignReport: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.SignReportRequest, _procedures_pb2.Revision]
-    """Makes a signed revision of the latest one. Role: review."""
+    """Creates a signed copy of the latest revision."""
     DiscardDraft: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.DiscardDraftRequest, _procedures_pb2.Procedure]
-    """Discards the drafts that wait behind a signed report. Role: review."""
+    """Discards the unsigned revisions that follow the signed report."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_procedures_pb2.ListModelsRequest, _procedures_pb2.ListModelsResponse]
-    """Lists the bundles that the operator offers. Role: read."""
+    """Lists the bundles that the operator offers."""
 
 @_typing.type_check_only
 class ProcedureServiceAsyncStub(ProcedureServiceStub):
-    """Creates procedures and serves what was found in them. Each method names the role that it needs."""
+    """Creates procedures and serves what was found in them."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.CreateProcedureRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
-    """Creates a procedure, to which a recording can then be sent. Role: submit."""
+    """Creates a procedure, to which a recording can then be sent."""
     GetProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.GetProcedureRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
-    """Gives a procedure's context, state and progress. Role: read."""
+    """Returns a procedure's context, state and progress."""
     ListProcedures: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ListProceduresRequest, _procedures_pb2.ListProceduresResponse]  # type: ignore[assignment]
-    """Lists procedures, newest first. Role: read."""
+    """Lists procedures, newest first."""
     DeleteProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.DeleteProcedureRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Erases a procedure with its recording and reports, for good. Role: admin."""
+    """Permanently erases a procedure, with its recording and reports."""
     CancelProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.CancelProcedureRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Erases a procedure whose recording has not been accepted. Role: submit."""
+    """Erases a procedure whose recording has not been accepted."""
     WatchProcedure: _aio.UnaryStreamMultiCallable[_procedures_pb2.WatchProcedureRequest, _procedures_pb2.Event]  # type: ignore[assignment]
-    """Streams findings as they come, and ends with the procedure's outcome. Role: read."""
+    """Streams findings as they come, and ends with the procedure's outcome."""
     ReanalyzeProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ReanalyzeProcedureRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
-    """Analyses the stored recording again, to make a draft. Role: review."""
+    """Analyses the stored recording again, to make a draft."""
     UpdateContext: _aio.UnaryUnaryMultiCallable[_procedures_pb2.UpdateContextRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
     """Changes the context. A signed report is corrected. If the patient changes, what was sent is
-    withdrawn, and the report needs a new signature. Role: review.
+    withdrawn, and the report needs a new signature.
     """
     AddRecordedContext: _aio.UnaryUnaryMultiCallable[_procedures_pb2.AddRecordedContextRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Notes the header of another copy of the recording. If the header names another patient or
-    order, the procedure waits to be matched. Role: submit.
+    """Stores the DICOM header of another copy of the recording. If the header names another patient
+    or order, the procedure is held until a reviewer matches it.
     """
     ExcludeProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ExcludeProcedureRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
-    """Takes a procedure out of the quality figures, and withdraws what was sent. Role: review."""
+    """Takes a procedure out of the quality figures, and withdraws what was sent."""
     IncludeProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.IncludeProcedureRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
-    """Ends a procedure's exclusion. Role: review."""
+    """Ends a procedure's exclusion."""
     SplitProcedure: _aio.UnaryUnaryMultiCallable[_procedures_pb2.SplitProcedureRequest, _procedures_pb2.ListProceduresResponse]  # type: ignore[assignment]
-    """Makes a procedure of each exam in a recording that holds several. Role: review."""
+    """Creates a procedure for each exam in a recording that holds several exams."""
     GetReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.GetReportRequest, _report_pb2.Report]  # type: ignore[assignment]
-    """Gives one revision of the report. Role: read."""
+    """Returns one revision of the report."""
     ExportReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ExportReportRequest, _procedures_pb2.ExportedReport]  # type: ignore[assignment]
-    """Gives one revision of the report as a file. Role: read."""
+    """Returns one revision of the report as a file."""
     ListRevisions: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ListRevisionsRequest, _procedures_pb2.ListRevisionsResponse]  # type: ignore[assignment]
-    """Lists a report's revisions, oldest first. Role: read."""
+    """Lists a report's revisions, oldest first."""
     EditReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.EditReportRequest, _procedures_pb2.Revision]  # type: ignore[assignment]
-    """Makes a revision with other statements. Role: review."""
+    """Creates a revision with new statements."""
     PreviewReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.PreviewReportRequest, _report_pb2.Report]  # type: ignore[assignment]
-    """Gives the report that EditReport would make, and stores nothing. Role: review."""
+    """Returns the report that EditReport would create, without storing it."""
     SignReport: _aio.UnaryUnaryMultiCallable[_procedures_pb2.SignReportRequest, _procedures_pb2.Revision]  # type: ignore[assignment]
-    """Makes a signed revision of the latest one. Role: review."""
+    """Creates a signed copy of the latest revision."""
     DiscardDraft: _aio.UnaryUnaryMultiCallable[_procedures_pb2.DiscardDraftRequest, _procedures_pb2.Procedure]  # type: ignore[assignment]
-    """Discards the drafts that wait behind a signed report. Role: review."""
+    """Discards the unsigned revisions that follow the signed report."""
     ListModels: _aio.UnaryUnaryMultiCallable[_procedures_pb2.ListModelsRequest, _procedures_pb2.ListModelsResponse]  # type: ignore[assignment]
-    """Lists the bundles that the operator offers. Role: read."""
+    """Lists the bundles that the operator offers."""
 
 class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Creates procedures and serves what was found in them. Each method names the role that it needs."""
+    """Creates procedures and serves what was found in them."""
 
     @_abc_1.abstractmethod
     def CreateProcedure(
@@ -141,7 +141,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.CreateProcedureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
-        """Creates a procedure, to which a recording can then be sent. Role: submit."""
+        """Creates a procedure, to which a recording can then be sent."""
 
     @_abc_1.abstractmethod
     def GetProcedure(
@@ -149,7 +149,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.GetProcedureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
-        """Gives a procedure's context, state and progress. Role: read."""
+        """Returns a procedure's context, state and progress."""
 
     @_abc_1.abstractmethod
     def ListProcedures(
@@ -157,7 +157,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.ListProceduresRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.ListProceduresResponse, _abc.Awaitable[_procedures_pb2.ListProceduresResponse]]:
-        """Lists procedures, newest first. Role: read."""
+        """Lists procedures, newest first."""
 
     @_abc_1.abstractmethod
     def DeleteProcedure(
@@ -165,7 +165,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.DeleteProcedureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Erases a procedure with its recording and reports, for good. Role: admin."""
+        """Permanently erases a procedure, with its recording and reports."""
 
     @_abc_1.abstractmethod
     def CancelProcedure(
@@ -173,7 +173,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.CancelProcedureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Erases a procedure whose recording has not been accepted. Role: submit."""
+        """Erases a procedure whose recording has not been accepted."""
 
     @_abc_1.abstractmethod
     def WatchProcedure(
@@ -181,7 +181,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.WatchProcedureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_procedures_pb2.Event], _abc.AsyncIterator[_procedures_pb2.Event]]:
-        """Streams findings as they come, and ends with the procedure's outcome. Role: read."""
+        """Streams findings as they come, and ends with the procedure's outcome."""
 
     @_abc_1.abstractmethod
     def ReanalyzeProcedure(
@@ -189,7 +189,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.ReanalyzeProcedureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
-        """Analyses the stored recording again, to make a draft. Role: review."""
+        """Analyses the stored recording again, to make a draft."""
 
     @_abc_1.abstractmethod
     def UpdateContext(
@@ -198,7 +198,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
         """Changes the context. A signed report is corrected. If the patient changes, what was sent is
-        withdrawn, and the report needs a new signature. Role: review.
+        withdrawn, and the report needs a new signature.
         """
 
     @_abc_1.abstractmethod
@@ -207,8 +207,8 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.AddRecordedContextRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Notes the header of another copy of the recording. If the header names another patient or
-        order, the procedure waits to be matched. Role: submit.
+        """Stores the DICOM header of another copy of the recording. If the header names another patient
+        or order, the procedure is held until a reviewer matches it.
         """
 
     @_abc_1.abstractmethod
@@ -217,7 +217,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.ExcludeProcedureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
-        """Takes a procedure out of the quality figures, and withdraws what was sent. Role: review."""
+        """Takes a procedure out of the quality figures, and withdraws what was sent."""
 
     @_abc_1.abstractmethod
     def IncludeProcedure(
@@ -225,7 +225,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.IncludeProcedureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
-        """Ends a procedure's exclusion. Role: review."""
+        """Ends a procedure's exclusion."""
 
     @_abc_1.abstractmethod
     def SplitProcedure(
@@ -233,7 +233,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.SplitProcedureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.ListProceduresResponse, _abc.Awaitable[_procedures_pb2.ListProceduresResponse]]:
-        """Makes a procedure of each exam in a recording that holds several. Role: review."""
+        """Creates a procedure for each exam in a recording that holds several exams."""
 
     @_abc_1.abstractmethod
     def GetReport(
@@ -241,7 +241,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.GetReportRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_report_pb2.Report, _abc.Awaitable[_report_pb2.Report]]:
-        """Gives one revision of the report. Role: read."""
+        """Returns one revision of the report."""
 
     @_abc_1.abstractmethod
     def ExportReport(
@@ -249,7 +249,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.ExportReportRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.ExportedReport, _abc.Awaitable[_procedures_pb2.ExportedReport]]:
-        """Gives one revision of the report as a file. Role: read."""
+        """Returns one revision of the report as a file."""
 
     @_abc_1.abstractmethod
     def ListRevisions(
@@ -257,7 +257,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.ListRevisionsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.ListRevisionsResponse, _abc.Awaitable[_procedures_pb2.ListRevisionsResponse]]:
-        """Lists a report's revisions, oldest first. Role: read."""
+        """Lists a report's revisions, oldest first."""
 
     @_abc_1.abstractmethod
     def EditReport(
@@ -265,7 +265,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.EditReportRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Revision, _abc.Awaitable[_procedures_pb2.Revision]]:
-        """Makes a revision with other statements. Role: review."""
+        """Creates a revision with new statements."""
 
     @_abc_1.abstractmethod
     def PreviewReport(
@@ -273,7 +273,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.PreviewReportRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_report_pb2.Report, _abc.Awaitable[_report_pb2.Report]]:
-        """Gives the report that EditReport would make, and stores nothing. Role: review."""
+        """Returns the report that EditReport would create, without storing it."""
 
     @_abc_1.abstractmethod
     def SignReport(
@@ -281,7 +281,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.SignReportRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Revision, _abc.Awaitable[_procedures_pb2.Revision]]:
-        """Makes a signed revision of the latest one. Role: review."""
+        """Creates a signed copy of the latest revision."""
 
     @_abc_1.abstractmethod
     def DiscardDraft(
@@ -289,7 +289,7 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.DiscardDraftRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.Procedure, _abc.Awaitable[_procedures_pb2.Procedure]]:
-        """Discards the drafts that wait behind a signed report. Role: review."""
+        """Discards the unsigned revisions that follow the signed report."""
 
     @_abc_1.abstractmethod
     def ListModels(
@@ -297,6 +297,6 @@ class ProcedureServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _procedures_pb2.ListModelsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_procedures_pb2.ListModelsResponse, _abc.Awaitable[_procedures_pb2.ListModelsResponse]]:
-        """Lists the bundles that the operator offers. Role: read."""
+        """Lists the bundles that the operator offers."""
 
 def add_ProcedureServiceServicer_to_server(servicer: ProcedureServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

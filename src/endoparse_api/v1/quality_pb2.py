@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x65ndoparse/v1/quality.proto\x12\x0c\x65ndoparse.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa0\x02\n\x11GetQualityRequest\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x15\n\x08group_by\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tguideline\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04unit\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x32\n\x0eperformed_from\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10performed_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0b\n\t_group_byB\x0c\n\n_guidelineB\x07\n\x05_unitB\x0e\n\x0c_endoscopist\"{\n\x07Quality\x12\x11\n\tguideline\x18\x01 \x01(\t\x12&\n\x04rows\x18\x02 \x03(\x0b\x32\x18.endoparse.v1.QualityRow\x12\x0f\n\x07undated\x18\x03 \x01(\x05\x12\x12\n\nduplicates\x18\x04 \x01(\x05\x12\x10\n\x08\x65xcluded\x18\x05 \x01(\x05\"v\n\nQualityRow\x12\x12\n\x05group\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06review\x18\x02 \x01(\t\x12\r\n\x05\x65xams\x18\x03 \x01(\x05\x12+\n\nindicators\x18\x04 \x03(\x0b\x32\x17.endoparse.v1.IndicatorB\x08\n\x06_group\"\xc8\x02\n\tIndicator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x10\n\x08\x65ligible\x18\x04 \x01(\x05\x12\x10\n\x08measured\x18\x05 \x01(\x05\x12\x16\n\tnumerator\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05value\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12%\n\x08interval\x18\x08 \x01(\x0b\x32\x13.endoparse.v1.Range\x12#\n\x06\x62ounds\x18\t \x01(\x0b\x32\x13.endoparse.v1.Range\x12\x13\n\x06target\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07verdict\x18\x0b \x01(\tH\x03\x88\x01\x01\x12\x11\n\x04note\x18\x0c \x01(\tH\x04\x88\x01\x01\x42\x0c\n\n_numeratorB\x08\n\x06_valueB\t\n\x07_targetB\n\n\x08_verdictB\x07\n\x05_note\"0\n\x05Range\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x11\n\x04high\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_high2V\n\x0eQualityService\x12\x44\n\nGetQuality\x12\x1f.endoparse.v1.GetQualityRequest\x1a\x15.endoparse.v1.QualityB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x65ndoparse/v1/quality.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa0\x02\n\x11GetQualityRequest\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x15\n\x08group_by\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tguideline\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04unit\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x32\n\x0eperformed_from\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10performed_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0b\n\t_group_byB\x0c\n\n_guidelineB\x07\n\x05_unitB\x0e\n\x0c_endoscopist\"{\n\x07Quality\x12\x11\n\tguideline\x18\x01 \x01(\t\x12&\n\x04rows\x18\x02 \x03(\x0b\x32\x18.endoparse.v1.QualityRow\x12\x0f\n\x07undated\x18\x03 \x01(\x05\x12\x12\n\nduplicates\x18\x04 \x01(\x05\x12\x10\n\x08\x65xcluded\x18\x05 \x01(\x05\"v\n\nQualityRow\x12\x12\n\x05group\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06review\x18\x02 \x01(\t\x12\r\n\x05\x65xams\x18\x03 \x01(\x05\x12+\n\nindicators\x18\x04 \x03(\x0b\x32\x17.endoparse.v1.IndicatorB\x08\n\x06_group\"\xc8\x02\n\tIndicator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x10\n\x08\x65ligible\x18\x04 \x01(\x05\x12\x10\n\x08measured\x18\x05 \x01(\x05\x12\x16\n\tnumerator\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05value\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12%\n\x08interval\x18\x08 \x01(\x0b\x32\x13.endoparse.v1.Range\x12#\n\x06\x62ounds\x18\t \x01(\x0b\x32\x13.endoparse.v1.Range\x12\x13\n\x06target\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07verdict\x18\x0b \x01(\tH\x03\x88\x01\x01\x12\x11\n\x04note\x18\x0c \x01(\tH\x04\x88\x01\x01\x42\x0c\n\n_numeratorB\x08\n\x06_valueB\t\n\x07_targetB\n\n\x08_verdictB\x07\n\x05_note\"0\n\x05Range\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x11\n\x04high\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_high2`\n\x0eQualityService\x12N\n\nGetQuality\x12\x1f.endoparse.v1.GetQualityRequest\x1a\x15.endoparse.v1.Quality\"\x08\x8a\xb5\x18\x04readB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,16 +34,18 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'endoparse_api.v1.quality_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
-  _globals['_GETQUALITYREQUEST']._serialized_start=78
-  _globals['_GETQUALITYREQUEST']._serialized_end=366
-  _globals['_QUALITY']._serialized_start=368
-  _globals['_QUALITY']._serialized_end=491
-  _globals['_QUALITYROW']._serialized_start=493
-  _globals['_QUALITYROW']._serialized_end=611
-  _globals['_INDICATOR']._serialized_start=614
-  _globals['_INDICATOR']._serialized_end=942
-  _globals['_RANGE']._serialized_start=944
-  _globals['_RANGE']._serialized_end=992
-  _globals['_QUALITYSERVICE']._serialized_start=994
-  _globals['_QUALITYSERVICE']._serialized_end=1080
+  _globals['_QUALITYSERVICE'].methods_by_name['GetQuality']._loaded_options = None
+  _globals['_QUALITYSERVICE'].methods_by_name['GetQuality']._serialized_options = b'\212\265\030\004read'
+  _globals['_GETQUALITYREQUEST']._serialized_start=104
+  _globals['_GETQUALITYREQUEST']._serialized_end=392
+  _globals['_QUALITY']._serialized_start=394
+  _globals['_QUALITY']._serialized_end=517
+  _globals['_QUALITYROW']._serialized_start=519
+  _globals['_QUALITYROW']._serialized_end=637
+  _globals['_INDICATOR']._serialized_start=640
+  _globals['_INDICATOR']._serialized_end=968
+  _globals['_RANGE']._serialized_start=970
+  _globals['_RANGE']._serialized_end=1018
+  _globals['_QUALITYSERVICE']._serialized_start=1020
+  _globals['_QUALITYSERVICE']._serialized_end=1116
 # @@protoc_insertion_point(module_scope)

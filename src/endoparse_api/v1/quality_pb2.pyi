@@ -35,9 +35,9 @@ class GetQualityRequest(_message.Message):
     procedure: _builtins.str
     """"colonoscopy" or "egd"."""
     group_by: _builtins.str
-    """"unit" or "endoscopist". Unless set, there is one group."""
+    """"unit" or "endoscopist". By default, all exams form one group."""
     guideline: _builtins.str
-    """"acg_asge_2024", "esge" or "uk_2016". Unless set, "esge"."""
+    """"acg_asge_2024", "esge" or "uk_2016". The default is "esge"."""
     unit: _builtins.str
     endoscopist: _builtins.str
     @_builtins.property
@@ -80,7 +80,7 @@ Global___GetQualityRequest: _TypeAlias = GetQualityRequest  # noqa: Y015
 
 @_typing.final
 class Quality(_message.Message):
-    """Three rows for each group."""
+    """The quality figures. Each group has three rows: all exams, signed exams and unreviewed exams."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -91,11 +91,11 @@ class Quality(_message.Message):
     EXCLUDED_FIELD_NUMBER: _builtins.int
     guideline: _builtins.str
     undated: _builtins.int
-    """Left out of a date range, because they have no `performed_at`."""
+    """The number of exams left out of a date range because they have no `performed_at`."""
     duplicates: _builtins.int
-    """Left out, because their recording has been counted already."""
+    """The number of exams left out because their recording is already counted."""
     excluded: _builtins.int
-    """Left out, because a reviewer has excluded them."""
+    """The number of exams left out because a reviewer excluded them."""
     @_builtins.property
     def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___QualityRow]: ...
     def __init__(
@@ -173,22 +173,24 @@ class Indicator(_message.Message):
     unit: _builtins.str
     """"share" or "seconds"."""
     eligible: _builtins.int
-    """Exams that the indicator may apply to."""
+    """The number of exams that the indicator may apply to."""
     measured: _builtins.int
-    """Those that it is known to apply to, and whose value is known."""
+    """The number of exams that the indicator is known to apply to, and whose value is known."""
     numerator: _builtins.int
     value: _builtins.float
-    """Over the measured exams, with its 95% interval."""
+    """The value over the measured exams. `interval` is its 95% confidence interval."""
     target: _builtins.float
     verdict: _builtins.str
-    """"met", "not_met", or "open" while the unmeasured exams could change it or none is measured."""
+    """"met", "not_met" or "open". The verdict is open if no exam is measured, or if the unmeasured
+    exams could change it.
+    """
     note: _builtins.str
     """What a reader should know about the target."""
     @_builtins.property
     def interval(self) -> Global___Range: ...
     @_builtins.property
     def bounds(self) -> Global___Range:
-        """What the value over all eligible exams could be, whatever the unmeasured ones hold."""
+        """The lowest and highest value over all eligible exams that the unmeasured exams could give."""
 
     def __init__(
         self,
@@ -235,7 +237,7 @@ Global___Indicator: _TypeAlias = Indicator  # noqa: Y015
 
 @_typing.final
 class Range(_message.Message):
-    """Two ends."""
+    """A range of values."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -243,7 +245,7 @@ class Range(_message.Message):
     HIGH_FIELD_NUMBER: _builtins.int
     low: _builtins.float
     high: _builtins.float
-    """Unset where nothing limits it."""
+    """Unset if there is no upper limit."""
     def __init__(
         self,
         *,

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class QualityServiceStub:
-    """Works out rates and means from each procedure's report.
+    """Computes rates and means from the procedures' reports.
     """
 
     def __init__(self, channel):
@@ -43,11 +43,11 @@ class QualityServiceStub:
 
 
 class QualityServiceServicer:
-    """Works out rates and means from each procedure's report.
+    """Computes rates and means from the procedures' reports.
     """
 
     def GetQuality(self, request, context):
-        """Gives the indicators of the procedures that match. Role: read.
+        """Returns the quality indicators of the procedures that match the request.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -70,7 +70,7 @@ def add_QualityServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class QualityService:
-    """Works out rates and means from each procedure's report.
+    """Computes rates and means from the procedures' reports.
     """
 
     @staticmethod

@@ -27,25 +27,25 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class QualityServiceStub:
-    """Works out rates and means from each procedure's report."""
+    """Computes rates and means from the procedures' reports."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> QualityServiceAsyncStub: ...
     GetQuality: _grpc.UnaryUnaryMultiCallable[_quality_pb2.GetQualityRequest, _quality_pb2.Quality]
-    """Gives the indicators of the procedures that match. Role: read."""
+    """Returns the quality indicators of the procedures that match the request."""
 
 @_typing.type_check_only
 class QualityServiceAsyncStub(QualityServiceStub):
-    """Works out rates and means from each procedure's report."""
+    """Computes rates and means from the procedures' reports."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetQuality: _aio.UnaryUnaryMultiCallable[_quality_pb2.GetQualityRequest, _quality_pb2.Quality]  # type: ignore[assignment]
-    """Gives the indicators of the procedures that match. Role: read."""
+    """Returns the quality indicators of the procedures that match the request."""
 
 class QualityServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Works out rates and means from each procedure's report."""
+    """Computes rates and means from the procedures' reports."""
 
     @_abc_1.abstractmethod
     def GetQuality(
@@ -53,6 +53,6 @@ class QualityServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _quality_pb2.GetQualityRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_quality_pb2.Quality, _abc.Awaitable[_quality_pb2.Quality]]:
-        """Gives the indicators of the procedures that match. Role: read."""
+        """Returns the quality indicators of the procedures that match the request."""
 
 def add_QualityServiceServicer_to_server(servicer: QualityServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class RecordingServiceStub:
-    """Takes a procedure's one recording. Every method needs the role submit.
+    """Receives recordings. Each procedure has one recording.
     """
 
     def __init__(self, channel):
@@ -63,26 +63,26 @@ class RecordingServiceStub:
 
 
 class RecordingServiceServicer:
-    """Takes a procedure's one recording. Every method needs the role submit.
+    """Receives recordings. Each procedure has one recording.
     """
 
     def UploadRecording(self, request_iterator, context):
-        """Stores one part of a recording, or a stretch of one. With the last byte of the last part the
-        recording is accepted, and will end in a report whatever restarts.
+        """Stores one part of a recording, or a range of that part's bytes. The recording is accepted with
+        the last byte of the last part. From then on, it gets a report even if the server restarts.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetRecording(self, request, context):
-        """Says what has been stored, and so where an upload should go on from.
+        """Returns what has been stored, which tells a client where to resume an upload.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def StreamFrames(self, request_iterator, context):
-        """Takes live frames. Call again after any break, and call FinishRecording at the end.
+        """Receives live frames. Call it again after a break, and call FinishRecording at the end.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -139,7 +139,7 @@ def add_RecordingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class RecordingService:
-    """Takes a procedure's one recording. Every method needs the role submit.
+    """Receives recordings. Each procedure has one recording.
     """
 
     @staticmethod
