@@ -21,8 +21,8 @@ from endoparse_api.v1 import procedures_pb2 as api
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceStub
 
 
-def frames_of(path: str) -> Iterator[tuple[float, bytes]]:
-    """Ten JPEGs a second at most, each with its time. The models look at five."""
+def read_frames(path: str) -> Iterator[tuple[float, bytes]]:
+    """Yields up to ten JPEGs a second, each with its time. The models use five a second."""
     with av.open(path) as container:
         last_tick = None
         for frame in container.decode(video=0):
@@ -35,15 +35,15 @@ def frames_of(path: str) -> Iterator[tuple[float, bytes]]:
 
 
 def print_findings(events: Iterator[api.Event]) -> None:
-    said = None
+    last_view = None
     for event in events:
         if event.HasField("outcome"):
             print(event.outcome.state, event.outcome.error.message, flush=True)
         elif (findings := event.findings).HasField("in_body"):
             view = (", ".join(findings.in_view) or "inside") if findings.in_body else "outside"
-            if view != said:
+            if view != last_view:
                 print(f"{findings.at_seconds:7.1f} s  {view}", flush=True)
-                said = view
+                last_view = view
 
 
 def main() -> None:
@@ -59,21 +59,21 @@ def main() -> None:
         parser.error("the video cannot be read")
 
     address = f"127.0.0.1:{options.grpc_port}"
-    # In this order, an error closes the channel first, and that ends the printer.
+    # The channel is opened last so that an error closes it first, which stops the printing thread.
     with ThreadPoolExecutor(1) as printer, grpc.insecure_channel(address) as channel:
         procedures = ProcedureServiceStub(channel)
         new = api.Procedure(procedure=options.procedure, model=options.model)
-        made = procedures.CreateProcedure(
+        created = procedures.CreateProcedure(
             api.CreateProcedureRequest(procedure=new), metadata=metadata
         )
-        print("procedure", made.id, flush=True)
-        watch = api.WatchProcedureRequest(procedure_id=made.id)
+        print("procedure", created.id, flush=True)
+        watch = api.WatchProcedureRequest(procedure_id=created.id)
         printing = printer.submit(
             print_findings, procedures.WatchProcedure(watch, metadata=metadata)
         )
-        with LiveClient(channel, made.id, token) as live:
+        with LiveClient(channel, created.id, token) as live:
             previous_seconds = None
-            for at_seconds, jpeg in frames_of(options.video):
+            for at_seconds, jpeg in read_frames(options.video):
                 time.sleep((at_seconds - (previous_seconds or at_seconds)) / options.speed)
                 live.send(at_seconds, jpeg)
                 previous_seconds = at_seconds

@@ -1,1 +1,4 @@
-"""The gateway: the REST and gRPC API. It reaches the services by gRPC only."""
+"""The gateway, which serves the REST API, the gRPC API and the web page.
+
+It stores nothing, and reaches the other services only by gRPC.
+"""

@@ -1,4 +1,4 @@
-"""Running the gateway's two servers."""
+"""Runs the gateway's REST and gRPC servers."""
 
 import asyncio
 import os
@@ -19,10 +19,9 @@ from endoparse_runtime.supervisor import Supervisor
 
 
 def check_access(settings: ServiceSettings) -> None:
-    if (
-        not (settings.is_loopback and not settings.allowed_hosts)
-        and not settings.requires_credentials
-    ):
+    """Refuses settings under which another machine could call the API without a credential."""
+    is_local_only = settings.is_loopback and not settings.allowed_hosts
+    if not is_local_only and not settings.requires_credentials:
         raise ValueError(
             "other machines could reach this server, so it needs ENDOPARSE_ADMIN_KEY "
             "or ENDOPARSE_OIDC_ISSUER"
@@ -32,7 +31,7 @@ def check_access(settings: ServiceSettings) -> None:
 def run(
     settings: ServiceSettings, supervisor: Supervisor, on_ready: Callable[[str, str], None]
 ) -> None:
-    """Blocks until the lifetime ends. `on_ready` is given the REST URL and the gRPC address."""
+    """Serves until the supervisor stops. `on_ready` gets the REST URL and the gRPC address."""
     check_access(settings)
     asyncio.run(_serve(settings, supervisor, on_ready))
 
@@ -41,15 +40,15 @@ async def _serve(
     settings: ServiceSettings, supervisor: Supervisor, on_ready: Callable[[str, str], None]
 ) -> None:
     upstream = Upstream(settings)
-    guard = Authorizer(settings, upstream)
+    authorizer = Authorizer(settings, upstream)
     certificates = settings.tls_cert_file, settings.tls_key_file, settings.tls_client_ca_file
-    front = await grpc_server(guard, upstream)
+    proxy = await grpc_server(authorizer, upstream)
     port = DEFAULT_GRPC_PORTS["gateway"] if settings.grpc_port is None else settings.grpc_port
-    address = bind(front, settings.host, port, server_credentials(*certificates))
+    address = bind(proxy, settings.host, port, server_credentials(*certificates))
     listener = _listen(settings.host, settings.port)
     config = uvicorn.Config(
-        rest_app(settings, guard, upstream),
-        # A path or a query is the caller's text, and may hold what it should not.
+        rest_app(settings, authorizer, upstream),
+        # A caller could put a patient's id in a path or a query, so requests are not logged.
         access_log=False,
         log_config=None,
         lifespan="off",
@@ -61,22 +60,22 @@ async def _serve(
         ssl_ca_certs=settings.tls_client_ca_file,
         ssl_cert_reqs=ssl.CERT_REQUIRED if settings.tls_client_ca_file else ssl.CERT_NONE,
     )
-    rest = _Rest(config)
-    await front.start()
+    rest = _RestServer(config)
+    await proxy.start()
     serving = asyncio.create_task(rest.serve([listener]))
     scheme, host = "https" if settings.tls_cert_file else "http", address.rpartition(":")[0]
     on_ready(f"{scheme}://{host}:{listener.getsockname()[1]}", address)
     while not (supervisor.is_stopping or serving.done()):
         await asyncio.sleep(0.2)
     rest.should_exit = True
-    await asyncio.gather(serving, front.stop(GRACE_SECONDS))
+    await asyncio.gather(serving, proxy.stop(GRACE_SECONDS))
     await upstream.close()
 
 
-class _Rest(uvicorn.Server):
+class _RestServer(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Signals end the lifetime, which stops everything in order."""
+        """Leaves signals to the supervisor, which stops all the services in order."""
         yield
 
 
@@ -88,6 +87,6 @@ def _listen(host: str, port: int) -> socket.socket:
         raise ValueError(
             f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}"
         ) from error
-    # Connections inherit it. Without it each answer's body waits 40 ms for its headers' ACK.
+    # Connections inherit this option. Without it, each body waits 40 ms for the ACK of its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

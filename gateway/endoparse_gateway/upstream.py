@@ -1,4 +1,4 @@
-"""Calling the service that implements a method."""
+"""The gateway's gRPC client, which sends each call to the service that implements it."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ _DEADLINE_SECONDS = 600
 
 
 class Upstream:
-    """Make it within the event loop that will use it."""
+    """Channels to the report and ingest services. Create it in the event loop that will use it."""
 
     def __init__(self, settings: ServiceSettings) -> None:
         self._metadata = internal_metadata(settings)
@@ -33,11 +33,14 @@ class Upstream:
         )
 
     def start(self, method: MethodDescriptor, actor: str, request: Message | None = None) -> Any:
-        """The call, which the caller writes to if it takes a stream."""
+        """Starts a call for `actor`.
+
+        If the method takes a stream, write the requests to the result.
+        """
         service = method.containing_service
         channel = self._ingest if service.name == "RecordingService" else self._report
-        takes, gives = method.client_streaming, method.server_streaming
-        shape = f"{'stream' if takes else 'unary'}_{'stream' if gives else 'unary'}"
+        streams_in, streams_out = method.client_streaming, method.server_streaming
+        shape = f"{'stream' if streams_in else 'unary'}_{'stream' if streams_out else 'unary'}"
         call = getattr(channel, shape)(
             f"/{service.full_name}/{method.name}",
             request_serializer=GetMessageClass(method.input_type).SerializeToString,
@@ -46,7 +49,7 @@ class Upstream:
         return call(
             request,
             metadata=(*self._metadata, (ACTOR_KEY, actor.encode())),
-            timeout=None if takes or gives else _DEADLINE_SECONDS,
+            timeout=None if streams_in or streams_out else _DEADLINE_SECONDS,
         )
 
     async def close(self) -> None:
@@ -54,14 +57,14 @@ class Upstream:
         await self._ingest.close()
 
 
-async def answer_of(call: Any) -> Any:
+async def get_response(call: Any) -> Any:
     try:
         return await call
     except grpc.RpcError as error:
         raise ApiError.from_rpc_error(error) from error
 
 
-async def next_of(call: Any) -> Any:
-    """A streamed answer, or None at the end."""
-    answer = await answer_of(call.read())
-    return None if answer is grpc.aio.EOF else answer
+async def read_response(call: Any) -> Any:
+    """Returns the next response of a stream, or None at the end."""
+    response = await get_response(call.read())
+    return None if response is grpc.aio.EOF else response

@@ -1,4 +1,4 @@
-"""Between records and the protobuf messages that mirror them, field for field."""
+"""Converts between pydantic records and the protobuf messages that mirror their fields."""
 
 from datetime import UTC
 from typing import Any, TypeVar
@@ -13,18 +13,18 @@ M = TypeVar("M", bound=Message)
 R = TypeVar("R", bound=BaseModel)
 
 
-def to_message(record: BaseModel, kind: type[M], **more: Any) -> M:
+def to_message(record: BaseModel, message_type: type[M], **more: Any) -> M:
     """Raises if the message lacks one of the record's fields, so the two cannot drift apart."""
-    return json_format.ParseDict(record.model_dump(mode="json"), kind(**more))
+    return json_format.ParseDict(record.model_dump(mode="json"), message_type(**more))
 
 
-def to_record(message: Message, kind: type[R]) -> R:
-    """Takes the fields that the record has. For a report: `to_record(message, Report)`."""
-    fields = _plain(message)
-    return kind.model_validate({name: fields[name] for name in kind.model_fields})
+def to_record(message: Message, record_type: type[R]) -> R:
+    """Ignores any field that the record lacks. For example: `to_record(message, Report)`."""
+    fields = _to_python(message)
+    return record_type.model_validate({name: fields[name] for name in record_type.model_fields})
 
 
-def _plain(value: Any) -> Any:
+def _to_python(value: Any) -> Any:
     if isinstance(value, Value):
         return json_format.MessageToDict(value)
     if isinstance(value, Timestamp):
@@ -33,11 +33,11 @@ def _plain(value: Any) -> Any:
         return {
             field.name: None
             if field.has_presence and not value.HasField(field.name)
-            else _plain(getattr(value, field.name))
+            else _to_python(getattr(value, field.name))
             for field in value.DESCRIPTOR.fields
         }
     if isinstance(value, str | bytes | int | float):
         return value
     if hasattr(value, "items"):
-        return {key: _plain(each) for key, each in sorted(value.items())}
-    return [_plain(each) for each in value]
+        return {key: _to_python(each) for key, each in sorted(value.items())}
+    return [_to_python(each) for each in value]

@@ -1,4 +1,4 @@
-"""The one list of reasons why a call or a procedure fails, for gRPC and HTTP alike."""
+"""The reasons why a call or a procedure fails, and the gRPC and HTTP status of each."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -37,14 +37,14 @@ class ErrorReason(StrEnum):
     SOURCE_BUSY = "SOURCE_BUSY"
     UNAVAILABLE = "UNAVAILABLE"
     INTERNAL = "INTERNAL"
-    # What is wrong with a recording, as `analyze` names it.
+    # These say what is wrong with a recording. `endoparse analyze` uses the same names.
     EMPTY_FILE = "EMPTY_FILE"
     NOT_VIDEO = "NOT_VIDEO"
     PLAYLIST = "PLAYLIST"
     UNDECODABLE = "UNDECODABLE"
     OVER_LIMIT = "OVER_LIMIT"
     BAD_TIME = "BAD_TIME"
-    # Only a procedure fails with these.
+    # These appear only as a procedure's `error`, never as the failure of a call.
     NO_FRAMES = "NO_FRAMES"
     RECORDING_LOST = "RECORDING_LOST"
     BAD_BUNDLE = "BAD_BUNDLE"
@@ -52,7 +52,7 @@ class ErrorReason(StrEnum):
 
     @classmethod
     def of(cls, text: str) -> "ErrorReason":
-        """A later release may have reasons that this one does not know."""
+        """Returns INTERNAL for an unknown reason, which may come from a later release."""
         return cls.__members__.get(text, cls.INTERNAL)
 
 
@@ -80,7 +80,8 @@ _STATUSES = {
     _R.RECORDING_LOST: (_Code.DATA_LOSS, 500),
     _R.BAD_BUNDLE: (_Code.INTERNAL, 500),
 }
-# With no reason attached, INTERNAL is what gRPC makes of writing to a call that has just broken.
+# These codes mean an outage if they come with no reason. gRPC gives INTERNAL for a write to a call
+# that has just broken.
 _OUTAGE_CODES = (_Code.UNAVAILABLE, _Code.DEADLINE_EXCEEDED, _Code.CANCELLED, _Code.INTERNAL)
 
 
@@ -123,7 +124,7 @@ class ApiError(Exception):
 
     @classmethod
     def from_rpc_error(cls, error: Any) -> Self:
-        """From the error that a gRPC call raised."""
+        """Converts the error that a gRPC call raised."""
         for key, value in error.trailing_metadata() or ():
             if key == "grpc-status-details-bin":
                 status, info = status_pb2.Status.FromString(value), error_details_pb2.ErrorInfo()

@@ -1,11 +1,11 @@
-"""What the API takes and gives. The messages in protos/ mirror these, and describe each field."""
+"""The API's requests and responses. The messages in protos/ mirror them and describe each field."""
 
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from endoparse import dates
 from endoparse.cohort.guidelines import Guideline
@@ -15,26 +15,26 @@ from endoparse.export.document import WhyWithdrawn
 from endoparse.live import Findings
 from endoparse.record import Record
 from endoparse.report import Status
-from endoparse.timeline.labels import Procedure as ProcedureKind
+from endoparse.timeline.labels import Procedure
 from endoparse.timeline.timeline import FoundProcedure, Mark, Reason, Statements
 from endoparse.validation import explained
 from endoparse_api.errors import ErrorReason
 
 MAX_PARTS = 1000
 CLIP_SECONDS = 10
-# An order system may have given these, so an edit that does not mention them keeps them.
+# An order system may have supplied these statements, so an edit that omits them keeps them.
 KEPT_STATEMENTS = ("had_intervention", "altered_anatomy")
-# The run's number, and then how far into the video in milliseconds, or "end".
+# An event's id is the run's number, a dot, and then the video time in milliseconds or "end".
 EVENT_ID_PATTERN = r"^([0-9]{1,9})\.([0-9]{1,12}|end)$"
 
 
-def _within_reason(moment: datetime) -> datetime:
+def _check_year(moment: datetime) -> datetime:
     if not 1900 <= moment.year < 3000:
         raise ValueError("the year must be from 1900 to 2999")
     return moment
 
 
-Moment = Annotated[dates.Moment, AfterValidator(_within_reason)]
+Moment = Annotated[dates.Moment, AfterValidator(_check_year)]
 Seconds = Annotated[float, Field(ge=0, le=10**6)]
 EventId = Annotated[str, Field(pattern=EVENT_ID_PATTERN), explained("give the id of an event")]
 PageToken = Annotated[
@@ -66,7 +66,7 @@ class Origin(StrEnum):
 
 
 class Standing(StrEnum):
-    """What a revision counts for now."""
+    """Whether a revision is the current report, and if not, why not."""
 
     CURRENT = "current"
     DRAFT = "draft"
@@ -97,14 +97,17 @@ class DeliveryState(StrEnum):
     DISCARDED = "discarded"
 
 
-class Input(Record):
+class RequestRecord(Record):
+    """A request's fields. An unknown field is refused, because it is probably misspelled."""
+
     model_config = ConfigDict(extra="forbid")
 
 
 class NewProcedure(Context):
-    # A UUID, as any other id might identify the patient, and this one appears in URLs and logs.
+    # The id appears in URLs and logs. It must be a UUID, since other ids might identify the
+    # patient.
     id: UUID | None = None
-    procedure: ProcedureKind
+    procedure: Procedure
     altered_anatomy: bool = False
     had_intervention: bool | None = None
     from_seconds: Seconds | None = None
@@ -113,7 +116,7 @@ class NewProcedure(Context):
     model: Text | None = None
 
     @model_validator(mode="after")
-    def _range_runs_forwards(self) -> Self:
+    def _check_range(self) -> Self:
         if self.to_seconds is not None and self.to_seconds <= (self.from_seconds or 0):
             raise ValueError("the range to analyse must end after it starts")
         return self
@@ -126,11 +129,12 @@ class Progress(Record):
 
 
 class Failure(Record):
-    reason: ErrorReason
+    # A later server may give a reason that this release does not know.
+    reason: Annotated[ErrorReason, BeforeValidator(ErrorReason.of)]
     message: str
 
 
-class NewExclusion(Input):
+class NewExclusion(RequestRecord):
     reason: Text
 
 
@@ -151,7 +155,7 @@ class FailingDelivery(Record):
 
 
 class ProcedureResource(NewProcedure):
-    # A later server may say more.
+    # A later server may send fields that this client does not know.
     model_config = ConfigDict(extra="ignore")
 
     id: UUID
@@ -178,21 +182,21 @@ class ProcedureResource(NewProcedure):
     is_live: bool
 
 
-class Split(Input):
+class Split(RequestRecord):
     exams: Annotated[tuple[FoundProcedure, ...], Field(max_length=20)] = ()
     etag: Text | None = None
 
 
-class PageQuery(Input):
+class PageQuery(RequestRecord):
     page_size: Annotated[int, Field(ge=1, le=500)] | None = None
     page_token: PageToken | None = None
 
 
 class ProcedureQuery(PageQuery):
-    """The filters that identify no patient, and so may stand in a URL."""
+    """The filters that identify no patient, and are therefore safe in a URL."""
 
     state: State | None = None
-    procedure: ProcedureKind | None = None
+    procedure: Procedure | None = None
     report_status: Status | None = None
     unit: Text | None = None
     endoscopist: Text | None = None
@@ -227,7 +231,7 @@ class Event(Record):
     outcome: Outcome | None
 
 
-class Reanalysis(Input):
+class Reanalysis(RequestRecord):
     model: Text | None = None
     etag: Text | None = None
 
@@ -248,8 +252,8 @@ class Revisions(Record):
     revisions: tuple[Revision, ...]
 
 
-class Seen(Input):
-    """What the caller saw before asking for a change."""
+class Seen(RequestRecord):
+    """The etag of the procedure as the caller last saw it. A stale etag fails the request."""
 
     etag: Text
 
@@ -273,7 +277,7 @@ class Edit(Seen):
 class Model(Record):
     id: str
     name: str
-    procedures: tuple[ProcedureKind, ...]
+    procedures: tuple[Procedure, ...]
     validation: str
     is_default: bool
 
@@ -296,11 +300,11 @@ class Recording(Record):
     parts: tuple[Part, ...]
 
 
-class Capture(Input):
+class Capture(RequestRecord):
     source: Text
 
 
-class NewKey(Input):
+class NewKey(RequestRecord):
     name: KeyName
     roles: Annotated[tuple[Role, ...], Field(min_length=1)]
 
@@ -333,8 +337,8 @@ class AuditPage(Record):
     next_page_token: str | None
 
 
-class QualityQuery(Input):
-    procedure: ProcedureKind
+class QualityQuery(RequestRecord):
+    procedure: Procedure
     group_by: Literal["unit", "endoscopist"] | None = None
     guideline: Guideline | None = None
     unit: Text | None = None
@@ -386,7 +390,7 @@ class Pictures(Record):
 
 
 class Problem(Record):
-    """An error over HTTP, as RFC 9457 has it."""
+    """An HTTP error, in the problem details format of RFC 9457."""
 
     type: str = "about:blank"
     title: str

@@ -56,7 +56,14 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "CreateKeyRequest": resources.NewKey,
+    "DiscardDraftRequest": resources.Seen,
+    "EditReportRequest": resources.Edit,
+    "ExcludeProcedureRequest": resources.NewExclusion,
+    "GetQualityRequest": resources.QualityQuery,
+    "ListAuditRecordsRequest": resources.AuditQuery,
     "ListAuditRecordsResponse": resources.AuditPage,
+    "ListDeliveriesRequest": resources.DeliveryQuery,
     "ListDeliveriesResponse": resources.DeliveryPage,
     "ListKeysResponse": resources.Keys,
     "ListModelsResponse": resources.Models,
@@ -64,20 +71,49 @@ RENAMED = {
     "ListProceduresRequest": resources.ProcedureSearch,
     "ListProceduresResponse": resources.ProcedurePage,
     "ListRevisionsResponse": resources.Revisions,
+    "PreviewReportRequest": resources.Edit,
     "Procedure": resources.ProcedureResource,
     "QualityRow": Row,
+    "ReanalyzeProcedureRequest": resources.Reanalysis,
+    "SignReportRequest": resources.Seen,
+    "SplitProcedureRequest": resources.Split,
+    "StartCaptureRequest": resources.Capture,
 }
-# REST spreads a request over its path, headers and body, and sends these as plain bytes.
-WITHOUT_RECORD = re.compile(r".*Request|ExportedReport|VideoChunk|Upload.*|Frame|StreamFrames.*")
+# The fields of a request that REST takes from its path or headers, or derives from its body.
+OUTSIDE_THE_RECORD = {
+    "DiscardDraftRequest": {"procedure_id"},
+    "EditReportRequest": {"procedure_id", "request_id", "cleared"},
+    "ExcludeProcedureRequest": {"procedure_id", "etag"},
+    "PreviewReportRequest": {"procedure_id", "cleared"},
+    "ReanalyzeProcedureRequest": {"procedure_id"},
+    "SignReportRequest": {"procedure_id", "request_id"},
+    "SplitProcedureRequest": {"procedure_id"},
+    "StartCaptureRequest": {"procedure_id"},
+}
+# The other requests have no record. They hold only these parameters and mirrored messages.
+PARAMETERS = {
+    *("procedure_id", "delivery_id", "name", "number", "revision", "format"),
+    *("etag", "request_id", "last_event_id", "update_mask", "procedure", "context"),
+}
+# REST sends these as plain bytes, or does not offer them.
+STREAMED = re.compile(r"ExportedReport|VideoChunk|Upload.*|Frame|StreamFrames.*")
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in MESSAGES if name in RENAMED or not WITHOUT_RECORD.fullmatch(name)]
-)
+@pytest.mark.parametrize("name", [name for name in MESSAGES if not STREAMED.fullmatch(name)])
 def test_a_message_has_the_fields_of_its_record(name):
+    message_fields = set(MESSAGES[name].fields_by_name)
+    if name.endswith("Request") and name not in RENAMED:
+        assert message_fields <= PARAMETERS
+        return
     record = RENAMED.get(name) or records_by_name()[name]
     fields = {field.removesuffix("_base64") for field in record.model_fields}
-    assert fields == set(MESSAGES[name].fields_by_name)
+    assert fields | OUTSIDE_THE_RECORD.get(name, set()) == message_fields
+
+
+def test_every_request_record_is_checked_against_a_message():
+    records = set(records_by_name(resources.RequestRecord).values())
+    checked = {base for record in RENAMED.values() for base in record.__mro__}
+    assert records <= checked
 
 
 def test_a_report_survives_protobuf_with_no_and_zero_and_unknown_apart():

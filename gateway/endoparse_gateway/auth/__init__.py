@@ -1,1 +1,1 @@
-"""Who a caller is, and which calls their roles allow."""
+"""Authentication, and the role that each call needs."""

@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may. REST and gRPC both ask here."""
+"""Authenticates callers and checks their roles, for both REST and gRPC."""
 
 import asyncio
 import hmac
@@ -8,9 +8,9 @@ from typing import NamedTuple
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Role
 from endoparse_api.v1 import internal_pb2
-from endoparse_gateway.auth.oidc import Provider
+from endoparse_gateway.auth.oidc import OidcProvider
 from endoparse_gateway.auth.roles import ROLES
-from endoparse_gateway.upstream import Upstream, answer_of
+from endoparse_gateway.upstream import Upstream, get_response
 from endoparse_runtime.errors import outage
 from endoparse_runtime.key_hashing import key_hash
 from endoparse_runtime.settings import ServiceSettings
@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 class Caller(NamedTuple):
-    # As it appears in the audit record, and as a revision's author.
+    # The caller's name in the audit record, and as the author of a revision.
     actor: str
     roles: frozenset[Role]
 
@@ -31,20 +31,21 @@ class Authorizer:
         admin_key, issuer = settings.admin_key, settings.oidc_issuer
         self._admin_hash = key_hash(admin_key.get_secret_value()) if admin_key else ""
         audience, roles_claim = settings.oidc_audience or "", settings.oidc_roles_claim
-        self._provider = Provider(issuer, audience, roles_claim) if issuer else None
+        self._provider = OidcProvider(issuer, audience, roles_claim) if issuer else None
 
-    async def admit(self, authorization: str | None, method: str) -> Caller:
-        caller = await self.identify(authorization)
+    async def authorize(self, authorization: str | None, method: str) -> Caller:
+        caller = await self.authenticate(authorization)
         if ROLES[method] not in caller.roles:
             _log.warning("refused %s to %s", method, caller.actor)
             raise ApiError(ErrorReason.PERMISSION_DENIED, f"this needs the role {ROLES[method]}")
         if self._is_open and method == "CreateKey":
-            # Whoever made one would think that the server was now protected.
+            # An open server ignores keys, but whoever created one would think that it was
+            # protected.
             message = "this server asks for no credentials; set ENDOPARSE_ADMIN_KEY first"
             raise ApiError(ErrorReason.WRONG_STATE, message)
         return caller
 
-    async def identify(self, authorization: str | None) -> Caller:
+    async def authenticate(self, authorization: str | None) -> Caller:
         if self._is_open:
             return Caller("local", frozenset(Role))
         scheme, _, token = (authorization or "").partition(" ")
@@ -58,11 +59,11 @@ class Authorizer:
             return Caller(f"oidc:{subject}", frozenset(role for role in Role if role in roles))
         request = internal_pb2.FindKeyRequest(secret_sha256=key_hash(token))
         try:
-            key = await answer_of(self._upstream.start(_FIND_KEY, "gateway", request))
+            key = await get_response(self._upstream.start(_FIND_KEY, "gateway", request))
         except ApiError as error:
             if error.reason is ErrorReason.UNAUTHENTICATED:
                 raise
-            # What is down, and where, is not for a stranger to know.
+            # The caller is not authenticated yet, so only the log says which service is down.
             _log.warning("cannot check a key: %s", error)
             raise outage("credentials cannot be checked just now; try again shortly") from error
         return Caller(f"key:{key.name}", frozenset(map(Role, key.roles)))

@@ -1,4 +1,4 @@
-"""Access tokens from the hospital's identity provider."""
+"""Verifies access tokens from the hospital's OIDC identity provider."""
 
 from functools import cached_property
 from typing import Any
@@ -9,18 +9,18 @@ import jwt
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_runtime.errors import outage
 
-# No shared-secret algorithm: the provider's public key would then do to forge a token.
+# HS256 and the like are left out: with them, the provider's public key could sign a forged token.
 _ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 _CLOCK_SKEW_SECONDS = 30
 _TIMEOUT_SECONDS = 10
 
 
-class Provider:
+class OidcProvider:
     def __init__(self, issuer: str, audience: str, roles_claim: str) -> None:
         self._issuer, self._audience, self._roles_claim = issuer, audience, roles_claim
 
     def verify(self, token: str) -> tuple[str, list[Any]]:
-        """The token's subject and roles. It may block while it fetches the provider's keys."""
+        """Returns the token's subject and roles. It may block to fetch the provider's keys."""
         try:
             claims = jwt.decode(
                 token,

@@ -1,1 +1,1 @@
-"""The REST API. Each route calls its gRPC twin."""
+"""The REST API. Each route calls one method of the gRPC API."""

@@ -1,4 +1,4 @@
-"""The routes, put together, and their OpenAPI document."""
+"""Builds the FastAPI application from the routes, and serves its OpenAPI document."""
 
 from importlib.metadata import version
 from typing import Any
@@ -8,10 +8,11 @@ from fastapi import FastAPI, Request
 from endoparse_api.resources import Problem
 from endoparse_gateway.auth.authorizer import Authorizer
 from endoparse_gateway.rest import problems
-from endoparse_gateway.rest.middleware import Edge
+from endoparse_gateway.rest.middleware import GatewayMiddleware
 from endoparse_gateway.rest.routes import (
     access,
     deliveries,
+    events,
     health,
     media,
     procedures,
@@ -31,8 +32,9 @@ _PROBLEM = {
 }
 
 
-def rest_app(settings: ServiceSettings, guard: Authorizer, upstream: Upstream) -> FastAPI:
-    # FastAPI's own documentation pages load scripts from elsewhere, so there are none.
+def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstream) -> FastAPI:
+    # `openapi_url=None` turns off FastAPI's documentation pages, which load scripts from other
+    # sites.
     app = FastAPI(
         title="endoparse",
         version=version("endoparse"),
@@ -40,19 +42,19 @@ def rest_app(settings: ServiceSettings, guard: Authorizer, upstream: Upstream) -
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.guard, app.state.upstream = guard, upstream
-    for module in (procedures, recordings, reports, media, quality, deliveries, access):
+    app.state.authorizer, app.state.upstream = authorizer, upstream
+    for module in (procedures, events, recordings, reports, media, quality, deliveries, access):
         app.include_router(module.router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
     app.include_router(health.health_router(settings))
     app.include_router(web.router)
     app.include_router(report_routes.router, include_in_schema=False)
-    for kind in problems.HANDLED:
-        app.add_exception_handler(kind, problems.handle)
-    app.add_middleware(Edge, settings)
+    for error_type in problems.HANDLED_ERRORS:
+        app.add_exception_handler(error_type, problems.handle_error)
+    app.add_middleware(GatewayMiddleware, settings)
 
     @app.get("/openapi.json", include_in_schema=False)
     async def describe_api(request: Request) -> dict[str, Any]:
-        await guard.identify(request.headers.get("Authorization"))
+        await authorizer.authenticate(request.headers.get("Authorization"))
         document = app.openapi()
         components, problem = document["components"], Problem.model_json_schema(ref_template=_REF)
         components["schemas"] |= problem.pop("$defs") | {"Problem": problem}

@@ -1,4 +1,4 @@
-"""Tying a route to its gRPC twin, which also decides the role that it needs."""
+"""Connects each REST route to the gRPC method that it calls, and enforces that method's role."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -14,22 +14,22 @@ from pydantic_core import to_jsonable_python
 from endoparse_api.convert import to_record
 from endoparse_gateway.auth.authorizer import Caller
 from endoparse_gateway.auth.roles import METHODS, ROLES
-from endoparse_gateway.upstream import Upstream, answer_of
+from endoparse_gateway.upstream import Upstream, get_response
 
 R = TypeVar("R", bound=BaseModel)
-_TWIN_KEY = "x-grpc-method"
+_METHOD_KEY = "x-grpc-method"
 
 
 @dataclass(frozen=True)
-class Twin:
-    """A gRPC method, ready to be called for someone who has been admitted to it."""
+class Rpc:
+    """A gRPC method, and a caller who has been authorized to call it."""
 
     name: str
     caller: Caller
     upstream: Upstream
 
     def start(self, **fields: Any) -> Any:
-        """The fields are the request message's. Records among them become messages."""
+        """Starts the call with these request fields. A field's value may be a pydantic record."""
         method = METHODS[self.name]
         request = ParseDict(to_jsonable_python(fields), GetMessageClass(method.input_type)())
         return self.upstream.start(method, self.caller.actor, request)
@@ -37,43 +37,43 @@ class Twin:
     def start_writing(self) -> Any:
         return self.upstream.start(METHODS[self.name], self.caller.actor)
 
-    async def answer(self, **fields: Any) -> Any:
-        return await answer_of(self.start(**fields))
+    async def call(self, **fields: Any) -> Any:
+        return await get_response(self.start(**fields))
 
-    async def record(self, kind: type[R], /, **fields: Any) -> R:
-        return to_record(await self.answer(**fields), kind)
+    async def call_as(self, record_type: type[R], /, **fields: Any) -> R:
+        return to_record(await self.call(**fields), record_type)
 
 
-def twin_of(method: str, **openapi: object) -> dict[str, Any]:
-    """The arguments that make a route this method's twin."""
+def calls_rpc(method: str, **openapi: object) -> dict[str, Any]:
+    """Returns the arguments for a route's decorator that name the gRPC method behind the route."""
     access = {"x-role": ROLES[method], "security": [{"bearer": []}]}
-    return {"openapi_extra": {_TWIN_KEY: method, **access, **openapi}}
+    return {"openapi_extra": {_METHOD_KEY: method, **access, **openapi}}
 
 
-class _GuardedRoute(APIRoute):
-    """Admits the caller before the body is read, so that a stranger's is never parsed."""
+class _AuthorizedRoute(APIRoute):
+    """Authorizes the caller first, so that the body of an unauthorized request is never parsed."""
 
     def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
-        handle, method = super().get_route_handler(), (self.openapi_extra or {})[_TWIN_KEY]
+        handle, method = super().get_route_handler(), (self.openapi_extra or {})[_METHOD_KEY]
 
-        async def guarded(request: Request) -> Response:
+        async def authorize_and_handle(request: Request) -> Response:
             state = request.app.state
-            caller = await state.guard.admit(request.headers.get("Authorization"), method)
-            request.state.twin = Twin(method, caller, state.upstream)
+            caller = await state.authorizer.authorize(request.headers.get("Authorization"), method)
+            request.state.rpc = Rpc(method, caller, state.upstream)
             return await handle(request)
 
-        return guarded
+        return authorize_and_handle
 
 
-def guarded_router(tag: str, prefix: str = "/v1") -> APIRouter:
-    """A route that names no twin cannot be added to it."""
-    return APIRouter(prefix=prefix, tags=[tag], route_class=_GuardedRoute)
+def authorized_router(tag: str, prefix: str = "/v1") -> APIRouter:
+    """Returns a router whose routes must all name their gRPC method with `calls_rpc`."""
+    return APIRouter(prefix=prefix, tags=[tag], route_class=_AuthorizedRoute)
 
 
-async def _twin(request: Request) -> Twin:
-    twin: Twin = request.state.twin
-    return twin
+async def _get_rpc(request: Request) -> Rpc:
+    rpc: Rpc = request.state.rpc
+    return rpc
 
 
-TwinOfRoute = Annotated[Twin, Depends(_twin)]
+RouteRpc = Annotated[Rpc, Depends(_get_rpc)]
 IdempotencyKey = Annotated[str | None, Header(max_length=250)]

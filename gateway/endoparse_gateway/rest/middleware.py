@@ -1,4 +1,4 @@
-"""What every HTTP request goes through, whatever its route."""
+"""Middleware for every HTTP request: origin checks, a body limit, security headers and metrics."""
 
 from urllib.parse import urlsplit
 
@@ -7,12 +7,12 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_gateway.rest.problems import problem_of
+from endoparse_gateway.rest.problems import problem_response
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.settings import ServiceSettings
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-# A recording streams through. Any other body is read into memory.
+# The limit is for bodies that are read into memory. A recording is streamed, and is exempt.
 _MAX_BODY_BYTES = 2**20
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-class Edge:
+class GatewayMiddleware:
     def __init__(self, app: ASGIApp, settings: ServiceSettings) -> None:
         self._app, self._is_loopback = app, settings.is_loopback
         self._hosts = {*_LOOPBACK_NAMES, settings.host, *map(str.lower, settings.allowed_hosts)}
@@ -30,7 +30,7 @@ class Edge:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         status, received_bytes = None, 0
 
-        async def limited() -> Message:
+        async def receive_with_limit() -> Message:
             nonlocal received_bytes
             message = await receive()
             received_bytes += len(message.get("body", b""))
@@ -38,7 +38,7 @@ class Edge:
                 raise HTTPException(413, "the body is over 1 MiB")
             return message
 
-        async def marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
@@ -46,28 +46,28 @@ class Edge:
             await send(message)
 
         try:
-            self._check_site(scope["method"], Headers(scope=scope))
-            await self._app(scope, limited, marked)
+            self._check_origin(scope["method"], Headers(scope=scope))
+            await self._app(scope, receive_with_limit, send_with_headers)
         except Exception as error:
-            problem = problem_of(error)
+            problem = problem_response(error)
             if status is None:
-                await problem(scope, receive, marked)
-        # The route's name and not the path, which a caller could have put anything in.
+                await problem(scope, receive, send_with_headers)
+        # The label is the route's name, because a path could hold anything, even a patient's id.
         metrics.CALLS.labels(getattr(scope.get("route"), "name", "unknown"), status).inc()
 
-    def _check_site(self, method: str, headers: Headers) -> None:
-        """On loopback, any web page that the user has open could otherwise call the API."""
-        # A proxy that turns a cookie into a credential would do so for another site's form too.
+    def _check_origin(self, method: str, headers: Headers) -> None:
+        """Refuses other sites' pages, which a user's browser would let call a loopback server."""
+        # A proxy that turns a cookie into a credential would also authenticate another site's form.
         if method != "GET" and headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
             raise ApiError(ErrorReason.PERMISSION_DENIED, "a page of another site cannot call this")
         if not self._is_loopback:
             return
         host, origin = headers.get("Host", ""), headers.get("Origin")
         try:
-            is_ours = urlsplit(f"//{host}").hostname in self._hosts
-            is_ours &= origin is None or urlsplit(origin).netloc == host
+            is_own_origin = urlsplit(f"//{host}").hostname in self._hosts
+            is_own_origin &= origin is None or urlsplit(origin).netloc == host
         except ValueError:
-            is_ours = False
-        if not is_ours:
+            is_own_origin = False
+        if not is_own_origin:
             message = "the Host or Origin is not this server's; see ENDOPARSE_ALLOWED_HOSTS"
             raise ApiError(ErrorReason.PERMISSION_DENIED, message)

@@ -1,4 +1,4 @@
-"""Every error as RFC 9457 problem details."""
+"""Turns any error into an RFC 9457 problem details response."""
 
 from http import HTTPStatus
 
@@ -12,7 +12,7 @@ from endoparse_api.resources import Problem
 from endoparse_runtime.errors import to_api_error
 
 MEDIA_TYPE = "application/problem+json"
-HANDLED = (ApiError, RequestValidationError, HTTPException)
+HANDLED_ERRORS = (ApiError, RequestValidationError, HTTPException)
 
 _REASONS = {
     404: ErrorReason.NOT_FOUND,
@@ -22,17 +22,17 @@ _REASONS = {
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
-async def handle(request: Request, error: Exception) -> Response:
-    return problem_of(error)
+async def handle_error(request: Request, error: Exception) -> Response:
+    return problem_response(error)
 
 
-def problem_of(error: Exception) -> Response:
+def problem_response(error: Exception) -> Response:
     headers: dict[str, str] = {}
     if isinstance(error, RequestValidationError) and isinstance(error.body, bytes):
         message = "send the body as JSON, with `Content-Type: application/json`"
         error = ApiError(ErrorReason.INVALID_ARGUMENT, message)
     elif isinstance(error, RequestValidationError):
-        error = ApiError.from_validation_errors(map(_as_the_caller_sees_it, error.errors()))
+        error = ApiError.from_validation_errors(map(_drop_location_prefix, error.errors()))
     elif isinstance(error, HTTPException):
         headers |= error.headers or {}
         error = ApiError(
@@ -51,8 +51,8 @@ def problem_of(error: Exception) -> Response:
     )
 
 
-def _as_the_caller_sees_it(error: ErrorDetails) -> ErrorDetails:
-    """Drop the "body" or "query" that FastAPI puts first, unless that part is itself malformed."""
+def _drop_location_prefix(error: ErrorDetails) -> ErrorDetails:
+    """Drops FastAPI's "body" or "query" prefix, unless the whole body or query is malformed."""
     part, *field = error["loc"]
     is_part_wrong = error["type"] == "json_invalid" or not (field or error["type"] == "value_error")
     return {**error, "loc": (part,) if is_part_wrong else tuple(field)}

@@ -1,1 +1,1 @@
-"""The web page: plain files, which call the public REST API."""
+"""The web page: static files that call the REST API, and a few routes that only the page uses."""

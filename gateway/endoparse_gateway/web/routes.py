@@ -1,4 +1,4 @@
-"""Serving the page, and the few things that it needs besides the public API."""
+"""Serves the page's files, and the data that the page needs besides the public API."""
 
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
@@ -8,14 +8,14 @@ from pydantic import Field
 
 from endoparse.video.files.part_names import find_counters, missing_before
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import MAX_PARTS, Input
+from endoparse_api.resources import MAX_PARTS, RequestRecord
 from endoparse_gateway.auth.authorizer import Authorizer, Caller
-from endoparse_gateway.web.vocabulary import vocabulary
+from endoparse_gateway.web.page_wording import build_wording
 
 router = APIRouter(include_in_schema=False)
 
 _STATIC = Path(__file__).with_name("static")
-# Stated here because a browser runs no module whose type the host's own table has wrong.
+# The operating system's table of media types may be wrong, and a browser would then refuse scripts.
 _MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
@@ -38,21 +38,21 @@ _POLICY = "; ".join(
         "base-uri 'none'",
         "form-action 'none'",
         "frame-ancestors 'none'",
-        # With these two, no string can be turned into markup, whatever a script tries.
+        # These two directives stop any script from turning a string into markup.
         "require-trusted-types-for 'script'",
         "trusted-types 'none'",
     )
 )
 
 
-class _PartNames(Input):
-    # They come in a body, since a file's name may name a patient.
+class _PartNames(RequestRecord):
+    # The names come in a body and not a URL, because a file's name may identify a patient.
     names: Annotated[list[Annotated[str, Field(max_length=255)]], Field(max_length=MAX_PARTS)]
 
 
-async def _identify(request: Request) -> Caller:
-    guard: Authorizer = request.app.state.guard
-    return await guard.identify(request.headers.get("Authorization"))
+async def _authenticate(request: Request) -> Caller:
+    authorizer: Authorizer = request.app.state.authorizer
+    return await authorizer.authenticate(request.headers.get("Authorization"))
 
 
 @router.get("/")
@@ -69,18 +69,18 @@ def get_page_file(name: str) -> Response:
 
 
 @router.get("/page/caller")
-def get_caller(caller: Annotated[Caller, Depends(_identify)]) -> dict[str, Any]:
+def get_caller(caller: Annotated[Caller, Depends(_authenticate)]) -> dict[str, Any]:
     return {"actor": caller.actor, "roles": sorted(caller.roles)}
 
 
-@router.get("/page/wording", dependencies=[Depends(_identify)])
+@router.get("/page/wording", dependencies=[Depends(_authenticate)])
 def get_wording() -> dict[str, Any]:
-    return vocabulary()
+    return build_wording()
 
 
-@router.post("/page/parts", dependencies=[Depends(_identify)])
+@router.post("/page/parts", dependencies=[Depends(_authenticate)])
 def find_missing_parts(body: _PartNames) -> dict[str, Any]:
-    """The counter in the name of each file of a recording, and the numbers that they skip."""
+    """Returns the counter in each file's name, and the part numbers that the counters skip."""
     counters = find_counters([PurePosixPath(name) for name in body.names])
     missing = [number for numbers in missing_before(counters) for number in numbers]
     return {"counters": counters, "missing": missing}

@@ -1,1 +1,1 @@
-"""The routes, with one module for each gRPC service."""
+"""The REST routes, with one module for each group of resources."""

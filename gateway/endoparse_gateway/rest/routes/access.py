@@ -5,28 +5,28 @@ from typing import Annotated
 from fastapi import Query
 
 from endoparse_api.resources import AuditPage, AuditQuery, Key, Keys, NewKey
-from endoparse_gateway.rest.grpc_methods import TwinOfRoute, guarded_router, twin_of
+from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 
-router = guarded_router("Access")
-
-
-@router.post("/keys", status_code=201, **twin_of("CreateKey"))
-async def create_key(twin: TwinOfRoute, body: NewKey) -> Key:
-    """Only this answer holds the key's secret."""
-    return await twin.record(Key, **dict(body))
+router = authorized_router("Access")
 
 
-@router.get("/keys", **twin_of("ListKeys"))
-async def list_keys(twin: TwinOfRoute) -> Keys:
-    return await twin.record(Keys)
+@router.post("/keys", status_code=201, **calls_rpc("CreateKey"))
+async def create_key(rpc: RouteRpc, body: NewKey) -> Key:
+    """Creates a key. Only this response holds the key's secret."""
+    return await rpc.call_as(Key, **dict(body))
 
 
-@router.delete("/keys/{name}", status_code=204, **twin_of("DeleteKey"))
-async def revoke_key(twin: TwinOfRoute, name: str) -> None:
-    await twin.answer(name=name)
+@router.get("/keys", **calls_rpc("ListKeys"))
+async def list_keys(rpc: RouteRpc) -> Keys:
+    return await rpc.call_as(Keys)
 
 
-@router.get("/audit", **twin_of("ListAuditRecords"))
-async def list_audit_records(twin: TwinOfRoute, query: Annotated[AuditQuery, Query()]) -> AuditPage:
-    """Who read, changed or erased what, newest first."""
-    return await twin.record(AuditPage, **dict(query))
+@router.delete("/keys/{name}", status_code=204, **calls_rpc("DeleteKey"))
+async def revoke_key(rpc: RouteRpc, name: str) -> None:
+    await rpc.call(name=name)
+
+
+@router.get("/audit", **calls_rpc("ListAuditRecords"))
+async def list_audit_records(rpc: RouteRpc, query: Annotated[AuditQuery, Query()]) -> AuditPage:
+    """Lists who read, changed or erased what, newest first."""
+    return await rpc.call_as(AuditPage, **dict(query))

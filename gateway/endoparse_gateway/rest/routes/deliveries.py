@@ -5,25 +5,23 @@ from typing import Annotated
 from fastapi import Query
 
 from endoparse_api.resources import Delivery, DeliveryPage, DeliveryQuery
-from endoparse_gateway.rest.grpc_methods import TwinOfRoute, guarded_router, twin_of
+from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 
-router = guarded_router("Deliveries")
-
-
-@router.get("/deliveries", **twin_of("ListDeliveries"))
-async def list_deliveries(
-    twin: TwinOfRoute, query: Annotated[DeliveryQuery, Query()]
-) -> DeliveryPage:
-    return await twin.record(DeliveryPage, **dict(query))
+router = authorized_router("Deliveries")
 
 
-@router.post("/deliveries/{id}:replay", **twin_of("ReplayDelivery"))
-async def replay_delivery(twin: TwinOfRoute, id: str) -> Delivery:
-    """Tries a parked or pending delivery again at once, with the same bytes."""
-    return await twin.record(Delivery, delivery_id=id)
+@router.get("/deliveries", **calls_rpc("ListDeliveries"))
+async def list_deliveries(rpc: RouteRpc, query: Annotated[DeliveryQuery, Query()]) -> DeliveryPage:
+    return await rpc.call_as(DeliveryPage, **dict(query))
 
 
-@router.post("/deliveries/{id}:discard", **twin_of("DiscardDelivery"))
-async def discard_delivery(twin: TwinOfRoute, id: str) -> Delivery:
-    """Gives a parked or pending delivery up, so that those behind it can go."""
-    return await twin.record(Delivery, delivery_id=id)
+@router.post("/deliveries/{id}:replay", **calls_rpc("ReplayDelivery"))
+async def replay_delivery(rpc: RouteRpc, id: str) -> Delivery:
+    """Sends a parked or pending delivery again now, with the same bytes."""
+    return await rpc.call_as(Delivery, delivery_id=id)
+
+
+@router.post("/deliveries/{id}:discard", **calls_rpc("DiscardDelivery"))
+async def discard_delivery(rpc: RouteRpc, id: str) -> Delivery:
+    """Abandons a parked or pending delivery, so that those queued behind it can be sent."""
+    return await rpc.call_as(Delivery, delivery_id=id)

@@ -1,4 +1,4 @@
-"""`/healthz`: whether the system can take a recording and give a report."""
+"""The `/healthz` route, which says whether the system can store a recording and a report."""
 
 import logging
 import threading
@@ -20,12 +20,12 @@ _log = logging.getLogger(__name__)
 
 
 def health_router(settings: ServiceSettings) -> APIRouter:
-    router, health = APIRouter(tags=["Health"]), _Health(settings)
+    router, health = APIRouter(tags=["Health"]), _HealthCheck(settings)
 
     @router.get("/healthz", responses={503: {"description": "The server's log gives the cause."}})
     def check_health() -> dict[str, str]:
         """Needs no credential. Fails while the disk is full, or a store or a service is down."""
-        if not health.is_good():
+        if not health.is_healthy():
             # The cause may hold a server's address, which a caller with no credential must not get.
             raise outage("the server cannot store recordings or reports; its log gives the cause")
         return {"status": "ok"}
@@ -33,15 +33,15 @@ def health_router(settings: ServiceSettings) -> APIRouter:
     return router
 
 
-class _Health:
+class _HealthCheck:
     def __init__(self, settings: ServiceSettings) -> None:
         self._ingest = IngestServiceStub(connect(settings.ingest_address, settings))
         self._report: Any = HealthStub(connect(settings.report_address, settings))
         self._checking = threading.Lock()
         self._cause: str | None = None
 
-    def is_good(self) -> bool:
-        """A check writes to the stores, so callers who come during one share its answer."""
+    def is_healthy(self) -> bool:
+        """A check writes to the stores, so callers that arrive during a check share its result."""
         if self._checking.acquire(blocking=False):
             try:
                 self._check()

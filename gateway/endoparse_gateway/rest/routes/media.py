@@ -8,10 +8,10 @@ from fastapi import Path, Query, Response
 from fastapi.responses import StreamingResponse
 
 from endoparse_api.resources import Picture, Pictures
-from endoparse_gateway.rest.grpc_methods import Twin, TwinOfRoute, guarded_router, twin_of
-from endoparse_gateway.upstream import next_of
+from endoparse_gateway.rest.grpc_methods import RouteRpc, Rpc, authorized_router, calls_rpc
+from endoparse_gateway.upstream import read_response
 
-router = guarded_router("Pictures and video")
+router = authorized_router("Pictures and video")
 
 _MP4: dict[str, Any] = {
     "response_class": Response,
@@ -20,50 +20,61 @@ _MP4: dict[str, Any] = {
 ClipNumber = Annotated[int, Path(ge=0, lt=2**31)]
 
 
-@router.get("/procedures/{id}/pictures", **twin_of("ListPictures"))
+@router.get("/procedures/{id}/pictures", **calls_rpc("ListPictures"))
 async def list_pictures(
-    twin: TwinOfRoute, id: str, revision: Annotated[int | None, Query(ge=1, lt=2**31)] = None
+    rpc: RouteRpc, id: str, revision: Annotated[int | None, Query(ge=1, lt=2**31)] = None
 ) -> Pictures:
-    """Those of the revision's key frames and candidates."""
-    found = (await twin.answer(procedure_id=id, revision=revision)).pictures
+    """Returns the pictures of the revision's key frames and candidates."""
+    found = (await rpc.call(procedure_id=id, revision=revision)).pictures
     encoded = ((each.at_seconds, base64.b64encode(each.jpeg).decode()) for each in found)
     return Pictures(pictures=[Picture(at_seconds=at, jpeg_base64=jpeg) for at, jpeg in encoded])
 
 
-@router.get("/procedures/{id}/clips/{number}", **_MP4, **twin_of("GetClip"))
+@router.get("/procedures/{id}/clips/{number}", **_MP4, **calls_rpc("GetClip"))
 @router.get(
     "/procedures/{id}/whole-clips/{number}",
     name="get_whole_clip",
     **_MP4,
-    **twin_of("GetWholeClip"),
+    **calls_rpc("GetWholeClip"),
 )
-async def get_clip(twin: TwinOfRoute, id: str, number: ClipNumber) -> Response:
-    """Ten seconds from `start_seconds` + 10 × `number`. Only a whole clip shows the outside."""
+async def get_clip(rpc: RouteRpc, id: str, number: ClipNumber) -> Response:
+    """Returns ten seconds of video, from `start_seconds` + 10 × `number`.
+
+    Frames from outside the body are black, except in a whole clip.
+    """
     return Response(
-        (await twin.answer(procedure_id=id, number=number)).content, media_type="video/mp4"
+        (await rpc.call(procedure_id=id, number=number)).content, media_type="video/mp4"
     )
 
 
-@router.get("/procedures/{id}/redacted-video", **_MP4, **twin_of("GetRedactedVideo"))
-async def get_redacted_video(twin: TwinOfRoute, id: str) -> Response:
-    """For research. The first call starts making it; until it is made, `VIDEO_NOT_READY`."""
-    return await _video(twin, id)
+@router.get("/procedures/{id}/redacted-video", **_MP4, **calls_rpc("GetRedactedVideo"))
+async def get_redacted_video(rpc: RouteRpc, id: str) -> Response:
+    """Returns the redacted video, for research.
+
+    The first call starts encoding the video. Calls fail with `VIDEO_NOT_READY` until it is
+    complete.
+    """
+    return await _stream_video(rpc, id)
 
 
-@router.get("/procedures/{id}/whole-video", **_MP4, **twin_of("GetWholeVideo"))
-async def get_whole_video(twin: TwinOfRoute, id: str) -> Response:
-    """All of the analysed range, for training. It is made as the redacted video is."""
-    return await _video(twin, id)
+@router.get("/procedures/{id}/whole-video", **_MP4, **calls_rpc("GetWholeVideo"))
+async def get_whole_video(rpc: RouteRpc, id: str) -> Response:
+    """Returns the whole analysed range, for training.
+
+    The first call starts encoding the video. Calls fail with `VIDEO_NOT_READY` until it is
+    complete.
+    """
+    return await _stream_video(rpc, id)
 
 
-async def _video(twin: Twin, procedure_id: str) -> Response:
-    call = twin.start(procedure_id=procedure_id)
-    first = await next_of(call)
+async def _stream_video(rpc: Rpc, procedure_id: str) -> Response:
+    call = rpc.start(procedure_id=procedure_id)
+    first = await read_response(call)
 
     async def contents() -> AsyncIterator[bytes]:
         try:
             yield first.content
-            while (chunk := await next_of(call)) is not None:
+            while (chunk := await read_response(call)) is not None:
                 yield chunk.content
         finally:
             call.cancel()

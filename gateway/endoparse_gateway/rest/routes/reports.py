@@ -14,63 +14,70 @@ from endoparse_api.resources import (
     Revisions,
     Seen,
 )
-from endoparse_gateway.rest.grpc_methods import IdempotencyKey, TwinOfRoute, guarded_router, twin_of
+from endoparse_gateway.rest.grpc_methods import (
+    IdempotencyKey,
+    RouteRpc,
+    authorized_router,
+    calls_rpc,
+)
 
-router = guarded_router("Reports")
+router = authorized_router("Reports")
 
 
 @router.get(
     "/procedures/{id}/report",
     response_model=Report,
     responses={200: {"content": {each.media_type.partition(";")[0]: {} for each in Format}}},
-    **twin_of("ExportReport"),
+    **calls_rpc("ExportReport"),
 )
 async def get_report(
-    twin: TwinOfRoute,
+    rpc: RouteRpc,
     id: str,
     format: Format = Format.JSON,
     revision: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
 ) -> Response:
-    """Unless a revision is named: the latest signed one, or else the latest."""
-    file = await twin.answer(procedure_id=id, revision=revision, format=format)
+    """Returns a revision: by default the latest signed one, or the latest if none is signed."""
+    file = await rpc.call(procedure_id=id, revision=revision, format=format)
     headers = {"ETag": f'"{file.revision.etag}"', "Revision-Standing": file.revision.standing}
     return Response(file.content, media_type=file.media_type, headers=headers)
 
 
-@router.get("/procedures/{id}/revisions", **twin_of("ListRevisions"))
-async def list_revisions(twin: TwinOfRoute, id: str) -> Revisions:
-    return await twin.record(Revisions, procedure_id=id)
+@router.get("/procedures/{id}/revisions", **calls_rpc("ListRevisions"))
+async def list_revisions(rpc: RouteRpc, id: str) -> Revisions:
+    return await rpc.call_as(Revisions, procedure_id=id)
 
 
-@router.post("/procedures/{id}/revisions", status_code=201, **twin_of("EditReport"))
+@router.post("/procedures/{id}/revisions", status_code=201, **calls_rpc("EditReport"))
 async def edit_report(
-    twin: TwinOfRoute, id: str, body: Edit, idempotency_key: IdempotencyKey = None
+    rpc: RouteRpc, id: str, body: Edit, idempotency_key: IdempotencyKey = None
 ) -> Revision:
-    """The statements replace the earlier ones. `etag` is the procedure's."""
-    return await twin.record(Revision, procedure_id=id, request_id=idempotency_key, **_fields(body))
+    """Creates a revision whose statements replace the earlier ones. `etag` is the procedure's."""
+    return await rpc.call_as(
+        Revision, procedure_id=id, request_id=idempotency_key, **_edit_fields(body)
+    )
 
 
-@router.post("/procedures/{id}/revisions:preview", **twin_of("PreviewReport"))
-async def preview_report(twin: TwinOfRoute, id: str, body: Edit) -> Report:
-    """The report that this edit would make. Nothing is stored."""
-    return await twin.record(Report, procedure_id=id, **_fields(body))
+@router.post("/procedures/{id}/revisions:preview", **calls_rpc("PreviewReport"))
+async def preview_report(rpc: RouteRpc, id: str, body: Edit) -> Report:
+    """Returns the report that this edit would create, without storing it."""
+    return await rpc.call_as(Report, procedure_id=id, **_edit_fields(body))
 
 
-@router.post("/procedures/{id}/signatures", status_code=201, **twin_of("SignReport"))
+@router.post("/procedures/{id}/signatures", status_code=201, **calls_rpc("SignReport"))
 async def sign_report(
-    twin: TwinOfRoute, id: str, body: Seen, idempotency_key: IdempotencyKey = None
+    rpc: RouteRpc, id: str, body: Seen, idempotency_key: IdempotencyKey = None
 ) -> Revision:
     """Makes a signed copy of the latest revision. `etag` is the procedure's."""
-    return await twin.record(Revision, procedure_id=id, request_id=idempotency_key, **dict(body))
+    return await rpc.call_as(Revision, procedure_id=id, request_id=idempotency_key, **dict(body))
 
 
-@router.post("/procedures/{id}/revisions:discard", **twin_of("DiscardDraft"))
-async def discard_draft(twin: TwinOfRoute, id: str, body: Seen) -> ProcedureResource:
-    """Discards the drafts that wait behind a signed report."""
-    return await twin.record(ProcedureResource, procedure_id=id, **dict(body))
+@router.post("/procedures/{id}/revisions:discard", **calls_rpc("DiscardDraft"))
+async def discard_draft(rpc: RouteRpc, id: str, body: Seen) -> ProcedureResource:
+    """Discards the unsigned revisions that follow the signed report."""
+    return await rpc.call_as(ProcedureResource, procedure_id=id, **dict(body))
 
 
-def _fields(edit: Edit) -> dict[str, Any]:
-    """Protobuf cannot tell null from omitted, so the request names what null has cleared."""
+def _edit_fields(edit: Edit) -> dict[str, Any]:
+    """Protobuf cannot tell null from omitted, so `cleared` lists the statements that are null."""
     given = edit.statements.model_dump(include=set(KEPT_STATEMENTS), exclude_unset=True)
     return dict(edit) | {"cleared": [name for name, value in given.items() if value is None]}

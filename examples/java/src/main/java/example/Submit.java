@@ -116,7 +116,7 @@ public final class Submit {
   }
 
   private static String text(Measure measure) {
-    // The reason comes first: a null value reads as 0 and as false.
+    // Check the reason first, because a null value reads as 0 and as false.
     if (measure.hasReason()) {
       return "unknown (" + measure.getReason() + ")";
     }

@@ -13,7 +13,7 @@ from endoparse_api.resources import CLIP_SECONDS
 
 
 @cache
-def vocabulary() -> dict[str, Any]:
+def build_wording() -> dict[str, Any]:
     return {
         "procedures": wording.PROCEDURE_TITLES,
         "statuses": wording.STATUSES,
