@@ -1,1 +1,1 @@
-"""A package, so that its servers stop when its tests are done."""
+"""The web page's tests. They form a package so that their servers stop when they are done."""

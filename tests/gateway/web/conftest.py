@@ -13,7 +13,7 @@ from tests.support.processes import Process, free_port
 from tests.support.receivers import MllpReceiver
 from tests.support.systems import ADMIN_KEY, Serve
 
-# For a hang, not a speed goal.
+# This only catches a hang. It is not a speed goal.
 TIMEOUT_MS = 60_000
 expect.set_options(timeout=TIMEOUT_MS)
 
@@ -61,7 +61,7 @@ def chromium(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def page(chromium):
-    """By the module, as Playwright holds an event loop that would get in other tests' way."""
+    """Scoped to a module, because Playwright's event loop would interfere with other tests."""
     with sync_playwright() as playwright:
         address = f"http://127.0.0.1:{chromium.port}"
         browser = playwright.chromium.connect_over_cdp(address, is_local=True)
@@ -73,7 +73,7 @@ def page(chromium):
 
 @pytest.fixture
 def visit(page, site):
-    """Opens a view as through a proxy that adds this key. The tab is checked at the end."""
+    """Opens a view as if a proxy added this key. The tab is checked for errors at the end."""
     with Tab(page, site.url) as tab:
 
         def open_view(view, key=ADMIN_KEY):
@@ -86,7 +86,7 @@ def visit(page, site):
 
 @pytest.fixture
 def analysed(site, short, tmp_path):
-    """Gives the id of a new procedure once it has its report; by default, of a new short exam."""
+    """Submits a video, by default a short exam, and returns its id once it has a report."""
 
     def submit(video=None, **fields):
         procedure_id = site.submit(video or short.afresh(tmp_path).video, **fields)

@@ -39,17 +39,17 @@ class Link:
         """The call never reaches the server."""
         self._add("cut", pattern, times)
 
-    def lose_answer(self, pattern, times=1):
+    def lose_response(self, pattern, times=1):
         self._add("lose", pattern, times)
 
-    def hold_answer(self, pattern):
+    def hold_response(self, pattern):
         self._add("hold", pattern, 1)
 
     def wait_until_held(self):
         self._page.wait_for_function("() => link.held.length")
 
-    def mend(self):
-        """Ends every fault, and lets the held answers through."""
+    def restore(self):
+        """Ends every fault, and lets the held responses through."""
         self._page.evaluate("() => { link.faults = []; link.held.splice(0).map((go) => go()); }")
 
     def calls(self, pattern):

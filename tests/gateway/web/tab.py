@@ -1,4 +1,4 @@
-"""A browser tab, in the words that a user would use, which notes whatever should not happen."""
+"""A browser tab with a user's actions. It records errors, and requests to other sites."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from tests.gateway.web.link import Link
 
 # How long a person holds the mouse button down.
 PRESS_MS = 200
-_REFUSAL = re.compile(r"Failed to load resource: .* status of (\d+)")
+_FAILED_CALL = re.compile(r"Failed to load resource: .* status of (\d+)")
 
 
 class Tab:
@@ -30,7 +30,7 @@ class Tab:
         return self
 
     def __exit__(self, *_):
-        """Leaves the page blank for the next test: a new window costs far more."""
+        """Blanks the page for the next test, which is much faster than opening a new window."""
         if self.urls:
             self.page.evaluate("sessionStorage.clear()")
         for event, listener in self._listeners.items():
@@ -40,7 +40,7 @@ class Tab:
 
     def assert_clean(self):
         assert [url for url in self.urls if not url.startswith(self._own)] == []
-        failures = [_REFUSAL.match(error) for error in self.errors]
+        failures = [_FAILED_CALL.match(error) for error in self.errors]
         assert [e for e, found in zip(self.errors, failures, strict=True) if not found] == []
         assert {found[1] for found in failures} == self.expected_failures
 
@@ -54,7 +54,7 @@ class Tab:
 
     @property
     def bar(self):
-        """What stays at the foot of a report: saving and signing, or what a colleague changed."""
+        """The bar at the foot of a report, for saving, signing and a colleague's changes."""
         return self.page.locator(".signing")
 
     def connection(self):

@@ -61,6 +61,26 @@ def test_the_list_has_pages_and_flags_a_duplicate(visit, site, analysed, short, 
     expect(tab.page.locator(".list")).to_have_text("No procedure matches.")
 
 
+def test_the_list_is_busy_until_a_search_succeeds_or_fails(visit):
+    tab = visit("procedures")
+    results = tab.page.locator(".list")
+    expect(results).not_to_be_empty()
+    link = tab.connection()
+
+    link.hold_response("search")
+    tab.enter("Search", "nobody")
+    link.wait_until_held()
+    expect(results).to_have_attribute("aria-busy", "true")
+    link.restore()
+    expect(results).to_have_text("No procedure matches.")
+    assert results.get_attribute("aria-busy") is None
+
+    link.cut("search")
+    tab.enter("Search", "somebody")
+    expect(results).to_contain_text("cannot be reached")
+    assert results.get_attribute("aria-busy") is None
+
+
 def test_matching_the_last_row_of_a_page_goes_back_to_the_page_before(visit, site):
     for _ in range(26):
         site.submit(None)
@@ -161,7 +181,7 @@ def test_the_missed_sites_of_an_egd_are_on_its_map_and_in_the_cohort(visit, site
     on_map = tab.page.locator(".site.missed").evaluate_all("all => all.map(s => s.dataset.site)")
     assert sorted(on_map) == sorted(missed)
     tab.page.goto(f"{site.url}/#/live/{procedure_id}")
-    expect(tab.page.locator(".pulse")).to_have_text("Ended")
+    expect(tab.page.locator(".feed-status")).to_have_text("Ended")
     expect(tab.page.locator(".readout .value")).to_have_text(re.compile(r"^\d\d of 25"))
     for part in (".readout .value", ".situation", ".stomach"):
         expect(tab.page.locator(part)).to_be_in_viewport(ratio=1)

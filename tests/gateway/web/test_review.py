@@ -4,6 +4,7 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.page import Page
 from tests.support.phantoms import spans_in
 from tests.support.processes import eventually
 
@@ -61,6 +62,24 @@ def test_upload_confirm_the_cecum_sign_and_see_withdrawal_time(visit, site, shor
     for end in ("To", "From"):
         tab.field(end).fill("2026-05-05")
     expect(tab.text("0 exams")).to_be_visible()
+
+
+def test_the_page_and_the_html_report_show_the_same_text(visit, site, analysed, colleague):
+    procedure_id = analysed()
+    # 12 of the 32 s inside the body leave a share of 0.625, which can be rounded either way.
+    blurred = {"label": "uninformative", "start_seconds": 17, "end_seconds": 29}
+    colleague.state(procedure_id, added=[blurred], had_intervention=False)
+    assert site.client.report(procedure_id).measures["informative_fraction"].value == 0.625
+    printed = Page(site.client.export(procedure_id, "html").decode()).text
+
+    tab = visit(f"procedures/{procedure_id}", key=site.new_key("read"))
+
+    rows = tab.card("All measures").locator("tbody tr")
+    expect(rows.filter(has_text=re.compile("^Informative frames")).locator("b")).to_have_text("63%")
+    shown = [" ".join(row.locator("th, b").all_text_contents()) for row in rows.all()]
+    shown += tab.card("Stated by a person").locator("p").all_text_contents()
+    assert "A person stated that no biopsy or polypectomy was done." in shown
+    assert [text for text in shown if text not in printed] == []
 
 
 def test_the_video_follows_the_timeline_and_hides_the_outside_until_asked(visit, analysed):

@@ -11,25 +11,25 @@ def test_the_timer_follows_the_frames_and_stands_still_when_they_stop(visit, sit
     room = site.submit(None, unit="Room 1", patient={"family_name": "Placeholder"})
     site.send_frames(room, live_frames[:201])
     tab = visit("live")
-    timer, pulse = tab.page.locator(".readout .value"), tab.page.locator(".pulse")
+    timer, status = tab.page.locator(".readout .value"), tab.page.locator(".feed-status")
     # The test moves the page's clock, so that a slow machine cannot make the data stale.
     tab.page.evaluate("() => { window.nowMs = 0; performance.now = () => nowMs; }")
 
     tab.page.locator(f"a[href='#/live/{room}']").click()
     expect(timer).to_have_text("0:10")
-    expect(pulse).to_have_text("Waiting for data")
+    expect(status).to_have_text("Waiting for data")
     tab.page.evaluate("nowMs += 2000")
     site.send_frames(room, live_frames[201:251])
     expect(timer).to_have_text("0:15")
-    expect(pulse).to_have_text("Live")
+    expect(status).to_have_text("Live")
     tab.page.evaluate("nowMs += 8000")
-    expect(pulse).to_contain_text("Not live")
+    expect(status).to_contain_text("Not live")
     expect(timer).to_have_text("0:15")
     expect(tab.page.locator("body")).not_to_contain_text("Placeholder")
 
     tab.button("Finish recording").click()
     tab.button("Finish").click()
-    expect(pulse).to_have_text("Ended")
+    expect(status).to_have_text("Ended")
 
 
 def test_insertion_is_no_failure_and_a_dead_feed_is_listed_as_one(visit, site, live_frames):

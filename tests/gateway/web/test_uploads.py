@@ -9,35 +9,35 @@ from playwright.sync_api import expect
 from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
 from tests.support.videos import write
 
-STRETCH_BYTES = 2**23
+CHUNK_BYTES = 2**23
 NOTES = {"name": "notes.mp4", "mimeType": "video/mp4", "buffer": b"not a video"}
 
 
 @pytest.fixture(scope="module")
 def halves(tmp_path_factory):
-    """The short colonoscopy in two files, of which the first takes two stretches to send."""
+    """The short colonoscopy in two files, of which the first takes two chunks to send."""
     draw, folder = screens_of(SHORT_COLONOSCOPY), tmp_path_factory.mktemp("halves")
     first = write(folder / "part9.mp4", draw, 20, rate=5)
     second = write(folder / "part10.mp4", lambda at: draw(at + 20), 20, rate=5)
-    padding_bytes = STRETCH_BYTES + 2**20
+    padding_bytes = CHUNK_BYTES + 2**20
     with first.open("ab") as file:
         file.write(padding_bytes.to_bytes(4) + b"free" + bytes(padding_bytes - 8))
     return first, second
 
 
-def starts_of(link):
+def sent_offsets(link):
     return [int(re.search(r"bytes (\d+)", call)[1]) for call in link.calls("^PUT")]
 
 
-def procedures_of(site, unit):
+def find_procedures(site, unit):
     return site.http.get("/v1/procedures", params={"unit": unit}).json()["procedures"]
 
 
 def test_parts_go_in_numeric_order_and_on_after_lost_answers(visit, site, halves):
     unit, tab = uuid.uuid4().hex, visit("new")
     link = tab.connection()
-    link.lose_answer("POST v1/procedures$")
-    link.lose_answer(f"bytes {STRETCH_BYTES}-")
+    link.lose_response("POST v1/procedures$")
+    link.lose_response(f"bytes {CHUNK_BYTES}-")
 
     tab.field("Video files").set_input_files(halves[::-1])
     tab.field("Model").select_option(index=2)
@@ -45,8 +45,8 @@ def test_parts_go_in_numeric_order_and_on_after_lost_answers(visit, site, halves
     tab.click("Upload")
 
     expect(tab.measure("withdrawal_seconds")).to_have_text("0:26")
-    assert starts_of(link) == [0, STRETCH_BYTES, STRETCH_BYTES, 0]
-    assert len(procedures_of(site, unit)) == 1
+    assert sent_offsets(link) == [0, CHUNK_BYTES, CHUNK_BYTES, 0]
+    assert len(find_procedures(site, unit)) == 1
 
 
 def test_a_missing_part_is_named_and_nothing_is_measured_across_it(visit, halves, tmp_path):
@@ -67,7 +67,7 @@ def test_a_missing_part_is_named_and_nothing_is_measured_across_it(visit, halves
 def test_a_running_upload_is_locked_until_it_is_cancelled(visit, site, halves):
     unit, tab = uuid.uuid4().hex, visit("new", key=site.new_key("submit"))
     link = tab.connection()
-    link.hold_answer("^PUT")
+    link.hold_response("^PUT")
     tab.field("Video files").set_input_files(halves[0])
     tab.field("Unit").fill(unit)
     tab.enter("Patient id", "MISTYPED")
@@ -78,11 +78,11 @@ def test_a_running_upload_is_locked_until_it_is_cancelled(visit, site, halves):
     tab.click("Cancel upload")
 
     expect(tab.field("Patient id")).to_be_enabled()
-    assert procedures_of(site, unit) == []
+    assert find_procedures(site, unit) == []
     tab.field("Video files").set_input_files(halves[1])
     tab.enter("Patient id", "TEST-5")
     expect(tab.text("The recording was accepted")).to_be_visible()
-    assert [each["patient"]["id"] for each in procedures_of(site, unit)] == ["TEST-5"]
+    assert [each["patient"]["id"] for each in find_procedures(site, unit)] == ["TEST-5"]
 
 
 def test_refusals_are_in_the_forms_words_and_leave_no_second_procedure(visit, site):
@@ -99,13 +99,13 @@ def test_refusals_are_in_the_forms_words_and_leave_no_second_procedure(visit, si
         tab.enter("Patient id", patient_id)
         expect(problem).to_contain_text("video")
 
-    [failed] = procedures_of(site, unit)
+    [failed] = find_procedures(site, unit)
     assert failed["patient"]["id"] == "TEST-7"
     tab.page.goto(f"{site.url}/#/procedures/{failed['id']}")
     tab.open("Remove…")
     tab.click("Remove")
     expect(tab.page.get_by_role("heading", level=1)).to_have_text("Procedures")
-    assert procedures_of(site, unit) == []
+    assert find_procedures(site, unit) == []
 
 
 @pytest.mark.parametrize("is_same_file", [True, False])
@@ -122,4 +122,4 @@ def test_an_abandoned_upload_is_resumed_or_replaced(visit, site, halves, is_same
     tab.click("Upload")
 
     expect(tab.measure("cecum_reached")).to_have_text("Yes" if is_same_file else "Not measurable")
-    assert starts_of(link)[0] == (2**20 if is_same_file else 0)
+    assert sent_offsets(link)[0] == (2**20 if is_same_file else 0)

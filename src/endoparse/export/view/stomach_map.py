@@ -58,14 +58,14 @@ _SINGLE_SITES = {
     "angulus": _Position(256, 280, 244, 254, "end"),
     "pylorus": _Position(136, 288, 152, 258, "middle"),
     "duodenal_bulb": _Position(86, 264, 80, 236, "middle"),
-    "descending_duodenum": _Position(41, 350, 36, 396, "start"),
+    "descending_duodenum": _Position(41, 350, 20, 396, "start"),
 }
 # These levels of the stomach are drawn as rings, with a quarter for each wall.
 _LEVELS = {
     "retroflexed_body": _Position(354, 132, 432, 136, "start"),
     "middle_upper_body": _Position(352, 208, 428, 212, "start"),
     "lower_body": _Position(324, 286, 396, 302, "start"),
-    "antrum": _Position(212, 332, 212, 395, "middle"),
+    "antrum": _Position(212, 332, 218, 396, "middle"),
 }
 # The walls lie as they do in the endoscope's picture: the direction in x and y, and in degrees.
 _WALL_DIRECTIONS = {"a": (-1, 0, 180), "l": (0, -1, 270), "p": (1, 0, 0), "g": (0, 1, 90)}

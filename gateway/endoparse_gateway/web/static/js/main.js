@@ -1,19 +1,21 @@
-import { get } from "./api.js";
-import { fill, h } from "./dom.js";
+// The page's entry point. It loads the user's roles and the wording, and shows the first view.
+
+import { get } from "./api/http.js";
+import { caller, hasCredential, signOut } from "./api/session.js";
 import { mayLeave, startRouter } from "./router.js";
-import { caller, hasCredential, signOut } from "./session.js";
-import { listView, queueView, roomsView } from "./views/lists.js";
+import { wording } from "./text/wording.js";
+import { fill, h } from "./ui/dom.js";
+import { attempt, button } from "./ui/widgets.js";
+import { listView, roomsView, unmatchedView } from "./views/lists.js";
 import { newView } from "./views/new.js";
 import { outboxView } from "./views/outbox.js";
 import { procedureView } from "./views/procedure.js";
 import { qualityView } from "./views/quality.js";
 import { roomView } from "./views/room.js";
-import { attempt, button } from "./widgets.js";
-import { wording } from "./wording.js";
 
 const VIEWS = [
   { name: "procedures", title: "Procedures", role: "read", all: listView, one: procedureView },
-  { name: "match", title: "To match", role: "read", all: queueView },
+  { name: "match", title: "To match", role: "read", all: unmatchedView },
   { name: "new", title: "Upload", role: "submit", all: newView },
   { name: "live", title: "Live", role: "read", all: roomsView, one: roomView },
   { name: "quality", title: "Quality", role: "read", all: qualityView },

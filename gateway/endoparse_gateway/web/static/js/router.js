@@ -1,8 +1,8 @@
-// Showing the view that the address names. An address holds no more than a procedure's UUID.
+// Shows the view that the URL's fragment names. A URL holds nothing but a view's name and a UUID.
 
-import { fill, h } from "./dom.js";
-import { can } from "./session.js";
-import { clearToast, messageOf, notice } from "./widgets.js";
+import { can } from "./api/session.js";
+import { fill, h } from "./ui/dom.js";
+import { clearToast, errorText, notice } from "./ui/widgets.js";
 
 const ADDRESS = /^#\/([a-z]+)(?:\/([0-9a-f-]{36}))?$/;
 let views = [];
@@ -15,26 +15,26 @@ export function startRouter(allViews) {
     else history.pushState(null, "", current.hash);
   });
   addEventListener("beforeunload", (event) => {
-    if (current?.wouldLose()) event.preventDefault();
+    if (current?.leaveWarning()) event.preventDefault();
   });
   show();
 }
 
 export function mayLeave() {
-  const loss = current?.wouldLose();
+  const loss = current?.leaveWarning();
   if (loss && !confirm(`${loss} Leave anyway?`)) return false;
   current?.leaving.abort();
   current = null;
   return true;
 }
 
-/** Draws the present view afresh. */
+/** Draws the current view from scratch. */
 export async function show() {
   current?.leaving.abort();
   const [, name, id] = ADDRESS.exec(location.hash) ?? [];
   const view = views.find((each) => each.name === name) ?? views[0];
   const leaving = new AbortController();
-  const visit = (current = { hash: location.hash, leaving, wouldLose: () => null });
+  const visit = (current = { hash: location.hash, leaving, leaveWarning: () => null });
   const [main, root] = [document.querySelector("main"), h("div.view", h("p.quiet", "Loading…"))];
   fill(
     document.querySelector("nav"),
@@ -44,13 +44,17 @@ export async function show() {
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
   clearToast();
-  if (!view) return fill(root, notice("doubt", "Your roles give you nothing to do on this page."));
+  if (!view)
+    return fill(
+      root,
+      notice("doubt", "Your roles allow no view of this page. Ask an admin for a role."),
+    );
   document.title = `${view.title} · endoparse`;
   try {
-    const warnOfLoss = (wouldLose) => (visit.wouldLose = wouldLose);
-    await ((id && view.one) || view.all)(root, { id, signal: leaving.signal, warnOfLoss });
+    const setLeaveWarning = (leaveWarning) => (visit.leaveWarning = leaveWarning);
+    await ((id && view.one) || view.all)(root, { id, signal: leaving.signal, setLeaveWarning });
   } catch (error) {
-    if (!leaving.signal.aborted) fill(root, notice("bad", messageOf(error)));
+    if (!leaving.signal.aborted) fill(root, notice("bad", errorText(error)));
   }
 }
 

@@ -1,14 +1,14 @@
-// The keyboard.
+// The review page's keyboard shortcuts.
 
-import { h } from "../dom.js";
-import { attempt } from "../widgets.js";
-import { shifted } from "./dragging.js";
-import { cecumAt, move, remove } from "./edits.js";
+import { h } from "../ui/dom.js";
+import { attempt } from "../ui/widgets.js";
+import { cecumAt, move, remove } from "./state/edits.js";
+import { shifted } from "./timeline/dragging.js";
 
 const HELP = {
   K: "Play or pause",
-  "J L": "Back or on by 5 s",
-  ", .": "Back or on by 0.2 s",
+  "J L": "Back or forward by 5 s",
+  ", .": "Back or forward by 0.2 s",
   C: "The cecum is reached here",
   "I O": "A new segment starts or ends here",
   A: "Add that segment",
@@ -59,7 +59,7 @@ export function listenForKeys({ draft, playhead, player, editor }, signal) {
   function onKey(event) {
     if (event.target.matches("input:not([type=checkbox])")) return;
     if (document.querySelector("dialog")) return;
-    // A closed list that has the focus would take these keys for a choice of another option.
+    // A focused select would otherwise change its option when one of these keys is pressed.
     const isChoosing = /^(\S|Arrow(Left|Right)|Page.*|Home|End)$/.test(event.key);
     if (event.target.matches("select") && isChoosing) run(event, () => {});
     run(event, { ...watching, ...(draft.canEdit && editing) }[event.key.toLowerCase()]);
@@ -77,9 +77,9 @@ export function onSegmentKey(event, segment, draft, playhead) {
     draft.select(other);
     playhead.seek(other.start_seconds);
   }
-  function edit(editOf) {
+  function edit(makeEdit) {
     if (segment !== draft.selected) draft.select(segment);
-    return draft.canEdit && applyToSelected(draft, editOf);
+    return draft.canEdit && applyToSelected(draft, makeEdit);
   }
   function arrow(direction) {
     const nudge = (each) => move(each, shifted(each, direction, draft.range));
@@ -98,10 +98,10 @@ export function onSegmentKey(event, segment, draft, playhead) {
   run(event, actions[event.key]);
 }
 
-const applyToSelected = (draft, editOf) =>
-  draft.applyInTurn(({ selected }) => selected && editOf(selected));
+const applyToSelected = (draft, makeEdit) =>
+  draft.applyQueued(({ selected }) => selected && makeEdit(selected));
 
-/** Moving a suggestion would confirm it, which takes a deliberate act. */
+/** Keys do not move a suggestion, because moving it would confirm it by accident. */
 const isFinding = (segment) => segment && segment.basis !== "suggested";
 
 function run(event, action) {

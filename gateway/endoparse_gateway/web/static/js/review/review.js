@@ -1,53 +1,53 @@
-// The review of one report, put together.
+// Assembles the review page for one report.
 
-import { fill, h } from "../dom.js";
-import { can } from "../session.js";
-import { button } from "../widgets.js";
-import { Draft } from "./draft.js";
-import { segmentEditor } from "./editor.js";
-import { heading } from "./heading.js";
+import { can } from "../api/session.js";
+import { heading } from "../procedure/heading.js";
+import { fill, h } from "../ui/dom.js";
+import { button } from "../ui/widgets.js";
+import { newerNotice } from "./actions/newer-version.js";
+import { signingBar } from "./actions/signing.js";
+import { askToSplit } from "./actions/splitting.js";
 import { keyHelp, listenForKeys } from "./keys.js";
-import { allMeasures, headlineMeasures, siteMeasures } from "./measures.js";
-import { newerNotice } from "./newer.js";
-import { notices } from "./notices.js";
-import { picturePanels } from "./pictures.js";
-import { Player } from "./player.js";
-import { Playhead } from "./playhead.js";
-import { downloadsPanel, modelNote, revisionsPanel } from "./record.js";
-import { signingBar } from "./signing.js";
-import { askToSplit } from "./splitting.js";
-import { statedPanel, statementsPanel } from "./statements.js";
-import { timeline } from "./timeline.js";
+import { allMeasures, headlineMeasures, siteMeasures } from "./panels/measures.js";
+import { notices } from "./panels/notices.js";
+import { picturePanels } from "./panels/pictures.js";
+import { downloadsPanel, modelNote, revisionsPanel } from "./panels/saved-report.js";
+import { readOnlyStatements, statementsPanel } from "./panels/statements.js";
+import { Draft } from "./state/draft.js";
+import { segmentEditor } from "./timeline/segment-editor.js";
+import { timelinePanel } from "./timeline/timeline.js";
+import { Player } from "./video/player.js";
+import { Playhead } from "./video/playhead.js";
 
-// Long enough for a receiver to have answered the delivery that a change causes.
+// After a change, wait this long for the receiver to respond before checking for failed deliveries.
 const RECHECK_AFTER_MS = 5000;
 
-export async function review(root, procedure, { signal, warnOfLoss }) {
+export async function review(root, procedure, { signal, setLeaveWarning }) {
   const draft = await Draft.open(procedure, signal);
   const playhead = new Playhead(draft.range);
   const player = can("review") ? new Player(draft, playhead, signal) : null;
   const editor = can("review") ? segmentEditor(draft, playhead) : null;
   const { suggestions, findings } = picturePanels(draft, playhead, signal);
-  warnOfLoss(() => draft.hasUnsaved && "Your edits are not saved.");
+  setLeaveWarning(() => draft.hasUnsaved && "Your edits are not saved.");
   listenForKeys({ draft, playhead, player, editor }, signal);
   keepChecking(draft, signal);
 
-  /** A part that is drawn anew whenever the draft changes. */
-  function following(draw, tag = "div.slot", properties = {}) {
+  /** A part of the page that is redrawn whenever the draft changes. */
+  function redrawn(draw, tag = "div.slot", properties = {}) {
     const element = h(tag, properties);
     draft.watch(() => fill(element, draw()));
     return element;
   }
-  /** A part that holds what is being typed, and so is hidden instead of being drawn anew. */
+  /** A part with input fields. It is hidden and not redrawn, so that typed text is kept. */
   function whileEditable(...children) {
     const element = h("div.slot", children);
     draft.watch(() => (element.hidden = !draft.canEdit));
     return element;
   }
-  const measured = (draw) => following(() => draw(draft.report.view));
-  const offer = (ask, options) => draft.offer(ask, options);
-  const split = () => offer(() => askToSplit(draft, playhead), { keepsEdits: false });
-  // Beside "Same exam" it has a button already.
+  const fromView = (draw) => redrawn(() => draw(draft.report.view));
+  const runDialog = (ask, options) => draft.runDialog(ask, options);
+  const split = () => runDialog(() => askToSplit(draft, playhead), { keepsEdits: false });
+  // The same-exam question has its own Split button.
   const canSplit = () => draft.canState && !draft.report.view.same_exam_question;
   function bar() {
     if (draft.newer) return newerNotice(draft);
@@ -56,34 +56,36 @@ export async function review(root, procedure, { signal, warnOfLoss }) {
 
   fill(
     root,
-    following(() => [
-      heading(draft.procedure, offer, canSplit() && button("Split…", split)),
+    redrawn(() => [
+      heading(draft.procedure, runDialog, canSplit() && button("Split…", split)),
       notices(draft, split),
     ]),
-    following(() => modelNote(draft.report.view)),
+    redrawn(() => modelNote(draft.report.view)),
     h(
       "div.workspace",
-      h("div.column.pinned", player?.element, measured(headlineMeasures)),
+      h("div.column.pinned", player?.element, fromView(headlineMeasures)),
       h(
         "div.column",
         suggestions,
-        timeline(draft, playhead, editor && whileEditable(editor.element, keyHelp())),
-        measured(siteMeasures),
+        timelinePanel(draft, playhead, editor && whileEditable(editor.element, keyHelp())),
+        fromView(siteMeasures),
         editor && whileEditable(statementsPanel(draft, playhead)),
-        following(() => !draft.canEdit && statedPanel(draft.report)),
+        redrawn(() => !draft.canEdit && readOnlyStatements(draft.report.view)),
         findings,
-        measured(allMeasures),
+        fromView(allMeasures),
         downloadsPanel(draft, signal),
-        following(() => revisionsPanel(draft)),
+        redrawn(() => revisionsPanel(draft)),
       ),
     ),
-    following(bar, "div.signing", { role: "status" }),
+    redrawn(bar, "div.signing", { role: "status" }),
   );
 }
 
-/** There is no polling, since each look is audited as the person's reading of the record. */
+/**
+ * Checks when the tab is shown and after a change. Polling would fill the audit record with reads.
+ */
 function keepChecking(draft, signal) {
-  // If the server is out of reach, the next thing that the person does will say so.
+  // An error is ignored here. If the server is unavailable, the user's next action reports it.
   const check = () => document.hidden || draft.check().catch(() => {});
   document.addEventListener("visibilitychange", check, { signal });
   let { etag } = draft.procedure;

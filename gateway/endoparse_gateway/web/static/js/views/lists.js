@@ -1,46 +1,46 @@
 // Lists of procedures: all of them, those that need a patient, and those under way.
 
-import { pause, post } from "../api.js";
-import { patientName } from "../context.js";
-import { localTime, performedText } from "../dates.js";
-import { fill, h } from "../dom.js";
-import { clock } from "../format.js";
-import { dateFields, filters, input, select, submit, withDateRange } from "../forms.js";
-import { MATCH_VERBS, editContext } from "../matching.js";
-import { Pager } from "../pager.js";
-import { can } from "../session.js";
-import { STATES, standing } from "../standing.js";
-import { button, table } from "../widgets.js";
-import { wording } from "../wording.js";
+import { pause, post } from "../api/http.js";
+import { can } from "../api/session.js";
+import { STATES, procedureBadges } from "../procedure/badges.js";
+import { patientName } from "../procedure/context.js";
+import { MATCH_VERBS, editContext } from "../procedure/matching.js";
+import { localTime, performedText } from "../text/dates.js";
+import { clock } from "../text/format.js";
+import { wording } from "../text/wording.js";
+import { fill, h } from "../ui/dom.js";
+import { dateFields, filters, input, select, submit, withDateRange } from "../ui/forms.js";
+import { Pager } from "../ui/pager.js";
+import { button, table } from "../ui/widgets.js";
 
 const ROOMS_REFRESH_SECONDS = 10;
-const mapped = (object, valueOf) =>
-  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, valueOf(value, key)]));
+const mapValues = (object, transform) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, transform(value, key)]));
 const STAGES = {
   preliminary: ["Preliminary", { report_status: "preliminary", has_problem: false }],
   final: ["Final", { report_status: "final" }],
   corrected: ["Corrected", { report_status: "corrected" }],
-  ...mapped(STATES, ([title], state) => [title, { state }]),
+  ...mapValues(STATES, ([title], state) => [title, { state }]),
   problem: ["Nothing measured", { has_problem: true }],
   undelivered: ["Not delivered", { has_failing_delivery: true }],
   excluded: ["Excluded", { is_excluded: true }],
 };
-// In memory alone, as a search names a patient.
+// The filters are kept only in memory, because a search may name a patient.
 const search = { values: {} };
 
 export function listView(root, { signal }) {
-  const wanted = () => {
+  const getFilters = () => {
     const { stage, ...rest } = withDateRange(search.values);
     return { ...rest, ...STAGES[stage]?.[1] };
   };
-  const pager = procedurePager(wanted, signal, "No procedure matches.");
+  const pager = procedurePager(getFilters, signal, "No procedure matches.");
   const placeholder = "Name, patient id or order";
   const form = filters(
     search,
     pager.restart,
     input("Search", "text", { type: "search", placeholder, maxlength: 250 }),
     select("Procedure", "procedure", { "": "Any", ...wording.procedures }),
-    select("Status", "stage", { "": "Any", ...mapped(STAGES, ([title]) => title) }),
+    select("Status", "stage", { "": "Any", ...mapValues(STAGES, ([title]) => title) }),
     input("Unit", "unit"),
     input("Endoscopist", "endoscopist"),
     dateFields(),
@@ -50,9 +50,9 @@ export function listView(root, { signal }) {
   return pager.restart();
 }
 
-export function queueView(root, { signal }) {
+export function unmatchedView(root, { signal }) {
   const match = (procedure) =>
-    // Even a dialog that was cancelled may have saved, if the server's answer was lost.
+    // Always refresh: a cancelled dialog may have saved, if the server's response was lost.
     button(MATCH_VERBS[procedure.match], () => editContext(procedure).finally(pager.refresh), {
       "data-key": procedure.id,
     });
@@ -63,7 +63,8 @@ export function queueView(root, { signal }) {
     empty,
     can("review") && match,
   );
-  const why = "These have no patient id, or conflicting details. None is sent until it is matched.";
+  const why =
+    "These procedures have no patient id, or conflicting details. Their reports are held.";
   fill(root, h("h1", "Waiting for a patient"), h("p.quiet", why), pager.element);
   return pager.restart();
 }
@@ -84,7 +85,7 @@ export async function roomsView(root, { signal }) {
   }
 }
 
-function procedurePager(wanted, signal, emptyText, actionFor) {
+function procedurePager(getFilters, signal, emptyText, actionFor) {
   const headings = ["Patient", "Procedure", "Performed", "Endoscopist and unit", "Status"];
   const draw = (procedures) => {
     if (!procedures.length) return h("p.empty", emptyText);
@@ -95,31 +96,31 @@ function procedurePager(wanted, signal, emptyText, actionFor) {
     );
   };
   async function find(paging) {
-    const page = await post("v1/procedures:search", { ...wanted(), ...paging }, { signal });
+    const page = await post("v1/procedures:search", { ...getFilters(), ...paging }, { signal });
     return { rows: page.procedures, token: page.next_page_token };
   }
   return new Pager(find, draw);
 }
 
-/** The exams of a split recording differ in nothing but their ranges. */
-function kindOf({ procedure, from_seconds, to_seconds }) {
+/** Includes the range, which is all that tells the exams of a split recording apart. */
+function procedureTitle({ procedure, from_seconds, to_seconds }) {
   const title = wording.procedures[procedure];
   return to_seconds ? `${title}, ${clock(from_seconds ?? 0)}–${clock(to_seconds)}` : title;
 }
 
 function cells(procedure) {
   const { id, patient, order_id, performed_at } = procedure;
-  const over = (first, second) => h("div", first, second && h("div.quiet", second));
+  const twoLines = (first, second) => h("div", first, second && h("div.quiet", second));
   const name = patientName(procedure);
   const link = h("a", { href: `#/procedures/${id}` }, name);
   const identifiers = [patient?.id, patient?.birth_date].filter((text) => text && text !== name);
   return [
-    over(link, identifiers.join(" · ")),
-    over(kindOf(procedure), order_id && `Order ${order_id}`),
+    twoLines(link, identifiers.join(" · ")),
+    twoLines(procedureTitle(procedure), order_id && `Order ${order_id}`),
     performed_at
       ? performedText(performed_at)
-      : over("Undated", `Added ${localTime(procedure.created_at)}`),
-    over(procedure.endoscopist, procedure.unit),
-    standing(procedure),
+      : twoLines("Undated", `Added ${localTime(procedure.created_at)}`),
+    twoLines(procedure.endoscopist, procedure.unit),
+    procedureBadges(procedure),
   ];
 }

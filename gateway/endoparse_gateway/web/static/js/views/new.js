@@ -1,23 +1,27 @@
-// Making a procedure, from files or from one of the operator's cameras.
+// The view that creates a procedure, from files or from one of the operator's cameras.
 
-import { get, post } from "../api.js";
-import { pathOf } from "../changes.js";
-import { ContextFields } from "../context.js";
-import { Creation } from "../creation.js";
-import { fill, h } from "../dom.js";
-import { checkbox, form, input, select, submit, whileLocked } from "../forms.js";
-import { INTERVENTIONS } from "../review/stated.js";
+import { get, post } from "../api/http.js";
+import { can } from "../api/session.js";
+import { apiPath } from "../procedure/changes.js";
+import { ContextFields } from "../procedure/context.js";
+import { INTERVENTIONS } from "../review/state/statement-changes.js";
 import { show } from "../router.js";
-import { can } from "../session.js";
-import { Uploader } from "../uploader.js";
-import { button, notice } from "../widgets.js";
-import { wording } from "../wording.js";
+import { wording } from "../text/wording.js";
+import { fill, h } from "../ui/dom.js";
+import { checkbox, form, input, select, submit, whileDisabled } from "../ui/forms.js";
+import { button, notice } from "../ui/widgets.js";
+import { UploadControls } from "../upload/controls.js";
+import { ProcedureCreator } from "../upload/procedure-creator.js";
 import { finishButton } from "./room.js";
 
 export async function newView(root, visit) {
   const { signal } = visit;
   const models = can("read") ? (await get("v1/models", { signal })).models : [];
-  const [context, uploader, creation] = [new ContextFields(), new Uploader(visit), new Creation()];
+  const [context, uploader, creator] = [
+    new ContextFields(),
+    new UploadControls(visit),
+    new ProcedureCreator(),
+  ];
 
   async function start({ procedure, model, had_intervention, altered_anatomy, source }) {
     const fields = {
@@ -27,9 +31,9 @@ export async function newView(root, visit) {
       altered_anatomy: Boolean(altered_anatomy),
     };
     if (had_intervention) fields.had_intervention = had_intervention === "true";
-    const create = (until) => creation.procedureWith(fields, until);
+    const create = (until) => creator.create(fields, until);
     if (source) await capture(await create(signal), source);
-    else if (!(await uploader.send(create))) return creation.cancel();
+    else if (!(await uploader.send(create))) return creator.cancel();
     const { id } = await create(signal);
     if (can("read")) location.hash = `#/${source ? "live" : "procedures"}/${id}`;
     else fill(root, receipt(id, source));
@@ -37,9 +41,9 @@ export async function newView(root, visit) {
 
   async function capture(procedure, source) {
     try {
-      await post(`${pathOf(procedure)}/recording:capture`, { source });
+      await post(`${apiPath(procedure)}/recording:capture`, { source });
     } catch (error) {
-      if (!error.isPassing) await creation.cancel();
+      if (!error.isOutage) await creator.cancel();
       throw error;
     }
   }
@@ -72,7 +76,7 @@ export async function newView(root, visit) {
     select("Biopsy or polypectomy", "had_intervention", INTERVENTIONS),
   );
   const body = form(
-    (values) => whileLocked(body, () => start(values)),
+    (values) => whileDisabled(body, () => start(values)),
     h("fieldset", h("legend", "Recording"), recording),
     fromFiles,
     fromCamera,
@@ -83,7 +87,7 @@ export async function newView(root, visit) {
   fill(root, h("div.narrow", h("h1", "New procedure"), h("div.card", body)));
 }
 
-/** For someone who may submit a procedure but not read it. */
+/** The confirmation for a user who may submit a procedure but not read it. */
 function receipt(id, source) {
   const text = source ? "Recording has started" : "The recording was accepted";
   const next = source ? finishButton(id, show) : button("Upload another", show);

@@ -1,40 +1,40 @@
-// One procedure: its report to review, or else how its recording and its analysis stand.
+// The view of one procedure: its report, or the progress of its upload and analysis.
 
-import { get } from "../api.js";
-import { change, pathOf } from "../changes.js";
-import { contextOf } from "../context.js";
-import { Creation } from "../creation.js";
-import { fill, h } from "../dom.js";
-import { follow } from "../events.js";
-import { askToRemove } from "../excluding.js";
-import { clock, megabytes } from "../format.js";
-import { form, submit, whileLocked } from "../forms.js";
-import { heading } from "../review/heading.js";
-import { procedureNotices } from "../review/notices.js";
+import { followEvents } from "../api/events.js";
+import { get } from "../api/http.js";
+import { can } from "../api/session.js";
+import { apiPath, change } from "../procedure/changes.js";
+import { pickContext } from "../procedure/context.js";
+import { askToRemove } from "../procedure/exclusion.js";
+import { heading } from "../procedure/heading.js";
+import { procedureNotices } from "../review/panels/notices.js";
 import { review } from "../review/review.js";
 import { show } from "../router.js";
-import { can } from "../session.js";
-import { Uploader } from "../uploader.js";
-import { button, card, messageOf, notice } from "../widgets.js";
+import { clock, megabytes } from "../text/format.js";
+import { fill, h } from "../ui/dom.js";
+import { form, submit, whileDisabled } from "../ui/forms.js";
+import { button, card, errorText, notice } from "../ui/widgets.js";
+import { UploadControls } from "../upload/controls.js";
+import { ProcedureCreator } from "../upload/procedure-creator.js";
 
 export async function procedureView(root, visit) {
   const { id, signal } = visit;
-  let procedure = await get(pathOf({ id }), { signal });
+  let procedure = await get(apiPath({ id }), { signal });
   if (procedure.latest_revision) return review(root, procedure, visit);
 
   const top = h("div.slot");
-  const drawTop = () => fill(top, heading(procedure, offer), procedureNotices(procedure));
+  const drawTop = () => fill(top, heading(procedure, runDialog), procedureNotices(procedure));
   async function refresh() {
-    procedure = await get(pathOf({ id }), { signal });
+    procedure = await get(apiPath({ id }), { signal });
     drawTop();
   }
-  // The report may have taken this view's place while the dialog was open.
-  const offer = (ask) => ask(procedure).finally(() => (top.isConnected ? refresh() : show()));
+  // The report may have replaced this view while the dialog was open.
+  const runDialog = (ask) => ask(procedure).finally(() => (top.isConnected ? refresh() : show()));
   const isWaiting = procedure.state !== "processing" && can("submit");
   const upload = isWaiting && (await uploadCard(() => procedure, visit));
   drawTop();
   if (procedure.state === "failed") {
-    const why = notice("bad", `There is no report. ${messageOf(procedure.error)}`);
+    const why = notice("bad", `There is no report. ${errorText(procedure.error)}`);
     return fill(root, top, why, upload);
   }
 
@@ -51,17 +51,18 @@ export async function procedureView(root, visit) {
     const { total_seconds } = procedure.progress;
     const done = Math.max(0, at_seconds - (procedure.from_seconds ?? 0));
     if (total_seconds) bar.value = done / total_seconds;
-    text.textContent = `Analysed ${clock(done)}${total_seconds ? ` of ${clock(total_seconds)}` : ""}.`;
+    const total = total_seconds ? ` of ${clock(total_seconds)}` : "";
+    text.textContent = `Analysed ${clock(done)}${total}.`;
   }
-  await follow(id, onFindings, signal);
+  await followEvents(id, onFindings, signal);
   await procedureView(root, visit);
 }
 
-/** For an upload that never began, broke off or failed. `shown` gives the procedure as shown. */
+/** The form for an upload that never began, broke off or failed. `shown` returns the procedure. */
 async function uploadCard(shown, visit) {
-  const recording = await get(`${pathOf(shown())}/recording`, { signal: visit.signal });
+  const recording = await get(`${apiPath(shown())}/recording`, { signal: visit.signal });
   const isReplaceable = ["none", "receiving"].includes(recording.state);
-  const [uploader, creation] = [new Uploader(visit), new Creation()];
+  const [uploader, creator] = [new UploadControls(visit), new ProcedureCreator()];
 
   async function upload() {
     if (await uploader.send(shown)) show();
@@ -70,9 +71,9 @@ async function uploadCard(shown, visit) {
   async function replace() {
     const old = shown();
     const { procedure, model, altered_anatomy, had_intervention } = old;
-    const fields = { ...contextOf(old), procedure, model, altered_anatomy, had_intervention };
-    const create = (signal) => creation.procedureWith(fields, signal);
-    if (!(await uploader.send(create))) return creation.cancel();
+    const fields = { ...pickContext(old), procedure, model, altered_anatomy, had_intervention };
+    const create = (signal) => creator.create(fields, signal);
+    if (!(await uploader.send(create))) return creator.cancel();
     if (can("review") && !old.exclusion) {
       await change(old, "PUT", "/exclusion", { reason: "Replaced by another upload" });
     }
@@ -83,8 +84,8 @@ async function uploadCard(shown, visit) {
   }
 
   const body = form(
-    () => whileLocked(body, isReplaceable ? upload : replace),
-    h("p", explanationOf(recording, isReplaceable)),
+    () => whileDisabled(body, isReplaceable ? upload : replace),
+    h("p", uploadExplanation(recording, isReplaceable)),
     uploader.chooser,
     h(
       "div.actions",
@@ -96,7 +97,7 @@ async function uploadCard(shown, visit) {
   return card("Recording", body);
 }
 
-function explanationOf({ parts }, isReplaceable) {
+function uploadExplanation({ parts }, isReplaceable) {
   if (!isReplaceable) {
     const fate = can("review") ? "this one is excluded" : "a reviewer can then exclude this one";
     return `Another recording makes a new procedure with the same details, and ${fate}.`;
@@ -104,7 +105,7 @@ function explanationOf({ parts }, isReplaceable) {
   const storedBytes = parts.reduce((total, part) => total + part.stored_bytes, 0);
   if (!storedBytes) return "This procedure has no recording.";
   return (
-    `${megabytes(storedBytes)} of an unfinished upload is stored. Choose the same files to go on ` +
-    "from there, or others to replace it."
+    `${megabytes(storedBytes)} of an unfinished upload is stored. Choose the same files to ` +
+    "resume it, or other files to replace it."
   );
 }

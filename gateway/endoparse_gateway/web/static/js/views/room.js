@@ -1,17 +1,17 @@
-// One procedure as it goes on, to be read from across the room. It names no patient.
+// The view of a live procedure, in type large enough to read across the room. It names no patient.
 
-import { get, post } from "../api.js";
-import { fill, h } from "../dom.js";
-import { follow } from "../events.js";
-import { clock } from "../format.js";
-import { dialog } from "../forms.js";
-import { can } from "../session.js";
-import { STALE_AFTER_SECONDS } from "../standing.js";
-import { stomachMap } from "../stomach.js";
-import { button } from "../widgets.js";
-import { labelTitle, measureTitle, reasonText, wording } from "../wording.js";
+import { followEvents } from "../api/events.js";
+import { get, post } from "../api/http.js";
+import { can } from "../api/session.js";
+import { STALE_AFTER_SECONDS } from "../procedure/badges.js";
+import { clock } from "../text/format.js";
+import { labelTitle, measureTitle, reasonText, wording } from "../text/wording.js";
+import { fill, h } from "../ui/dom.js";
+import { dialog } from "../ui/forms.js";
+import { stomachMap } from "../ui/stomach-map.js";
+import { button } from "../ui/widgets.js";
 
-// The first events are a replay of the past, which says nothing of whether the room is live now.
+// The first events replay the past, so they do not show that the room is live.
 const REPLAY_SECONDS = 1;
 const MAX_NAMED_SITES = 6;
 const nowSeconds = () => performance.now() / 1000;
@@ -20,7 +20,7 @@ export async function roomView(root, { id, signal }) {
   let procedure = await get(`v1/procedures/${id}`, { signal });
   const recording = can("submit") && (await get(`v1/procedures/${id}/recording`, { signal }));
   const isOpen = recording.state === "receiving" && recording.kind !== "upload";
-  const [pulse, age, board] = [h("span", { role: "status" }), h("span"), h("div.board")];
+  const [feedStatus, age, board] = [h("span", { role: "status" }), h("span"), h("div.board")];
   const finish = isOpen && finishButton(id, () => finish.remove());
   const title = [wording.procedures[procedure.procedure], procedure.unit].filter(Boolean);
   const room = h(
@@ -28,7 +28,7 @@ export async function roomView(root, { id, signal }) {
     h(
       "header",
       h("h1", title.join(" · ")),
-      h("p.pulse", pulse, age),
+      h("p.feed-status", feedStatus, age),
       h(
         "div.actions",
         button("Full screen", () => room.requestFullscreen()),
@@ -42,11 +42,11 @@ export async function roomView(root, { id, signal }) {
   let [firstSeconds, lastSeconds, noView] = [null, nowSeconds(), null];
   function announce(state, text, detail = "") {
     room.dataset.state = state;
-    // A screen reader would read it out again each time that it was set.
-    if (pulse.textContent !== text) pulse.textContent = text;
+    // A screen reader reads the text aloud each time that it is set.
+    if (feedStatus.textContent !== text) feedStatus.textContent = text;
     age.textContent = detail;
   }
-  function checkPulse() {
+  function updateFeedStatus() {
     const quietSeconds = nowSeconds() - lastSeconds;
     if (procedure.state !== "created" && !procedure.is_live)
       announce("file", "Analysing a file", ", not a live camera");
@@ -54,27 +54,28 @@ export async function roomView(root, { id, signal }) {
       announce("stale", "Not live", `: no data for ${clock(quietSeconds)}`);
     } else if (firstSeconds === null || lastSeconds - firstSeconds < REPLAY_SECONDS) {
       announce("waiting", "Waiting for data");
-    } else if (noView) announce("blind", "No live view", `: ${noViewText(noView)}`);
+    } else if (noView) announce("no-view", "No live view", `: ${noViewText(noView)}`);
     else announce("live", "Live");
   }
-  let learning = null;
-  async function learnOfInput() {
+  let refreshing = null;
+  async function refreshProcedure() {
     procedure = await get(`v1/procedures/${id}`, { signal });
   }
   function onFindings(findings) {
     lastSeconds = nowSeconds();
     firstSeconds ??= lastSeconds;
     noView = findings.no_view;
-    // A procedure that had no input when this view opened has some now.
-    if (procedure.state === "created") learning ??= learnOfInput().catch(() => (learning = null));
+    // The procedure had no input when this view opened. Fetch it again to learn if it is live.
+    if (procedure.state === "created")
+      refreshing ??= refreshProcedure().catch(() => (refreshing = null));
     const draw = procedure.procedure === "egd" ? sitesBoard : withdrawalBoard;
     fill(board, draw(findings));
-    checkPulse();
+    updateFeedStatus();
   }
 
-  checkPulse();
-  const timer = setInterval(checkPulse, 500);
-  const outcome = await follow(id, onFindings, signal).finally(() => clearInterval(timer));
+  updateFeedStatus();
+  const timer = setInterval(updateFeedStatus, 500);
+  const outcome = await followEvents(id, onFindings, signal).finally(() => clearInterval(timer));
   announce(
     "ended",
     outcome.error ? "Failed" : "Ended",
@@ -89,13 +90,13 @@ export function finishButton(id, onFinished) {
   return button("Finish recording", () => dialog(options, h("p", "It cannot be started again.")));
 }
 
-/** The timer shows what the server has seen. It never runs on by itself. */
+/** The timer shows only what the server has seen, so it stops when the frames stop. */
 function withdrawalBoard(findings) {
   const { withdrawal_seconds: withdrawal, cecum_seconds, suggested_cecum_seconds } = findings;
   const name = "withdrawal_seconds";
-  let dial;
+  let timer;
   if (withdrawal.value !== null) {
-    dial = readout(
+    timer = readout(
       "measured",
       measureTitle(name),
       clock(withdrawal.value),
@@ -103,22 +104,22 @@ function withdrawalBoard(findings) {
     );
   } else if (suggested_cecum_seconds !== null && findings.in_body) {
     const since = clock(findings.at_seconds - suggested_cecum_seconds);
-    dial = readout(
+    timer = readout(
       "possible",
       "Since a possible cecum",
       `${since}?`,
       "Only a suggestion, which nobody has confirmed",
     );
   } else if (["cecum_not_seen", "needs_confirmation"].includes(withdrawal.reason)) {
-    dial = insertionDial(findings);
+    timer = insertionTimer(findings);
   } else {
-    dial = withheld(measureTitle(name), withdrawal.reason);
+    timer = withheld(measureTitle(name), withdrawal.reason);
   }
-  return h("div.dials", dial, situation(findings));
+  return h("div.readouts", timer, situation(findings));
 }
 
-/** Before the cecum nothing has gone wrong, so this gives no reason for a missing figure. */
-function insertionDial({ in_body, entry_seconds, at_seconds, withdrawal_seconds: { reason } }) {
+/** It is normal to have no withdrawal time before the cecum, so this shows no error. */
+function insertionTimer({ in_body, entry_seconds, at_seconds, withdrawal_seconds: { reason } }) {
   const title = measureTitle("withdrawal_seconds");
   if (in_body === false && entry_seconds !== null) return withheld(title, reason);
   const note =
@@ -132,8 +133,8 @@ function insertionDial({ in_body, entry_seconds, at_seconds, withdrawal_seconds:
 
 function sitesBoard(findings) {
   const { sites_seen: seen, sites_unseen: unseen, sites_suggested: suggested } = findings;
-  // A region that has been seen says nothing of each site in it, so the list names regions.
-  function statusOf(site) {
+  // Seeing a region does not mean that each of its sites was seen, so the map marks only sites.
+  function getStatus(site) {
     if (seen.includes(site)) return "seen";
     if (unseen.includes(site)) return "waiting";
     return suggested.includes(site) ? "suggested" : "unassessed";
@@ -145,9 +146,9 @@ function sitesBoard(findings) {
   const named = unseen.slice(0, MAX_NAMED_SITES).map((site) => h("li", labelTitle(site)));
   const more = unseen.length - named.length;
   return [
-    stomachMap(statusOf),
+    stomachMap(getStatus),
     h(
-      "div.dials",
+      "div.readouts",
       total
         ? readout("count", title, `${seen.length} of ${total}`)
         : withheld(title, "not_assessed_by_model"),
