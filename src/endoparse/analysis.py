@@ -24,8 +24,8 @@ from endoparse.timeline.labels import Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Statements
 from endoparse.timeline.tracks import Tracks
-from endoparse.video.files.opening import Recording, open_recording
-from endoparse.video.files.recording import MissingPart
+from endoparse.video.files.opening import open_recording
+from endoparse.video.files.recording import MissingPart, Recording
 from endoparse.video.files.source import Source
 from endoparse.video.samples.from_recording import RecordingSampler, first_sample, jpegs_at
 from endoparse.video.samples.sampler import Sample, SamplerState
@@ -39,7 +39,7 @@ _BATCH_SAMPLES = 16
 
 @dataclass(frozen=True)
 class Request:
-    """What to analyse a recording as. An impossible one raises `ValueError`."""
+    """How to analyse a recording. An impossible request raises `ValueError`."""
 
     procedure: Procedure
     from_seconds: float = 0.0
@@ -55,7 +55,7 @@ class Request:
         if at is not None and not self.from_seconds <= at < self.to_seconds:
             raise ValueError("the cecum time must be within the range to analyse")
         if until is not None and (at is None or until <= at):
-            raise ValueError("leaving the cecum needs an earlier time of reaching it")
+            raise ValueError("a time of leaving the cecum needs an earlier time of reaching it")
         entry_seconds, exit_seconds = self.statements.entry_seconds, self.statements.exit_seconds
         if entry_seconds is not None and exit_seconds is not None and exit_seconds <= entry_seconds:
             raise ValueError("the exit must come after the entry")
@@ -97,12 +97,12 @@ class Analyzer:
     ) -> Analysis:
         """Analyse one recording, given as its parts in order. Bad input raises `RefusedError`."""
         manifest = self.bundle.manifest
-        # Loaded first, so that a fault in the bundle does not wait for the end of a long video.
+        # Load the network first, so that a faulty bundle fails before a long video is decoded.
         network = FinalNetwork(self.bundle, request.procedure)
         files = [part if isinstance(part, Source) else Path(part) for part in parts]
         recording = open_recording(files, self._settings)
         first_index, start_seconds = first_sample(request.from_seconds, manifest.sample_rate_hz)
-        sampling = RecordingSampler(
+        sampler = RecordingSampler(
             recording,
             SamplerState(first_index),
             manifest.sample_rate_hz,
@@ -113,12 +113,12 @@ class Analyzer:
         total_seconds = end_seconds - start_seconds if math.isfinite(end_seconds) else None
 
         batches = []
-        for batch in observe_all(sampling, manifest.encoder, self._encoder):
+        for batch in observe_all(sampler, manifest.encoder, self._encoder):
             batches.append(batch)
             if on_progress:
                 on_progress(len(batches) * _BATCH_SAMPLES / manifest.sample_rate_hz, total_seconds)
-        analysed = Span(start_seconds, sampling.end_seconds)
-        tracks = compute_tracks(batches, analysed, manifest, network, sampling.missing_parts)
+        analysed = Span(start_seconds, sampler.end_seconds)
+        tracks = compute_tracks(batches, analysed, manifest, network, sampler.missing_parts)
         report = build_report(
             tracks,
             self.bundle,
@@ -132,15 +132,15 @@ class Analyzer:
 def observe_all(
     samples: Iterable[Sample], spec: EncoderSpec, encoder: Encoder
 ) -> Iterator[Observations]:
-    """Encode on other threads while this one decodes, with few batches under way at once."""
-    left, workers = iter(samples), min(usable_cores(), 8)
-    under_way: deque[Future[Observations]] = deque()
+    """Encode on other threads while this thread decodes. Only a few batches wait in memory."""
+    remaining, workers = iter(samples), min(usable_cores(), 8)
+    pending: deque[Future[Observations]] = deque()
     with ThreadPoolExecutor(workers) as pool:
-        while batch := list(islice(left, _BATCH_SAMPLES)):
-            under_way.append(pool.submit(observe, batch, spec, encoder.encode))
-            if len(under_way) > workers:
-                yield under_way.popleft().result()
-        yield from (each.result() for each in under_way)
+        while batch := list(islice(remaining, _BATCH_SAMPLES)):
+            pending.append(pool.submit(observe, batch, spec, encoder.encode))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
 
 
 def compute_tracks(
@@ -153,7 +153,9 @@ def compute_tracks(
     """The final pass over all of a range's batches. A range with no frame is refused."""
     if not batches:
         ends = format_seconds(analysed.end_seconds)
-        raise RefusedError(Cause.BAD_TIME, f"the recording ends at {ends}, before the range")
+        raise RefusedError(
+            Cause.BAD_TIME, f"the recording ends at {ends}, before the range to analyse"
+        )
     observations = Observations.joined(batches)
     if not observations.recorded.any():
         raise RefusedError(Cause.UNDECODABLE, "no frame in the range could be decoded")

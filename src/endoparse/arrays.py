@@ -9,5 +9,5 @@ from numpy.typing import NDArray
 Image: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.bool_]
-# One `video.view.View` a sample.
+# The `video.pixels.view.View` of each sample.
 Views: TypeAlias = NDArray[np.uint8]

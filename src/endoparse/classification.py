@@ -12,7 +12,7 @@ from endoparse.video.files.stills import read_encoder_picture
 
 class Classification(Record):
     probabilities: dict[str, float]
-    # Those over their threshold, whether the bundle reports or only suggests them.
+    # The labels over their threshold, whether the bundle reports or only suggests them.
     labels: tuple[str, ...]
 
 

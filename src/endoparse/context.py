@@ -1,4 +1,4 @@
-"""What the hospital knows of a procedure, and the video cannot tell."""
+"""A procedure's context: the patient, order and other facts that the video cannot show."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
@@ -13,7 +13,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.record import Record
 from endoparse.validation import explained
 
-# One line: a control character would end a field in HL7, and PostgreSQL cannot store a NUL.
+# Text is one line: a control character would end a field in HL7, and PostgreSQL cannot store a NUL.
 Text = Annotated[
     str,
     StringConstraints(
@@ -29,8 +29,8 @@ Uid = Annotated[
 ]
 Sex = Literal["female", "male", "other", "unknown"]
 
-# A schedule and a recorder seldom agree on the minute.
-_SAME_VISIT = timedelta(hours=12)
+# Two times this close are the same exam's, since a schedule and a recorder seldom agree exactly.
+_MAX_TIME_DIFFERENCE = timedelta(hours=12)
 _YEARS = range(1900, 3000)
 
 
@@ -58,7 +58,7 @@ class Patient(Record):
 
 
 class Context(Record):
-    # A misspelt field would otherwise be lost without a word.
+    # A misspelt field would otherwise be dropped silently.
     model_config = ConfigDict(extra="forbid")
 
     patient: Patient | None = None
@@ -79,16 +79,16 @@ class Context(Record):
         return self.patient.birth_date if self.patient else None
 
     def require_patient(self) -> Patient:
-        """The patient, if there is an id to file a result under."""
+        """The patient. It raises `RefusedError` if there is no id to file a result under."""
         if not (self.patient and self.patient.id):
             raise RefusedError(Cause.NO_PATIENT_ID, "a result cannot be filed without a patient id")
         return self.patient
 
 
 def check_new_dates(new: Context, earlier: Context | None = None) -> None:
-    """Raise `ValidationError` for a date that cannot be right, unless `earlier` had it already.
+    """Raise `ValidationError` for an impossible date, unless `earlier` already had that date.
 
-    This is not one of the model's validators, because a stored context must open whatever it holds.
+    This is not a validator of `Context`, because a stored context must load whatever it holds.
     """
     errors = [
         InitErrorDetails(type="value_error", loc=field, input=None, ctx={"error": ValueError(why)})
@@ -112,7 +112,10 @@ def _impossible_dates(new: Context, earlier: Context) -> Iterator[tuple[tuple[st
 
 
 def combine(first: Context, second: Context) -> Context:
-    """All that either says, as `first` spells it. A refusal names fields, never their values."""
+    """Merge two contexts, preferring the spelling in `first`. A conflict is refused by field name.
+
+    The refusal never holds a value, which could identify the patient.
+    """
     conflicts: list[str] = []
 
     def merged(one: dict[str, Any], other: dict[str, Any], path: str) -> dict[str, Any]:
@@ -135,12 +138,12 @@ def combine(first: Context, second: Context) -> Context:
 
 def _agree(name: str, one: Any, other: Any) -> bool:
     if name == "performed_at":
-        return _is_same_visit(one, other)
+        return _times_agree(one, other)
     # Recorders write names in capitals.
     return bool(one.casefold() == other.casefold() if name.endswith("_name") else one == other)
 
 
-def _is_same_visit(one: datetime, other: datetime) -> bool:
+def _times_agree(one: datetime, other: datetime) -> bool:
     if is_date_only(one) or is_date_only(other):
         return one.date() == other.date() or one == other
-    return abs(one - other) <= _SAME_VISIT
+    return abs(one - other) <= _MAX_TIME_DIFFERENCE

@@ -52,10 +52,10 @@ def time_zone_name() -> str | None:
 
 
 def local(moment: datetime) -> datetime:
-    """The moment on the hospital's clock. A moment with no offset is taken to be on it already."""
+    """Convert to the hospital's time zone. A moment with no offset is assumed to be in it."""
     zone = TimeZoneSettings().time_zone
     aware = moment.replace(tzinfo=moment.tzinfo or zone).astimezone(zone)
-    # A fixed offset compares and subtracts as an instant, also while the clocks change.
+    # With a fixed offset, comparison and subtraction are right even while the clocks change.
     return aware.replace(tzinfo=timezone(aware.utcoffset() or timedelta()), fold=0)
 
 

@@ -1,4 +1,4 @@
-"""The base of everything that is written as JSON."""
+"""The base class of the pydantic models that are written as JSON."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Record(BaseModel):
-    """Immutable, and free of the NaN and infinity that JSON cannot hold."""
+    """An immutable pydantic model that refuses NaN and infinity, which JSON cannot hold."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 

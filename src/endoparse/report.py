@@ -32,7 +32,7 @@ from endoparse.timeline.tracks import Tracks
 
 
 class Status(StrEnum):
-    """A report is preliminary until a person signs it. One signed after another is corrected."""
+    """Preliminary until a person signs it, then final. A later signed revision is corrected."""
 
     PRELIMINARY = "preliminary"
     FINAL = "final"
@@ -59,7 +59,7 @@ class Report(Record):
     duration_seconds: float
     model: ModelInfo
     statements: Statements
-    # Set when this is not one exam of the stated kind. Every measure then gives it as its reason.
+    # Set when the range is not exactly one exam of `procedure`. Every measure then has this reason.
     problem: Reason | None
     procedures_found: tuple[FoundProcedure, ...]
     events: dict[str, Measure]
@@ -75,20 +75,24 @@ class Report(Record):
     measures_if_same_exam: Measures = Field(default_factory=dict)
 
     def statements_for_another_model(self) -> Statements:
-        """A person who checked a label vouched for these segments, and for no other model's."""
+        """The statements to keep when another model analyses the recording.
+
+        A person who checked a label confirmed this report's segments, and not another model's.
+        Those segments therefore become marks that replace whatever the other model finds.
+        """
         stated = self.statements
         if self.problem:
-            # This report has no segments, so the statements still hold the ones that were checked.
+            # This report has no segments to copy. Its statements already hold any earlier marks.
             return stated
-        whole = {
+        analysed = {
             "start_seconds": self.start_seconds,
             "end_seconds": self.start_seconds + self.duration_seconds,
         }
         kept = [s for s in self.segments if s.label in stated.checked]
         removed = [mark for mark in stated.removed if mark.label not in stated.checked]
         added = [mark for mark in stated.added if mark.label not in stated.checked]
-        removed += [Mark(label=label, **whole) for label in stated.checked]
-        # A stated cecum's segment may run into a gap, which a mark may not.
+        removed += [Mark(label=label, **analysed) for label in stated.checked]
+        # The segment of a stated cecum may overlap a gap, but a mark must not.
         gaps = [gap.span for gap in self.gaps]
         added += [
             Mark(label=each.label, **span._asdict())
@@ -111,7 +115,7 @@ def build_report(
     max_outside_seconds: float,
     accepted: Statements | None = None,
 ) -> Report:
-    """`accepted` are statements stored earlier, which stand even if this model disagrees."""
+    """`accepted` are statements stored earlier. They are kept even if this model disagrees."""
     manifest = bundle.manifest
     kinds = manifest.kinds(procedure)
 
@@ -120,15 +124,15 @@ def build_report(
             tracks, procedure, kinds, manifest.custom_types, stated, max_outside_seconds, accepted
         )
 
-    timeline, exams, doubt_seconds = parsed = parse(statements)
+    timeline, exams, same_patient_seconds = parsed = parse(statements)
     assessment = assess(timeline)
     if_same_exam: dict[str, Measure] = {}
     if parsed.may_be_same_exam:
-        # A stated time may make sense for no exam at all. Stating "same exam" will then say so.
+        # A stated time may be impossible in the joined exam. It is refused if a person joins them.
         with suppress(RefusedError):
             joined = parse(statements.model_copy(update={"same_exam": True})).timeline
             if_same_exam = {} if joined.problem else assess(joined).measures
-    picker = KeyFramePicker(tracks, timeline, doubt_seconds)
+    picker = KeyFramePicker(tracks, timeline, same_patient_seconds)
     no_view, photos = reported_no_view_and_photos(timeline)
     return Report(
         software_version=version("endoparse"),

@@ -11,7 +11,7 @@ Device: TypeAlias = Literal["auto", "cpu", "cuda", "tensorrt"]
 
 
 class Settings(TimeZoneSettings):
-    """Limits on input, the rule that tells a re-insertion from the next patient, and the device."""
+    """Limits on input, the longest time outside the body within one exam, and the device."""
 
     model_config = SettingsConfigDict(env_prefix="ENDOPARSE_", frozen=True, allow_inf_nan=False)
 
@@ -19,6 +19,6 @@ class Settings(TimeZoneSettings):
     max_recording_seconds: PositiveFloat = 4 * 3600
     max_width_px: PositiveInt = 4096
     max_height_px: PositiveInt = 2160
-    # Stays inside the body this far apart are two exams, for which "same exam" is not offered.
+    # This much time between two views inside the body makes two exams, with no offer to join them.
     max_outside_seconds: PositiveFloat = 60
     encoder_device: Device = "auto"

@@ -1,4 +1,4 @@
-"""Saying in plain words what is wrong with an input, without repeating what it held."""
+"""Describing a validation error in plain words, without repeating the input's values."""
 
 from collections.abc import Iterable
 
@@ -9,8 +9,8 @@ _MAX_ERRORS = 5
 _MAX_CHARACTERS = 1000
 # By pydantic's type of error. The braces name entries of the error's context.
 _SENTENCES = {
-    kind: sentence
-    for kinds, sentence in {
+    error_type: sentence
+    for error_types, sentence in {
         "missing": "this is required",
         "extra_forbidden": "there is no such field",
         "value_error assertion_error": "{error}",
@@ -33,7 +33,7 @@ _SENTENCES = {
         "uuid_type uuid_parsing": "this must be a UUID",
         "json_invalid": "this is not valid JSON ({error})",
     }.items()
-    for kind in kinds.split()
+    for error_type in error_types.split()
 }
 
 
@@ -54,7 +54,7 @@ def explain(error: ErrorDetails) -> str:
 
 
 def explained(rule: str) -> WrapValidator:
-    """Put this after a `pattern` in `Annotated`, to refuse a mismatch with the rule in words."""
+    """Put this after a `pattern` in `Annotated`, so that a mismatch is refused with `rule`."""
 
     def validate(value: object, validate_inner: ValidatorFunctionWrapHandler) -> object:
         try:

@@ -9,7 +9,7 @@ from endoparse_api.resources import NewProcedure, Split
 EXAM = {"procedure": "egd", "start_seconds": 0, "end_seconds": 9}
 
 
-def complaint_of(model, **fields):
+def error_text(model, **fields):
     with pytest.raises(ValidationError) as raised:
         model(**fields)
     return describe(raised.value.errors())
@@ -30,11 +30,11 @@ def complaint_of(model, **fields):
 )
 def test_a_field_is_named_with_its_rule_and_without_its_value(fields, expected):
     (name,) = fields
-    assert complaint_of(NewProcedure, **{"procedure": "egd"} | fields) == f"{name}: {expected}"
+    assert error_text(NewProcedure, **{"procedure": "egd"} | fields) == f"{name}: {expected}"
 
 
 def test_items_are_counted_from_one():
     exams = [EXAM | {"end_seconds": 0}, EXAM | {"end_seconds": "late"}]
-    first, second = complaint_of(Split, exams=exams).split("; ")
+    first, second = error_text(Split, exams=exams).split("; ")
     assert first.startswith("exams, item 1: a period must")
     assert second == "exams, item 2, end_seconds: this must be a number"

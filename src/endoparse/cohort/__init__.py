@@ -1,1 +1,1 @@
-"""Quality over many procedures: rates and means, with what the unmeasured ones leave open."""
+"""Quality figures over many procedures, with bounds that allow for the unmeasured exams."""

@@ -1,4 +1,4 @@
-"""The little of a report that a cohort needs. None is "not measurable"."""
+"""The values from a report that cohort figures need. They are stored as JSON."""
 
 from typing import Self
 
@@ -15,7 +15,7 @@ _KEPT = {*SITES, *(name for name, each in MEASURES.items() if Category.COHORT in
 class Facts(Record):
     is_signed: bool = False
     had_intervention: bool | None = None
-    # By the report's names for its measures and sites.
+    # By the name of a measure or site. A value that is not measurable is left out.
     values: dict[str, bool | float] = Field(default_factory=dict)
 
     @classmethod

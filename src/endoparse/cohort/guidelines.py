@@ -14,18 +14,18 @@ class Guideline(StrEnum):
 
 
 class Target(NamedTuple):
-    # The least that meets the guideline.
-    least: float
+    # The lowest value that meets the guideline.
+    minimum: float
     # The guideline counts only patients of this age and over.
     min_age_years: int = 0
     # Shown beside the target.
     note: str | None = None
 
 
-# ESGE asks for this in each upper-GI exam, so the indicator is a rate and not a mean.
+# ESGE asks for this time in each upper-GI exam, so the indicator is a rate and not a mean.
 MIN_EGD_SECONDS = 7 * 60
 
-# By indicator.
+# By guideline, then by indicator.
 TARGETS = {
     Guideline.ACG_ASGE_2024: {
         "cecal_intubation": Target(0.95),

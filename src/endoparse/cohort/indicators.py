@@ -25,9 +25,9 @@ class CohortExam(NamedTuple):
         value = self.facts.values.get(name)
         return None if value is None else bool(value)
 
-    def reaches(self, name: str, least: float) -> bool | None:
+    def is_at_least(self, name: str, minimum: float) -> bool | None:
         value = self.facts.values.get(name)
-        return None if value is None else value >= least
+        return None if value is None else value >= minimum
 
     def is_of_age(self, min_years: int) -> bool | None:
         """Whether the patient was at least this old on the day of the exam."""
@@ -37,14 +37,14 @@ class CohortExam(NamedTuple):
             return None
         day = self.performed_on or date.today()
         years = day.year - born.year - ((day.month, day.day) < (born.month, born.day))
-        # A stored date may be impossible, and then says nothing of the age.
+        # An impossible stored date means that the age is unknown.
         if not 0 <= years <= _MAX_AGE_YEARS:
             return None
-        # Someone who is too young today was too young at an undated exam.
+        # If the exam has no date, only "too young" is known: the patient was no older than today.
         return years >= min_years if self.performed_on or years < min_years else None
 
-    def reading(self, name: str, *conditions: bool | None) -> list[ExamValue]:
-        """No reading if a condition fails, and a doubtful one if a condition is unknown."""
+    def values_for_mean(self, name: str, *conditions: bool | None) -> list[ExamValue]:
+        """The exam's value, or nothing if a condition is false. Unknown ones make it uncertain."""
         if False in conditions:
             return []
         return [ExamValue(self.facts.values.get(name), None not in conditions)]
@@ -56,7 +56,7 @@ def compute_indicators(
     targets = TARGETS[guideline]
     found = _colonoscopy(exams, targets) if procedure is Procedure.COLONOSCOPY else _egd(exams)
     return tuple(
-        each.against(targets[each.name]) if each.name in targets else each for each in found
+        each.with_target(targets[each.name]) if each.name in targets else each for each in found
     )
 
 
@@ -64,9 +64,9 @@ def _colonoscopy(exams: Sequence[CohortExam], targets: Mapping[str, Target]) -> 
     # A sigmoidoscopy is not a failed colonoscopy.
     full = [exam for exam in exams if exam.intended_extent is not Extent.SIGMOID]
     normal = [
-        reading
+        value
         for exam in full
-        for reading in exam.reading(
+        for value in exam.values_for_mean(
             "withdrawal_seconds",
             exam.answer("cecum_reached"),
             _opposite(exam.facts.had_intervention),
@@ -86,16 +86,16 @@ def _egd(exams: Sequence[CohortExam]) -> list[Indicator]:
     """ESGE's indicator, and then the GL-Net paper's Tables 4, 6, 3 and 5."""
 
     def mean_measure(name: str, title: str) -> Indicator:
-        values = [value for exam in exams for value in exam.reading(name)]
+        values = [value for exam in exams for value in exam.values_for_mean(name)]
         return mean(name, title, values, MEASURES[name].unit)
 
     complete = [_saw_every_site(exam) for exam in exams]
     complete_times = [
-        reading
+        value
         for exam, is_complete in zip(exams, complete, strict=True)
-        for reading in exam.reading("procedure_seconds", is_complete)
+        for value in exam.values_for_mean("procedure_seconds", is_complete)
     ]
-    long_enough = [exam.reaches("procedure_seconds", MIN_EGD_SECONDS) for exam in exams]
+    long_enough = [exam.is_at_least("procedure_seconds", MIN_EGD_SECONDS) for exam in exams]
     return [
         rate("procedure_of_7_minutes", "Exams of at least 7 minutes", long_enough),
         mean_measure("site_coverage", "Mean site coverage"),

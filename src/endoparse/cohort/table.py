@@ -1,4 +1,4 @@
-"""A cohort's quality, group by group, and as CSV."""
+"""A cohort's quality figures for each group of exams, as rows or as CSV."""
 
 import csv
 import io
@@ -32,10 +32,12 @@ def compute_rows(
 ) -> tuple[Row, ...]:
     rows = []
     for group in sorted(groups, key=lambda name: (name is None, name)):
-        whole = list(groups[group])
+        group_exams = list(groups[group])
         for review in Review:
             is_signed = review is Review.SIGNED
-            exams = [e for e in whole if review is Review.ALL or e.facts.is_signed == is_signed]
+            exams = [
+                e for e in group_exams if review is Review.ALL or e.facts.is_signed == is_signed
+            ]
             indicators = compute_indicators(procedure, exams, guideline)
             rows.append(Row(group=group, review=review, exams=len(exams), indicators=indicators))
     return tuple(rows)
@@ -70,5 +72,5 @@ def _ends(span: Range | None) -> tuple[float | None, float | None]:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a formula. If it splits on semicolons, one may also follow that."""
+    """Put a quote before a formula, also after a semicolon, so that no spreadsheet runs it."""
     return re.sub(r'(^|;)(?=[\s"]*[=+\-@])', r"\1'", cell)

@@ -1,7 +1,7 @@
 """The codes under which other systems file a result.
 
 The project's own code for a label, measure, event or reason is its name in the report, so a
-bundle's own labels need no entry here. Where a standard code is known, it goes beside that one.
+bundle's custom labels need no entry here. If a standard code is known, both codes are sent.
 """
 
 from typing import Annotated, Literal
@@ -46,20 +46,20 @@ _STANDARD = {
 
 
 class Vocabulary(BaseSettings):
-    """A site's own names for things, from `ENDOPARSE_*` environment variables."""
+    """A hospital's own codes and identifier systems, from `ENDOPARSE_*` environment variables."""
 
     model_config = SettingsConfigDict(env_prefix="ENDOPARSE_", frozen=True)
 
-    # By the project's code: what goes beside it, in place of the standard one. Null means nothing.
+    # By the project's code: a code that replaces the standard one, or null for no second code.
     codes: dict[str, Coding | None] = Field(default_factory=dict)
-    # By a patient id's authority, or "" for none: the URI that the site's FHIR server knows it by.
+    # By a patient id's authority ("" for none): the system URI on the hospital's FHIR server.
     identifier_systems: dict[str, Uri] = Field(default_factory=dict)
-    # Asserted by a device, or by artificial intelligence. The second is newer than R4, and a server
-    # that validates against R4's own code systems turns it down.
+    # DEVAST means asserted by a device, and AIAST by artificial intelligence. AIAST is newer than
+    # R4, so a server that validates against R4's code systems refuses it.
     fhir_security_label: Literal["DEVAST", "AIAST"] = "DEVAST"
 
     def codings(self, name: str, title: str) -> list[Coding]:
-        """The project's own coding, then the site's or the standard one if there is one."""
+        """The project's own coding, then the hospital's or the standard one if there is one."""
         own = Coding(code=name, system="urn:endoparse:code", hl7_system="99ENDO", display=title)
-        beside = self.codes.get(name, _STANDARD.get(name))
-        return [own, beside] if beside else [own]
+        other = self.codes.get(name, _STANDARD.get(name))
+        return [own, other] if other else [own]

@@ -1,4 +1,4 @@
-"""One issue of a report: all that any format needs, and the ids that follow from it."""
+"""A report with its context and revision: everything that an export needs, including its ids."""
 
 import base64
 import json
@@ -33,11 +33,11 @@ class Document(Record):
     corrected_by: str | None = None
     # The revision that has replaced this one.
     superseded_by: int | None = None
-    # This revision must not stand in the record of the patient whom `context` names.
+    # This revision must be removed from the record of the patient whom `context` names.
     is_withdrawn: bool = False
     why_withdrawn: WhyWithdrawn = WhyWithdrawn.WRONG_PATIENT
-    # Goes up whenever a revision has to be sent again, as with a new context. That is a new
-    # message, which a receiver must not take for a repeat.
+    # This increases whenever a revision must be sent again, as with a new context. It gives the
+    # message a new id, so that a receiver does not discard the message as a repeat.
     context_number: NonNegativeInt = 0
 
     @field_validator("procedure_id")
@@ -51,25 +51,25 @@ class Document(Record):
 
     @property
     def filing_status(self) -> Status:
-        """The status for HL7 and FHIR, which have none for a superseded result.
+        """The status for HL7 and FHIR, which have no status for a superseded result.
 
-        Such a result is given as preliminary, so that no receiver files it as verified.
+        A superseded result is sent as preliminary, so that no receiver files it as verified.
         """
         return Status.PRELIMINARY if self.superseded_by else self.report.status
 
     @property
     def filing_id(self) -> UUID:
-        """Names this procedure in this patient's record.
+        """The id of this procedure in this patient's record.
 
-        Revisions share it, and so replace each other. A move to another patient changes it, so the
-        reissue leaves the withdrawn result where it is.
+        Revisions share the id, so each replaces the last. Moving the procedure to another patient
+        changes the id, so that the new result does not overwrite the withdrawn one.
         """
         patient = self.context.patient or Patient()
         return uuid5(UUID(self.procedure_id), json.dumps([patient.authority, patient.id]))
 
     @property
     def message_id(self) -> UUID:
-        """Names this revision, or its withdrawal, however often it is sent."""
+        """The id of this revision or of its withdrawal. Sending it again keeps the same id."""
         issue = [self.revision, self.context_number, self.is_withdrawn]
         if self.superseded_by:
             issue.append(self.superseded_by)
@@ -87,5 +87,5 @@ class Document(Record):
 
 
 def _short(identifier: UUID) -> str:
-    """Twenty characters, since engines that enforce HL7's field lengths take no more."""
+    """Twenty characters, the most that engines accept if they enforce HL7's field lengths."""
     return base64.b32encode(identifier.bytes).decode()[:20]

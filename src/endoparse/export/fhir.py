@@ -27,7 +27,7 @@ _WITHDRAWN = "entered-in-error"
 
 
 def render_fhir(document: Document, options: Options) -> bytes:
-    """A transaction is refused without a patient id; a collection is not."""
+    """A transaction bundle requires a patient id. A collection bundle does not."""
     is_transaction = options.fhir_bundle == "transaction"
     if is_transaction:
         document.context.require_patient()
@@ -48,13 +48,17 @@ def _entry(resource: _Json, is_transaction: bool) -> _Json:
     entry = {"fullUrl": UUID(resource["id"]).urn, "resource": resource}
     if not is_transaction:
         return entry
-    kind = resource["resourceType"]
-    if kind != "Patient":
-        return entry | {"request": {"method": "PUT", "url": f"{kind}/{resource['id']}"}}
+    type_name = resource["resourceType"]
+    if type_name != "Patient":
+        return entry | {"request": {"method": "PUT", "url": f"{type_name}/{resource['id']}"}}
     # The hospital's record of the patient is found by its identifier, and never overwritten.
     (identifier,) = resource["identifier"]
     token = "|".join(re.sub(r"[\\|,$]", r"\\\g<0>", identifier[k]) for k in ("system", "value"))
-    request = {"method": "POST", "url": kind, "ifNoneExist": f"identifier={quote(token, safe='')}"}
+    request = {
+        "method": "POST",
+        "url": type_name,
+        "ifNoneExist": f"identifier={quote(token, safe='')}",
+    }
     return entry | {"resource": resource | {"id": None}, "request": request}
 
 
@@ -114,7 +118,7 @@ class _Resources:
         }
 
     def _timeline(self) -> _Json:
-        """One resource for all segments, so that a segment that a reviewer removes is gone."""
+        """One resource holds all segments, so that a new revision also deletes removed segments."""
         components = [self._segment(each) for each in findings.reported_segments(self._report)]
         return self._finding("Observation", "timeline", "Timeline") | {"component": components}
 
@@ -126,11 +130,11 @@ class _Resources:
             "valueRange": {"low": low, "high": high},
         }
 
-    def _finding(self, kind: str, code: str, title: str) -> _Json:
+    def _finding(self, type_name: str, code: str, title: str) -> _Json:
         """What a DiagnosticReport and an Observation have in common."""
         machine_made = {"system": _SECURITY_LABELS, "code": self._vocabulary.fhir_security_label}
         document = self._document
-        return self._resource(kind, code) | {
+        return self._resource(type_name, code) | {
             "meta": {"security": [machine_made]},
             "basedOn": self._order,
             "status": _WITHDRAWN if document.is_withdrawn else document.filing_status,
@@ -142,7 +146,7 @@ class _Resources:
 
     def _procedure(self) -> _Json:
         procedure, context = self._report.procedure, self._context
-        # A video of something else is no evidence that this procedure was done.
+        # A report with a problem is no evidence that this procedure was done.
         status = "unknown" if self._report.problem else "completed"
         return self._resource("Procedure") | {
             "basedOn": self._order,
@@ -156,14 +160,14 @@ class _Resources:
         }
 
     def _device(self) -> _Json:
-        """Shared by every report of this release and model, so a withdrawal leaves it alone."""
+        """All reports of this release and model share the Device, so it is never withdrawn."""
         report, title = self._report, wording.software_title(self._report)
         versions = {"software": report.software_version, "model": report.model.digest}
         return {
             "resourceType": "Device",
             "id": str(uuid5(NAMESPACE_URL, f"urn:endoparse:device:{title}")),
             "deviceName": [{"name": title, "type": "user-friendly-name"}],
-            "version": [{"type": {"text": of}, "value": value} for of, value in versions.items()],
+            "version": [{"type": {"text": k}, "value": v} for k, v in versions.items()],
             "note": [{"text": report.model.validation}],
         }
 
@@ -182,8 +186,11 @@ class _Resources:
             "birthDate": patient.birth_date.isoformat() if patient.birth_date else None,
         }
 
-    def _resource(self, kind: str, code: str = "") -> _Json:
-        return {"resourceType": kind, "id": str(uuid5(self._document.filing_id, f"{kind}/{code}"))}
+    def _resource(self, type_name: str, code: str = "") -> _Json:
+        return {
+            "resourceType": type_name,
+            "id": str(uuid5(self._document.filing_id, f"{type_name}/{code}")),
+        }
 
     def _concept(self, name: str, title: str) -> _Json:
         codings = self._vocabulary.codings(name, title)
@@ -203,7 +210,7 @@ def _quantity(value: float | None, unit: str) -> _Json:
 
 
 def _pruned(value: Any) -> Any:
-    """FHIR's JSON has no null and nothing empty."""
+    """Remove nulls and empty values, which FHIR's JSON does not allow."""
     if isinstance(value, dict):
         pairs = ((key, _pruned(each)) for key, each in value.items())
         return {key: each for key, each in pairs if each is not None} or None

@@ -1,4 +1,4 @@
-"""What of a report goes to other systems as results. Nothing that is merely suggested does."""
+"""The parts of a report that other systems receive as results. Suggestions are never sent."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Result(NamedTuple):
     title: str
     measure: Measure
     unit: Unit | None
-    # The label of the place that it is about.
+    # The label of the site or region that the result is about.
     site: str | None = None
 
 
@@ -41,7 +41,7 @@ def list_results(report: Report) -> list[Result]:
 
 
 def reported_segments(report: Report) -> list[Segment]:
-    """Blurred stretches are left out too: there are hundreds, and a measure sums them up."""
+    """Leaves out suggestions, and the many uninformative segments, which a measure sums up."""
     return [
         segment
         for segment in report.segments

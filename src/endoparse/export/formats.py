@@ -1,4 +1,4 @@
-"""The one way from a document to the bytes of any format."""
+"""Rendering a document in any export format."""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -29,7 +29,7 @@ class Format(StrEnum):
 
     @property
     def needs_pictures(self) -> bool:
-        """HL7 needs them too, but only when its options attach the PDF."""
+        """HL7 also needs pictures if its options attach the PDF, which this does not cover."""
         return self in (Format.HTML, Format.PDF)
 
 

@@ -17,7 +17,7 @@ from endoparse.quality.definitions import Unit
 from endoparse.report import Status
 from endoparse.timeline.labels import label_title
 
-# Text, or a field's components, or a component's subcomponents. All text is escaped on the way out.
+# A value, or a tuple of a field's components or subcomponents. `_encode` escapes all text.
 _Value: TypeAlias = "str | int | tuple[_Value, ...] | None"
 
 _ESCAPES = {code: f"\\X{code:02X}\\" for code in (*range(0x20), 0x7F)} | {
@@ -87,7 +87,7 @@ def _patient(patient: Patient) -> str:
     fields: dict[int, _Value] = {
         1: 1,
         3: (patient.id, None, None, patient.authority, "MR"),
-        # The field is required, so a missing name is one of unspecified type.
+        # PID-5 is required, so a missing name is sent as an empty name of type "unspecified".
         5: name if any(name) else (*[None] * 6, "U"),
         7: patient.birth_date.isoformat().replace("-", "") if patient.birth_date else None,
         8: patient.sex and patient.sex[0].upper(),
@@ -107,7 +107,7 @@ def _order(document: Document, options: Options) -> str:
         20: document.procedure_id,
         21: document.revision,
         22: _moment(document.issued_at),
-        # An order has no status for "wrong patient"; its observations do.
+        # OBR-25 has no status for "wrong patient", so only the OBX segments carry that status.
         25: "C" if document.is_withdrawn else _STATUSES[document.filing_status],
         31: (None, context.indication),
         32: ((None, document.signed_by),),
@@ -137,7 +137,7 @@ def _observations(document: Document, vocabulary: Vocabulary) -> Iterator[_Obser
 def _result(result: findings.Result, vocabulary: Vocabulary) -> _Observation:
     identifier, measure = _coded(vocabulary, result.code, result.title), result.measure
     if measure.reason:
-        # Not an empty value, which would leave an earlier revision's number standing.
+        # Send the reason: an empty value would leave an earlier revision's number in place.
         reason = _coded(vocabulary, measure.reason, wording.reason_text(measure.reason))
         return _Observation("CE", identifier, reason)
     if isinstance(measure.value, bool):
@@ -156,7 +156,7 @@ def _coded(vocabulary: Vocabulary, name: str, title: str) -> _Value:
 
 
 def _number(value: float) -> str:
-    """Never with an exponent, which NM does not allow."""
+    """Format without an exponent, which HL7's NM type does not allow."""
     return f"{value:.3f}".rstrip("0").rstrip(".")
 
 

@@ -1,4 +1,4 @@
-"""What varies with the reader or the receiving system, and not with the report."""
+"""Export options, which depend on the reader or the receiving system and not on the report."""
 
 from typing import Literal
 
@@ -27,7 +27,7 @@ class Options(Record):
     hl7: Hl7Options = Hl7Options()
     # A collection is for download; a transaction is for posting to a FHIR server.
     fhir_bundle: Literal["collection", "transaction"] = "collection"
-    # For the page and the PDF: which recording this is.
+    # For HTML and PDF: the name of the recording.
     source: str = ""
-    # For the page: how its reader can make a statement.
+    # For HTML: how the reader can make a statement.
     advice: Advice = Advice()

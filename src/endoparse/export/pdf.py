@@ -28,7 +28,7 @@ from endoparse.video.pixels.screen import scale
 # About 250 dpi as printed. At source resolution, an EGD's pictures would not fit an HL7 message.
 _PICTURE_SIDE_PX = 440
 _BEYOND_ASCII = re.compile(r"[^ -~]")
-_PROOF = b'#text(font: ("Noto Sans", "Noto Sans CJK JP"))[a #sys.inputs.content a]'
+_GLYPH_TEST = b'#text(font: ("Noto Sans", "Noto Sans CJK JP"))[a #sys.inputs.content a]'
 
 
 def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str = "") -> bytes:
@@ -37,18 +37,18 @@ def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str 
 
     def svgs(figures: list[Figure]) -> list[str | None]:
         jpegs = (None if f.at_seconds is None else pictures.get(f.at_seconds) for f in figures)
-        return [_framed(jpeg) if jpeg else None for jpeg in jpegs]
+        return [_jpeg_to_svg(jpeg) if jpeg else None for jpeg in jpegs]
 
     content = {
-        "view": _legible(view.model_dump(mode="json")),
+        "view": _replace_missing_glyphs(view.model_dump(mode="json")),
         "pictures": {"key_frames": svgs(view.key_frames), "candidates": svgs(view.candidates)},
     }
     template = files("endoparse.export").joinpath("templates/report.typ").read_bytes()
     return _typeset(template, json.dumps(content), int(document.issued_at.timestamp()))
 
 
-def _framed(jpeg: bytes) -> str:
-    """As SVG, which is text, so that a picture reaches Typst without being written to a file."""
+def _jpeg_to_svg(jpeg: bytes) -> str:
+    """Wrap a JPEG in SVG text, so that it reaches Typst without being written to a file."""
     image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
     assert image is not None
     height_px, width_px = image.shape[:2]
@@ -62,32 +62,32 @@ def _framed(jpeg: bytes) -> str:
     )
 
 
-def _legible(value: Any) -> Any:
-    """Puts its number for each character that has no glyph, so that no name loses a letter."""
+def _replace_missing_glyphs(value: Any) -> Any:
+    """Write a character that no font has as its code point, so that no name loses a letter."""
     if isinstance(value, dict):
-        return {key: _legible(each) for key, each in value.items()}
+        return {key: _replace_missing_glyphs(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_legible(each) for each in value]
+        return [_replace_missing_glyphs(each) for each in value]
     if not isinstance(value, str) or _can_typeset(value):
         return value
-    # A loose accent would otherwise land on the bracket of the number before it.
+    # Combining accents are replaced too, or they would attach to a code point's bracket.
     text = "".join(
-        each if _can_typeset(each) and unicodedata.category(each)[0] != "M" else _numbered(each)
+        each if _can_typeset(each) and unicodedata.category(each)[0] != "M" else _code_point(each)
         for each in unicodedata.normalize("NFC", value)
     )
-    # A letter and its accent may each have a font, and yet none in common.
-    return text if _can_typeset(text) else _BEYOND_ASCII.sub(lambda m: _numbered(m[0]), value)
+    # A letter and its accent may each be in some font, but not in the same one.
+    return text if _can_typeset(text) else _BEYOND_ASCII.sub(lambda m: _code_point(m[0]), value)
 
 
-def _numbered(character: str) -> str:
+def _code_point(character: str) -> str:
     return f"[U+{ord(character):04X}]"
 
 
 def _can_typeset(text: str) -> bool:
-    """Asks Typst, which turns down a PDF/A document with a missing glyph."""
+    """Try it out: Typst refuses to write a PDF/A document with a missing glyph."""
     try:
         if _BEYOND_ASCII.search(text):
-            _typeset(_PROOF, text, 0)
+            _typeset(_GLYPH_TEST, text, 0)
     except typst.TypstError:
         return False
     return True
@@ -107,7 +107,7 @@ def _typeset(template: bytes, content: str, unix_seconds: int) -> bytes:
 
 @cache
 def _fonts() -> typst.Fonts:
-    """Never the system's, which would make the bytes depend on the machine."""
+    """Only the packaged fonts. System fonts would make the PDF's bytes depend on the machine."""
     packages = (fontpkg_noto_sans, noto_cjk_sans_jp_regular)
     folders = [Path(package.__file__).parent for package in packages]
     return typst.Fonts(include_system_fonts=False, font_paths=folders)

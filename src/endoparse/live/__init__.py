@@ -1,5 +1,5 @@
-"""Findings while a procedure goes on, from the past alone and at constant cost a sample."""
+"""Findings during a procedure, from past samples only and at a constant cost per sample."""
 
-from endoparse.live.reader import Findings, LiveAnalyzer, LiveState
+from endoparse.live.analyzer import Findings, LiveAnalyzer, LiveState
 
 __all__ = ["Findings", "LiveAnalyzer", "LiveState"]

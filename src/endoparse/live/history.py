@@ -14,12 +14,13 @@ _P = TypeVar("_P", bound=Period)
 
 @dataclass
 class UnseenHistory:
-    # The runs since the last live sample, which may yet turn out to be a freeze.
+    # The spans since the last live sample, which may still turn out to be a freeze. The name is
+    # stored in JSON.
     open_runs: list[ViewSpan] = field(default_factory=list)
     closed: Unseen = field(default_factory=Unseen)
 
     def add(self, view: View, sample: Span) -> Unseen:
-        """Take one more sample, and give the unseen time that is remembered."""
+        """Add one sample, and return all the unseen time that is remembered."""
         if view in (View.LIVE, View.CUT):
             self.closed, self.open_runs = self.unseen(sample.seconds), []
         if self.open_runs and self.open_runs[-1].view is view:
@@ -37,7 +38,7 @@ class UnseenHistory:
         )
 
     def forget(self, exam_start_seconds: float, events_seconds: list[float]) -> None:
-        """Keep one record for each long stretch of this exam, and the brief ones near events."""
+        """Keep one record for each long span of this exam, and only the brief spans near events."""
         closed = self.closed
         long = [span for span in closed.long if span.end_seconds > exam_start_seconds]
         near = [
@@ -53,7 +54,7 @@ class UnseenHistory:
 
         with_gap = [span for span in long if any(span.overlaps(gap.span) for gap in closed.gaps)]
         gaps = (Gap(**span._asdict()) for span in with_gap)
-        # The kind of a long stretch that is over makes no difference to any finding.
+        # Once a long span is over, its kind affects no finding, so any kind will do.
         no_view = (
             NoView(**span._asdict(), kind=NoViewKind.FROZEN)
             for span in long
@@ -65,7 +66,7 @@ class UnseenHistory:
 
 
 def find_lost_view(unseen: Unseen, now_seconds: float) -> LostView | None:
-    """Why there is no live view now. A photo or a blank of a moment is not worth a mention."""
+    """Why there is no live view now, or None. A photo or a momentary blank screen is ignored."""
     if any(gap.end_seconds >= now_seconds for gap in unseen.gaps):
         return "gap"
     kind = next((each.kind for each in unseen.no_view if each.end_seconds >= now_seconds), None)

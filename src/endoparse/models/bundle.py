@@ -39,7 +39,7 @@ class Bundle(BundleInfo):
         return self.manifest.temporal[procedure]
 
     def read(self, file: ModelFile) -> bytes:
-        """The file's bytes, once they are known to be the ones that the digest stands for."""
+        """The file's bytes, after checking them against the checksum in the manifest."""
         try:
             content = (self.folder / file.path).read_bytes()
         except OSError as error:
@@ -68,7 +68,7 @@ def load_bundle(model: str | os.PathLike[str] = DEFAULT_BUNDLE) -> Bundle:
 
 
 def manifest_digest(manifest_json: bytes | str) -> str:
-    """Names the bundle's content: the manifest holds the checksum of every model file."""
+    """A hash that identifies the bundle, since the manifest holds each model file's checksum."""
     canonical = json.dumps(json.loads(manifest_json), sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()
 

@@ -1,4 +1,4 @@
-"""The frame encoder: pictures in; an embedding and label probabilities for each, out."""
+"""The frame encoder, which gives an embedding and label probabilities for each picture."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -11,18 +11,18 @@ from endoparse.models.bundle import Bundle
 from endoparse.models.onnx import CUDA, TENSORRT, Network, installed_providers
 from endoparse.settings import Device
 
-# Of the largest output. It leaves room for a GPU's other order of sums.
+# The allowed error, as a share of the largest output. A GPU adds floats in a different order.
 _TOLERANCE = 0.01
-# A GPU always gets this many, so that one set of kernels gives every answer.
+# Every batch on a GPU is padded to this size, so that the same kernels compute every answer.
 _GPU_BATCH_PICTURES = 16
-# At full precision, to stay close to the CPU.
+# TF32 is turned off, so that the answers stay close to the CPU's.
 _CUDA = {CUDA: {"use_tf32": "0"}}
 _PROVIDERS = {"auto": _CUDA, "cuda": _CUDA, "tensorrt": {TENSORRT: {}, **_CUDA}}
 _log = logging.getLogger(__name__)
 
 
 class Encoded(NamedTuple):
-    """One row a picture. Probabilities are in the order of the manifest's `encoder.labels`."""
+    """A row for each picture. Probabilities are in the order of the manifest's `encoder.labels`."""
 
     embeddings: Floats
     probabilities: Floats
@@ -32,10 +32,10 @@ class Encoder:
     """Runs the bundle's encoder in this process. It holds no state and is safe across threads."""
 
     def __init__(self, bundle: Bundle, device: Device = "cpu") -> None:
-        """A GPU that is named and cannot be used raises `ValueError`. "auto" then takes the CPU."""
+        """Raises `ValueError` if the named GPU cannot be used. "auto" falls back to the CPU."""
         content = bundle.read(bundle.manifest.encoder.file)
         self._side_px = bundle.manifest.encoder.preprocessing.side_px
-        # One at a time is the fastest on a CPU, as it stays in cache, and makes batching moot.
+        # On a CPU one picture at a time is fastest, and keeps results independent of batching.
         self._network, self._batch_pictures = Network(content), 1
         if device == "cpu" or (device == "auto" and CUDA not in installed_providers()):
             return
@@ -51,7 +51,7 @@ class Encoder:
         return encode_in_batches(self._network, pictures, self._batch_pictures)
 
     def agrees_with(self, encode: Callable[[Image], Encoded]) -> bool:
-        """Tries noise in two tints, so that swapped channels or rows of a batch would show."""
+        """Compare on noise pictures in two tints, which reveal swapped channels or batch rows."""
         limits = np.array([(256, 128, 64), (32, 96, 192)]).reshape(2, 1, 1, 3)
         shape = (2, self._side_px, self._side_px, 3)
         pictures = np.random.default_rng(0).integers(limits, size=shape).astype(np.uint8)
@@ -73,17 +73,19 @@ class Encoder:
                 lambda pictures: encode_in_batches(network, list(pictures), _GPU_BATCH_PICTURES)
             )
         except Exception as error:
-            # ONNX Runtime's errors share no base of their own.
-            raise ValueError(f"{setting}, but it fails: {str(error)[:200]}") from error
+            # ONNX Runtime's errors have no common base class.
+            raise ValueError(
+                f"{setting}, but the encoder fails there: {str(error)[:200]}"
+            ) from error
         if not is_there:
             raise ValueError(f"{setting}, but ONNX Runtime finds no GPU or no libraries for it")
         if not agrees:
-            raise ValueError(f"{setting}, but its answers differ from the CPU's")
+            raise ValueError(f"{setting}, but the GPU's answers differ from the CPU's")
         return network
 
 
 def encode_in_batches(network: Network, pictures: Sequence[Image], size: int) -> Encoded:
-    """The last batch is filled up with copies, whose answers are left out."""
+    """The last batch is padded with copies of the last picture, whose answers are dropped."""
     padded = [*pictures] + [pictures[-1]] * (-len(pictures) % size)
     rows = [
         network.run({"pictures": np.stack(padded[at : at + size])}, "embeddings", "probabilities")

@@ -1,4 +1,4 @@
-"""What was measured of a label, and the kind that this earns it."""
+"""A label's measured scores, and the kind (reported, suggested or absent) that they earn."""
 
 from typing import Annotated
 
@@ -22,14 +22,14 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class FrameScores(Record):
-    """Scores on the test split's pictures, one by one."""
+    """Scores on the single pictures of the test split."""
 
     positives: NonNegativeInt
     negatives: NonNegativeInt
     auc: Share
     sensitivity: Share
     specificity: Share
-    # On video: how many separate stretches the positives lie in. One stretch is one example.
+    # For video: the number of separate spans that hold the positives. Each counts as one example.
     stretches: NonNegativeInt | None = optional()
 
 
@@ -37,9 +37,11 @@ class ArrivalScores(Record):
     """Scores on whole test procedures that reach the landmark."""
 
     procedures: NonNegativeInt
+    # Procedures in which the arrival was found within `TIMELY_SECONDS`.
     timely_arrivals: NonNegativeInt
+    # Procedures in which the landmark was claimed although the video was cut before the arrival.
     claims_when_cut_off: NonNegativeInt
-    # In further procedures that never reach it, if the test split has any.
+    # Claims in other test procedures that never reach the landmark, if there are any.
     claims_when_not_reached: NonNegativeInt | None = optional()
 
 
@@ -59,7 +61,7 @@ def earned_kind(label: str, evidence: Evidence) -> Kind:
 
 
 def shortfall(label: str, evidence: Evidence) -> str | None:
-    """The first thing that keeps a label from being reported, if anything does."""
+    """The first requirement for being reported that the label fails, or None if it meets all."""
     test, arrivals = evidence.test, evidence.whole_procedures
     if evidence.training_examples < MIN_TRAINING_EXAMPLES:
         return f"fewer than {MIN_TRAINING_EXAMPLES} training examples"

@@ -18,7 +18,7 @@ from endoparse.timeline.labels import (
 
 
 class ModelFile(Record):
-    # Relative, and unable to climb out of the bundle.
+    # A relative path. The pattern keeps it within the bundle's folder.
     path: Annotated[str, Field(pattern=r"^([\w-]+/)?[\w-]+\.onnx$")]
     sha256: str
 
@@ -49,16 +49,16 @@ class TemporalSpec(Record):
     labels: tuple[str, ...]
     final: ModelFile
     causal: ModelFile
-    # Set where each answer rests on just this many samples, ending with its own.
+    # Set if each answer depends only on this many samples, ending with its own.
     window_samples: PositiveInt | None = optional()
 
 
 class LabelSpec(Record):
     kind: Kind
-    # On the encoder's probability for a single frame. An absent label has none.
+    # The threshold on the encoder's probability for a single frame. An absent label has none.
     threshold: Share | None
     evidence: Evidence
-    # Only a custom label states its type. Without one it is a landmark.
+    # Only a custom label states its type. The default is a landmark.
     type: LabelType | None = optional()
 
 
@@ -118,7 +118,7 @@ class Manifest(Record):
     @model_validator(mode="after")
     def _networks_and_labels_agree(self) -> Self:
         trained = {label for label, spec in self.labels.items() if spec.kind is not Kind.ABSENT}
-        # A bundle that has seen one tract only has not learned this output, and always names that.
+        # A bundle trained on one tract has `upper_tract` too, and always predicts that tract.
         outputs = set(self.encoder.labels)
         if outputs != trained | {UPPER_TRACT} or trained != set(self.thresholds):
             raise ValueError("the encoder's outputs, the trained labels and the thresholds differ")

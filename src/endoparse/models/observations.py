@@ -1,4 +1,4 @@
-"""What the encoder made of a run of samples, and the final temporal pass over it."""
+"""The encoder's output for consecutive samples, and the final temporal pass over that output."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from endoparse.video.samples.signals import measure_signals, signals_by_name
 
 
 class Observations(NamedTuple):
-    """One row a sample. It is all that is kept of them, so memory does not grow with pictures."""
+    """A row for each sample. The pictures themselves are not kept, so that memory stays small."""
 
     recorded: Mask
     embeddings: Floats
@@ -68,9 +68,9 @@ def final_pass(
         views=observations.views,
         missing_parts=tuple(missing_parts),
     )
-    # The network reads only live samples, and starts afresh after each long unseen stretch.
-    for run in true_ranges(~tracks.long_unseen):
-        rows = run.start + np.flatnonzero(tracks.live[run.rows])
+    # The network reads only live samples, and restarts after each long unseen span.
+    for row_range in true_ranges(~tracks.long_unseen):
+        rows = row_range.start + np.flatnonzero(tracks.live[row_range.rows])
         if rows.size:
             temporal[rows] = network.run(observations.embeddings[rows])
     return tracks

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from endoparse.arrays import Floats
 
-# ONNX Runtime reads this as it loads, and reports usage to its maker unless it is set.
+# ONNX Runtime reads this variable on import, and sends usage data unless it is set.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
@@ -19,14 +19,15 @@ CPU, CUDA, TENSORRT = (f"{each}ExecutionProvider" for each in ("CPU", "CUDA", "T
 
 
 def installed_providers() -> list[str]:
-    """Those that this build has. Whether the machine can run one shows only on loading a graph."""
+    """The providers in this build. Only loading a graph shows whether the machine can run one."""
     return list(onnxruntime.get_available_providers())
 
 
 class Network:
     """An ONNX graph on one CPU thread, or on the first of `providers` that works here.
 
-    The decoder already fills the cores, and one thread gives the same sums on any machine size.
+    The decoder already uses all cores, and one thread gives the same results on any number of
+    cores.
     """
 
     def __init__(
@@ -35,7 +36,7 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        # It prints why a provider fails, and standard output may be promised to JSON.
+        # ONNX Runtime prints a provider's failure to standard output, which may be carrying JSON.
         with redirect_stdout(sys.stderr) if providers else nullcontext():
             if providers:
                 onnxruntime.preload_dlls()

@@ -1,6 +1,6 @@
-"""Finding text and insets in one picture, with a small network that reads nothing.
+"""Locating text and insets in one picture with a small network. The text is never read.
 
-`endoparse_training.overlay_detector` makes the network. It is the same for every bundle.
+`endoparse_training.overlay_detector` trains the network. Every bundle uses the same one.
 """
 
 import math
@@ -17,13 +17,13 @@ from endoparse.video.pixels.screen import Box, scale
 
 # Pictures are scaled to the area of a square of this side. The network needs multiples of 32.
 _SIDE_PX, _STEP_PX = 448, 32
-# A group of cells is every adjoining cell above the first probability. It is sure if one of them
-# is above the second, which is low because a processor's small, blurred text scores little more.
+# Adjoining cells above `_POSSIBLE` form a detection, which is sure if any cell is above `_SURE`.
+# `_SURE` is low because a video processor's small, blurred text scores little more.
 _POSSIBLE, _SURE = 0.3, 0.7
 
 
 class Detection(NamedTuple):
-    # Within the upright picture, and with a margin.
+    # The position within the upright picture, including a margin.
     box: Box
     is_sure: bool
 
@@ -41,7 +41,7 @@ def searched_size_px(width_px: float, height_px: float) -> tuple[int, int]:
 
 
 def overlay_probabilities(picture: Image) -> Floats:
-    """Of text and of inset, for each cell of 8 by 8 pixels in the scaled picture."""
+    """The probabilities of text and of an inset, for each 8 by 8 cell of the scaled picture."""
     scaled = scale(picture, *searched_size_px(*picture.shape[1::-1]))
     planes = np.array([cv2.split(scaled)], np.float32)
     probabilities: Floats = _network().run({"pictures": planes}, "probabilities")[0][0]
@@ -61,7 +61,7 @@ def _detections(probabilities: Floats, *, is_text: bool) -> list[Detection]:
     detections = []
     for group in range(1, count):
         x, y, width, height, _ = stats[group].tolist()
-        # The last letter of a line, or one that stands alone, is the easiest to miss.
+        # Text gets a wider margin, because a line's last letter or a lone letter is easily missed.
         across = 1 + min(height, 4) if is_text else 1
         box = Box(
             max(0, x - across) / columns,

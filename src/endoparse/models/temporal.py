@@ -1,6 +1,6 @@
-"""The temporal networks: a causal answer while samples arrive, and a final one at the end.
+"""The temporal networks: a causal one while samples arrive, and a final one at the end.
 
-Both give one row a sample, in the order of the manifest's `temporal[procedure].labels`.
+Both give one row for each sample, with columns in the order of `temporal[procedure].labels`.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ _CHUNK_SAMPLES = 512
 
 
 class CausalNetwork:
-    """Answers from the past alone, at constant cost a sample. The caller keeps the state."""
+    """Answers from past samples only, at a constant cost per sample. The caller holds the state."""
 
     def __init__(self, bundle: Bundle, procedure: Procedure) -> None:
         spec = bundle.temporal(procedure)
@@ -25,7 +25,7 @@ class CausalNetwork:
         return np.zeros(self._network.input_shape("state"), np.float32)
 
     def advance(self, state: Floats, embeddings: Floats) -> tuple[Floats, Floats]:
-        """The next state and these samples' probabilities, bit for bit however they are batched."""
+        """The next state and the samples' probabilities, which are identical for any batching."""
         probabilities = np.empty((len(embeddings), len(self.labels)), np.float32)
         for row, embedding in enumerate(embeddings):
             probabilities[row], state = self._network.run(
@@ -35,7 +35,7 @@ class CausalNetwork:
 
 
 class FinalNetwork:
-    """Answers for each sample from what came both before and after it."""
+    """Answers for each sample from the samples both before and after it."""
 
     def __init__(self, bundle: Bundle, procedure: Procedure) -> None:
         spec = bundle.temporal(procedure)
@@ -46,7 +46,7 @@ class FinalNetwork:
     def run(self, embeddings: Floats) -> Floats:
         if self._window_samples is None:
             return self._run(embeddings)
-        # The network copies each sample into every window that holds it, so it gets a few at once.
+        # The network copies each sample into every window that holds it. Chunks limit the memory.
         chunks = []
         for start in range(0, len(embeddings), _CHUNK_SAMPLES):
             lead = min(start, self._window_samples - 1)

@@ -1,1 +1,1 @@
-"""Drawn test videos whose truth is known exactly."""
+"""Phantoms: drawn test videos whose labels are known exactly."""

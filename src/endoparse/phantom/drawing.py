@@ -1,4 +1,4 @@
-"""The endoscope's picture of a phantom: a cartoon in which every label has a look of its own."""
+"""Drawing a phantom's endoscope picture: a cartoon in which each label has its own appearance."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ Point = tuple[float, float]
 
 
 class _Pen:
-    """Draws in a frame that runs from -1 to 1 and sways with the camera."""
+    """Draws in coordinates from -1 to 1, which sway with the camera."""
 
     def __init__(self, image: Image, at_seconds: float, seed: int) -> None:
         self.image = image
@@ -114,35 +114,35 @@ def _appendix(pen: _Pen, colour: Colour) -> None:
     pen.line(_ring(0.2, centre=(0.42, -0.25))[8:38], _shade(colour, 0.35), 0.07)
 
 
-class _Look(NamedTuple):
+class _Appearance(NamedTuple):
     colour: Colour
     motifs: tuple[Callable[[_Pen, Colour], None], ...]
 
 
 _PLAIN = {
-    Procedure.COLONOSCOPY: _Look((222, 140, 105), (_tube(5, lobes=3),)),
-    Procedure.EGD: _Look((205, 110, 125), (_tube(1),)),
+    Procedure.COLONOSCOPY: _Appearance((222, 140, 105), (_tube(5, lobes=3),)),
+    Procedure.EGD: _Appearance((205, 110, 125), (_tube(1),)),
 }
-# Where two hold at once, the later entry is drawn.
-_LOOKS = {
-    "cecum": _Look((226, 160, 105), (_folds(3, 0.14), _appendix)),
-    "ileum": _Look((205, 150, 80), (_tube(2), _villi)),
-    "rectal_retroflexion": _Look((215, 125, 95), (_tube(2, lobes=3), _shaft)),
-    "esophagus": _Look((228, 180, 190), (_tube(4),)),
-    "z_line": _Look((228, 180, 190), (_tube(4), _junction)),
-    "cardia_i": _Look((215, 120, 140), (_folds(22, 0.035),)),
-    "middle_upper_body": _Look((195, 85, 90), (_folds(11, 0.1),)),
-    "lower_body": _Look((220, 115, 110), (_folds(5, 0.07),)),
-    "antrum": _Look((230, 145, 145), (_tube(2),)),
-    "pylorus": _Look((225, 135, 140), (_opening,)),
-    "duodenal_bulb": _Look((210, 160, 150), (_villi,)),
-    "descending_duodenum": _Look((215, 170, 140), (_tube(11),)),
-    "angulus": _Look((205, 120, 115), (_arch,)),
-    "retroflexed_body": _Look((190, 95, 115), (_folds(11, 0.06), _shaft)),
-    "fundus": _Look((185, 100, 110), (_pool, _shaft)),
-    "cardia_o": _Look((195, 110, 135), (_collar, _shaft)),
+# If two labels apply at once, the later entry is drawn.
+_APPEARANCES = {
+    "cecum": _Appearance((226, 160, 105), (_folds(3, 0.14), _appendix)),
+    "ileum": _Appearance((205, 150, 80), (_tube(2), _villi)),
+    "rectal_retroflexion": _Appearance((215, 125, 95), (_tube(2, lobes=3), _shaft)),
+    "esophagus": _Appearance((228, 180, 190), (_tube(4),)),
+    "z_line": _Appearance((228, 180, 190), (_tube(4), _junction)),
+    "cardia_i": _Appearance((215, 120, 140), (_folds(22, 0.035),)),
+    "middle_upper_body": _Appearance((195, 85, 90), (_folds(11, 0.1),)),
+    "lower_body": _Appearance((220, 115, 110), (_folds(5, 0.07),)),
+    "antrum": _Appearance((230, 145, 145), (_tube(2),)),
+    "pylorus": _Appearance((225, 135, 140), (_opening,)),
+    "duodenal_bulb": _Appearance((210, 160, 150), (_villi,)),
+    "descending_duodenum": _Appearance((215, 170, 140), (_tube(11),)),
+    "angulus": _Appearance((205, 120, 115), (_arch,)),
+    "retroflexed_body": _Appearance((190, 95, 115), (_folds(11, 0.06), _shaft)),
+    "fundus": _Appearance((185, 100, 110), (_pool, _shaft)),
+    "cardia_o": _Appearance((195, 110, 135), (_collar, _shaft)),
 }
-# Walls are named by where they lie in the picture; the one in view catches the light.
+# Where each wall lies in the picture. The wall that is in view is drawn as a bright spot.
 _WALL_CENTRES = dict(zip(WALLS, [(-0.85, 0), (0, -0.85), (0.85, 0), (0, 0.85)], strict=True))
 
 
@@ -168,10 +168,13 @@ def draw_picture(script: Script, at_seconds: float, side_px: int) -> Image:
 def _draw_mucosa(pen: _Pen, procedure: Procedure, labels: frozenset[str]) -> None:
     walled = [site for site in labels if wall_name(site)]
     places = labels | {site[:-2] for site in walled}
-    look = [_PLAIN[procedure], *(look for place, look in _LOOKS.items() if place in places)][-1]
-    pen.fill(_ring(3), look.colour)
-    for motif in look.motifs:
-        motif(pen, look.colour)
+    appearance = [
+        _PLAIN[procedure],
+        *(appearance for place, appearance in _APPEARANCES.items() if place in places),
+    ][-1]
+    pen.fill(_ring(3), appearance.colour)
+    for motif in appearance.motifs:
+        motif(pen, appearance.colour)
     for site in sorted(walled):
         pen.fill(_ring(0.38, centre=_WALL_CENTRES[site[-1]]), (255, 222, 190))
 

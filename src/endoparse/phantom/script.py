@@ -1,4 +1,4 @@
-"""What happens when in a phantom: the truth that it is drawn from."""
+"""A phantom's script: which labels apply when. The video is drawn from it."""
 
 import random
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from endoparse.timeline.labels import (
 
 
 class Scene(NamedTuple):
-    """A stretch of time in which the same labels hold. No label means plain mucosa."""
+    """A span of time in which the same labels apply. No label means plain mucosa."""
 
     seconds: float
     labels: frozenset[str]
@@ -65,7 +65,7 @@ class Script:
 
 
 def random_script(procedure: Procedure, seed: int, *, thorough: bool = False) -> Script:
-    """An exam of one to two minutes. Unless `thorough`, chance leaves parts of it out."""
+    """An exam of one to two minutes. Unless `thorough`, some parts are left out at random."""
     rng = random.Random(seed)
     skip_chance = 0.0 if thorough else 0.25
     write = _colonoscopy if procedure is Procedure.COLONOSCOPY else _egd

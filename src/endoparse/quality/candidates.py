@@ -1,4 +1,4 @@
-"""For labels that the model only suggests: where to look, and what a yes would change."""
+"""Candidates for the labels that the model only suggests, and what confirming each would change."""
 
 from dataclasses import replace
 
@@ -12,7 +12,8 @@ from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Basis, Period, Segment, Timeline
 from endoparse.timeline.tracks import RowRange, Tracks
 
-# A person can dismiss a weak candidate at a glance, but cannot confirm one that is not shown.
+# The thresholds fall this low because a person can dismiss a weak candidate at a glance, but cannot
+# confirm one that is not shown.
 _THRESHOLDS = (0.5, 0.2, 0.05)
 _MIN_APART_SECONDS = 5.0
 
@@ -33,13 +34,13 @@ def find_candidates(
     for label, kind in timeline.kinds.items():
         if kind is not Kind.SUGGESTED or label == OUTSIDE or _is_settled(timeline, label):
             continue
-        for rank, run in enumerate(_likeliest_runs(tracks, timeline, label), 1):
-            span = tracks.to_span(run)
+        for rank, row_range in enumerate(_likeliest_ranges(tracks, timeline, label), 1):
+            span = tracks.to_span(row_range)
             candidates.append(
                 Candidate(
                     label=label,
                     rank=rank,
-                    confidence=mean_confidence(tracks, label, run),
+                    confidence=mean_confidence(tracks, label, row_range),
                     key_frame=picker.best(label, [span]),
                     measures_if_confirmed=_changes(timeline, label, span),
                     **span._asdict(),
@@ -49,13 +50,13 @@ def find_candidates(
 
 
 def _is_settled(timeline: Timeline, label: str) -> bool:
-    """Stating the first arrival ends the search for the cecum. Confirming one view ends none."""
+    """Whether the cecum's time was stated. Confirming only one view keeps the other candidates."""
     stated = timeline.statements
     has_views = any(mark.label == label for mark in stated.added)
     return label == CECUM and stated.cecum_at_seconds is not None and not has_views
 
 
-def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[RowRange]:
+def _likeliest_ranges(tracks: Tracks, timeline: Timeline, label: str) -> list[RowRange]:
     outside = [each.span for each in timeline.segments if each.label == OUTSIDE]
     free = ~tracks.mask(outside + timeline.spans(label))
     for mark in timeline.statements.removed:
@@ -63,14 +64,15 @@ def _likeliest_runs(tracks: Tracks, timeline: Timeline, label: str) -> list[RowR
             free[tracks.nearest_rows(mark.span).rows] = False
     apart, chosen = tracks.samples_in(_MIN_APART_SECONDS), []
     for threshold in _THRESHOLDS:
-        for run in find_supported_ranges(tracks, timeline.label(label), free, threshold):
-            chosen.append(run)
-            free[max(0, run.start - apart) : run.stop + apart] = False
-    chosen.sort(key=lambda run: -mean_confidence(tracks, label, run))
+        for row_range in find_supported_ranges(tracks, timeline.label(label), free, threshold):
+            chosen.append(row_range)
+            free[max(0, row_range.start - apart) : row_range.stop + apart] = False
+    chosen.sort(key=lambda row_range: -mean_confidence(tracks, label, row_range))
     return chosen[: timeline.label(label).max_candidates]
 
 
 def _changes(timeline: Timeline, label: str, span: Span) -> dict[str, Measure]:
+    """The measures that would change if a person confirmed the label over this span."""
     segment = Segment(label=label, confidence=1.0, basis=Basis.PERSON, **span._asdict())
     confirmed = replace(timeline, segments=(*timeline.segments, segment))
     if label == CECUM and all(span < earlier for earlier in timeline.spans(CECUM)):

@@ -24,20 +24,20 @@ class ColonoscopyMeasures(CommonMeasures):
         stated_seconds = self._stated.cecum_at_seconds
         if stated_seconds is not None:
             return stated_seconds
-        # A cecum that a person has drawn is an arrival, although the model may only suggest one.
+        # A person's cecum segment is an arrival, even if the model only suggests the cecum.
         is_drawn = any(s.label == CECUM and s.basis is Basis.PERSON for s in self.timeline.segments)
         views = self.timeline.spans(CECUM, ILEUM) if is_drawn else self._views()
         first_seconds = views[0].start_seconds
-        # The cecum is often left and entered again. Only a recording of the whole way in shows
-        # that this view was the first.
-        return self.without_long_unseen(self.entry_seconds(), first_seconds).end_seconds
+        # The cecum is often left and entered again. This view is known to be the first only if the
+        # whole insertion was seen.
+        return self.require_no_long_unseen(self.entry_seconds(), first_seconds).end_seconds
 
     def departure_seconds(self) -> float:
         stated_seconds = self._stated.cecum_until_seconds
         if stated_seconds is not None:
             return stated_seconds
         last_seconds = self._views()[-1].end_seconds
-        return self.without_long_unseen(last_seconds, self.exit_seconds()).start_seconds
+        return self.require_no_long_unseen(last_seconds, self.exit_seconds()).start_seconds
 
     def insertion_seconds(self) -> float:
         return self.between(self.entry_seconds(), self.arrival_seconds()).seconds
@@ -45,7 +45,7 @@ class ColonoscopyMeasures(CommonMeasures):
     def withdrawal(self) -> Span:
         if self._stated.cecum_not_reached:
             raise NotMeasurableError(Reason.CECUM_NOT_SEEN)
-        # Exit first: asking someone to confirm the cecum is no use if there is no exit.
+        # Check the exit first: confirming the cecum is of no use if the exit is unknown.
         exit_seconds = self.exit_seconds()
         return self.between(self.arrival_seconds(), exit_seconds)
 
@@ -54,7 +54,7 @@ class ColonoscopyMeasures(CommonMeasures):
         return self.between(self.departure_seconds(), exit_seconds).seconds
 
     def net_withdrawal(self) -> list[Span]:
-        withdrawal = self.unbroken(*self.withdrawal())
+        withdrawal = self.require_fully_seen(*self.withdrawal())
         return subtract([withdrawal], self.tool_episodes(withdrawal) + self.reported_spans(OUTSIDE))
 
     def net_withdrawal_seconds(self) -> float:
@@ -65,11 +65,11 @@ class ColonoscopyMeasures(CommonMeasures):
 
     def ileum_seconds(self) -> float:
         views = self.reported_spans(ILEUM)
-        self.unbroken_whole()
+        self.require_whole_exam_seen()
         return total_seconds(views)
 
     def _views(self) -> list[Span]:
-        """Every view of the cecum or the ileum; at least one."""
+        """Every view of the cecum or the ileum. It raises if there is none."""
         self.reported_spans(CECUM)
         if not self.seen(CECUM, ILEUM):
             raise NotMeasurableError(Reason.CECUM_NOT_SEEN)

@@ -1,4 +1,4 @@
-"""What can be known of any exam, and the measures that both procedures have."""
+"""The calculations that colonoscopy and EGD share."""
 
 import math
 
@@ -11,7 +11,7 @@ from endoparse.timeline.visibility import Bounds, Visibility
 
 
 class CommonMeasures:
-    """Each method answers, or raises `NotMeasurableError` with the reason."""
+    """Each method returns its answer, or raises `NotMeasurableError` with the reason."""
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, self.visibility = timeline, Visibility(timeline)
@@ -24,7 +24,7 @@ class CommonMeasures:
         return {"entry": self.entry_seconds, "exit": self.exit_seconds}
 
     def reported_spans(self, label: str) -> list[Span]:
-        """Every time that the label held. Only a reported label's silence means anything."""
+        """All the label's spans. Raises unless the label is reported, as some could be missing."""
         kind = self.timeline.kinds.get(label, Kind.ABSENT)
         if kind is Kind.ABSENT:
             raise NotMeasurableError(Reason.NOT_ASSESSED_BY_MODEL)
@@ -32,15 +32,15 @@ class CommonMeasures:
             raise NotMeasurableError(Reason.NEEDS_CONFIRMATION)
         return self.timeline.spans(label)
 
-    def unbroken(self, start_seconds: float, end_seconds: float) -> Span:
-        """This span, provided that nothing that is counted can have gone unseen in it."""
+    def require_fully_seen(self, start_seconds: float, end_seconds: float) -> Span:
+        """Return the span, or raise if a tool or a site could have gone unseen in it."""
         unseen = self.visibility.hiding_findings + self._unrecorded
-        return self._clear_of(unseen, Span(start_seconds, end_seconds))
+        return self._require_no_overlap(unseen, Span(start_seconds, end_seconds))
 
-    def without_long_unseen(self, start_seconds: float, end_seconds: float) -> Span:
-        """This span, provided that no visit to a landmark can have gone unseen in it."""
+    def require_no_long_unseen(self, start_seconds: float, end_seconds: float) -> Span:
+        """Return the span, or raise if a visit to a landmark could have gone unseen in it."""
         unseen = self.visibility.long_unseen + self._unrecorded
-        return self._clear_of(unseen, Span(start_seconds, end_seconds))
+        return self._require_no_overlap(unseen, Span(start_seconds, end_seconds))
 
     def inside(self) -> list[Span]:
         """When a live view showed the inside of the body."""
@@ -62,26 +62,29 @@ class CommonMeasures:
         return self._time_within(self.visibility.exit_bounds(), Reason.EXIT_NOT_RECORDED)
 
     def between(self, start_seconds: float, end_seconds: float) -> Span:
-        """The time between two known events. Unseen time counts, if it is surely this exam's."""
+        """The span between two known events. Unseen time counts as part of it.
+
+        It raises if the span may hide a change of patient, or holds a gap of unknown length.
+        """
         self.inside()
-        # An event that was briefly hidden is known only roughly, so the two may have crossed.
+        # An event that was briefly hidden has only a rough time, so the end may precede the start.
         span = Span(start_seconds, max(start_seconds, end_seconds))
         of_unknown_length = [gap.span for gap in self.timeline.gaps if gap.missing_parts]
-        return self._clear_of(self.visibility.patient_changes() + of_unknown_length, span)
+        return self._require_no_overlap(self.visibility.patient_changes() + of_unknown_length, span)
 
-    def whole(self) -> Span:
+    def whole_exam(self) -> Span:
         return self.between(self.entry_seconds(), self.exit_seconds())
 
-    def unbroken_whole(self) -> Span:
-        return self.unbroken(*self.whole())
+    def require_whole_exam_seen(self) -> Span:
+        return self.require_fully_seen(*self.whole_exam())
 
     def seen(self, *labels: str) -> bool:
-        """Yes on any sighting. No only if the first label was looked for throughout the exam."""
+        """True if any label was seen. False only if the first was looked for in the whole exam."""
         if self.timeline.spans(*labels):
             return True
         if labels[0] not in self._stated.ruled_out:
             self.reported_spans(labels[0])
-            self.unbroken_whole()
+            self.require_whole_exam_seen()
         return False
 
     def tool_episodes(self, within: Span) -> list[Span]:
@@ -89,21 +92,21 @@ class CommonMeasures:
         return [episode for episode in self.timeline.episodes(TOOL) if episode.overlaps(within)]
 
     def tool_count(self) -> int:
-        return len(self.tool_episodes(self.unbroken_whole()))
+        return len(self.tool_episodes(self.require_whole_exam_seen()))
 
     def tool_seconds(self) -> float:
-        episodes = self.tool_episodes(self.unbroken_whole())
+        episodes = self.tool_episodes(self.require_whole_exam_seen())
         return total_seconds(subtract(episodes, self.reported_spans(OUTSIDE)))
 
     def reinsertions(self) -> int:
-        self.unbroken_whole()
+        self.require_whole_exam_seen()
         return len(self.visibility.stays()) - 1
 
     def not_informative(self) -> list[Span]:
         return self.reported_spans(UNINFORMATIVE) + self.visibility.unseen
 
     def informative_fraction(self) -> float:
-        """A ratio, so a clip has one too; but a long unseen stretch may have been all blur."""
+        """A clip without an entry or exit has this share too, unless it has a long unseen span."""
         self.inside()
         start_seconds, end_seconds = self.timeline.analysed
         entry_seconds, exit_seconds = self._stated.entry_seconds, self._stated.exit_seconds
@@ -111,12 +114,15 @@ class CommonMeasures:
             entry_seconds = self.visibility.entry_bounds().earliest_seconds
         if exit_seconds is None:
             exit_seconds = self.visibility.exit_bounds().latest_seconds
-        self.without_long_unseen(max(entry_seconds, start_seconds), min(exit_seconds, end_seconds))
+        self.require_no_long_unseen(
+            max(entry_seconds, start_seconds), min(exit_seconds, end_seconds)
+        )
         stays = self.visibility.stays()
         return total_seconds(subtract(stays, self.not_informative())) / total_seconds(stays)
 
-    def _clear_of(self, unseen: list[Span], span: Span) -> Span:
-        for each in unseen:
+    def _require_no_overlap(self, spans: list[Span], span: Span) -> Span:
+        """Return the span, or raise if it overlaps any of `spans` by more than the slack."""
+        for each in spans:
             if overlap_seconds(span, [each]) > STATED_TIME_SLACK_SECONDS:
                 raise NotMeasurableError(self.visibility.reason_for(each))
         return span
@@ -126,8 +132,10 @@ class CommonMeasures:
             return bounds.best_seconds
         for each in self.visibility.unseen:
             reason = self.visibility.reason_for(each)
-            # A clip that fades to black has not lost its signal.
-            is_to_blame = each.seconds > MAX_HIDDEN_SECONDS or reason is Reason.RECORDING_INCOMPLETE
-            if each.overlaps(Span(*bounds)) and is_to_blame:
+            # Brief unseen time, such as a clip's fade to black, is not the reason. A gap always is.
+            is_the_reason = (
+                each.seconds > MAX_HIDDEN_SECONDS or reason is Reason.RECORDING_INCOMPLETE
+            )
+            if each.overlaps(Span(*bounds)) and is_the_reason:
                 raise NotMeasurableError(reason)
         raise NotMeasurableError(if_not_recorded)

@@ -45,7 +45,7 @@ class MeasureDefinition(Generic[Calculator]):
     name: str
     title: str
     unit: Unit
-    # It raises `NotMeasurableError` if the value cannot be known.
+    # The calculation raises `NotMeasurableError` if the value cannot be known.
     calculate: Callable[[Calculator], Value]
     # Shown with the value, where the title alone is not enough.
     description: str = ""
@@ -62,7 +62,7 @@ _COMMON: tuple[MeasureDefinition[CommonMeasures], ...] = (
         "procedure_seconds",
         "Procedure time",
         Unit.SECONDS,
-        lambda exam: exam.whole().seconds,
+        lambda exam: exam.whole_exam().seconds,
         "First entry to last exit",
         Category.COHORT,
     ),

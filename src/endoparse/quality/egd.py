@@ -20,12 +20,12 @@ class EgdMeasures(CommonMeasures):
         if self._clear_views(place):
             return True
         self._require_assessed(place)
-        self.unbroken_whole()
+        self.require_whole_exam_seen()
         return False
 
     def place_seconds(self, place: str) -> float:
         self._require_assessed(place)
-        self.unbroken_whole()
+        self.require_whole_exam_seen()
         return total_seconds(self._clear_views(place))
 
     def duodenum_reached(self) -> bool:

@@ -12,7 +12,7 @@ from endoparse.timeline.timeline import Reason
 class Measure(Record):
     value: bool | int | float | None
     reason: Reason | None = optional()
-    # For a share of things counted.
+    # These two are set for a share of things that were counted.
     numerator: int | None = optional()
     denominator: int | None = optional()
 
@@ -24,7 +24,7 @@ class Measure(Record):
 
 
 class NotMeasurableError(Exception):
-    """Raised by any step of a calculation, so that whatever depends on it is withheld too."""
+    """Any step of a calculation may raise this, to withhold every measure that needs the step."""
 
     def __init__(self, reason: Reason) -> None:
         self.reason = reason

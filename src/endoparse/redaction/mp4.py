@@ -1,4 +1,4 @@
-"""Writing pictures as an MP4 that a browser plays, and that says nothing of where it came from."""
+"""Writing pictures as an MP4 that browsers can play, with no metadata about its source."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -32,11 +32,11 @@ def write_mp4(
     encoding: Encoding,
     file: BinaryIO,
 ) -> None:
-    """`pictures` are RGB, of `size_px`, whose sides are even. `file` must be seekable."""
+    """`pictures` are RGB and of `size_px`, whose sides must be even. `file` must be seekable."""
     options = {
-        # Room is kept for the index at the front. FFmpeg's faststart would reopen the file by name.
+        # Reserve room for the index at the front. FFmpeg's faststart would reopen the file by name.
         "moov_size": str(_INDEX_BYTES + _INDEX_BYTES_A_FRAME * max_frames),
-        # Leaves out even the name of the muxer.
+        # This leaves out all metadata, even the muxer's name.
         "fflags": "+bitexact",
     }
     with av.open(file, "w", "mp4", container_options=options) as container:

@@ -1,7 +1,7 @@
-"""Where to mask each frame of a video, from what was found in it and in the frames around it.
+"""Deciding where to mask each frame, from what was found in it and in the frames around it.
 
-A network searches every frame, so nothing is too brief for it. Steady edges add what lasts but
-does not look like anything that the network has learned.
+A network searches every frame, so it also finds very brief overlays. `SteadyEdges` adds lasting
+overlays that look like nothing that the network has learned.
 """
 
 import math
@@ -16,19 +16,19 @@ from endoparse.models.overlay_detector import detect_overlays
 from endoparse.redaction.steady_edges import RATE_HZ, SteadyEdges
 from endoparse.video.pixels.screen import Box
 
-# A step is the time from one of the pictures of `SteadyEdges` to the next. Masks change by steps.
+# Time is divided into steps of 1 / `RATE_HZ` seconds. All frames in a step have the same mask.
 _BoxesByStep = Mapping[int, set[Box]]
 
-# What is found in two steps running is masked for this many steps before and after. Glare or shadow
-# may hide part of an overlay for a moment, and it may blink, fade or slide into view.
+# An overlay found in two consecutive steps is masked for this many steps before and after. Glare or
+# shadow may hide part of an overlay for a moment, and it may blink, fade or slide into view.
 _HOLD_STEPS = 5
 
 
 @dataclass(frozen=True)
 class Overlays:
-    # Zero beyond the picture's outline, and under whatever lies over it throughout.
+    # Zero beyond the picture's outline, and under any overlay that is always there.
     clear: Image
-    # These are masked for one step before and after, and the held ones for `_HOLD_STEPS`.
+    # `brief` boxes are masked for one step before and after, and `held` boxes for `_HOLD_STEPS`.
     brief: _BoxesByStep
     held: _BoxesByStep
 
@@ -41,7 +41,7 @@ class Overlays:
 
 
 class OverlayFinder:
-    """Takes every picture of one layout that will be shown, in order."""
+    """Finds the overlays of one screen layout. Add every picture that will be shown, in order."""
 
     def __init__(self) -> None:
         self._edges = SteadyEdges()
@@ -66,8 +66,8 @@ class OverlayFinder:
             held[step] = _touching(boxes, neighbours)
         for step, boxes in self._possible.items():
             brief[step] |= _touching(boxes, _around(self._sure, step, _HOLD_STEPS))
-        clear, passing = self._edges.found()
-        for span, steady in passing:
+        clear, temporary = self._edges.find_overlays()
+        for span, steady in temporary:
             for step in range(_step_at(span.start_seconds), _step_at(span.end_seconds) + 1):
                 brief[step].update(steady)
         return Overlays(clear, brief, held)

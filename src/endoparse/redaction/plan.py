@@ -1,4 +1,4 @@
-"""Which stretches of a recording a video shows, and how each is cropped."""
+"""Planning a redacted or review video: which spans of the recording it shows, and their crops."""
 
 from collections.abc import Iterable
 
@@ -12,14 +12,14 @@ from endoparse.video.pixels.screen import Box
 
 
 class Cut(Period):
-    """A stretch to show, and where the endoscope's picture lies throughout it."""
+    """A span that the video keeps, and where the endoscope's picture lies throughout that span."""
 
     crop: Box
 
 
 class Plan(Record):
     analysed: Period
-    # In order of time, and apart.
+    # In order of time. No two overlap.
     cuts: tuple[Cut, ...]
 
     @property
@@ -40,14 +40,14 @@ class Plan(Record):
 def plan_inside(tracks: Tracks, also_outside: Iterable[Span] = ()) -> Plan:
     """The frames that are safe to show. `also_outside` is what a reviewer marked."""
     cuts = tuple(
-        Cut(**tracks.to_span(run)._asdict(), crop=crop)
-        for run, crop in find_safe_stretches(tracks, also_outside)
+        Cut(**tracks.to_span(row_range)._asdict(), crop=crop)
+        for row_range, crop in find_safe_stretches(tracks, also_outside)
     )
     return Plan(analysed=Period(**tracks.analysed._asdict()), cuts=cuts)
 
 
 def plan_everything(tracks: Tracks) -> Plan:
-    """Every frame, outside the body too, for a viewer who is allowed to see those."""
-    spans = ((tracks.to_span(each.run), each.crop) for each in find_layouts(tracks))
+    """Every frame, including those outside the body, for a viewer who is allowed to see them."""
+    spans = ((tracks.to_span(each.row_range), each.crop) for each in find_layouts(tracks))
     cuts = tuple(Cut(**span._asdict(), crop=crop) for span, crop in spans if span.seconds > 0)
     return Plan(analysed=Period(**tracks.analysed._asdict()), cuts=cuts)

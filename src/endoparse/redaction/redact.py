@@ -1,4 +1,4 @@
-"""From video files to a redacted one, in one process."""
+"""Analysing and redacting a recording in one process."""
 
 import os
 import tempfile
@@ -21,17 +21,18 @@ def redact(
     request: Request | None = None,
     on_progress: OnProgress | None = None,
 ) -> Plan:
-    """Write one recording, given as its parts, to a new MP4 file, and say what was kept.
+    """Write one recording, given as its parts, to a new MP4 file, and return what was kept.
 
-    A video of the other procedure is analysed again as that one. `on_progress` runs through each
-    analysis and then through the writing. Bad input raises `RefusedError`, and leaves no file.
+    If the video shows the other procedure, it is analysed again as that procedure. `on_progress`
+    starts over for each analysis and for the writing. Bad input raises `RefusedError`, and leaves
+    no file.
     """
     analyzer, request = analyzer or Analyzer(), request or Request(Procedure.COLONOSCOPY)
     out = Path(out)
     try:
         if os.path.lexists(out):
-            raise _unwritable(out, "it exists, and is never replaced")
-        # Under another name until it is whole, so that a crash leaves nothing that looks finished.
+            raise _unwritable(out, "the file exists, and is never replaced; choose another name")
+        # Write under a temporary name, so that a crash leaves no file that looks finished.
         with tempfile.TemporaryDirectory(prefix=".redact-", dir=out.parent) as folder:
             analysis = analyzer.run(parts, request, on_progress)
             if analysis.report.problem is Reason.WRONG_PROCEDURE:

@@ -1,6 +1,6 @@
 """Finding text and insets over the endoscope's picture, by the edges that stay while tissue moves.
 
-Nothing is read or recognised, so the script and the language do not matter.
+No text is recognised, so the alphabet and the language do not matter.
 """
 
 import zlib
@@ -19,29 +19,29 @@ from endoparse.video.pixels.screen import Box, Screen, scale
 _SIZE_PX = (384, 384)
 RATE_HZ = 5
 
-# In a frozen picture every edge stays, so a picture counts only if this share of it has changed by
-# this many levels since the last that counted.
+# Every edge stays in a frozen picture. A picture therefore counts only if this share of its pixels
+# has changed by this many levels since the last picture that counted.
 _MOVED_SHARE, _MOVED_LEVEL = 0.1, 8
 _EDGE_LEVEL = 20
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-# What is there throughout has an edge in this much more of the time than the tissue around it.
+# A permanent overlay has an edge in this much larger a share of pictures than the nearby tissue.
 _LASTING_SHARE = 0.3
 _AROUND_PX = 41
-# In fewer pictures, folds reach that share by chance.
+# With fewer pictures, folds of tissue reach `_LASTING_SHARE` by chance.
 _MIN_LASTING_PICTURES = 30
-# What comes and goes has the same edge in all but one of this many pictures running.
+# A temporary overlay has the same edge in all but one of this many consecutive pictures.
 _WINDOW_PICTURES = 12
-# Three colours, each of which may rise to the left, right, top or bottom.
+# Three colour channels, each of which may brighten to the left, right, top or bottom.
 _SLOPES = 12
 _MIN_EDGE_PX = 24
-# Wider than tall, to take in a whole line of text, with the digits of a clock that change.
+# The kernel that joins edges is wide, to cover a whole line of text with a clock's changing digits.
 _JOIN = np.ones((9, 19), np.uint8)
-# The picture's own outline is an edge that stays.
+# The picture's own outline is a steady edge too, so a rim of this size is left out.
 _RIM = np.ones((11, 11), np.uint8)
 
 
 class SteadyEdges:
-    """Takes the pictures of one layout in order, at `RATE_HZ`."""
+    """Collects the steady edges of one screen layout. Add its pictures in order, at `RATE_HZ`."""
 
     def __init__(self) -> None:
         self._count = 0
@@ -50,7 +50,7 @@ class SteadyEdges:
         self._edge_counts = np.zeros(_SIZE_PX, np.uint32)
         self._window: deque[tuple[float, Image]] = deque()
         self._window_counts = np.zeros((_SLOPES, *_SIZE_PX), np.uint8)
-        # Compressed until the outline is known: they are nearly empty, and there are thousands.
+        # Thousands of nearly empty masks, which are kept compressed until the outline is known.
         self._steady_edges: list[tuple[Span, bytes]] = []
 
     def add(self, picture: Image, at_seconds: float) -> None:
@@ -73,8 +73,8 @@ class SteadyEdges:
             span = Span(start_seconds, at_seconds)
             self._steady_edges.append((span, zlib.compress(steady.tobytes(), 1)))
 
-    def found(self) -> tuple[Image, list[tuple[Span, list[Box]]]]:
-        """A mask of the picture less what lies over it throughout; and what does for a while."""
+    def find_overlays(self) -> tuple[Image, list[tuple[Span, list[Box]]]]:
+        """A mask of the picture without its permanent overlays, and the temporary overlays."""
         mean = (self._sum / max(self._count, 1)).astype(np.uint8)
         outline = masked_picture(Screen.from_rgb(np.maximum(mean, 1)), Box())[..., 0].clip(max=1)
         clear: Image = cv2.erode(outline, _RIM, borderValue=(0,))
@@ -86,12 +86,12 @@ class SteadyEdges:
             for box in _boxes((stands_out | (share > 0.8 * 255)) & inner):
                 box.cut(clear)[:] = 0
 
-        passing = []
+        temporary = []
         for span, packed in self._steady_edges:
             steady = np.unpackbits(np.frombuffer(zlib.decompress(packed), np.uint8))
             if boxes := _boxes(steady.reshape(_SIZE_PX) & inner):
-                passing.append((span, boxes))
-        return clear, passing
+                temporary.append((span, boxes))
+        return clear, temporary
 
 
 def _has_moved(before: Image, after: Image) -> bool:
@@ -100,7 +100,7 @@ def _has_moved(before: Image, after: Image) -> bool:
 
 
 def _slopes(picture: Image) -> Image:
-    """Edges by colour and direction. Rough tissue always has some edge, but not the same one."""
+    """Edges by colour and direction. Rough tissue always has some edge, but not a steady one."""
     steps = [
         cv2.Sobel(colour, cv2.CV_16S, dx, 1 - dx, ksize=1)
         for colour in cv2.split(picture)
@@ -111,7 +111,7 @@ def _slopes(picture: Image) -> Image:
 
 
 def _boxes(edges: Image) -> list[Box]:
-    """Each group of edges is boxed whole, so an inset's border takes its content with it."""
+    """A box around each group of edges, so that finding an inset's border masks its content too."""
     outlines, _ = cv2.findContours(
         cv2.dilate(edges, _JOIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )

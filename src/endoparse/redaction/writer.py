@@ -1,4 +1,4 @@
-"""Carrying out a plan. This needs the recording, and no model."""
+"""Writing the video that a `Plan` describes. This needs the recording, but no bundle."""
 
 import math
 from collections import defaultdict
@@ -17,7 +17,7 @@ from endoparse.redaction.overlays import OverlayFinder
 from endoparse.redaction.plan import Cut, Plan
 from endoparse.video.decoding.frame_times import frame_period_seconds
 from endoparse.video.decoding.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
-from endoparse.video.files.opening import Recording
+from endoparse.video.files.recording import Recording
 from endoparse.video.pixels.screen import Box, Screen
 
 _RESEARCH = Encoding(max_height_px=2160, max_rate_hz=60, preset="veryfast", crf=18)
@@ -32,7 +32,7 @@ def write_redacted(
     file: BinaryIO,
     on_progress: Callable[[float, float], None] | None = None,
 ) -> None:
-    """The plan's cuts end to end, with text and insets masked. It reads the recording twice.
+    """Write the plan's cuts end to end, with text and insets masked. It reads the video twice.
 
     `on_progress` gets the seconds of video done so far, and the total: once while the frames are
     searched, and again while they are written.
@@ -60,9 +60,9 @@ def write_redacted(
 
 
 def write_review(recording: Recording, plan: Plan, file: BinaryIO) -> None:
-    """All of the analysed range, black wherever the plan has no cut. Nothing is masked.
+    """Write the whole analysed range, black wherever the plan has no cut. Nothing is masked.
 
-    A time in it is the report's, less the start of the range.
+    A time in this video is the report's time minus the start of the range.
     """
     rate_hz, size_px = _rate_hz(recording, _REVIEW), _size_px(recording, plan, _REVIEW)
     frames, black = _frames_in(plan, rate_hz), np.zeros((*size_px[::-1], 3), np.uint8)
@@ -81,35 +81,35 @@ def write_review(recording: Recording, plan: Plan, file: BinaryIO) -> None:
 def _screens(
     recording: Recording, plan: Plan, rate_hz: Fraction
 ) -> Iterator[tuple[int, float, Cut, Screen]]:
-    """What is on screen at each tick within a cut. Ticks count from the start of the range."""
+    """The index, time, cut and screen of each output frame in a cut. Index 0 starts the range."""
     origin_seconds, asked_seconds = plan.analysed.start_seconds, 0.0
     with Reader(recording) as reader, suppress(RecordingEndedError):
         for cut in plan.cuts:
-            # The first frame may be one held over from a little earlier.
+            # The first frame may have started a little earlier, so decode from there.
             reader.screen_at(max(asked_seconds, cut.start_seconds - MAX_HOLD_SECONDS))
-            for index in range(*(_tick(at - origin_seconds, rate_hz) for at in cut.span)):
+            for index in range(*(_frame_index(at - origin_seconds, rate_hz) for at in cut.span)):
                 asked_seconds = origin_seconds + float(index / rate_hz)
                 if screen := reader.screen_at(asked_seconds):
                     yield index, asked_seconds, cut, screen
 
 
-def _tick(seconds: float, rate_hz: Fraction) -> int:
-    """The first that is not before this time."""
+def _frame_index(seconds: float, rate_hz: Fraction) -> int:
+    """The index of the first output frame at or after this time."""
     return math.ceil(seconds * rate_hz - 1e-6)
 
 
 def _frames_in(plan: Plan, rate_hz: Fraction) -> int:
-    return _tick(plan.analysed.span.seconds, rate_hz)
+    return _frame_index(plan.analysed.span.seconds, rate_hz)
 
 
 def _rate_hz(recording: Recording, encoding: Encoding) -> Fraction:
-    """The recording's own rate, or the largest whole fraction of it that is allowed."""
+    """The recording's frame rate, divided by a whole number if it is over the encoding's limit."""
     rate_hz = Fraction(1 / frame_period_seconds(recording)).limit_denominator(1001)
     return max(rate_hz / math.ceil(rate_hz / encoding.max_rate_hz), _MIN_RATE_HZ)
 
 
 def _size_px(recording: Recording, plan: Plan, encoding: Encoding) -> tuple[int, int]:
-    """That of the picture in the layout that is shown the longest."""
+    """The output size, which is the picture's size in the layout that is shown for longest."""
     seconds: dict[Box, float] = defaultdict(float)
     for cut in plan.cuts:
         seconds[cut.crop] += cut.span.seconds
@@ -126,7 +126,7 @@ def _upright_size_px(screen: Screen, crop: Box) -> tuple[float, float]:
 
 
 def _fitted(screen: Screen, crop: Box, size_px: tuple[int, int]) -> Image:
-    """The picture, as large as fits and in its own proportions."""
+    """The picture, scaled to fit `size_px` and keeping its proportions."""
     own_px = np.array(_upright_size_px(screen, crop))
     width_px, height_px = np.rint(own_px * min(size_px / own_px)).clip(1).astype(int).tolist()
     return _upright(screen, crop, (width_px, height_px))

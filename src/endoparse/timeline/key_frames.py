@@ -22,14 +22,14 @@ class KeyFrame(Record):
 
 
 class KeyFramePicker:
-    """Picks only frames that are safe to show, and none from `until_seconds` on."""
+    """Picks only frames that are safe to show, and only from before `until_seconds`."""
 
     def __init__(self, tracks: Tracks, timeline: Timeline, until_seconds: float) -> None:
         self._tracks, self._timeline = tracks, timeline
         self._safe = np.zeros_like(tracks.recorded)
         outside = [each.span for each in timeline.segments if each.label == OUTSIDE]
         for stretch in find_safe_stretches(tracks, outside):
-            self._safe[stretch.run.rows] = True
+            self._safe[stretch.row_range.rows] = True
         blank = [each.span for each in timeline.no_view]
         self._safe &= ~tracks.mask([*blank, Span(until_seconds, timeline.analysed.end_seconds)])
 
@@ -55,12 +55,12 @@ class KeyFramePicker:
         if not rows.size:
             return None
         # A person may name a label that the model does not know.
-        shows_it = tracks.frame[label][rows] + 0.01 if label in tracks.frame else 1.0
+        probability = tracks.frame[label][rows] + 0.01 if label in tracks.frame else 1.0
         sharpness = tracks.signals[SHARPNESS][rows]
-        merit = shows_it * (1 - tracks.frame[UNINFORMATIVE][rows]) * np.sqrt(sharpness)
+        score = probability * (1 - tracks.frame[UNINFORMATIVE][rows]) * np.sqrt(sharpness)
         if label != TOOL and TOOL in tracks.frame:
             # A tool hides the landmark behind it.
-            merit *= 1 - 0.5 * tracks.frame[TOOL][rows]
-        row = int(rows[merit.argmax()])
+            score *= 1 - 0.5 * tracks.frame[TOOL][rows]
+        row = int(rows[score.argmax()])
         crop = Box(*(round(side, 4) for side in tracks.crops[row].tolist()))
         return KeyFrame(label=label, at_seconds=tracks.seconds_at(row), crop=crop)

@@ -24,15 +24,15 @@ from endoparse.timeline.visibility import Visibility
 class ParsedTracks(NamedTuple):
     timeline: Timeline
     exams: FoundExams
-    # From this time on the video may show another patient. Without such doubt it is the end.
-    doubt_seconds: float
+    # The video surely shows one patient up to this time, which is normally the end of the range.
+    same_patient_seconds: float
 
     @property
     def may_be_same_exam(self) -> bool:
         """Whether it is worth offering a person the statement `same_exam`."""
         if self.timeline.problem is Reason.MULTIPLE_PROCEDURES:
-            return self.exams.are_close
-        return self.doubt_seconds < self.timeline.analysed.end_seconds
+            return self.exams.stays_are_close
+        return self.same_patient_seconds < self.timeline.analysed.end_seconds
 
 
 def parse_tracks(
@@ -46,13 +46,13 @@ def parse_tracks(
 ) -> ParsedTracks:
     exams = find_exams(tracks, max_outside_seconds, same_exam=statements.same_exam)
     problem = exams.problem_for(procedure)
-    # With a problem, a landmark could be another patient's or no landmark at all.
-    sought = kinds if not problem else {OUTSIDE: kinds[OUTSIDE]} if exams.found else {}
-    labels = {get_label(name, custom_types.get(name)): kind for name, kind in sought.items()}
+    # With a problem, a landmark could be another patient's or false, so none is looked for.
+    searched = kinds if not problem else {OUTSIDE: kinds[OUTSIDE]} if exams.found else {}
+    labels = {get_label(name, custom_types.get(name)): kind for name, kind in searched.items()}
     timeline = Timeline(
         procedure,
         tracks.analysed,
-        sought,
+        searched,
         find_segments(tracks, labels, exams.outside),
         tracks.unseen.gaps,
         statements,
@@ -63,13 +63,15 @@ def parse_tracks(
         custom_types,
     )
     changes = [] if problem or tracks.assumes_same_exam else Visibility(timeline).patient_changes()
-    doubt_seconds = changes[0].start_seconds if changes else tracks.analysed.end_seconds
-    timeline = _with_landmarks_suggested(timeline, doubt_seconds)
-    return ParsedTracks(with_statements(timeline, statements, accepted), exams, doubt_seconds)
+    same_patient_seconds = changes[0].start_seconds if changes else tracks.analysed.end_seconds
+    timeline = _with_landmarks_suggested(timeline, same_patient_seconds)
+    return ParsedTracks(
+        with_statements(timeline, statements, accepted), exams, same_patient_seconds
+    )
 
 
 def reported_no_view_and_photos(timeline: Timeline) -> tuple[tuple[NoView, ...], tuple[Photo, ...]]:
-    """A short freeze is a photo only if it starts inside the body."""
+    """The report's `no_view` and `photos`. A short freeze is a photo only inside the body."""
     stays = Visibility(timeline).stays() if timeline.kinds else []
     photos, no_view = [], list(timeline.no_view)
     for photo in timeline.photos:
@@ -81,7 +83,7 @@ def reported_no_view_and_photos(timeline: Timeline) -> tuple[tuple[NoView, ...],
 
 
 def _with_landmarks_suggested(timeline: Timeline, from_seconds: float) -> Timeline:
-    """A landmark that may be another patient's is no finding until a person says whose it is."""
+    """Mark later landmarks as suggested: they may be another patient's until a person confirms."""
     segments = (
         segment.model_copy(update={"basis": Basis.SUGGESTED})
         if segment.start_seconds >= from_seconds and segment.label not in COMMON_LABELS

@@ -1,7 +1,7 @@
-"""Steady crops, found with hindsight.
+"""Finding the screen layouts of a whole recording, each with one steady crop.
 
-The sampler's crop knows only the past: it is the whole screen until something is lit, and lags
-behind a change of layout. At those moments it holds the patient's name.
+The sampler's crop uses only the past: it is the whole screen until something is lit, and it lags
+behind a change of layout. At those moments the crop can include the patient's name.
 """
 
 from itertools import pairwise
@@ -20,54 +20,56 @@ _MIN_SHARED_AREA = 0.9
 
 
 class Layout(NamedTuple):
-    run: RowRange
+    row_range: RowRange
     crop: Box
-    # For each row of the run: whether the picture is known to have been where `crop` is.
-    holds: Mask
+    # For each row in the range: whether the picture is known to lie where `crop` is.
+    is_in_place: Mask
 
 
-class _Spell(NamedTuple):
-    run: RowRange
+class _SteadyCrop(NamedTuple):
+    """Consecutive rows in which the sampler's crop did not change."""
+
+    row_range: RowRange
     crop: Box
 
 
 def find_layouts(tracks: Tracks) -> list[Layout]:
-    """Between them they cover every row. Each starts where its predecessor's crop was last seen."""
-    groups = _alike(_settled_spells(tracks))
+    """The layouts cover every row. Each starts where the previous layout's crop was last seen."""
+    groups = _group_similar(_find_steady_crops(tracks))
     seen = [Box(*row) for row in tracks.crops.tolist()]
     lag = tracks.samples_in(_LAG_SECONDS)
     changing = np.zeros(len(seen), bool)
     for row, (before, after) in enumerate(pairwise(seen), 1):
         if not _within(before, after):
             changing[max(0, row - lag) : row] = True
-    bounds = [0, *(group[-1].run.stop for group in groups[:-1]), len(seen)]
+    bounds = [0, *(group[-1].row_range.stop for group in groups[:-1]), len(seen)]
     layouts = []
     for group, (start, stop) in zip(groups, pairwise(bounds), strict=True):
-        crop = max(group, key=lambda spell: spell.run.samples).crop
+        crop = max(group, key=lambda steady: steady.row_range.samples).crop
         fits = np.array([_within(box, crop) for box in seen[start:stop]])
         layouts.append(Layout(RowRange(start, stop), crop, fits & ~changing[start:stop]))
     return layouts
 
 
-def _settled_spells(tracks: Tracks) -> list[_Spell]:
+def _find_steady_crops(tracks: Tracks) -> list[_SteadyCrop]:
     changes = 1 + np.flatnonzero(np.diff(tracks.crops, axis=0).any(axis=1))
-    runs = [RowRange(*pair) for pair in pairwise([0, *changes.tolist(), len(tracks.crops)])]
-    enough = min(tracks.samples_in(_SETTLED_SECONDS), max(run.samples for run in runs))
+    ranges = [RowRange(*pair) for pair in pairwise([0, *changes.tolist(), len(tracks.crops)])]
+    enough = min(tracks.samples_in(_SETTLED_SECONDS), max(each.samples for each in ranges))
     return [
-        _Spell(run, Box(*(round(side, 4) for side in tracks.crops[run.start].tolist())))
-        for run in runs
-        if run.samples >= enough
+        _SteadyCrop(each, Box(*(round(side, 4) for side in tracks.crops[each.start].tolist())))
+        for each in ranges
+        if each.samples >= enough
     ]
 
 
-def _alike(spells: list[_Spell]) -> list[list[_Spell]]:
-    groups = [spells[:1]]
-    for spell in spells[1:]:
+def _group_similar(steady_crops: list[_SteadyCrop]) -> list[list[_SteadyCrop]]:
+    groups = [steady_crops[:1]]
+    for steady in steady_crops[1:]:
         first = groups[-1][0].crop
-        if _within(first, spell.crop) and _within(spell.crop, first):
-            groups[-1].append(spell)
+        if _within(first, steady.crop) and _within(steady.crop, first):
+            groups[-1].append(steady)
         else:
-            groups.append([spell])
+            groups.append([steady])
     return groups
 
 

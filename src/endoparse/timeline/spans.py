@@ -44,7 +44,7 @@ def total_seconds(spans: Iterable[Span]) -> float:
 
 
 def overlap_seconds(span: Span, others: Iterable[Span]) -> float:
-    """How much of the span the others cover. They must lie apart."""
+    """How much of the span the others cover. The others must not overlap each other."""
     return sum(
         min(span.end_seconds, other.end_seconds) - max(span.start_seconds, other.start_seconds)
         for other in others

@@ -12,10 +12,10 @@ from endoparse.timeline.visibility import Visibility
 
 
 def check_statements(timeline: Timeline, accepted: Statements) -> None:
-    """Check the statements of a timeline that already holds their marks.
+    """Check the statements of a timeline to which their marks have been applied.
 
-    What is among the `accepted` statements is not held against this model's outside segments. A
-    person vouched for it, and a later edit or another model must not lose it.
+    Statements in `accepted` are not checked against this model's outside segments. A person has
+    confirmed them, so a later edit or another model must not cause them to be refused.
     """
     stated, visibility = timeline.statements, Visibility(timeline)
     outside = _surely_outside(timeline, visibility)
@@ -33,7 +33,7 @@ def check_statements(timeline: Timeline, accepted: Statements) -> None:
 
 
 def lies_outside(mark: Span, outside: list[Span]) -> bool:
-    """Whether it does so by more than a rounded time or an unsteady hand would explain."""
+    """Whether the mark lies outside the body by more than rounding or rough drawing explains."""
     return overlap_seconds(mark, outside) > min(STATED_TIME_SLACK_SECONDS, mark.seconds / 2)
 
 
@@ -89,7 +89,7 @@ def _check_exit(at_seconds: float, visibility: Visibility) -> None:
 
 
 def _check_order(stated: Statements) -> None:
-    """Within a gap the video contradicts none of these times, but one can contradict another."""
+    """Check the stated times against each other. Within a gap, the video cannot contradict them."""
     entry_seconds, exit_seconds = stated.entry_seconds, stated.exit_seconds
     for at_seconds in (stated.cecum_at_seconds, stated.cecum_until_seconds):
         if at_seconds is None:
@@ -103,7 +103,7 @@ def _check_order(stated: Statements) -> None:
 
 
 def _check_views_within_cecum_times(stated: Statements, accepted: Statements) -> None:
-    """A view outside the stated times is dropped, which must not happen to a person's own."""
+    """Refuse a cecum or ileum mark outside the stated cecum times, instead of dropping it."""
     times = stated.cecum_at_seconds, stated.cecum_until_seconds
     if times[0] is None:
         return

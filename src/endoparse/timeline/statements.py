@@ -1,4 +1,4 @@
-"""Putting what a person has said into a timeline."""
+"""Applying a person's statements to a timeline."""
 
 from dataclasses import replace
 
@@ -7,17 +7,17 @@ from endoparse.timeline.spans import Span, subtract, union
 from endoparse.timeline.statement_checks import check_statements, lies_outside
 from endoparse.timeline.timeline import Basis, Segment, Statements, Timeline
 
-# A person's time confirms a view that starts this soon after it. With no such view, the person's
-# segment lasts this long.
+# A stated cecum time confirms the model's segment if that starts within this time after it. Without
+# such a segment, the person's segment lasts this long.
 _NEAR_SECONDS = 3.0
 
 
 def with_statements(
     timeline: Timeline, statements: Statements, accepted: Statements | None = None
 ) -> Timeline:
-    """Put the person's word in, and drop the model's wherever it contradicts them.
+    """Add the person's segments, and drop the model's wherever they contradict the person.
 
-    A statement that makes no sense raises `RefusedError`. `accepted` are those stored earlier.
+    An impossible statement raises `RefusedError`. `accepted` are the statements stored earlier.
     """
     timeline = replace(timeline, statements=statements)
     if timeline.problem:
@@ -30,11 +30,11 @@ def with_statements(
 def _with_marks(timeline: Timeline, statements: Statements) -> Timeline:
     marks, checked = (*statements.removed, *statements.added), set(statements.checked)
     kept = [
-        piece
+        remainder
         for segment in timeline.segments
         if segment.label not in statements.ruled_out
         if not (segment.label in checked and segment.basis is Basis.SUGGESTED)
-        for piece in _without(segment, [m.span for m in marks if m.label == segment.label])
+        for remainder in _without(segment, [m.span for m in marks if m.label == segment.label])
     ]
     added = [
         Segment(label=label, confidence=1.0, basis=Basis.PERSON, **span._asdict())
@@ -43,9 +43,9 @@ def _with_marks(timeline: Timeline, statements: Statements) -> Timeline:
     ]
     outside = [each.span for each in added if each.label == OUTSIDE]
     segments = [
-        piece
+        remainder
         for segment in (*kept, *added)
-        for piece in _without(segment, outside if segment.label != OUTSIDE else [])
+        for remainder in _without(segment, outside if segment.label != OUTSIDE else [])
     ]
     kinds = {
         **timeline.kinds,
@@ -55,17 +55,17 @@ def _with_marks(timeline: Timeline, statements: Statements) -> Timeline:
 
 
 def _with_marks_inside(timeline: Timeline) -> Timeline:
-    """A mark may be drawn a little past the entry or the exit. That part of it does not count."""
+    """Trim the marks that a person drew slightly past the entry or the exit."""
     outside = timeline.spans(OUTSIDE)
 
     def trimmed(segment: Segment) -> list[Segment]:
         is_mark = segment.basis is Basis.PERSON and segment.label != OUTSIDE
-        # A mark that lies further outside was accepted under another model, and stands whole.
+        # A mark that lies further outside was accepted under another model, and is kept whole.
         is_close = not lies_outside(segment.span, outside)
         return _without(segment, outside) if is_mark and is_close else [segment]
 
-    pieces = (piece for segment in timeline.segments for piece in trimmed(segment))
-    return replace(timeline, segments=tuple(sorted(pieces, key=lambda each: each.span)))
+    remainders = (remainder for segment in timeline.segments for remainder in trimmed(segment))
+    return replace(timeline, segments=tuple(sorted(remainders, key=lambda each: each.span)))
 
 
 def _without(segment: Segment, holes: list[Span]) -> list[Segment]:
@@ -75,6 +75,7 @@ def _without(segment: Segment, holes: list[Span]) -> list[Segment]:
 
 
 def _with_cecum(timeline: Timeline, statements: Statements) -> Timeline:
+    """Start a cecum segment at the stated time, and trim cecum and ileum to the stated times."""
     at_seconds, until_seconds = statements.cecum_at_seconds, statements.cecum_until_seconds
     if at_seconds is None:
         return timeline

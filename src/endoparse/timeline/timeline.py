@@ -21,13 +21,13 @@ from endoparse.timeline.labels import (
 )
 from endoparse.timeline.spans import Span, union
 
-# People and reports give times to the second, and the model's own are about as exact. A stated time
-# may therefore reach this far into a stretch where it cannot lie.
+# People give times to the second, and the model is about as exact. A stated time may therefore
+# reach this far into a span where it would be impossible.
 STATED_TIME_SLACK_SECONDS = 2.0
 
 
 class Basis(StrEnum):
-    """Whose word a segment rests on."""
+    """Where a segment comes from: a reported label, a suggested label or a person."""
 
     MODEL = "model"
     SUGGESTED = "suggested"
@@ -62,7 +62,7 @@ class Period(Record):
         return Span(self.start_seconds, self.end_seconds)
 
     @model_validator(mode="after")
-    def _runs_forwards(self) -> Self:
+    def _ends_after_start(self) -> Self:
         if not 0 <= self.start_seconds < self.end_seconds:
             raise ValueError("a period must start at or after zero and end after it starts")
         return self
@@ -75,9 +75,9 @@ class Segment(Period):
 
 
 class Gap(Period):
-    """A stretch that is missing from the recording or could not be decoded."""
+    """A span that is missing from the recording or could not be decoded."""
 
-    # The numbers of the files that are missing here. With any, the gap's true length is unknown.
+    # The counters of the parts that are missing here. If any is, the gap's true length is unknown.
     missing_parts: tuple[int, ...] = ()
 
 
@@ -92,7 +92,7 @@ class NoViewKind(StrEnum):
 
 
 class NoView(Period):
-    """A stretch in which the screen says nothing about where the endoscope is."""
+    """A span in which the screen does not show where the endoscope is."""
 
     kind: NoViewKind
 
@@ -102,13 +102,13 @@ class Photo(Period):
 
 
 class FoundProcedure(Period):
-    """A range to analyse on its own. It includes some time outside the body, if there was any."""
+    """The range of one exam, to analyse on its own. It includes some time outside the body."""
 
     procedure: Procedure
 
 
 class Mark(Period):
-    """A label over a stretch of time, in a person's word."""
+    """A label over a span of time, which a person has added or removed."""
 
     label: str
 
@@ -124,7 +124,7 @@ class WhyNotReached(StrEnum):
 
 
 class Statements(Record):
-    """What a person has said of the procedure. It outranks the model."""
+    """What a person has stated about the procedure. Statements override the model."""
 
     # The first arrival at the cecum, and the end of the last view of cecum or ileum.
     cecum_at_seconds: float | None = None
@@ -132,17 +132,18 @@ class Statements(Record):
     # Protobuf gives null when this is unset.
     altered_anatomy: Annotated[bool, BeforeValidator(lambda value: value or False)] = False
     cecum_not_reached: WhyNotReached | None = None
-    # For what the recording missed, so they may lie before its start or after its end.
+    # These times supply what the recording missed, so they may lie before or after the recording.
     entry_seconds: float | None = None
     exit_seconds: float | None = None
-    # Whether a biopsy or a polyp was taken. A tool that the model did not see is not "no tool".
+    # Whether a biopsy or a polyp was taken. Only a person can say no: the model may miss a tool.
     had_intervention: bool | None = None
-    # These name times and not segments, so that they hold for another model's segments too.
+    # Marks hold times and not segment ids, so that they also apply to another model's segments.
     removed: tuple[Mark, ...] = ()
     added: tuple[Mark, ...] = ()
-    # Labels that the person has checked throughout, so that no segment means no.
+    # Labels that the person has checked throughout. Once a label is checked, having no segment
+    # means that it did not occur.
     checked: tuple[str, ...] = ()
-    # It is one patient throughout, although the endoscope came out or the view was lost.
+    # The video shows one patient throughout, although the endoscope came out or the view was lost.
     same_exam: bool = False
 
     @property
@@ -158,14 +159,14 @@ class Statements(Record):
 class Timeline:
     procedure: Procedure
     analysed: Span
-    # How far the model is trusted on each label. One that is not here is absent.
+    # How far the model is trusted on each label. A label that is not listed is absent.
     kinds: Mapping[str, Kind]
     segments: tuple[Segment, ...] = ()
     gaps: tuple[Gap, ...] = ()
     statements: Statements = field(default_factory=Statements)
-    # Set when this is not one exam of the stated kind.
+    # Set when the range is not exactly one exam of `procedure`.
     problem: Reason | None = None
-    # A stay outside the body this long ends an exam.
+    # This much time outside the body ends an exam.
     max_outside_seconds: float = math.inf
     no_view: tuple[NoView, ...] = ()
     photos: tuple[Photo, ...] = ()
@@ -176,7 +177,7 @@ class Timeline:
         return get_label(name, self.custom_types.get(name))
 
     def spans(self, *labels: str) -> list[Span]:
-        """When any of these labels held, by the word of the model or a person."""
+        """When any of these labels applied, by the model or a person. Suggestions do not count."""
         return union(
             segment.span
             for segment in self.segments

@@ -1,4 +1,4 @@
-"""Everything known about each sample of a procedure, as one array a quantity."""
+"""Everything known about each sample of a procedure, with one array for each quantity."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -16,10 +16,10 @@ from endoparse.timeline.unseen import Unseen, ViewSpan
 from endoparse.video.files.recording import MISSING_PART_SECONDS, MissingPart
 from endoparse.video.pixels.view import View
 
-# Frames near the way in or out can show a face, a body or a name badge. No picture or video comes
-# from within this margin, or from a sample with this much doubt.
+# Frames near an entry or exit can show a face, a body or a name badge. No picture or video is taken
+# from within this margin, or from a sample that is this likely to be outside.
 OUTSIDE_MARGIN_SECONDS = 2.0
-UNSAFE_DOUBT = 0.1
+UNSAFE_OUTSIDE_PROBABILITY = 0.1
 
 
 class RowRange(NamedTuple):
@@ -50,7 +50,7 @@ class Tracks:
     sample_rate_hz: float
     # False within a gap, where every probability is zero.
     recorded: Mask
-    # By label: the encoder's probability from each frame alone, and where that counts as a yes.
+    # By label: the encoder's probability from each frame alone, and the threshold for a yes.
     frame: Mapping[str, Floats]
     frame_thresholds: Mapping[str, float]
     # By label: the final temporal network's probability, which is zero with no live view.
@@ -58,22 +58,22 @@ class Tracks:
     # By name: each per-frame signal. It is NaN in samples that were stored before it existed.
     signals: Mapping[str, Floats]
     crops: Floats
-    # Each sample's `View`. Without them, every recorded sample is live.
+    # Each sample's `View`. If this is None, every recorded sample is live.
     views: Views | None = None
     missing_parts: tuple[MissingPart, ...] = ()
-    # Release 0.3.0 took any return within `max_outside_seconds` for the same exam, and so do the
-    # tracks that it stored, so that an edit leaves their reports' values as they were.
+    # Set on tracks stored by release 0.3.0, which treated any return within `max_outside_seconds`
+    # as the same exam. An edit must not change the values in those reports.
     assumes_same_exam: bool = False
 
     @cached_property
     def unseen(self) -> Unseen:
         views = np.where(self.recorded, View.LIVE if self.views is None else self.views, View.GAP)
         changes = (1 + np.flatnonzero(np.diff(views))).tolist()
-        runs = [
+        view_spans = [
             ViewSpan(View(views[start]), *self.to_span(RowRange(start, stop)))
             for start, stop in pairwise([0, *changes, len(views)])
         ]
-        unseen = Unseen.find(runs, 1 / self.sample_rate_hz)
+        unseen = Unseen.find(view_spans, 1 / self.sample_rate_hz)
         gaps = (
             gap.model_copy(update={"missing_parts": self._parts_missing_in(gap.span)})
             for gap in unseen.gaps
@@ -82,16 +82,16 @@ class Tracks:
 
     @cached_property
     def live(self) -> Mask:
-        """The samples that say something about where the endoscope is."""
+        """The samples that show where the endoscope is: not a gap, a blank screen or a freeze."""
         return self.recorded & ~self.mask(self.unseen.spans)
 
     @cached_property
     def long_unseen(self) -> Mask:
-        """What lies on either side of these samples is not adjacent."""
+        """The samples in `Unseen.long`. No segment or network state continues across them."""
         return self.mask(self.unseen.long)
 
     @property
-    def outside_doubt(self) -> Floats:
+    def outside_probability(self) -> Floats:
         """The higher of the two networks' probabilities that a sample is outside the body."""
         return np.maximum(self.frame[OUTSIDE], self.temporal[OUTSIDE])
 
@@ -99,17 +99,17 @@ class Tracks:
         at_seconds = self.analysed.start_seconds + row / self.sample_rate_hz
         return min(round(at_seconds, 3), self.analysed.end_seconds)
 
-    def to_span(self, run: RowRange) -> Span:
+    def to_span(self, row_range: RowRange) -> Span:
         # The last sample stands for all the time up to the end.
-        is_last = run.stop == len(self.recorded)
-        end_seconds = self.analysed.end_seconds if is_last else self.seconds_at(run.stop)
-        return Span(self.seconds_at(run.start), end_seconds)
+        is_last = row_range.stop == len(self.recorded)
+        end_seconds = self.analysed.end_seconds if is_last else self.seconds_at(row_range.stop)
+        return Span(self.seconds_at(row_range.start), end_seconds)
 
     def samples_in(self, seconds: float) -> int:
         return round(seconds * self.sample_rate_hz)
 
     def covering_rows(self, span: Span) -> RowRange:
-        """Unlike `run_of`, it leaves out no part of a span whose ends fall between samples."""
+        """Every row that the span touches. `nearest_rows` rounds the span's ends instead."""
         start, stop = ((at - self.analysed.start_seconds) * self.sample_rate_hz for at in span)
         return RowRange(max(0, math.floor(start + 0.01)), max(0, math.ceil(stop - 0.01)))
 

@@ -1,6 +1,6 @@
-"""Unseen time: gaps, stretches with no live view and photos, and what each of them could hide.
+"""Unseen time: gaps, spans with no live view and photos, and what each of them could hide.
 
-The report and the live findings both take these rules from here.
+The report and the live findings both use these rules.
 """
 
 from collections.abc import Iterable
@@ -15,14 +15,14 @@ from endoparse.video.pixels.view import View
 
 # An entry, an exit or a landmark that is hidden for longer than this is not measurable.
 MAX_HIDDEN_SECONDS = 5.0
-# While the recorder shows a card, the endoscopist may still see, and use a tool for this long.
+# While the recorder shows a card, the endoscopist may still see. A longer card could hide a tool.
 _MAX_CARD_SECONDS = 2.0
-# A calm view can look unchanged for a second, and so does video of one frame a second.
+# The shortest freeze. A steady live view, or video at 1 Hz, can look unchanged for a second.
 MIN_FREEZE_SECONDS = 1.2
-# A view that has just jumped is not calm, so a saved still is known sooner.
+# A saved still is recognised sooner, because a live view is not steady right after a jump.
 _MIN_STILL_SECONDS = 0.6
-# Stretches with no more live view than this between them count as one, as with a loose cable.
-_MAX_GLIMPSE_SECONDS = 1.0
+# Unseen spans with no more live view than this between them are joined, as with a loose cable.
+_MAX_BRIEF_VIEW_SECONDS = 1.0
 _MAX_PHOTO_SECONDS = 7.0
 _MAX_PHOTO_SERIES_SECONDS = 20.0
 _ROUNDING_SECONDS = 0.01
@@ -50,10 +50,10 @@ class Unseen:
     photos: tuple[Photo, ...] = ()
 
     @classmethod
-    def find(cls, runs: Iterable[ViewSpan], sample_seconds: float) -> Self:
-        """From runs in order of time. Any short freeze is a photo here, even outside the body."""
+    def find(cls, view_spans: Iterable[ViewSpan], sample_seconds: float) -> Self:
+        """The spans must be in order. Any short freeze is a photo here, even outside the body."""
         gaps, no_view, photos = [], [], []
-        for before, (view, start, end) in pairwise([ViewSpan(View.GAP, 0, 0), *runs]):
+        for before, (view, start, end) in pairwise([ViewSpan(View.GAP, 0, 0), *view_spans]):
             if view is View.GAP:
                 gaps.append(Gap(start_seconds=start, end_seconds=end))
             elif view in _KINDS:
@@ -66,7 +66,7 @@ class Unseen:
                 least_seconds = _MIN_STILL_SECONDS if is_still else MIN_FREEZE_SECONDS
                 if span.seconds < least_seconds - _ROUNDING_SECONDS:
                     continue
-                # A photo freezes what was in view. A saved still that is shown again cuts in.
+                # A photo freezes the live view, whereas a saved still follows a cut.
                 if before.view is View.LIVE and span.seconds <= _MAX_PHOTO_SECONDS:
                     photos.append(Photo(**span._asdict()))
                 else:
@@ -80,8 +80,10 @@ class Unseen:
 
     @cached_property
     def long(self) -> list[Span]:
-        """The stretches that could hide an entry, an exit or a landmark. The others are brief."""
-        stretches = union([*(each.span for each in self.photos), *self._lost], _MAX_GLIMPSE_SECONDS)
+        """The spans that could hide an entry, an exit or a landmark. All others are "brief"."""
+        stretches = union(
+            [*(each.span for each in self.photos), *self._lost], _MAX_BRIEF_VIEW_SECONDS
+        )
         return [
             stretch
             for stretch in stretches
@@ -92,14 +94,14 @@ class Unseen:
 
     @cached_property
     def hiding_findings(self) -> list[Span]:
-        """The stretches that could hide something that is counted, such as a tool or a site."""
+        """The spans that could hide something that is counted, such as a tool or a site."""
         cards = (each.span for each in self.no_view if each.kind is NoViewKind.CARD)
-        joined = union(cards, _MAX_GLIMPSE_SECONDS)
+        joined = union(cards, _MAX_BRIEF_VIEW_SECONDS)
         return union(self.long + [span for span in joined if span.seconds > _MAX_CARD_SECONDS])
 
     @cached_property
     def frozen(self) -> list[Span]:
-        """When a picture stood still, which a motionless endoscope outside the body shows too."""
+        """When the picture was frozen. A motionless endoscope outside the body looks the same."""
         stills = (each for each in self.no_view if each.kind is NoViewKind.FROZEN)
         return union(each.span for each in (*stills, *self.photos))
 

@@ -10,22 +10,23 @@ from endoparse.timeline.unseen import MAX_HIDDEN_SECONDS, Unseen
 
 # Staff pause the recorder between patients, so the next one can be inside this soon.
 _MIN_PATIENT_CHANGE_SECONDS = 5.0
-# Less than this outside may be the model's mistake at the edge of a white-out or a card.
+# A shorter time outside may be the model's mistake at the edge of a white-out or a card.
 MIN_SURE_OUTSIDE_SECONDS = 1.0
 # An unseen stretch this long could hide the end of one exam and the start of the next.
 _MIN_UNSEEN_PATIENT_CHANGE_SECONDS = 60.0
-# The model may place each end of a stay outside a sample late or early.
+# The model may place each end of an outside segment one sample early or late.
 _SLACK_SECONDS = 0.5
 
 
-def may_be_next_patient(away: Span, outside: list[Span], unseen: Unseen) -> bool:
+def may_be_next_patient(between: Span, outside: list[Span], unseen: Unseen) -> bool:
     """Whether a return into the body may be another patient's entry.
 
-    `away` lies between two views inside. An endoscope that is put down outside looks frozen.
+    `between` lies between two views inside the body. If any of it is outside, frozen time counts as
+    outside too, because an endoscope that has been put down looks frozen.
     """
-    outside_seconds = overlap_seconds(away, outside)
-    frozen_seconds = overlap_seconds(away, unseen.frozen) if outside_seconds else 0
-    is_long = away.seconds >= _MIN_PATIENT_CHANGE_SECONDS - 1e-6
+    outside_seconds = overlap_seconds(between, outside)
+    frozen_seconds = overlap_seconds(between, unseen.frozen) if outside_seconds else 0
+    is_long = between.seconds >= _MIN_PATIENT_CHANGE_SECONDS - 1e-6
     return is_long and outside_seconds + frozen_seconds >= MIN_SURE_OUTSIDE_SECONDS - 1e-6
 
 
@@ -47,7 +48,7 @@ class Bounds(NamedTuple):
 
 
 class Visibility:
-    """A person's `outside` mark settles whatever unseen time it covers."""
+    """Splits a timeline into inside, outside and unseen. An `outside` segment overrides unseen."""
 
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
@@ -59,7 +60,7 @@ class Visibility:
         self.hiding_findings = subtract(unseen.hiding_findings, self.outside)
 
     def stays(self) -> list[Span]:
-        """The times inside the body. Unseen time does not end a stay; only an exit does."""
+        """The continuous periods inside the body. An exit ends a stay, and unseen time does not."""
         stays: list[Span] = []
         for span in self.inside:
             between = Span(stays[-1].end_seconds, span.start_seconds) if stays else None
@@ -70,11 +71,11 @@ class Visibility:
         return stays
 
     def exit_bounds(self) -> Bounds:
-        """Of the last exit. The timeline must show the inside."""
+        """When the last exit happened. `inside` must not be empty."""
         return _bound_exit(self.inside[-1].end_seconds, self.outside, self.long_unseen)
 
     def entry_bounds(self) -> Bounds:
-        """Of the first entry, which is the last exit with time running backwards."""
+        """When the first entry happened. It is found as the last exit, with time reversed."""
         outside, long_unseen = (
             [Span(-end, -start) for start, end in spans]
             for spans in (self.outside, self.long_unseen)
@@ -95,7 +96,7 @@ class Visibility:
         ]
 
     def reason_for(self, unseen: Span) -> Reason:
-        """Why something that depends on this stretch is withheld."""
+        """The reason to give when this unseen span keeps a measure from being known."""
         timeline = self._timeline
         is_missing = any(gap.span.overlaps(unseen) for gap in timeline.gaps)
         if is_missing or not unseen.overlaps(timeline.analysed):
@@ -104,9 +105,9 @@ class Visibility:
 
 
 def _bound_exit(last_inside_seconds: float, outside: list[Span], long_unseen: list[Span]) -> Bounds:
-    """An exit is the last one unless a long unseen stretch follows it soon enough to hide a return.
+    """Bound the last exit. A long unseen span soon after an exit may hide a return.
 
-    After 5 s outside, a return would not count as this exam without a person's word.
+    After 5 s outside the search stops, because a return would then count as another exam.
     """
     latest_seconds, outside_seconds = math.inf, 0.0
     spans = sorted([*((each, True) for each in outside), *((each, False) for each in long_unseen)])

@@ -51,16 +51,16 @@ def test_a_means_interval_is_students(count):
         st.builds(ExamValue, st.none() | st.floats(0, 1), st.booleans()), min_size=1, max_size=6
     )
 )
-def test_a_means_bounds_are_the_extremes_of_all_that_could_be_true(readings):
+def test_a_means_bounds_are_the_extremes_of_all_that_could_be_true(exam_values):
     options = [
         [[value] for value in ([0, 1] if each.value is None else [each.value])]
         + [[]] * (not each.is_certain)
-        for each in readings
+        for each in exam_values
     ]
     worlds = [[value for chosen in world for value in chosen] for world in product(*options)]
     means = [fmean(world) for world in worlds if world]
 
-    found = mean("", "", readings, Unit.SHARE).bounds
+    found = mean("", "", exam_values, Unit.SHARE).bounds
 
     assert (found.low, found.high) == pytest.approx((min(means), max(means)))
 

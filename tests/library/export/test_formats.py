@@ -40,21 +40,23 @@ def changed(record, **fields):
     return record.model_copy(update=fields)
 
 
-def message_of(document):
+def hl7_message(document):
     return hl7.parse(render(Format.HL7, document).decode())
 
 
-def obx_of(document):
-    return {obx[3][0][0][0]: obx for obx in message_of(document).segments("OBX")}
+def obx_by_code(document):
+    return {obx[3][0][0][0]: obx for obx in hl7_message(document).segments("OBX")}
 
 
-def entries_of(document, kind="transaction"):
-    return json.loads(render(Format.FHIR, document, options=Options(fhir_bundle=kind)))["entry"]
+def fhir_entries(document, bundle_type="transaction"):
+    return json.loads(render(Format.FHIR, document, options=Options(fhir_bundle=bundle_type)))[
+        "entry"
+    ]
 
 
-def resources_of(document):
-    """By code, or else by type."""
-    resources = [entry["resource"] for entry in entries_of(document)]
+def fhir_resources(document):
+    """The resources by their code, or by their type if they have no code."""
+    resources = [entry["resource"] for entry in fhir_entries(document)]
     return {
         r["code"]["coding"][0]["code"] if "code" in r else r["resourceType"]: r for r in resources
     }
@@ -107,7 +109,7 @@ def test_every_export_says_what_a_person_stated(format, starter):
     if format is Format.FHIR:
         words = render(format, document, {}).decode()
     else:
-        words = str(message_of(document)) if format is Format.HL7 else words_on(format, document)
+        words = str(hl7_message(document)) if format is Format.HL7 else words_on(format, document)
 
     assert "A person stated that the anatomy is altered" in words
     assert "A person stated that no biopsy or polypectomy was done" in words
@@ -148,29 +150,29 @@ def test_revisions_replace_each_other_and_a_move_replaces_nothing(document):
     withdrawal = changed(second, is_withdrawn=True)
     reissue = changed(document, revision=3, context=OTHER_PATIENT)
     history = [document, second, withdrawal, reissue]
-    assert len({message_of(each)["MSH.10"] for each in history}) == 4
-    orders = [message_of(each)["OBR.3"] for each in history]
+    assert len({hl7_message(each)["MSH.10"] for each in history}) == 4
+    orders = [hl7_message(each)["OBR.3"] for each in history]
     assert orders[0] == orders[1] == orders[2] != orders[3]
 
-    puts = [{entry["request"]["url"] for entry in entries_of(each)} for each in history]
+    puts = [{entry["request"]["url"] for entry in fhir_entries(each)} for each in history]
     assert puts[0] == puts[1] == puts[2]
     assert {url.partition("/")[0] for url in puts[2] & puts[3]} == {"Device", "Patient"}
-    statuses = {each.get("status") for each in resources_of(withdrawal).values()}
+    statuses = {each.get("status") for each in fhir_resources(withdrawal).values()}
     assert statuses == {"entered-in-error", None}
 
 
 @pytest.mark.parametrize(("status", "code"), list(zip(Status, "PFC", strict=True)))
 def test_status(status, code, phantom):
     document = document_of(phantom, status=status)
-    assert message_of(document)["OBR.25"] == code
-    assert {str(obx[11]) for obx in obx_of(document).values()} == {code}
-    assert {each["status"] for each in resources_of(document).values() if "issued" in each} == {
+    assert hl7_message(document)["OBR.25"] == code
+    assert {str(obx[11]) for obx in obx_by_code(document).values()} == {code}
+    assert {each["status"] for each in fhir_resources(document).values() if "issued" in each} == {
         status
     }
 
 
 def test_fhir_values(document, monkeypatch):
-    resources = resources_of(document)
+    resources = fhir_resources(document)
     withdrawal = resources["withdrawal_seconds"]
     assert (withdrawal["valueQuantity"]["value"], withdrawal["valueQuantity"]["code"]) == (190, "s")
     assert withdrawal["meta"]["security"][0]["code"] == "DEVAST"
@@ -179,38 +181,41 @@ def test_fhir_values(document, monkeypatch):
     assert resources["reinsertions"]["valueInteger"] == 0
     assert resources["Patient"]["name"] == [{"family": FAMILY_NAME, "given": [GIVEN_NAME]}]
     monkeypatch.setenv("ENDOPARSE_FHIR_SECURITY_LABEL", "AIAST")
-    assert resources_of(document)["timeline"]["meta"]["security"][0]["code"] == "AIAST"
+    assert fhir_resources(document)["timeline"]["meta"]["security"][0]["code"] == "AIAST"
 
 
 def test_a_push_finds_the_patient_by_identifier(document, monkeypatch):
     monkeypatch.setenv("ENDOPARSE_IDENTIFIER_SYSTEMS", '{"Test & Trial": "urn:oid:2.999"}')
-    request = entries_of(document)[1]["request"]
+    request = fhir_entries(document)[1]["request"]
     assert (request["method"], request["url"]) == ("POST", "Patient")
     assert parse_qs(request["ifNoneExist"]) == {"identifier": [r"urn:oid:2.999|TEST\|0001\,\$"]}
 
 
 def test_a_suggestion_is_never_a_finding(starter, document):
-    def labels(of):
+    def labels(exported):
         return {
-            each["code"]["coding"][0]["code"] for each in resources_of(of)["timeline"]["component"]
+            each["code"]["coding"][0]["code"]
+            for each in fhir_resources(exported)["timeline"]["component"]
         }
 
     unsure = document_of(starter)
     assert unsure.report.candidates
     assert (
-        labels(document) - labels(unsure) == obx_of(document).keys() - obx_of(unsure) == {"cecum"}
+        labels(document) - labels(unsure)
+        == obx_by_code(document).keys() - obx_by_code(unsure)
+        == {"cecum"}
     )
-    reached = resources_of(unsure)["cecum_reached"]
+    reached = fhir_resources(unsure)["cecum_reached"]
     assert "valueBoolean" not in reached
     assert reached["dataAbsentReason"]["coding"][1]["code"] == "needs_confirmation"
-    assert str(obx_of(unsure)["cecum_reached"][5]).startswith("needs_confirmation^")
+    assert str(obx_by_code(unsure)["cecum_reached"][5]).startswith("needs_confirmation^")
     assert b"1:40" not in render(Format.HL7, unsure) + render(Format.FHIR, unsure)
 
 
 def test_the_time_of_issue_never_stands_in_for_the_time_of_the_procedure(document):
     undated = changed(document, context=changed(CONTEXT, performed_at=None))
-    assert message_of(undated)["OBR.7"] == ""
-    assert {str(obx[14]) for obx in obx_of(undated).values()} == {""}
+    assert hl7_message(undated)["OBR.7"] == ""
+    assert {str(obx[14]) for obx in obx_by_code(undated).values()} == {""}
     assert b"DateTime" in render(Format.FHIR, document)
     assert b"DateTime" not in render(Format.FHIR, undated)
     assert "Performed" not in words_on(Format.HTML, undated)
@@ -219,20 +224,20 @@ def test_the_time_of_issue_never_stands_in_for_the_time_of_the_procedure(documen
 @pytest.mark.parametrize("context", [Context(), Context(patient=Patient(family_name="Test"))])
 def test_only_what_would_be_filed_needs_a_patient_id(context, document):
     unmatched = changed(document, context=context)
-    assert entries_of(unmatched, "collection")
-    for export in (message_of, entries_of):
+    assert fhir_entries(unmatched, "collection")
+    for export in (hl7_message, fhir_entries):
         with pytest.raises(RefusedError) as refused:
             export(unmatched)
         assert refused.value.cause is Cause.NO_PATIENT_ID
 
 
-def test_a_site_s_codes_go_beside_the_project_s(document, monkeypatch):
-    assert str(obx_of(document)["cecum"][3]) == "cecum^Cecum^99ENDO^32713005^^SCT"
+def test_a_hospital_s_codes_go_beside_the_project_s(document, monkeypatch):
+    assert str(obx_by_code(document)["cecum"][3]) == "cecum^Cecum^99ENDO^32713005^^SCT"
     local = {"code": "WT", "system": "urn:test:codes", "hl7_system": "L"}
     monkeypatch.setenv("ENDOPARSE_CODES", json.dumps({"withdrawal_seconds": local, "cecum": None}))
-    assert str(obx_of(document)["cecum"][3]) == "cecum^Cecum^99ENDO"
-    assert str(obx_of(document)["withdrawal_seconds"][3]).endswith("^99ENDO^WT^^L")
-    coding = resources_of(document)["withdrawal_seconds"]["code"]["coding"][1]
+    assert str(obx_by_code(document)["cecum"][3]) == "cecum^Cecum^99ENDO"
+    assert str(obx_by_code(document)["withdrawal_seconds"][3]).endswith("^99ENDO^WT^^L")
+    coding = fhir_resources(document)["withdrawal_seconds"]["code"]["coding"][1]
     assert coding == {"code": "WT", "system": "urn:test:codes"}
 
 
@@ -245,8 +250,8 @@ def test_a_bundle_s_own_labels_and_measures_are_exported(document):
         document.report, segments=(segment,), measures=document.report.measures | measures
     )
     own = changed(document, report=report)
-    assert {"sigmoid", *measures} <= obx_of(own).keys()
-    assert resources_of(own)["timeline"]["component"][0]["code"]["text"] == "Sigmoid (person)"
+    assert {"sigmoid", *measures} <= obx_by_code(own).keys()
+    assert fhir_resources(own)["timeline"]["component"][0]["code"]["text"] == "Sigmoid (person)"
     assert "Anastomosis reached Yes" in words_on(Format.PDF, own)
 
 

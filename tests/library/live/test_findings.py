@@ -18,8 +18,8 @@ from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
 BUNDLE = load_bundle("phantom")
 
 
-def findings_of(script, *, bundle=BUNDLE, missing=range(0), black=range(0), start_index=0):
-    """Each change, and at last the findings at the end."""
+def live_findings(script, *, bundle=BUNDLE, missing=range(0), black=range(0), start_index=0):
+    """The findings at each change, and then at the end."""
     draw, state, samples = screens_of(script), SamplerState(start_index), []
     spec = bundle.manifest.encoder
     for index in range(start_index, round(5 * script.duration_seconds)):
@@ -28,14 +28,16 @@ def findings_of(script, *, bundle=BUNDLE, missing=range(0), black=range(0), star
         )
         state, sample = take_sample(state, screen, spec.preprocessing.side_px)
         samples.append(sample)
-    reader, live = LiveAnalyzer(bundle, script.procedure, 10), LiveState()
+    analyzer, live = LiveAnalyzer(bundle, script.procedure, 10), LiveState()
     observations = observe(samples, spec, Encoder(bundle).encode)
-    changes = list(reader.advance(live, reader.network.initial_state(), start_index, observations))
-    return [*changes, reader.findings(live, samples[-1].index)]
+    changes = list(
+        analyzer.advance(live, analyzer.network.initial_state(), start_index, observations)
+    )
+    return [*changes, analyzer.findings(live, samples[-1].index)]
 
 
 def test_the_timer_starts_at_the_cecum_and_stops_at_the_exit():
-    findings = findings_of(SHORT_COLONOSCOPY)
+    findings = live_findings(SHORT_COLONOSCOPY)
 
     views = [each.in_view for each in findings if each.in_view]
     assert list(dict.fromkeys(views)) == [("cecum",), ("tool",), ("rectal_retroflexion",)]
@@ -55,7 +57,7 @@ def test_the_timer_starts_at_the_cecum_and_stops_at_the_exit():
     ],
 )
 def test_there_is_no_timer_if_an_earlier_cecum_could_have_been_missed(options, reason):
-    last = findings_of(SHORT_COLONOSCOPY, **options)[-1]
+    last = live_findings(SHORT_COLONOSCOPY, **options)[-1]
 
     assert last.cecum_seconds == pytest.approx(10, abs=0.5)
     assert last.withdrawal_seconds.reason == reason
@@ -63,7 +65,7 @@ def test_there_is_no_timer_if_an_earlier_cecum_could_have_been_missed(options, r
 
 @pytest.mark.parametrize("how", ["missing", "black"])
 def test_a_brief_break_during_insertion_does_not_stop_the_timer(how):
-    last = findings_of(SHORT_COLONOSCOPY, **{how: range(28, 48)})[-1]
+    last = live_findings(SHORT_COLONOSCOPY, **{how: range(28, 48)})[-1]
     assert last.withdrawal_seconds.value == pytest.approx(26, abs=0.5)
 
 
@@ -75,7 +77,7 @@ def test_a_feed_switched_off_keeps_the_timer_only_after_5_s_outside(
     scenes = (scene(2, "outside"), scene(3), scene(4, "cecum"), scene(3), scene(38, "outside"))
     script = Script(Procedure.COLONOSCOPY, scenes, seed=1)
 
-    last = findings_of(script, **{how: range(5 * off_seconds, 250)})[-1]
+    last = live_findings(script, **{how: range(5 * off_seconds, 250)})[-1]
 
     assert (last.no_view, last.in_body) == (kind, None)
     assert last.withdrawal_seconds.value == (pytest.approx(7, abs=0.5) if is_kept else None)
@@ -86,7 +88,7 @@ def test_a_suggested_cecum_starts_no_timer():
     unsure = labels | {"cecum": labels["cecum"].model_copy(update={"kind": Kind.SUGGESTED})}
     bundle = replace(BUNDLE, manifest=BUNDLE.manifest.model_copy(update={"labels": unsure}))
 
-    findings = findings_of(SHORT_COLONOSCOPY, bundle=bundle)
+    findings = live_findings(SHORT_COLONOSCOPY, bundle=bundle)
 
     assert findings[-1].suggested_cecum_seconds == pytest.approx(10, abs=0.5)
     assert {(each.cecum_seconds, each.withdrawal_seconds.reason) for each in findings} == {
@@ -98,16 +100,16 @@ def test_a_suggested_cecum_starts_no_timer():
 def test_the_next_patient_inherits_no_cecum():
     scenes = (scene(2, "outside"), scene(3), scene(4, "cecum"), scene(12, "outside"), scene(5))
 
-    *earlier, last = findings_of(Script(Procedure.COLONOSCOPY, scenes, seed=1))
+    *earlier, last = live_findings(Script(Procedure.COLONOSCOPY, scenes, seed=1))
 
     assert any(each.cecum_seconds for each in earlier)
     assert (last.cecum_seconds, last.entry_seconds) == (None, pytest.approx(21, abs=0.5))
 
 
-def test_the_sites_still_unseen_dwindle_to_those_that_were_missed():
+def test_the_sites_still_unseen_shrink_to_those_that_were_missed():
     script = random_script(Procedure.EGD, 1, thorough=False)
 
-    findings = findings_of(script)
+    findings = live_findings(script)
 
     missed = tuple(site for site in SITES if not script.spans(site))
     assert missed

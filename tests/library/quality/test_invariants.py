@@ -14,7 +14,7 @@ from tests.support.timelines import timeline_of
 
 @st.composite
 def exams(draw, procedures=tuple(Procedure)):
-    """A procedure, its length and its spans by label: scenes between two stays outside."""
+    """A procedure, its length and its spans by label: scenes between two times outside."""
     procedure = draw(st.sampled_from(procedures))
     places = st.sampled_from([None, *(SITES if procedure is Procedure.EGD else COLON_LANDMARKS)])
     inside = st.builds(
@@ -80,8 +80,8 @@ def test_trusting_a_label_less_withholds_a_measure_or_leaves_it_unchanged(exam, 
     procedure, seconds, spans = exam
     label = data.draw(st.sampled_from(sorted(set(spans) - {"uninformative", "ileum"})))
     whole = values(seconds, procedure, **spans)
-    doubted = values(seconds, procedure, kinds={label: Kind.SUGGESTED}, **spans)
-    # This one's denominator is what the model reports.
-    doubted.pop("assessed_coverage", None)
-    for name, value in doubted.items():
+    unconfirmed = values(seconds, procedure, kinds={label: Kind.SUGGESTED}, **spans)
+    # This measure's denominator is the number of reported sites, so it may change.
+    unconfirmed.pop("assessed_coverage", None)
+    for name, value in unconfirmed.items():
         assert value in (None, whole[name]), name

@@ -1,4 +1,4 @@
-"""What a reviewer's word does to the measures."""
+"""How a reviewer's statements change the measures."""
 
 import pytest
 
@@ -98,7 +98,7 @@ def measured(timeline, **statements):
             timeline_of(510, kinds=UNSURE, **WHOLE),
             {"added": [mark("tool", 300, 310), mark("ileum", 110, 120)]},
             {"tool_episodes": "needs_confirmation", "ileum_reached": True},
-            id="one sighting gives a yes, and no count",
+            id="one mark gives a yes, and no count",
         ),
         pytest.param(
             timeline_of(510, kinds=UNSURE, **WHOLE),
@@ -213,7 +213,7 @@ def test_times_within_gaps_must_still_be_in_order(statements, words):
         measured(timeline_of(520, gaps=[(0, 50), (400, 520)]), **statements)
 
 
-def report_of(tracks, max_outside_seconds=60, **statements):
+def make_report(tracks, max_outside_seconds=60, **statements):
     bundle, stated = load_bundle("starter"), Statements(**statements)
     return build_report(tracks, bundle, Procedure.COLONOSCOPY, stated, max_outside_seconds)
 
@@ -221,23 +221,23 @@ def report_of(tracks, max_outside_seconds=60, **statements):
 def test_no_candidate_starts_within_a_mark_that_ends_between_two_samples():
     tracks = tracks_of(510, outside=WHOLE["outside"], cecum=[(90, 110)])
 
-    report = report_of(tracks, added=[mark("outside", 90, 100.1)])
+    report = make_report(tracks, added=[mark("outside", 90, 100.1)])
 
     assert [each.start_seconds for each in report.candidates] == [100.2]
 
 
 def test_a_checked_cecum_beside_a_gap_holds_for_another_model():
     tracks = tracks_of(510, outside=WHOLE["outside"], gaps=[(101, 110)])
-    first = report_of(tracks, cecum_at_seconds=100, checked=["cecum"])
+    first = make_report(tracks, cecum_at_seconds=100, checked=["cecum"])
 
-    again = report_of(tracks, **dict(first.statements_for_another_model()))
+    again = make_report(tracks, **dict(first.statements_for_another_model()))
 
     assert again.measures["withdrawal_seconds"].value == 400
 
 
-def test_a_gap_as_long_as_the_stay_that_ends_an_exam_is_not_bridged():
+def test_a_gap_as_long_as_the_time_outside_that_ends_an_exam_is_not_bridged():
     tracks = tracks_of(510, outside=WHOLE["outside"], gaps=[(200, 245)])
 
-    measures = [report_of(tracks, limit).measures["procedure_seconds"] for limit in (60, 30)]
+    measures = [make_report(tracks, limit).measures["procedure_seconds"] for limit in (60, 30)]
 
     assert [each.reason or each.value for each in measures] == [490, "recording_incomplete"]

@@ -68,7 +68,7 @@ def test_no_frame_of_a_real_colon_shows_a_name_or_an_inset(shared_data, starter,
     assert np.mean(unmasked_shares(frames, footage)) > 0.7
 
 
-def test_the_judge_sees_each_frame_that_is_left_unmasked():
+def test_the_check_itself_notices_each_frame_that_is_left_unmasked():
     footage = phantom_footage(Procedure.COLONOSCOPY, 1, 6, 240, 10)
     name = name_at(lambda at: (150, 60) if 1 <= at < 1.3 else None, "black")
     screens = ((at, name.draw(footage.draw(at), at)) for at in np.arange(20) / 10)

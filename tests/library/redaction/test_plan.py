@@ -14,7 +14,7 @@ from tests.support.timelines import tracks_of
 ENDS = [(0, 10), (90, 100)]
 
 
-def spans_of(plan):
+def cut_spans(plan):
     return [tuple(cut.span) for cut in plan.cuts]
 
 
@@ -30,19 +30,19 @@ def spans_of(plan):
     ids=["plain", "one-sample", "gap", "blur-at-the-entry", "never-inside"],
 )
 def test_what_is_kept(spans, expected):
-    assert spans_of(plan_inside(tracks_of(100, **{"outside": ENDS} | spans))) == expected
+    assert cut_spans(plan_inside(tracks_of(100, **{"outside": ENDS} | spans))) == expected
 
 
 @pytest.mark.parametrize("network", ["frame", "temporal"])
-def test_either_network_s_doubt_drops_the_frames_around_a_sample(network):
+def test_either_network_s_outside_probability_drops_the_frames_around_a_sample(network):
     tracks = tracks_of(100, outside=ENDS)
     getattr(tracks, network)["outside"][250] = 0.15
-    assert spans_of(plan_inside(tracks)) == [(12, 49.8), (50.2, 87.8)]
+    assert cut_spans(plan_inside(tracks)) == [(12, 49.8), (50.2, 87.8)]
 
 
 def test_a_reviewer_s_outside_segment_counts():
     plan = plan_inside(tracks_of(100, outside=ENDS), [Span(40, 45), Span(200, 210)])
-    assert spans_of(plan) == [(12, 37.8), (47, 87.8)]
+    assert cut_spans(plan) == [(12, 37.8), (47, 87.8)]
 
 
 def test_a_crop_that_held_the_panel_is_never_used():
@@ -51,12 +51,12 @@ def test_a_crop_that_held_the_panel_is_never_used():
     tracks.crops[5:250], tracks.crops[250:] = large, small
     cuts = [(*cut.span, cut.crop) for cut in plan_inside(tracks).cuts]
     assert cuts == [(1, 48.8, large), (50, 99.8, small)]
-    assert spans_of(plan_everything(tracks)) == [(0, 50), (50, 100)]
+    assert cut_spans(plan_everything(tracks)) == [(0, 50), (50, 100)]
 
 
 def test_a_plan_survives_json_and_counts_from_the_first_frame():
     plan = plan_inside(replace(tracks_of(100, outside=ENDS), analysed=Span(60, 160)))
-    assert spans_of(plan) == [(72, 147.8)]
+    assert cut_spans(plan) == [(72, 147.8)]
     assert Plan.model_validate_json(plan.model_dump_json()) == plan
 
 

@@ -38,7 +38,7 @@ def test_procedures_simulated_from_test_stills(procedure, seed, shared_data, sta
     assert 0.9 <= outcome.kept_share <= 1.01
 
 
-def test_an_egd_needs_no_saying_so(phantom, tmp_path):
+def test_an_egd_is_recognised_without_being_named(phantom, tmp_path):
     video = write(tmp_path / "a.mp4", screens_of(Script(Procedure.EGD, (scene(4),))), 4, rate=5)
     asked = []
 
@@ -51,7 +51,7 @@ def test_an_egd_needs_no_saying_so(phantom, tmp_path):
     assert asked == [Procedure.COLONOSCOPY, Procedure.EGD]
 
 
-def test_the_judge_sees_an_outside_frame_that_is_left(tmp_path):
+def test_the_check_itself_notices_an_outside_frame_that_is_left(tmp_path):
     script = Script(Procedure.COLONOSCOPY, (scene(4), scene(0.4, "outside"), scene(4)))
     draw = partial(draw_picture, script, side_px=SIDE_PX)
     assert outcome_of(write(tmp_path / "a.mp4", draw, 8.4), draw, script).outside_frames == 6

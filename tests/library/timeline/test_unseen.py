@@ -18,7 +18,7 @@ EXAM = {"outside": [(0, 20), (280, 300)], "cecum": [(100, 110)], "tool": [(200, 
 BUNDLE = load_bundle("phantom")
 
 
-def report_of(tracks, procedure=Procedure.COLONOSCOPY, **statements):
+def make_report(tracks, procedure=Procedure.COLONOSCOPY, **statements):
     return build_report(tracks, BUNDLE, procedure, Statements(**statements), 60)
 
 
@@ -113,7 +113,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_what_is_withheld(case):
     changes, expected = CASES[case]
-    found = results(report_of(tracks_of(300, **EXAM | changes)))
+    found = results(make_report(tracks_of(300, **EXAM | changes)))
     assert {name: found[name] for name in expected} == expected
 
 
@@ -121,7 +121,7 @@ def test_an_egd_keeps_its_coverage_when_the_feed_is_switched_off_after_the_exit(
     sites = {"upper_tract": [(20, 250)], "esophagus": [(20, 30)], "pylorus": [(100, 110)]}
     tracks = tracks_of(300, outside=[(0, 20), (250, 261)], gaps=[(261, 300)], **sites)
 
-    report = report_of(tracks, Procedure.EGD)
+    report = make_report(tracks, Procedure.EGD)
 
     assert report.measures["site_coverage"].numerator == 2
     assert build_view(report).warnings == []
@@ -131,7 +131,7 @@ def test_only_a_freeze_of_the_live_view_inside_the_body_is_a_photo():
     views = [*freeze(5, 8), *freeze(50, 53), *freeze(60, 63, View.CUT), *freeze(70, 71)]
     tracks = tracks_of(300, **EXAM, views=views)
 
-    report = report_of(tracks)
+    report = make_report(tracks)
 
     assert [each.span for each in report.photos] == [(50, 53)]
     assert [(each.kind, *each.span) for each in report.no_view] == [
@@ -147,20 +147,22 @@ def test_only_a_freeze_of_the_live_view_inside_the_body_is_a_photo():
 def test_no_picture_crosses_a_minute_with_no_live_view_until_a_person_says_same_exam():
     tracks = tracks_of(300, **EXAM, views=[(View.CARD, 120, 180)])
 
-    doubted, joined = report_of(tracks), report_of(tracks, same_exam=True)
+    unconfirmed, joined = make_report(tracks), make_report(tracks, same_exam=True)
 
-    assert [frame.label for frame in doubted.key_frames] == ["cecum"]
+    assert [frame.label for frame in unconfirmed.key_frames] == ["cecum"]
     assert [frame.label for frame in joined.key_frames] == ["cecum", "tool"]
-    assert results(doubted)["withdrawal_seconds"] is Reason.NO_LIVE_VIEW
-    assert doubted.measures_if_same_exam == joined.measures
-    assert '"same exam". That gives: withdrawal time 3:00' in build_view(doubted).warnings[-1].text
+    assert results(unconfirmed)["withdrawal_seconds"] is Reason.NO_LIVE_VIEW
+    assert unconfirmed.measures_if_same_exam == joined.measures
+    assert (
+        '"same exam". That gives: withdrawal time 3:00' in build_view(unconfirmed).warnings[-1].text
+    )
 
 
 @pytest.mark.parametrize(("away", "is_offered"), [((150, 160), True), ((130, 195), False)])
 def test_same_exam_joins_two_stays_and_is_offered_if_they_are_close(away, is_offered):
     tracks = tracks_of(300, **EXAM | {"outside": [*EXAM["outside"], away]})
 
-    split, joined = report_of(tracks), report_of(tracks, same_exam=True)
+    split, joined = make_report(tracks), make_report(tracks, same_exam=True)
 
     assert (split.problem, split.key_frames) == (Reason.MULTIPLE_PROCEDURES, ())
     assert split.measures_if_same_exam == (joined.measures if is_offered else {})
@@ -171,15 +173,15 @@ def test_same_exam_does_not_join_an_egd_to_a_colonoscopy():
     outside = [*EXAM["outside"], (60, 70)]
     tracks = tracks_of(300, **EXAM | {"outside": outside}, upper_tract=[(20, 60)])
 
-    assert report_of(tracks).measures_if_same_exam == {}
-    assert report_of(tracks, same_exam=True).problem is Reason.MULTIPLE_PROCEDURES
+    assert make_report(tracks).measures_if_same_exam == {}
+    assert make_report(tracks, same_exam=True).problem is Reason.MULTIPLE_PROCEDURES
 
 
-def test_a_missing_part_is_named_and_no_word_bridges_it():
+def test_a_missing_part_is_named_and_no_statement_bridges_it():
     tracks = tracks_of(300, **EXAM, gaps=[(120, 180)])
     tracks = replace(tracks, missing_parts=(MissingPart(2, 119.9),))
 
-    report = report_of(tracks, same_exam=True)
+    report = make_report(tracks, same_exam=True)
 
     assert results(report)["withdrawal_seconds"] is Reason.RECORDING_INCOMPLETE
     assert results(report)["insertion_seconds"] == 80
@@ -193,4 +195,4 @@ def test_a_missing_part_is_named_and_no_word_bridges_it():
 def test_a_cecum_cannot_be_stated_in_the_unseen_time_after_the_exit():
     tracks = tracks_of(300, **EXAM, views=freeze(288, 300, View.CUT))
     with pytest.raises(RefusedError, match="outside the body"):
-        report_of(tracks, cecum_at_seconds=290)
+        make_report(tracks, cecum_at_seconds=290)

@@ -49,11 +49,11 @@ def slides(tmp_path):
     return lambda **more: write_dicom(tmp_path / "a.dcm", frames, JPEG, **stated | more)
 
 
-def context_of(path):
+def dicom_context(path):
     return read_context(Source.of_file(path))
 
 
-def refusal_of(path):
+def open_refusal(path):
     with pytest.raises(RefusedError) as refused:
         open_recording([path], Settings())
     return refused.value
@@ -108,7 +108,7 @@ def test_the_video_is_not_held_in_memory(tmp_path):
     ],
 )
 def test_frames_whose_times_are_unknown_are_refused(attributes, words, slides):
-    assert words in refusal_of(slides(**attributes)).message
+    assert words in open_refusal(slides(**attributes)).message
 
 
 def test_a_file_cut_anywhere_is_refused(slides):
@@ -123,25 +123,25 @@ def test_a_file_cut_anywhere_is_refused(slides):
     assert shown(path, [0.5])[0] == [0.5]
     for size in (*range(132, 900, 3), len(content) // 2, len(content) - 8):
         path.write_bytes(content[:size])
-        assert refusal_of(path).cause in (Cause.UNDECODABLE, Cause.NOT_VIDEO)
-    assert "cut short" in refusal_of(cut_short(slides(), 0.9)).message
+        assert open_refusal(path).cause in (Cause.UNDECODABLE, Cause.NOT_VIDEO)
+    assert "cut short" in open_refusal(cut_short(slides(), 0.9)).message
 
 
 def test_dicom_that_is_not_video_is_refused(tmp_path):
     frames, path = jpegs_of(numbered, [0, 1]), tmp_path / "a.dcm"
-    assert "still image" in refusal_of(write_dicom(path, frames[:1], JPEG)).message
-    assert refusal_of(write_dicom(path, frames, uid.JPEG2000)).cause is Cause.NOT_VIDEO
-    assert refusal_of(write_dicom(path, [b"#EXTM3U\na.ts\n"])).cause is Cause.PLAYLIST
+    assert "still image" in open_refusal(write_dicom(path, frames[:1], JPEG)).message
+    assert open_refusal(write_dicom(path, frames, uid.JPEG2000)).cause is Cause.NOT_VIDEO
+    assert open_refusal(write_dicom(path, [b"#EXTM3U\na.ts\n"])).cause is Cause.PLAYLIST
 
 
 def test_a_stream_with_no_timestamps_is_refused(tmp_path):
     h264 = write(tmp_path / "a.h264", numbered, 1).read_bytes()
-    assert "bare" in refusal_of(write_dicom(tmp_path / "a.dcm", [h264])).message
-    assert "bare" in refusal_of(tmp_path / "a.h264").message
+    assert "bare" in open_refusal(write_dicom(tmp_path / "a.dcm", [h264])).message
+    assert "bare" in open_refusal(tmp_path / "a.h264").message
 
 
 def test_the_header_gives_the_context(slides):
-    assert context_of(slides()) == Context(
+    assert dicom_context(slides()) == Context(
         patient=Patient(
             id="TEST-0001",
             authority="TEST",
@@ -157,8 +157,8 @@ def test_the_header_gives_the_context(slides):
 
 
 def test_what_the_header_leaves_open_is_not_guessed(slides, tmp_path):
-    assert context_of(slides(**dict.fromkeys(HEADER, ""))) == Context()
-    assert context_of(write(tmp_path / "a.mp4", numbered, 1)) is None
+    assert dicom_context(slides(**dict.fromkeys(HEADER, ""))) == Context()
+    assert dicom_context(write(tmp_path / "a.mp4", numbered, 1)) is None
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_what_the_header_leaves_open_is_not_guessed(slides, tmp_path):
     ],
 )
 def test_names_in_specific_character_sets(character_set, name, expected, slides):
-    patient = context_of(slides(SpecificCharacterSet=character_set, PatientName=name)).patient
+    patient = dicom_context(slides(SpecificCharacterSet=character_set, PatientName=name)).patient
     assert (patient.family_name, patient.given_name) == expected
 
 
@@ -182,7 +182,7 @@ def test_malformed_values_are_left_out_and_not_logged(slides, caplog):
     path = slides(SpecificCharacterSet="ISO_IR 192")
     content = path.read_bytes().replace(b"19600102", b"1960-1-2").replace(b"-0001", b"-\xff001")
     path.write_bytes(content.replace(b"2.25.1234567890", b"2.25.123456789x"))
-    context = context_of(path)
+    context = dicom_context(path)
     assert (context.patient_id, context.patient.birth_date) == (None, None)
     assert (context.study_instance_uid, context.order_id) == (None, "ORDER-1")
     assert not any(value in caplog.text for value in ("1960", "TEST", "2.25"))

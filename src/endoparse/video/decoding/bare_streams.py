@@ -11,8 +11,8 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.video.files.container import frame_seconds
 from endoparse.video.files.recording import FrameTiming
 
-# The start of a picture that is shown before the key frame that it follows: a B picture in MPEG-1,
-# MPEG-2 and H.264, and a leading picture in HEVC.
+# A leading picture is decoded after a key frame but shown before it. These patterns match the start
+# of one: a B picture in MPEG-1, MPEG-2 and H.264, or a RADL or RASL picture in HEVC.
 _MPEG_B_PICTURE = re.compile(rb"\0\0\x01\0.[\x18-\x1f\x58-\x5f\x98-\x9f\xd8-\xdf]", re.S)
 _LEADING_PICTURE = {
     "mpeg1video": _MPEG_B_PICTURE,
@@ -20,35 +20,40 @@ _LEADING_PICTURE = {
     "h264": re.compile(rb"\0\0\x01[\x01\x21\x41\x61][\x9c-\xaf]"),
     "hevc": re.compile(rb"\0\0\x01[\x0c\x0e\x10\x12]"),
 }
-# No picture that follows an IDR picture of H.264 is shown before it.
+# An IDR picture of H.264 is a key frame that has no leading pictures.
 H264_IDR_START = re.compile(rb"\0\0\x01[\x25\x45\x65]")
 _MAX_LEADING_PICTURES = 16
 # The header of a group of pictures in MPEG-1 and MPEG-2, which holds a time code.
 _GROUP_HEADER = re.compile(rb"\0\0\x01\xb8(.{4})", re.S)
-# Some encoders mistake drop-frame counting or pulldown, or write only whole seconds.
+# Time codes may be this far out: encoders miscount drop frames or pulldown, or round to seconds.
 _TIME_CODE_SLACK_SECONDS = 1.0
-# Writers often work Number of Frames out from a rounded length.
+# DICOM writers often calculate Number of Frames from a rounded length.
 _FRAME_COUNT_SLACK_SECONDS = 1.0
 
 
-class Stamped(NamedTuple):
+class StampedPacket(NamedTuple):
+    """A packet with its decoding and presentation times, on its container's own clock."""
+
     packet: "av.Packet[VideoStream]"
     decoded_seconds: float | None
     shown_seconds: float | None
 
 
-def stamped_by_count(
+def stamp_by_frame_count(
     packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream, timing: FrameTiming | None
-) -> Iterator[Stamped]:
-    """Only a key frame gets the time at which it is shown. The decoder sorts the others' times."""
+) -> Iterator[StampedPacket]:
+    """Time the packets by counting frames. Only key frames get their true presentation time.
+
+    The other packets get times in decoding order, which `Decoder` sorts.
+    """
     counted = _by_frame_timing(packets, stream, timing) if timing else _by_own_rate(packets, stream)
     return _with_key_frames_placed(counted, stream.codec_context.name)
 
 
 def _by_own_rate(
     packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream
-) -> Iterator[Stamped]:
-    """MPEG-1 and MPEG-2 state their rate. Their time codes show where frames have been lost."""
+) -> Iterator[StampedPacket]:
+    """Use the rate in an MPEG-1 or MPEG-2 stream. Its time codes show where frames were lost."""
     period_seconds = frame_seconds(stream)
     at_seconds, lag_seconds = 0.0, 0.0
     for packet in packets:
@@ -56,9 +61,9 @@ def _by_own_rate(
         if header and (code_seconds := _time_code_seconds(header[1], period_seconds)) is not None:
             if code_seconds + lag_seconds > at_seconds + _TIME_CODE_SLACK_SECONDS:
                 at_seconds = code_seconds + lag_seconds
-            # A time code that starts over, or is always zero, says nothing: the count goes on.
+            # A time code that restarts, or is always zero, is ignored, and counting continues.
             lag_seconds = at_seconds - code_seconds
-        yield Stamped(packet, at_seconds, at_seconds)
+        yield StampedPacket(packet, at_seconds, at_seconds)
         at_seconds += float((packet.duration or 0) * packet.time_base) or period_seconds
 
 
@@ -76,50 +81,53 @@ def _time_code_seconds(content: bytes, period_seconds: float) -> float | None:
 
 def _by_frame_timing(
     packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream, timing: FrameTiming
-) -> Iterator[Stamped]:
+) -> Iterator[StampedPacket]:
     own_period_seconds, lengths_seconds = frame_seconds(stream), timing.each_length_seconds()
     at_seconds, count, is_second_field = 0.0, 0, False
     for packet in packets:
         # In interlaced H.264, each field may be a packet that lasts half a frame.
         is_field = 0 < (packet.duration or 0) * packet.time_base < 0.75 * own_period_seconds
         if is_field and is_second_field:
-            yield Stamped(packet, None, None)
+            yield StampedPacket(packet, None, None)
         else:
             length_seconds = next(lengths_seconds)
             packet.duration = min(round(length_seconds / packet.time_base), 2**62)
-            yield Stamped(packet, at_seconds, at_seconds)
+            yield StampedPacket(packet, at_seconds, at_seconds)
             at_seconds, count = at_seconds + length_seconds, count + 1
         is_second_field = is_field and not is_second_field
     stated = timing.frame_count
     if stated and abs(stated - count) * timing.mean_seconds > _FRAME_COUNT_SLACK_SECONDS:
-        # There is no telling which frames are missing, so every later time could be wrong.
+        # The header does not say which frames are missing, so any time could be wrong.
         message = f"this DICOM file states {stated} frames and holds {count}, so it is damaged"
         raise RefusedError(Cause.UNDECODABLE, message)
 
 
-def _with_key_frames_placed(counted: Iterator[Stamped], codec: str) -> Iterator[Stamped]:
-    """A key frame is shown after its leading pictures, which are lost if decoding starts at it.
+def _with_key_frames_placed(
+    counted: Iterator[StampedPacket], codec: str
+) -> Iterator[StampedPacket]:
+    """Give each key frame its presentation time, which is after its leading pictures.
 
-    Without its own time, such a start would show each later frame a little early.
+    Those pictures are lost if decoding starts at the key frame. With only its decoding time, the
+    key frame and every later frame would then be shown a little early.
     """
-    group: list[Stamped] = []
+    group: list[StampedPacket] = []
     for each in counted:
         if group and len(group) <= 2 * _MAX_LEADING_PICTURES:
             is_second_field = each.shown_seconds is None
             if is_second_field or _LEADING_PICTURE[codec].search(bytes(each.packet)):
                 group.append(each)
                 continue
-        yield from _first_shown_last(group)
+        yield from _move_key_frame_last(group)
         is_key = each.packet.is_keyframe and each.shown_seconds is not None
         if is_key and not (codec == "h264" and H264_IDR_START.search(bytes(each.packet))):
             group = [each]
         else:
             group = []
             yield each
-    yield from _first_shown_last(group)
+    yield from _move_key_frame_last(group)
 
 
-def _first_shown_last(group: list[Stamped]) -> Iterator[Stamped]:
+def _move_key_frame_last(group: list[StampedPacket]) -> Iterator[StampedPacket]:
     times_seconds = [each.shown_seconds for each in group if each.shown_seconds is not None]
     rotated = iter(times_seconds[-1:] + times_seconds[:-1])
     for each in group:

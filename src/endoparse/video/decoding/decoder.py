@@ -14,7 +14,7 @@ from endoparse.video.decoding.packets import TimedPacket
 from endoparse.video.files.limits import check_frame_size, max_decoded_px
 
 _TICKS_PER_SECOND = 1_000_000
-# A thread whose frame is skipped idles until its next turn, so it takes more of them than cores.
+# A thread whose frame is skipped idles until its next turn, so use more threads than cores.
 _FILE_THREADS = min(3 * usable_cores(), 16)
 
 
@@ -24,7 +24,7 @@ class TimedFrame(NamedTuple):
 
 
 class Decoder:
-    """After damage, every frame up to the next key frame is a patchwork, and is left out."""
+    """Decodes one stream. After damage it leaves out every frame up to the next key frame."""
 
     def __init__(
         self,
@@ -35,12 +35,12 @@ class Decoder:
         stores_shown_times: bool,
         threads: int = _FILE_THREADS,
     ) -> None:
-        """Without `stores_shown_times`, packets bring their frames' times in decoding order."""
+        """If `stores_shown_times` is false, the packets' times are in decoding order."""
         self._codec, self._settings = stream.codec_context, settings
         self._codec.thread_type, self._codec.thread_count = "AUTO", threads
         self._period_seconds = period_seconds
         self._reorders = not stores_shown_times
-        # In HEVC, a frame that is flagged as no reference may still be one for a higher layer.
+        # HEVC is never skipped: a higher layer may depend on a frame flagged as non-reference.
         self._can_skip = self._codec.name in ("h264", "mpeg2video") and not self._reorders
         self._unclaimed_seconds: list[float] = []
         self._last_seconds = -math.inf
@@ -52,7 +52,7 @@ class Decoder:
             self._codec.skip_frame = "ALL" if is_unneeded else "NONREF"
         else:
             self._codec.skip_frame = "DEFAULT"
-        # The decoder hands a packet's stamp on to its frame, whatever the unit.
+        # FFmpeg copies a packet's timestamp to its frame, whatever the unit.
         packet.pts = None if at_seconds is None else round(at_seconds * _TICKS_PER_SECOND)
         packet.dts = None
         if self._reorders and packet.pts is not None:
@@ -65,7 +65,7 @@ class Decoder:
         return self._frames(None)
 
     def restart(self) -> None:
-        """Forget what is under way, to go on from a later key frame."""
+        """Drop the frames that are being decoded, to continue from a later key frame."""
         self._codec.flush_buffers()
         self._unclaimed_seconds.clear()
 
@@ -77,13 +77,13 @@ class Decoder:
                 check_frame_size(self._codec.width, self._codec.height, self._settings)
             self._note_damage(self._last_seconds)
             if isinstance(error, BlockingIOError):
-                # An earlier error left a packet stuck inside, and it would refuse all others.
+                # An earlier error left a packet in the decoder, which would refuse all later ones.
                 self.restart()
             return
         for frame in frames:
             check_frame_size(frame.width, frame.height, self._settings)
-            self._last_seconds = at_seconds = self._time_of(frame)
-            # Each field may be a packet of its own, and a frame needs both.
+            self._last_seconds = at_seconds = self._frame_time_seconds(frame)
+            # Interlaced video is never skipped: each field may be a packet, and a frame needs both.
             self._can_skip &= not frame.interlaced_frame
             if frame.is_corrupt:
                 self._note_damage(at_seconds)
@@ -95,12 +95,12 @@ class Decoder:
     def _note_damage(self, at_seconds: float) -> None:
         self._damaged_since_seconds = min(self._damaged_since_seconds, at_seconds)
 
-    def _time_of(self, frame: av.VideoFrame) -> float:
+    def _frame_time_seconds(self, frame: av.VideoFrame) -> float:
         if frame.pts is None:
             return self._last_seconds + self._period_seconds
         own_seconds = frame.pts / _TICKS_PER_SECOND
-        # Frames come out in the order shown, so each takes the earliest time not yet taken. A key
-        # frame takes its own, which stops a frame that never came out from delaying the rest.
+        # Frames come out in presentation order, so each takes the earliest unclaimed time. A key
+        # frame takes its own time, so that a lost frame does not shift all later times.
         while self._unclaimed_seconds:
             earliest_seconds = heapq.heappop(self._unclaimed_seconds)
             if not frame.key_frame or earliest_seconds >= own_seconds:

@@ -10,58 +10,63 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from endoparse.settings import Settings
-from endoparse.video.decoding.bare_streams import Stamped, stamped_by_count
+from endoparse.video.decoding.bare_streams import StampedPacket, stamp_by_frame_count
 from endoparse.video.files.container import BARE_FORMATS, BYTE_STREAM_FORMATS, stores_shown_times
 from endoparse.video.files.limits import check_length
 from endoparse.video.files.recording import MISSING_PART_SECONDS, MissingPart, Piece
 from endoparse.video.files.truncation import StatedLength
 
-# Decoding times may run backwards by this much before it counts as a new clock.
+# Decoding times that go back by more than this mean that the clock was reset.
 _JITTER_SECONDS = 0.5
-# Headers are routinely out by a frame or a block of sound.
+# The length in a header is often wrong by a frame or a block of sound.
 _HEADER_SLACK_SECONDS = 1.0
 _MAX_REORDER_SECONDS = 2.0
 
 
 class TimedPacket(NamedTuple):
     packet: "av.Packet[VideoStream]"
-    # When its frame is shown. MPEG-PS leaves some frames without a timestamp.
+    # When the packet's frame is shown. MPEG-PS leaves some frames without a timestamp.
     at_seconds: float | None
-    # Nobody will look at its frame, though other frames may be built on it.
+    # No sample will show this frame, though other frames may depend on it.
     is_unshown: bool = False
-    # Nor is any frame built on it.
+    # No frame that a sample will show depends on this frame either.
     is_unneeded: bool = False
 
 
 class Clock:
-    """Carries time across clock resets within a file, and from one part to the next.
+    """Keeps one running time across clock resets within a file, and from one part to the next.
 
-    Timestamps that go on from where the last left off are believed, so that a lost stretch or a
-    missing part shows as a gap. Timestamps that start over are taken to follow without a break,
-    unless the files' names show that a part is missing there.
+    Timestamps that continue forwards are trusted, so that lost video or a missing part shows as a
+    gap. Timestamps that restart are assumed to follow without a break, unless the file names show
+    that a part is missing there.
     """
 
     def __init__(self, settings: Settings) -> None:
         self.end_seconds = 0.0
-        # Those passed so far, of which the timestamps do not give the length.
+        # The missing parts passed so far whose length the timestamps do not reveal.
         self.missing_parts: list[MissingPart] = []
         self._settings = settings
         self._offset_seconds: float | None = None
 
     def packets(
-        self, piece: Piece, container: InputContainer, stream: VideoStream
+        self, video_input: Piece, container: InputContainer, stream: VideoStream
     ) -> Iterator[TimedPacket]:
-        """One container's packets from its first key frame. Moves `end_seconds` on as it goes."""
-        extent = StatedLength(piece.source, container, stream)
-        packets = _demux(container, stream, extent)
-        if piece.excerpt:
+        """One input's packets from its first key frame on. Reading them advances `end_seconds`."""
+        stated_length = StatedLength(video_input.source, container, stream)
+        packets = _demux(container, stream, stated_length)
+        if video_input.excerpt:
             # An excerpt's timestamps are on the recording's clock already.
-            self.end_seconds = piece.excerpt.end_seconds
-            self.missing_parts += piece.excerpt.missing_parts
-            yield from (TimedPacket(each, piece.excerpt.seconds_of(each)) for each in packets)
+            self.end_seconds = video_input.excerpt.end_seconds
+            self.missing_parts += video_input.excerpt.missing_parts
+            yield from (
+                TimedPacket(each, video_input.excerpt.packet_seconds(each)) for each in packets
+            )
             return
-        start_seconds, stamped = self.end_seconds, _stamped(piece, packets, container, stream)
-        previous_seconds, period_seconds = None, piece.period_seconds(stream)
+        start_seconds, stamped = (
+            self.end_seconds,
+            _stamp_packets(video_input, packets, container, stream),
+        )
+        previous_seconds, period_seconds = None, video_input.period_seconds(stream)
         for packet, decoded_seconds, shown_seconds in stamped:
             if decoded_seconds is None or shown_seconds is None:
                 yield TimedPacket(packet, None)
@@ -71,10 +76,10 @@ class Clock:
                 first_seconds = float((stream.start_time or 0) * packet.time_base)
                 if not packet.is_discard or first_seconds < shown_seconds:
                     first_seconds = shown_seconds
-                self._set(first_seconds, piece.missing_before)
+                self._align(first_seconds, video_input.missing_before)
                 start_seconds = self.end_seconds
-            elif not self._follows(decoded_seconds - previous_seconds):
-                self._set(shown_seconds)
+            elif not self._is_continuous(decoded_seconds - previous_seconds):
+                self._align(shown_seconds)
             previous_seconds = decoded_seconds
             at_seconds = shown_seconds + (self._offset_seconds or 0)
             if not packet.is_discard:
@@ -82,54 +87,55 @@ class Clock:
                 self.end_seconds = max(self.end_seconds, at_seconds + lasts_seconds)
                 check_length(self.end_seconds, self._settings)
             yield TimedPacket(packet, at_seconds)
-        missing_seconds = extent.missing_seconds(self.end_seconds - start_seconds)
+        missing_seconds = stated_length.missing_seconds(self.end_seconds - start_seconds)
         if missing_seconds > _HEADER_SLACK_SECONDS:
             limit_seconds = self._settings.max_recording_seconds
             self.end_seconds = min(self.end_seconds + missing_seconds, limit_seconds)
 
-    def _follows(self, step_seconds: float) -> bool:
+    def _is_continuous(self, step_seconds: float) -> bool:
         return -_JITTER_SECONDS <= step_seconds <= self._settings.max_recording_seconds
 
-    def _set(self, shown_seconds: float, missing: tuple[int, ...] = ()) -> None:
+    def _align(self, shown_seconds: float, missing: tuple[int, ...] = ()) -> None:
+        """Make this timestamp follow `end_seconds`, unless it continues the current clock."""
         offset = self._offset_seconds
-        if offset is None or not self._follows(shown_seconds + offset - self.end_seconds):
+        if offset is None or not self._is_continuous(shown_seconds + offset - self.end_seconds):
             if missing:
                 self.missing_parts += [MissingPart(n, round(self.end_seconds, 3)) for n in missing]
                 self.end_seconds += MISSING_PART_SECONDS
             self._offset_seconds = self.end_seconds - shown_seconds
 
 
-def _stamped(
-    piece: Piece,
+def _stamp_packets(
+    video_input: Piece,
     packets: Iterator["av.Packet[VideoStream]"],
     container: InputContainer,
     stream: VideoStream,
-) -> Iterator[Stamped]:
+) -> Iterator[StampedPacket]:
     """The packets from the first key frame on, with times on the container's own clock."""
     if container.format.name in BARE_FORMATS:
-        counted = stamped_by_count(packets, stream, piece.frame_timing)
+        counted = stamp_by_frame_count(packets, stream, video_input.frame_timing)
         return dropwhile(lambda each: not each.packet.is_keyframe, counted)
     packets = dropwhile(lambda each: not each.is_keyframe, packets)
-    return _without_stray_stamps(_stamp_of(each, container) for each in packets)
+    return _without_stray_stamps(_stamp_packet(each, container) for each in packets)
 
 
-def _stamp_of(packet: "av.Packet[VideoStream]", container: InputContainer) -> Stamped:
+def _stamp_packet(packet: "av.Packet[VideoStream]", container: InputContainer) -> StampedPacket:
     shown = packet.pts if stores_shown_times(container) else packet.dts
     if shown is None:
-        return Stamped(packet, None, None)
+        return StampedPacket(packet, None, None)
     shown_seconds = float(shown * packet.time_base)
-    # Matroska's first few packets have no decoding time, and may be shown long after the next.
+    # Matroska's first packets have no decoding time, and their presentation times are unordered.
     unstated = packet.stream.start_time if "matroska" in container.format.name else None
     decoded = next(each for each in (packet.dts, unstated, shown) if each is not None)
     decoded_seconds = float(decoded * packet.time_base)
     is_garbled = abs(shown_seconds - decoded_seconds) > _MAX_REORDER_SECONDS
     if is_garbled and container.format.name in BYTE_STREAM_FORMATS:
-        return Stamped(packet, None, None)
-    return Stamped(packet, decoded_seconds, shown_seconds)
+        return StampedPacket(packet, None, None)
+    return StampedPacket(packet, decoded_seconds, shown_seconds)
 
 
-def _without_stray_stamps(packets: Iterator[Stamped]) -> Iterator[Stamped]:
-    """Blank a timestamp that its neighbours both contradict: damage, not a jump of the clock."""
+def _without_stray_stamps(packets: Iterator[StampedPacket]) -> Iterator[StampedPacket]:
+    """Drop a timestamp that both its neighbours contradict: it is damage, not a clock reset."""
     before = None
     for this, following in pairwise(chain(packets, [None])):
         assert this is not None
@@ -137,19 +143,19 @@ def _without_stray_stamps(packets: Iterator[Stamped]) -> Iterator[Stamped]:
         if before is not None and now is not None and after is not None:
             neighbours_agree = abs(after - before) <= _MAX_REORDER_SECONDS
             if neighbours_agree and abs(now - before) > 2 * _MAX_REORDER_SECONDS:
-                yield Stamped(this.packet, None, None)
+                yield StampedPacket(this.packet, None, None)
                 continue
         before = before if now is None else now
         yield this
 
 
 def _demux(
-    container: InputContainer, stream: VideoStream, extent: StatedLength
+    container: InputContainer, stream: VideoStream, stated_length: StatedLength
 ) -> Iterator["av.Packet[VideoStream]"]:
-    # What cannot be read is not an error here: `extent` shows it as missing.
+    # A read error only ends the packets. `stated_length` then shows the rest as missing.
     with suppress(av.FFmpegError):
         for packet in container.demux([*container.streams.video, *container.streams.audio]):
             if packet.size:
-                extent.include(packet)
+                stated_length.include(packet)
                 if packet.stream_index == stream.index:
                     yield cast("av.Packet[VideoStream]", packet)

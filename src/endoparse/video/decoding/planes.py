@@ -16,10 +16,10 @@ _BT_601 = (0.299, 0.114)
 
 
 def frame_to_screen(frame: av.VideoFrame, pixel_aspect: float, orientation: Orientation) -> Screen:
-    # Stretch one side rather than shrink the other, so that no detail is lost.
+    # Stretch one side instead of shrinking the other, so that no detail is lost.
     width_px = round(frame.width * max(pixel_aspect, 1))
     size_px = (width_px, round(frame.height / min(pixel_aspect, 1)))
-    # The two fields of an interlaced frame are different moments; together they make a comb.
+    # The two fields of an interlaced frame show different moments, so only one field is used.
     rows = slice(None, None, 2 if frame.interlaced_frame else 1)
     if not frame.format.name.startswith("yuv"):
         planes = Screen.from_rgb(frame.to_ndarray(format="rgb24")).planes
@@ -32,7 +32,7 @@ def frame_to_screen(frame: av.VideoFrame, pixel_aspect: float, orientation: Orie
 
 
 def read_orientation(frame: av.VideoFrame) -> Orientation:
-    """Read the rotation flag. Ask once a file: it ties the frame up until garbage collection."""
+    """Read the rotation flag, once a file: reading it keeps the frame until garbage collection."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return Orientation()

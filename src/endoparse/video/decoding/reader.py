@@ -16,7 +16,8 @@ from endoparse.video.decoding.skipping import with_tails_marked, with_unshown_ma
 from endoparse.video.files.recording import MissingPart, Recording
 from endoparse.video.pixels.screen import Orientation, Screen
 
-# A frame stands in for missing ones for this long. Any longer hole is a gap from start to end.
+# A frame is held on screen until the next one if that comes within this time. A longer hole is a
+# gap from its start to its end.
 MAX_HOLD_SECONDS = 2.0
 # Containers round timestamps, some to the millisecond. This is under half a frame at 60 Hz.
 ROUNDING_SECONDS = 0.008
@@ -24,7 +25,7 @@ _MIN_SKIP_SECONDS = 1.0
 _MAX_BACKLOG_BYTES = 64 * 2**20
 
 
-class Shown(NamedTuple):
+class DecodedFrame(NamedTuple):
     frame: av.VideoFrame
     at_seconds: float
     period_seconds: float
@@ -43,30 +44,30 @@ class RecordingEndedError(Exception):
 
 
 class Reader:
-    """Reads forwards only, and does not decode the stretches that nobody asks about.
+    """Reads forwards only, and does not decode the parts of the video that are never asked for.
 
-    It never seeks: seeking is inexact in most formats, and ambiguous once a clock has been reset.
+    It never seeks, because seeking is inexact in most formats, and ambiguous after a clock reset.
     """
 
     def __init__(
-        self, recording: Recording, next_look_seconds: Callable[[float], float] = float
+        self, recording: Recording, next_wanted_seconds: Callable[[float], float] = float
     ) -> None:
-        """`next_look_seconds` gives the first time that will be asked for, from a given time on.
+        """`next_wanted_seconds(t)` gives the first time, from `t` on, that the caller will ask for.
 
-        Frames between those times are not decoded unless others are built on them.
+        Frames between the wanted times are decoded only if other frames depend on them.
         """
-        self._recording, self._next_look_seconds = recording, next_look_seconds
+        self._recording, self._next_wanted_seconds = recording, next_wanted_seconds
         self._clock = Clock(recording.settings)
         self._wanted_seconds = 0.0
         self._frames = self._read()
-        self._current: Shown | None = None
-        self._next: Shown | None = None
+        self._current: DecodedFrame | None = None
+        self._next: DecodedFrame | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+        self, error_type: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self._frames.close()
 
@@ -77,7 +78,7 @@ class Reader:
 
     @property
     def missing_parts(self) -> list[MissingPart]:
-        """Those that have been passed, including any whose gap the last time asked for is in."""
+        """The missing parts passed so far, including any whose gap holds the last time read."""
         return self._clock.missing_parts
 
     def screen_at(self, at_seconds: float) -> Screen | None:
@@ -94,16 +95,16 @@ class Reader:
         until_seconds = self._next.at_seconds if self._next else self._clock.end_seconds
         if current is None:
             return self._next.screen() if self._next and until_seconds <= MAX_HOLD_SECONDS else None
-        # A slide show's frames are all far apart, and none of them is missing.
+        # In very slow video all frames are far apart, which does not mean that any is missing.
         hold_seconds = max(MAX_HOLD_SECONDS, 3 * current.period_seconds)
         is_held = until_seconds - current.at_seconds <= hold_seconds + ROUNDING_SECONDS
         is_fresh = at_seconds < current.at_seconds + current.period_seconds
         return current.screen() if is_held or is_fresh else None
 
-    def frames_from(self, at_seconds: float) -> Iterator[Shown]:
+    def frames_from(self, at_seconds: float) -> Iterator[DecodedFrame]:
         """The frame on screen at this time, and each later one."""
         with suppress(RecordingEndedError):
-            # The first frame may be one held over from a little earlier.
+            # The wanted frame may have started a little earlier, so decode from there.
             self.screen_at(max(0, at_seconds - MAX_HOLD_SECONDS))
             if self.screen_at(at_seconds) and self._current:
                 yield self._current
@@ -112,35 +113,37 @@ class Reader:
             yield self._current
 
     def shows_frame_after(self, at_seconds: float) -> bool:
-        """Whether the frame last given had not yet come at this earlier time."""
+        """Whether the frame that was last returned starts after `at_seconds`."""
         current = self._current
         return current is not None and current.at_seconds > at_seconds + ROUNDING_SECONDS
 
-    def _read(self) -> Generator[Shown]:
+    def _read(self) -> Generator[DecodedFrame]:
         settings = self._recording.settings
-        for piece in self._recording.pieces:
-            with piece.open(settings) as (container, stream):
+        for video_input in self._recording.inputs:
+            with video_input.open(settings) as (container, stream):
                 pixel_aspect = float(stream.sample_aspect_ratio or 1)
-                period_seconds, orientation = piece.period_seconds(stream), None
-                if excerpt := piece.excerpt:
+                period_seconds, orientation = video_input.period_seconds(stream), None
+                if excerpt := video_input.excerpt:
                     pixel_aspect, orientation = excerpt.pixel_aspect, excerpt.orientation
                 packets = with_unshown_marked(
-                    self._clock.packets(piece, container, stream),
-                    lambda at: self._next_look_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
+                    self._clock.packets(video_input, container, stream),
+                    lambda at: self._next_wanted_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
                 )
                 decoder = Decoder(
                     stream,
                     period_seconds,
                     settings,
-                    stores_shown_times=piece.stores_shown_times(container),
+                    stores_shown_times=video_input.stores_shown_times(container),
                 )
                 for frame, at_seconds in self._decode(with_tails_marked(packets), decoder):
                     orientation = orientation or read_orientation(frame)
                     if not excerpt or excerpt.holds(at_seconds):
-                        yield Shown(frame, at_seconds, period_seconds, pixel_aspect, orientation)
+                        yield DecodedFrame(
+                            frame, at_seconds, period_seconds, pixel_aspect, orientation
+                        )
 
     def _decode(self, packets: Iterator[TimedPacket], decoder: Decoder) -> Iterator[TimedFrame]:
-        """Hold packets back until one is wanted, in case a key frame makes them unnecessary."""
+        """Hold packets back until a frame is wanted, in case a later key frame replaces them."""
         backlog: list[TimedPacket] = []
         backlog_bytes, decoded_seconds = 0, -math.inf
         for timed in packets:

@@ -1,1 +1,1 @@
-"""DICOM files that hold video: whose it is, and the video as FFmpeg can read it."""
+"""Reading a DICOM file's patient and order, and its video in a form that FFmpeg can open."""

@@ -17,12 +17,12 @@ from endoparse.video.files.source import Source
 _Model = TypeVar("_Model", bound=Record)
 
 _SEXES = {"F": "female", "M": "male", "O": "other"}
-# Each has a Date and a Time attribute. The first that is set dates the exam.
+# Each of these has a Date and a Time attribute. The first that is set dates the exam.
 _DATED = ("Study", "Series", "Acquisition", "Content")
 
 
 def read_context(source: Source) -> Context | None:
-    """None if this is not DICOM. An empty, malformed or impossible attribute is left out."""
+    """The context, without any empty or invalid attribute. None if the file is not DICOM."""
     header = read_header(source)
     if header is None:
         return None
@@ -33,7 +33,7 @@ def read_context(source: Source) -> Context | None:
         "order_id": header.text("AccessionNumber"),
         "study_instance_uid": header.text("StudyInstanceUID"),
     }
-    return _of_valid(Context, fields)
+    return _build_from_valid(Context, fields)
 
 
 def _performed_at(header: Header) -> datetime | None:
@@ -56,7 +56,7 @@ def _moments(header: Header) -> Iterator[datetime]:
 
 
 def _patient(header: Header, performed_at: datetime | None) -> Patient | None:
-    # A name may be given in letters, ideographs and syllables. Ideographs are the name itself.
+    # A name may be written in letters, ideographs and syllables. Ideographs are preferred.
     alphabetic, ideographic, phonetic, *_ = [
         group.rstrip("^ ") for group in f"{header.text('PatientName')}==".split("=")
     ]
@@ -72,15 +72,16 @@ def _patient(header: Header, performed_at: datetime | None) -> Patient | None:
         born = parse_day(header.text("PatientBirthDate").replace(".", ""))
         check_new_dates(Context(patient=Patient(birth_date=born), performed_at=performed_at))
         fields["birth_date"] = born
-    patient = _of_valid(Patient, fields)
+    patient = _build_from_valid(Patient, fields)
     return None if patient == Patient() else patient
 
 
-def _of_valid(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
-    # Text that its character set cannot decode is no id to file a result under.
-    whole = {k: v for k, v in fields.items() if "\N{REPLACEMENT CHARACTER}" not in str(v)}
+def _build_from_valid(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
+    """Build the model from those of the fields that are valid."""
+    # Text that could not be decoded is dropped, so that no result is filed under a garbled id.
+    decoded = {k: v for k, v in fields.items() if "\N{REPLACEMENT CHARACTER}" not in str(v)}
     try:
-        return model.model_validate(whole)
+        return model.model_validate(decoded)
     except ValidationError as error:
         invalid = {each["loc"][0] for each in error.errors()}
-        return model.model_validate({k: v for k, v in whole.items() if k not in invalid})
+        return model.model_validate({k: v for k, v in decoded.items() if k not in invalid})

@@ -1,6 +1,6 @@
-"""Reading a DICOM file as far as its pixel data.
+"""Reading a DICOM file up to its pixel data.
 
-pydicom is imported only once a file proves to be DICOM: it would double every command's start-up.
+pydicom is imported only for a DICOM file, because it would double every command's start-up time.
 """
 
 import struct
@@ -15,22 +15,22 @@ if TYPE_CHECKING:
 
 _MAGIC = slice(128, 132)
 _PIXEL_DATA = 0x7FE00010
-# A larger value, such as an icon or a maker's own data, is stepped over.
+# A larger value, such as an icon or a manufacturer's private data, is skipped.
 _MAX_VALUE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
 class Header:
-    # One JPEG a frame, rather than an MPEG stream.
+    # Whether the video is one JPEG for each frame, and not an MPEG stream.
     is_jpeg: bool
     # Where the Pixel Data element starts.
     end_bytes: int
     _dataset: "Dataset"
 
     def text(self, keyword: str) -> str:
-        """An attribute whose value is text or a number in digits; empty if there is none.
+        """The value of a text or decimal attribute, or "" if the header lacks it.
 
-        pydicom's own conversion is not used, as it logs any value that it finds malformed.
+        pydicom's own conversion is not used, because it logs malformed values, which may be names.
         """
         from pydicom.charset import convert_encodings, decode_bytes
         from pydicom.valuerep import TEXT_VR_DELIMS
@@ -41,19 +41,19 @@ class Header:
 
 
 def read_header(source: Source) -> Header | None:
-    """None if this is not DICOM. DICOM that is not video of a supported kind is refused."""
+    """The header, or None if the file is not DICOM. DICOM without supported video is refused."""
     try:
         with source.open() as opened:
             file = cast(BinaryIO, opened)
             return _read(file) if file.read(_MAGIC.stop)[_MAGIC] == b"DICM" else None
     except OSError as error:
-        # pydicom raises one with no number where a sequence is cut short.
-        raise (unreadable_error(error) if error.errno else damaged()) from None
+        # pydicom raises an OSError with no `errno` when a sequence is truncated.
+        raise (unreadable_error(error) if error.errno else damaged_error()) from None
     except (EOFError, ValueError, TypeError, NotImplementedError, RecursionError, struct.error):
-        raise damaged() from None
+        raise damaged_error() from None
 
 
-def damaged() -> RefusedError:
+def damaged_error() -> RefusedError:
     return RefusedError(Cause.UNDECODABLE, "this DICOM file is damaged, or was cut short")
 
 
@@ -65,7 +65,7 @@ def _read(file: BinaryIO) -> Header:
     meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
     syntax = _raw(meta, "TransferSyntaxUID").decode("ascii")
     if not syntax:
-        raise damaged()
+        raise damaged_error()
     if syntax not in (JPEGBaseline8Bit, *MPEGTransferSyntaxes):
         raise RefusedError(
             Cause.NOT_VIDEO, "this DICOM file holds no MPEG-2, H.264, HEVC or JPEG Baseline video"

@@ -1,16 +1,16 @@
-"""The least Matroska that gives bare JPEG frames their times. It is read, and never saved."""
+"""Wrapping bare JPEG frames in a minimal Matroska container, in memory, to give them times."""
 
 import struct
 from collections.abc import Iterator, Sequence
 
-from endoparse.video.dicom.splice import Piece
+from endoparse.video.dicom.splice import Chunk
 
 _TICKS_PER_SECOND = 1_000_000
 
 
 def as_matroska(
     frames: Sequence[Sequence[range]], times_seconds: Sequence[float]
-) -> Iterator[Piece]:
+) -> Iterator[Chunk]:
     """`times_seconds` has the start of each frame, and then the end of the last."""
     ticks = [min(round(each * _TICKS_PER_SECOND), 2**62) for each in times_seconds]
     yield _element("1A45DFA3", _element("4282", b"matroska"))

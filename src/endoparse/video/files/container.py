@@ -14,15 +14,15 @@ from endoparse.settings import Settings
 from endoparse.video.files.limits import decoder_options
 from endoparse.video.files.source import Source, unreadable_error
 
-# Only formats that hold their own video. A playlist would have FFmpeg open other files or
-# addresses, so it is never recognised, and no protocol is allowed in case one were.
+# Only formats that hold their own video are allowed. A playlist would make FFmpeg open other files
+# or addresses. As a second guard, no protocol is allowed either.
 _OPTIONS = {
     "format_whitelist": "mov,matroska,avi,asf,mpegts,mpeg,mxf,flv,dv,gif,mpegvideo,h264,hevc,nut",
     "protocol_whitelist": "none",
-    # By default a transport stream is given up after 64 KB of damage.
+    # By default FFmpeg gives up on a transport stream after 64 KB of damage.
     "resync_size": str(2**31 - 1),
 }
-# These have no index, and recorders split them at any byte, even within a frame.
+# These formats have no index, and recorders split them at any byte, even within a frame.
 BYTE_STREAM_FORMATS = ("mpegts", "mpeg", "mpegvideo")
 # MPEG-1 or MPEG-2, H.264 and HEVC with no container, and so with no timestamps.
 BARE_FORMATS = ("mpegvideo", "h264", "hevc")
@@ -38,25 +38,25 @@ _STILL = re.compile(rb"\xff\xd8\xff|\x89PNG|BM|II\*\0|MM\0\*|RIFF....WEBP", re.D
 def open_video(
     source: Source, settings: Settings, stream_rank: int = 0
 ) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """The container, and one of its `video_streams`."""
+    """Open the container, and the stream at index `stream_rank` of `video_streams`."""
     with _open(source, decoder_options(settings)) as container:
         streams = video_streams(container)
         if stream_rank >= len(streams):
-            raise RefusedError(Cause.UNDECODABLE, "the parts do not hold the same video streams")
+            raise RefusedError(Cause.UNDECODABLE, "the parts hold different video streams")
         stream = streams[stream_rank]
         stream.codec_context.options = decoder_options(settings)
         yield container, stream
 
 
 def stated_size_px(source: Source) -> tuple[int, int]:
-    """From headers alone. Some decoders forget a size that is over `max_decoded_px`."""
+    """The frame size in the headers. Some decoders forget a size that is over `max_decoded_px`."""
     with _open(source, {"skip_frame": "all"}) as container:
         stream = video_streams(container)[0]
         return stream.width, stream.height
 
 
 def video_streams(container: InputContainer) -> list[VideoStream]:
-    """Those that can be decoded, largest first. A stream's place in this list is its rank."""
+    """The decodable video streams, largest first. A stream's index in this list is its rank."""
     moving = [each for each in container.streams.video if not each.disposition & _PICTURES]
     if not moving:
         raise RefusedError(Cause.NOT_VIDEO, "the file holds no video stream")
@@ -69,7 +69,10 @@ def video_streams(container: InputContainer) -> list[VideoStream]:
 
 
 def stores_shown_times(container: InputContainer) -> bool:
-    """AVI and WMV stamp packets in decoding order only; FFmpeg's guess at the rest can be wrong."""
+    """Whether packets carry presentation times, which those of AVI, WMV and bare streams do not.
+
+    Those formats have only decoding times, from which FFmpeg can guess wrongly.
+    """
     return container.format.name not in ("avi", "asf", *BARE_FORMATS)
 
 
@@ -86,7 +89,7 @@ def frame_seconds(stream: VideoStream) -> float:
 def _open(source: Source, options: dict[str, str]) -> Iterator[InputContainer]:
     with ExitStack() as stack:
         try:
-            # FFmpeg gets no name: it would read "concat:a|b" or "%d" in one as an instruction.
+            # FFmpeg is not given the file's name, because it would obey "concat:a|b" or "%d" in it.
             content = stack.enter_context(source.open())
             yield stack.enter_context(
                 av.open(
@@ -98,20 +101,21 @@ def _open(source: Source, options: dict[str, str]) -> Iterator[InputContainer]:
                 )
             )
         except av.FFmpegError as error:
-            raise _diagnosis(source.head()) from error
+            raise _open_error(source.head()) from error
         except OSError as error:
             raise unreadable_error(error) from error
 
 
-def bare_stream() -> RefusedError:
+def bare_stream_error() -> RefusedError:
     return RefusedError(
         Cause.NOT_VIDEO, "this is a bare video stream, with no container to give it timestamps"
     )
 
 
-def _diagnosis(head: bytes) -> RefusedError:
+def _open_error(head: bytes) -> RefusedError:
+    """Explain why FFmpeg could not open a file, judging by the file's first bytes."""
     if head.startswith((b"\0\0\1", b"\0\0\0\1")) and head[4:8] != b"ftyp":
-        return bare_stream()
+        return bare_stream_error()
     if _STILL.match(head):
         return RefusedError(Cause.NOT_VIDEO, "this is a still image, not a video; use `classify`")
     if head[4:8] == b"ftyp":

@@ -4,7 +4,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.settings import Settings
 from endoparse.timecode import format_seconds
 
-# The most that FFmpeg's option takes.
+# The largest value that FFmpeg's `max_pixels` option accepts.
 _MAX_INT = 2**31 - 1
 
 
@@ -51,7 +51,10 @@ def check_size(size_bytes: int, settings: Settings) -> None:
 
 
 def max_decoded_px(settings: Settings) -> int:
-    """A few bytes can ask for gigabytes of picture. Up to this, a frame is decoded and refused."""
+    """The most pixels that a decoder may allocate, as a few bytes can ask for gigabytes.
+
+    This is above the limit on frames, so that a larger frame decodes and is refused by its size.
+    """
     return min(4 * settings.max_width_px * settings.max_height_px, _MAX_INT)
 
 

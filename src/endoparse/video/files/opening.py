@@ -1,4 +1,4 @@
-"""A recording: one video file or several parts, checked against the limits before any decoding."""
+"""Opening a recording of one or more files, and checking its headers against the limits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,56 +19,52 @@ from endoparse.video.files.container import (
 )
 from endoparse.video.files.limits import check_frame_size, check_length, check_size
 from endoparse.video.files.part_names import find_counters, missing_before
-from endoparse.video.files.recording import MissingPart, Piece, Recording
+from endoparse.video.files.recording import Piece, Recording
 from endoparse.video.files.source import Source
 from endoparse.video.files.stream_choice import find_endoscope_stream
 
-__all__ = ["MissingPart", "Probe", "Recording", "open_recording", "probe_recording"]
+__all__ = ["Probe", "Recording", "open_recording", "probe_recording"]
 
 
 class _Part(NamedTuple):
-    piece: Piece
+    video_input: Piece
     seconds: float
-    # The codec and size of each video stream, if there are several. Parts of one recorder agree.
+    # The codec and size of each video stream, or empty if there is only one stream.
     streams: tuple[tuple[str, int, int], ...]
-    # Neighbours with the same value here are one byte stream.
+    # Consecutive parts with an equal value here are one byte stream, and are read as one input.
     byte_stream: object
 
 
 @dataclass(frozen=True)
 class Probe:
-    """What the files' headers say. Choosing among video streams takes longer, and comes after."""
+    """What the files' headers say. Choosing among video streams is a later, slower step."""
 
-    # One for each piece.
+    # One for each input: parts that form one byte stream have been joined.
     _parts: tuple[_Part, ...]
     _settings: Settings
 
-    @property
-    def has_several_streams(self) -> bool:
-        return any(part.streams for part in self._parts)
-
     def find_stream_ranks(self) -> list[int]:
-        """Which stream of each piece is the endoscope's. With several, this reads the files.
+        """The rank of the endoscope's stream in each input. With several streams, this decodes.
 
-        Pieces with the same streams are judged together: one may lie wholly outside the body.
+        Inputs with the same streams are judged together, as one may show only the room.
         """
         ranks: dict[object, int] = {(): 0}
         for part in self._parts:
             if part.streams not in ranks:
                 alike = [each for each in self._parts if each.streams == part.streams]
-                pieces = tuple(replace(each.piece, missing_before=()) for each in alike)
-                together = Recording(pieces, sum(each.seconds for each in alike), self._settings)
+                inputs = tuple(replace(each.video_input, missing_before=()) for each in alike)
+                together = Recording(inputs, sum(each.seconds for each in alike), self._settings)
                 ranks[part.streams] = find_endoscope_stream(together, len(part.streams))
         return [ranks[part.streams] for part in self._parts]
 
     def recording(self, stream_ranks: Sequence[int]) -> Recording:
         ranked = zip(self._parts, stream_ranks, strict=True)
-        pieces = tuple(replace(part.piece, stream_rank=rank) for part, rank in ranked)
-        return Recording(pieces, sum(part.seconds for part in self._parts) or None, self._settings)
+        inputs = tuple(replace(part.video_input, stream_rank=rank) for part, rank in ranked)
+        return Recording(inputs, sum(part.seconds for part in self._parts) or None, self._settings)
 
 
 def open_recording(files: Sequence[Path | Source], settings: Settings) -> Recording:
-    """Check that the files, parts of one recording in order, are video within the limits."""
+    """Check that one recording's parts, given in order, are video within the limits."""
     paths = [file for file in files if isinstance(file, Path)]
     counters = find_counters(paths) if len(paths) == len(files) else [None] * len(files)
     probe = probe_recording(files, counters, settings)
@@ -78,7 +74,7 @@ def open_recording(files: Sequence[Path | Source], settings: Settings) -> Record
 def probe_recording(
     files: Sequence[Path | Source], counters: Sequence[int | None], settings: Settings
 ) -> Probe:
-    """`counters` are those in the files' names, which show whether a part is missing."""
+    """Read the headers. `counters`, from `find_counters`, show whether a part is missing."""
     groups: list[list[_Part]] = []
     for number, (file, missing) in enumerate(zip(files, missing_before(counters), strict=False), 1):
         try:
@@ -92,14 +88,14 @@ def probe_recording(
             groups.append([])
         groups[-1].append(part)
     parts = tuple(map(_joined, groups))
-    check_size(sum(part.piece.source.size_bytes for part in parts), settings)
+    check_size(sum(part.video_input.source.size_bytes for part in parts), settings)
     return Probe(parts, settings)
 
 
 def _joined(parts: Sequence[_Part]) -> _Part:
-    source = Source.joined([part.piece.source for part in parts])
-    piece = replace(parts[0].piece, source=source)
-    return parts[0]._replace(piece=piece, seconds=sum(part.seconds for part in parts))
+    source = Source.joined([part.video_input.source for part in parts])
+    video_input = replace(parts[0].video_input, source=source)
+    return parts[0]._replace(video_input=video_input, seconds=sum(part.seconds for part in parts))
 
 
 def _probe(file: Source, missing: tuple[int, ...], settings: Settings) -> _Part:
@@ -113,18 +109,20 @@ def _probe(file: Source, missing: tuple[int, ...], settings: Settings) -> _Part:
         name, codec = container.format.name, stream.codec_context.name
         videos = video_streams(container)
         streams = tuple((v.codec_context.name, v.width, v.height) for v in videos if videos[1:])
-        piece = Piece(source, missing_before=missing)
+        video_input = Piece(source, missing_before=missing)
         # FFmpeg guesses a bare stream's length from a bit rate, which encoders leave at its limit.
         seconds = 0 if name in BARE_FORMATS else (container.duration or 0) / av.time_base
         if name in BYTE_STREAM_FORMATS:
-            # Its length is guessed from the first and last timestamps, which a reset makes absurd.
+            # FFmpeg guesses the length from the first and last timestamps; a reset spoils that.
             plausible = seconds <= settings.max_recording_seconds
-            return _Part(piece, seconds * plausible, streams, (name, stream.id, codec, streams))
+            return _Part(
+                video_input, seconds * plausible, streams, (name, stream.id, codec, streams)
+            )
         if name in BARE_FORMATS:
-            piece = replace(piece, frame_timing=(timing := read_frame_timing(file)))
+            video_input = replace(video_input, frame_timing=(timing := read_frame_timing(file)))
             seconds = timing.mean_seconds * (timing.frame_count or 0)
         elif "matroska" in name or name in ("asf", "flv"):
-            # These state where they end, not how long they are.
+            # These formats state when the video ends, and not how long it is.
             seconds = max(0, seconds - (container.start_time or 0) / av.time_base)
         check_length(seconds, settings)
-        return _Part(piece, seconds, streams, object())
+        return _Part(video_input, seconds, streams, object())

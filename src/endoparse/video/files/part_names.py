@@ -1,6 +1,6 @@
-"""Finding the counter in the names of a recording's parts, which shows that a part is missing.
+"""Finding the counter in the names of a recording's parts, to notice a missing part.
 
-Names may identify a patient, so they go no further than this module: only counters are passed on.
+File names may identify a patient, so this module passes on only the counters.
 """
 
 import re
@@ -21,7 +21,7 @@ _DATE = re.compile(
     )(?!\d)""",
     re.VERBOSE,
 )
-# This is applied after each date has been replaced by "@".
+# `_TIME` is applied after each date has been replaced by "@".
 _TIME = re.compile(
     r"""(?<!\d)(?:
         (?: \d\d ([-_.:]) \d\d \1 \d\d | \d ([-.:]) \d\d \2 \d\d  # 09-30-00, 9.30.00, 04-03-26
@@ -66,7 +66,7 @@ class _Number(NamedTuple):
 def find_counters(paths: Sequence[PurePath]) -> list[int | None]:
     """Each part's counter: 1 and 3 for `part1.mp4` and `part3.mp4`. All None if there is none.
 
-    Dates and times are no counters, as they jump from one part to the next with nothing missing.
+    Dates and times are ignored, because they jump between parts even when no part is missing.
     """
     names = [path.name if path.suffix[1:].isdecimal() else path.stem for path in paths]
     if len(set(names)) == 1:
@@ -77,7 +77,7 @@ def find_counters(paths: Sequence[PurePath]) -> list[int | None]:
 
 
 def missing_before(counters: Sequence[int | None]) -> list[tuple[int, ...]]:
-    """For each part, the numbers that are missing between the part before it and itself."""
+    """For each part, the counters that are missing between the previous part and this one."""
     missing: list[tuple[int, ...]] = [()]
     for earlier, later in pairwise(counters):
         if earlier is None or later is None or later - earlier > MAX_COUNTER_STEP:
@@ -101,7 +101,7 @@ def _counter(names: Sequence[str]) -> list[int] | None:
 
 
 def _is_counter(series: Sequence[_Number]) -> bool:
-    """`series` holds the number at one place in each of the names."""
+    """Whether the numbers count the parts. `series` has one number from each name."""
     values = [number.value for number in series]
     steps = [later - earlier for earlier, later in pairwise(sorted(values))]
     if not steps or not all(0 < step <= MAX_COUNTER_STEP for step in steps):

@@ -16,23 +16,24 @@ from endoparse.video.files.container import frame_seconds, open_video, stores_sh
 from endoparse.video.files.source import Source
 from endoparse.video.pixels.screen import Orientation
 
-# Nothing says how long a missing part was. A gap of a minute withholds every duration across it.
+# A missing part's length is unknown, so a gap of this length stands for it. Durations across such a
+# gap are withheld.
 MISSING_PART_SECONDS = 60.0
-# The timestamp of time zero in an excerpt. A few frames may be shown before zero.
+# The timestamp that stands for time zero in an excerpt, since a few frames may come before zero.
 _ORIGIN_MS = 60_000
 
 
 class MissingPart(NamedTuple):
     number: int
-    # Where the gap that stands for it starts. Parts that are missing together share one gap.
+    # The start of the gap that stands for the part. Consecutive missing parts share one gap.
     at_seconds: float
 
 
 @dataclass(frozen=True)
 class FrameTiming:
-    """How long each frame lasts by a DICOM header, for frames that have no timestamps."""
+    """Frame lengths from a DICOM header, for frames that have no timestamps."""
 
-    # One for each frame, or one for all of them.
+    # One length for each frame, or a single length for all frames.
     lengths_seconds: tuple[float, ...]
     frame_count: int | None
 
@@ -46,9 +47,9 @@ class FrameTiming:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """What a file written by `excerpts.copy_stretch` needs, to be read as its original was."""
+    """What a reader needs to read a file from `excerpts.copy_stretch` like its original."""
 
-    # Frames outside these times are in the file only because others are built on them.
+    # Frames outside these times are in the file only because other frames depend on them.
     start_seconds: float
     end_seconds: float
     period_seconds: float
@@ -58,29 +59,29 @@ class Excerpt:
     missing_parts: tuple[MissingPart, ...] = ()
 
     @staticmethod
-    def stamp_of(at_seconds: float | None) -> int:
-        """Milliseconds, rounded up so that each sample shows the same frame. Zero is no time."""
+    def to_timestamp(at_seconds: float | None) -> int:
+        """In milliseconds, rounded up so that each sample shows the same frame. 0 means no time."""
         return 0 if at_seconds is None else _ORIGIN_MS + math.ceil(round(1000 * at_seconds, 3))
 
     @staticmethod
-    def seconds_of(packet: "av.Packet[VideoStream]") -> float | None:
+    def packet_seconds(packet: "av.Packet[VideoStream]") -> float | None:
         stamp = round(1000 * (packet.pts or 0) * packet.time_base)
         return (stamp - _ORIGIN_MS) / 1000 if stamp else None
 
     def holds(self, at_seconds: float) -> bool:
-        stamp = self.stamp_of(at_seconds)
-        return self.stamp_of(self.start_seconds) <= stamp < self.stamp_of(self.end_seconds)
+        stamp = self.to_timestamp(at_seconds)
+        return self.to_timestamp(self.start_seconds) <= stamp < self.to_timestamp(self.end_seconds)
 
 
 @dataclass(frozen=True)
 class Piece:
-    """One container, whose bytes may be spread over several files."""
+    """One container for FFmpeg to open. Its bytes may be spread over several parts."""
 
     source: Source
-    # Which of `container.video_streams` is the endoscope's.
+    # The index of the endoscope's stream in `container.video_streams`.
     stream_rank: int = 0
     frame_timing: FrameTiming | None = None
-    # The numbers of the parts that should lie between the piece before and this one.
+    # The counters of the parts that are missing between the previous input and this one.
     missing_before: tuple[int, ...] = ()
     excerpt: Excerpt | None = None
 
@@ -101,8 +102,8 @@ class Piece:
 
 @dataclass(frozen=True)
 class Recording:
-    # In order.
-    pieces: tuple[Piece, ...]
-    # From the headers, which can be wrong or silent. Good for a progress bar and no more.
+    # In order of time.
+    inputs: tuple[Piece, ...]
+    # From the headers, which may be wrong or missing. Never measure with it.
     estimated_seconds: float | None
     settings: Settings

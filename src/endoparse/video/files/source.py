@@ -1,4 +1,4 @@
-"""Where a video's bytes come from: a file, or several stretches of bytes read as one."""
+"""Where a video's bytes come from: a file, or several byte ranges that are read as one."""
 
 import io
 import os
@@ -45,14 +45,14 @@ def unreadable_error(error: OSError) -> RefusedError:
     return RefusedError(Cause.UNREADABLE_FILE, f"cannot be read: {error.strerror}")
 
 
-class PieceReader(io.RawIOBase):
-    """Reads and seeks across pieces. `starts` has each one's offset, and then the total."""
+class ChunkReader(io.RawIOBase):
+    """Reads chunks as one seekable file. `starts` has each chunk's offset, then the total size."""
 
     def __init__(self, starts: Sequence[int], file: io.BufferedIOBase) -> None:
         self._starts, self._file, self._position = starts, file, 0
 
     @abstractmethod
-    def _read_piece(self, number: int, offset: int, buffer: memoryview) -> int: ...
+    def _read_chunk(self, number: int, offset: int, buffer: memoryview) -> int: ...
 
     def readable(self) -> bool:
         return True
@@ -70,7 +70,7 @@ class PieceReader(io.RawIOBase):
             return 0
         number = bisect_right(self._starts, self._position) - 1
         within = memoryview(buffer)[: self._starts[number + 1] - self._position]
-        count = self._read_piece(number, self._position - self._starts[number], within)
+        count = self._read_chunk(number, self._position - self._starts[number], within)
         self._position += count
         return count
 
@@ -79,14 +79,14 @@ class PieceReader(io.RawIOBase):
         super().close()
 
 
-class _EndToEnd(PieceReader):
-    """Keeps one source open at a time, as there may be thousands."""
+class _EndToEnd(ChunkReader):
+    """Reads sources end to end. It opens one at a time, as there may be thousands."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
         super().__init__([0, *accumulate(source.size_bytes for source in sources)], io.BytesIO())
         self._sources, self._open_number = sources, -1
 
-    def _read_piece(self, number: int, offset: int, buffer: memoryview) -> int:
+    def _read_chunk(self, number: int, offset: int, buffer: memoryview) -> int:
         if number != self._open_number:
             file = self._sources[number].open()
             self._file.close()

@@ -16,21 +16,21 @@ from endoparse.video.files.source import unreadable_error
 from endoparse.video.pixels.crop import find_still_crop
 from endoparse.video.pixels.screen import Screen
 
-# Those that both Pillow and OpenCV read.
+# The formats that both Pillow and OpenCV can read.
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "JPEG2000", "PPM", "AVIF")
 
 
 def read_encoder_picture(
     path: Path, side_px: int | None = None, settings: Settings | None = None
 ) -> Image:
-    """The endoscope's picture, as the encoder takes it; with no side, at the still's resolution."""
+    """The endoscope's picture as the encoder takes it, or at full size without `side_px`."""
     screen = read_still(path, settings)
     return screen.rgb(find_still_crop(screen), (side_px, side_px) if side_px else None)
 
 
 def read_still(path: Path, settings: Settings | None = None) -> Screen:
     try:
-        # OpenCV's own file opening fails on some names.
+        # OpenCV fails to open some file names, so it is given the bytes.
         with path.open("rb") as file:
             if not file.peek(1):
                 raise RefusedError(Cause.EMPTY_FILE, "the file is empty")
@@ -49,7 +49,7 @@ def read_still(path: Path, settings: Settings | None = None) -> Screen:
 
 
 def check_stated_size(file: IO[bytes], settings: Settings) -> None:
-    """Reads only the header: a few kilobytes of picture can unpack to gigabytes."""
+    """Check the size in the header before decoding: a few kilobytes can unpack to gigabytes."""
     try:
         with warnings.catch_warnings(action="ignore"), PIL.Image.open(file, "r", _FORMATS) as image:
             width_px, height_px = image.size

@@ -1,6 +1,6 @@
-"""Telling the endoscope's video stream from a room camera's, with no model.
+"""Telling the endoscope's video stream from a room camera's, without a model.
 
-The choice depends on the recording's bytes alone, so every mode and every resume makes the same.
+The choice depends only on the recording's bytes, so every mode and every resumed job agrees.
 """
 
 from collections.abc import Sequence
@@ -23,21 +23,21 @@ from endoparse.video.pixels.appearance import (
 from endoparse.video.pixels.crop import find_still_crop
 from endoparse.video.pixels.screen import Box
 
-# Pictures are taken over the whole length, as the endoscope may be outside the body for most of
-# it. The second, closer search is for a short exam in a long recording.
+# Pictures are taken over the whole length, because the endoscope may be outside the body for most
+# of it. The second, denser search finds a short exam in a long recording.
 _PICTURE_COUNTS = (64, 512)
 _MIN_STEP_SECONDS = 0.25
 _MIN_MUCOSA_PICTURES = 3
-# Shares of a stream's pictures that look like mucosa. A room's do so only now and then.
+# Shares of a stream's pictures that look like mucosa. A room camera's pictures rarely do.
 _MOSTLY_SHARE, _RARELY_SHARE = 0.5, 0.08
-# A fixed camera's picture differs from its usual one only where somebody moves.
+# A fixed camera's picture differs from its median picture only where somebody moves.
 _MOVED_LEVELS, _MIN_MOVED_SHARE = 6, 0.3
 _MIN_GLINTING_SHARE = 0.25
 _MAX_COPY_DIFFERENCE = 0.5
 
 
 class StreamAppearance(NamedTuple):
-    """One moment of a stream."""
+    """Small pictures of one stream at one moment."""
 
     screen: Image
     # The screen without borders and panels.
@@ -55,11 +55,11 @@ class _Evidence(NamedTuple):
 
 
 def find_endoscope_stream(recording: Recording, stream_count: int) -> int:
-    """The rank of the endoscope's stream, in a recording whose pieces all have the same streams."""
+    """The rank of the endoscope's stream. All the recording's inputs must have the same streams."""
     length_seconds = recording.estimated_seconds or 0
     for count in _PICTURE_COUNTS:
-        looks = [_looks(recording, rank, count) for rank in range(stream_count)]
-        if (rank := choose_stream(looks)) is not None:
+        appearances = [_sample_stream(recording, rank, count) for rank in range(stream_count)]
+        if (rank := choose_stream(appearances)) is not None:
             return rank
         if 0 < length_seconds <= count * _MIN_STEP_SECONDS:
             break
@@ -70,17 +70,17 @@ def find_endoscope_stream(recording: Recording, stream_count: int) -> int:
     )
 
 
-def choose_stream(looks: Sequence[Sequence[StreamAppearance | None]]) -> int | None:
-    """`looks` has each stream's at the same times, largest stream first. None if it is unclear."""
-    # A stream with one look is a thumbnail, and a recorder may add a smaller copy of the picture.
+def choose_stream(appearances: Sequence[Sequence[StreamAppearance | None]]) -> int | None:
+    """The endoscope's rank, or None if unclear. `appearances` is by rank, at shared times."""
+    # Leave out thumbnails, which have one picture, and smaller copies of a larger stream.
     ranks = [
         rank
-        for rank, own in enumerate(looks)
-        if len(own) != 1 and not any(_is_copy(own, larger) for larger in looks[:rank])
+        for rank, own in enumerate(appearances)
+        if len(own) != 1 and not any(_is_copy(own, larger) for larger in appearances[:rank])
     ]
     if len(ranks) == 1:
         return ranks[0]
-    streams = [_evidence(rank, list(filter(None, looks[rank]))) for rank in ranks]
+    streams = [_evidence(rank, list(filter(None, appearances[rank]))) for rank in ranks]
     likely = [each for each in streams if each.mucosa_count >= _MIN_MUCOSA_PICTURES]
     if any(each.is_masked for each in likely):
         likely = [each for each in likely if each.is_masked]
@@ -92,23 +92,23 @@ def choose_stream(looks: Sequence[Sequence[StreamAppearance | None]]) -> int | N
     return likely[0].rank if len(likely) == 1 else None
 
 
-def _looks(recording: Recording, rank: int, count: int) -> list[StreamAppearance | None]:
-    """About `count` of them, None where there is no frame. A stream that is refused has none."""
-    pieces = tuple(replace(piece, stream_rank=rank) for piece in recording.pieces)
+def _sample_stream(recording: Recording, rank: int, count: int) -> list[StreamAppearance | None]:
+    """About `count` appearances, with None in a gap. The list is empty if decoding fails."""
+    inputs = tuple(replace(video_input, stream_rank=rank) for video_input in recording.inputs)
     step_seconds = max(_MIN_STEP_SECONDS, (recording.estimated_seconds or 0) / count)
-    looks: list[StreamAppearance | None] = []
+    appearances: list[StreamAppearance | None] = []
     at_seconds = 0.0
     try:
-        with Reader(replace(recording, pieces=pieces)) as reader, suppress(RecordingEndedError):
+        with Reader(replace(recording, inputs=inputs)) as reader, suppress(RecordingEndedError):
             while True:
                 screen, size_px = reader.screen_at(at_seconds), (SIDE_PX, SIDE_PX)
                 boxes = (Box(), find_still_crop(screen)) if screen else ()
-                looks.append(
+                appearances.append(
                     StreamAppearance(*(screen.rgb(box, size_px) for box in boxes))
                     if screen
                     else None
                 )
-                # The steps grow past the stated length, which may be far too short.
+                # The stated length may be far too short, so the steps grow once it is passed.
                 step_seconds = max(step_seconds, at_seconds / count)
                 # A short first step shows whether the stream is a single picture.
                 at_seconds += step_seconds if at_seconds else _MIN_STEP_SECONDS
@@ -116,29 +116,29 @@ def _looks(recording: Recording, rank: int, count: int) -> list[StreamAppearance
         if refusal.cause is not Cause.UNDECODABLE:
             raise
         return []
-    return looks
+    return appearances
 
 
-def _evidence(rank: int, looks: Sequence[StreamAppearance]) -> _Evidence:
-    if not looks:
+def _evidence(rank: int, appearances: Sequence[StreamAppearance]) -> _Evidence:
+    if not appearances:
         return _Evidence(rank, 0, 0, is_masked=False, is_wet=False)
-    usual = np.median([look.picture for look in looks], axis=0)
+    median = np.median([each.picture for each in appearances], axis=0)
     mucosa = [
-        look.picture
-        for look in looks
-        if looks_like_mucosa(look.picture)
-        and (abs(look.picture - usual).max(axis=2) > _MOVED_LEVELS).mean() >= _MIN_MOVED_SHARE
+        each.picture
+        for each in appearances
+        if looks_like_mucosa(each.picture)
+        and (abs(each.picture - median).max(axis=2) > _MOVED_LEVELS).mean() >= _MIN_MOVED_SHARE
     ]
-    judged = mucosa or [look.picture for look in looks]
+    judged = mucosa or [each.picture for each in appearances]
     is_masked = sum(map(has_black_corners, judged)) > len(judged) / 2
     is_wet = sum(map(has_glints, mucosa)) > _MIN_GLINTING_SHARE * len(mucosa)
-    return _Evidence(rank, len(mucosa), len(mucosa) / len(looks), is_masked, is_wet)
+    return _Evidence(rank, len(mucosa), len(mucosa) / len(appearances), is_masked, is_wet)
 
 
 def _is_copy(
     one: Sequence[StreamAppearance | None], other: Sequence[StreamAppearance | None]
 ) -> bool:
-    """Are the two far more alike at the same moment than at different moments?"""
+    """Whether two streams are far more alike at the same moment than at different moments."""
     pairs = [(a.screen, b.screen) for a, b in zip(one, other, strict=False) if a and b]
     if len(pairs) < 2:
         return False

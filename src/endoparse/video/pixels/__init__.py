@@ -1,1 +1,1 @@
-"""Rules that read one screen's pixels: where the endoscope's picture is, and if it is live."""
+"""Rules that find the endoscope's picture on a screen, and tell whether it is a live view."""

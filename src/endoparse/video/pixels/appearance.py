@@ -11,14 +11,14 @@ from endoparse.video.pixels.screen import Box
 
 SIDE_PX = 96
 
-# Clear of an octagonal mask.
+# The part of a picture that an octagonal mask never covers.
 _MIDDLE = Box(0.125, 0.125, 0.875, 0.875)
 _MIN_LIT_VALUE = 0.15
 # Mucosa is pink to orange all over. Most rooms hold some grey, white, blue or green.
 _HUES_DEGREES, _MIN_SATURATION, _MIN_MUCOSA_SHARE = (-30, 35), 0.2, 0.85
-# Light that comes from the camera falls off with distance, unlike a ceiling lamp's on a wall.
+# An endoscope's light falls off with distance, so its picture has dark and bright parts.
 _MIN_RANGE_LEVELS = 40
-# Fruit and fabric have many sharp edges, and furniture has them at right angles.
+# Unlike mucosa, fruit and fabric have many sharp edges, and furniture has right angles.
 _EDGE_LEVELS, _MAX_EDGE_SHARE, _MAX_SQUARENESS = 15, 0.24, 0.33
 _GLINT_LEVELS = 50
 _CORNER_PX, _BLACK_LEVEL = 4, 24
@@ -37,7 +37,7 @@ def looks_like_mucosa(picture: Image) -> bool:
     if brightest - darkest < _MIN_RANGE_LEVELS:
         return False
     slopes, angles = cv2.cartToPolar(cv2.Sobel(red, -1, 1, 0) / 8, cv2.Sobel(red, -1, 0, 1) / 8)
-    # Multiplying by four makes edges that are parallel or at right angles add up.
+    # Multiplying the angles by four makes parallel and perpendicular edges add up.
     squareness = abs((slopes * np.exp(4j * angles)).sum()) / slopes.sum()
     return bool((slopes > _EDGE_LEVELS).mean() < _MAX_EDGE_SHARE and squareness < _MAX_SQUARENESS)
 
@@ -49,7 +49,7 @@ def has_glints(picture: Image) -> bool:
 
 
 def has_black_corners(picture: Image) -> bool:
-    """Three are enough, as a processor may draw an inset in the fourth."""
+    """Three black corners are enough, as a video processor may draw an inset in the fourth."""
     ends = (slice(_CORNER_PX), slice(-_CORNER_PX, None))
     corners = [picture[rows, columns].max(axis=2).mean() for rows in ends for columns in ends]
     is_lit = _MIDDLE.cut(picture).max(axis=2).mean() > 2 * _BLACK_LEVEL

@@ -10,18 +10,18 @@ _SAMPLES_TO_SHRINK = 3
 _MIN_SHRINK = 0.04
 # As a share of the screen.
 _MAX_INSET_AREA = 0.14
-# Left and top move inward by growing, right and bottom by shrinking.
+# The inward direction of each side: left and top increase, and right and bottom decrease.
 _INWARD = (1, 1, -1, -1)
 
 
 @dataclass(frozen=True)
 class CropState:
-    """All that cropping remembers. Equal states and screens give equal crops."""
+    """Everything that cropping remembers. Equal states and screens give equal crops."""
 
     found: Box | None = None
-    # For each side: where a crisp edge was last seen further in, and on how many samples running.
+    # For each side: where a sharp edge was last seen further in, and in how many samples in a row.
     inner_edges: tuple[tuple[float, int], ...] = ((0.0, 0),) * 4
-    # Whether the last screen had another picture of like size, apart from the one that was found.
+    # Whether the last screen also showed a second picture of similar size.
     has_second_picture: bool = False
 
     @property
@@ -32,36 +32,36 @@ class CropState:
 def track_crop(state: CropState, screen: Screen) -> CropState:
     """Update the crop with one more screen.
 
-    Light beyond the crop widens it at once. Darkness never narrows it: only a crisp edge that
-    stays in place does, as after a change of layout.
+    Light beyond the crop widens it at once. Darkness never narrows it. Only a sharp edge that stays
+    in place narrows it, as after a change of screen layout.
     """
-    sighting = find_picture_area(screen)
-    if sighting is None or _is_inset(sighting.box):
+    detected = find_picture_area(screen)
+    if detected is None or _is_inset(detected.box):
         return CropState(state.found)
-    return replace(_follow(state, sighting), has_second_picture=sighting.has_second_picture)
+    return replace(_follow(state, detected), has_second_picture=detected.has_second_picture)
 
 
 def _is_inset(box: Box) -> bool:
-    """While the picture is dark or its signal is lost, an inset is the largest thing on screen."""
+    """Whether the box is an inset, which is the largest lit area while the picture is dark."""
     covers_centre = box.left < 0.5 < box.right and box.top < 0.5 < box.bottom
     return box.area < _MAX_INSET_AREA and not covers_centre
 
 
-def _follow(state: CropState, sighting: PictureArea) -> CropState:
+def _follow(state: CropState, detected: PictureArea) -> CropState:
     if state.found is None:
-        return CropState(sighting.box)
-    if sighting.box.area < state.found.area / 3 and not all(sighting.crisp):
+        return CropState(detected.box)
+    if detected.box.area < state.found.area / 3 and not all(detected.crisp):
         return CropState(state.found)
-    if sighting.box.overlap(state.found) < sighting.box.area / 2:
-        is_small = sighting.box.area < state.found.area / 3
-        return CropState(state.found if is_small else sighting.box)
-    return _move_sides(state, sighting)
+    if detected.box.overlap(state.found) < detected.box.area / 2:
+        is_small = detected.box.area < state.found.area / 3
+        return CropState(state.found if is_small else detected.box)
+    return _move_sides(state, detected)
 
 
-def _move_sides(state: CropState, sighting: PictureArea) -> CropState:
+def _move_sides(state: CropState, detected: PictureArea) -> CropState:
     sides, inner_edges = [], []
     for side, seen, crisp, inward, (inner_edge, samples) in zip(
-        state.box, sighting.box, sighting.crisp, _INWARD, state.inner_edges, strict=True
+        state.box, detected.box, detected.crisp, _INWARD, state.inner_edges, strict=True
     ):
         step = (seen - side) * inward
         if step > _MIN_SHRINK and crisp:

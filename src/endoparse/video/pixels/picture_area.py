@@ -1,7 +1,7 @@
-"""Where the endoscope's picture seems to lie on one screen.
+"""Estimating where the endoscope's picture lies on one screen.
 
-It is the largest solid patch that is neither black nor the flat colour of a panel. One screen can
-mislead, by being dark for instance; `video.crop` weighs these sightings over time.
+The picture is the largest solid patch that is neither black nor the flat colour of a panel. One
+screen can mislead, for instance by being dark, so `crop.py` combines the estimates over time.
 """
 
 from dataclasses import dataclass
@@ -16,17 +16,17 @@ GRID_CELLS = 192
 
 _BLACK_LEVEL = 24
 _CRISP_LEVEL = 48
-# No stroke of text is this thick.
+# Opening with this kernel removes text, because no stroke of text is this thick.
 _SOLID = np.ones((5, 5), np.uint8)
 _SUM = np.ones((1, 3), np.float32)
 _MIN_PICTURE_SHARE = 0.015
 _MIN_PANEL_SHARE = 0.03
-# A column belongs to the picture if it spans this share of the tallest one, and so for rows. An
-# inset stuck to the picture's side spans less; the short side of an octagon spans more.
+# A column belongs to the picture if it spans this share of the tallest column, and likewise for
+# rows. An inset that touches the picture spans less, and the short side of an octagon spans more.
 _MIN_SPAN_SHARE = 0.42
 _MIN_CRISP_SHARE = 0.25
-# A second picture covers this share of the first one's area, and of the screen. A dark fold can cut
-# one picture in two, but the halves are then narrower or wider than any picture.
+# A second picture must cover these shares of the first picture and of the screen. A dark fold can
+# split one picture in two, but the halves then fall outside `_PICTURE_ASPECTS`.
 _MIN_SECOND_SHARE, _MIN_SECOND_AREA = 0.65, 0.12
 _PICTURE_ASPECTS = (0.75, 1.9)
 
@@ -34,7 +34,7 @@ _PICTURE_ASPECTS = (0.75, 1.9)
 @dataclass(frozen=True)
 class PictureArea:
     box: Box
-    # For each side of the box: is it a bright, straight edge? A mask makes one; a shadow does not.
+    # Whether each side is a bright, straight edge, which a mask makes and a shadow does not.
     crisp: tuple[bool, ...]
     has_second_picture: bool
 
@@ -61,7 +61,7 @@ def find_picture_area(screen: Screen) -> PictureArea | None:
 def masked_picture(screen: Screen, box: Box) -> Image:
     """The picture at source resolution, blacked out beyond its outline.
 
-    Processors print patient details in the corners that an octagonal mask leaves free.
+    Video processors print patient details in the corners that an octagonal mask leaves free.
     """
     overview = screen.overview(GRID_CELLS)
     within = np.zeros_like(overview)
@@ -113,7 +113,7 @@ def _has_second_picture(screen: Screen, outlines: list[Image]) -> bool:
 
 
 def _panel_colours(overview: Image) -> list[Image]:
-    """Colours that fill much of the screen evenly. Red is exempt: a red-out is even too."""
+    """Colours that fill much of the screen evenly, except red: a lens on mucosa is evenly red."""
     cells = np.ascontiguousarray(overview[::4, ::4])
     steps = cv2.absdiff(cells, np.ascontiguousarray(overview[2::4, 2::4]))
     even = cv2.transform(steps, _SUM) <= 3
@@ -138,9 +138,9 @@ def _long_lines(patch: Image) -> tuple[int, int]:
 
 
 def _is_crisp(patch: Image, brightness: Image, row: int, opposite_row: int) -> bool:
-    """Is much of this outermost row bright, with no patch a little further out?"""
+    """Whether much of this outermost row is bright, with no patch a little further out."""
     edge = (patch[row] > 0) & (brightness[row] > _CRISP_LEVEL)
-    # Far enough out to clear the rim that `_long_lines` trims from a round picture.
+    # Look far enough out to clear the rim that `_long_lines` trims from a round picture.
     beyond = row + round((row - opposite_row) * 0.06)
     if 0 <= beyond < len(patch):
         edge &= patch[beyond] == 0

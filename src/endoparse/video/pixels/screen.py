@@ -1,7 +1,7 @@
-"""A frame or still as the video processor drew it, and the one way that pixels leave it.
+"""A frame or still as the video processor drew it, and how to crop and scale it.
 
-Video, stills and training all scale through `Screen.rgb`, so the encoder meets the same bytes
-everywhere. A full-size frame is never converted to RGB: that would cost more than the encoder.
+Video, stills and training all scale through `Screen.rgb`, so the encoder gets the same bytes
+everywhere. A full-size frame is never converted to RGB, which would cost more than the encoder.
 """
 
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from endoparse.arrays import Floats, Image
 
 
 class Box(NamedTuple):
-    """A rectangle in fractions of the stored frame, so that it outlives a change of frame size."""
+    """A rectangle in fractions of the stored frame, which stays valid if the frame size changes."""
 
     left: float = 0.0
     top: float = 0.0
@@ -66,7 +66,7 @@ class Screen:
     """Three 8-bit planes, which may differ in size, and how to show them."""
 
     planes: tuple[Image, ...]
-    # Width and height before orientation, once non-square pixels are allowed for.
+    # Width and height before orientation, corrected for pixels that are not square.
     display_size_px: tuple[int, int]
     to_rgb: Floats = field(default_factory=lambda: np.eye(3, 4, dtype=np.float32))
     orientation: Orientation = field(default_factory=Orientation)
@@ -80,9 +80,9 @@ class Screen:
         return box.width * self.display_size_px[0] / (box.height * self.display_size_px[1])
 
     def overview(self, side_px: int) -> Image:
-        """The stored frame as a small square of picked pixels.
+        """The stored frame as a small square, scaled by nearest neighbour.
 
-        Averaging would melt a block of text into a solid patch; picking leaves it as specks.
+        Averaging would blur a block of text into a solid patch, which could pass for the picture.
         """
         size = (side_px, side_px)
         picked = [cv2.resize(p, size, interpolation=cv2.INTER_NEAREST_EXACT) for p in self.planes]
@@ -99,7 +99,7 @@ class Screen:
 
 
 def scale(image: Image, width_px: int, height_px: int) -> Image:
-    """Resize without aliasing. Exact halving is OpenCV's one fast way to average."""
+    """Resize without aliasing. It halves first, because OpenCV averages fast only when halving."""
     while image.shape[1] >= 2 * width_px and image.shape[0] >= 2 * height_px:
         half_width_px, half_height_px = image.shape[1] // 2, image.shape[0] // 2
         image = cv2.resize(

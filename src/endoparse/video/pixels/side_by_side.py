@@ -1,6 +1,6 @@
-"""Noticing a screen with two pictures of like size, such as the endoscope's and a room camera's.
+"""Noticing a screen with two pictures of similar size, such as an endoscope's and a camera's.
 
-Nothing here can tell which of the two is the endoscope's, so neither is used.
+These rules cannot tell which picture is the endoscope's, so neither picture is used.
 """
 
 from dataclasses import dataclass
@@ -22,14 +22,14 @@ _SAMPLES_TO_CONFIRM = 8
 _MAX_MISSES_UNCONFIRMED = 2
 # The seam is invisible while both pictures happen to be alike, or one of them is dark.
 _MAX_MISSES_CONFIRMED = 75
-# Stands in for the seam's position where the pictures do not touch.
+# The value of `seam_position_px` when the two pictures do not touch.
 _APART = -10
 
 
 @dataclass(frozen=True)
 class SideBySideState:
     seam_position_px: int = 0
-    # The samples that showed the seam there, and those since the last of them.
+    # How many samples showed the seam there, and how many samples since then did not.
     hits: int = 0
     misses: int = 0
 
@@ -41,7 +41,7 @@ class SideBySideState:
 def follow_side_by_side(
     state: SideBySideState, screen: Screen, crop: CropState, picture: Image
 ) -> SideBySideState:
-    """Update the state with one more screen. `picture` is the part of it within `crop`."""
+    """Update the state with one more screen. `picture` is the screen's part within `crop`."""
     position_px = _APART if crop.has_second_picture else _find_seam(screen, crop.box, picture)
     if position_px is None:
         allowed = _MAX_MISSES_CONFIRMED if state.is_confirmed else _MAX_MISSES_UNCONFIRMED
@@ -54,7 +54,7 @@ def follow_side_by_side(
 
 
 def _find_seam(screen: Screen, crop: Box, picture: Image) -> int | None:
-    """Where a straight edge runs right across the middle of the crop, if one does."""
+    """The position of a straight edge across the middle of the crop, or None if there is none."""
     aspect = screen.aspect(crop)
     if _MAX_TALL_ASPECT < aspect < _MIN_WIDE_ASPECT:
         return None

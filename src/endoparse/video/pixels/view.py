@@ -1,7 +1,7 @@
 """Telling whether a sample is a live view through the endoscope, from its pixels alone.
 
-No model takes part, so a recorder's own "no signal" card is found although no model has seen it.
-`timeline.unseen` turns these answers into stretches of time.
+No model is used, so a recorder's "no signal" card is found even if no model was trained on it.
+`timeline.unseen` turns the answers into spans of time.
 """
 
 from enum import IntEnum
@@ -17,12 +17,13 @@ class View(IntEnum):
     """What one sample shows. The numbers are stored, so they must not change."""
 
     LIVE = 0
-    # Live as far as one sample can tell, but with nothing in common with the picture before it.
+    # The sample looks live, but has nothing in common with the previous picture.
     CUT = 1
     # The same picture as before. Several in a row are a freeze.
     UNCHANGED = 2
     BLACK = 3
     WHITE = 4
+    # A screen of flat colours, such as a "no signal" card or colour bars.
     CARD = 5
     SIDE_BY_SIDE = 6
     GAP = 7
@@ -31,7 +32,7 @@ class View(IntEnum):
 # Pictures are compared as thumbnails. Each cell averages enough pixels to remove cable noise.
 _SIDE_CELLS = 24
 _CENTRE = _SIDE_CELLS // 2
-# The corners belong to the processor's mask and text.
+# The corners are ignored, because they hold the video processor's mask and text.
 _IN_CIRCLE = np.hypot(*(np.indices((_SIDE_CELLS, _SIDE_CELLS)) + 0.5 - _CENTRE)) < _CENTRE
 # The rows and columns of the largest live inset, and of the largest clock, that are ignored.
 _INSET_SHAPES_CELLS = ((10, 10), (8, 15))
@@ -40,7 +41,7 @@ _CLOCK_SHAPES_CELLS = ((4, 16),)
 # Noise and compression move a frozen cell by up to this many of the 255 levels.
 _NOISE_LEVELS = 3
 _MAX_CHANGED_CELLS = 5
-# Two successive live samples are less alike than this about one time in twenty.
+# About one in twenty pairs of successive live samples has a lower correlation than this.
 _MIN_CORRELATION = 0.5
 
 _GREEN, _BLUE = 1, 2
@@ -58,19 +59,19 @@ def make_thumbnail(picture: Image) -> Image:
 
 
 def find_blank(thumbnail: Image) -> View | None:
-    """Which kind of screen with no picture this is, or None if it has a picture."""
+    """`BLACK`, `WHITE` or `CARD` for a screen without a picture, and otherwise None."""
     if _is_nearly_empty(thumbnail.max(axis=2) > _BLACK_LEVEL):
         return View.BLACK
     if _is_nearly_empty(thumbnail.min(axis=2) < _WHITE_LEVEL):
         return View.WHITE
     if not (_is_flat(thumbnail) or _is_bars(thumbnail)):
         return None
-    # A dim picture is nearly flat too.
+    # A dim picture is nearly flat too, and counts as black.
     return View.BLACK if np.median(thumbnail.max(axis=2)) < 2 * _BLACK_LEVEL else View.CARD
 
 
 def make_reference(thumbnail: Image) -> bytes:
-    """What later pictures are compared with. It is small enough to save with every sample."""
+    """The grey thumbnail that `compare` takes. It is small enough to save with every sample."""
     return cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY).tobytes()
 
 
@@ -81,7 +82,7 @@ def compare(reference: bytes, thumbnail: Image) -> View:
     grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
     before = np.frombuffer(reference, np.uint8).reshape(grey.shape)
     difference = grey.astype(np.int16) - before
-    # An analogue signal flickers as a whole.
+    # Subtract the median, because an analogue signal's brightness flickers as a whole.
     changed = np.abs(difference - np.median(difference[_IN_CIRCLE])) > _NOISE_LEVELS
     if _count_beside_overlays(changed) <= _MAX_CHANGED_CELLS:
         return View.UNCHANGED
@@ -113,15 +114,15 @@ def _is_pure(colours: Image, channel: int) -> bool:
 
 
 def _is_snow(thumbnail: Image) -> bool:
-    """In a picture, neighbouring cells are more alike than distant ones. In snow they are not."""
+    """Whether the screen is static noise, where near cells are no more alike than distant ones."""
     grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
     near, far = (cv2.mean(cv2.absdiff(grey[step:], grey[:-step]))[0] for step in (1, 6))
     return near > 0.8 * far
 
 
-def _is_nearly_empty(odd: Mask) -> bool:
-    """A card has room for a few lines of text, which may lie anywhere."""
-    return _count_beside_overlays(odd) <= _MAX_CARD_TEXT_CELLS
+def _is_nearly_empty(marked: Mask) -> bool:
+    """Whether so few cells are marked that they could be a few lines of text on a card."""
+    return _count_beside_overlays(marked) <= _MAX_CARD_TEXT_CELLS
 
 
 def _count_beside_overlays(marked: Mask) -> int:
@@ -130,7 +131,7 @@ def _count_beside_overlays(marked: Mask) -> int:
     for shapes in (_INSET_SHAPES_CELLS, _CLOCK_SHAPES_CELLS):
         sums, overlays = cv2.integral(cells), []
         for rows, columns in shapes:
-            # By its top left corner: how many marked cells an overlay of this shape would cover.
+            # For each top left corner: how many marked cells an overlay of this shape would cover.
             covered = sums[rows:] - sums[:-rows]
             covered = covered[:, columns:] - covered[:, :-columns]
             covered[_reaching_middle(rows), _reaching_middle(columns)] = 0
@@ -142,5 +143,5 @@ def _count_beside_overlays(marked: Mask) -> int:
 
 
 def _reaching_middle(length_cells: int) -> slice:
-    """The starting positions from which an overlay would cover the middle, which none does."""
+    """The positions at which an overlay would cover the middle. No real overlay does that."""
     return slice(max(0, _CENTRE - 1 - length_cells), _CENTRE + 2)

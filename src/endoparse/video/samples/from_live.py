@@ -9,7 +9,7 @@ from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
 
 
 class LiveSampler:
-    """To go on after a break, give the saved state and the time of the last frame before it."""
+    """Samples live frames. To resume, pass the saved state and the time of the last frame."""
 
     def __init__(
         self, state: SamplerState, rate_hz: float, side_px: int, last_seconds: float = 0.0
@@ -20,9 +20,9 @@ class LiveSampler:
         self._last_screen: Callable[[], Screen] | None = None
 
     def add(self, at_seconds: float, screen: Callable[[], Screen]) -> Iterator[Sample]:
-        """The samples that this frame settles.
+        """Add a frame, and yield the samples that can now be taken.
 
-        Those that show a frame from before a break are left out: only the recording has it.
+        After a resume, samples that show an earlier frame are skipped: only the recording has it.
         """
         is_held = at_seconds - self._last_seconds <= MAX_HOLD_SECONDS + ROUNDING_SECONDS
         while self._next_seconds() + ROUNDING_SECONDS < at_seconds:

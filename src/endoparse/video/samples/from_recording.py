@@ -1,4 +1,4 @@
-"""Running the sampler over a recording, and going back to it for full-size pictures."""
+"""Sampling a recording, and reading full-size pictures from it at given times."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ def stop_index(end_seconds: float, rate_hz: float) -> int:
 
 
 class RecordingSampler:
-    """Iterate for the samples. Between any two, `state` can be saved and resumed from."""
+    """Iterate to get the samples. After any sample, `state` can be saved and later resumed."""
 
     def __init__(
         self,
@@ -40,14 +40,14 @@ class RecordingSampler:
         self.state = state
         # Once iteration is over, this is where sampling ended.
         self.end_seconds = to_seconds
-        # Likewise, the parts that are missing anywhere before that, even before the first sample.
+        # Once iteration is over, these are the parts missing anywhere before `end_seconds`.
         self.missing_parts: list[MissingPart] = []
         self._recording, self._rate_hz, self._side_px = recording, rate_hz, side_px
 
     def __iter__(self) -> Iterator[Sample]:
-        with Reader(self._recording, self._next_look_seconds) as reader:
+        with Reader(self._recording, self._next_wanted_seconds) as reader:
             try:
-                # The first sample may be a frame held over from a little earlier.
+                # The first sample's frame may have started a little earlier, so decode from there.
                 reader.screen_at(max(0, self._next_seconds() - MAX_HOLD_SECONDS))
                 while self._next_seconds() < self.end_seconds - _END_SLACK_SECONDS:
                     screen = reader.screen_at(self._next_seconds())
@@ -62,7 +62,7 @@ class RecordingSampler:
                 part for part in reader.missing_parts if part.at_seconds < self.end_seconds
             ]
 
-    def _next_look_seconds(self, from_seconds: float) -> float:
+    def _next_wanted_seconds(self, from_seconds: float) -> float:
         return math.ceil(from_seconds * self._rate_hz - 1e-6) / self._rate_hz
 
     def _next_seconds(self) -> float:
@@ -73,10 +73,10 @@ def jpegs_at(recording: Recording, crops: Iterable[tuple[float, Box]]) -> dict[f
     """The endoscope's picture at each time, at source resolution. A time in a gap has none."""
     jpegs, wanted = {}, sorted(set(crops))
 
-    def next_look_seconds(from_seconds: float) -> float:
+    def next_wanted_seconds(from_seconds: float) -> float:
         return next((at for at, _ in wanted if at >= from_seconds - 1e-6), math.inf)
 
-    with Reader(recording, next_look_seconds) as reader, suppress(RecordingEndedError):
+    with Reader(recording, next_wanted_seconds) as reader, suppress(RecordingEndedError):
         for at_seconds, crop in wanted:
             if screen := reader.screen_at(at_seconds):
                 pixels = cv2.cvtColor(masked_picture(screen, crop), cv2.COLOR_RGB2BGR)

@@ -14,7 +14,7 @@ from endoparse.video.pixels.view import View, compare, find_blank, make_referenc
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
 @dataclass(frozen=True)
 class SamplerState:
-    """All that sampling remembers. From a saved one it yields the samples that it would have."""
+    """Everything that sampling remembers. Resuming from a saved state gives the same samples."""
 
     # Sample n is taken n / rate seconds after the recording's first frame.
     next_index: int = 0
@@ -37,7 +37,7 @@ class Sample:
 def take_sample(
     state: SamplerState, screen: Screen | None, side_px: int, *, is_new_frame: bool = True
 ) -> tuple[SamplerState, Sample]:
-    """`is_new_frame` is false where a slow video still shows the frame of the sample before."""
+    """Take one sample. `is_new_frame` is false if the previous sample had the same frame."""
     index, state = state.next_index, replace(state, next_index=state.next_index + 1)
     if screen is None:
         return replace(state, view=View.GAP), Sample(index, None, state.crop.box, View.GAP)
@@ -45,7 +45,7 @@ def take_sample(
     picture = screen.rgb(crop.box, (side_px, side_px))
     thumbnail = make_thumbnail(picture)
     if blank := find_blank(thumbnail):
-        # Colour bars say nothing about where on the screen the endoscope's picture will return.
+        # Keep the old crop: a blank screen does not show where the picture will return.
         sample = Sample(index, picture, state.crop.box, blank)
         return replace(state, view=blank), sample
 
@@ -53,11 +53,11 @@ def take_sample(
     has_moved = crop.box != state.crop.box
     old = make_thumbnail(screen.rgb(state.crop.box, (side_px, side_px))) if has_moved else thumbnail
     view = compare(state.reference, old)
-    # The reference stays while the picture seems unchanged, so that a slow drift adds up.
+    # Keep the reference while the picture seems unchanged, so that a slow drift adds up.
     is_same = view is View.UNCHANGED
     reference = state.reference if is_same and not has_moved else make_reference(thumbnail)
     if is_same and not is_new_frame and state.view is not View.UNCHANGED:
-        # A freeze is a new frame with the old picture. One frame that lasts long is no freeze.
+        # One long frame of a slow video is not a freeze. A freeze repeats across new frames.
         view = View.LIVE
     side_by_side = follow_side_by_side(state.side_by_side, screen, crop, picture)
     view = View.SIDE_BY_SIDE if side_by_side.is_confirmed else view

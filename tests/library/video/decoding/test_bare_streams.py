@@ -5,12 +5,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from pydicom import uid
-from tests.video.test_reader import every_sample, noisy, shown_at
 
 from endoparse import RefusedError
 from endoparse.settings import Settings
 from endoparse.video.decoding.frame_times import frame_period_seconds
 from endoparse.video.files.opening import open_recording
+from tests.library.video.decoding.test_reader import every_sample, noisy, shown_at
 from tests.support.dicom import write_dicom
 from tests.support.videos import damage, numbered, write
 

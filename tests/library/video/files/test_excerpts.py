@@ -48,16 +48,16 @@ def copied(recording, span):
     contents = [
         (excerpt, f.getvalue()) for excerpt, f in copy_stretch(recording, *span, io.BytesIO)
     ]
-    pieces = tuple(
+    inputs = tuple(
         Piece(Source(len(content), lambda content=content: io.BytesIO(content)), excerpt=excerpt)
         for excerpt, content in contents
     )
-    return Recording(pieces, None, recording.settings)
+    return Recording(inputs, None, recording.settings)
 
 
 def sampled(recording, span):
-    sampling = RecordingSampler(recording, SamplerState(round(5 * span[0])), 5, 64, span[1])
-    return [each.picture for each in sampling], sampling.end_seconds, sampling.missing_parts
+    sampler = RecordingSampler(recording, SamplerState(round(5 * span[0])), 5, 64, span[1])
+    return [each.picture for each in sampler], sampler.end_seconds, sampler.missing_parts
 
 
 @pytest.mark.parametrize("form", FORMS | MORE_FORMS)
@@ -75,8 +75,8 @@ def test_another_program_finds_only_the_stretch_in_the_copy(form, tmp_path):
     whole = open_recording(FORMS[form](tmp_path, numbered, 12), Settings())
 
     found = set()
-    for piece in copied(whole, Span(2, 9)).pieces:
-        with av.open(piece.source.open()) as container:
+    for video_input in copied(whole, Span(2, 9)).inputs:
+        with av.open(video_input.source.open()) as container:
             assert len(container.streams) == 1
             found |= {number_of(each.to_ndarray(format="rgb24")) for each in container.decode()}
 

@@ -1,7 +1,8 @@
 import pytest
 
 from endoparse.settings import Settings
-from endoparse.video.files.opening import MissingPart, open_recording
+from endoparse.video.files.opening import open_recording
+from endoparse.video.files.recording import MissingPart
 from endoparse.video.samples.from_recording import RecordingSampler
 from endoparse.video.samples.sampler import SamplerState
 from tests.support.videos import number_of, numbered, write
@@ -25,14 +26,14 @@ def parts(folder, names, *, clock_runs_on=False, **how):
     ]
 
 
-def sampling_of(files, first_index=0, **how):
+def make_sampler(files, first_index=0, **how):
     return RecordingSampler(
         open_recording(files, Settings()), SamplerState(first_index), 5, 256, **how
     )
 
 
-def gap_samples(sampling):
-    return sum(sample.picture is None for sample in sampling)
+def gap_samples(sampler):
+    return sum(sample.picture is None for sample in sampler)
 
 
 @pytest.mark.parametrize(
@@ -42,26 +43,26 @@ def gap_samples(sampling):
 def test_a_missing_part_between_clocks_that_start_at_zero_is_a_gap_of_a_minute(
     suffix, how, tmp_path
 ):
-    sampling = sampling_of(parts(tmp_path, [f"part1{suffix}", f"part4{suffix}"], **how))
+    sampler = make_sampler(parts(tmp_path, [f"part1{suffix}", f"part4{suffix}"], **how))
 
-    shown = [None if each.picture is None else number_of(each.picture) for each in sampling]
+    shown = [None if each.picture is None else number_of(each.picture) for each in sampler]
 
     assert shown[19:321] == [3.8, *[None] * 300, 8]
-    assert sampling.missing_parts == [MissingPart(2, 4), MissingPart(3, 4)]
-    assert sampling.end_seconds == 68
+    assert sampler.missing_parts == [MissingPart(2, 4), MissingPart(3, 4)]
+    assert sampler.end_seconds == 68
 
 
 @pytest.mark.parametrize("suffix", [".mkv", ".ts"])
 def test_timestamps_that_go_on_give_the_gap_its_true_length(suffix, tmp_path):
-    sampling = sampling_of(parts(tmp_path, [f"1{suffix}", f"3{suffix}"], clock_runs_on=True))
+    sampler = make_sampler(parts(tmp_path, [f"1{suffix}", f"3{suffix}"], clock_runs_on=True))
 
-    assert (gap_samples(sampling), sampling.missing_parts) == (20, [])
+    assert (gap_samples(sampler), sampler.missing_parts) == (20, [])
 
 
 def test_times_in_names_make_no_gap(tmp_path):
-    sampling = sampling_of(parts(tmp_path, ["20260304_093000.mp4", "20260304_093004.mp4"]))
+    sampler = make_sampler(parts(tmp_path, ["20260304_093000.mp4", "20260304_093004.mp4"]))
 
-    assert (gap_samples(sampling), sampling.missing_parts) == (0, [])
+    assert (gap_samples(sampler), sampler.missing_parts) == (0, [])
 
 
 @pytest.mark.parametrize(
@@ -71,8 +72,8 @@ def test_missing_parts_are_known_after_a_resume_and_up_to_the_range_s_end(
     first_index, to_seconds, count, tmp_path
 ):
     files = parts(tmp_path, ["part1.mp4", "part3.mp4"])
-    sampling = sampling_of(files, first_index, to_seconds=to_seconds)
+    sampler = make_sampler(files, first_index, to_seconds=to_seconds)
 
-    list(sampling)
+    list(sampler)
 
-    assert sampling.missing_parts == [MissingPart(2, 4)] * count
+    assert sampler.missing_parts == [MissingPart(2, 4)] * count

@@ -15,25 +15,25 @@ from endoparse_ingest.live.jpegs import arrivals_of
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP")
 
 
-def encoded(kind, size_px):
-    PIL.Image.new("RGB", size_px, (200, 90, 60)).save(file := io.BytesIO(), kind)
+def encoded(image_format, size_px):
+    PIL.Image.new("RGB", size_px, (200, 90, 60)).save(file := io.BytesIO(), image_format)
     return file.getvalue()
 
 
-def cause_of(path, settings=None):
+def refusal_cause(path, settings=None):
     with pytest.raises(RefusedError) as refused:
         read_still(path, settings)
     return refused.value.cause
 
 
-@pytest.mark.parametrize("kind", FORMATS)
-def test_a_still_may_have_four_times_the_pixels_of_a_frame(kind, tmp_path):
+@pytest.mark.parametrize("image_format", FORMATS)
+def test_a_still_may_have_four_times_the_pixels_of_a_frame(image_format, tmp_path):
     settings, path = Settings(max_width_px=100, max_height_px=50), tmp_path / "a"
 
-    path.write_bytes(encoded(kind, (200, 100)))
+    path.write_bytes(encoded(image_format, (200, 100)))
     assert read_still(path, settings).display_size_px == (200, 100)
-    path.write_bytes(encoded(kind, (200, 101)))
-    assert cause_of(path, settings) is Cause.OVER_LIMIT
+    path.write_bytes(encoded(image_format, (200, 101)))
+    assert refusal_cause(path, settings) is Cause.OVER_LIMIT
 
 
 @pytest.mark.parametrize("side_px", [7000, 10000, 20000])
@@ -44,7 +44,7 @@ def test_a_huge_still_is_refused_by_its_header_alone(side_px, tmp_path):
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
     (tmp_path / "a.png").write_bytes(content)
 
-    assert cause_of(tmp_path / "a.png") is Cause.OVER_LIMIT
+    assert refusal_cause(tmp_path / "a.png") is Cause.OVER_LIMIT
 
 
 def test_a_huge_live_frame_is_over_the_limit():

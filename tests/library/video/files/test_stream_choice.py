@@ -44,8 +44,8 @@ def videos(tmp_path_factory):
 
 
 def pictures(*files):
-    sampling = RecordingSampler(open_recording(files, Settings()), SamplerState(), 1, 32)
-    return [sample.picture for sample in sampling]
+    sampler = RecordingSampler(open_recording(files, Settings()), SamplerState(), 1, 32)
+    return [sample.picture for sample in sampler]
 
 
 @pytest.mark.parametrize(
@@ -92,4 +92,4 @@ def test_real_footage_is_told_from_real_stills_of_other_things(shared_data, tmp_
     clip = shared_data / "clips" / "colon_16s.mp4"
     video = with_streams(tmp_path / "a.mkv", write(tmp_path / "room.mp4", room, 16, rate=1), clip)
 
-    assert open_recording([video], Settings()).pieces[0].stream_rank == 1
+    assert open_recording([video], Settings()).inputs[0].stream_rank == 1

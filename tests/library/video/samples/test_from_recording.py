@@ -23,7 +23,7 @@ def test_a_saved_state_resumes_with_the_same_samples(tmp_path):
 
     recording = open_recording([write(tmp_path / "a.ts", draw, 20)], Settings())
     whole = list(RecordingSampler(recording, SamplerState(), 5, 64))
-    # The stop falls while the crop is still making up its mind about the new layout.
+    # The stop falls while the crop is still adjusting to the new layout.
     first = RecordingSampler(recording, SamplerState(), 5, 64)
     before = list(islice(first, 61))
     after = list(RecordingSampler(recording, pickle.loads(pickle.dumps(first.state)), 5, 64))
@@ -67,18 +67,18 @@ def test_skipping_unshown_frames_changes_no_sample(tmp_path, rate):
         ("a.mp4", "bframes=0", True),
         ("a.ts", "bframes=0", True),
         ("a.mkv", "bframes=3:b-adapt=0:slices=2", None),
-        # Frames after these key frames are built on frames before them.
+        # Frames after these key frames depend on frames before them.
         ("a.mp4", "bframes=3:b-adapt=0:open-gop=1", None),
         ("a.ts", "bframes=0:intra-refresh=1", False),
     ],
 )
-def test_frames_that_lead_up_to_a_fresh_start_are_skipped(tmp_path, name, params, is_skipped):
+def test_frames_that_lead_up_to_an_idr_picture_are_skipped(tmp_path, name, params, is_skipped):
     options = {"x264-params": f"keyint=30:scenecut=0:{params}"}
     video = write(tmp_path / name, numbered, 4, rate=30, options=options)
     recording = open_recording([video], Settings())
 
-    def shown(times, *looks):
-        with Reader(recording, *looks) as reader:
+    def shown(times, *next_wanted):
+        with Reader(recording, *next_wanted) as reader:
             return [reader.screen_at(at).planes[0].tobytes() for at in times]
 
     def at_5_hz(at):

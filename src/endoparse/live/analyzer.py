@@ -1,7 +1,7 @@
-"""Reading samples into live findings.
+"""Turning samples into live findings.
 
-The reader builds a small timeline of the current exam, and takes the entry and the timer from it
-with the code that the report uses.
+`LiveAnalyzer` builds a small timeline of the current exam. It calculates the entry and the
+withdrawal time from that timeline with the same code as the report.
 """
 
 from collections.abc import Iterator, Mapping
@@ -37,12 +37,13 @@ from endoparse.timeline.timeline import Basis, Reason, Segment, Timeline
 from endoparse.timeline.visibility import Visibility, may_be_next_patient, may_hide_next_patient
 from endoparse.video.pixels.view import View
 
+# The key of the streak of clear tissue, which shows that the endoscope is inside the body.
 _TISSUE = "tissue"
 _FORGET_EVERY_SAMPLES = 25
 
 
 class Findings(Record):
-    """What has been seen so far. The report also uses hindsight, and may differ."""
+    """What has been seen so far. The report also uses later samples, and may differ."""
 
     at_seconds: float
     # None at the very start, and while there is no live view.
@@ -59,10 +60,10 @@ class Findings(Record):
 
 
 @dataclass
-class _Exam:
-    # The first sample, or when the patient before was last seen.
+class _ExamState:
+    # The time of the first sample, or the time when the previous patient was last seen.
     start_seconds: float | None = None
-    # The stays outside that are over, and the start of the latest one.
+    # The finished spans outside the body, and the start of the latest span outside.
     outside: list[Span] = field(default_factory=list)
     outside_since_seconds: float = 0.0
     # By label: when it was first seen, or for a suggested label, last seen.
@@ -71,19 +72,19 @@ class _Exam:
 
 @dataclass
 class LiveState:
-    """All that is remembered besides the network's state. It can be saved as JSON."""
+    """Everything that is remembered besides the network's state. It is stored as JSON."""
 
     # Where the endoscope was last seen. None if a long unseen stretch may have hidden an exit.
     in_body: bool | None = None
     in_view: tuple[str, ...] = ()
     no_view: LostView | None = None
     streaks: dict[str, Streak] = field(default_factory=dict)
-    exam: _Exam = field(default_factory=_Exam)
+    exam: _ExamState = field(default_factory=_ExamState)
     history: UnseenHistory = field(default_factory=UnseenHistory)
 
 
 class LiveAnalyzer:
-    """Applies the rules for segments to the causal network's answers. It holds no state."""
+    """Applies the segment rules to the causal network's answers. The caller holds the state."""
 
     def __init__(self, bundle: Bundle, procedure: Procedure, max_outside_seconds: float) -> None:
         self.network = CausalNetwork(bundle, procedure)
@@ -103,22 +104,24 @@ class LiveAnalyzer:
         )
 
     def advance(
-        self, state: LiveState, memory: Floats, first_index: int, observations: Observations
+        self, state: LiveState, network_state: Floats, first_index: int, observations: Observations
     ) -> Iterator[Findings]:
-        """Read the samples into `state` and the network's `memory`, and yield each change."""
+        """Update both states in place, and yield the findings whenever they change."""
         for row, view in enumerate(map(View, observations.views.tolist())):
-            before = self._news(state)
-            self._note_view(state, first_index + row, view)
-            # A repeated picture is no new evidence. What the network reads must not depend on
-            # `state`, since temporal replays stored samples without one.
+            before = self._change_key(state)
+            self._update_unseen(state, first_index + row, view)
+            # The network skips a repeated picture, which is no new evidence. This choice must not
+            # use `state`, because the temporal service replays stored samples without one.
             if view in (View.LIVE, View.CUT):
-                memory[:], answers = self.network.advance(memory, observations.embeddings[[row]])
+                network_state[:], answers = self.network.advance(
+                    network_state, observations.embeddings[[row]]
+                )
                 frame = zip(self._frame_labels, observations.probabilities[row], strict=True)
                 temporal = zip(self.network.labels, answers[0].tolist(), strict=True)
-                self._read(state, first_index + row, dict(frame), dict(temporal))
+                self._update_labels(state, first_index + row, dict(frame), dict(temporal))
             elif view is View.GAP:
-                memory[:] = self.network.initial_state()
-            if self._news(state) != before:
+                network_state[:] = self.network.initial_state()
+            if self._change_key(state) != before:
                 yield self.findings(state, first_index + row)
 
     def findings(self, state: LiveState, index: int) -> Findings:
@@ -151,12 +154,12 @@ class LiveAnalyzer:
             sites_suggested=tuple(place for place in PLACES if place in suggested),
         )
 
-    def _note_view(self, state: LiveState, index: int, view: View) -> None:
+    def _update_unseen(self, state: LiveState, index: int, view: View) -> None:
         sample, exam = Span(self._seconds_at(index), self._seconds_at(index + 1)), state.exam
         if exam.start_seconds is None:
             exam.start_seconds = sample.start_seconds
         if index % _FORGET_EVERY_SAMPLES == 0:
-            # The first entry, the last exit, and now, which may turn out to be one.
+            # Keep the history near the first entry, the last exit and now, which may be either.
             entries_seconds = [span.end_seconds for span in exam.outside[:1]]
             events_seconds = [*entries_seconds, exam.outside_since_seconds, sample.start_seconds]
             state.history.forget(exam.start_seconds, events_seconds)
@@ -166,15 +169,15 @@ class LiveAnalyzer:
             state.in_view, state.streaks = (), {}
             state.in_body = None if state.in_body else state.in_body
 
-    def _read(
+    def _update_labels(
         self,
         state: LiveState,
         index: int,
         frame: Mapping[str, float],
         temporal: Mapping[str, float],
     ) -> None:
-        def held_since(label: str, is_likely: bool, is_supported: bool) -> float | None:
-            """Add this sample to the label's streak, and give its start if it is a segment."""
+        def advance_streak(label: str, is_likely: bool, is_supported: bool) -> float | None:
+            """Add this sample to the label's streak, and return its start if it is a segment."""
             rule = self._rules[label]
             streak = rule.advance(state.streaks.get(label), index, is_likely, is_supported)
             if streak is None:
@@ -185,14 +188,14 @@ class LiveAnalyzer:
 
         is_out = temporal[OUTSIDE] > LIKELY_PROBABILITY
         is_clear = temporal[UNINFORMATIVE] < LIKELY_PROBABILITY
-        out_since = held_since(OUTSIDE, is_out, frame[OUTSIDE] > self._thresholds[OUTSIDE])
-        in_since = held_since(_TISSUE, not is_out, is_clear and frame[OUTSIDE] < 0.5)
+        out_since = advance_streak(OUTSIDE, is_out, frame[OUTSIDE] > self._thresholds[OUTSIDE])
+        in_since = advance_streak(_TISSUE, not is_out, is_clear and frame[OUTSIDE] < 0.5)
         if out_since is not None and is_out:
             self._leave(state, out_since)
         elif in_since is not None and not state.in_body:
             self._enter(state, in_since)
 
-        # In a video of the other tract, the network would find the likeliest of its own landmarks.
+        # In a video of the other tract, the network would still name one of its own landmarks.
         is_right_tract = (frame[UPPER_TRACT] > 0.5) == (self._procedure is Procedure.EGD)
         in_view = []
         for label, kind in self._kinds.items():
@@ -201,7 +204,7 @@ class LiveAnalyzer:
             is_possible = is_right_tract or label in COMMON_LABELS
             is_shown = is_possible and frame[label] > self._thresholds[label]
             is_likely = temporal[label] > LIKELY_PROBABILITY and not is_out
-            since_seconds = held_since(label, is_likely, is_shown)
+            since_seconds = advance_streak(label, is_likely, is_shown)
             if since_seconds is None or not state.in_body:
                 continue
             if kind is Kind.REPORTED:
@@ -212,7 +215,7 @@ class LiveAnalyzer:
 
     def _leave(self, state: LiveState, since_seconds: float) -> None:
         if state.in_body is not False:
-            # Without a clear view of tissue, the time since a long unseen stretch is not inside.
+            # If no tissue was seen since a long unseen span, the time outside starts at its end.
             until_seconds = self._timeline(state, since_seconds).analysed.end_seconds
             state.exam.outside_since_seconds = until_seconds
         state.in_body = False
@@ -221,22 +224,22 @@ class LiveAnalyzer:
     def _enter(self, state: LiveState, since_seconds: float) -> None:
         exam, before = state.exam, Visibility(self._timeline(state, since_seconds))
         if before.inside:
-            away = Span(before.inside[-1].end_seconds, since_seconds)
+            between = Span(before.inside[-1].end_seconds, since_seconds)
             unseen = state.history.unseen(1 / self._rate_hz)
-            is_return = may_be_next_patient(away, before.outside, unseen)
-            # The next patient must not inherit a cecum.
-            if is_return or may_hide_next_patient(away.seconds, self._max_outside_seconds):
-                exam.start_seconds, exam.outside, exam.seen_seconds = away.start_seconds, [], {}
+            follows_exit = may_be_next_patient(between, before.outside, unseen)
+            # Start a new exam, so that the next patient does not inherit this patient's landmarks.
+            if follows_exit or may_hide_next_patient(between.seconds, self._max_outside_seconds):
+                exam.start_seconds, exam.outside, exam.seen_seconds = between.start_seconds, [], {}
         if state.in_body is False:
             exam.outside.append(Span(exam.outside_since_seconds, since_seconds))
         state.in_body = True
 
     def _timeline(self, state: LiveState, until_seconds: float) -> Timeline:
-        """The current exam, with its stays outside and its first view of the cecum."""
+        """The current exam, with its outside segments and its first view of the cecum."""
         exam, unseen = state.exam, state.history.unseen(1 / self._rate_hz)
         start_seconds, outside = exam.start_seconds or 0.0, list(exam.outside)
         if state.in_body is None:
-            # It is not known yet what has been in view since the last long unseen stretch.
+            # End at the last long unseen span, as the endoscope's place since then is unknown.
             until_seconds = max([start_seconds, *(span.end_seconds for span in unseen.long)])
         elif not state.in_body:
             outside.append(Span(exam.outside_since_seconds, until_seconds))
@@ -257,7 +260,7 @@ class LiveAnalyzer:
             photos=unseen.photos,
         )
 
-    def _cecum_seconds(self, exam: _Exam) -> float | None:
+    def _cecum_seconds(self, exam: _ExamState) -> float | None:
         if self._kinds.get(CECUM) is not Kind.REPORTED:
             return None
         views = [label for label in (CECUM, ILEUM) if self._kinds.get(label) is Kind.REPORTED]
@@ -265,17 +268,17 @@ class LiveAnalyzer:
 
     @staticmethod
     def _withdrawal_seconds(
-        state: LiveState, exam: ColonoscopyMeasures, now_seconds: float
+        state: LiveState, measures: ColonoscopyMeasures, now_seconds: float
     ) -> float:
-        if not exam.reported_spans(CECUM):
+        if not measures.reported_spans(CECUM):
             raise NotMeasurableError(Reason.CECUM_NOT_SEEN)
-        end_seconds = now_seconds if state.in_body else exam.exit_seconds()
-        return exam.between(exam.arrival_seconds(), end_seconds).seconds
+        end_seconds = now_seconds if state.in_body else measures.exit_seconds()
+        return measures.between(measures.arrival_seconds(), end_seconds).seconds
 
     def _seconds_at(self, index: int) -> float:
         return round(index / self._rate_hz, 3)
 
     @staticmethod
-    def _news(state: LiveState) -> object:
-        """Everything in the findings but the clocks."""
+    def _change_key(state: LiveState) -> object:
+        """The parts of the state whose change is worth new findings. Passing time is left out."""
         return state.in_body, state.in_view, state.no_view, tuple(state.exam.seen_seconds.values())
