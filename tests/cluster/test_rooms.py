@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 
 from endoparse_api import LiveClient
+from endoparse_api.v1.pipeline_pb2 import FramesMessage
 from tests.support.processes import eventually
 
 
@@ -44,3 +45,33 @@ def test_a_file_is_held_back_while_a_room_is_live(cluster, live_frames, short):
         eventually(lambda: live.send(*next(frames)) or held_seconds() > before_seconds + 1)
 
     assert cluster.report(procedure_id) == short.report
+
+
+def test_a_file_that_is_held_back_notices_a_hole_before_its_window_is_full(
+    cluster, live_frames, short
+):
+    """This ingest finds every room late, so it sends one sample of a file every 2 s."""
+    slow = {"live_delay_seconds": 1e-6, "window_samples": 512, "max_message_bytes": 40_000}
+    room, frames = cluster.submit(None), iter(live_frames)
+
+    def while_live(condition):
+        return eventually(lambda: live.send(*next(frames)) or condition(), pause_seconds=0.3)
+
+    cluster["ingest"].kill()
+    with (
+        cluster.replica("ingest", grpc_port=cluster["ingest"].port, **slow) as ingest,
+        LiveClient(cluster.channel, room, cluster.token) as live,
+    ):
+        while_live(lambda: cluster.client.get(room).progress.done_seconds)
+        procedure_id = short.submit(cluster)
+        while_live(lambda: cluster.client.get(procedure_id).progress.done_seconds)
+        # A message from far ahead makes temporal report that those before it are lost.
+        ahead = FramesMessage.FromString(cluster.topics.read("frames.bulk", procedure_id)[0].value)
+        ahead.batch.samples.first_index = 1000
+        cluster.topics.write("frames.bulk", procedure_id, [ahead.SerializeToString()])
+
+        while_live(lambda: ingest.count("endoparse_replays", cause="hole"))
+
+        sent = ingest.count("endoparse_samples", lane="bulk")
+        cluster.client.delete(procedure_id)
+    assert sent < 5 * short.report.duration_seconds
