@@ -18,7 +18,7 @@ import sqlalchemy as sa
 
 from endoparse.cohort.facts import Facts
 from endoparse_api.resources import NewProcedure
-from endoparse_report.procedures.store import searchable
+from endoparse_report.procedures.store import field_columns
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.persistence.database import Database
 from tests.support.servers import Postgres
@@ -59,7 +59,7 @@ def made_up_row(number):
     facts = Facts(
         is_signed=chance.random() < 0.8, had_intervention=chance.random() < 0.4, values=values
     )
-    return searchable(new) | {
+    return field_columns(new) | {
         "id": str(uuid.uuid4()),
         "facts": facts.model_dump_json(),
         "recording_sha256": chance.randbytes(32).hex(),

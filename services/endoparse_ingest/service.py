@@ -1,4 +1,4 @@
-"""Starting ingest."""
+"""Starts the ingest service."""
 
 from functools import partial
 
@@ -8,11 +8,11 @@ from endoparse_api.v1.internal_pb2_grpc import (
 from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.jobs.job_queue import JobQueue
 from endoparse_ingest.jobs.worker import Worker
-from endoparse_ingest.live.session_manager import Rooms
-from endoparse_ingest.media.videos import Videos
+from endoparse_ingest.live.session_manager import SessionManager
+from endoparse_ingest.media.videos import VideoMaker
 from endoparse_ingest.recordings.expiry import discard_abandoned
 from endoparse_ingest.recordings.recording_store import RecordingStore
-from endoparse_ingest.recordings.uploads import Uploads
+from endoparse_ingest.recordings.uploads import UploadReceiver
 from endoparse_ingest.servicer import IngestServicer, RecordingServicer
 from endoparse_runtime.messaging.bus import Lane
 from endoparse_runtime.service_context import ServiceContext
@@ -20,30 +20,33 @@ from endoparse_runtime.service_context import ServiceContext
 
 def start(context: ServiceContext) -> None:
     settings, supervisor = context.settings, context.supervisor
-    shelf = RecordingStore(context.database, context.storage)
+    store = RecordingStore(context.database, context.storage)
     supervisor.retry_on_outage(lambda: context.database.migrate("endoparse_ingest"))
     context.database.refill_reserve()
     registry = RegistryServiceStub(context.channel(settings.report_address))
     queue = JobQueue(context.database, settings.lease_seconds)
     if context.is_single_process:
         queue.restart_all()
-    decoders, rooms = DecoderPool(supervisor), Rooms(context, shelf, registry)
-    worker = Worker(context, shelf, decoders, queue, registry)
+    decoders, sessions = DecoderPool(supervisor), SessionManager(context, store, registry)
+    worker = Worker(context, store, decoders, queue, registry)
 
-    uploads, videos = Uploads(shelf, decoders, registry, settings), Videos(context, shelf, decoders)
+    uploads, videos = (
+        UploadReceiver(store, decoders, registry, settings),
+        VideoMaker(context, store, decoders),
+    )
     context.server.add(
-        RecordingServicer(shelf, uploads, rooms, registry),
-        IngestServicer(shelf, decoders, videos, settings),
+        RecordingServicer(store, uploads, sessions, registry),
+        IngestServicer(store, decoders, videos, settings),
     )
     for lane in Lane:
         for _ in range(settings.decode_workers):
             supervisor.repeat(f"decode-{lane}", partial(worker.step, lane), idle_seconds=0.25)
     supervisor.repeat("leases", queue.renew, idle_seconds=settings.lease_seconds / 4)
-    supervisor.repeat("live-outlet", rooms.outlet.step, idle_seconds=0)
-    supervisor.repeat("live-rooms", rooms.supervise, idle_seconds=1)
+    supervisor.repeat("live-sender", sessions.sender.step, idle_seconds=0)
+    supervisor.repeat("live-sessions", sessions.supervise, idle_seconds=1)
 
-    def tidy() -> None:
-        discard_abandoned(shelf, settings.retention_cutoff_epoch_seconds)
+    def discard_old_uploads() -> None:
+        discard_abandoned(store, settings.retention_cutoff_epoch_seconds)
 
-    supervisor.repeat("retention", tidy, idle_seconds=5)
+    supervisor.repeat("retention", discard_old_uploads, idle_seconds=5)
     supervisor.repeat("disk-reserve", context.database.refill_reserve, idle_seconds=5)

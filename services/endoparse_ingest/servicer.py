@@ -1,4 +1,4 @@
-"""Ingest's two gRPC services."""
+"""Ingest's gRPC services: the public `RecordingService` and the internal `IngestService`."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -19,13 +19,13 @@ from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceServicer
 from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.jobs.job_queue import enqueue
-from endoparse_ingest.live.session_manager import Rooms
-from endoparse_ingest.media.pictures import pictures_of
-from endoparse_ingest.media.videos import Videos
-from endoparse_ingest.recordings.copying import copy_own_stretch
+from endoparse_ingest.live.session_manager import SessionManager
+from endoparse_ingest.media.pictures import get_pictures
+from endoparse_ingest.media.videos import VideoMaker
+from endoparse_ingest.recordings.copying import copy_time_range
 from endoparse_ingest.recordings.expiry import expire
 from endoparse_ingest.recordings.recording_store import RecordingStore
-from endoparse_ingest.recordings.uploads import Uploads
+from endoparse_ingest.recordings.uploads import UploadReceiver
 from endoparse_runtime.messaging.bus import Lane
 from endoparse_runtime.procedure_ids import checked_id
 from endoparse_runtime.rpc.server import calling_actor
@@ -36,9 +36,18 @@ _DRAINED_MESSAGES = 8
 
 class RecordingServicer(RecordingServiceServicer):
     def __init__(
-        self, shelf: RecordingStore, uploads: Uploads, rooms: Rooms, registry: RegistryServiceStub
+        self,
+        store: RecordingStore,
+        uploads: UploadReceiver,
+        sessions: SessionManager,
+        registry: RegistryServiceStub,
     ) -> None:
-        self._shelf, self._uploads, self._rooms, self._registry = shelf, uploads, rooms, registry
+        self._store, self._uploads, self._sessions, self._registry = (
+            store,
+            uploads,
+            sessions,
+            registry,
+        )
 
     def UploadRecording(
         self, request_iterator: Iterator[api.UploadRecordingRequest], context: grpc.ServicerContext
@@ -48,18 +57,18 @@ class RecordingServicer(RecordingServiceServicer):
             raise ApiError(ErrorReason.INVALID_ARGUMENT, "the first message must be the header")
         requests = _until_cut_off(request_iterator)
         try:
-            run = self._plan(first.header.procedure_id, calling_actor(context))
+            run = self._plan_run(first.header.procedure_id, calling_actor(context))
             self._uploads.receive(run, first.header, requests)
         except Exception:
-            # A caller that is in mid-write when the call ends may be told nothing of why.
+            # Read a few more messages, or a caller that is still sending may not get the error.
             deque(islice(requests, _DRAINED_MESSAGES), maxlen=0)
             raise
-        return self._shelf.describe(run.procedure_id)
+        return self._store.describe(run.procedure_id)
 
     def GetRecording(
         self, request: api.GetRecordingRequest, context: grpc.ServicerContext
     ) -> api.Recording:
-        return self._shelf.describe(self._plan(request.procedure_id).procedure_id)
+        return self._store.describe(self._plan_run(request.procedure_id).procedure_id)
 
     def StreamFrames(
         self, request_iterator: Iterator[api.StreamFramesRequest], context: grpc.ServicerContext
@@ -69,43 +78,43 @@ class RecordingServicer(RecordingServiceServicer):
             raise ApiError(
                 ErrorReason.INVALID_ARGUMENT, "the first message must name the procedure"
             )
-        run = self._plan(first.procedure_id, calling_actor(context))
+        run = self._plan_run(first.procedure_id, calling_actor(context))
         frames = (request.frame for request in _until_cut_off(request_iterator))
-        for stored_seconds in self._rooms.stream(run, frames):
+        for stored_seconds in self._sessions.stream(run, frames):
             yield api.StreamFramesResponse(stored_until_seconds=stored_seconds)
 
     def StartCapture(
         self, request: api.StartCaptureRequest, context: grpc.ServicerContext
     ) -> api.Recording:
-        run = self._plan(request.procedure_id, calling_actor(context))
-        self._rooms.start_capture(run, request.source)
-        return self._shelf.describe(run.procedure_id)
+        run = self._plan_run(request.procedure_id, calling_actor(context))
+        self._sessions.start_capture(run, request.source)
+        return self._store.describe(run.procedure_id)
 
     def FinishRecording(
         self, request: api.FinishRecordingRequest, context: grpc.ServicerContext
     ) -> api.Recording:
-        procedure_id = self._plan(request.procedure_id, calling_actor(context)).procedure_id
-        self._rooms.ledger.finish(procedure_id)
-        return self._shelf.describe(procedure_id)
+        procedure_id = self._plan_run(request.procedure_id, calling_actor(context)).procedure_id
+        self._sessions.live_store.finish(procedure_id)
+        return self._store.describe(procedure_id)
 
-    def _plan(self, procedure_id: str, actor: str | None = None) -> Run:
+    def _plan_run(self, procedure_id: str, actor: str | None = None) -> Run:
         request = internal.PlanRunRequest(procedure_id=checked_id(procedure_id), actor=actor)
         return self._registry.PlanRun(request)
 
 
 class IngestServicer(IngestServiceServicer):
     def __init__(
-        self, shelf: RecordingStore, decoders: DecoderPool, videos: Videos, settings: Settings
+        self, store: RecordingStore, decoders: DecoderPool, videos: VideoMaker, settings: Settings
     ) -> None:
         self._decoders = decoders
-        self._shelf, self._videos, self._settings = shelf, videos, settings
+        self._store, self._videos, self._settings = store, videos, settings
 
     def StartJob(self, request: internal.StartJobRequest, context: grpc.ServicerContext) -> Empty:
         procedure_id = checked_id(request.run.procedure_id)
         if request.HasField("copy_of"):
             source_id = checked_id(request.copy_of)
-            copy_own_stretch(self._shelf, self._decoders, source_id, request.run, self._settings)
-        with self._shelf.changing(procedure_id) as (connection, _):
+            copy_time_range(self._store, self._decoders, source_id, request.run, self._settings)
+        with self._store.lock(procedure_id) as (connection, _):
             enqueue(connection, internal.ClaimRunRequest(run=request.run), Lane.BULK)
         return Empty()
 
@@ -113,49 +122,49 @@ class IngestServicer(IngestServiceServicer):
         self, request: internal.TrimRecordingRequest, context: grpc.ServicerContext
     ) -> Empty:
         procedure_id = checked_id(request.run.procedure_id)
-        copy_own_stretch(self._shelf, self._decoders, procedure_id, request.run, self._settings)
+        copy_time_range(self._store, self._decoders, procedure_id, request.run, self._settings)
         return Empty()
 
     def CutPictures(
         self, request: internal.CutPicturesRequest, context: grpc.ServicerContext
     ) -> internal.CutPicturesResponse:
         procedure_id = checked_id(request.procedure_id)
-        jpegs = pictures_of(
-            self._shelf, self._decoders, procedure_id, request.frames, self._settings
+        jpegs = get_pictures(
+            self._store, self._decoders, procedure_id, request.frames, self._settings
         )
         return internal.CutPicturesResponse(jpegs=jpegs)
 
     def CutClip(
         self, request: internal.CutClipRequest, context: grpc.ServicerContext
     ) -> VideoChunk:
-        return self._videos.clip(checked_id(request.procedure_id), request.plan_json)
+        return self._videos.get_clip(checked_id(request.procedure_id), request.plan_json)
 
     def CutVideo(
         self, request: internal.CutVideoRequest, context: grpc.ServicerContext
     ) -> VideoChunk:
         checked_id(request.procedure_id)
-        return self._videos.chunk(request)
+        return self._videos.get_chunk(request)
 
     def ExpireRecording(
         self, request: internal.ExpireRecordingRequest, context: grpc.ServicerContext
     ) -> Empty:
-        expire(self._shelf, checked_id(request.procedure_id))
+        expire(self._store, checked_id(request.procedure_id))
         return Empty()
 
     def EraseRecording(
         self, request: internal.EraseRecordingRequest, context: grpc.ServicerContext
     ) -> Empty:
-        self._shelf.erase(checked_id(request.procedure_id))
+        self._store.erase(checked_id(request.procedure_id))
         return Empty()
 
     def CheckHealth(
         self, request: internal.CheckHealthRequest, context: grpc.ServicerContext
     ) -> Empty:
-        self._shelf.check()
+        self._store.check()
         return Empty()
 
 
 def _until_cut_off(requests: Iterator[T]) -> Iterator[T]:
-    """A caller that vanishes has only stopped sending: what it sent is kept."""
+    """Treat a broken connection as the end of the stream, so that what arrived is kept."""
     with suppress(grpc.RpcError):
         yield from requests

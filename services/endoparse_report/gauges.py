@@ -1,4 +1,4 @@
-"""The metrics that are read from the database."""
+"""Updates the metrics that are counts of database rows."""
 
 from collections.abc import Iterable
 from itertools import product
@@ -12,7 +12,7 @@ from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.persistence.database import Database
 
 
-def measure(database: Database, destinations: Iterable[str]) -> None:
+def update_gauges(database: Database, destinations: Iterable[str]) -> None:
     count = sa.select(sa.func.count())
     with database.reading() as connection:
         processing = count.where(ProcedureRow.state == State.PROCESSING)

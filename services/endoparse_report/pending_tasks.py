@@ -1,6 +1,6 @@
-"""What ingest and temporal must be told, however long they are down.
+"""Calls to ingest and temporal that are retried until they succeed, however long that takes.
 
-A chore is written in the transaction that calls for it. Doing one twice does no harm.
+A task is stored in the same transaction as the change that needs it. Every task is safe to repeat.
 """
 
 import time
@@ -23,7 +23,8 @@ from endoparse_runtime.errors import is_not_found
 from endoparse_runtime.persistence.database import Database
 
 _START_JOB, _TRIM, _EXPIRE, _ERASE = "start_job", "trim", "expire", "erase"
-# A replica that was writing an object during the erasure, and then died, leaves that object behind.
+# Each erasure is repeated after this delay. A replica that was writing an object during the first
+# erasure, and then died, would otherwise leave that object behind.
 _SECOND_ERASURE_SECONDS = 900
 _COPY_SECONDS = 3600
 
@@ -58,21 +59,21 @@ def add_erasure(connection: sa.Connection, procedure_id: str) -> None:
     _add(connection, procedure_id, _ERASE, _SECOND_ERASURE_SECONDS)
 
 
-class Chores:
+class PendingTasks:
     def __init__(
         self, database: Database, ingest: IngestServiceStub, temporal: TemporalServiceStub
     ) -> None:
         self._database, self._ingest, self._temporal = database, ingest, temporal
 
-    def do(self, only_procedure_id: str | None = None) -> None:
-        self._do(PendingTaskRow.kind != _TRIM, only_procedure_id)
+    def perform(self, only_procedure_id: str | None = None) -> None:
+        self._perform(PendingTaskRow.kind != _TRIM, only_procedure_id)
 
-    def do_trims(self) -> None:
-        """Each copies a whole exam, so they are done apart, where they hold up no erasure."""
-        self._do(PendingTaskRow.kind == _TRIM, None)
+    def perform_trims(self) -> None:
+        """A trim copies a whole exam, so trims have their own thread and delay no erasure."""
+        self._perform(PendingTaskRow.kind == _TRIM, None)
 
-    def _do(self, is_chosen: sa.ColumnElement[bool], only_procedure_id: str | None) -> None:
-        """Do those that are due. One that fails holds up no other, and its error is raised."""
+    def _perform(self, is_chosen: sa.ColumnElement[bool], only_procedure_id: str | None) -> None:
+        """Perform the tasks that are due. After a failure, do the rest and then raise the error."""
         query = sa.select(
             PendingTaskRow.id,
             PendingTaskRow.kind,
@@ -86,35 +87,35 @@ class Chores:
                 PendingTaskRow.id
             )
             due = [_Task(*row) for row in connection.execute(query)]
-        # A recording stays until the exams that were split from it have their copies.
-        being_copied, failure = {chore.split_from for chore in due}, None
-        for chore in due:
-            is_waiting = chore.kind in (_EXPIRE, _ERASE) and chore.procedure_id in being_copied
-            if is_waiting or only_procedure_id not in (None, chore.procedure_id):
+        # Keep a recording until the exams that were split from it have their own copies.
+        being_copied, failure = {task.split_from for task in due}, None
+        for task in due:
+            is_waiting = task.kind in (_EXPIRE, _ERASE) and task.procedure_id in being_copied
+            if is_waiting or only_procedure_id not in (None, task.procedure_id):
                 continue
             try:
-                self._tell(chore)
+                self._call_service(task)
             except ApiError as error:
                 if not is_not_found(error):
                     failure = error
                     continue
             with self._database.writing() as connection:
-                connection.execute(sa.delete(PendingTaskRow).where(PendingTaskRow.id == chore.id))
+                connection.execute(sa.delete(PendingTaskRow).where(PendingTaskRow.id == task.id))
         if failure:
             raise failure
 
-    def _tell(self, chore: _Task) -> None:
-        if chore.kind == _ERASE:
-            self._erase_video(chore.procedure_id)
-            self._temporal.EraseRuns(EraseRunsRequest(procedure_id=chore.procedure_id))
-        elif chore.kind == _EXPIRE:
-            self._ingest.ExpireRecording(ExpireRecordingRequest(procedure_id=chore.procedure_id))
-        elif chore.kind == _TRIM and chore.run:
-            trim = TrimRecordingRequest(run=Run.FromString(chore.run))
+    def _call_service(self, task: _Task) -> None:
+        if task.kind == _ERASE:
+            self._erase_video(task.procedure_id)
+            self._temporal.EraseRuns(EraseRunsRequest(procedure_id=task.procedure_id))
+        elif task.kind == _EXPIRE:
+            self._ingest.ExpireRecording(ExpireRecordingRequest(procedure_id=task.procedure_id))
+        elif task.kind == _TRIM and task.run:
+            trim = TrimRecordingRequest(run=Run.FromString(task.run))
             self._ingest.TrimRecording(trim, timeout=_COPY_SECONDS)
-        elif chore.run:
-            request = StartJobRequest(run=Run.FromString(chore.run), copy_of=chore.split_from)
-            self._ingest.StartJob(request, timeout=_COPY_SECONDS if chore.split_from else None)
+        elif task.run:
+            request = StartJobRequest(run=Run.FromString(task.run), copy_of=task.split_from)
+            self._ingest.StartJob(request, timeout=_COPY_SECONDS if task.split_from else None)
 
     def _erase_video(self, procedure_id: str) -> None:
         try:

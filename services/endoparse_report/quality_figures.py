@@ -1,4 +1,4 @@
-"""Gathering the procedures that a quality figure is over."""
+"""Selects the procedures that a quality query covers, and computes their indicators."""
 
 from collections import defaultdict
 from datetime import date, datetime
@@ -18,8 +18,8 @@ from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.persistence.database import Database
 
 
-def quality_of(database: Database, wanted: QualityQuery) -> Quality:
-    """An exam that failed, or is still being analysed, counts as one that was not measured."""
+def compute_quality(database: Database, wanted: QualityQuery) -> Quality:
+    """An exam that failed, or is still being analysed, counts as eligible but not measured."""
     exact = wanted.model_dump(include={"procedure", "unit", "endoscopist"}, exclude_none=True)
     is_wanted = [getattr(ProcedureRow, name) == value for name, value in exact.items()]
     is_in_range = performed_within(wanted.performed_from, wanted.performed_before)
@@ -46,7 +46,7 @@ def quality_of(database: Database, wanted: QualityQuery) -> Quality:
             is_undated = ProcedureRow.performed_epoch_seconds.is_(None)
             undated = connection.scalar(count.where(IS_EXAM, is_undated)) or 0
     guideline = wanted.guideline or Guideline.ESGE
-    # Parsed a group at a time: with all in memory, the garbage collector slows a large cohort.
+    # Parse lazily, one group at a time. Parsing a large cohort at once slows the garbage collector.
     exams = {group: starmap(_exam, stored) for group, stored in groups.items()}
     rows = compute_rows(wanted.procedure, exams, guideline)
     return Quality(

@@ -1,1 +1,1 @@
-"""The temporal service: each run's state, its live findings and its final pass."""
+"""The temporal service: it turns embeddings into live findings and, at the end, into tracks."""

@@ -1,4 +1,4 @@
-"""What temporal computes, free of the database and the bus."""
+"""The temporal service's computation, apart from the database and the bus."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -33,25 +33,26 @@ from endoparse_runtime.messaging.serialization import (
 from endoparse_temporal.store import Change, Checkpoint, StoredMemory
 
 _LIVE_STATE = TypeAdapter(LiveState)
-# A TCN's state is hundreds of times the size of a sample, so it is not stored with each.
+# A TCN's state is hundreds of times the size of a sample, so it is stored only this often.
 _MAX_MEMORY_LAG_SAMPLES = 50
 
 
 class Step(NamedTuple):
     change: Change
-    # None if every batch was a repeat, or lies beyond a hole.
+    # None if every batch was a repeat, or is waiting behind missing samples.
     advance: Advance | None
 
 
 class RunProcessor:
-    """For every run of one bundle and one kind of procedure."""
+    """Processes the runs of one bundle and one `Procedure`. It holds no state of any run."""
 
     def __init__(self, bundle: Bundle, procedure: Procedure, max_outside_seconds: float) -> None:
         self._manifest = bundle.manifest
         self._live = LiveAnalyzer(bundle, procedure, max_outside_seconds)
         self._final = FinalNetwork(bundle, procedure)
 
-    def is_sound(self, batch: EmbeddingBatch) -> bool:
+    def is_well_formed(self, batch: EmbeddingBatch) -> bool:
+        """Whether the batch's arrays have the sizes that the bundle's encoder gives."""
         spec, row_bytes = self._manifest.encoder, 4 * sum(batch.samples.recorded)
         return (
             is_consistent(batch.samples)
@@ -59,13 +60,13 @@ class RunProcessor:
             and len(batch.probabilities) == row_bytes * len(spec.labels)
         )
 
-    def recall(self, stored: StoredMemory) -> Floats:
-        """The causal network's state after the last sample read."""
+    def restore_memory(self, stored: StoredMemory) -> Floats:
+        """Rebuild the causal network's state as it was after the last processed sample."""
         memory = self._live.network.initial_state()
         if stored.content:
             memory = unpack_floats(stored.content, *memory.shape)
         for index, batch in stored.batches:
-            observations = self._observations(batch, index, _stop(batch))
+            observations = self._observations(batch, index, _stop_index(batch))
             deque(self._live.advance(LiveState(), memory, index, observations), maxlen=0)
         return memory
 
@@ -77,20 +78,22 @@ class RunProcessor:
         batches: Iterable[EmbeddingBatch],
         end: End | None,
     ) -> Step:
-        """Read each sample once and in order, however batches repeat, overlap or leave holes.
+        """Process each sample once and in order, even if batches repeat, overlap or leave holes.
 
-        `memory` moves on with them.
+        `memory` is updated in place.
         """
         state = _LIVE_STATE.validate_json(before.live_state) if before.live_state else LiveState()
         next_index, kept, last = before.next_index, {}, None
         changes: list[Findings] = []
-        for batch in sorted(batches, key=lambda each: (each.samples.first_index, _stop(each))):
+        for batch in sorted(
+            batches, key=lambda each: (each.samples.first_index, _stop_index(each))
+        ):
             if batch.samples.first_index > next_index:
                 kept[batch.samples.first_index] = batch
-            elif _stop(batch) > next_index:
-                observations = self._observations(batch, next_index, _stop(batch))
+            elif _stop_index(batch) > next_index:
+                observations = self._observations(batch, next_index, _stop_index(batch))
                 changes += self._live.advance(state, memory, next_index, observations)
-                kept[next_index], next_index, last = batch, _stop(batch), batch.samples
+                kept[next_index], next_index, last = batch, _stop_index(batch), batch.samples
 
         end_message = end.SerializeToString() if end else before.end_message
         ahead = [*kept, End.FromString(end_message or b"").stop_index]
@@ -151,5 +154,5 @@ class RunProcessor:
         return Observations._make(each[rows] for each in whole)
 
 
-def _stop(batch: EmbeddingBatch) -> int:
+def _stop_index(batch: EmbeddingBatch) -> int:
     return batch.samples.first_index + len(batch.samples.recorded)

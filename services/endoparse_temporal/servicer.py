@@ -1,4 +1,4 @@
-"""What the other services ask of temporal."""
+"""The gRPC calls that ingest and report make to temporal."""
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
@@ -7,11 +7,11 @@ from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1.internal_pb2_grpc import TemporalServiceServicer
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.procedure_ids import checked_id
-from endoparse_temporal.store import Store
+from endoparse_temporal.store import CheckpointStore
 
 
 class TemporalServicer(TemporalServiceServicer):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: CheckpointStore) -> None:
         self._store = store
 
     def GetPosition(

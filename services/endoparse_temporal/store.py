@@ -1,4 +1,4 @@
-"""Reading and saving checkpoints."""
+"""Loads and saves the checkpoints of runs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -25,7 +25,7 @@ _VERSIONS = sa.select(CheckpointRow.procedure_id, CheckpointRow.run_number, Chec
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A run's position with the state that belongs to it. Version 0 has not been saved."""
+    """The columns of a `CheckpointRow` without its large `memory`. Version 0 is not yet saved."""
 
     next_index: int
     version: int = 0
@@ -38,19 +38,19 @@ class Checkpoint:
 
 
 class StoredMemory(NamedTuple):
-    """What the causal network's state can be worked out from."""
+    """The causal network's last stored state, and the batches that bring it up to date."""
 
     # Empty before the first sample.
     content: bytes
-    # Those read since, by the index that each counts from.
+    # The batches processed since `content` was stored, each with the first index to use.
     batches: list[tuple[int, EmbeddingBatch]]
 
 
-class Loaded(NamedTuple):
+class LoadedRun(NamedTuple):
     checkpoint: Checkpoint
-    # The batches that lie beyond a hole.
+    # The batches that are waiting behind missing samples.
     waiting: list[EmbeddingBatch]
-    # None if the caller knows this version already.
+    # None if the caller has cached the memory of this version.
     memory: StoredMemory | None
 
 
@@ -58,41 +58,44 @@ class Change(NamedTuple):
     run: Run
     before: Checkpoint
     after: Checkpoint
-    # By the index that each counts from. They replace all that were waiting.
+    # Keyed by the first index to use. These replace all the batches that were waiting.
     batches: Mapping[int, EmbeddingBatch]
-    # None leaves it as it is.
+    # None leaves the stored memory unchanged.
     memory: bytes | None = None
 
 
-class Store:
-    """A save is refused if another consumer has saved the run since it was read, or it is erased.
+class CheckpointStore:
+    """A save is refused if the run was erased, or saved by another consumer, since it was loaded.
 
-    Runs are loaded and saved together, since a transaction costs more than a live sample does.
+    Runs are loaded and saved in groups, because a transaction costs more than processing a live
+    sample does.
     """
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def load(self, runs: Sequence[Run], known_versions: Sequence[int]) -> list[Loaded | None]:
-        """None for a run that has been erased."""
+    def load(self, runs: Sequence[Run], cached_versions: Sequence[int]) -> list[LoadedRun | None]:
+        """Load each run. The result is None for a run that has been erased."""
         with self._database.reading() as connection:
             rows = fetch_all(connection, _WITHOUT_MEMORY.where(_where_procedures(runs)))
             found = {(row.procedure_id, row.run_number): row for row in rows}
             return [
-                _loaded(connection, run, found.get(run_key(run)), known_version)
-                for run, known_version in zip(runs, known_versions, strict=True)
+                _load_run(connection, run, found.get(run_key(run)), cached_version)
+                for run, cached_version in zip(runs, cached_versions, strict=True)
             ]
 
     def save(self, changes: Sequence[Change]) -> list[bool]:
-        """Whether each was saved."""
+        """Return whether each change was saved."""
         if not changes:
             return []
         with self._database.writing(*(each.run.procedure_id for each in changes)) as connection:
-            are_saved = _replace(connection, changes)
+            are_saved = _write_checkpoints(connection, changes)
             rows = []
             for run, before, _, batches, _ in compress(changes, are_saved):
                 if before.hole_until_index is not None:
-                    connection.execute(sa.delete(BatchRow).where(_from(run, before.next_index)))
+                    connection.execute(
+                        sa.delete(BatchRow).where(_where_batches_from(run, before.next_index))
+                    )
                 rows += [
                     _key(run) | {"from_index": index, "batch": batch.SerializeToString()}
                     for index, batch in batches.items()
@@ -103,15 +106,15 @@ class Store:
 
     def batches(self, run: Run) -> list[tuple[int, EmbeddingBatch]]:
         with self._database.reading() as connection:
-            return _batches(connection, run, 0)
+            return _fetch_batches(connection, run, 0)
 
     def conclude(self, run: Run, before: Checkpoint, outcome: bytes, tracks: Tracks | None) -> bool:
-        """Keep the outcome and the tracks, and nothing that only led to them."""
+        """Save the outcome and the tracks, and delete the run's batches and network state."""
         after = Checkpoint(before.next_index, resume_state=before.resume_state, outcome=outcome)
         with self._database.writing(run.procedure_id) as connection:
-            if not all(_replace(connection, [Change(run, before, after, {}, b"")])):
+            if not all(_write_checkpoints(connection, [Change(run, before, after, {}, b"")])):
                 return False
-            connection.execute(sa.delete(BatchRow).where(_of(BatchRow, run)))
+            connection.execute(sa.delete(BatchRow).where(_where_run(BatchRow, run)))
             if tracks:
                 row = _key(run) | {"tracks": tracks.SerializeToString()}
                 connection.execute(sa.insert(TracksRow), row)
@@ -122,14 +125,16 @@ class Store:
             CheckpointRow.next_index, CheckpointRow.resume_state, CheckpointRow.hole_until_index
         )
         with self._database.reading() as connection:
-            row = connection.execute(query.where(_of(CheckpointRow, run))).one_or_none()
+            row = connection.execute(query.where(_where_run(CheckpointRow, run))).one_or_none()
         index, state, hole_index = row or (_first_index(run), b"", None)
         return Position(next_index=index, resume_state=state, hole_until_index=hole_index)
 
     def tracks(self, procedure_id: str, run_number: int) -> Tracks | None:
         run = Run(procedure_id=procedure_id, number=run_number)
         with self._database.reading() as connection:
-            stored = connection.scalar(sa.select(TracksRow.tracks).where(_of(TracksRow, run)))
+            stored = connection.scalar(
+                sa.select(TracksRow.tracks).where(_where_run(TracksRow, run))
+            )
         return None if stored is None else Tracks.FromString(stored)
 
     def erase(self, procedure_id: str) -> None:
@@ -137,35 +142,42 @@ class Store:
             TombstoneRow.erase_procedure(connection, procedure_id)
 
 
-def _loaded(
-    connection: sa.Connection, run: Run, row: CheckpointRow | None, known_version: int
-) -> Loaded | None:
+def _load_run(
+    connection: sa.Connection, run: Run, row: CheckpointRow | None, cached_version: int
+) -> LoadedRun | None:
     if row is None:
-        is_gone = TombstoneRow.exists(connection, run.procedure_id)
-        return None if is_gone else Loaded(Checkpoint(_first_index(run)), [], StoredMemory(b"", []))
+        is_erased = TombstoneRow.exists(connection, run.procedure_id)
+        return (
+            None
+            if is_erased
+            else LoadedRun(Checkpoint(_first_index(run)), [], StoredMemory(b"", []))
+        )
     checkpoint = Checkpoint(**{each.name: getattr(row, each.name) for each in fields(Checkpoint)})
-    if checkpoint.version == known_version:
+    if checkpoint.version == cached_version:
         has_hole = checkpoint.hole_until_index is not None
-        beyond = _batches(connection, run, checkpoint.next_index) if has_hole else []
-        return Loaded(checkpoint, [batch for _, batch in beyond], None)
-    memory = sa.select(CheckpointRow.memory).where(_of(CheckpointRow, run))
+        beyond = _fetch_batches(connection, run, checkpoint.next_index) if has_hole else []
+        return LoadedRun(checkpoint, [batch for _, batch in beyond], None)
+    memory = sa.select(CheckpointRow.memory).where(_where_run(CheckpointRow, run))
     content = connection.execute(memory).scalar_one()
-    batches = _batches(connection, run, checkpoint.next_index - checkpoint.memory_lag_samples)
-    read = [(index, batch) for index, batch in batches if index < checkpoint.next_index]
-    waiting = [batch for _, batch in batches[len(read) :]]
-    return Loaded(checkpoint, waiting, StoredMemory(content, read))
+    batches = _fetch_batches(connection, run, checkpoint.next_index - checkpoint.memory_lag_samples)
+    processed = [(index, batch) for index, batch in batches if index < checkpoint.next_index]
+    waiting = [batch for _, batch in batches[len(processed) :]]
+    return LoadedRun(checkpoint, waiting, StoredMemory(content, processed))
 
 
-def _batches(
+def _fetch_batches(
     connection: sa.Connection, run: Run, from_index: int
 ) -> list[tuple[int, EmbeddingBatch]]:
     query = sa.select(BatchRow.from_index, BatchRow.batch).order_by(BatchRow.from_index)
-    rows = connection.execute(query.where(_from(run, from_index)))
+    rows = connection.execute(query.where(_where_batches_from(run, from_index)))
     return [(index, EmbeddingBatch.FromString(batch)) for index, batch in rows]
 
 
-def _replace(connection: sa.Connection, changes: Sequence[Change]) -> list[bool]:
-    """What stops a consumer that has lost its partition from overwriting its successor's work."""
+def _write_checkpoints(connection: sa.Connection, changes: Sequence[Change]) -> list[bool]:
+    """Write each checkpoint whose stored version is still the one that was loaded.
+
+    This stops a consumer that has lost its partition from overwriting its successor's work.
+    """
     updates, memories, are_saved = [], [], []
     rows = connection.execute(_VERSIONS.where(_where_procedures([each.run for each in changes])))
     versions = {(procedure_id, number): version for procedure_id, number, version in rows}
@@ -187,11 +199,11 @@ def _replace(connection: sa.Connection, changes: Sequence[Change]) -> list[bool]
     return are_saved
 
 
-def _from(run: Run, index: int) -> sa.ColumnElement[bool]:
-    return _of(BatchRow, run) & (BatchRow.from_index >= index)
+def _where_batches_from(run: Run, index: int) -> sa.ColumnElement[bool]:
+    return _where_run(BatchRow, run) & (BatchRow.from_index >= index)
 
 
-def _of(table: type[RunRow], run: Run) -> sa.ColumnElement[bool]:
+def _where_run(table: type[RunRow], run: Run) -> sa.ColumnElement[bool]:
     return (table.procedure_id == run.procedure_id) & (table.run_number == run.number)
 
 

@@ -1,4 +1,4 @@
-"""The child process of `decoders.Decoders`, which does one task after another."""
+"""The program that runs in each process of a `DecoderPool`. It does one task at a time."""
 
 import os
 import signal
@@ -11,21 +11,21 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from endoparse.errors import RefusedError
-from endoparse_ingest.recordings.recording_reader import Stored
+from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_runtime.errors import to_api_error
 from endoparse_runtime.monitoring.logs import start_logging
 
 
 class Task(NamedTuple):
     work: Callable[..., Any]
-    stored: Stored
+    stored: StoredRecording
     args: tuple[object, ...]
     kwargs: dict[str, object]
-    # Whether the work yields its results, or returns one.
+    # True if `work` yields its results, and False if it returns one result.
     is_stream: bool
 
 
-class Answer(StrEnum):
+class Reply(StrEnum):
     BEGUN = "begun"
     ITEM = "item"
     END = "end"
@@ -34,36 +34,39 @@ class Answer(StrEnum):
 
 def main() -> None:
     start_logging("ingest")
-    # A signal to the whole group must not look like a crash. This process ends with its parent.
+    # Ignore signals to the process group, or a shutdown would look like a decoder crash. This
+    # process exits when its parent does.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     connection = Connection(int(sys.argv[1]))
     with suppress(EOFError, ConnectionError):
         while True:
-            _do(connection.recv(), lambda answer, content: connection.send((str(answer), content)))
+            _perform(
+                connection.recv(), lambda reply, content: connection.send((str(reply), content))
+            )
     os._exit(0)
 
 
-def _do(task: Task, tell: Callable[[Answer, object], None]) -> None:
-    tell(Answer.BEGUN, None)
+def _perform(task: Task, send: Callable[[Reply, object], None]) -> None:
+    send(Reply.BEGUN, None)
     try:
         with task.stored:
             result = task.work(task.stored, *task.args, **task.kwargs)
             for item in result if task.is_stream else [result]:
-                task.stored.check()
-                tell(Answer.ITEM, item)
+                task.stored.raise_read_error()
+                send(Reply.ITEM, item)
     except ConnectionError:
         raise
     except Exception as error:
-        # A fault of ours is logged here, where its traceback is.
-        tell(Answer.ERROR, error if isinstance(error, RefusedError) else to_api_error(error))
+        # `to_api_error` logs an unexpected error here, because the parent gets no traceback.
+        send(Reply.ERROR, error if isinstance(error, RefusedError) else to_api_error(error))
     else:
-        tell(Answer.END, None)
+        send(Reply.END, None)
 
 
 def _exit_with_parent() -> None:
-    """The parent holds the other end of standard input, and never writes to it."""
+    """The parent never writes to standard input, so the read returns when the parent exits."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(0)
 

@@ -1,4 +1,4 @@
-"""Reading stored recordings in child processes, so that a video that crashes FFmpeg fails alone."""
+"""Reads recordings in child processes, so that a video that crashes FFmpeg fails alone."""
 
 import logging
 import socket
@@ -12,8 +12,8 @@ from queue import Empty, Full, LifoQueue
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from endoparse.errors import Cause, RefusedError
-from endoparse_ingest.decoding.child_process import Answer, Task
-from endoparse_ingest.recordings.recording_reader import Stored
+from endoparse_ingest.decoding.child_process import Reply, Task
+from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_runtime.errors import outage
 from endoparse_runtime.monitoring.logs import procedure_extra
 from endoparse_runtime.supervisor import Supervisor
@@ -21,9 +21,9 @@ from endoparse_runtime.supervisor import Supervisor
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# A process may also be killed by an operator or for lack of memory, so one death proves nothing.
+# One death does not prove that the video is bad: an operator or the OOM killer may be the cause.
 _MAX_DEATHS = 3
-# A process takes a second to start, and about 150 MB to keep.
+# A process takes a second to start, and uses about 150 MB while it is idle.
 _MAX_IDLE_PROCESSES = 2
 _MAX_CALLS_AT_ONCE = 4
 _POLL_SECONDS = 0.2
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 
 class DecoderPool:
-    """The work is a module's own function, whose arguments and results can be pickled."""
+    """`work` must be a module-level function whose arguments and results can be pickled."""
 
     def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
@@ -40,12 +40,12 @@ class DecoderPool:
 
     def call(
         self,
-        work: Callable[Concatenate[Stored, P], T],
-        stored: Stored,
+        work: Callable[Concatenate[StoredRecording, P], T],
+        stored: StoredRecording,
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """For short work, of which any number may be asked for at once."""
+        """Return the result of short work. Only a few calls run at once, and the others wait."""
         result: T
         with self._calls:
             (result,) = self._results(Task(work, stored, args, kwargs, is_stream=False))
@@ -53,22 +53,26 @@ class DecoderPool:
 
     def stream(
         self,
-        work: Callable[Concatenate[Stored, P], Iterator[T]],
-        stored: Stored,
+        work: Callable[Concatenate[StoredRecording, P], Iterator[T]],
+        stored: StoredRecording,
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> Generator[T]:
-        """`work` must give the same items each time, as it starts again if its process dies."""
+        """Yield the results of long work.
+
+        If the process dies, `work` starts again and the items already yielded are skipped. It must
+        therefore yield the same items each time.
+        """
         return self._results(Task(work, stored, args, kwargs, is_stream=True))
 
     def _results(self, task: Task) -> Generator[Any]:
-        given = deaths = 0
+        yielded = deaths = 0
         while deaths < _MAX_DEATHS:
-            process = self._take()
+            process = self._take_process()
             try:
                 for number, item in enumerate(process.results(task), 1):
-                    if number > given:
-                        given, deaths = number, 0
+                    if number > yielded:
+                        yielded, deaths = number, 0
                         yield item
                 return
             except _DiedError:
@@ -80,7 +84,7 @@ class DecoderPool:
                 self._put_back(process)
         raise RefusedError(Cause.UNDECODABLE, "the video crashes the decoder each time it is read")
 
-    def _take(self) -> "_Process":
+    def _take_process(self) -> "_Process":
         with suppress(Empty):
             while not (process := self._idle.get_nowait()).is_running:
                 process.end()
@@ -102,19 +106,19 @@ class _DiedError(Exception):
 class _Process:
     def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
-        ours, theirs = socket.socketpair()
-        with theirs:
+        parent_socket, child_socket = socket.socketpair()
+        with child_socket:
             command = [sys.executable, "-P", "-m", "endoparse_ingest.decoding.child_process"]
             try:
                 self._child = subprocess.Popen(
-                    [*command, str(theirs.fileno())],
+                    [*command, str(child_socket.fileno())],
                     stdin=subprocess.PIPE,
-                    pass_fds=[theirs.fileno()],
+                    pass_fds=[child_socket.fileno()],
                 )
             except OSError as error:
-                ours.close()
+                parent_socket.close()
                 raise outage(f"a decoder process cannot start: {error.strerror}") from error
-        self._connection = Connection(ours.detach())
+        self._connection = Connection(parent_socket.detach())
         self.is_idle = True
 
     @property
@@ -127,17 +131,17 @@ class _Process:
             self._connection.send(task)
             self._receive()
         except (EOFError, OSError) as error:
-            # It had not touched the video, so the video is not to blame.
+            # The process had not opened the video yet, so the video is not the cause.
             raise outage("a decoder process ended before it began its work") from error
         while True:
             try:
-                answer, content = self._receive()
+                reply, content = self._receive()
             except (EOFError, OSError) as error:
                 raise _DiedError from error
-            self.is_idle = answer is not Answer.ITEM
-            if answer is Answer.ERROR:
+            self.is_idle = reply is not Reply.ITEM
+            if reply is Reply.ERROR:
                 raise content
-            if answer is Answer.END:
+            if reply is Reply.END:
                 return
             yield content
 
@@ -145,8 +149,8 @@ class _Process:
         with self._child, self._connection:
             self._child.kill()
 
-    def _receive(self) -> tuple[Answer, Any]:
+    def _receive(self) -> tuple[Reply, Any]:
         while not self._connection.poll(_POLL_SECONDS):
             self._supervisor.pause()
-        answer, content = self._connection.recv()
-        return Answer(answer), content
+        reply, content = self._connection.recv()
+        return Reply(reply), content

@@ -1,4 +1,4 @@
-"""From a stored recording to a run's messages, starting at any position."""
+"""Decodes a stored recording into a run's messages, starting from any position."""
 
 import hashlib
 import math
@@ -10,81 +10,81 @@ from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import Position
 from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, MissingPart, Run
-from endoparse_ingest.jobs.batching import SAMPLER_STATE, messages_of
-from endoparse_ingest.recordings.recording_reader import Stored
+from endoparse_ingest.jobs.batching import SAMPLER_STATE, pack_samples
+from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_ingest.tables import RecordingKind
 from endoparse_runtime.settings import ServiceSettings
 
 
-def stream_ranks(stored: Stored, settings: ServiceSettings) -> list[int]:
+def find_stream_ranks(stored: StoredRecording, settings: ServiceSettings) -> list[int]:
     return stored.probe(settings).find_stream_ranks()
 
 
-def rest_of(
-    stored: Stored,
+def decode_to_end(
+    stored: StoredRecording,
     run: Run,
     position: Position,
     settings: ServiceSettings,
 ) -> Iterator[FramesMessage]:
-    """Every sample of an accepted recording from the position on, and then the end."""
+    """Yield an accepted recording's samples from the position onward, and then the end message."""
     if not stored.parts and stored.row.kind == RecordingKind.UPLOAD:
         raise ApiError(ErrorReason.UNDECODABLE, "no frame in the range could be decoded")
     if not stored.parts:
         raise ApiError(ErrorReason.NO_FRAMES, "the live input ended before any frame had come")
     recording = stored.recording(settings)
     to_seconds = run.to_seconds if run.HasField("to_seconds") else math.inf
-    sampling = RecordingSampler(
-        recording, _state(position), run.sample_rate_hz, run.side_px, to_seconds
+    sampler = RecordingSampler(
+        recording, _resume_state(position), run.sample_rate_hz, run.side_px, to_seconds
     )
     gap_until_seconds = min(stored.row.gap_until_seconds or 0.0, to_seconds)
 
     def stop() -> int:
-        return stop_index(max(sampling.end_seconds, gap_until_seconds), run.sample_rate_hz)
+        return stop_index(max(sampler.end_seconds, gap_until_seconds), run.sample_rate_hz)
 
     def samples() -> Iterator[tuple[Sample, SamplerState]]:
-        for sample in sampling:
-            yield sample, sampling.state
-        while gap_until_seconds > sampling.end_seconds and sampling.state.next_index < stop():
-            sampling.state, gap = take_sample(sampling.state, None, run.side_px)
-            yield gap, sampling.state
+        for sample in sampler:
+            yield sample, sampler.state
+        while gap_until_seconds > sampler.end_seconds and sampler.state.next_index < stop():
+            sampler.state, gap = take_sample(sampler.state, None, run.side_px)
+            yield gap, sampler.state
 
     total_seconds = min(recording.estimated_seconds or math.inf, to_seconds) - run.from_seconds
     stated_seconds = total_seconds if 0 < total_seconds < math.inf else None
-    yield from messages_of(run, samples(), settings.max_message_bytes, stated_seconds)
+    yield from pack_samples(run, samples(), settings.max_message_bytes, stated_seconds)
     end = End(
         # The position is past the end if a broken stream sent samples that it never stored.
-        stop_index=min(sampling.state.next_index, stop()),
-        end_seconds=max(sampling.end_seconds, gap_until_seconds),
-        recording_sha256=_sha256(stored) if stored.is_as_uploaded else None,
-        missing_parts=[MissingPart(**each._asdict()) for each in sampling.missing_parts],
+        stop_index=min(sampler.state.next_index, stop()),
+        end_seconds=max(sampler.end_seconds, gap_until_seconds),
+        recording_sha256=_hash_video(stored) if stored.is_as_uploaded else None,
+        missing_parts=[MissingPart(**each._asdict()) for each in sampler.missing_parts],
     )
     yield FramesMessage(run=run, end=end)
 
 
-def refill(
-    stored: Stored, run: Run, position: Position, settings: ServiceSettings
+def decode_missing(
+    stored: StoredRecording, run: Run, position: Position, settings: ServiceSettings
 ) -> Iterator[FramesMessage]:
-    """What a live recording that still grows holds of the samples that temporal lacks."""
+    """Yield the samples that temporal lacks, from a live recording that is still growing."""
     to_seconds = stored.row.recorded_seconds
     if position.HasField("hole_until_index"):
         to_seconds = min(to_seconds, position.hole_until_index / run.sample_rate_hz)
     if position.next_index / run.sample_rate_hz < to_seconds:
         recording = stored.recording(settings)
-        sampling = RecordingSampler(
-            recording, _state(position), run.sample_rate_hz, run.side_px, to_seconds
+        sampler = RecordingSampler(
+            recording, _resume_state(position), run.sample_rate_hz, run.side_px, to_seconds
         )
-        samples = ((sample, sampling.state) for sample in sampling)
-        yield from messages_of(run, samples, settings.max_message_bytes)
+        samples = ((sample, sampler.state) for sample in sampler)
+        yield from pack_samples(run, samples, settings.max_message_bytes)
 
 
-def _state(position: Position) -> SamplerState:
+def _resume_state(position: Position) -> SamplerState:
     if position.resume_state:
         return SAMPLER_STATE.validate_json(position.resume_state)
     return SamplerState(position.next_index)
 
 
-def _sha256(stored: Stored) -> str:
-    """DICOM's header is left out, as it changes when the file is sent by C-STORE."""
+def _hash_video(stored: StoredRecording) -> str:
+    """Hash the video without its DICOM header, which changes when the file is sent by C-STORE."""
     digest = hashlib.sha256()
     for part in stored.parts:
         video = embedded_video(part)

@@ -1,4 +1,4 @@
-"""Packing samples into messages of a bounded size."""
+"""Packs samples into messages of a bounded size."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -15,17 +15,17 @@ from endoparse_runtime.messaging.serialization import pack_columns
 SAMPLER_STATE = TypeAdapter(SamplerState)
 
 _MAX_SAMPLES = 32
-# For the run, the sampler's state and the numbers that go with each picture.
+# Room in each message for the run, the sampler's state and the numbers about each picture.
 _HEADER_BYTES = 4096
 
 
-def messages_of(
+def pack_samples(
     run: Run,
     samples: Iterable[tuple[Sample, SamplerState]],
     max_bytes: int,
     total_seconds: float | None = None,
 ) -> Iterator[FramesMessage]:
-    """The samples are consecutive, and each comes with the sampler's state after it."""
+    """The samples must be consecutive, and each is paired with the sampler's state after it."""
     size = min((max_bytes - _HEADER_BYTES) // (3 * run.side_px**2), _MAX_SAMPLES)
     if size < 1:
         message = f"one picture of {run.model} is larger than ENDOPARSE_MAX_MESSAGE_BYTES"

@@ -14,14 +14,14 @@ from endoparse_runtime.persistence.leases import Lease, release_all
 from endoparse_runtime.persistence.rows import fetch_first
 
 _RECHECK_SECONDS = 1.0
-# A look costs as much as several live frames do, so a room that is getting on has fewer.
-_RECHECK_MOVING_ROOM_SECONDS = 5.0
+# A check costs as much as several live frames, so a live run that is advancing is checked less.
+_RECHECK_ADVANCING_ROOM_SECONDS = 5.0
 _MAX_DOUBLINGS = 4
 
 
 @dataclass
 class JobProgress:
-    """What a job has seen of temporal's position, from which it tells that messages were lost."""
+    """The history of temporal's position in a run, which shows when messages have been lost."""
 
     is_sent: bool = False
     index: int | None = None
@@ -29,8 +29,8 @@ class JobProgress:
     stalls: int = 0
     has_refilled: bool = False
 
-    def loss(self, position: Position, stall_seconds: float) -> str | None:
-        """Why to go back to the position and send again from there, if there is a reason."""
+    def detect_loss(self, position: Position, stall_seconds: float) -> str | None:
+        """Return "hole" or "stall" if the job must send again from the position."""
         now = time.time()
         if position.next_index != self.index:
             self.index, self.moved_epoch_seconds = position.next_index, now
@@ -38,7 +38,8 @@ class JobProgress:
         if position.HasField("hole_until_index") and not self.has_refilled:
             self.has_refilled = True
             return "hole"
-        # Downstream may only be slow or down, and each replay adds to its backlog.
+        # Wait twice as long after each stall. The later services may only be slow or down, and each
+        # replay adds to their backlog.
         if now - self.moved_epoch_seconds > stall_seconds * 2 ** min(self.stalls, _MAX_DOUBLINGS):
             self.moved_epoch_seconds, self.stalls = now, self.stalls + 1
             return "stall"
@@ -60,24 +61,24 @@ class Job:
         return self.claim.run
 
     @property
-    def rest_seconds(self) -> float:
-        """How long it can be left alone."""
+    def recheck_seconds(self) -> float:
+        """How long the job can wait before a worker looks at it again."""
         if not self.progress.is_sent:
             return 0
         has_just_moved = time.time() - self.progress.moved_epoch_seconds < _RECHECK_SECONDS
-        is_getting_on = self.lane is Lane.LIVE and has_just_moved and not self.has_hole
-        return _RECHECK_MOVING_ROOM_SECONDS if is_getting_on else _RECHECK_SECONDS
+        is_advancing = self.lane is Lane.LIVE and has_just_moved and not self.has_hole
+        return _RECHECK_ADVANCING_ROOM_SECONDS if is_advancing else _RECHECK_SECONDS
 
 
 def enqueue(
     connection: sa.Connection, claim: ClaimRunRequest, lane: Lane, *, is_sent: bool = False
 ) -> None:
-    """Takes the place of the procedure's earlier job, unless that is of a later run."""
+    """Add a job. It replaces the procedure's existing job, unless that one is for a later run."""
     run = claim.run
-    of_procedure = JobRow.procedure_id == run.procedure_id
-    if (connection.scalar(sa.select(JobRow.run_number).where(of_procedure)) or 0) > run.number:
+    is_same_procedure = JobRow.procedure_id == run.procedure_id
+    if (connection.scalar(sa.select(JobRow.run_number).where(is_same_procedure)) or 0) > run.number:
         return
-    connection.execute(sa.delete(JobRow).where(of_procedure))
+    connection.execute(sa.delete(JobRow).where(is_same_procedure))
     connection.execute(
         sa.insert(JobRow).values(
             procedure_id=run.procedure_id,
@@ -92,14 +93,14 @@ def enqueue(
 
 
 class JobQueue:
-    """A lease only saves work: two workers on one job send the same samples."""
+    """Leases only avoid duplicate work. Two workers on one job would send identical samples."""
 
     def __init__(self, database: Database, lease_seconds: float) -> None:
         self._database, self._lease_seconds = database, lease_seconds
-        self._held: dict[str, Job] = {}
+        self._leased_jobs: dict[str, Job] = {}
 
     def claim(self, lane: Lane) -> Job | None:
-        """The oldest job that is due."""
+        """Lease the oldest job that is due."""
         with self._database.reading() as connection:
             if connection.scalar(_oldest_due(lane).with_only_columns(JobRow.lane)) is None:
                 return None
@@ -112,26 +113,29 @@ class JobQueue:
         if lease is None:
             return None
         job = Job(ClaimRunRequest.FromString(row.claim), lane, lease, JobProgress(**row.progress))
-        self._held[lease.holder] = job
+        self._leased_jobs[lease.holder] = job
         return job
 
     def renew(self) -> None:
-        """Called on a thread of its own, since a worker may be long inside the decoder."""
-        for job in list(self._held.values()):
+        """Renew every lease. This needs its own thread, as a worker can wait long for a decoder."""
+        for job in list(self._leased_jobs.values()):
             with self._database.writing() as connection:
                 job.is_held = job.lease.renew(connection)
 
     def release(self, job: Job, *, is_done: bool) -> None:
-        del self._held[job.lease.holder]
+        del self._leased_jobs[job.lease.holder]
         with self._database.writing() as connection:
             if is_done:
                 job.lease.delete_row(connection)
             else:
-                due_seconds, progress = time.time() + job.rest_seconds, asdict(job.progress)
+                due_seconds, progress = time.time() + job.recheck_seconds, asdict(job.progress)
                 job.lease.release(connection, due_epoch_seconds=due_seconds, progress=progress)
 
     def restart_all(self) -> None:
-        """For `serve`: no other process holds a lease, and what was on the bus is gone."""
+        """Start every job again, when `serve` starts.
+
+        No other process can hold a lease, and the messages on the in-process bus have been lost.
+        """
         with self._database.writing() as connection:
             release_all(connection, JobRow, due_epoch_seconds=0, progress=asdict(JobProgress()))
 

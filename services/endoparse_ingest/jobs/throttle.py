@@ -1,6 +1,7 @@
-"""Holding files back while live rooms are late.
+"""Slows the decoding of files while the findings of live rooms are late.
 
-The lanes keep a room from queueing behind files, but both take the same cores and the same encoder.
+Separate lanes keep a live room from queueing behind files, but the two lanes still share the cores
+and the encoder.
 """
 
 import math
@@ -11,58 +12,59 @@ from dataclasses import dataclass
 
 from endoparse_runtime.monitoring import metrics
 
-_LOOK_SECONDS = 0.5
-# Files never stop altogether, whatever is wrong with the rooms.
-_LONGEST_STEP_SECONDS = 2.0
-_STARTING_STEP_SECONDS = 0.5
-_LEAST_LATE_STEP_SECONDS = 0.05
-_SHORTEST_STEP_SECONDS = 0.002
-_SLOWING, _QUICKENING = 3.0, 1.15
-_FORGETTING_SECONDS = 10.0
+_CHECK_SECONDS = 0.5
+# The interval has an upper limit, so that files make progress however late the rooms are.
+_MAX_INTERVAL_SECONDS = 2.0
+_START_INTERVAL_SECONDS = 0.5
+_MIN_LATE_INTERVAL_SECONDS = 0.05
+_MIN_INTERVAL_SECONDS = 0.002
+_GROW_FACTOR, _SHRINK_FACTOR = 3.0, 1.15
+_NO_ROOMS_AFTER_SECONDS = 10.0
 
 
 @dataclass
-class Brake:
-    # The time to leave between two samples of files.
-    step_seconds: float = 0.0
-    _heard_seconds: float = -math.inf
+class SampleInterval:
+    """The time to leave between two samples of files. It grows fast and shrinks slowly."""
+
+    seconds: float = 0.0
+    _room_seen_seconds: float = -math.inf
 
     def adjust(self, are_rooms_late: bool | None, now_seconds: float) -> None:
-        """None means that no room is live, as far as one replica of report knows."""
-        has_lost_touch = now_seconds - self._heard_seconds > _FORGETTING_SECONDS
+        """`are_rooms_late` is None if the report replica that answered knows of no live room."""
+        had_no_rooms = now_seconds - self._room_seen_seconds > _NO_ROOMS_AFTER_SECONDS
         if are_rooms_late is None:
-            self.step_seconds = 0.0 if has_lost_touch else self.step_seconds
+            self.seconds = 0.0 if had_no_rooms else self.seconds
             return
-        self._heard_seconds = now_seconds
-        if has_lost_touch:
-            # Rooms with little to spare would take long to make up for a fast start.
-            self.step_seconds = _STARTING_STEP_SECONDS
+        self._room_seen_seconds = now_seconds
+        if had_no_rooms:
+            # Start files slowly: a live room that falls behind takes long to catch up.
+            self.seconds = _START_INTERVAL_SECONDS
         elif are_rooms_late:
-            slower_seconds = max(self.step_seconds * _SLOWING, _LEAST_LATE_STEP_SECONDS)
-            self.step_seconds = min(slower_seconds, _LONGEST_STEP_SECONDS)
+            slower_seconds = max(self.seconds * _GROW_FACTOR, _MIN_LATE_INTERVAL_SECONDS)
+            self.seconds = min(slower_seconds, _MAX_INTERVAL_SECONDS)
         else:
-            quicker_seconds = self.step_seconds / _QUICKENING
-            self.step_seconds = quicker_seconds if quicker_seconds > _SHORTEST_STEP_SECONDS else 0.0
+            quicker_seconds = self.seconds / _SHRINK_FACTOR
+            self.seconds = quicker_seconds if quicker_seconds > _MIN_INTERVAL_SECONDS else 0.0
 
 
 class Throttle:
-    """One for all of a replica's files."""
+    """All the file jobs of one replica share one throttle."""
 
     def __init__(
         self, are_rooms_late: Callable[[], bool | None], pause: Callable[[float], None]
     ) -> None:
         self._are_rooms_late, self._pause = are_rooms_late, pause
-        self._brake, self._turn = Brake(), threading.Lock()
-        self._looked_seconds = self._taken_seconds = -math.inf
+        self._interval, self._lock = SampleInterval(), threading.Lock()
+        self._checked_seconds = self._next_sample_seconds = -math.inf
 
     def wait(self) -> None:
-        """Call once for each sample."""
-        with self._turn:
-            if time.monotonic() - self._looked_seconds >= _LOOK_SECONDS:
-                self._brake.adjust(self._are_rooms_late(), time.monotonic())
-                self._looked_seconds = time.monotonic()
+        """Wait until the next sample of a file may be sent."""
+        with self._lock:
+            if time.monotonic() - self._checked_seconds >= _CHECK_SECONDS:
+                self._interval.adjust(self._are_rooms_late(), time.monotonic())
+                self._checked_seconds = time.monotonic()
             now = time.monotonic()
-            self._taken_seconds = max(now, self._taken_seconds + self._brake.step_seconds)
-            held_seconds = self._taken_seconds - now
-        metrics.HELD_BACK.inc(held_seconds)
-        self._pause(held_seconds)
+            self._next_sample_seconds = max(now, self._next_sample_seconds + self._interval.seconds)
+            wait_seconds = self._next_sample_seconds - now
+        metrics.HELD_BACK.inc(wait_seconds)
+        self._pause(wait_seconds)

@@ -1,7 +1,8 @@
-"""Seeing a job through.
+"""Takes jobs from the queue, decodes their recordings and sends the samples.
 
-Temporal's position does all the work. A job starts from it, stays a window ahead of it at most,
-and goes back to it when messages have been lost. So ingest needs no checkpoint of its own.
+A job follows temporal's position, which is the first sample that temporal has not processed. The
+job starts there, stays at most `window_samples` ahead, and goes back there when messages have been
+lost. Ingest therefore needs no checkpoint of its own.
 """
 
 import logging
@@ -15,10 +16,10 @@ from endoparse_api.v1.internal_pb2 import GetLiveDelayRequest, GetPositionReques
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub, TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import FramesMessage
 from endoparse_ingest.decoding.process_pool import DecoderPool
-from endoparse_ingest.decoding.samples import refill, rest_of, stream_ranks
+from endoparse_ingest.decoding.samples import decode_missing, decode_to_end, find_stream_ranks
 from endoparse_ingest.jobs.job_queue import Job, JobQueue
 from endoparse_ingest.jobs.throttle import Throttle
-from endoparse_ingest.recordings import recording_store as shelving
+from endoparse_ingest.recordings import recording_store
 from endoparse_ingest.recordings.recording_store import RecordingStore
 from endoparse_ingest.tables import RecordingState
 from endoparse_runtime.errors import is_outage, to_api_error
@@ -29,7 +30,7 @@ from endoparse_runtime.monitoring.logs import procedure_extra
 from endoparse_runtime.service_context import ServiceContext
 
 _FULL_WINDOW_PAUSE_SECONDS = 0.2
-_LOOK_SECONDS = 5.0
+_CHECK_SECONDS = 5.0
 _log = logging.getLogger(__name__)
 
 
@@ -37,7 +38,7 @@ class Worker:
     def __init__(
         self,
         context: ServiceContext,
-        shelf: RecordingStore,
+        store: RecordingStore,
         decoders: DecoderPool,
         queue: JobQueue,
         registry: RegistryServiceStub,
@@ -48,12 +49,12 @@ class Worker:
             context.supervisor,
             context.bus,
         )
-        self._shelf, self._queue, self._registry = shelf, queue, registry
+        self._store, self._queue, self._registry = store, queue, registry
         self._temporal = TemporalServiceStub(context.channel(self._settings.temporal_address))
-        self._pace = Throttle(self._are_rooms_late, self._supervisor.pause)
+        self._throttle = Throttle(self._are_rooms_late, self._supervisor.pause)
 
     def step(self, lane: Lane) -> bool:
-        """Take one job as far as it can go for now. False if none is due."""
+        """Advance one job as far as it can go for now. Return False if no job is due."""
         job = self._queue.claim(lane)
         if job is None:
             return False
@@ -61,8 +62,8 @@ class Worker:
         try:
             is_done = not self._is_needed(job)
             if not is_done:
-                position = self._position(job)
-                if self._has_lost(job, position) or not job.progress.is_sent:
+                position = self._get_position(job)
+                if self._has_lost_messages(job, position) or not job.progress.is_sent:
                     job.progress.is_sent = False
                     job.progress.is_sent = self._send_from(job, position)
         finally:
@@ -70,17 +71,17 @@ class Worker:
         return True
 
     def _send_from(self, job: Job, position: Position) -> bool:
-        """Whether it got to the end. A recording that cannot be read ends in a failure."""
+        """Return whether everything was sent. For an unreadable recording, send a failure."""
         try:
             self._find_streams(job.run.procedure_id)
-            with self._shelf.open(job.run.procedure_id) as stored:
+            with self._store.open(job.run.procedure_id) as stored:
                 arguments = (stored, job.run, position, self._settings)
                 if stored.row.state == RecordingState.ACCEPTED:
-                    with closing(self._decoders.stream(rest_of, *arguments)) as messages:
+                    with closing(self._decoders.stream(decode_to_end, *arguments)) as messages:
                         return self._send(job, position, messages)
-                # Live input may not have stored the missing samples yet, so keep looking.
+                # Live input may not have stored the missing samples yet. If so, try again later.
                 job.progress.has_refilled = False
-                for message in self._decoders.stream(refill, *arguments):
+                for message in self._decoders.stream(decode_missing, *arguments):
                     job.progress.has_refilled = True
                     self._send_one(job, message)
                 return True
@@ -92,36 +93,44 @@ class Worker:
             return True
 
     def _find_streams(self, procedure_id: str) -> None:
-        """Done once for each upload, since with several video streams it reads the whole file."""
-        with self._shelf.open(procedure_id) as stored:
+        """Find and store which video stream is the endoscope's.
+
+        This is done once for each upload, because a file with several streams must be read whole.
+        """
+        with self._store.open(procedure_id) as stored:
             if not stored.is_as_uploaded or stored.row.stream_ranks:
                 return
-            ranks = self._decoders.call(stream_ranks, stored, self._settings)
-        with self._shelf.changing(procedure_id) as (connection, _):
-            shelving.update(connection, procedure_id, stream_ranks=ranks)
+            ranks = self._decoders.call(find_stream_ranks, stored, self._settings)
+        with self._store.lock(procedure_id) as (connection, _):
+            recording_store.update(connection, procedure_id, stream_ranks=ranks)
 
     def _send(self, job: Job, position: Position, messages: Iterator[FramesMessage]) -> bool:
-        window, looked_seconds = self._settings.window_samples, math.inf
+        window, checked_seconds = self._settings.window_samples, math.inf
         for message in messages:
-            is_first_look = True
+            is_first_check = True
             while (
                 message.batch.samples.first_index >= position.next_index + window
-                # A file that is held back takes minutes to fill its window.
-                or time.monotonic() - looked_seconds > _LOOK_SECONDS
+                # Also check by time, as a throttled file takes minutes to fill its window.
+                or time.monotonic() - checked_seconds > _CHECK_SECONDS
             ):
-                if not is_first_look:
+                if not is_first_check:
                     self._supervisor.pause(_FULL_WINDOW_PAUSE_SECONDS)
-                position, is_first_look = self._position(job), False
-                if self._has_lost(job, position) or not job.is_held or not self._is_needed(job):
+                position, is_first_check = self._get_position(job), False
+                if (
+                    self._has_lost_messages(job, position)
+                    or not job.is_held
+                    or not self._is_needed(job)
+                ):
                     return False
-                looked_seconds = time.monotonic()
+                checked_seconds = time.monotonic()
             if not job.is_held:
                 return False
             self._send_one(job, message)
             for _ in message.batch.samples.recorded if job.lane is Lane.BULK else ():
-                self._pace.wait()
-            # Reaching the first sample can take long, and the position cannot move before it.
-            looked_seconds = min(looked_seconds, time.monotonic())
+                self._throttle.wait()
+            # Start the timer at the first message. Decoding up to it can take long, and the
+            # position cannot move before then.
+            checked_seconds = min(checked_seconds, time.monotonic())
         return True
 
     def _send_one(self, job: Job, message: FramesMessage) -> None:
@@ -129,9 +138,9 @@ class Worker:
         self._supervisor.retry_on_outage(lambda: self._bus.send(FRAMES, job.lane, [message]))
         metrics.SAMPLES.labels("ingest", job.lane).inc(len(message.batch.samples.recorded))
 
-    def _has_lost(self, job: Job, position: Position) -> bool:
+    def _has_lost_messages(self, job: Job, position: Position) -> bool:
         job.has_hole = position.HasField("hole_until_index")
-        cause = job.progress.loss(position, self._settings.stall_seconds)
+        cause = job.progress.detect_loss(position, self._settings.stall_seconds)
         if cause:
             metrics.REPLAYS.labels(cause).inc()
             text = "sending again from sample %d, after a %s"
@@ -150,6 +159,6 @@ class Worker:
             lambda: self._registry.ClaimRun(job.claim)
         ).is_needed
 
-    def _position(self, job: Job) -> Position:
+    def _get_position(self, job: Job) -> Position:
         request = GetPositionRequest(run=job.run)
         return self._supervisor.retry_on_outage(lambda: self._temporal.GetPosition(request))

@@ -1,1 +1,1 @@
-"""Live input: frames over gRPC, or an RTSP source. Both become a recording as they come."""
+"""Live input, as frames over gRPC or from an RTSP source. Both are stored as they arrive."""

@@ -1,4 +1,4 @@
-"""Live input as JPEG frames from a caller."""
+"""Reads live input that a caller sends as JPEG frames."""
 
 import io
 import math
@@ -17,7 +17,7 @@ from endoparse.video.files.stills import check_stated_size
 from endoparse.video.pixels.screen import Orientation
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.recordings_pb2 import Frame
-from endoparse_ingest.live.muxer import Arrival, Muxer
+from endoparse_ingest.live.muxer import LivePacket, Muxer
 
 # Times are stored to the millisecond.
 _MIN_STEP_SECONDS = 0.00099
@@ -25,7 +25,7 @@ _MIN_STEP_SECONDS = 0.00099
 
 def arrivals_of(
     frames: Iterable[Frame], after_seconds: float | None, settings: Settings
-) -> Iterator[Arrival]:
+) -> Iterator[LivePacket]:
     decoder = av.CodecContext.create("mjpeg", "r")
     decoder.options = decoder_options(settings)
     muxer, last_seconds = None, -math.inf if after_seconds is None else after_seconds
@@ -42,12 +42,12 @@ def arrivals_of(
         check_frame_size(picture.width, picture.height, settings)
         muxer = muxer or Muxer(partial(_add_stream, picture.width, picture.height))
         screen = partial(frame_to_screen, picture, 1.0, Orientation())
-        yield Arrival(muxer, frame.jpeg, at_seconds, True, [(at_seconds, screen)])
+        yield LivePacket(muxer, frame.jpeg, at_seconds, True, [(at_seconds, screen)])
         last_seconds = at_seconds
 
 
 def _refusal(jpeg: bytes, settings: Settings) -> ApiError:
-    """FFmpeg gives the same error for a damaged frame and for one that is far too large."""
+    """Tell a damaged frame from an oversized one. FFmpeg gives the same error for both."""
     try:
         check_stated_size(io.BytesIO(jpeg), settings)
     except RefusedError as refusal:
@@ -57,5 +57,5 @@ def _refusal(jpeg: bytes, settings: Settings) -> ApiError:
 
 
 def _add_stream(width_px: int, height_px: int, container: OutputContainer) -> Stream:
-    # The rate says only how long the last frame lasts.
+    # The frame rate, 30, only sets how long the last frame lasts.
     return container.add_mux_stream("mjpeg", 30, width=width_px, height=height_px)

@@ -1,4 +1,4 @@
-"""Writing live packets as Matroska, which can be read however abruptly it ends."""
+"""Writes live packets as Matroska, which stays readable even if it is cut off."""
 
 import io
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from av.stream import Stream
 
 from endoparse.video.pixels.screen import Screen
 
-# A cluster for each packet. The muxer lets go of one when the next begins.
+# Write one Matroska cluster for each packet. FFmpeg outputs a cluster when the next one begins.
 _OPTIONS = {"live": "1", "cluster_size_limit": "0", "flush_packets": "1"}
 _MILLISECOND = Fraction(1, 1000)
 
@@ -23,10 +23,10 @@ class Muxer:
         self._stream = add_stream(self._container)
 
     def add(self, content: bytes, at_seconds: float, is_keyframe: bool) -> bytes:
-        """Gives the bytes that hold every packet before this one."""
+        """Add a packet, and return the new output. The output is always one packet behind."""
         packet = av.Packet(content)
         packet.stream, packet.time_base = self._stream, _MILLISECOND
-        # Matroska stores no decoding times, and a camera's are not to be relied on.
+        # Matroska stores no decoding times, and those from a camera are unreliable.
         packet.pts, packet.dts = round(at_seconds * 1000), 0
         packet.is_keyframe = is_keyframe
         self._container.mux(packet)
@@ -37,7 +37,7 @@ class Muxer:
         return self._sink.take()
 
 
-class Arrival(NamedTuple):
+class LivePacket(NamedTuple):
     """One packet of live input. Times are on the sender's clock."""
 
     # The same for every packet of one connection.
@@ -45,22 +45,22 @@ class Arrival(NamedTuple):
     content: bytes
     at_seconds: float
     is_keyframe: bool
-    # What the decoder gave for it, which may be earlier packets' frames.
+    # The frames that decoding this packet produced. They may belong to earlier packets.
     screens: Sequence[tuple[float, Callable[[], Screen]]]
 
 
 class _Sink(io.RawIOBase):
     def __init__(self) -> None:
-        self._held = bytearray()
+        self._buffer = bytearray()
 
     def writable(self) -> bool:
         return True
 
     def write(self, content: object) -> int:
         assert isinstance(content, bytes)
-        self._held += content
+        self._buffer += content
         return len(content)
 
     def take(self) -> bytes:
-        content, self._held = bytes(self._held), bytearray()
+        content, self._buffer = bytes(self._buffer), bytearray()
         return content

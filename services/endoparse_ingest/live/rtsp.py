@@ -1,4 +1,4 @@
-"""Live input from a camera or an encoder box."""
+"""Reads live input from a camera or an encoder box over RTSP."""
 
 import time
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from endoparse.video.decoding.planes import frame_to_screen
 from endoparse.video.files.container import frame_seconds
 from endoparse.video.files.limits import check_frame_size, decoder_options
 from endoparse.video.pixels.screen import Orientation
-from endoparse_ingest.live.muxer import Arrival, Muxer
+from endoparse_ingest.live.muxer import LivePacket, Muxer
 
 _TIMEOUT_SECONDS = 5.0
 _OPTIONS = {
@@ -25,12 +25,15 @@ _OPTIONS = {
 }
 _MAX_REORDER_SECONDS = 2.0
 _FRAME_SECONDS = 0.04
-# Each thread holds a frame back.
+# Each decoder thread delays the output by one frame.
 _DECODER_THREADS = 3
 
 
-def arrivals_of(url: str, after_seconds: float | None, settings: Settings) -> Iterator[Arrival]:
-    """One connection's packets. Their times start from the wall clock, which measures a break."""
+def read_packets(url: str, after_seconds: float | None, settings: Settings) -> Iterator[LivePacket]:
+    """Yield the packets of one connection.
+
+    Their times start from the wall clock, so a break between connections has its true length.
+    """
     limits = decoder_options(settings)
     with av.open(url, format="rtsp", options=limits, container_options=_OPTIONS) as container:
         stream = container.streams.video[0]
@@ -54,7 +57,7 @@ def arrivals_of(url: str, after_seconds: float | None, settings: Settings) -> It
             if not start_seconds:
                 first_seconds = last_seconds = stamp_seconds
                 start_seconds = max(time.time(), (after_seconds or 0) + _FRAME_SECONDS)
-            # Any real pause this long would have timed out, so the source has reset its clock.
+            # A real pause this long would have timed out, so the source has reset its clock.
             if not -_MAX_REORDER_SECONDS < stamp_seconds - last_seconds < 2 * _TIMEOUT_SECONDS:
                 return
             last_seconds = stamp_seconds
@@ -64,4 +67,4 @@ def arrivals_of(url: str, after_seconds: float | None, settings: Settings) -> It
             for frame, shown_seconds in decoder.decode(TimedPacket(packet, at_seconds)):
                 screen = partial(frame_to_screen, frame, pixel_aspect, Orientation())
                 screens.append((shown_seconds, screen))
-            yield Arrival(muxer, content, at_seconds, is_keyframe, screens)
+            yield LivePacket(muxer, content, at_seconds, is_keyframe, screens)

@@ -1,4 +1,4 @@
-"""Sending live samples without ever holding up the recording."""
+"""Sends live samples from a queue, so that a slow bus never delays the recording."""
 
 import time
 from contextlib import suppress
@@ -10,13 +10,13 @@ from endoparse_runtime.messaging.bus import FRAMES, Bus, Lane
 from endoparse_runtime.monitoring import metrics
 
 _MAX_WAITING_MESSAGES = 256
-# The rooms' samples leave together, and so share each request and transaction downstream.
-# This is just under a sample's period at 5 Hz, so a room that is alone does not wait.
+# The samples of all rooms are sent together, so that they share requests and transactions in the
+# later services. The tick is just under one sample period at 5 Hz, so a single room never waits.
 _TICK_SECONDS = 0.18
 
 
-class Outlet:
-    """What cannot be sent now is let go. The job fills the hole from the recording."""
+class SampleSender:
+    """Drops the samples that it cannot send. The run's job resends them from the recording."""
 
     def __init__(self, bus: Bus) -> None:
         self._bus = bus

@@ -1,4 +1,4 @@
-"""One connection of live input: sample it at once, and store it every few seconds."""
+"""One connection of live input. Frames are sampled at once, and stored every few seconds."""
 
 import threading
 import time
@@ -12,52 +12,58 @@ from endoparse.video.samples.from_live import LiveSampler
 from endoparse.video.samples.sampler import SamplerState
 from endoparse_api.errors import ApiError
 from endoparse_api.v1.pipeline_pb2 import FramesMessage
-from endoparse_ingest.jobs.batching import SAMPLER_STATE, messages_of
-from endoparse_ingest.live.live_store import COMMIT_SECONDS, Hold, Ledger
-from endoparse_ingest.live.muxer import Arrival, Muxer
-from endoparse_ingest.live.sample_sender import Outlet
+from endoparse_ingest.jobs.batching import SAMPLER_STATE, pack_samples
+from endoparse_ingest.live.live_store import COMMIT_SECONDS, LiveStore, LiveWriter
+from endoparse_ingest.live.muxer import LivePacket, Muxer
+from endoparse_ingest.live.sample_sender import SampleSender
 from endoparse_runtime.service_context import ServiceContext
 
 _CHUNK_BYTES = 8 * 2**20
-# Held in memory while the database or the storage is down, before the connection is given up.
+# The most video to buffer while the database or the storage is down. Then the connection ends.
 _MAX_UNSTORED_BYTES = 128 * 2**20
 _TICK_SECONDS = 0.25
 
 
-class _Mark(NamedTuple):
-    """What is known once a frame has been read."""
+class _FrameState(NamedTuple):
+    """The state of the session just after one frame."""
 
     last_frame_seconds: float
     state: SamplerState
 
 
-class Session:
-    def __init__(self, context: ServiceContext, ledger: Ledger, outlet: Outlet, hold: Hold) -> None:
+class LiveSession:
+    def __init__(
+        self,
+        context: ServiceContext,
+        live_store: LiveStore,
+        sender: SampleSender,
+        writer: LiveWriter,
+    ) -> None:
         self._settings, self._supervisor = context.settings, context.supervisor
-        self._ledger, self._outlet, self._hold = ledger, outlet, hold
-        row = hold.row
-        self._run = run = hold.run
+        self._live_store, self._sender, self._writer = live_store, sender, writer
+        row = writer.row
+        self._run = run = writer.run
         self._origin_seconds: float | None = row.origin_seconds
-        # On the sender's clock.
+        # The time of the last stored frame, on the sender's clock.
         self.stored_until_seconds: float | None = row.last_frame_seconds
         state = SAMPLER_STATE.validate_json(row.resume_state or b"{}")
-        self._sampling = LiveSampler(state, run.sample_rate_hz, run.side_px, row.recorded_seconds)
+        self._sampler = LiveSampler(state, run.sample_rate_hz, run.side_px, row.recorded_seconds)
         self._muxer: Muxer | None = None
         self._unstored = bytearray()
-        # The muxer runs a packet behind, so `_unstored` reaches only to the first of these.
-        self._written: _Mark | None = None
-        self._read: _Mark | None = None
+        # The muxer is one packet behind, so `_unstored` ends at `_written` and not at `_read`.
+        self._written: _FrameState | None = None
+        self._read: _FrameState | None = None
         self._unsent: list[FramesMessage] = []
-        # Whether the recording was finished from elsewhere, while frames might still have come.
+        # True if another call finished the recording while this session was still receiving.
         self.was_ended = False
 
-    def run(self, arrivals: Iterator[Arrival]) -> Iterator[None]:
-        """Yields after each commit. However it ends, what has come is stored if it can be."""
+    def record(self, packets: Iterator[LivePacket]) -> Iterator[None]:
+        """Record the packets, and yield after each commit. Buffered video is stored at any exit."""
         due_seconds = time.monotonic() + COMMIT_SECONDS
         try:
-            for arrival in _ticking(arrivals):
-                if arrival:
-                    self._take(arrival)
+            for packet in _with_ticks(packets):
+                if packet:
+                    self._add_packet(packet)
                 is_first = self._written is not None and self.stored_until_seconds is None
                 if (
                     is_first
@@ -77,30 +83,31 @@ class Session:
             self._commit(is_last=True)
         yield
 
-    def _take(self, arrival: Arrival) -> None:
+    def _add_packet(self, packet: LivePacket) -> None:
         if self._origin_seconds is None:
-            self._origin_seconds = arrival.at_seconds
-        at_seconds = round(arrival.at_seconds - self._origin_seconds, 3)
-        # With room for the frame's own length, lest the whole recording be refused later.
+            self._origin_seconds = packet.at_seconds
+        at_seconds = round(packet.at_seconds - self._origin_seconds, 3)
+        # Add a second for the frame's own length, or the whole recording could be refused later.
         check_length(at_seconds + 1, self._settings)
-        stored_bytes = self._hold.earlier_bytes + self._hold.writer.offset_bytes
-        check_size(stored_bytes + len(self._unstored) + len(arrival.content), self._settings)
+        stored_bytes = self._writer.earlier_bytes + self._writer.part_writer.offset_bytes
+        check_size(stored_bytes + len(self._unstored) + len(packet.content), self._settings)
 
-        self._muxer, self._written = arrival.muxer, self._read
-        self._unstored += self._muxer.add(arrival.content, at_seconds, arrival.is_keyframe)
-        for shown_seconds, screen in arrival.screens:
-            taken = self._sampling.add(round(shown_seconds - self._origin_seconds, 3), screen)
-            samples = ((sample, self._sampling.state) for sample in taken)
-            self._unsent += messages_of(self._run, samples, self._settings.max_message_bytes)
+        self._muxer, self._written = packet.muxer, self._read
+        self._unstored += self._muxer.add(packet.content, at_seconds, packet.is_keyframe)
+        for shown_seconds, screen in packet.screens:
+            taken = self._sampler.add(round(shown_seconds - self._origin_seconds, 3), screen)
+            samples = ((sample, self._sampler.state) for sample in taken)
+            self._unsent += pack_samples(self._run, samples, self._settings.max_message_bytes)
         # With B-frames, the last packet need not hold the latest frame.
-        before_seconds = self._read.last_frame_seconds if self._read else arrival.at_seconds
-        self._read = _Mark(max(before_seconds, arrival.at_seconds), self._sampling.state)
-        self._offer()
+        before_seconds = self._read.last_frame_seconds if self._read else packet.at_seconds
+        self._read = _FrameState(max(before_seconds, packet.at_seconds), self._sampler.state)
+        self._send_samples()
 
-    def _offer(self) -> None:
-        # Until a first frame is stored, a crash would move the origin that samples count from.
+    def _send_samples(self) -> None:
+        # Hold samples back until the first frame is stored. Their times count from that frame, and
+        # a crash before then would make a later frame the first.
         while self._unsent and self.stored_until_seconds is not None:
-            self._outlet.offer(self._unsent.pop(0))
+            self._sender.offer(self._unsent.pop(0))
 
     def _commit_if_possible(self) -> bool:
         try:
@@ -115,9 +122,9 @@ class Session:
 
     def _commit(self, *, is_last: bool) -> bool:
         if self._written is None:
-            return self._ledger.commit(self._hold, b"", is_last=is_last)
-        goes_on = self._ledger.commit(
-            self._hold,
+            return self._live_store.commit(self._writer, b"", is_last=is_last)
+        should_continue = self._live_store.commit(
+            self._writer,
             bytes(self._unstored),
             is_last=is_last,
             origin_seconds=self._origin_seconds,
@@ -126,16 +133,16 @@ class Session:
         )
         self._unstored.clear()
         self.stored_until_seconds = self._written.last_frame_seconds
-        self._offer()
-        return goes_on
+        self._send_samples()
+        return should_continue
 
 
-def _ticking(arrivals: Iterator[Arrival]) -> Iterator[Arrival | None]:
-    """The arrivals, read on another thread so that a silence still yields None now and then."""
-    waiting: Queue[Arrival | Exception] = Queue(16)
+def _with_ticks(packets: Iterator[LivePacket]) -> Iterator[LivePacket | None]:
+    """Yield the packets, and None every quarter second while no packet arrives."""
+    waiting: Queue[LivePacket | Exception] = Queue(16)
     is_over = threading.Event()
 
-    def hand_over(item: Arrival | Exception) -> bool:
+    def put(item: LivePacket | Exception) -> bool:
         while not is_over.is_set():
             with suppress(Full):
                 waiting.put(item, timeout=_TICK_SECONDS)
@@ -144,10 +151,10 @@ def _ticking(arrivals: Iterator[Arrival]) -> Iterator[Arrival | None]:
 
     def read() -> None:
         try:
-            while hand_over(next(arrivals)):
+            while put(next(packets)):
                 pass
         except Exception as error:
-            hand_over(error)
+            put(error)
 
     threading.Thread(target=read, name="live-input", daemon=True).start()
     try:

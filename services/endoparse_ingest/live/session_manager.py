@@ -1,4 +1,4 @@
-"""Starting live sessions, and keeping every capture connected."""
+"""Starts live sessions, and reconnects RTSP captures that have lost theirs."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -14,9 +14,9 @@ from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.recordings_pb2 import Frame
 from endoparse_ingest.live import jpegs, rtsp
-from endoparse_ingest.live.live_store import Hold, Ledger
-from endoparse_ingest.live.sample_sender import Outlet
-from endoparse_ingest.live.session import Session
+from endoparse_ingest.live.live_store import LiveStore, LiveWriter
+from endoparse_ingest.live.sample_sender import SampleSender
+from endoparse_ingest.live.session import LiveSession
 from endoparse_ingest.recordings.recording_store import RecordingStore
 from endoparse_ingest.tables import RecordingKind
 from endoparse_runtime.monitoring.logs import procedure_extra
@@ -25,24 +25,24 @@ from endoparse_runtime.service_context import ServiceContext
 _log = logging.getLogger(__name__)
 
 
-class Rooms:
+class SessionManager:
     def __init__(
-        self, context: ServiceContext, shelf: RecordingStore, registry: RegistryServiceStub
+        self, context: ServiceContext, store: RecordingStore, registry: RegistryServiceStub
     ) -> None:
-        self._around, self._settings, self._registry = context, context.settings, registry
-        self.ledger, self.outlet = Ledger(shelf, context.settings), Outlet(context.bus)
+        self._context, self._settings, self._registry = context, context.settings, registry
+        self.live_store, self.sender = LiveStore(store, context.settings), SampleSender(context.bus)
 
     def stream(self, run: Run, frames: Iterable[Frame]) -> Iterator[float | None]:
-        """Yields the time of the last frame stored: at the start, and whenever it moves."""
+        """Record the frames. Yield the time of the last stored frame, first and at each change."""
         self._begin(run, RecordingKind.FRAMES)
-        hold = self.ledger.hold(run.procedure_id)
-        if hold is None:
+        writer = self.live_store.acquire_writer(run.procedure_id)
+        if writer is None:
             raise ApiError(ErrorReason.WRONG_STATE, "the recording has ended")
-        session = Session(self._around, self.ledger, self.outlet, hold)
-        yield (told_seconds := session.stored_until_seconds)
-        for _ in session.run(jpegs.arrivals_of(frames, told_seconds, self._settings)):
-            if session.stored_until_seconds != told_seconds:
-                yield (told_seconds := session.stored_until_seconds)
+        session = LiveSession(self._context, self.live_store, self.sender, writer)
+        yield (reported_seconds := session.stored_until_seconds)
+        for _ in session.record(jpegs.arrivals_of(frames, reported_seconds, self._settings)):
+            if session.stored_until_seconds != reported_seconds:
+                yield (reported_seconds := session.stored_until_seconds)
         if session.was_ended:
             raise ApiError(ErrorReason.WRONG_STATE, "the recording has ended")
 
@@ -54,34 +54,35 @@ class Rooms:
         self._connect(run.procedure_id)
 
     def supervise(self) -> None:
-        for procedure_id in self.ledger.review():
+        """Close the recordings that have ended, and reconnect the captures that have no writer."""
+        for procedure_id in self.live_store.close_ended():
             self._connect(procedure_id)
 
     def _begin(self, run: Run, kind: RecordingKind, source: str | None = None) -> None:
-        pinned = self.ledger.begin(run, kind, source)
-        self._registry.ClaimRun(ClaimRunRequest(run=pinned, is_live=True))
+        stored_run = self.live_store.begin(run, kind, source)
+        self._registry.ClaimRun(ClaimRunRequest(run=stored_run, is_live=True))
 
     def _connect(self, procedure_id: str) -> None:
-        if hold := self.ledger.hold(procedure_id, only_if_free=True):
-            self._around.supervisor.spawn("capture", partial(self._capture, hold))
+        if writer := self.live_store.acquire_writer(procedure_id, only_if_free=True):
+            self._context.supervisor.spawn("capture", partial(self._capture, writer))
 
-    def _capture(self, hold: Hold) -> None:
-        """When this ends the recording is free, and some replica connects again."""
-        session = Session(self._around, self.ledger, self.outlet, hold)
-        assert hold.row.source is not None, "a capture is stored with its source"
-        url = self._settings.rtsp_sources[hold.row.source].get_secret_value()
+    def _capture(self, writer: LiveWriter) -> None:
+        """Record one RTSP connection. When it ends, any replica may connect again."""
+        session = LiveSession(self._context, self.live_store, self.sender, writer)
+        assert writer.row.source is not None, "a capture is stored with its source"
+        url = self._settings.rtsp_sources[writer.row.source].get_secret_value()
         try:
             with suppress(av.EOFError):
-                for _ in session.run(
-                    rtsp.arrivals_of(url, session.stored_until_seconds, self._settings)
+                for _ in session.record(
+                    rtsp.read_packets(url, session.stored_until_seconds, self._settings)
                 ):
                     pass
         except (av.FFmpegError, ApiError, RefusedError) as error:
-            # FFmpeg's own message holds the address, and with it the password.
+            # FFmpeg's full message includes the URL, which may include a password.
             cause = error.strerror if isinstance(error, av.FFmpegError) else error
             _log.warning(
                 "lost %s: %s",
-                hold.row.source,
+                writer.row.source,
                 cause,
-                extra=procedure_extra(hold.writer.procedure_id),
+                extra=procedure_extra(writer.part_writer.procedure_id),
             )

@@ -1,4 +1,4 @@
-"""The pictures behind a report's key frames."""
+"""Makes the JPEG pictures of a report's key frames."""
 
 from collections.abc import Sequence
 
@@ -7,34 +7,37 @@ from endoparse.video.pixels.screen import Box
 from endoparse.video.samples.from_recording import jpegs_at
 from endoparse_api.v1.report_pb2 import KeyFrame
 from endoparse_ingest.decoding.process_pool import DecoderPool
-from endoparse_ingest.recordings.recording_reader import Stored
-from endoparse_ingest.recordings.recording_store import RecordingStore, digest_of
+from endoparse_ingest.recordings.recording_store import RecordingStore, cache_name
+from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_ingest.tables import RecordingState
 
 
-def pictures_of(
-    shelf: RecordingStore,
+def get_pictures(
+    store: RecordingStore,
     decoders: DecoderPool,
     procedure_id: str,
     frames: Sequence[KeyFrame],
     settings: Settings,
 ) -> list[bytes]:
-    """Each is kept once made, as making one means reading the recording up to it."""
+    """Return a JPEG for each frame, or empty bytes if there is none.
+
+    Pictures are cached in the storage, as making one means reading the recording up to its time.
+    """
     wanted = [(frame.at_seconds, Box(*frame.crop)) for frame in frames]
-    keys = {each: f"{procedure_id}/pictures/{digest_of(repr(each))}.jpg" for each in wanted}
-    found = {each: shelf.storage.get(key) for each, key in keys.items()}
+    keys = {each: f"{procedure_id}/pictures/{cache_name(repr(each))}.jpg" for each in wanted}
+    found = {each: store.storage.get(key) for each, key in keys.items()}
     missing = [each for each, jpeg in found.items() if jpeg is None]
-    # An edit made after the recording has expired may pick a frame that was never cut.
-    if missing and shelf.describe(procedure_id).state != RecordingState.EXPIRED:
-        with shelf.open(procedure_id) as stored:
-            made = decoders.call(_cut, stored, missing, settings)
+    # After the recording has expired, an edit may pick a frame that has no cached picture.
+    if missing and store.describe(procedure_id).state != RecordingState.EXPIRED:
+        with store.open(procedure_id) as stored:
+            made = decoders.call(_make_jpegs, stored, missing, settings)
         for each in missing:
             found[each] = jpeg = made.get(each[0], b"")
-            shelf.keep(keys[each], jpeg, is_video=False)
+            store.put_derived(keys[each], jpeg, is_video=False)
     return [found[each] or b"" for each in wanted]
 
 
-def _cut(
-    stored: Stored, wanted: Sequence[tuple[float, Box]], settings: Settings
+def _make_jpegs(
+    stored: StoredRecording, wanted: Sequence[tuple[float, Box]], settings: Settings
 ) -> dict[float, bytes]:
     return jpegs_at(stored.recording(settings), wanted)

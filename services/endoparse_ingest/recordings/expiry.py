@@ -1,8 +1,8 @@
-"""Removing video for its age."""
+"""Removes video that is older than the retention period."""
 
 import sqlalchemy as sa
 
-from endoparse_ingest.recordings import recording_store as shelving
+from endoparse_ingest.recordings import recording_store
 from endoparse_ingest.recordings.recording_store import RecordingStore
 from endoparse_ingest.tables import (
     ChunkRow,
@@ -15,25 +15,27 @@ from endoparse_ingest.tables import (
 from endoparse_runtime.persistence.rows import fetch_all
 
 
-def expire(shelf: RecordingStore, procedure_id: str) -> None:
-    """Everything goes but the pictures."""
-    with shelf.changing(procedure_id) as (connection, _):
-        shelving.update(connection, procedure_id, state=RecordingState.EXPIRED, busy_source=None)
+def expire(store: RecordingStore, procedure_id: str) -> None:
+    """Remove the recording, and everything made from it except the key frames' pictures."""
+    with store.lock(procedure_id) as (connection, _):
+        recording_store.update(
+            connection, procedure_id, state=RecordingState.EXPIRED, busy_source=None
+        )
         for table in (ChunkRow, PartRow, VideoRow):
             connection.execute(sa.delete(table).filter_by(procedure_id=procedure_id))
     folders = ("parts", "excerpts", "clips", "videos")
-    shelf.remove([f"{procedure_id}/{folder}" for folder in folders])
+    store.remove([f"{procedure_id}/{folder}" for folder in folders])
 
 
-def discard_abandoned(shelf: RecordingStore, cutoff_epoch_seconds: float) -> None:
-    """An upload that was never finished has no report, so the report service would not ask."""
+def discard_abandoned(store: RecordingStore, cutoff_epoch_seconds: float) -> None:
+    """Remove old unfinished uploads. The report service asks only for accepted ones to expire."""
     stale = sa.select(RecordingRow).filter_by(
         kind=RecordingKind.UPLOAD, state=RecordingState.RECEIVING
     )
     stale = stale.where(RecordingRow.heard_epoch_seconds < cutoff_epoch_seconds)
-    with shelf.database.reading() as connection:
+    with store.database.reading() as connection:
         found = fetch_all(connection, stale)
     for seen in found:
-        with shelf.changing(seen.procedure_id) as (connection, row):
-            unused = shelving.discard(connection, seen.procedure_id) if row == seen else []
-        shelf.remove(unused)
+        with store.lock(seen.procedure_id) as (connection, row):
+            unused = recording_store.discard(connection, seen.procedure_id) if row == seen else []
+        store.remove(unused)

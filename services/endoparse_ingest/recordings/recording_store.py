@@ -1,4 +1,4 @@
-"""Stored recordings. One is made of parts, and a part of chunks, as S3 cannot append."""
+"""Stores recordings. A recording has parts, and a part has chunks because S3 cannot append."""
 
 import hashlib
 import uuid
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1 import recordings_pb2
-from endoparse_ingest.recordings.recording_reader import Stored
+from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_ingest.tables import ChunkRow, PartRow, RecordingRow, RecordingState, TombstoneRow
 from endoparse_runtime.errors import no_such_procedure, outage, recording_expired
 from endoparse_runtime.persistence.database import Database
@@ -21,8 +21,8 @@ _CHECK_ID = "health-check"
 
 
 @dataclass
-class Writer:
-    """The right to add to one part, until someone else opens it."""
+class PartWriter:
+    """Lets its owner append to one part, until another call opens that part."""
 
     procedure_id: str
     part: int
@@ -35,14 +35,20 @@ class RecordingStore:
         self.database, self.storage = database, storage
 
     @contextmanager
-    def changing(self, procedure_id: str) -> Iterator[tuple[sa.Connection, RecordingRow | None]]:
-        """A transaction under the procedure's lock, with its recording's row if it has one."""
+    def lock(self, procedure_id: str) -> Iterator[tuple[sa.Connection, RecordingRow | None]]:
+        """Open a transaction under the procedure's lock.
+
+        Yield it and the recording's row, if any.
+        """
         with self.database.writing(procedure_id) as connection:
-            yield connection, _row(connection, procedure_id)
+            yield connection, _fetch_recording(connection, procedure_id)
 
     def describe(self, procedure_id: str) -> recordings_pb2.Recording:
         with self.database.reading() as connection:
-            row, stored = _row(connection, procedure_id), parts_of(connection, procedure_id)
+            row, stored = (
+                _fetch_recording(connection, procedure_id),
+                fetch_parts(connection, procedure_id),
+            )
         return recordings_pb2.Recording(
             state=row.state if row else "none",
             kind=row.kind if row else None,
@@ -59,7 +65,7 @@ class RecordingStore:
         )
 
     @contextmanager
-    def open(self, procedure_id: str) -> Iterator[Stored]:
+    def open(self, procedure_id: str) -> Iterator[StoredRecording]:
         stored = self._look_up(procedure_id)
         try:
             with stored:
@@ -71,40 +77,47 @@ class RecordingStore:
                 raise outage("the stored recording was replaced while it was read") from error
             raise
 
-    def _look_up(self, procedure_id: str) -> Stored:
+    def _look_up(self, procedure_id: str) -> StoredRecording:
         query = sa.select(ChunkRow).where(ChunkRow.procedure_id == procedure_id)
         with self.database.reading() as connection:
-            row, stored = _row(connection, procedure_id), parts_of(connection, procedure_id)
-            pieces = fetch_all(connection, query.order_by(ChunkRow.part, ChunkRow.offset_bytes))
+            row, stored = (
+                _fetch_recording(connection, procedure_id),
+                fetch_parts(connection, procedure_id),
+            )
+            chunk_rows = fetch_all(connection, query.order_by(ChunkRow.part, ChunkRow.offset_bytes))
         if row is None:
             raise ApiError(ErrorReason.RECORDING_LOST, "the procedure has no stored recording")
         if row.state == RecordingState.EXPIRED:
             raise recording_expired()
-        return Stored(row, stored, pieces, self.storage)
+        return StoredRecording(row, stored, chunk_rows, self.storage)
 
     @contextmanager
     def appending(
-        self, writer: Writer, content: bytes
+        self, writer: PartWriter, content: bytes
     ) -> Iterator[tuple[sa.Connection, RecordingRow]]:
-        """Add a chunk, in one transaction with whatever the caller does. It may be tried again."""
+        """Append a chunk, in one transaction with the caller's block. A retry is safe."""
         name = f"{writer.offset_bytes:013}-{len(content)}-{writer.token}"
         key = f"{writer.procedure_id}/parts/{writer.part:04}/{name}"
-        # 1. The bytes, so that no row ever names an object that is not there.
+        # 1. Store the object first, so that no row ever names a missing object.
         if content:
             self.storage.put(key, content)
         try:
-            # 2. The row, which is what makes them part of the recording.
-            with self.changing(writer.procedure_id) as (connection, row):
-                moved = sa.update(PartRow).where(_part(writer), PartRow.writer == writer.token)
-                moved = moved.values(stored_bytes=writer.offset_bytes + len(content))
+            # 2. Insert the row, which makes the object part of the recording.
+            with self.lock(writer.procedure_id) as (connection, row):
+                advance = sa.update(PartRow).where(
+                    _where_part(writer), PartRow.writer == writer.token
+                )
+                advance = advance.values(stored_bytes=writer.offset_bytes + len(content))
                 is_open = row is not None and row.state in (
                     RecordingState.RECEIVING,
                     RecordingState.FINISHING,
                 )
-                if row is None or not is_open or not connection.execute(moved).rowcount:
-                    raise ApiError(ErrorReason.SUPERSEDED, "another call has taken over from this")
+                if row is None or not is_open or not connection.execute(advance).rowcount:
+                    raise ApiError(
+                        ErrorReason.SUPERSEDED, "another call has taken over this recording"
+                    )
                 if content:
-                    _cut(connection, writer)
+                    _truncate_part(connection, writer)
                     place = {"part": writer.part, "offset_bytes": writer.offset_bytes, "key": key}
                     connection.execute(
                         sa.insert(ChunkRow).values(place),
@@ -112,14 +125,18 @@ class RecordingStore:
                     )
                 yield connection, row
         except ApiError as error:
-            # After an outage the row may be there, and the object has to stay.
+            # After an outage the row may have been committed, so its object must stay.
             if content and not error.is_outage:
                 self.storage.remove(key)
             raise
         writer.offset_bytes += len(content)
 
-    def keep(self, key: str, content: bytes, *, is_video: bool = True) -> None:
-        """Store something made from a recording, unless that has gone meanwhile."""
+    def put_derived(self, key: str, content: bytes, *, is_video: bool = True) -> None:
+        """Store a picture or video made from a recording.
+
+        The object is removed again if the procedure has been erased meanwhile. A video is also
+        removed if the recording has expired.
+        """
         self.storage.put(key, content)
         try:
             if self.describe(key.partition("/")[0]).state == RecordingState.EXPIRED and is_video:
@@ -138,7 +155,7 @@ class RecordingStore:
         self.storage.remove(procedure_id)
 
     def check(self) -> None:
-        """Raises an outage unless the storage and the database both take a write."""
+        """Raise an outage error unless both the storage and the database accept a write."""
         self.storage.check()
         with self.database.writing(_CHECK_ID) as connection:
             connection.execute(sa.insert(TombstoneRow), {"procedure_id": _CHECK_ID})
@@ -147,10 +164,10 @@ class RecordingStore:
 
 def open_part(
     connection: sa.Connection, procedure_id: str, number: int, offset_bytes: int = 0
-) -> tuple[Writer, list[str]]:
-    """Take a part over, cut back to the offset. Also gives the objects that are then unused."""
-    writer = Writer(procedure_id, number, uuid.uuid4().hex, offset_bytes)
-    connection.execute(sa.delete(PartRow).where(_part(writer)))
+) -> tuple[PartWriter, list[str]]:
+    """Take over a part and truncate it at the offset. Also return the keys of unused objects."""
+    writer = PartWriter(procedure_id, number, uuid.uuid4().hex, offset_bytes)
+    connection.execute(sa.delete(PartRow).where(_where_part(writer)))
     connection.execute(
         sa.insert(PartRow).values(
             procedure_id=procedure_id,
@@ -160,14 +177,14 @@ def open_part(
             is_complete=False,
         )
     )
-    return writer, _cut(connection, writer)
+    return writer, _truncate_part(connection, writer)
 
 
-def update_part(connection: sa.Connection, writer: Writer, **values: object) -> None:
-    connection.execute(sa.update(PartRow).where(_part(writer)), values)
+def update_part(connection: sa.Connection, writer: PartWriter, **values: object) -> None:
+    connection.execute(sa.update(PartRow).where(_where_part(writer)), values)
 
 
-def parts_of(connection: sa.Connection, procedure_id: str) -> Sequence[PartRow]:
+def fetch_parts(connection: sa.Connection, procedure_id: str) -> Sequence[PartRow]:
     query = sa.select(PartRow).where(PartRow.procedure_id == procedure_id).order_by(PartRow.number)
     return fetch_all(connection, query)
 
@@ -179,7 +196,7 @@ def update(connection: sa.Connection, procedure_id: str, **values: object) -> No
 
 
 def discard(connection: sa.Connection, procedure_id: str) -> list[str]:
-    """Forget a recording that was never accepted. Gives the objects to remove."""
+    """Delete the rows of a recording. Return the keys of its objects, for the caller to remove."""
     keys = connection.scalars(sa.select(ChunkRow.key).where(ChunkRow.procedure_id == procedure_id))
     unused = list(keys)
     for table in (ChunkRow, PartRow, RecordingRow):
@@ -187,12 +204,12 @@ def discard(connection: sa.Connection, procedure_id: str) -> list[str]:
     return unused
 
 
-def digest_of(description: str) -> str:
-    """Names what is made from a recording, by all that went into it."""
+def cache_name(description: str) -> str:
+    """Return a name for a cached picture or video, from a description of all its inputs."""
     return hashlib.sha256(description.encode()).hexdigest()[:32]
 
 
-def _row(connection: sa.Connection, procedure_id: str) -> RecordingRow | None:
+def _fetch_recording(connection: sa.Connection, procedure_id: str) -> RecordingRow | None:
     query = sa.select(RecordingRow).where(RecordingRow.procedure_id == procedure_id)
     row = fetch_first(connection, query)
     if row is None and TombstoneRow.exists(connection, procedure_id):
@@ -200,15 +217,16 @@ def _row(connection: sa.Connection, procedure_id: str) -> RecordingRow | None:
     return row
 
 
-def _part(writer: Writer) -> sa.ColumnElement[bool]:
+def _where_part(writer: PartWriter) -> sa.ColumnElement[bool]:
     return (PartRow.procedure_id == writer.procedure_id) & (PartRow.number == writer.part)
 
 
-def _cut(connection: sa.Connection, writer: Writer) -> list[str]:
-    of_part = (ChunkRow.procedure_id == writer.procedure_id) & (ChunkRow.part == writer.part)
-    beyond = sa.delete(ChunkRow).where(of_part, ChunkRow.offset_bytes >= writer.offset_bytes)
+def _truncate_part(connection: sa.Connection, writer: PartWriter) -> list[str]:
+    """Drop the part's bytes from the writer's offset onward. Return the keys of unused objects."""
+    is_in_part = (ChunkRow.procedure_id == writer.procedure_id) & (ChunkRow.part == writer.part)
+    beyond = sa.delete(ChunkRow).where(is_in_part, ChunkRow.offset_bytes >= writer.offset_bytes)
     unused = list(connection.scalars(beyond.returning(ChunkRow.key)))
     room_bytes = writer.offset_bytes - ChunkRow.offset_bytes
-    across = sa.update(ChunkRow).where(of_part, ChunkRow.size_bytes > room_bytes)
+    across = sa.update(ChunkRow).where(is_in_part, ChunkRow.size_bytes > room_bytes)
     connection.execute(across.values(size_bytes=room_bytes))
     return unused

@@ -1,4 +1,4 @@
-"""Receiving a recording as files."""
+"""Receives a recording that is uploaded as one or more files."""
 
 import hashlib
 import logging
@@ -23,9 +23,9 @@ from endoparse_api.v1.procedures_pb2 import Context
 from endoparse_api.v1.recordings_pb2 import UploadHeader, UploadRecordingRequest
 from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.jobs.job_queue import enqueue
-from endoparse_ingest.recordings import recording_store as shelving
-from endoparse_ingest.recordings.recording_reader import Stored
-from endoparse_ingest.recordings.recording_store import RecordingStore, Writer
+from endoparse_ingest.recordings import recording_store
+from endoparse_ingest.recordings.recording_store import PartWriter, RecordingStore
+from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_ingest.tables import RecordingKind, RecordingRow, RecordingState
 from endoparse_runtime.messaging.bus import Lane
 from endoparse_runtime.messaging.serialization import failure_message
@@ -36,20 +36,21 @@ _HEAD_BYTES = 2**16
 _log = logging.getLogger(__name__)
 
 
-class Uploads:
+class UploadReceiver:
     def __init__(
         self,
-        shelf: RecordingStore,
+        store: RecordingStore,
         decoders: DecoderPool,
         registry: RegistryServiceStub,
         settings: Settings,
     ) -> None:
         self._decoders = decoders
-        self._shelf, self._registry, self._settings = shelf, registry, settings
+        self._store, self._registry, self._settings = store, registry, settings
 
     def receive(
         self, run: Run, header: UploadHeader, requests: Iterator[UploadRecordingRequest]
     ) -> None:
+        """Store one part. Accept the recording once all its parts are complete."""
         number = header.part if header.HasField("part") else 1
         count = header.part_count if header.HasField("part_count") else 1
         if not 1 <= number <= count <= MAX_PARTS or header.offset_bytes < 0:
@@ -57,14 +58,14 @@ class Uploads:
             raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
         if not 0 <= header.counter <= MAX_COUNTER:
             raise ApiError(ErrorReason.INVALID_ARGUMENT, f"counter is from 0 to {MAX_COUNTER}")
-        opened = self._open(run.procedure_id, number, count, header)
+        opened = self._open_part(run.procedure_id, number, count, header)
         if opened is None:
-            self._compare(run.procedure_id, number, count, header.offset_bytes, requests)
+            self._require_same_bytes(run.procedure_id, number, count, header.offset_bytes, requests)
             return
         writer, other_bytes = opened
         try:
             check_size(other_bytes + header.size_bytes, self._settings)
-            if not self._store(writer, other_bytes, requests):
+            if not self._store_bytes(writer, other_bytes, requests):
                 return
             if header.HasField("size_bytes") and writer.offset_bytes != header.size_bytes:
                 message = f"the part ended after {writer.offset_bytes} bytes, not at its size"
@@ -74,12 +75,12 @@ class Uploads:
             self._refuse(writer, ApiError.from_refusal(refusal))
             raise
 
-    def _open(
+    def _open_part(
         self, procedure_id: str, number: int, count: int, header: UploadHeader
-    ) -> tuple[Writer, int] | None:
-        """The writer, and the size of the other parts; None if the recording is accepted."""
+    ) -> tuple[PartWriter, int] | None:
+        """Return a writer and the size of the other parts, or None if the upload is over."""
         offset_bytes = header.offset_bytes
-        with self._shelf.changing(procedure_id) as (connection, row):
+        with self._store.lock(procedure_id) as (connection, row):
             if row and row.kind != RecordingKind.UPLOAD:
                 raise ApiError(ErrorReason.WRONG_STATE, "the procedure has live input")
             if row and row.state != RecordingState.RECEIVING:
@@ -89,87 +90,93 @@ class Uploads:
                 if row and (number, offset_bytes) != (1, 0):
                     message = f"the upload was begun with a part_count of {row.part_count}"
                     raise ApiError(ErrorReason.WRONG_STATE, message)
-                unused = shelving.discard(connection, procedure_id)
+                unused = recording_store.discard(connection, procedure_id)
                 new = {
                     "kind": RecordingKind.UPLOAD,
                     "state": RecordingState.RECEIVING,
                     "part_count": count,
                 }
                 connection.execute(sa.insert(RecordingRow), new | {"procedure_id": procedure_id})
-            others = {part.number: part for part in shelving.parts_of(connection, procedure_id)}
+            others = {
+                part.number: part for part in recording_store.fetch_parts(connection, procedure_id)
+            }
             earlier = others.pop(number, None)
             if offset_bytes > (stored_bytes := earlier.stored_bytes if earlier else 0):
                 message = f"{stored_bytes} bytes of this part are stored; go on from there"
                 raise ApiError(ErrorReason.WRONG_OFFSET, message)
-            writer, cut = shelving.open_part(connection, procedure_id, number, offset_bytes)
+            writer, truncated = recording_store.open_part(
+                connection, procedure_id, number, offset_bytes
+            )
             kept = earlier.as_dict() if earlier and offset_bytes else {}
             stated = {
                 name: getattr(header, name) if header.HasField(name) else kept.get(name)
                 for name in ("counter", "size_bytes")
             }
             head_sha256 = kept.get("head_sha256") if offset_bytes >= _HEAD_BYTES else None
-            shelving.update_part(connection, writer, head_sha256=head_sha256, **stated)
-        self._shelf.remove(unused + cut)
+            recording_store.update_part(connection, writer, head_sha256=head_sha256, **stated)
+        self._store.remove(unused + truncated)
         return writer, sum(part.stored_bytes for part in others.values())
 
-    def _store(
-        self, writer: Writer, other_bytes: int, requests: Iterator[UploadRecordingRequest]
+    def _store_bytes(
+        self, writer: PartWriter, other_bytes: int, requests: Iterator[UploadRecordingRequest]
     ) -> bool:
-        """Whether the part's end came. A call that is cancelled can look like one that ended."""
-        held, has_end = bytearray(), False
+        """Return whether the `end` message came. A cancelled call looks like a finished one."""
+        buffer, has_end = bytearray(), False
 
         def flush() -> None:
-            with self._shelf.appending(writer, bytes(held)) as (connection, _):
-                shelving.update(connection, writer.procedure_id, heard_epoch_seconds=time.time())
-                if not writer.offset_bytes and (has_end or len(held) >= _HEAD_BYTES):
-                    head_sha256 = hashlib.sha256(held[:_HEAD_BYTES]).hexdigest()
-                    shelving.update_part(connection, writer, head_sha256=head_sha256)
-            held.clear()
+            with self._store.appending(writer, bytes(buffer)) as (connection, _):
+                recording_store.update(
+                    connection, writer.procedure_id, heard_epoch_seconds=time.time()
+                )
+                if not writer.offset_bytes and (has_end or len(buffer) >= _HEAD_BYTES):
+                    head_sha256 = hashlib.sha256(buffer[:_HEAD_BYTES]).hexdigest()
+                    recording_store.update_part(connection, writer, head_sha256=head_sha256)
+            buffer.clear()
 
         for request in requests:
             if has_end := request.HasField("end"):
                 break
-            held += request.data
-            check_size(other_bytes + writer.offset_bytes + len(held), self._settings)
-            if len(held) >= CHUNK_BYTES:
+            buffer += request.data
+            check_size(other_bytes + writer.offset_bytes + len(buffer), self._settings)
+            if len(buffer) >= CHUNK_BYTES:
                 flush()
         flush()
         return has_end
 
-    def _complete(self, run: Run, writer: Writer, count: int) -> None:
-        with self._shelf.appending(writer, b"") as (connection, _):
-            shelving.update_part(connection, writer, is_complete=True)
-            parts = shelving.parts_of(connection, run.procedure_id)
+    def _complete(self, run: Run, writer: PartWriter, count: int) -> None:
+        with self._store.appending(writer, b"") as (connection, _):
+            recording_store.update_part(connection, writer, is_complete=True)
+            parts = recording_store.fetch_parts(connection, run.procedure_id)
         if sum(part.is_complete for part in parts) < count:
             return
         if empty := [part.number for part in parts if not part.stored_bytes and count > 1]:
             raise RefusedError(Cause.EMPTY_FILE, f"part {empty[0]}: the file is empty")
-        with self._shelf.open(run.procedure_id) as stored:
-            self._decoders.call(_check, stored, self._settings)
+        with self._store.open(run.procedure_id) as stored:
+            self._decoders.call(_check_video, stored, self._settings)
             headers = dict.fromkeys(filter(None, map(read_context, stored.parts)))
         claim = ClaimRunRequest(
             run=run, recorded_contexts=[to_message(h, Context) for h in headers]
         )
-        # From this commit on the recording is accepted, and its job outlives any process.
-        with self._shelf.appending(writer, b"") as (connection, _):
-            if shelving.parts_of(connection, run.procedure_id) != parts:
+        # This commit accepts the recording. Its job then survives the death of any process.
+        with self._store.appending(writer, b"") as (connection, _):
+            if recording_store.fetch_parts(connection, run.procedure_id) != parts:
                 return
-            shelving.update(connection, run.procedure_id, state=RecordingState.ACCEPTED)
+            recording_store.update(connection, run.procedure_id, state=RecordingState.ACCEPTED)
             enqueue(connection, claim, Lane.BULK)
         _log.info("accepted a recording", extra=procedure_extra(run.procedure_id))
-        # So that the caller's next look shows it. The job does the same, should this fail.
+        # Tell report now, so that the caller sees the new state at once. The job tells it too.
         with suppress(ApiError):
             self._registry.ClaimRun(claim)
 
-    def _refuse(self, writer: Writer, error: ApiError) -> None:
-        with self._shelf.appending(writer, b"") as (connection, _):
-            unused = shelving.discard(connection, writer.procedure_id)
-        self._shelf.remove(unused)
+    def _refuse(self, writer: PartWriter, error: ApiError) -> None:
+        with self._store.appending(writer, b"") as (connection, _):
+            unused = recording_store.discard(connection, writer.procedure_id)
+        self._store.remove(unused)
         self._registry.RefuseRecording(
             RefuseRecordingRequest(procedure_id=writer.procedure_id, failure=failure_message(error))
         )
 
-    def _compare(
+    def _require_same_bytes(
         self,
         procedure_id: str,
         number: int,
@@ -177,9 +184,12 @@ class Uploads:
         offset_bytes: int,
         requests: Iterator[UploadRecordingRequest],
     ) -> None:
-        """A caller that never heard its answer sends the same again. Anything else is refused."""
+        """Accept a repeat of a finished upload only if its bytes are the same.
+
+        A caller that did not receive the first answer sends the same file again.
+        """
         different = ApiError(ErrorReason.ALREADY_EXISTS, "the procedure has another recording")
-        with self._shelf.open(procedure_id) as stored:
+        with self._store.open(procedure_id) as stored:
             if count != len(stored.parts) or offset_bytes > stored.parts[number - 1].size_bytes:
                 raise different
             with stored.parts[number - 1].open() as file:
@@ -192,6 +202,9 @@ class Uploads:
                         raise different
 
 
-def _check(stored: Stored, settings: Settings) -> None:
-    """Raises `RefusedError` unless it is video within the limits. FFmpeg decodes a few frames."""
+def _check_video(stored: StoredRecording, settings: Settings) -> None:
+    """Raise `RefusedError` unless the upload is video within the limits.
+
+    It decodes a few frames.
+    """
     stored.probe(settings)

@@ -1,4 +1,4 @@
-"""Who read, changed or erased what. It names no patient, so it outlives an erasure."""
+"""Records who read, changed or erased what. Records name no patient, and survive an erasure."""
 
 import time
 from enum import StrEnum
@@ -10,7 +10,7 @@ from endoparse_report.paging import fetch_page
 from endoparse_report.tables import AuditRow
 from endoparse_runtime.persistence.database import Database
 
-# A client that polls would otherwise bury everything else.
+# Repeated reads within this time are recorded once, or a polling client would flood the record.
 _SAME_READ_SECONDS = 60
 
 
@@ -44,13 +44,13 @@ class Action(StrEnum):
 
 
 def record(connection: sa.Connection, actor: str, action: Action, *targets: str) -> None:
-    """Call it within the transaction of the change, so that neither stands without the other."""
+    """Record a change. Call this in the change's transaction, so that both commit or neither."""
     entry = {"at_epoch_seconds": time.time(), "actor": actor, "action": action}
     connection.execute(sa.insert(AuditRow), [entry | {"target": target} for target in targets])
 
 
 def record_access(database: Database, actor: str, action: Action, *targets: str) -> None:
-    """Call it before answering. Repeats within a minute count as one."""
+    """Record a read, before answering it. Repeats within a minute are recorded once."""
     recent = sa.select(AuditRow.target).where(
         AuditRow.target.in_(targets),
         AuditRow.actor == actor,

@@ -19,7 +19,7 @@ class KeyStore:
         self._database = database
 
     def create(self, new: NewKey, actor: str) -> Key:
-        # The prefix lets a secret scanner know one.
+        # The prefix lets a secret scanner recognise a leaked key.
         secret, now = f"endoparse_{secrets.token_urlsafe(32)}", time.time()
         row = {"secret_sha256": key_hash(secret), "created_epoch_seconds": now, **new.model_dump()}
         with self._database.writing("keys") as connection:
@@ -37,7 +37,7 @@ class KeyStore:
             raise ApiError(ErrorReason.UNAUTHENTICATED, "the credential is not valid")
         return Key(name=row.name, roles=row.roles, created_at=row.created_epoch_seconds)
 
-    def in_force(self) -> Keys:
+    def list_active(self) -> Keys:
         query = sa.select(KeyRow).where(KeyRow.secret_sha256.is_not(None)).order_by(KeyRow.name)
         with self._database.reading() as connection:
             rows = fetch_all(connection, query)

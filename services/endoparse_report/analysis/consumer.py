@@ -1,28 +1,32 @@
-"""From the findings topics into the database."""
+"""Reads the findings topics, and stores each run's live findings and outcome."""
 
 from functools import partial
 from itertools import chain
 
 from endoparse_api.errors import ApiError
 from endoparse_api.v1.pipeline_pb2 import FindingsMessage
-from endoparse_report.components import Parts
+from endoparse_report.components import Components
 from endoparse_runtime.errors import is_not_found, to_api_error
 from endoparse_runtime.messaging.bus import Lane, group_by_run, process_isolating_failures
 from endoparse_runtime.messaging.serialization import failure_message
 
 
 class Consumer:
-    def __init__(self, parts: Parts) -> None:
-        self._runs, self._events, self._authoring = parts.runs, parts.events, parts.authoring
-        self._delays = parts.delays
+    def __init__(self, components: Components) -> None:
+        self._runs, self._events, self._authoring = (
+            components.runs,
+            components.events,
+            components.authoring,
+        )
+        self._delays = components.delays
 
     def handle(self, lane: Lane, messages: list[FindingsMessage]) -> None:
-        process_isolating_failures(group_by_run(messages), partial(self._read, lane), self._fail)
+        process_isolating_failures(group_by_run(messages), partial(self._store, lane), self._fail)
 
-    def _read(self, lane: Lane, groups: list[list[FindingsMessage]]) -> None:
+    def _store(self, lane: Lane, groups: list[list[FindingsMessage]]) -> None:
         advancing = [[each for each in group if each.HasField("advance")] for group in groups]
         self._events.store([group for group in advancing if group])
-        self._delays.note(lane, [each.advance.taken_epoch_seconds for each in chain(*advancing)])
+        self._delays.observe(lane, [each.advance.taken_epoch_seconds for each in chain(*advancing)])
         for each in chain(*groups):
             if each.HasField("end"):
                 self._authoring.conclude(each.run, each.end)
@@ -34,7 +38,7 @@ class Consumer:
         if failure.is_outage:
             raise failure
         try:
-            # An end that temporal knows nothing of is a stray message, and no cause to fail.
+            # NOT_FOUND means a stray end message for a run that temporal does not have.
             if not is_not_found(failure):
                 self._runs.fail(group[0].run, failure_message(failure))
         except ApiError as later:

@@ -1,4 +1,4 @@
-"""How late findings are: for the metrics, and for ingest, which holds files back by it."""
+"""Measures how late findings are, for the metrics and for ingest's throttle."""
 
 import time
 from collections import deque
@@ -8,16 +8,16 @@ from endoparse_runtime.messaging.bus import Lane
 from endoparse_runtime.monitoring import metrics
 
 _RECENT_SECONDS = 1.0
-# Rooms that are very late are heard from in bursts.
+# A room counts as live for this long, because a very late room's findings come in bursts.
 _QUIET_SECONDS = 5.0
 
 
-class Delays:
+class DelayTracker:
     def __init__(self) -> None:
-        # When live findings were stored, and the longest delay among them.
+        # For each batch of live findings: when it was stored, and the longest delay in it.
         self._live: deque[tuple[float, float]] = deque(maxlen=256)
 
-    def note(self, lane: Lane, taken_epoch_seconds: Sequence[float]) -> None:
+    def observe(self, lane: Lane, taken_epoch_seconds: Sequence[float]) -> None:
         delays_seconds = [time.time() - each for each in taken_epoch_seconds]
         for seconds in delays_seconds:
             metrics.DELAY.labels(lane).observe(seconds)
@@ -25,7 +25,7 @@ class Delays:
             self._live.append((time.monotonic(), max(delays_seconds)))
 
     def live_seconds(self) -> float | None:
-        """The longest of late; None while no room is live."""
+        """Return the longest recent delay of a live room, or None if no room is live."""
         noted = list(self._live)
         if not noted or time.monotonic() - noted[-1][0] > _QUIET_SECONDS:
             return None

@@ -1,4 +1,4 @@
-"""Live findings: storing them as they come, and giving them out from any point."""
+"""Stores live findings as they arrive, and streams them to callers as events."""
 
 import re
 import time
@@ -14,31 +14,34 @@ from endoparse_api.v1.pipeline_pb2 import FindingsMessage
 from endoparse_api.v1.procedures_pb2 import Event, Failure, Outcome
 from endoparse_api.v1.report_pb2 import Findings
 from endoparse_report.analysis.runs import is_awaited
-from endoparse_report.analysis.status_poller import Lookout, Sight
+from endoparse_report.analysis.status_poller import ProcedureStatus, StatusPoller
 from endoparse_report.tables import FindingsRow, ProcedureRow
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_all
 
-_STANDING = sa.select(ProcedureRow).options(
+_RUN_STATES = sa.select(ProcedureRow).options(
     load_only(
         ProcedureRow.id, ProcedureRow.run_number, ProcedureRow.state, ProcedureRow.findings_at_ms
     )
 )
-_MOVE_ON = sa.update(ProcedureRow).where(ProcedureRow.id == sa.bindparam("procedure_id"))
+_UPDATE_PROCEDURE = sa.update(ProcedureRow).where(ProcedureRow.id == sa.bindparam("procedure_id"))
 
 
-class Events:
-    def __init__(self, database: Database, lookout: Lookout) -> None:
-        self._database, self._lookout = database, lookout
+class EventStore:
+    def __init__(self, database: Database, poller: StatusPoller) -> None:
+        self._database, self._poller = database, poller
 
     def store(self, groups: Sequence[Sequence[FindingsMessage]]) -> None:
-        """Each group holds one run's advances. Those no later than what is stored are repeats."""
+        """Store each group of one run's advances.
+
+        Those that are not newer are dropped as repeats.
+        """
         if not groups:
             return
-        ids, moves = [group[0].run.procedure_id for group in groups], []
+        ids, updates = [group[0].run.procedure_id for group in groups], []
         changes: dict[tuple[str, int], bytes] = {}
         with self._database.writing(*ids) as connection:
-            found = fetch_all(connection, _STANDING.where(ProcedureRow.id.in_(ids)))
+            found = fetch_all(connection, _RUN_STATES.where(ProcedureRow.id.in_(ids)))
             rows = {row.id: row for row in found}
             for procedure_id, group in zip(ids, groups, strict=True):
                 row, advances = rows.get(procedure_id), [each.advance for each in group]
@@ -46,15 +49,15 @@ class Events:
                     continue
                 known_ms = -1 if row.findings_at_ms is None else row.findings_at_ms
                 newest = max(advances, key=lambda advance: advance.latest.at_seconds)
-                if _ms(newest.latest) <= known_ms:
+                if _time_ms(newest.latest) <= known_ms:
                     continue
-                news = (each for a in advances for each in a.changes if _ms(each) > known_ms)
-                changes |= {(row.id, _ms(each)): each.SerializeToString() for each in news}
-                moves.append(
+                newer = (each for a in advances for each in a.changes if _time_ms(each) > known_ms)
+                changes |= {(row.id, _time_ms(each)): each.SerializeToString() for each in newer}
+                updates.append(
                     {
                         "procedure_id": row.id,
                         "findings": newest.latest.SerializeToString(),
-                        "findings_at_ms": _ms(newest.latest),
+                        "findings_at_ms": _time_ms(newest.latest),
                         "progress": to_record(newest.progress, Progress).model_dump(),
                         "progressed_epoch_seconds": time.time(),
                     }
@@ -65,50 +68,57 @@ class Events:
                     for (procedure_id, at_ms), content in changes.items()
                 ]
                 connection.execute(sa.insert(FindingsRow).values(new))
-            if moves:
-                connection.execute(_MOVE_ON, moves)
-        self._lookout.expect_news(ids)
+            if updates:
+                connection.execute(_UPDATE_PROCEDURE, updates)
+        self._poller.notify(ids)
 
     def watch(
         self, procedure_id: str, last_event_id: str, is_wanted: Callable[[], bool]
     ) -> Iterator[Event]:
-        """Every change since that event, the latest findings as they move on, and the outcome."""
+        """Yield each change after that event, then the latest findings, and at last the outcome."""
         last = re.fullmatch(EVENT_ID_PATTERN, last_event_id or "0.0")
         if last is None:
-            raise ApiError(ErrorReason.INVALID_ARGUMENT, "the last event id is not one of ours")
+            raise ApiError(
+                ErrorReason.INVALID_ARGUMENT, "the last event id is not one that this server gave"
+            )
         run_number, after_ms = int(last[1]), -1 if last[2] == "end" else int(last[2])
-        for sight in self._lookout.sights(procedure_id, is_wanted):
-            if sight.run_number != run_number:
-                run_number, after_ms = sight.run_number, -1
-            is_over = sight.state in (State.COMPLETED, State.FAILED)
+        for status in self._poller.follow(procedure_id, is_wanted):
+            if status.run_number != run_number:
+                run_number, after_ms = status.run_number, -1
+            is_over = status.state in (State.COMPLETED, State.FAILED)
             if is_over and last_event_id == f"{run_number}.end":
                 return
-            for after_ms, content in sorted(self._news(sight, after_ms).items()):  # noqa: B020
+            for after_ms, content in sorted(self._findings_after(status, after_ms).items()):  # noqa: B020
                 yield Event(id=f"{run_number}.{after_ms}", findings=Findings.FromString(content))
             if is_over:
-                error = Failure(**sight.error) if sight.error else None
+                error = Failure(**status.error) if status.error else None
                 outcome = Outcome(
-                    state=sight.state, error=error, latest_revision=sight.latest_revision
+                    state=status.state, error=error, latest_revision=status.latest_revision
                 )
                 yield Event(id=f"{run_number}.end", outcome=outcome)
                 return
 
-    def _news(self, sight: Sight, after_ms: int) -> dict[int, bytes]:
-        if not sight.findings or sight.findings_at_ms is None or sight.findings_at_ms <= after_ms:
+    def _findings_after(self, status: ProcedureStatus, after_ms: int) -> dict[int, bytes]:
+        """Return the serialized findings that are later than `after_ms`, by their time."""
+        if (
+            not status.findings
+            or status.findings_at_ms is None
+            or status.findings_at_ms <= after_ms
+        ):
             return {}
-        news = {sight.findings_at_ms: sight.findings}
-        if sight.changed_at_ms is not None and sight.changed_at_ms > after_ms:
+        newer = {status.findings_at_ms: status.findings}
+        if status.changed_at_ms is not None and status.changed_at_ms > after_ms:
             query = sa.select(FindingsRow.at_ms, FindingsRow.findings).join(ProcedureRow)
             query = query.where(
-                ProcedureRow.id == sight.id,
-                # The procedure may have moved on since it was seen, even to another run.
-                ProcedureRow.run_number == sight.run_number,
-                FindingsRow.at_ms.between(after_ms + 1, sight.changed_at_ms),
+                ProcedureRow.id == status.id,
+                # The procedure may have advanced since it was polled, even to another run.
+                ProcedureRow.run_number == status.run_number,
+                FindingsRow.at_ms.between(after_ms + 1, status.changed_at_ms),
             )
             with self._database.reading() as connection:
-                news = dict(iter(connection.execute(query))) | news
-        return news
+                newer = dict(iter(connection.execute(query))) | newer
+        return newer
 
 
-def _ms(each: Findings) -> int:
+def _time_ms(each: Findings) -> int:
     return round(each.at_seconds * 1000)

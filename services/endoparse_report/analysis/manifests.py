@@ -1,4 +1,4 @@
-"""The manifest of every bundle that has been offered. A report is made from tracks and that."""
+"""Stores the manifest of every bundle ever served. An edit rebuilds a report from it."""
 
 import sqlalchemy as sa
 
@@ -11,7 +11,7 @@ from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_first
 
 
-def remember_manifests(database: Database, catalog: ModelCatalog) -> None:
+def store_manifests(database: Database, catalog: ModelCatalog) -> None:
     with database.writing("manifests") as connection:
         for bundle in catalog.bundles:
             model, manifest = bundle.served_name, bundle.manifest.model_dump_json()
@@ -24,5 +24,5 @@ def read_bundle_info(database: Database, model: str) -> BundleInfo:
     with database.reading() as connection:
         row = fetch_first(connection, sa.select(ManifestRow).filter_by(model=model))
     if row is None:
-        raise ApiError(ErrorReason.BAD_BUNDLE, f"the bundle {model} has never been offered")
+        raise ApiError(ErrorReason.BAD_BUNDLE, f"the bundle {model} has never been served here")
     return BundleInfo(Manifest.model_validate_json(row.manifest), row.digest)

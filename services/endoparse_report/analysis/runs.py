@@ -1,4 +1,4 @@
-"""A procedure's state: which analysis it is waiting for, and how that ended."""
+"""Starts a procedure's runs, and records their failures."""
 
 import logging
 import time
@@ -14,9 +14,9 @@ from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_report import pending_tasks
 from endoparse_report.access import audit
-from endoparse_report.procedures.etags import require_seen
-from endoparse_report.procedures.matching import adopt_recorded, date_if_undated
-from endoparse_report.procedures.store import Procedures, fields_of, require_unsplit, update
+from endoparse_report.procedures.etags import require_current_etag
+from endoparse_report.procedures.matching import date_if_undated, merge_recorded_contexts
+from endoparse_report.procedures.store import ProcedureStore, parse_fields, require_unsplit, update
 from endoparse_report.tables import FindingsRow, ProcedureRow
 from endoparse_runtime.errors import recording_expired
 from endoparse_runtime.model_catalog import ModelCatalog
@@ -27,78 +27,83 @@ _log = logging.getLogger(__name__)
 
 
 def is_awaited(row: ProcedureRow, run: Run) -> bool:
+    """Whether the procedure is still waiting for this run's outcome."""
     return row.run_number == run.number and row.state == State.PROCESSING
 
 
 def trim_if_asked(connection: sa.Connection, row: ProcedureRow) -> None:
-    """When a run ends. The first run needs the whole upload, to recognise its duplicates."""
-    if row.run_number == 1 and fields_of(row).keeps_only_range:
+    """Call this when a run ends. The first run needs the whole upload, to detect duplicates."""
+    if row.run_number == 1 and parse_fields(row).keeps_only_range:
         pending_tasks.add_trim(connection, row.id)
 
 
-class Runs:
-    def __init__(self, procedures: Procedures, catalog: ModelCatalog) -> None:
-        self._procedures, self._catalog = procedures, catalog
+class RunTracker:
+    def __init__(self, store: ProcedureStore, catalog: ModelCatalog) -> None:
+        self._store, self._catalog = store, catalog
 
     def plan(self, procedure_id: str) -> Run:
-        """The run that a recording would start. It is pinned only when ingest claims it."""
-        row = self._procedures.row(procedure_id)
+        """Return the latest run, or else the run that a recording would start.
+
+        A planned run is stored only when ingest claims it.
+        """
+        row = self._store.row(procedure_id)
         if row.run:
             return Run.FromString(row.run)
-        return _run(row, self._choose(row, None))
+        return _next_run(row, self._choose_bundle(row, None))
 
     def claim(self, run: Run, recorded_contexts: Sequence[Context], *, is_live: bool) -> bool:
-        row = self._procedures.row(run.procedure_id)
+        """Start the run if it is new. Return whether the procedure still needs it."""
+        row = self._store.row(run.procedure_id)
         if row.run_number >= run.number:
             return is_awaited(row, run)
-        with self._procedures.changing(run.procedure_id) as (connection, row):
+        with self._store.lock(run.procedure_id) as (connection, row):
             if row.run_number >= run.number:
                 return is_awaited(row, run)
             _start(connection, run, None)
             if recorded_contexts:
-                adopt_recorded(connection, row, recorded_contexts)
+                merge_recorded_contexts(connection, row, recorded_contexts)
             if is_live:
                 update(connection, row.id, is_live=True)
                 date_if_undated(connection, row.id)
             return True
 
-    def reanalyze(self, procedure_id: str, asked: Reanalysis, actor: str) -> None:
-        with self._procedures.changing(procedure_id) as (connection, row):
-            require_seen(row, asked.etag)
+    def reanalyze(self, procedure_id: str, request: Reanalysis, actor: str) -> None:
+        with self._store.lock(procedure_id) as (connection, row):
+            require_current_etag(row, request.etag)
             if not row.run_number or row.state == State.PROCESSING:
                 what = "is being analysed" if row.run_number else "has no recording"
                 raise ApiError(ErrorReason.WRONG_STATE, f"the procedure {what}")
             require_unsplit(row)
-            self.start_stored(connection, row, asked.model, actor)
+            self.start_stored(connection, row, request.model, actor)
             audit.record(connection, actor, audit.Action.REANALYZE, row.id)
 
     def start_stored(
         self, connection: sa.Connection, row: ProcedureRow, model: str | None, author: str
     ) -> None:
-        """Start a run over a recording that ingest has already."""
+        """Start a run on a recording that ingest has already stored."""
         if row.is_recording_expired:
             raise recording_expired()
-        _start(connection, _run(row, self._choose(row, model)), author)
+        _start(connection, _next_run(row, self._choose_bundle(row, model)), author)
         pending_tasks.add_job(connection, row.id)
 
     def refuse_recording(self, procedure_id: str, failure: Failure) -> None:
-        with self._procedures.changing(procedure_id) as (connection, row):
+        with self._store.lock(procedure_id) as (connection, row):
             if not row.run_number:
                 _fail(connection, row, failure)
 
     def fail(self, run: Run, failure: Failure) -> None:
-        with self._procedures.changing(run.procedure_id) as (connection, row):
+        with self._store.lock(run.procedure_id) as (connection, row):
             if is_awaited(row, run):
                 _fail(connection, row, failure)
                 trim_if_asked(connection, row)
 
-    def _choose(self, row: ProcedureRow, model: str | None) -> Bundle:
-        fields = fields_of(row)
+    def _choose_bundle(self, row: ProcedureRow, model: str | None) -> Bundle:
+        fields = parse_fields(row)
         return self._catalog.choose(model or fields.model, fields.procedure)
 
 
-def _run(row: ProcedureRow, bundle: Bundle) -> Run:
-    fields = fields_of(row)
+def _next_run(row: ProcedureRow, bundle: Bundle) -> Run:
+    fields = parse_fields(row)
     return Run(
         procedure_id=row.id,
         number=row.run_number + 1,
@@ -132,7 +137,7 @@ def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
 
 def _fail(connection: sa.Connection, row: ProcedureRow, failure: Failure) -> None:
     reason = ErrorReason.of(failure.reason)
-    # A re-analysis that fails takes nothing from the report that there is.
+    # If a re-analysis fails, the procedure keeps its report and stays completed.
     state = State.COMPLETED if row.latest_revision else State.FAILED
     update(connection, row.id, state=state, error={"reason": reason, "message": failure.message})
     metrics.OUTCOMES.labels(reason).inc()

@@ -1,4 +1,4 @@
-"""How the watched procedures stand, found by one query for all of a replica's watchers."""
+"""Polls the status of watched procedures, with one query for all of a replica's watchers."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.supervisor import Supervisor
 
 
-class Sight(NamedTuple):
+class ProcedureStatus(NamedTuple):
     id: str
     run_number: int
     state: str
@@ -26,7 +26,7 @@ class Sight(NamedTuple):
     changed_at_ms: int | None
 
 
-_SIGHTS = sa.select(
+_STATUSES = sa.select(
     ProcedureRow.id,
     ProcedureRow.run_number,
     ProcedureRow.state,
@@ -38,55 +38,56 @@ _SIGHTS = sa.select(
     .where(FindingsRow.procedure_id == ProcedureRow.id)
     .scalar_subquery(),
 )
-# For what other replicas store. What this one stores is looked at at once.
+# Polling finds changes made by other replicas. This replica's own findings trigger a poll at once.
 _POLL_SECONDS = 0.2
-_PATIENCE_SECONDS = 0.5
+_CHECK_CALLER_SECONDS = 0.5
 
 
 @dataclass(eq=False)
 class _Watcher:
     procedure_id: str
-    # None once it has been erased.
-    sight: Sight | None = None
-    has_news: threading.Event = field(default_factory=threading.Event)
+    # None once the procedure has been erased.
+    status: ProcedureStatus | None = None
+    has_changed: threading.Event = field(default_factory=threading.Event)
 
 
-class Lookout:
+class StatusPoller:
     def __init__(self, database: Database, supervisor: Supervisor) -> None:
         self._database, self._supervisor = database, supervisor
         self._watchers: set[_Watcher] = set()
         self._is_due = threading.Event()
 
-    def sights(self, procedure_id: str, is_wanted: Callable[[], bool]) -> Iterator[Sight]:
-        """How it stands now, and after each change. A slow reader skips to the latest."""
+    def follow(self, procedure_id: str, is_wanted: Callable[[], bool]) -> Iterator[ProcedureStatus]:
+        """Yield the status now and after each change. A slow reader gets only the latest."""
         watcher = _Watcher(procedure_id)
         self._watchers.add(watcher)
         self._is_due.set()
         try:
             while is_wanted():
-                if watcher.has_news.wait(_PATIENCE_SECONDS):
-                    watcher.has_news.clear()
-                    if (sight := watcher.sight) is None:
+                if watcher.has_changed.wait(_CHECK_CALLER_SECONDS):
+                    watcher.has_changed.clear()
+                    if (status := watcher.status) is None:
                         raise no_such_procedure()
-                    yield sight
+                    yield status
                 self._supervisor.pause()
         finally:
             self._watchers.discard(watcher)
 
-    def expect_news(self, procedure_ids: Iterable[str]) -> None:
+    def notify(self, procedure_ids: Iterable[str]) -> None:
+        """Poll at once if any of these procedures is being watched."""
         if {each.procedure_id for each in list(self._watchers)}.intersection(procedure_ids):
             self._is_due.set()
 
-    def look(self) -> None:
+    def poll(self) -> None:
         self._is_due.wait(_POLL_SECONDS)
         self._is_due.clear()
         if not (watchers := list(self._watchers)):
             return
-        query = _SIGHTS.where(ProcedureRow.id.in_({each.procedure_id for each in watchers}))
+        query = _STATUSES.where(ProcedureRow.id.in_({each.procedure_id for each in watchers}))
         with self._database.reading() as connection:
-            sights = {row[0]: Sight(*row) for row in connection.execute(query)}
+            statuses = {row[0]: ProcedureStatus(*row) for row in connection.execute(query)}
         for watcher in watchers:
-            sight = sights.get(watcher.procedure_id)
-            if sight is None or sight != watcher.sight:
-                watcher.sight = sight
-                watcher.has_news.set()
+            status = statuses.get(watcher.procedure_id)
+            if status is None or status != watcher.status:
+                watcher.status = status
+                watcher.has_changed.set()

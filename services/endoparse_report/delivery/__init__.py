@@ -1,1 +1,1 @@
-"""Destinations for reports, and one attempt at sending to each. The outbox does the retrying."""
+"""Sending reports to other systems: the outbox, its sender, and each kind of destination."""

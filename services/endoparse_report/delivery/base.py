@@ -1,4 +1,4 @@
-"""What every kind of destination has and does."""
+"""The settings and methods that every kind of destination has."""
 
 import ssl
 from abc import abstractmethod
@@ -15,21 +15,22 @@ from endoparse.validation import explained
 
 
 class Setting(Record):
-    # A misspelt "tls" would otherwise send in the clear. An error must not quote a secret.
+    # Refuse unknown fields, or a misspelt "tls" would send in the clear. Hide the input in errors,
+    # because it may hold a secret.
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
 
 class Tls(Setting):
     """The receiver's certificate and name are always checked."""
 
-    # Trusted in place of the system's authorities.
+    # The authorities to trust, in place of the system's.
     ca_file: FilePath | None = None
-    # For a receiver that asks who is calling. The key may be in the certificate's file.
+    # A client certificate, if the receiver asks for one. The key may be in the same file.
     certificate_file: FilePath | None = None
     key_file: FilePath | None = None
 
     @model_validator(mode="after")
-    def _loads(self) -> Self:
+    def _check_files(self) -> Self:
         if self.key_file and not self.certificate_file:
             raise ValueError("key_file needs certificate_file")
         try:
@@ -39,7 +40,7 @@ class Tls(Setting):
         return self
 
     def context(self) -> ssl.SSLContext:
-        """Reads the files anew, so that a renewed certificate needs no restart."""
+        """Read the files again on each call, so that a renewed certificate needs no restart."""
         context = ssl.create_default_context(cafile=self.ca_file)
         if self.certificate_file:
             # With no password given, OpenSSL would wait for one to be typed.
@@ -48,13 +49,13 @@ class Tls(Setting):
 
 
 class BaseDestination(Setting):
-    # Stands for the destination in the outbox, logs and metrics.
+    # Identifies the destination in the outbox, logs and metrics.
     name: Annotated[
         str,
         Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$"),
         explained("a name is up to 63 letters, digits, dots, hyphens and underscores"),
     ]
-    # Whether it gets every revision, or only those that a reviewer has signed.
+    # "completed" sends each new report, and "signed" sends only signed ones.
     when: Literal["completed", "signed"] = "signed"
     timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 30
 
@@ -64,11 +65,11 @@ class BaseDestination(Setting):
 
     @abstractmethod
     def payload(self, document: Document, pictures: Mapping[float, bytes] | None = None) -> bytes:
-        """The bytes to keep and send. Raises `RefusedError` for a document that must not go."""
+        """Render the bytes to send. Raise `RefusedError` if the document must not be sent."""
 
     @abstractmethod
     def send(self, payload: bytes) -> None:
-        """One attempt. Returns once the receiver has accepted, or raises `DeliveryError`."""
+        """Make one attempt. Return once the receiver has accepted, or raise `DeliveryError`."""
 
 
 def require_one_patient(document: Document) -> None:

@@ -14,17 +14,17 @@ Destination: TypeAlias = Annotated[
 ]
 
 
-def _named_apart(destinations: tuple[Destination, ...]) -> tuple[Destination, ...]:
+def _require_unique_names(destinations: tuple[Destination, ...]) -> tuple[Destination, ...]:
     if len({each.name for each in destinations}) < len(destinations):
         raise ValueError("each destination needs a name of its own")
     return destinations
 
 
-Destinations: TypeAlias = Annotated[tuple[Destination, ...], AfterValidator(_named_apart)]
+Destinations: TypeAlias = Annotated[tuple[Destination, ...], AfterValidator(_require_unique_names)]
 
 
 class DeliverySettings(BaseSettings):
-    # An error would otherwise quote a secret.
+    # Errors hide the input, because it may hold a secret.
     model_config = SettingsConfigDict(
         env_prefix="ENDOPARSE_", env_ignore_empty=True, hide_input_in_errors=True
     )

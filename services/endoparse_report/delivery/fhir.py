@@ -13,14 +13,14 @@ from endoparse_report.delivery.http import HttpDestination
 
 
 class FhirDestination(HttpDestination):
-    """`url` is the server's base."""
+    """`url` is the server's base URL."""
 
     kind: Literal["fhir"] = "fhir"
     bearer_token: SecretStr | None = None
 
     @field_validator("bearer_token")
     @classmethod
-    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+    def _check_token(cls, token: SecretStr | None) -> SecretStr | None:
         if token and not all("!" <= each <= "~" for each in token.get_secret_value()):
             raise ValueError("a token is ASCII, with no space or line break")
         return token

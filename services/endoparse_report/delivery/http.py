@@ -1,4 +1,4 @@
-"""What the destinations that are posted to have in common."""
+"""The base class of the destinations that receive an HTTP POST."""
 
 import ssl
 from collections.abc import Mapping
@@ -16,21 +16,21 @@ _TRY_LATER = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.TOO_MA
 
 
 class HttpDestination(BaseDestination):
-    # Some receivers put a secret in theirs.
+    # Hidden from `repr`, because some receivers put a secret in their URL.
     url: HttpUrl = Field(repr=False)
-    # For an https address whose certificate the system would not trust, or that asks for ours.
+    # Needed for a private certificate authority, or for a client certificate.
     tls: Tls | None = None
 
     @model_validator(mode="after")
-    def _is_as_private_as_it_looks(self) -> Self:
+    def _require_https_for_tls(self) -> Self:
         if self.tls and self.url.scheme != "https":
             raise ValueError("tls needs an https url")
         return self
 
     def _post(self, payload: bytes, headers: Mapping[str, str]) -> None:
-        """Only 2xx is success. A redirect is not followed, as no operator chose where it leads."""
+        """Only 2xx is success. Redirects are not followed, as no operator chose their target."""
         try:
-            status = self._status_of(payload, headers)
+            status = self._request(payload, headers)
         except httpx.TimeoutException:
             problem = f"no answer within {self.timeout_seconds:g} s"
         except (httpx.HTTPError, OSError) as error:
@@ -40,13 +40,13 @@ class HttpDestination(BaseDestination):
                 return
             problem = f"the receiver answered HTTP {status}"
             is_retryable = httpx.codes.is_server_error(status) or status in _TRY_LATER
-            # A server error or a redirect can follow a request that was carried out.
+            # Only a 4xx proves that nothing was filed. A 5xx or a redirect can follow a write.
             raise DeliveryError(problem, is_retryable, httpx.codes.is_client_error(status))
         raise DeliveryError(problem, is_retryable=True)
 
-    def _status_of(self, payload: bytes, headers: Mapping[str, str]) -> int:
+    def _request(self, payload: bytes, headers: Mapping[str, str]) -> int:
         trusted = self.tls.context() if self.tls else ssl.create_default_context()
-        # A proxy named in the environment was not chosen for patients' records.
+        # Ignore proxies in the environment, which were not chosen to carry patients' records.
         with (
             httpx.Client(verify=trusted, timeout=self.timeout_seconds, trust_env=False) as client,
             client.stream("POST", str(self.url), content=payload, headers=headers) as response,

@@ -26,7 +26,7 @@ _ACKNOWLEDGMENT = re.compile(rb"[\r\n]MSA(?P<bar>\W)(?P<code>[AC][AER])(?P=bar)(
 class _Failure(NamedTuple):
     meaning: str
     is_retryable: bool
-    is_turned_down: bool
+    is_rejected: bool
 
 
 # By acknowledgment code. HL7's original mode has only AE and AR, so AR also stands for an outage.
@@ -60,21 +60,28 @@ class MllpDestination(BaseDestination, Hl7Options):
         code = self._exchange(payload)
         if failure := _FAILURES.get(code):
             message = f"the receiver answered {code}: {failure.meaning}"
-            raise DeliveryError(message, failure.is_retryable, failure.is_turned_down)
+            raise DeliveryError(message, failure.is_retryable, failure.is_rejected)
 
     def _exchange(self, payload: bytes) -> str:
-        """Each message has its own connection, so a late answer is never taken for the next's."""
+        """Send the message and return its acknowledgment code.
+
+        Each message has its own connection, so a late answer is never matched to the next message.
+        """
         deadline = time.monotonic() + self.timeout_seconds
         try:
             with ExitStack() as stack:
                 address = (self.host, self.port)
-                link = stack.enter_context(socket.create_connection(address, self.timeout_seconds))
+                connection = stack.enter_context(
+                    socket.create_connection(address, self.timeout_seconds)
+                )
                 if self.tls:
-                    secured = self.tls.context().wrap_socket(link, server_hostname=self.host)
-                    link = stack.enter_context(secured)
-                _limit(link, deadline)
-                link.sendall(_START + payload + _END)
-                return _code_for(payload.split(b"|", 10)[9], _frames(link, deadline))
+                    secured = self.tls.context().wrap_socket(connection, server_hostname=self.host)
+                    connection = stack.enter_context(secured)
+                _set_timeout(connection, deadline)
+                connection.sendall(_START + payload + _END)
+                return _find_acknowledgment(
+                    payload.split(b"|", 10)[9], _read_frames(connection, deadline)
+                )
         except TimeoutError:
             problem = f"no acknowledgment within {self.timeout_seconds:g} s"
         except ssl.SSLError as error:
@@ -84,7 +91,7 @@ class MllpDestination(BaseDestination, Hl7Options):
         raise DeliveryError(problem, is_retryable=True)
 
 
-def _code_for(control_id: bytes, frames: Iterator[bytes]) -> str:
+def _find_acknowledgment(control_id: bytes, frames: Iterator[bytes]) -> str:
     for frame in frames:
         found = _ACKNOWLEDGMENT.search(frame)
         if found is None:
@@ -96,21 +103,21 @@ def _code_for(control_id: bytes, frames: Iterator[bytes]) -> str:
     raise DeliveryError("the receiver hung up without acknowledging the message", is_retryable=True)
 
 
-def _frames(link: socket.socket, deadline: float) -> Iterator[bytes]:
-    """Whole frames, however the receiver splits them, until it hangs up."""
+def _read_frames(connection: socket.socket, deadline: float) -> Iterator[bytes]:
+    """Yield whole MLLP frames, however they are split into packets, until the receiver hangs up."""
     pending = b""
     while len(pending) < _MAX_ANSWER_BYTES:
-        _limit(link, deadline)
-        if not (received := link.recv(2**16)):
+        _set_timeout(connection, deadline)
+        if not (received := connection.recv(2**16)):
             return
         *frames, pending = (pending + received).split(_END)
         yield from frames
     raise DeliveryError("the answer was too long to be an acknowledgment", is_retryable=True)
 
 
-def _limit(link: socket.socket, deadline: float) -> None:
-    """A timeout on each read alone would let a receiver that trickles hold the sender for ever."""
+def _set_timeout(connection: socket.socket, deadline: float) -> None:
+    """Time out at the deadline. With a fixed timeout per read, a slow trickle would never end."""
     left_seconds = deadline - time.monotonic()
     if left_seconds <= 0:
         raise TimeoutError
-    link.settimeout(left_seconds)
+    connection.settimeout(left_seconds)

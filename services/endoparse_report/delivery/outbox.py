@@ -1,4 +1,7 @@
-"""What is to be sent. Each function runs in the transaction that calls for it, under its lock."""
+"""Decides which messages to queue for each destination.
+
+Every function runs in the caller's transaction, under the procedure's lock.
+"""
 
 import time
 from collections.abc import Sequence
@@ -12,8 +15,13 @@ from endoparse.report import Status
 from endoparse_api.resources import DeliveryState, Match
 from endoparse_report.delivery.base import BaseDestination
 from endoparse_report.procedures.duplicates import is_duplicate_for_its_patient
-from endoparse_report.procedures.store import context_of, is_same_context, row_of, update
-from endoparse_report.review.revisions import is_signed, revision_of, why_withdrawn
+from endoparse_report.procedures.store import (
+    fetch_procedure,
+    is_same_context,
+    parse_context,
+    update,
+)
+from endoparse_report.review.revisions import fetch_revision, is_signed, why_withdrawn
 from endoparse_report.tables import DeliveryRow, ProcedureRow
 from endoparse_runtime.persistence.rows import fetch_all
 
@@ -26,16 +34,16 @@ class Outbox:
         self._destinations = {each.name: each for each in destinations}
 
     def reconcile(self, connection: sa.Connection, procedure_id: str) -> None:
-        """Queue whatever leaves each destination with the procedure's report, or rightly without.
+        """Compare what each destination should hold with what it was sent, and queue the rest.
 
-        Call it after any change to a procedure. It queues nothing if nothing needs to be told.
+        Call this after any change to a procedure. It may queue a report, a withdrawal or nothing.
         """
-        row = row_of(connection, procedure_id)
+        row = fetch_procedure(connection, procedure_id)
         self._reconcile(connection, row)
         self.reconcile_copies(connection, row)
 
     def reconcile_copies(self, connection: sa.Connection, changed: ProcedureRow) -> None:
-        """Another procedure of the same recording may have become a duplicate, or ceased to be."""
+        """Reconcile the other procedures with this recording. Which is the duplicate may change."""
         if not changed.recording_sha256:
             return
         copies = sa.select(ProcedureRow).filter_by(
@@ -47,12 +55,15 @@ class Outbox:
             self._reconcile(connection, row)
 
     def keep_only_withdrawals(self, connection: sa.Connection, procedure_id: str) -> None:
-        """Before an erasure. Without its withdrawal, a wrong result would stay filed for ever."""
+        """Before an erasure, delete the procedure's deliveries except its unsent withdrawals.
+
+        Without its withdrawal, a wrong result would stay in the receiver's records for ever.
+        """
         own, kept = DeliveryRow.procedure_id == procedure_id, []
         waiting = sa.select(DeliveryRow).where(own, DeliveryRow.state.in_(UNSETTLED))
         for each in fetch_all(connection, waiting.filter_by(is_withdrawal=True)):
             if destination := self._destinations.get(each.destination):
-                payload = each.payload or destination.payload(document_of(connection, each))
+                payload = each.payload or destination.payload(build_document(connection, each))
                 this = sa.update(DeliveryRow).filter_by(sequence=each.sequence)
                 connection.execute(this.values(payload=payload, context="{}"))
                 kept.append(each.sequence)
@@ -61,69 +72,69 @@ class Outbox:
     def _reconcile(self, connection: sa.Connection, row: ProcedureRow) -> None:
         if not row.report_revision:
             return
-        is_sendable = row.match == Match.MATCHED and not _why_unfit(
-            connection, row, context_of(row)
+        is_sendable = row.match == Match.MATCHED and not _why_invalid(
+            connection, row, parse_context(row)
         )
         has_dropped = _drop_unsent(connection, row, is_sendable=is_sendable)
-        if _withdraw_unfit(connection, row) or has_dropped:
+        if _withdraw_invalid(connection, row) or has_dropped:
             update(connection, row.id, reissue_number=row.reissue_number + 1)
         if is_sendable:
-            self._offer(connection, row_of(connection, row.id))
+            self._queue_report(connection, fetch_procedure(connection, row.id))
 
-    def _offer(self, connection: sa.Connection, row: ProcedureRow) -> None:
-        """Queue the report for each destination that takes it and has not got it."""
-        takers = [
+    def _queue_report(self, connection: sa.Connection, row: ProcedureRow) -> None:
+        """Queue the report for each destination that wants it and does not have it."""
+        recipients = [
             name
             for name, each in self._destinations.items()
             if each.when == "completed" or is_signed(row)
         ]
-        if not takers:
+        if not recipients:
             return
-        document = revision_of(connection, row, None).as_issued(row)
-        last = {each.destination: each for each in _history(connection, row)}
-        for name in takers:
-            if name not in last or not _carries(last[name], document):
+        document = fetch_revision(connection, row, None).as_issued(row)
+        last = {each.destination: each for each in _fetch_history(connection, row)}
+        for name in recipients:
+            if name not in last or not _covers(last[name], document):
                 _queue(connection, name, document)
 
 
-def document_of(connection: sa.Connection, delivery: DeliveryRow) -> Document:
-    procedure = row_of(connection, delivery.procedure_id)
-    document = revision_of(connection, procedure, delivery.revision).as_issued(procedure)
-    as_queued = {"context": _context(delivery), "context_number": delivery.context_number}
+def build_document(connection: sa.Connection, delivery: DeliveryRow) -> Document:
+    procedure = fetch_procedure(connection, delivery.procedure_id)
+    document = fetch_revision(connection, procedure, delivery.revision).as_issued(procedure)
+    as_queued = {"context": _queued_context(delivery), "context_number": delivery.context_number}
     document = document.model_copy(update=as_queued)
     why = WhyWithdrawn(delivery.why_withdrawn or WhyWithdrawn.WRONG_PATIENT)
     return document.withdrawn(why) if delivery.is_withdrawal else document
 
 
-def forget_if_erased(connection: sa.Connection, delivery: DeliveryRow) -> bool:
-    """Delete a settled withdrawal that has outlived its procedure. True if it was one."""
+def delete_if_orphaned(connection: sa.Connection, delivery: DeliveryRow) -> bool:
+    """Delete a finished withdrawal whose procedure has been erased. Return whether it was one."""
     has_procedure = sa.exists().where(ProcedureRow.id == delivery.procedure_id)
     this = sa.delete(DeliveryRow).filter_by(sequence=delivery.sequence)
     orphan = this.where(DeliveryRow.state.not_in(UNSETTLED), ~has_procedure)
     return bool(connection.execute(orphan).rowcount)
 
 
-def _why_unfit(
+def _why_invalid(
     connection: sa.Connection, row: ProcedureRow, context: Context
 ) -> WhyWithdrawn | None:
-    """Why no destination should hold the procedure's report under this context, if none should."""
+    """Return why no destination should hold the report under this context, or None if they may."""
     if why := why_withdrawn(row, context):
         return why
     if row.problem:
         return WhyWithdrawn.NO_RESULT
-    # A signed report is a person's word, which only a person takes back.
+    # A signed report is never withdrawn as a duplicate. Only a person may withdraw it.
     is_duplicate = not is_signed(row) and is_duplicate_for_its_patient(connection, row.id)
     return WhyWithdrawn.DUPLICATE if is_duplicate else None
 
 
 def _drop_unsent(connection: sa.Connection, row: ProcedureRow, *, is_sendable: bool) -> bool:
-    """What has not gone must not go once it is known to be wrong. True if anything was dropped."""
+    """Discard the unsent results that are no longer correct. Return whether there were any."""
     wrong = [
         each.sequence
-        for each in _history(connection, row)
+        for each in _fetch_history(connection, row)
         if each.state in UNSETTLED
         and not each.is_withdrawal
-        and not (is_sendable and is_same_context(_context(each), context_of(row)))
+        and not (is_sendable and is_same_context(_queued_context(each), parse_context(row)))
     ]
     if wrong:
         unsent = sa.update(DeliveryRow).where(
@@ -133,32 +144,33 @@ def _drop_unsent(connection: sa.Connection, row: ProcedureRow, *, is_sendable: b
     return bool(wrong)
 
 
-def _withdraw_unfit(connection: sa.Connection, row: ProcedureRow) -> bool:
-    """Queue the withdrawal of what a destination may hold and should not. True if any does."""
-    told = [e for e in _history(connection, row) if e.may_have_arrived or e.is_withdrawal]
+def _withdraw_invalid(connection: sa.Connection, row: ProcedureRow) -> bool:
+    """Queue a withdrawal for each wrong result that may have arrived. Return whether any was."""
+    sent = [e for e in _fetch_history(connection, row) if e.may_have_arrived or e.is_withdrawal]
     has_withdrawn = False
-    for last in {each.destination: each for each in told}.values():
-        if not last.is_withdrawal and (why := _why_unfit(connection, row, _context(last))):
-            _queue(connection, last.destination, document_of(connection, last).withdrawn(why))
+    for last in {each.destination: each for each in sent}.values():
+        if not last.is_withdrawal and (why := _why_invalid(connection, row, _queued_context(last))):
+            _queue(connection, last.destination, build_document(connection, last).withdrawn(why))
             has_withdrawn = True
     return has_withdrawn
 
 
-def _carries(delivery: DeliveryRow, document: Document) -> bool:
-    """Whether this delivery makes another of the document needless."""
+def _covers(delivery: DeliveryRow, document: Document) -> bool:
+    """Whether the document needs no new delivery, given the destination's last one."""
     if delivery.state == DeliveryState.DISCARDED or delivery.is_withdrawal:
-        # What an admin has given up is not queued again. What was taken back has a new id by now.
+        # Do not queue again what an admin discarded. A document that the outbox itself dropped or
+        # withdrew has a new control id, and is queued.
         return delivery.control_id == document.control_id
     is_same_revision = delivery.revision == document.revision
-    return is_same_revision and is_same_context(_context(delivery), document.context)
+    return is_same_revision and is_same_context(_queued_context(delivery), document.context)
 
 
-def _history(connection: sa.Connection, row: ProcedureRow) -> Sequence[DeliveryRow]:
+def _fetch_history(connection: sa.Connection, row: ProcedureRow) -> Sequence[DeliveryRow]:
     query = WITHOUT_PAYLOAD.filter_by(procedure_id=row.id).order_by(DeliveryRow.sequence)
     return fetch_all(connection, query)
 
 
-def _context(delivery: DeliveryRow) -> Context:
+def _queued_context(delivery: DeliveryRow) -> Context:
     return Context.model_validate_json(delivery.context)
 
 

@@ -1,4 +1,4 @@
-"""Emptying the outbox toward one destination: one message at a time, and each in its turn."""
+"""Sends the outbox's messages to one destination, one at a time and in order."""
 
 import logging
 import time
@@ -10,7 +10,7 @@ from endoparse_api.resources import DeliveryState
 from endoparse_report.access import audit
 from endoparse_report.delivery.base import BaseDestination
 from endoparse_report.delivery.errors import DeliveryError
-from endoparse_report.delivery.outbox import UNSETTLED, document_of, forget_if_erased
+from endoparse_report.delivery.outbox import UNSETTLED, build_document, delete_if_orphaned
 from endoparse_report.review.media import Media
 from endoparse_report.tables import DeliveryRow, SenderRow
 from endoparse_runtime.errors import to_api_error
@@ -31,38 +31,38 @@ class Sender:
         database: Database,
         media: Media,
         destination: BaseDestination,
-        patience_seconds: float,
+        retry_for_seconds: float,
     ) -> None:
         self._database, self._media, self._destination = database, media, destination
-        self._name, self._patience_seconds = destination.name, patience_seconds
+        self._name, self._retry_for_seconds = destination.name, retry_for_seconds
 
     def step(self) -> bool:
-        """One attempt. A crash at any point leads only to the same bytes being sent again."""
+        """Make one attempt. After a crash at any point, the same bytes are sent again."""
         with self._database.reading() as connection:
-            delivery = fetch_first(connection, self._next())
+            delivery = fetch_first(connection, self._next_delivery())
         if delivery is None:
             return False
         try:
-            # 1. Make the bytes, unless an earlier attempt has.
+            # 1. Render the bytes, unless an earlier attempt has stored them.
             payload = delivery.payload or self._render(delivery)
         except Exception as error:
             failure = to_api_error(error)
-            self._settle(delivery, DeliveryError(failure.message, failure.is_outage))
+            self._record_result(delivery, DeliveryError(failure.message, failure.is_outage))
             return True
-        # 2. Take the destination, and store the bytes and the fact that they may now arrive.
-        if (lease := self._begin(delivery, payload)) is None:
+        # 2. Lease the destination. Store the bytes, and the fact that they may now arrive.
+        if (lease := self._begin_attempt(delivery, payload)) is None:
             return False
-        # 3. Send, and 4. record what came of it.
+        # 3. Send the bytes and record the result.
         try:
             self._destination.send(payload)
         except DeliveryError as error:
-            self._settle(delivery, error, lease)
+            self._record_result(delivery, error, lease)
         else:
-            self._settle(delivery, None, lease)
+            self._record_result(delivery, None, lease)
         return True
 
-    def _next(self) -> sa.Select[DeliveryRow]:
-        """The oldest that is due, and that no earlier one of its procedure is waiting before."""
+    def _next_delivery(self) -> sa.Select[DeliveryRow]:
+        """Select the oldest due delivery that has no unsettled one of its procedure before it."""
         this, earlier = DeliveryRow, _EARLIER
         is_behind = sa.exists().where(
             earlier.procedure_id == this.procedure_id,
@@ -78,14 +78,14 @@ class Sender:
 
     def _render(self, delivery: DeliveryRow) -> bytes:
         with self._database.reading() as connection:
-            document = document_of(connection, delivery)
+            document = build_document(connection, delivery)
         is_pictured = self._destination.needs_pictures and not delivery.is_withdrawal
         pictures = (
             self._media.pictures(delivery.procedure_id, document.report) if is_pictured else {}
         )
         return self._destination.payload(document, pictures)
 
-    def _begin(self, delivery: DeliveryRow, payload: bytes) -> Lease | None:
+    def _begin_attempt(self, delivery: DeliveryRow, payload: bytes) -> Lease | None:
         key = {"destination": self._name}
         # The lease lasts long enough to connect, to write and to wait for the answer.
         lease_seconds = 3 * self._destination.timeout_seconds
@@ -94,8 +94,8 @@ class Sender:
                 connection.execute(sa.insert(SenderRow), key)
             if (lease := Lease.acquire(connection, SenderRow, key, lease_seconds)) is None:
                 return None
-            # Another replica, or a change of patient, may have got to it since it was read.
-            unchanged = _this(delivery).filter_by(
+            # Another replica may have tried the delivery, or a change of patient discarded it.
+            unchanged = _update_delivery(delivery).filter_by(
                 state=DeliveryState.PENDING, attempts=delivery.attempts
             )
             attempt = {
@@ -108,7 +108,7 @@ class Sender:
                 return None
         return lease
 
-    def _settle(
+    def _record_result(
         self, delivery: DeliveryRow, error: DeliveryError | None, lease: Lease | None = None
     ) -> None:
         with self._database.writing(f"destination {self._name}") as connection:
@@ -116,14 +116,14 @@ class Sender:
                 lease.release(connection)
             if error is None:
                 done = {"state": DeliveryState.DELIVERED, "payload": None, "last_error": None}
-                connection.execute(_this(delivery), done)
+                connection.execute(_update_delivery(delivery), done)
                 actor = f"destination:{self._name}"
                 audit.record(connection, actor, audit.Action.DELIVER, delivery.procedure_id)
             else:
-                pending = _this(delivery).filter_by(state=DeliveryState.PENDING)
+                pending = _update_delivery(delivery).filter_by(state=DeliveryState.PENDING)
                 connection.execute(pending, self._after_failure(delivery, error))
-            is_forgotten = forget_if_erased(connection, delivery)
-        if is_forgotten:
+            is_deleted = delete_if_orphaned(connection, delivery)
+        if is_deleted:
             self._database.scrub()
         metrics.DELIVERIES.labels(self._name, "failed" if error else "delivered").inc()
         if error:
@@ -137,19 +137,19 @@ class Sender:
     def _after_failure(self, before: DeliveryRow, error: DeliveryError) -> dict[str, object]:
         now = time.time()
         since_seconds = before.failing_since_epoch_seconds or now
-        goes_on = error.is_retryable and now - since_seconds < self._patience_seconds
+        should_retry = error.is_retryable and now - since_seconds < self._retry_for_seconds
         values: dict[str, object] = {
-            "state": DeliveryState.PENDING if goes_on else DeliveryState.PARKED,
+            "state": DeliveryState.PENDING if should_retry else DeliveryState.PARKED,
             "last_error": error.message,
             "failing_since_epoch_seconds": since_seconds,
-            # Waiting as long again as it has been failing doubles each pause.
+            # Wait for as long as the delivery has been failing, which doubles each pause.
             "due_epoch_seconds": now + min(max(now - since_seconds, 1), _MAX_PAUSE_SECONDS),
         }
-        if error.is_turned_down:
-            # What a receiver has turned down needs no withdrawal.
+        if error.is_rejected:
+            # The receiver filed nothing, so this attempt needs no withdrawal.
             values["may_have_arrived"] = before.may_have_arrived
         return values
 
 
-def _this(delivery: DeliveryRow) -> sa.Update:
+def _update_delivery(delivery: DeliveryRow) -> sa.Update:
     return sa.update(DeliveryRow).filter_by(sequence=delivery.sequence)

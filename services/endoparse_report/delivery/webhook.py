@@ -1,4 +1,4 @@
-"""A program that is told of each revision, and fetches the report with a credential of its own."""
+"""A webhook, which is notified of each revision and fetches the report with its own key."""
 
 import base64
 import hmac
@@ -16,15 +16,15 @@ _MIN_KEY_BYTES = 24
 
 
 class WebhookDestination(HttpDestination):
-    """Signed as Standard Webhooks are. The body holds no patient data."""
+    """Requests are signed as the Standard Webhooks specification says, and hold no patient data."""
 
     kind: Literal["webhook"] = "webhook"
     secret: SecretStr
 
     @field_validator("secret")
     @classmethod
-    def _holds_a_key(cls, secret: SecretStr) -> SecretStr:
-        if len(_key_of(secret)) < _MIN_KEY_BYTES:
+    def _check_secret(cls, secret: SecretStr) -> SecretStr:
+        if len(_decode_secret(secret)) < _MIN_KEY_BYTES:
             raise ValueError(f"a secret is whsec_ and at least {_MIN_KEY_BYTES} bytes in base64")
         return secret
 
@@ -42,10 +42,10 @@ class WebhookDestination(HttpDestination):
         return json.dumps(event).encode()
 
     def send(self, payload: bytes) -> None:
-        # Signed at each attempt, since receivers turn down a signature more than minutes old.
+        # Sign at each attempt, because receivers reject a signature that is several minutes old.
         event_id, now = json.loads(payload)["id"], str(int(time.time()))
         digest = hmac.digest(
-            _key_of(self.secret), f"{event_id}.{now}.".encode() + payload, "sha256"
+            _decode_secret(self.secret), f"{event_id}.{now}.".encode() + payload, "sha256"
         )
         headers = {
             "Content-Type": "application/json",
@@ -56,5 +56,5 @@ class WebhookDestination(HttpDestination):
         self._post(payload, headers)
 
 
-def _key_of(secret: SecretStr) -> bytes:
+def _decode_secret(secret: SecretStr) -> bytes:
     return base64.b64decode(secret.get_secret_value().removeprefix("whsec_"), validate=True)

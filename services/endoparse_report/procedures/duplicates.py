@@ -1,6 +1,7 @@
-"""Which procedures are exams, and which of several copies of one recording counts.
+"""SQL expressions for which procedures are exams, and which copy of a recording counts.
 
-These are worked out at each read, so that when the copy that counts is erased, another counts.
+These are computed on each read and never stored. When the copy that counts is erased, another copy
+therefore counts at once.
 """
 
 import sqlalchemy as sa
@@ -13,25 +14,26 @@ from endoparse_report.tables import ProcedureRow
 
 _this, _other = ProcedureRow, aliased(ProcedureRow, name="other")
 
-_is_empty_start = sa.func.coalesce(_this.error["reason"].as_string(), "") == ErrorReason.NO_FRAMES
-_has_recording = (_this.run_number > 0) & ~_this.is_split & ~_is_empty_start
+_had_no_frames = sa.func.coalesce(_this.error["reason"].as_string(), "") == ErrorReason.NO_FRAMES
+_has_recording = (_this.run_number > 0) & ~_this.is_split & ~_had_no_frames
 IS_EXAM = _has_recording & _this.exclusion.is_(None)
-# It would be an exam, if a reviewer had not excluded it.
+# The procedure would be an exam if a reviewer had not excluded it.
 IS_EXCLUDED = _has_recording & _this.exclusion.is_not(None)
 
 
 def _is_one_exam(table: type[ProcedureRow]) -> sa.ColumnElement[bool]:
-    """A recording of two exams may be sent again as two ranges, which are no copies of it."""
+    """A recording of two exams may be sent again as two ranges, and those are not duplicates."""
     return table.problem.is_(None) & ~table.is_split & table.exclusion.is_(None)
 
 
 def _covers_middle(one: type[ProcedureRow], other: type[ProcedureRow]) -> sa.ColumnElement[bool]:
+    """Whether the time range of `one` contains the midpoint of the range of `other`."""
     middle_seconds = (other.start_seconds + other.end_seconds) / 2
     return middle_seconds.between(one.start_seconds, one.end_seconds)
 
 
 def _precedence(table: type[ProcedureRow]) -> tuple[sa.SQLColumnExpression[int], ...]:
-    """The lowest counts: a signed copy, or else a matched one, or else the oldest."""
+    """The sort key of copies. The first one counts: signed, or else matched, or else the oldest."""
     return (
         sa.case((table.report_status == Status.PRELIMINARY, 1), else_=0),
         sa.case((table.match == Match.MATCHED, 0), else_=1),

@@ -1,28 +1,28 @@
-"""A reviewer's decision that a procedure is no exam, and so is neither counted nor sent."""
+"""Excluding a procedure that is not a real exam, so that it is neither counted nor sent."""
 
 from datetime import UTC, datetime
 
 from endoparse_api.resources import Exclusion
 from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import Outbox
-from endoparse_report.procedures.etags import require_seen
-from endoparse_report.procedures.matching import hold_if_second_patient
-from endoparse_report.procedures.store import Procedures, update
+from endoparse_report.procedures.etags import require_current_etag
+from endoparse_report.procedures.matching import flag_patient_conflict
+from endoparse_report.procedures.store import ProcedureStore, update
 from endoparse_report.review.revisions import withdraw_signature
 
 
 class Exclusions:
     """Excluding and including change the etag, as a change of context does."""
 
-    def __init__(self, procedures: Procedures, outbox: Outbox) -> None:
-        self._procedures, self._outbox = procedures, outbox
+    def __init__(self, store: ProcedureStore, outbox: Outbox) -> None:
+        self._store, self._outbox = store, outbox
 
     def exclude(self, procedure_id: str, reason: str, etag: str | None, actor: str) -> None:
         exclusion = Exclusion(reason=reason, author=actor, created_at=datetime.now(UTC))
-        with self._procedures.changing(procedure_id) as (connection, row):
+        with self._store.lock(procedure_id) as (connection, row):
             if row.exclusion and row.exclusion["reason"] == reason:
                 return
-            require_seen(row, etag)
+            require_current_etag(row, etag)
             stored = exclusion.model_dump(mode="json")
             update(connection, row.id, exclusion=stored, context_number=row.context_number + 1)
             withdraw_signature(connection, row.id, actor)
@@ -30,11 +30,11 @@ class Exclusions:
             audit.record(connection, actor, audit.Action.EXCLUDE, row.id)
 
     def include(self, procedure_id: str, etag: str | None, actor: str) -> None:
-        with self._procedures.changing(procedure_id) as (connection, row):
+        with self._store.lock(procedure_id) as (connection, row):
             if not row.exclusion:
                 return
-            require_seen(row, etag)
+            require_current_etag(row, etag)
             update(connection, row.id, exclusion=None, context_number=row.context_number + 1)
-            hold_if_second_patient(connection, row.id)
+            flag_patient_conflict(connection, row.id)
             self._outbox.reconcile(connection, row.id)
             audit.record(connection, actor, audit.Action.INCLUDE, row.id)

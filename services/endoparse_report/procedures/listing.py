@@ -1,4 +1,4 @@
-"""Procedures as callers see them: one by its id, or a page of those that match a search."""
+"""Reads procedures as API resources: one by its id, or a page that matches a search."""
 
 import time
 from collections import defaultdict
@@ -20,7 +20,7 @@ from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD
 from endoparse_report.paging import fetch_page
 from endoparse_report.procedures.duplicates import DUPLICATE_OF
-from endoparse_report.procedures.etags import context_etag, etag_of
+from endoparse_report.procedures.etags import context_etag, current_etag
 from endoparse_report.procedures.search_text import folded_id, folded_name
 from endoparse_report.procedures.store import performed_within
 from endoparse_report.tables import DeliveryRow, ProcedureRow
@@ -34,7 +34,7 @@ _IS_FAILING = DeliveryRow.state.in_(UNSETTLED) & DeliveryRow.last_error.is_not(N
 _MAX_GIVEN_NAMES = 3
 
 
-def procedure_of(database: Database, procedure_id: str) -> ProcedureResource:
+def get_procedure(database: Database, procedure_id: str) -> ProcedureResource:
     query = _LISTED.where(ProcedureRow.id == checked_id(procedure_id))
     with database.reading() as connection:
         found = _resources(connection, fetch_all(connection, query))
@@ -44,8 +44,8 @@ def procedure_of(database: Database, procedure_id: str) -> ProcedureResource:
 
 
 def read_procedure(database: Database, procedure_id: str, actor: str) -> ProcedureResource:
-    """The procedure, with the audit record of reading it."""
-    found = procedure_of(database, procedure_id)
+    """Return the procedure, and record the read in the audit record."""
+    found = get_procedure(database, procedure_id)
     audit.record_access(database, actor, audit.Action.READ, str(found.id))
     return found
 
@@ -76,11 +76,14 @@ def _conditions(wanted: ProcedureSearch) -> Iterator[sa.ColumnElement[bool]]:
         if is_wanted is not None:
             yield condition if is_wanted else ~condition
     if wanted.text:
-        yield _is_found_by(wanted.text)
+        yield _matches_text(wanted.text)
 
 
-def _is_found_by(text: str) -> sa.ColumnElement[bool]:
-    """Names are stored family name first, and people also type them given names first."""
+def _matches_text(text: str) -> sa.ColumnElement[bool]:
+    """Match an id or the start of a name.
+
+    Names are stored with the family name first, so the typed words are also tried in rotated order.
+    """
     words = folded_name(text).split()
     orders = [words[first:] + words[:first] for first in range(len(words))][: _MAX_GIVEN_NAMES + 1]
     return sa.or_(
@@ -94,7 +97,7 @@ def _resources(
     connection: sa.Connection, rows: Sequence[ProcedureRow]
 ) -> tuple[ProcedureResource, ...]:
     ids = [row.id for row in rows]
-    failing, parts = _failing_deliveries(connection, ids), _parts(connection, ids)
+    failing, parts = _failing_deliveries(connection, ids), _fetch_parts(connection, ids)
     return tuple(_resource(row, failing[row.id], parts[row.id]) for row in rows)
 
 
@@ -110,7 +113,7 @@ def _failing_deliveries(
     return found
 
 
-def _parts(connection: sa.Connection, ids: Sequence[str]) -> dict[str | None, list[str]]:
+def _fetch_parts(connection: sa.Connection, ids: Sequence[str]) -> dict[str | None, list[str]]:
     query = sa.select(ProcedureRow.split_from, ProcedureRow.id).where(
         ProcedureRow.split_from.in_(ids)
     )
@@ -123,13 +126,13 @@ def _parts(connection: sa.Connection, ids: Sequence[str]) -> dict[str | None, li
 def _resource(
     row: ProcedureRow, failing: list[FailingDelivery], parts: list[str]
 ) -> ProcedureResource:
-    is_coming = row.is_live and row.state == State.PROCESSING and row.run_number == 1
-    since_seconds = row.progressed_epoch_seconds if is_coming else None
+    is_receiving = row.is_live and row.state == State.PROCESSING and row.run_number == 1
+    since_seconds = row.progressed_epoch_seconds if is_receiving else None
     idle_seconds = max(0, time.time() - since_seconds) if since_seconds else None
     known = {
         "created_at": row.created_epoch_seconds,
         "progress": row.progress | {"idle_seconds": idle_seconds},
-        "etag": etag_of(row),
+        "etag": current_etag(row),
         "context_etag": context_etag(row),
         "split_into": parts,
         "failing_deliveries": failing,

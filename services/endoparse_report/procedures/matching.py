@@ -1,4 +1,4 @@
-"""Whose procedure it is: from the caller, from the recording's headers, and from later changes."""
+"""Decides a procedure's patient, from the caller, the recording's headers and later changes."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -16,16 +16,16 @@ from endoparse_api.resources import Match
 from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.duplicates import copy_under_another_patient
-from endoparse_report.procedures.etags import require_seen
+from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.store import (
-    Procedures,
-    context_of,
-    digest_of,
-    fields_of,
+    ProcedureStore,
+    fetch_procedure,
+    field_columns,
+    hash_lines,
     is_same_context,
     is_same_patient,
-    row_of,
-    searchable,
+    parse_context,
+    parse_fields,
     update,
 )
 from endoparse_report.review.revisions import correct_signed, withdraw_signature
@@ -36,8 +36,8 @@ _CONFLICT_COLUMNS = ("match", "recorded_contexts", "conflicts_with")
 
 
 class Matching:
-    def __init__(self, procedures: Procedures, outbox: Outbox) -> None:
-        self._procedures, self._outbox = procedures, outbox
+    def __init__(self, store: ProcedureStore, outbox: Outbox) -> None:
+        self._store, self._outbox = store, outbox
 
     def change_context(
         self,
@@ -47,20 +47,20 @@ class Matching:
         etag: str | None,
         actor: str,
     ) -> None:
-        """Take the fields at `paths` from `given`, or with no `paths` all of it.
+        """Copy the fields at `paths` from `given`. If `paths` is None, replace the whole context.
 
         A change that states the patient's id settles a conflict, even if the id is the same.
         """
-        with self._procedures.changing(procedure_id) as (connection, row):
-            old = context_of(row)
+        with self._store.lock(procedure_id) as (connection, row):
+            old = parse_context(row)
             new = given if paths is None else _merged(old, given, paths)
             states_patient = paths is None or bool({"patient", "patient.id"}.intersection(paths))
             is_conflict, is_changed = row.match == Match.CONFLICT, not is_same_context(new, old)
             if not is_changed and not (is_conflict and states_patient):
                 return
-            require_seen(row, etag, or_context_etag=True)
+            require_current_etag(row, etag, or_context_etag=True)
             check_new_dates(new, old)
-            columns = _columns(row, new)
+            columns = _context_columns(row, new)
             if is_conflict and not states_patient:
                 columns |= {name: getattr(row, name) for name in _CONFLICT_COLUMNS}
             update(connection, row.id, context_number=row.context_number + 1, **columns)
@@ -69,65 +69,69 @@ class Matching:
                 withdraw_signature(connection, row.id, actor)
             elif is_changed:
                 correct_signed(connection, row.id, actor)
-            # A conflict of headers may have hidden the other kind from the person who settled it.
+            # While the headers conflicted, a copy under another patient could not be shown.
             if is_moved or (is_conflict and not row.conflicts_with):
-                hold_if_second_patient(connection, row.id)
+                flag_patient_conflict(connection, row.id)
             if is_moved:
-                _release_held_copies(connection, row, new)
+                _clear_copy_conflicts(connection, row, new)
             self._outbox.reconcile(connection, row.id)
             audit.record(connection, actor, audit.Action.CHANGE_CONTEXT, row.id)
 
     def add_recorded(self, procedure_id: str, header: Context, actor: str) -> None:
-        """The recording came again. If its header says something new, a person has to choose."""
-        with self._procedures.changing(procedure_id) as (connection, row):
+        """Check the header of a recording that was sent again. New information is a conflict."""
+        with self._store.lock(procedure_id) as (connection, row):
             seen = row.header_digests or []
             if _digest(header) in seen:
                 return
             update(connection, row.id, header_digests=[*seen, _digest(header)])
-            if _is_told_by(header, context_of(row)):
+            if _adds_nothing(header, parse_context(row)):
                 return
             update(
                 connection,
                 row.id,
                 match=Match.CONFLICT,
-                recorded_contexts=[*row.recorded_contexts, _stored(header)],
+                recorded_contexts=[*row.recorded_contexts, _as_json(header)],
                 context_number=row.context_number + 1,
             )
             self._outbox.reconcile(connection, row.id)
             audit.record(connection, actor, audit.Action.ADD_RECORDED_CONTEXT, row.id)
 
 
-def adopt_recorded(
+def merge_recorded_contexts(
     connection: sa.Connection, row: ProcedureRow, recorded: Sequence[Context]
 ) -> None:
-    """Add what the headers say. Where they disagree with anyone, a person has to choose."""
+    """Merge the recording's headers into the context. Any disagreement is a conflict."""
     digests = [*(row.header_digests or []), *map(_digest, recorded)]
     update(connection, row.id, context_number=row.context_number + 1, header_digests=digests)
     headers = [*map(Context.model_validate, row.recorded_contexts), *recorded]
     try:
-        update(connection, row.id, **_columns(row, reduce(combine, headers, context_of(row))))
+        update(
+            connection,
+            row.id,
+            **_context_columns(row, reduce(combine, headers, parse_context(row))),
+        )
     except RefusedError:
-        contexts = [_stored(each) for each in headers]
+        contexts = [_as_json(each) for each in headers]
         update(connection, row.id, match=Match.CONFLICT, recorded_contexts=contexts)
 
 
 def date_if_undated(connection: sa.Connection, procedure_id: str) -> None:
-    """Live input shows an exam as it happens, which an upload does not."""
-    row = row_of(connection, procedure_id)
-    if (context := context_of(row)).performed_at is None:
-        columns = _columns(row, context.model_copy(update={"performed_at": dates.now()}))
+    """Date an undated procedure with the present time. This is right only for live input."""
+    row = fetch_procedure(connection, procedure_id)
+    if (context := parse_context(row)).performed_at is None:
+        columns = _context_columns(row, context.model_copy(update={"performed_at": dates.now()}))
         update(connection, row.id, context_number=row.context_number + 1, **columns)
 
 
-def hold_if_second_patient(connection: sa.Connection, procedure_id: str) -> None:
-    """One video cannot be of two patients, so a person has to say whose it is."""
-    is_matched = row_of(connection, procedure_id).match == Match.MATCHED
+def flag_patient_conflict(connection: sa.Connection, procedure_id: str) -> None:
+    """Mark a conflict if the same video is filed under another patient. A person must settle it."""
+    is_matched = fetch_procedure(connection, procedure_id).match == Match.MATCHED
     if is_matched and (other_id := copy_under_another_patient(connection, procedure_id)):
         update(connection, procedure_id, match=Match.CONFLICT, conflicts_with=other_id)
 
 
 def require_fileable(row: ProcedureRow, report: Report) -> None:
-    """For the formats that a program files under a patient, with no person looking."""
+    """Refuse an HL7 or FHIR export if the patient is in doubt, since programs file those unread."""
     if row.conflicts_with:
         raise ApiError(ErrorReason.WRONG_STATE, "the same video is filed under another patient")
     if row.match == Match.CONFLICT:
@@ -136,15 +140,15 @@ def require_fileable(row: ProcedureRow, report: Report) -> None:
         raise ApiError(ErrorReason.WRONG_STATE, "the recording holds more than one exam")
 
 
-def _release_held_copies(connection: sa.Connection, moved: ProcedureRow, context: Context) -> None:
-    """A copy that was held for naming another patient need not wait once both name the same."""
-    held = sa.select(ProcedureRow).filter_by(
+def _clear_copy_conflicts(connection: sa.Connection, moved: ProcedureRow, context: Context) -> None:
+    """Clear the conflict of each copy of this recording that now names the same patient."""
+    conflicting = sa.select(ProcedureRow).filter_by(
         recording_sha256=moved.recording_sha256, conflicts_with=moved.id
     )
-    for row in fetch_all(connection, held):
-        if is_same_patient(context_of(row), context) and not row.recorded_contexts:
+    for row in fetch_all(connection, conflicting):
+        if is_same_patient(parse_context(row), context) and not row.recorded_contexts:
             update(connection, row.id, match=Match.MATCHED, conflicts_with=None)
-            hold_if_second_patient(connection, row.id)
+            flag_patient_conflict(connection, row.id)
 
 
 def _merged(old: Context, given: Context, paths: Sequence[str]) -> Context:
@@ -163,8 +167,8 @@ def _merged(old: Context, given: Context, paths: Sequence[str]) -> Context:
     return Context(**fields)
 
 
-def _is_told_by(header: Context, context: Context) -> bool:
-    """Whether the context agrees with the header, and has all that it says of patient and order."""
+def _adds_nothing(header: Context, context: Context) -> bool:
+    """Whether the context agrees with the header, and already has its patient and order details."""
     try:
         both = combine(context, header)
     except RefusedError:
@@ -173,13 +177,13 @@ def _is_told_by(header: Context, context: Context) -> bool:
     return is_same and both.order_id == context.order_id
 
 
-def _columns(row: ProcedureRow, context: Context) -> dict[str, object]:
-    return searchable(fields_of(row).model_copy(update=dict(context)))
+def _context_columns(row: ProcedureRow, context: Context) -> dict[str, object]:
+    return field_columns(parse_fields(row).model_copy(update=dict(context)))
 
 
-def _stored(header: Context) -> dict[str, Any]:
+def _as_json(header: Context) -> dict[str, Any]:
     return header.model_dump(mode="json", exclude_none=True)
 
 
 def _digest(header: Context) -> str:
-    return digest_of(header.model_dump_json(exclude_none=True))
+    return hash_lines(header.model_dump_json(exclude_none=True))

@@ -1,4 +1,4 @@
-"""Making a procedure of each exam in a recording that holds several."""
+"""Splits a recording that holds several exams into one procedure for each exam."""
 
 import uuid
 from collections.abc import Sequence
@@ -11,52 +11,54 @@ from endoparse.timeline.timeline import FoundProcedure
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import NewProcedure, Split, State
 from endoparse_report.access import audit
-from endoparse_report.analysis.runs import Runs
+from endoparse_report.analysis.runs import RunTracker
 from endoparse_report.delivery.outbox import Outbox
-from endoparse_report.procedures.etags import require_seen
+from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.store import (
-    Procedures,
-    fields_of,
+    ProcedureStore,
+    fetch_procedure,
     insert,
+    parse_fields,
     require_included,
     require_unsplit,
-    row_of,
     update,
 )
-from endoparse_report.review.revisions import revision_of, withdraw_signature
+from endoparse_report.review.revisions import fetch_revision, withdraw_signature
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.errors import recording_expired
 
-# People give times in whole seconds.
+# People give times in whole seconds, so a range may overshoot the recording by this much.
 _ROUNDING_SECONDS = 1.0
 
 
 class Splitting:
-    def __init__(self, procedures: Procedures, runs: Runs, outbox: Outbox) -> None:
-        self._procedures, self._runs, self._outbox = procedures, runs, outbox
+    def __init__(self, store: ProcedureStore, runs: RunTracker, outbox: Outbox) -> None:
+        self._store, self._runs, self._outbox = store, runs, outbox
 
-    def split(self, procedure_id: str, asked: Split, actor: str) -> list[str]:
-        """Gives the ids of the new procedures."""
-        with self._procedures.changing(procedure_id) as (connection, row):
+    def split(self, procedure_id: str, request: Split, actor: str) -> list[str]:
+        """Return the ids of the new procedures."""
+        with self._store.lock(procedure_id) as (connection, row):
             require_unsplit(row)
-            require_seen(row, asked.etag)
+            require_current_etag(row, request.etag)
             require_included(row)
             if row.is_recording_expired:
                 raise recording_expired()
-            report = revision_of(connection, row, row.latest_revision).report
+            report = fetch_revision(connection, row, row.latest_revision).report
             if row.state == State.PROCESSING:
                 raise ApiError(ErrorReason.WRONG_STATE, "the procedure is being analysed")
-            exams = sorted(asked.exams or report.procedures_found, key=lambda each: each.span)
+            exams = sorted(request.exams or report.procedures_found, key=lambda each: each.span)
             if not exams or (len(exams) == 1 and not report.problem):
-                message = "the report found no second exam; give each range"
+                message = "the report found no second exam; give the time range of each exam"
                 raise ApiError(ErrorReason.WRONG_STATE, message)
 
-            parts = {str(uuid.uuid4()): new for new in _parts(row, _within_range(row, exams))}
+            parts = {str(uuid.uuid4()): new for new in _new_parts(row, _within_range(row, exams))}
             for part_id, new in parts.items():
-                # A part is a copy of the same stretch of the recording, however that was sent.
+                # A part keeps the recording's hash, so that an upload of its range is a duplicate.
                 sha256 = row.recording_sha256
                 insert(connection, part_id, new, split_from=row.id, recording_sha256=sha256)
-                self._runs.start_stored(connection, row_of(connection, part_id), None, actor)
+                self._runs.start_stored(
+                    connection, fetch_procedure(connection, part_id), None, actor
+                )
             update(connection, row.id, is_split=True)
             withdraw_signature(connection, row.id, actor)
             self._outbox.reconcile(connection, row.id)
@@ -66,13 +68,13 @@ class Splitting:
 
 
 def _within_range(row: ProcedureRow, exams: Sequence[FoundProcedure]) -> list[FoundProcedure]:
-    """The exams, trimmed to the procedure's range. What lies beyond may be another patient's."""
+    """Clip the exams to the procedure's range. Video outside it may be another patient's."""
     if any(one.span.overlaps(other.span) for one, other in pairwise(exams)):
         raise ApiError(ErrorReason.BAD_TIME, "the exams must not overlap")
     start_seconds, end_seconds = row.start_seconds or 0.0, row.end_seconds or 0.0
     first, last = exams[0], exams[-1]
-    # Nothing lies beyond the end of a whole recording, so any later time can stand for that end.
-    is_cut_off = fields_of(row).to_seconds is not None
+    # If the range runs to the end of the recording, any later time means that end.
+    is_cut_off = parse_fields(row).to_seconds is not None
     if (
         first.start_seconds < start_seconds - _ROUNDING_SECONDS
         or first.end_seconds <= start_seconds
@@ -92,9 +94,9 @@ def _within_range(row: ProcedureRow, exams: Sequence[FoundProcedure]) -> list[Fo
     ]
 
 
-def _parts(row: ProcedureRow, exams: Sequence[FoundProcedure]) -> list[NewProcedure]:
-    """They name no patient and no order, because nothing says which exam was whose."""
-    fields = fields_of(row)
+def _new_parts(row: ProcedureRow, exams: Sequence[FoundProcedure]) -> list[NewProcedure]:
+    """The parts name no patient and no order, because it is not known which exam was whose."""
+    fields = parse_fields(row)
     return [
         NewProcedure(
             procedure=exam.procedure,

@@ -1,4 +1,4 @@
-"""A procedure's row: creating it, reading it, and changing it under its lock."""
+"""Creates, reads and locks the rows of procedures."""
 
 import hashlib
 import time
@@ -22,42 +22,42 @@ from endoparse_runtime.persistence.rows import fetch_first
 from endoparse_runtime.procedure_ids import checked_id
 
 
-class Procedures:
+class ProcedureStore:
     def __init__(self, database: Database) -> None:
         self.database = database
 
     def row(self, procedure_id: str) -> ProcedureRow:
         with self.database.reading() as connection:
-            return row_of(connection, procedure_id)
+            return fetch_procedure(connection, procedure_id)
 
     @contextmanager
-    def changing(
+    def lock(
         self, procedure_id: str, recording_sha256: str | None = None, *, is_erasure: bool = False
     ) -> Iterator[tuple[sa.Connection, ProcedureRow]]:
-        """A transaction under the procedure's lock, and the procedure's row.
+        """Open a transaction under the procedure's lock, and yield it with the procedure's row.
 
-        A change to one copy of a recording decides what is sent of the others, so the recording is
-        locked too. Give `recording_sha256` if the transaction is going to store it.
+        The recording's hash is locked too, because a change to one copy of a recording decides what
+        is delivered for the other copies. Pass `recording_sha256` if the transaction will store it.
         """
         transaction = self.database.erasing if is_erasure else self.database.writing
         while True:
             seen = self.row(procedure_id)
             locks = filter(None, (seen.id, seen.recording_sha256 or recording_sha256))
             with transaction(*locks) as connection:
-                row = row_of(connection, procedure_id)
+                row = fetch_procedure(connection, procedure_id)
                 if row.recording_sha256 == seen.recording_sha256:
                     yield connection, row
                     return
 
     def create(self, new: NewProcedure, idempotency_key: str | None, actor: str) -> str:
-        """Gives the procedure's id."""
+        """Return the id of the new procedure, or of the one that this idempotency key created."""
         check_new_dates(new)
         procedure_id = str(new.id or uuid.uuid4())
-        # One caller's key must not fetch another's procedure.
-        key = digest_of(actor, idempotency_key) if idempotency_key else None
-        digest = digest_of(new.model_dump_json(exclude_defaults=True))
+        # The hash includes the actor, so that one caller's key cannot fetch another's procedure.
+        key = hash_lines(actor, idempotency_key) if idempotency_key else None
+        digest = hash_lines(new.model_dump_json(exclude_defaults=True))
         with self.database.writing(key or procedure_id) as connection:
-            if key and (earlier_id := _made_earlier(connection, key, digest)):
+            if key and (earlier_id := _find_by_request_key(connection, key, digest)):
                 return earlier_id
             taken = ApiError(ErrorReason.ALREADY_EXISTS, "a procedure has, or once had, this id")
             try:
@@ -70,7 +70,7 @@ class Procedures:
         return procedure_id
 
 
-def row_of(connection: sa.Connection, procedure_id: str) -> ProcedureRow:
+def fetch_procedure(connection: sa.Connection, procedure_id: str) -> ProcedureRow:
     query = sa.select(ProcedureRow).where(ProcedureRow.id == checked_id(procedure_id))
     if (row := fetch_first(connection, query)) is None:
         raise no_such_procedure()
@@ -85,7 +85,7 @@ def insert(connection: sa.Connection, procedure_id: str, new: NewProcedure, **mo
         "is_split": False,
         "is_recording_expired": False,
     }
-    connection.execute(sa.insert(ProcedureRow), row | unstarted | searchable(new) | more)
+    connection.execute(sa.insert(ProcedureRow), row | unstarted | field_columns(new) | more)
 
 
 def update(connection: sa.Connection, procedure_id: str, **values: object) -> None:
@@ -94,7 +94,10 @@ def update(connection: sa.Connection, procedure_id: str, **values: object) -> No
 
 def require_unsplit(row: ProcedureRow) -> None:
     if row.is_split:
-        raise ApiError(ErrorReason.WRONG_STATE, "the procedure has been split; turn to its exams")
+        raise ApiError(
+            ErrorReason.WRONG_STATE,
+            "the procedure has been split; use the procedures that were made from it",
+        )
 
 
 def require_included(row: ProcedureRow) -> None:
@@ -103,15 +106,15 @@ def require_included(row: ProcedureRow) -> None:
         raise ApiError(ErrorReason.WRONG_STATE, message)
 
 
-def fields_of(row: ProcedureRow) -> NewProcedure:
+def parse_fields(row: ProcedureRow) -> NewProcedure:
     return NewProcedure.model_validate(row.fields)
 
 
-def context_of(row: ProcedureRow) -> Context:
-    return context_in(row.fields)
+def parse_context(row: ProcedureRow) -> Context:
+    return context_from_fields(row.fields)
 
 
-def context_in(fields: Mapping[str, Any]) -> Context:
+def context_from_fields(fields: Mapping[str, Any]) -> Context:
     return Context.model_validate({k: v for k, v in fields.items() if k in Context.model_fields})
 
 
@@ -122,7 +125,7 @@ def is_same_patient(one: Context, other: Context) -> bool:
 
 
 def is_same_context(one: Context, other: Context) -> bool:
-    """Unlike `==`, this tells one moment in two time zones apart, as a report does."""
+    """Unlike `==`, this treats one moment in two time zones as different, as a report does."""
     return one.model_dump_json() == other.model_dump_json()
 
 
@@ -130,8 +133,8 @@ def stored_fields(fields: NewProcedure) -> dict[str, Any]:
     return fields.model_dump(mode="json", exclude={"id"}, exclude_defaults=True)
 
 
-def searchable(fields: NewProcedure) -> dict[str, object]:
-    """The columns that hold the fields, with no conflict."""
+def field_columns(fields: NewProcedure) -> dict[str, object]:
+    """Return the columns that store these fields. They also clear any conflict."""
     stored = stored_fields(fields)
     return {
         "fields": stored,
@@ -153,11 +156,11 @@ def performed_within(start: datetime | None, end: datetime | None) -> sa.ColumnE
     )
 
 
-def digest_of(*lines: str) -> str:
+def hash_lines(*lines: str) -> str:
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
-def _made_earlier(connection: sa.Connection, key: str, digest: str) -> str | None:
+def _find_by_request_key(connection: sa.Connection, key: str, digest: str) -> str | None:
     row = fetch_first(connection, sa.select(ProcedureRow).where(ProcedureRow.request_key == key))
     if row and row.request_digest != digest:
         message = "this idempotency key was used for a different request"

@@ -1,4 +1,4 @@
-"""Erasing a procedure for good. The other services are told through chores."""
+"""Erases a procedure for good. Pending tasks then erase it from ingest and temporal."""
 
 from collections.abc import Callable
 
@@ -8,21 +8,21 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_report import pending_tasks
 from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import Outbox
-from endoparse_report.procedures.etags import require_seen
-from endoparse_report.procedures.store import Procedures
+from endoparse_report.procedures.etags import require_current_etag
+from endoparse_report.procedures.store import ProcedureStore
 from endoparse_report.tables import ProcedureRow, TombstoneRow
 from endoparse_runtime.errors import is_not_found
 from endoparse_runtime.procedure_ids import checked_id
 
 
 class Erasure:
-    """Erasing a procedure again is no error."""
+    """Erasing a procedure twice is not an error."""
 
-    def __init__(self, procedures: Procedures, outbox: Outbox) -> None:
-        self._procedures, self._database, self._outbox = procedures, procedures.database, outbox
+    def __init__(self, store: ProcedureStore, outbox: Outbox) -> None:
+        self._store, self._database, self._outbox = store, store.database, outbox
 
     def erase(self, procedure_id: str, etag: str | None, actor: str) -> None:
-        self._erase(procedure_id, actor, lambda row: require_seen(row, etag))
+        self._erase(procedure_id, actor, lambda row: require_current_etag(row, etag))
 
     def cancel(self, procedure_id: str, actor: str) -> None:
         """Erase a procedure whose upload was abandoned or refused."""
@@ -30,7 +30,7 @@ class Erasure:
 
     def _erase(self, procedure_id: str, actor: str, check: Callable[[ProcedureRow], None]) -> None:
         try:
-            with self._procedures.changing(procedure_id, is_erasure=True) as (connection, row):
+            with self._store.lock(procedure_id, is_erasure=True) as (connection, row):
                 check(row)
                 self._outbox.keep_only_withdrawals(connection, row.id)
                 connection.execute(sa.delete(ProcedureRow).where(ProcedureRow.id == row.id))

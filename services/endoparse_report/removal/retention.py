@@ -1,4 +1,4 @@
-"""Removing recordings for their age, without taking anything from their reports."""
+"""Expires recordings that are older than the retention period. Their reports stay complete."""
 
 import sqlalchemy as sa
 
@@ -6,34 +6,34 @@ from endoparse_api.errors import ApiError
 from endoparse_api.resources import State
 from endoparse_report import pending_tasks
 from endoparse_report.access import audit
-from endoparse_report.procedures.store import Procedures, update
+from endoparse_report.procedures.store import ProcedureStore, update
 from endoparse_report.review.media import Media
-from endoparse_report.review.revisions import revision_of, revisions_of
+from endoparse_report.review.revisions import fetch_revision, list_revisions
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.persistence.rows import fetch_first
 
 
-def expire_oldest(procedures: Procedures, media: Media, cutoff_epoch_seconds: float) -> bool:
-    """False if none is due."""
+def expire_oldest(store: ProcedureStore, media: Media, cutoff_epoch_seconds: float) -> bool:
+    """Expire the oldest recording that is due. Return False if none is due."""
     since = ProcedureRow.kept_since_epoch_seconds
     due = sa.select(ProcedureRow).where(
         since < cutoff_epoch_seconds, ProcedureRow.state != State.PROCESSING
     )
-    with procedures.database.reading() as connection:
+    with store.database.reading() as connection:
         seen = fetch_first(connection, due.order_by(since).limit(1))
         if seen is None:
             return False
-        numbers = [each.number for each in revisions_of(connection, seen)]
-        reports = [revision_of(connection, seen, number).report for number in numbers]
+        numbers = [each.number for each in list_revisions(connection, seen)]
+        reports = [fetch_revision(connection, seen, number).report for number in numbers]
     try:
-        # Ingest keeps a picture once it has cut it.
+        # Ask for every picture first. Ingest caches them, and keeps them after the video is gone.
         for report in reports:
             media.pictures(seen.id, report)
     except ApiError as error:
-        # A recording that cannot be read has no pictures to give, and must not outstay its time.
+        # An unreadable recording gives no pictures, but must still expire.
         if error.is_outage:
             raise
-    with procedures.changing(seen.id) as (connection, row):
+    with store.lock(seen.id) as (connection, row):
         is_unchanged = (row.latest_revision, row.state) == (seen.latest_revision, seen.state)
         if is_unchanged and not row.is_recording_expired:
             update(connection, row.id, is_recording_expired=True, kept_since_epoch_seconds=None)

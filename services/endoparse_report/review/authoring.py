@@ -1,4 +1,4 @@
-"""What the analysis and its reviewers do to a report: conclude, edit, sign and discard a draft."""
+"""Makes a report's revisions: from a finished run, from an edit, and from a signature."""
 
 import logging
 from collections.abc import Collection
@@ -18,25 +18,25 @@ from endoparse_report.access import audit
 from endoparse_report.analysis.manifests import read_bundle_info
 from endoparse_report.analysis.runs import is_awaited, trim_if_asked
 from endoparse_report.delivery.outbox import Outbox
-from endoparse_report.procedures.etags import require_seen
-from endoparse_report.procedures.matching import hold_if_second_patient
+from endoparse_report.procedures.etags import require_current_etag
+from endoparse_report.procedures.matching import flag_patient_conflict
 from endoparse_report.procedures.store import (
-    Procedures,
-    digest_of,
-    fields_of,
+    ProcedureStore,
+    fetch_procedure,
+    hash_lines,
+    parse_fields,
     require_included,
     require_unsplit,
-    row_of,
     update,
 )
 from endoparse_report.review.revisions import (
     StoredRevision,
     add_revision,
     discard_drafts,
+    fetch_revision,
+    find_revision_by_key,
     has_draft,
     is_signed,
-    revision_made_by,
-    revision_of,
 )
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.messaging.serialization import unpack_tracks
@@ -47,35 +47,37 @@ _log = logging.getLogger(__name__)
 
 
 class Authoring:
-    """A repeat of an edit or a signature under its `request_id` gives the revision that it made."""
+    """A repeated edit or signature with the same `request_id` returns the first one's revision."""
 
     def __init__(
         self,
-        procedures: Procedures,
+        store: ProcedureStore,
         outbox: Outbox,
         temporal: TemporalServiceStub,
         max_outside_seconds: float,
     ) -> None:
-        self._procedures, self._database, self._outbox = procedures, procedures.database, outbox
+        self._store, self._database, self._outbox = store, store.database, outbox
         self._temporal, self._max_outside_seconds = temporal, max_outside_seconds
 
     def conclude(self, run: Run, end: End) -> None:
-        """Make the run's one revision. A repeat finds that the run is no longer awaited."""
-        while is_awaited(seen := self._procedures.row(run.procedure_id), run):
-            statements = Statements(**fields_of(seen).model_dump(include=set(KEPT_STATEMENTS)))
+        """Make the finished run's revision. A repeated end message does nothing."""
+        while is_awaited(seen := self._store.row(run.procedure_id), run):
+            statements = Statements(**parse_fields(seen).model_dump(include=set(KEPT_STATEMENTS)))
             if seen.latest_revision:
                 with self._database.reading() as connection:
-                    latest = revision_of(connection, seen, seen.latest_revision).report
+                    latest = fetch_revision(connection, seen, seen.latest_revision).report
                 statements = latest.statements_for_another_model()
-            report = self._build(seen, run.number, run.model, statements, accepted=statements)
+            report = self._build_report(
+                seen, run.number, run.model, statements, accepted=statements
+            )
             sha256 = seen.recording_sha256 or end.recording_sha256 or None
-            with self._procedures.changing(seen.id, sha256) as (connection, row):
-                # Someone may have saved an edit meanwhile, which the draft has to keep.
+            with self._store.lock(seen.id, sha256) as (connection, row):
+                # If someone saved an edit meanwhile, build the report again to include it.
                 if not is_awaited(row, run) or row.latest_revision != seen.latest_revision:
                     continue
                 origin = Origin.REANALYSIS if row.latest_revision else Origin.ANALYSIS
                 add_revision(connection, row.id, report, run.number, origin, row.run_author)
-                update(connection, row.id, recording_sha256=sha256, **_completed(report))
+                update(connection, row.id, recording_sha256=sha256, **_completed_columns(report))
                 trim_if_asked(connection, row)
                 self._deliver(connection, row)
             metrics.OUTCOMES.labels("OK").inc()
@@ -83,38 +85,38 @@ class Authoring:
 
     def preview(self, procedure_id: str, edit: Edit, cleared: Collection[str]) -> Report:
         with self._database.reading() as connection:
-            seen = row_of(connection, procedure_id)
-            base = _editable(connection, seen, edit.etag)
-        return self._edited(seen, base, edit.statements, cleared)
+            seen = fetch_procedure(connection, procedure_id)
+            base = _fetch_editable(connection, seen, edit.etag)
+        return self._apply_edit(seen, base, edit.statements, cleared)
 
     def edit(
         self, procedure_id: str, edit: Edit, cleared: Collection[str], request_id: str, actor: str
     ) -> Revision:
         asked = (edit.model_dump_json(), *sorted(cleared))
-        key = digest_of(actor, request_id, *asked) if request_id else None
+        key = hash_lines(actor, request_id, *asked) if request_id else None
         with self._database.reading() as connection:
-            seen = row_of(connection, procedure_id)
-            if made := revision_made_by(connection, seen, key):
+            seen = fetch_procedure(connection, procedure_id)
+            if made := find_revision_by_key(connection, seen, key):
                 return made
-            base = _editable(connection, seen, edit.etag)
-        report = self._edited(seen, base, edit.statements, cleared)
-        with self._procedures.changing(procedure_id) as (connection, row):
-            if made := revision_made_by(connection, row, key):
+            base = _fetch_editable(connection, seen, edit.etag)
+        report = self._apply_edit(seen, base, edit.statements, cleared)
+        with self._store.lock(procedure_id) as (connection, row):
+            if made := find_revision_by_key(connection, row, key):
                 return made
-            _editable(connection, row, edit.etag)
+            _fetch_editable(connection, row, edit.etag)
             audit.record(connection, actor, audit.Action.EDIT, row.id)
             add_revision(
                 connection, row.id, report, base.run_number, Origin.EDIT, actor, request_key=key
             )
             self._deliver(connection, row)
-            return _latest(connection, row.id)
+            return _fetch_latest(connection, row.id)
 
     def sign(self, procedure_id: str, etag: str, request_id: str, actor: str) -> Revision:
-        key = digest_of(actor, request_id, etag) if request_id else None
-        with self._procedures.changing(procedure_id) as (connection, row):
-            if made := revision_made_by(connection, row, key):
+        key = hash_lines(actor, request_id, etag) if request_id else None
+        with self._store.lock(procedure_id) as (connection, row):
+            if made := find_revision_by_key(connection, row, key):
                 return made
-            base = _editable(connection, row, etag)
+            base = _fetch_editable(connection, row, etag)
             if base.report.problem:
                 message = f"a report with {base.report.problem} cannot be signed"
                 raise ApiError(ErrorReason.WRONG_STATE, message)
@@ -133,33 +135,37 @@ class Authoring:
                 request_key=key,
             )
             self._deliver(connection, row)
-            return _latest(connection, row.id)
+            return _fetch_latest(connection, row.id)
 
     def discard_draft(self, procedure_id: str, etag: str, actor: str) -> None:
-        with self._procedures.changing(procedure_id) as (connection, row):
-            require_seen(row, etag)
+        with self._store.lock(procedure_id) as (connection, row):
+            require_current_etag(row, etag)
             if not has_draft(row):
-                raise ApiError(ErrorReason.WRONG_STATE, "no draft waits behind a signed report")
+                raise ApiError(
+                    ErrorReason.WRONG_STATE, "there is no draft of a signed report to discard"
+                )
             discard_drafts(connection, row)
             audit.record(connection, actor, audit.Action.DISCARD_DRAFT, row.id)
 
     def _deliver(self, connection: sa.Connection, before: ProcedureRow) -> None:
-        """After a new revision. `before` is the procedure's row as it was."""
-        # Only a report of one exam can be compared with other procedures of its recording.
+        """Update the outbox after a new revision. `before` is the procedure's row before it."""
+        # Copies are compared once they have a report of a single exam, which may be just now.
         if before.problem or not before.report_revision:
-            hold_if_second_patient(connection, before.id)
+            flag_patient_conflict(connection, before.id)
         self._outbox.reconcile(connection, before.id)
 
-    def _edited(
+    def _apply_edit(
         self, row: ProcedureRow, base: StoredRevision, new: NewStatements, cleared: Collection[str]
     ) -> Report:
         report = base.report
-        statements = _replacing(report.statements, new, cleared)
-        _check(statements, report)
+        statements = _merge_statements(report.statements, new, cleared)
+        _check_statements(statements, report)
         model = base.revision.model
-        return self._build(row, base.run_number, model, statements, accepted=report.statements)
+        return self._build_report(
+            row, base.run_number, model, statements, accepted=report.statements
+        )
 
-    def _build(
+    def _build_report(
         self,
         row: ProcedureRow,
         run_number: int,
@@ -176,7 +182,7 @@ class Authoring:
         )
 
 
-def _replacing(old: Statements, new: NewStatements, cleared: Collection[str]) -> Statements:
+def _merge_statements(old: Statements, new: NewStatements, cleared: Collection[str]) -> Statements:
     if not set(cleared) <= set(KEPT_STATEMENTS):
         message = f"cleared: choose from {' and '.join(KEPT_STATEMENTS)}"
         raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
@@ -184,7 +190,7 @@ def _replacing(old: Statements, new: NewStatements, cleared: Collection[str]) ->
     return Statements(**kept | new.model_dump(exclude_defaults=True))
 
 
-def _check(statements: Statements, report: Report) -> None:
+def _check_statements(statements: Statements, report: Report) -> None:
     try:
         Request(report.procedure, statements=statements)
     except ValueError as error:
@@ -195,23 +201,23 @@ def _check(statements: Statements, report: Report) -> None:
         raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
 
 
-def _editable(connection: sa.Connection, row: ProcedureRow, etag: str) -> StoredRevision:
-    latest = revision_of(connection, row, row.latest_revision)
-    require_seen(row, etag)
+def _fetch_editable(connection: sa.Connection, row: ProcedureRow, etag: str) -> StoredRevision:
+    latest = fetch_revision(connection, row, row.latest_revision)
+    require_current_etag(row, etag)
     require_unsplit(row)
     require_included(row)
-    # The statement `same_exam` resolves this one problem.
+    # MULTIPLE_PROCEDURES is the one problem that an edit can resolve, by stating `same_exam`.
     if (problem := latest.report.problem) not in (None, Reason.MULTIPLE_PROCEDURES):
         raise ApiError(ErrorReason.WRONG_STATE, f"a report with {problem} has nothing to review")
     return latest
 
 
-def _latest(connection: sa.Connection, procedure_id: str) -> Revision:
-    row = row_of(connection, procedure_id)
-    return revision_of(connection, row, row.latest_revision).revision
+def _fetch_latest(connection: sa.Connection, procedure_id: str) -> Revision:
+    row = fetch_procedure(connection, procedure_id)
+    return fetch_revision(connection, row, row.latest_revision).revision
 
 
-def _completed(report: Report) -> dict[str, object]:
+def _completed_columns(report: Report) -> dict[str, object]:
     seconds = report.duration_seconds
     return {
         "state": State.COMPLETED,

@@ -1,4 +1,4 @@
-"""Deciding which frames may be shown. Ingest, which has the recording, cuts them."""
+"""Decides which frames may be shown, and asks ingest for the pictures and video."""
 
 from collections.abc import Iterator
 
@@ -13,12 +13,12 @@ from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.report_pb2 import KeyFrame
-from endoparse_report.procedures.store import row_of
-from endoparse_report.review.revisions import revision_of
+from endoparse_report.procedures.store import fetch_procedure
+from endoparse_report.review.revisions import fetch_revision
 from endoparse_runtime.messaging.serialization import unpack_tracks
 from endoparse_runtime.persistence.database import Database
 
-# Ingest reads a recording from its start up to the frames that it cuts.
+# The timeout is long because ingest reads a recording from its start up to the wanted frames.
 _CUT_TIMEOUT_SECONDS = 600
 
 
@@ -35,10 +35,13 @@ class Media:
         return {frame.at_seconds: jpeg for frame, jpeg in zip(frames, jpegs, strict=True) if jpeg}
 
     def plan(self, procedure_id: str, *, is_whole: bool) -> Plan:
-        """A reviewer can mark more as outside, but cannot uncover what the model doubts."""
+        """Plan what to show.
+
+        A reviewer can hide more, but cannot show what the model has hidden.
+        """
         with self._database.reading() as connection:
-            row = row_of(connection, procedure_id)
-            latest = revision_of(connection, row, row.latest_revision)
+            row = fetch_procedure(connection, procedure_id)
+            latest = fetch_revision(connection, row, row.latest_revision)
         request = internal.GetTracksRequest(procedure_id=row.id, run_number=latest.run_number)
         tracks = unpack_tracks(self._temporal.GetTracks(request))
         outside = [each.span for each in latest.report.segments if each.label == OUTSIDE]

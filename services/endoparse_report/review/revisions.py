@@ -1,4 +1,4 @@
-"""Storing a report's revisions, and finding them."""
+"""Stores and fetches the revisions of a report."""
 
 import time
 from typing import NamedTuple
@@ -17,13 +17,13 @@ from endoparse_api.resources import KEPT_STATEMENTS, Origin, Revision, Standing
 from endoparse_api.v1.media_pb2 import ListPicturesRequest
 from endoparse_api.v1.procedures_pb2 import ExportReportRequest, GetReportRequest
 from endoparse_report.access.audit import Action, record_access
-from endoparse_report.procedures.etags import etag_of, revision_etag
+from endoparse_report.procedures.etags import current_etag, revision_etag
 from endoparse_report.procedures.store import (
-    context_in,
-    context_of,
-    fields_of,
+    context_from_fields,
+    fetch_procedure,
     is_same_patient,
-    row_of,
+    parse_context,
+    parse_fields,
     stored_fields,
     update,
 )
@@ -37,9 +37,9 @@ _WITHOUT_REPORT = sa.select(RevisionRow).options(defer(RevisionRow.report, raise
 class StoredRevision(NamedTuple):
     revision: Revision
     run_number: int
-    # As it was written. A later release would add fields if it wrote the report again.
+    # The stored text. It is exported unchanged, as a later release would add fields to it.
     report_json: str
-    # The context that it was signed with. If it is not signed, the procedure's present one.
+    # The context at the time of signing. For an unsigned revision, the present context.
     context: Context
 
     @property
@@ -61,8 +61,8 @@ class StoredRevision(NamedTuple):
             corrected_by=revision.author if is_correction else None,
         )
 
-    def as_it_stands(self, procedure: ProcedureRow) -> Document:
-        """The document for a download, which says so if the revision no longer stands."""
+    def for_download(self, procedure: ProcedureRow) -> Document:
+        """The document for a download. It says so if the revision is superseded or withdrawn."""
         document = self.as_issued(procedure)
         if why := why_withdrawn(procedure, self.context):
             return document.withdrawn(why)
@@ -82,8 +82,8 @@ def add_revision(
     signed_by: str | None = None,
     request_key: str | None = None,
 ) -> int:
-    """Gives the new revision's number. The caller holds the procedure's lock."""
-    procedure = row_of(connection, procedure_id)
+    """Return the new revision's number. The caller must hold the procedure's lock."""
+    procedure = fetch_procedure(connection, procedure_id)
     # The number of a discarded draft is not used again, or its etag would become valid again.
     highest = sa.select(sa.func.max(RevisionRow.number)).filter_by(procedure_id=procedure.id)
     number = (connection.scalar(highest) or 0) + 1
@@ -118,26 +118,26 @@ def add_revision(
             report_status=report.status,
             problem=report.problem,
             facts=Facts.of(report).model_dump_json(),
-            fields=stored_fields(fields_of(procedure).model_copy(update=stated)),
+            fields=stored_fields(parse_fields(procedure).model_copy(update=stated)),
         )
     return number
 
 
 def withdraw_signature(connection: sa.Connection, procedure_id: str, actor: str) -> None:
     """If the report is signed, make an unsigned copy of the latest revision the report."""
-    procedure = row_of(connection, procedure_id)
+    procedure = fetch_procedure(connection, procedure_id)
     if is_signed(procedure):
-        latest = revision_of(connection, procedure, procedure.latest_revision)
+        latest = fetch_revision(connection, procedure, procedure.latest_revision)
         report = latest.report.model_copy(update={"status": Status.PRELIMINARY})
         add_revision(connection, procedure.id, report, latest.run_number, Origin.WITHDRAWAL, actor)
 
 
 def correct_signed(connection: sa.Connection, procedure_id: str, actor: str) -> None:
     """If the report is signed, issue it again under its signature with the present context."""
-    procedure = row_of(connection, procedure_id)
+    procedure = fetch_procedure(connection, procedure_id)
     if not is_signed(procedure):
         return
-    signed = revision_of(connection, procedure, None)
+    signed = fetch_revision(connection, procedure, None)
     add_revision(
         connection,
         procedure.id,
@@ -149,7 +149,7 @@ def correct_signed(connection: sa.Connection, procedure_id: str, actor: str) -> 
     )
     # A draft that was waiting has to stay the latest revision, or its statements would be lost.
     if has_draft(procedure):
-        draft = revision_of(connection, procedure, procedure.latest_revision)
+        draft = fetch_revision(connection, procedure, procedure.latest_revision)
         origin, author = draft.revision.origin, draft.revision.author
         add_revision(connection, procedure.id, draft.report, draft.run_number, origin, author)
 
@@ -169,10 +169,10 @@ def has_draft(procedure: ProcedureRow) -> bool:
     return procedure.latest_revision != procedure.report_revision
 
 
-def revision_of(
+def fetch_revision(
     connection: sa.Connection, procedure: ProcedureRow, number: int | None
 ) -> StoredRevision:
-    """With no number, the one that is the procedure's report."""
+    """Fetch a revision. If `number` is None, fetch the one that is the procedure's report."""
     if procedure.report_revision is None:
         why = f": {procedure.error['message']}" if procedure.error else " yet"
         raise ApiError(ErrorReason.REPORT_NOT_READY, f"the procedure has no report{why}")
@@ -184,7 +184,7 @@ def revision_of(
     return StoredRevision(_revision(procedure, row), row.run_number, row.report, context)
 
 
-def revision_made_by(
+def find_revision_by_key(
     connection: sa.Connection, procedure: ProcedureRow, request_key: str | None
 ) -> Revision | None:
     query = _WITHOUT_REPORT.filter_by(procedure_id=procedure.id, request_key=request_key)
@@ -197,18 +197,18 @@ def read_revision(
     request: GetReportRequest | ExportReportRequest | ListPicturesRequest,
     actor: str,
 ) -> tuple[ProcedureRow, StoredRevision]:
-    """The procedure and the revision that a caller asks for, with the audit record of that."""
+    """Return the procedure and the requested revision, and record the read in the audit record."""
     with database.reading() as connection:
-        row = row_of(connection, request.procedure_id)
-        stored = revision_of(
+        row = fetch_procedure(connection, request.procedure_id)
+        stored = fetch_revision(
             connection, row, request.revision if request.HasField("revision") else None
         )
     record_access(database, actor, Action.READ_REPORT, row.id)
     return row, stored
 
 
-def revisions_of(connection: sa.Connection, procedure: ProcedureRow) -> tuple[Revision, ...]:
-    """All but the discarded drafts, so that the last is the latest revision."""
+def list_revisions(connection: sa.Connection, procedure: ProcedureRow) -> tuple[Revision, ...]:
+    """List all but the discarded drafts. The last in the list is the latest revision."""
     query = _WITHOUT_REPORT.filter_by(procedure_id=procedure.id, is_discarded=False)
     rows = fetch_all(connection, query.order_by(RevisionRow.number))
     return tuple(_revision(procedure, row) for row in rows)
@@ -218,14 +218,14 @@ def _revision(procedure: ProcedureRow, row: RevisionRow) -> Revision:
     is_latest = row.number == procedure.latest_revision
     return Revision(
         created_at=row.created_epoch_seconds,
-        etag=etag_of(procedure) if is_latest else revision_etag(row.number),
+        etag=current_etag(procedure) if is_latest else revision_etag(row.number),
         standing=_standing(procedure, row),
         **row.as_dict(),
     )
 
 
 def _context(procedure: ProcedureRow, row: RevisionRow) -> Context:
-    return context_in(row.signed_fields or procedure.fields)
+    return context_from_fields(row.signed_fields or procedure.fields)
 
 
 def _standing(procedure: ProcedureRow, row: RevisionRow) -> Standing:
@@ -240,8 +240,8 @@ def _standing(procedure: ProcedureRow, row: RevisionRow) -> Standing:
 
 
 def why_withdrawn(procedure: ProcedureRow, context: Context) -> WhyWithdrawn | None:
-    """Why no revision of the procedure can stand under this context, if none can."""
-    if not is_same_patient(context, context_of(procedure)):
+    """Return why every revision with this context is withdrawn, or None if they are valid."""
+    if not is_same_patient(context, parse_context(procedure)):
         return WhyWithdrawn.WRONG_PATIENT
     if procedure.is_split:
         return WhyWithdrawn.SPLIT

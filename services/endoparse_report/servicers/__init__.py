@@ -1,1 +1,1 @@
-"""The gRPC services: they check a request, call a part and convert its answer."""
+"""The gRPC services. Each method checks a request, calls a component and converts the result."""

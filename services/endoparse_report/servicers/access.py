@@ -1,4 +1,4 @@
-"""`AccessService`."""
+"""`AccessService`: API keys and the audit record."""
 
 from google.protobuf.empty_pb2 import Empty
 from grpc import ServicerContext
@@ -8,13 +8,13 @@ from endoparse_api.convert import to_message, to_record
 from endoparse_api.v1 import access_pb2 as api
 from endoparse_api.v1.access_pb2_grpc import AccessServiceServicer
 from endoparse_report.access.audit import list_records
-from endoparse_report.components import Parts
+from endoparse_report.components import Components
 from endoparse_runtime.rpc.server import calling_actor
 
 
 class AccessServicer(AccessServiceServicer):
-    def __init__(self, parts: Parts) -> None:
-        self._keys, self._database = parts.keys, parts.database
+    def __init__(self, components: Components) -> None:
+        self._keys, self._database = components.keys, components.database
 
     def CreateKey(self, request: api.CreateKeyRequest, context: ServicerContext) -> api.Key:
         key = self._keys.create(to_record(request, resources.NewKey), calling_actor(context))
@@ -23,7 +23,7 @@ class AccessServicer(AccessServiceServicer):
     def ListKeys(
         self, request: api.ListKeysRequest, context: ServicerContext
     ) -> api.ListKeysResponse:
-        return to_message(self._keys.in_force(), api.ListKeysResponse)
+        return to_message(self._keys.list_active(), api.ListKeysResponse)
 
     def DeleteKey(self, request: api.DeleteKeyRequest, context: ServicerContext) -> Empty:
         self._keys.revoke(request.name, calling_actor(context))

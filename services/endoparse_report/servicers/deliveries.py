@@ -1,4 +1,4 @@
-"""`DeliveryService`."""
+"""`DeliveryService`: listing the outbox, and replaying or discarding a delivery."""
 
 import re
 from typing import Any
@@ -12,8 +12,8 @@ from endoparse_api.resources import Delivery, DeliveryPage, DeliveryQuery, Deliv
 from endoparse_api.v1 import deliveries_pb2 as api
 from endoparse_api.v1.deliveries_pb2_grpc import DeliveryServiceServicer
 from endoparse_report.access import audit
-from endoparse_report.components import Parts
-from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD, forget_if_erased
+from endoparse_report.components import Components
+from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD, delete_if_orphaned
 from endoparse_report.paging import fetch_page
 from endoparse_report.tables import DeliveryRow
 from endoparse_runtime.persistence.rows import fetch_first
@@ -21,8 +21,8 @@ from endoparse_runtime.rpc.server import calling_actor
 
 
 class DeliveryServicer(DeliveryServiceServicer):
-    def __init__(self, parts: Parts) -> None:
-        self._database = parts.database
+    def __init__(self, components: Components) -> None:
+        self._database = components.database
 
     def ListDeliveries(
         self, request: api.ListDeliveriesRequest, context: ServicerContext
@@ -45,15 +45,15 @@ class DeliveryServicer(DeliveryServiceServicer):
             "due_epoch_seconds": 0,
             "failing_since_epoch_seconds": None,
         }
-        return self._steer(request.delivery_id, audit.Action.REPLAY, values, context)
+        return self._change_unsettled(request.delivery_id, audit.Action.REPLAY, values, context)
 
     def DiscardDelivery(
         self, request: api.DiscardDeliveryRequest, context: ServicerContext
     ) -> api.Delivery:
         values = {"state": DeliveryState.DISCARDED, "payload": None}
-        return self._steer(request.delivery_id, audit.Action.DISCARD, values, context)
+        return self._change_unsettled(request.delivery_id, audit.Action.DISCARD, values, context)
 
-    def _steer(
+    def _change_unsettled(
         self,
         delivery_id: str,
         action: audit.Action,
@@ -61,7 +61,8 @@ class DeliveryServicer(DeliveryServiceServicer):
         context: ServicerContext,
     ) -> api.Delivery:
         sequence = int(delivery_id) if re.fullmatch("[0-9]{1,18}", delivery_id) else 0
-        # One that has been settled could overtake a later revision, or undo a withdrawal.
+        # Only an unsettled delivery may change. Replaying a settled one could overwrite a later
+        # revision at the receiver, or undo a withdrawal.
         unsettled = sa.update(DeliveryRow).filter_by(sequence=sequence)
         unsettled = unsettled.where(DeliveryRow.state.in_(UNSETTLED))
         with self._database.writing() as connection:
@@ -72,8 +73,8 @@ class DeliveryServicer(DeliveryServiceServicer):
             if not was_unsettled:
                 raise ApiError(ErrorReason.WRONG_STATE, f"the delivery has been {row.state}")
             audit.record(connection, calling_actor(context), action, row.procedure_id)
-            is_forgotten = forget_if_erased(connection, row)
-        if is_forgotten:
+            is_deleted = delete_if_orphaned(connection, row)
+        if is_deleted:
             self._database.scrub()
         return to_message(_resource(row), api.Delivery)
 

@@ -1,4 +1,4 @@
-"""`MediaService`."""
+"""`MediaService`: a report's pictures, clips and videos."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,15 @@ from endoparse.redaction.plan import Plan
 from endoparse_api.v1 import media_pb2 as api
 from endoparse_api.v1.media_pb2_grpc import MediaServiceServicer
 from endoparse_report.access.audit import Action, record_access
-from endoparse_report.components import Parts
+from endoparse_report.components import Components
 from endoparse_report.review.revisions import read_revision
 from endoparse_runtime.procedure_ids import checked_id
 from endoparse_runtime.rpc.server import calling_actor
 
 
 class MediaServicer(MediaServiceServicer):
-    def __init__(self, parts: Parts) -> None:
-        self._database, self._media = parts.database, parts.media
+    def __init__(self, components: Components) -> None:
+        self._database, self._media = components.database, components.media
 
     def ListPictures(
         self, request: api.ListPicturesRequest, context: ServicerContext

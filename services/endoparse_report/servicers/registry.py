@@ -1,4 +1,4 @@
-"""`RegistryService`."""
+"""`RegistryService`: the internal calls that ingest and the gateway make to report."""
 
 from google.protobuf.empty_pb2 import Empty
 from grpc import ServicerContext
@@ -10,14 +10,18 @@ from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceServicer
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_report.access.audit import Action, record_access
-from endoparse_report.components import Parts
+from endoparse_report.components import Components
 from endoparse_runtime.errors import is_not_found
 
 
 class RegistryServicer(RegistryServiceServicer):
-    def __init__(self, parts: Parts) -> None:
-        self._runs, self._keys, self._database = parts.runs, parts.keys, parts.database
-        self._delays = parts.delays
+    def __init__(self, components: Components) -> None:
+        self._runs, self._keys, self._database = (
+            components.runs,
+            components.keys,
+            components.database,
+        )
+        self._delays = components.delays
 
     def PlanRun(self, request: internal.PlanRunRequest, context: ServicerContext) -> Run:
         run = self._runs.plan(request.procedure_id)

@@ -1,4 +1,4 @@
-"""SQLite or PostgreSQL: transactions, a lock for each procedure, and migrations."""
+"""The SQLite or PostgreSQL database: transactions, named locks and migrations."""
 
 import threading
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _TAKE_LOCKS = sa.text(
 
 
 class Database:
-    """Whatever makes it unreachable raises an outage."""
+    """A connection pool. If the database is unreachable, every method raises an outage error."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -42,8 +42,8 @@ class Database:
         )
         prepare = _prepare_sqlite if self._is_sqlite else _prepare_postgresql
         sa.event.listen(self.engine, "connect", prepare)
-        # SQLite's own way of waiting for its one writer is to sleep.
-        self._turn: AbstractContextManager[object] = (
+        # SQLite allows one writer and makes the others sleep and retry. A lock wakes them sooner.
+        self._writer_lock: AbstractContextManager[object] = (
             threading.Lock() if self._is_sqlite else nullcontext()
         )
         self._reserve = (
@@ -52,8 +52,8 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        """Every statement sees the same moment."""
-        with _outages(), self.engine.connect() as connection:
+        """Open a read transaction, in which every statement sees the same snapshot."""
+        with _errors_as_outages(), self.engine.connect() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -62,20 +62,23 @@ class Database:
 
     @contextmanager
     def writing(self, *locks: str) -> Iterator[sa.Connection]:
-        """Transactions that share a lock run one after another, across all replicas."""
+        """Open a write transaction that holds these named locks, such as a procedure's id.
+
+        Transactions that share a lock run one after another, across all replicas.
+        """
         if self._reserve:
             self._reserve.release_for_writing()
-        with self._turn, _outages(), self.engine.begin() as connection:
+        with self._writer_lock, _errors_as_outages(), self.engine.begin() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             elif locks:
-                # Always in one order, so that no two transactions wait for each other.
+                # Taking the locks in sorted order prevents deadlocks.
                 connection.execute(_TAKE_LOCKS, {"locks": sorted(set(locks))})
             yield connection
 
     @contextmanager
     def erasing(self, *locks: str) -> Iterator[sa.Connection]:
-        """A transaction that works on a full disk, and leaves no copy of what it deletes."""
+        """Like `writing`, but it works on a full disk and leaves no copy of the deleted rows."""
         if self._reserve:
             self._reserve.release_for_erasure()
         with self.writing(*locks) as connection:
@@ -83,18 +86,18 @@ class Database:
         self.scrub()
 
     def refill_reserve(self) -> None:
-        """Sets disk space aside for `erasing`, if there is less than there should be."""
+        """Top up the disk space that is set aside for `erasing`."""
         if self._reserve:
             self._reserve.refill()
 
     def scrub(self) -> None:
-        """After an erasure, drop the copies that SQLite's log still holds."""
+        """Empty SQLite's write-ahead log, which still holds copies of deleted rows."""
         if self._is_sqlite:
-            with self._turn, _outages(), self.engine.connect() as connection:
+            with self._writer_lock, _errors_as_outages(), self.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def migrate(self, package: str) -> None:
-        """Bring the tables of the service with this package up to date, in one transaction."""
+        """Bring one service's tables up to date, in one transaction."""
         config = migration_config(package)
         with self.writing("migrations") as connection:
             config.attributes["connection"] = connection
@@ -115,11 +118,11 @@ def migration_config(package: str) -> Config:
 
 
 @contextmanager
-def _outages() -> Iterator[None]:
+def _errors_as_outages() -> Iterator[None]:
     try:
         yield
     except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError) as error:
-        # Only the first line: PostgreSQL quotes values in the details that follow.
+        # Keep only the first line. PostgreSQL's further lines quote values, such as names.
         cause = str(error.orig).partition("\n")[0]
         raise outage(f"the database is not available: {cause}") from error
     except sa.exc.TimeoutError as error:
@@ -127,13 +130,13 @@ def _outages() -> Iterator[None]:
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
-    # The driver would begin a transaction only at its first write.
+    # Turn off the driver's own transactions, which begin only at the first write.
     connection.isolation_level = None
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 
 def _prepare_postgresql(connection: Any, _: object) -> None:
-    # A replica that freezes must not hold a procedure's lock for ever.
+    # The timeout stops a frozen replica from holding a procedure's lock for ever.
     connection.execute("SET idle_in_transaction_session_timeout = '20s'")
     connection.commit()

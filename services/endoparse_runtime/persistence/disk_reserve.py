@@ -1,4 +1,4 @@
-"""Disk space set aside for SQLite, which must write before it can erase anything."""
+"""Disk space set aside for SQLite, which needs free space even to delete rows."""
 
 import os
 import shutil
@@ -6,26 +6,26 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-# The free space that any one transaction starts with, for as long as the reserve lasts.
+# Every write transaction starts with this much free space, until the reserve runs out.
 HEADROOM_BYTES = 2**20
 _ERASURE_BYTES = 4 * 2**20
-# The rest lets people list procedures, and so find one to erase: each look is audited.
+# The extra room lets people list procedures to find one to erase. Listing writes audit records.
 _RESERVE_BYTES = _ERASURE_BYTES + 2 * HEADROOM_BYTES
 
 
 class DiskReserve:
-    """A file that holds nothing, and is shortened when the disk is full."""
+    """A filler file, which is truncated to free space when the disk is full."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
 
     def refill(self) -> None:
-        """Takes back what was released, once the disk has room for it."""
+        """Grow the file to its full size, if the disk has room."""
         with self._lock, suppress(OSError):
             missing_bytes = _RESERVE_BYTES - self._size_bytes()
             if 0 < missing_bytes < self._free_bytes() - _ERASURE_BYTES:
                 with self._path.open("ab") as file:
-                    # A file system that compresses would set no space aside for zeros.
+                    # Random bytes, because zeros would take no space on a compressing file system.
                     file.write(os.urandom(missing_bytes))
 
     def release_for_writing(self) -> None:
@@ -35,7 +35,7 @@ class DiskReserve:
         self._release(_ERASURE_BYTES, kept_bytes=0)
 
     def _release(self, wanted_bytes: int, kept_bytes: int) -> None:
-        # If this fails, the transaction that follows fails too, and says why.
+        # Errors are ignored here, because the next transaction fails too and reports the cause.
         with self._lock, suppress(OSError):
             lacking_bytes = wanted_bytes - self._free_bytes()
             if lacking_bytes > 0 and (size_bytes := self._size_bytes()) > kept_bytes:

@@ -1,4 +1,4 @@
-"""Objects in a folder or in S3. One that has been put is whole, and outlives a power cut."""
+"""Object storage in a folder or in S3. A `put` is atomic, and survives a power cut."""
 
 import errno
 import os
@@ -18,31 +18,31 @@ _CHECK_KEY = "health-check"
 
 
 class Storage(Protocol):
-    """Keys are paths with `/`. Any failure raises an outage."""
+    """Keys are paths joined by `/`. Every failure raises an outage error."""
 
     def put(self, key: str, content: bytes) -> None: ...
 
     def get(self, key: str) -> bytes | None: ...
 
     def remove(self, key: str) -> None:
-        """Remove an object, or everything under a folder. There need be nothing there."""
+        """Remove an object, or everything under a folder. A missing key is not an error."""
 
     def check(self) -> None:
-        """Raises an outage unless a chunk of video could be stored, and removed again."""
+        """Raise an outage error unless a chunk of video could be stored and removed."""
 
 
 def open_storage(url: str) -> Storage:
-    return _S3(url) if url.startswith("s3://") else _Folder(Path(url))
+    return _S3Storage(url) if url.startswith("s3://") else _FolderStorage(Path(url))
 
 
-class _Folder:
+class _FolderStorage:
     def __init__(self, root: Path) -> None:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._root = root
 
     def put(self, key: str, content: bytes) -> None:
         path = self._root / key
-        with _outages():
+        with _errors_as_outages():
             self._require_room(len(content))
             path.parent.mkdir(parents=True, exist_ok=True)
             descriptor, unfinished = tempfile.mkstemp(dir=path.parent)
@@ -58,7 +58,7 @@ class _Folder:
                 flush_to_disk(self._root / folder)
 
     def get(self, key: str) -> bytes | None:
-        with _outages():
+        with _errors_as_outages():
             with suppress(FileNotFoundError):
                 return (self._root / key).read_bytes()
             self._require_root()
@@ -66,7 +66,7 @@ class _Folder:
 
     def remove(self, key: str) -> None:
         path = self._root / key
-        with _outages():
+        with _errors_as_outages():
             self._require_root()
             # Another replica may be removing the same files, which stops `rmtree` midway.
             while os.path.lexists(path):
@@ -74,7 +74,7 @@ class _Folder:
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def check(self) -> None:
-        with _outages():
+        with _errors_as_outages():
             self._require_room(CHUNK_BYTES)
         _put_and_remove(self)
 
@@ -83,13 +83,13 @@ class _Folder:
             raise OSError(errno.ENOENT, "its folder does not exist")
 
     def _require_room(self, size_bytes: int) -> None:
-        """Video never takes the last of the disk, which the database may need."""
+        """Refuse to use the last free space on the disk, which the database may need."""
         self._require_root()
         if shutil.disk_usage(self._root).free < size_bytes + HEADROOM_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-class _S3:
+class _S3Storage:
     """The endpoint, region and credentials come from the usual `AWS_*` variables."""
 
     def __init__(self, url: str) -> None:
@@ -99,22 +99,23 @@ class _S3:
         self._files = S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
 
     def put(self, key: str, content: bytes) -> None:
-        with _outages():
+        with _errors_as_outages():
             self._files.pipe_file(f"{self._root}/{key}", content)
 
     def get(self, key: str) -> bytes | None:
-        with _outages():
+        with _errors_as_outages():
             with suppress(FileNotFoundError):
                 return bytes(self._files.cat_file(f"{self._root}/{key}"))
-            # A missing bucket raises the same error as a missing object. A listing tells which.
-            next(self._pages(key))
+            # A missing bucket and a missing object raise the same error. A listing fails only if
+            # the bucket is missing.
+            next(self._list_pages(key))
             return None
 
     def remove(self, key: str) -> None:
-        # s3fs's own `rm` drops the errors that S3 gives for single keys.
+        # s3fs's `rm` is not used, because it ignores the errors that S3 gives for single keys.
         bucket = self._root.partition("/")[0]
-        with _outages():
-            for names in filter(None, list(self._pages(key))):
+        with _errors_as_outages():
+            for names in filter(None, list(self._list_pages(key))):
                 objects = {"Objects": [{"Key": name} for name in names], "Quiet": True}
                 answer = self._files.call_s3("delete_objects", Bucket=bucket, Delete=objects)
                 if errors := answer.get("Errors"):
@@ -123,8 +124,8 @@ class _S3:
     def check(self) -> None:
         _put_and_remove(self)
 
-    def _pages(self, key: str) -> Iterator[list[str]]:
-        """The names of the object and of all under it, up to 1,000 at a time."""
+    def _list_pages(self, key: str) -> Iterator[list[str]]:
+        """Yield the names of the object and of everything under it, up to 1,000 at a time."""
         bucket, _, name = f"{self._root}/{key}".partition("/")
         query = {"Bucket": bucket, "Prefix": name}
         while True:
@@ -140,13 +141,13 @@ class _S3:
 
 
 def _put_and_remove(storage: Storage) -> None:
-    # The key is always the same, so that a storage that refuses deletes does not fill with these.
+    # The key is fixed, so that test objects cannot pile up in a storage that refuses deletes.
     storage.put(_CHECK_KEY, b"\0")
     storage.remove(_CHECK_KEY)
 
 
 def flush_to_disk(path: Path) -> None:
-    """Have a file, or the names in a folder, outlive a power cut."""
+    """Make a file's content, or a folder's list of names, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -155,10 +156,10 @@ def flush_to_disk(path: Path) -> None:
 
 
 @contextmanager
-def _outages() -> Iterator[None]:
+def _errors_as_outages() -> Iterator[None]:
     try:
         yield
-    # The S3 client's errors share no base but this.
+    # The S3 client's errors have no narrower base class.
     except Exception as error:
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise outage(f"the storage is not available: {cause}") from error

@@ -1,31 +1,31 @@
-from endoparse_ingest.jobs.throttle import Brake
+from endoparse_ingest.jobs.throttle import SampleInterval
 
 
-def steps(answers):
-    """The step after each answer, when they come twice a second."""
-    brake = Brake()
+def intervals(answers):
+    """Yield the interval after each answer, when answers come twice a second."""
+    interval = SampleInterval()
     for number, are_rooms_late in enumerate(answers):
-        brake.adjust(are_rooms_late, number / 2)
-        yield brake.step_seconds
+        interval.adjust(are_rooms_late, number / 2)
+        yield interval.seconds
 
 
 def test_with_no_room_files_run_freely():
-    assert set(steps([None] * 5)) == {0}
+    assert set(intervals([None] * 5)) == {0}
 
 
 def test_files_start_slowly_beside_rooms_and_run_freely_if_those_stay_on_time():
-    first, *_, last = steps([False] * 60)
+    first, *_, last = intervals([False] * 60)
     assert (first, last) == (0.5, 0)
 
 
 def test_late_rooms_slow_files_within_seconds_but_never_stop_them():
-    after = list(steps([False] * 60 + [True] * 100))[60:]
+    after = list(intervals([False] * 60 + [True] * 100))[60:]
     assert set(after[4:]) == {2}
 
 
 def test_a_replica_of_report_that_has_no_rooms_does_not_hide_one_that_has():
-    assert set(list(steps([True, None, None] * 20))[6:]) == {2}
+    assert set(list(intervals([True, None, None] * 20))[6:]) == {2}
 
 
 def test_files_run_freely_again_once_the_rooms_have_ended():
-    assert list(steps([True] * 5 + [None] * 25))[-1] == 0
+    assert list(intervals([True] * 5 + [None] * 25))[-1] == 0

@@ -109,10 +109,10 @@ def test_a_create_is_idempotent_by_its_key(serve, stub):
     key = str(uuid.uuid4())
     first = create(serve, key, unit="A").json()["id"]
 
-    twin = api.CreateProcedureRequest(
+    over_grpc = api.CreateProcedureRequest(
         request_id=key, procedure={"procedure": "colonoscopy", "unit": "A"}
     )
-    assert create(serve, key, unit="A").json()["id"] == stub.CreateProcedure(twin).id == first
+    assert create(serve, key, unit="A").json()["id"] == stub.CreateProcedure(over_grpc).id == first
     assert_problem(create(serve, key, unit="B"), 409, "ALREADY_EXISTS", "different request")
     serve.client.delete(first)
     assert_problem(create(serve, key, unit="A"), 409, "ALREADY_EXISTS", "erased")
@@ -208,8 +208,8 @@ def test_events_go_on_from_the_last_one_received(serve, stub, completed):
         f"{URL}/{completed}/events", headers={"Last-Event-ID": events[-1][0]}
     )
     assert after_all.status_code == 204
-    twins = stub.WatchProcedure(api.WatchProcedureRequest(procedure_id=completed))
-    assert [each.id for each in twins] == [event_id for event_id, _, _ in events]
+    over_grpc = stub.WatchProcedure(api.WatchProcedureRequest(procedure_id=completed))
+    assert [each.id for each in over_grpc] == [event_id for event_id, _, _ in events]
 
 
 @pytest.mark.parametrize(

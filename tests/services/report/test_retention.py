@@ -35,10 +35,10 @@ def test_old_video_goes_and_its_report_keeps_its_pictures(short, tmp_path):
 def test_video_that_is_made_while_its_recording_expires_is_not_kept(short, tmp_path):
     with Serve(tmp_path) as serve:
         serve.report(procedure_id := short.submit(serve))
-    shelf = RecordingStore(serve.database, open_storage(str(serve.data_dir / "recordings")))
-    expire(shelf, procedure_id)
+    store = RecordingStore(serve.database, open_storage(str(serve.data_dir / "recordings")))
+    expire(store, procedure_id)
 
     with pytest.raises(ApiError, match="for its age"):
-        shelf.keep(key := f"{procedure_id}/clips/a.mp4", b"made before")
+        store.put_derived(key := f"{procedure_id}/clips/a.mp4", b"made before")
 
-    assert shelf.storage.get(key) is None
+    assert store.storage.get(key) is None

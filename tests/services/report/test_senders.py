@@ -77,7 +77,7 @@ def test_mllp_fails(behaviour, is_retryable, words, document):
 def test_only_a_rejection_proves_that_an_engine_filed_nothing(behaviour, document):
     with MllpReceiver(behaviour) as receiver:
         error = failure(destination(receiver.settings()), document)
-    assert error.is_turned_down is (behaviour in ("AR", "CE", "CR"))
+    assert error.is_rejected is (behaviour in ("AR", "CE", "CR"))
 
 
 def test_a_receiver_that_was_down_gets_the_same_control_id(document):
@@ -104,7 +104,7 @@ def test_http_fails(behaviour, is_retryable, document):
         server = destination(FHIR, url=receiver.url, timeout_seconds=timeout_seconds)
         error = failure(server, document)
     assert error.is_retryable is is_retryable
-    assert error.is_turned_down is (behaviour in range(400, 500))
+    assert error.is_rejected is (behaviour in range(400, 500))
     assert {post.path for post in receiver.received} <= {"/in"}
     assert failure(server, document).is_retryable
 

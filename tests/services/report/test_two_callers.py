@@ -52,7 +52,7 @@ class Expected:
         self.signed, self.signer, self.status, self.has_draft = None, "", "preliminary", False
 
 
-def content_of(procedure, report):
+def read_content(procedure, report):
     patient, stated = procedure["patient"] or {}, report["statements"]
     return Content(
         patient.get("id"),
@@ -88,10 +88,10 @@ class TwoCallers(RuleBasedStateMachine):
         http, url = self.callers[caller], expected.exam.url
         procedure = http.get(url).json()
         report = http.get(f"{url}/report", params={"revision": procedure["latest_revision"]})
-        content = content_of(procedure, report.json())
+        content = read_content(procedure, report.json())
         expected.seen[caller] = procedure["etag"], content, expected.changes
 
-    def act(self, turn, method, path, body_of, is_allowed=lambda expected: True):
+    def act(self, turn, method, path, make_body, is_allowed=lambda expected: True):
         """Make the call. Gives the procedure's expectations and the answer, if it succeeded."""
         caller, number, fetches = turn
         unerased = [each for each in self.procedures if not each.is_erased]
@@ -99,7 +99,7 @@ class TwoCallers(RuleBasedStateMachine):
         if fetches:
             self.fetch(caller, expected)
         etag, content, changes = expected.seen[caller]
-        body, headers = body_of(expected), {"If-Match": etag}
+        body, headers = make_body(expected), {"If-Match": etag}
         if method == "POST":
             body, headers = body | {"etag": etag}, {}
         url = expected.exam.url + path
@@ -152,23 +152,23 @@ class TwoCallers(RuleBasedStateMachine):
 
     @rule(turn=turns, step=st.sampled_from([1, 2]))
     def move(self, turn, step):
-        def body_of(expected):
+        def make_body(expected):
             """To another of three patients, so that it often comes back to one."""
             number = int((expected.latest.patient_id or "P0")[1])
             return {"patient": {"id": f"P{(number + step) % 3}"}}
 
-        expected, _ = self.act(turn, "PUT", "/context", body_of)
+        expected, _ = self.act(turn, "PUT", "/context", make_body)
         if expected:
-            patient_id = body_of(expected)["patient"]["id"]
+            patient_id = make_body(expected)["patient"]["id"]
             expected.latest = replace(expected.latest, patient_id=patient_id, family_name=None)
             expected.withdraw_signature()
 
     @rule(turn=turns)
     def correct_the_name(self, turn):
-        def body_of(expected):
+        def make_body(expected):
             return {"patient": {"family_name": f"Name{expected.changes}"}}
 
-        expected, _ = self.act(turn, "PATCH", "/context", body_of)
+        expected, _ = self.act(turn, "PATCH", "/context", make_body)
         if expected:
             name = f"Name{expected.changes - 1}"
             expected.latest = replace(expected.latest, family_name=name)
@@ -192,14 +192,14 @@ class TwoCallers(RuleBasedStateMachine):
             start, end = expected.span
             return [(start, (start + end) / 2), ((start + end) / 2, end)]
 
-        def body_of(expected):
+        def make_body(expected):
             exams = [
                 {"start_seconds": start, "end_seconds": end} for start, end in halves(expected)
             ]
             return {"exams": [each | {"procedure": "colonoscopy"} for each in exams]}
 
         newest = (turn[0], 0, turn[2])
-        expected, answer = self.act(newest, "POST", "/splits", body_of, lambda e: not e.is_split)
+        expected, answer = self.act(newest, "POST", "/splits", make_body, lambda e: not e.is_split)
         if expected:
             expected.is_split = True
             expected.withdraw_signature()
@@ -223,8 +223,8 @@ class TwoCallers(RuleBasedStateMachine):
                 expected.exam.call("GET", f"/report?revision={procedure[name]}").json()
                 for name in ("latest_revision", "report_revision")
             )
-            assert content_of(procedure, latest) == expected.latest
-            assert content_of(procedure, report) == (expected.signed or expected.latest)
+            assert read_content(procedure, latest) == expected.latest
+            assert read_content(procedure, report) == (expected.signed or expected.latest)
             assert report["status"] == expected.status
             assert procedure["had_intervention"] == report["statements"]["had_intervention"]
 

@@ -1,4 +1,4 @@
-"""A storage that cannot do what it is asked says so: it never passes for an empty one."""
+"""A storage that fails raises an outage error. It must never look like an empty storage."""
 
 import shutil
 import threading
@@ -49,7 +49,7 @@ def s3(monkeypatch):
         server.shutdown()
 
 
-def outage_of(call, *arguments):
+def outage_message(call, *arguments):
     with pytest.raises(ApiError) as raised:
         call(*arguments)
     assert raised.value.is_outage
@@ -60,7 +60,7 @@ def outage_of(call, *arguments):
 def test_a_delete_that_is_denied_for_each_key_is_an_outage():
     storage = open_storage("s3://kept/videos")
 
-    assert "AccessDenied" in outage_of(storage.remove, "id")
+    assert "AccessDenied" in outage_message(storage.remove, "id")
     # The key `id/1` starts with this one, but is not under it.
     storage.remove("i")
     assert storage.get("id/2") is None
@@ -70,14 +70,14 @@ def test_a_delete_that_is_denied_for_each_key_is_an_outage():
 def test_a_missing_bucket_is_neither_lost_data_nor_an_erasure():
     storage = open_storage("s3://mistyped/videos")
 
-    assert "bucket does not exist" in outage_of(storage.get, "id/1")
-    assert "bucket does not exist" in outage_of(storage.remove, "id")
+    assert "bucket does not exist" in outage_message(storage.get, "id/1")
+    assert "bucket does not exist" in outage_message(storage.remove, "id")
 
 
 def test_a_missing_folder_is_neither_lost_data_nor_an_erasure(tmp_path):
     storage = open_storage(str(tmp_path / "volume"))
     shutil.rmtree(tmp_path / "volume")
 
-    assert "folder does not exist" in outage_of(storage.get, "id/1")
-    assert "folder does not exist" in outage_of(storage.remove, "id")
-    assert "folder does not exist" in outage_of(storage.put, "id/1", b"video")
+    assert "folder does not exist" in outage_message(storage.get, "id/1")
+    assert "folder does not exist" in outage_message(storage.remove, "id")
+    assert "folder does not exist" in outage_message(storage.put, "id/1", b"video")

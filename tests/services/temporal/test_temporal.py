@@ -13,10 +13,10 @@ from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, End, Run
 from endoparse_runtime.messaging.serialization import pack_floats, pack_tracks
 from endoparse_temporal import run_processor, tables
 from endoparse_temporal.run_processor import RunProcessor
-from endoparse_temporal.store import Change, Checkpoint, Store, StoredMemory
+from endoparse_temporal.store import Change, Checkpoint, CheckpointStore, StoredMemory
 
 BUNDLE = load_bundle("phantom")
-READER = RunProcessor(BUNDLE, Procedure.COLONOSCOPY, 60)
+PROCESSOR = RunProcessor(BUNDLE, Procedure.COLONOSCOPY, 60)
 RUN = Run(procedure_id="00000000-0000-0000-0000-000000000001", number=1, sample_rate_hz=5)
 OTHER_RUN = Run(procedure_id="00000000-0000-0000-0000-000000000002", number=1, sample_rate_hz=5)
 COUNT = 40
@@ -44,16 +44,16 @@ def batch(start, stop):
 
 
 def read(batches):
-    """Each in a step of its own. Gives the checkpoint, memory, changes and final tracks."""
+    """Process each batch in its own step. Return the checkpoint, memory, changes and tracks."""
     checkpoint, stored, changes = Checkpoint(0), {}, []
-    memory = READER.recall(StoredMemory(b"", []))
+    memory = PROCESSOR.restore_memory(StoredMemory(b"", []))
     for each in batches:
         waiting = [stored.pop(i) for i in list(stored) if i >= checkpoint.next_index]
-        change, advance = READER.step(RUN, checkpoint, memory, [*waiting, each], END)
+        change, advance = PROCESSOR.step(RUN, checkpoint, memory, [*waiting, each], END)
         checkpoint, kept = change.after, change.batches
         stored |= kept
         changes += advance.changes if advance else []
-    tracks = pack_tracks(READER.final_pass(RUN, sorted(stored.items()), END))
+    tracks = pack_tracks(PROCESSOR.final_pass(RUN, sorted(stored.items()), END))
     return replace(checkpoint, memory_lag_samples=0), pack_floats(memory), changes, tracks
 
 
@@ -71,13 +71,15 @@ def test_order_overlap_and_repeats_change_nothing(ranges):
 
 
 def loaded(store, run=RUN):
-    """As a consumer that has never seen the run finds it."""
+    """Load the run as a consumer that has nothing cached."""
     return store.load([run], [0])[0]
 
 
 def deliver(store, start, stop):
     before, waiting, stored = loaded(store)
-    step = READER.step(RUN, before, READER.recall(stored), [*waiting, batch(start, stop)], None)
+    step = PROCESSOR.step(
+        RUN, before, PROCESSOR.restore_memory(stored), [*waiting, batch(start, stop)], None
+    )
     assert store.save([step.change]) == [True]
     return step.change
 
@@ -87,7 +89,7 @@ def moved(run, before, next_index, batches=()):
 
 
 def test_a_hole_holds_the_position_back_and_says_where_it_ends(database):
-    store = Store(database)
+    store = CheckpointStore(database)
 
     def position_after(start, stop):
         deliver(store, start, stop)
@@ -101,11 +103,13 @@ def test_a_hole_holds_the_position_back_and_says_where_it_ends(database):
 
 def test_another_consumer_recalls_the_memory_though_it_is_seldom_stored(database, monkeypatch):
     monkeypatch.setattr(run_processor, "_MAX_MEMORY_LAG_SAMPLES", 8)
-    store, writes = Store(database), 0
+    store, writes = CheckpointStore(database), 0
 
     for stop in range(2, COUNT + 1, 2):
         writes += deliver(store, max(0, stop - 3), stop).memory is not None
-        assert pack_floats(READER.recall(loaded(store).memory)) == read([batch(0, stop)])[1]
+        assert (
+            pack_floats(PROCESSOR.restore_memory(loaded(store).memory)) == read([batch(0, stop)])[1]
+        )
 
     assert writes == 4
     assert store.load([RUN], [COUNT // 2])[0].memory is None
@@ -113,7 +117,7 @@ def test_another_consumer_recalls_the_memory_though_it_is_seldom_stored(database
 
 @pytest.mark.parametrize("saves_before", [0, 1])
 def test_a_consumer_that_has_been_overtaken_saves_only_its_other_runs(database, saves_before):
-    store = Store(database)
+    store = CheckpointStore(database)
     for _ in range(saves_before):
         store.save([moved(RUN, Checkpoint(0), 5), moved(OTHER_RUN, Checkpoint(0), 5)])
     stale, other = (loaded(store, run).checkpoint for run in (RUN, OTHER_RUN))
@@ -129,7 +133,7 @@ def test_a_consumer_that_has_been_overtaken_saves_only_its_other_runs(database, 
 
 
 def test_a_consumer_cannot_save_what_was_erased_since_it_read(database):
-    store = Store(database)
+    store = CheckpointStore(database)
     stale = loaded(store).checkpoint
     store.erase(RUN.procedure_id)
 
@@ -147,6 +151,6 @@ def test_a_run_that_was_in_flight_in_the_first_tables_goes_on(database):
         connection.execute(sa.insert(tables.CheckpointRow), row)
 
     database.migrate("endoparse_temporal")
-    deliver(store := Store(database), 10, COUNT)
+    deliver(store := CheckpointStore(database), 10, COUNT)
 
-    assert pack_floats(READER.recall(loaded(store).memory)) == read([batch(0, COUNT)])[1]
+    assert pack_floats(PROCESSOR.restore_memory(loaded(store).memory)) == read([batch(0, COUNT)])[1]

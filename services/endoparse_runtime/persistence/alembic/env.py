@@ -1,7 +1,7 @@
-"""Alembic runs this for each service, inside the transaction that `Database.migrate` holds."""
+"""Alembic's entry script. It runs inside the transaction that `Database.migrate` has opened."""
 
 from alembic import context
 
-given = context.config.attributes
-context.configure(connection=given["connection"], version_table=given["table"])
+attributes = context.config.attributes
+context.configure(connection=attributes["connection"], version_table=attributes["table"])
 context.run_migrations()

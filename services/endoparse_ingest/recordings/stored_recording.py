@@ -1,4 +1,4 @@
-"""Reading a stored recording's chunks as the video that they make."""
+"""Reads the chunks of a stored recording as one video."""
 
 import io
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ from endoparse_runtime.persistence.object_storage import Storage
 EXCERPT = TypeAdapter(Excerpt)
 
 
-class Stored:
-    """A recording as it stood when it was looked up. Use it as a context manager."""
+class StoredRecording:
+    """A snapshot of a recording's rows, which reads chunks on demand. Use it in a `with` block."""
 
     def __init__(
         self,
@@ -30,21 +30,21 @@ class Stored:
     ) -> None:
         self.row, self.part_rows, self.chunk_rows = row, part_rows, chunk_rows
         self._storage = storage
-        self._fault: Exception | None = None
-        # An MP4's index and its frames may be in different chunks.
-        self._content = lru_cache(2)(self._fetch)
+        self._read_error: Exception | None = None
+        # Cache two chunks, because an MP4's index and its frames may be in different ones.
+        self._cached_fetch = lru_cache(2)(self._fetch)
         self.parts = [
             Source.joined([Source(c.size_bytes, partial(self._open, c.key)) for c in group])
             for _, group in groupby(chunk_rows, key=lambda chunk: chunk.part)
         ]
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A decoder process gets the rows, and reads the chunks itself."""
-        return Stored, (self.row, self.part_rows, self.chunk_rows, self._storage)
+        """Pickle only the rows. A decoder process reads the chunks from the storage itself."""
+        return StoredRecording, (self.row, self.part_rows, self.chunk_rows, self._storage)
 
     @property
     def is_excerpt(self) -> bool:
-        """Whether it holds only its own stretch of a longer recording."""
+        """Whether the recording is a time range that was copied from a longer one."""
         return any(part.excerpt for part in self.part_rows)
 
     @property
@@ -52,7 +52,7 @@ class Stored:
         return self.row.kind == RecordingKind.UPLOAD and not self.is_excerpt
 
     def probe(self, settings: Settings) -> Probe:
-        """For an upload."""
+        """Check that an upload is video within the limits, and describe its pieces."""
         counters = [part.counter for part in self.part_rows]
         return probe_recording(self.parts or [Source.joined([])], counters, settings)
 
@@ -66,27 +66,30 @@ class Stored:
         pieces = (Piece(s, excerpt=e) for s, e in zip(self.parts, excerpts, strict=True))
         return Recording(tuple(pieces), excerpts[-1].end_seconds, settings)
 
-    def check(self) -> None:
-        """To a decoder, a read that failed looks like damage. Call this before trusting it."""
-        if self._fault:
-            raise self._fault
+    def raise_read_error(self) -> None:
+        """Raise any error from the storage. Call this before trusting what was decoded.
 
-    def __enter__(self) -> "Stored":
+        FFmpeg treats a failed read as damaged video, and would carry on with a gap.
+        """
+        if self._read_error:
+            raise self._read_error
+
+    def __enter__(self) -> "StoredRecording":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._content.cache_clear()
-        self.check()
+        self._cached_fetch.cache_clear()
+        self.raise_read_error()
 
     def _open(self, key: str) -> io.BytesIO:
         try:
-            return io.BytesIO(self._content(key))
+            return io.BytesIO(self._cached_fetch(key))
         except ApiError as error:
-            self._fault = error
+            self._read_error = error
             return io.BytesIO()
 
     def _fetch(self, key: str) -> bytes:
-        self.check()
+        self.raise_read_error()
         if (content := self._storage.get(key)) is None:
             message = "part of the recording is missing from the storage"
             raise ApiError(ErrorReason.RECORDING_LOST, message)
