@@ -12,7 +12,7 @@ from tests.support.videos import numbered, write
 
 SITE_CUSTOMIZE = """
 import os, resource
-from endoparse.video import decoder
+from endoparse.video.decoding import decoder
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 decoder.check_frame_size = lambda width_px, *_: width_px == 256 and os.abort()

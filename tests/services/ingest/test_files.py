@@ -4,12 +4,12 @@ import hashlib
 import uuid
 
 import pytest
-from tests.video.test_streams import skin
 
 from endoparse import Procedure, Request
 from endoparse.phantom.script import Script, scene
 from endoparse_api.v1.recordings_pb2 import GetRecordingRequest
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
+from tests.library.video.files.test_stream_choice import skin
 from tests.support.dicom import write_dicom
 from tests.support.phantoms import screens_of
 from tests.support.videos import with_streams, write
