@@ -16,6 +16,7 @@ from tests.support.videos import count_frames
 
 FOLDER = Path(__file__).parent
 CUT_OFF_ID = "00000000-0000-4000-8000-000000000002"
+ERASED_ID = "00000000-0000-4000-8000-000000000003"
 
 
 @pytest.mark.parametrize(("name", "kind"), [("report-1", Report), ("manifest-1", Manifest)])
@@ -31,28 +32,29 @@ def test_a_stored_report_renders():
     assert "At 0:24, as stated by a person" in render_html(report, {})
 
 
-def holds(now, then):
-    """Whether all that was said then is said now. A later release may say more."""
+def contains(now, then):
+    """Whether `now` contains everything in `then`. A later release may add fields."""
     if isinstance(then, dict):
-        return all(name in now and holds(now[name], each) for name, each in then.items())
+        return all(name in now and contains(now[name], each) for name, each in then.items())
     if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
+        return len(now) == len(then) and all(map(contains, now, then))
     return now == then
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(version, tmp_path):
-    """It holds a phantom that was edited and signed, a key, and a parked delivery.
+    """Each folder holds a phantom that was edited and signed, a key, and a parked delivery.
 
-    From version 2 on, it also holds a phantom whose analysis was cut off by a kill. Version 3 adds
-    an excluded part of a split, with a photo and a stretch with no live view.
+    From version 2 on, it also holds a phantom whose analysis was cut off by a kill. Version 3 has
+    an excluded part of a split, with a photo and a stretch with no live view. Version 4 has a
+    leased job, and an erased procedure with a pending task.
     """
     shutil.unpack_archive(FOLDER / f"serve-{version}.zip", tmp_path)
     answers = json.loads((tmp_path / "answers.json").read_text())
 
     with Serve(tmp_path, admin_key=ADMIN_KEY) as serve:
         assert [
-            path for path in answers if not holds(serve.http.get(path).json(), answers[path])
+            path for path in answers if not contains(serve.http.get(path).json(), answers[path])
         ] == []
         url = next(iter(answers))
         edit = {"etag": "r3", "statements": {"cecum_at_seconds": 8}}
@@ -64,6 +66,9 @@ def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(versi
         assert b"data:image/jpeg" in serve.client.export(after.id, "html")
         if version >= 2:
             assert_matches_script(serve.report(CUT_OFF_ID), SHORT_COLONOSCOPY)
+        if version == 4:
+            again = serve.http.post("/v1/procedures", json={"procedure": "egd", "id": ERASED_ID})
+            assert again.status_code == 409
 
 
 def test_an_exam_and_a_part_from_release_0_3_0(tmp_path):
