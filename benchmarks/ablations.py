@@ -2,9 +2,9 @@
 
     python -m benchmarks.ablations colonoscopy|egd [--seeds 3] [--split test] [--work DIR]
 
-Colonoscopy runs on procedures simulated from real stills, and EGD on noisy phantoms. Every arm goes
-the way of `endoparse train`: video files in, an exported bundle out, and that is what is scored.
-While changing anything here use `--split val`. A stopped run resumes.
+Colonoscopy runs on procedures simulated from real stills, and EGD on noisy phantoms. Every arm uses
+the code of `endoparse train`: it reads video files, exports a bundle, and scores that bundle.
+While changing anything here use `--split val`. Repeat the command to resume after an interruption.
 """
 
 import argparse
@@ -21,26 +21,26 @@ from endoparse.phantom.script import random_script
 from endoparse.phantom.video import write_video
 from endoparse.timeline.labels import CECUM, OUTSIDE, RECTAL_RETROFLEXION, SITES, TOOL, Procedure
 from endoparse.timeline.spans import Span
-from endoparse_training.bundles.writing import ship
+from endoparse_training.bundles.writing import write_bundle
 from endoparse_training.data.dataset import Dataset
-from endoparse_training.data.footage import VideoFile
+from endoparse_training.data.frame_sources import VideoFile
 from endoparse_training.data.names import Split
 from endoparse_training.data.still_folders import read_stills
 from endoparse_training.data.videos import Video
 from endoparse_training.evaluation.label_scores import score_pictures
-from endoparse_training.methods import RECIPES, SAMPLE_RATE_HZ
 from endoparse_training.pictures import camera
-from endoparse_training.recipes.from_data import FromData
-from endoparse_training.recipes.phantom import spans_of
+from endoparse_training.recipes import RECIPES, SAMPLE_RATE_HZ
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
+from endoparse_training.trainers.dataset_trainer import DatasetTrainer
+from endoparse_training.trainers.phantom import script_to_spans
 from endoparse_training.workspace import Workspace
 from tests.support.checkout import SHARED_DATA
 from tests.support.trial import film_plan
 
 COLON_LABELS = (CECUM, RECTAL_RETROFLEXION, OUTSIDE, TOOL)
 
-# What takes the place of the papers' sizes and schedules, alike in every arm.
+# These settings replace the papers' sizes and schedules, equally in every arm.
 SMALL = (
     "encoder.backbone=mobilenetv3_small_050.lamb_in1k",
     "encoder.side_px=64",
@@ -67,7 +67,7 @@ SMALL_EGD = (
     "temporal.steps=250",
     "temporal.lstm_size=128",
 )
-# Each arm's recipe, its changes to that, and whether it has the unlabelled videos.
+# For each arm: its recipe, its changed settings, and whether it uses the unlabelled videos.
 ARMS = {
     Procedure.COLONOSCOPY: {
         "ImageNet only, MS-TCN": ("resnet50-mstcn", ["encoder.fine_tune=false"], False),
@@ -91,18 +91,18 @@ def colonoscopies(workspace, scored_split):
     train, timings = stills.only(Split.TRAIN).stills, ColonTimings.load(SHARED_DATA / "timelines")
 
     def videos(pool, seeds, split, *, is_annotated=True):
-        planner = Planner(pool, timings, haste=30)
+        planner = Planner(pool, timings, speedup=30)
         for seed in seeds:
             rng = np.random.default_rng(seed)
             plan = planner.plan(Procedure.COLONOSCOPY, rng)
             write = partial(write_video, film_plan(plan, 96, rng), rate_hz=SAMPLE_RATE_HZ)
             spans = {label: [Span(*s) for s in plan.spans(label)] for label in COLON_LABELS}
-            file = VideoFile(workspace.file(f"colonoscopy-{seed}.mp4", write))
+            file = VideoFile(workspace.cached_file(f"colonoscopy-{seed}.mp4", write))
             yield Video(str(seed), file, spans if is_annotated else {}, split=split)
 
     first_seed = 300 if scored_split is Split.TEST else 400
     return Dataset(
-        # As in the paper, there are snapshots of these two only.
+        # As in the paper, only these two labels have stills.
         [still for still in train[::2] if still.label in (CECUM, RECTAL_RETROFLEXION)],
         [
             *videos(train[::2], range(16), Split.TRAIN),
@@ -116,7 +116,7 @@ def colonoscopies(workspace, scored_split):
 
 
 def noisy_phantom(script):
-    """Half the frames are partly hidden, each afresh, and many are smeared."""
+    """Half the frames are partly hidden by random discs, and many have motion blur."""
     rng = np.random.default_rng(script.seed)
     for index in range(int(script.duration_seconds * SAMPLE_RATE_HZ)):
         picture = camera.recolour(draw_picture(script, index / SAMPLE_RATE_HZ, 96), rng, 0.5)
@@ -140,17 +140,17 @@ def egds(workspace, scored_split):
     for split, each in seeds.items():
         for script in (random_script(Procedure.EGD, seed) for seed in each):
             write = partial(write_video, noisy_phantom(script), rate_hz=SAMPLE_RATE_HZ)
-            file = VideoFile(workspace.file(f"egd-{script.seed}.mp4", write))
-            videos.append(Video(str(script.seed), file, spans_of(script), split=split))
+            file = VideoFile(workspace.cached_file(f"egd-{script.seed}.mp4", write))
+            videos.append(Video(str(script.seed), file, script_to_spans(script), split=split))
     return Dataset(videos=videos)
 
 
-def run_arm(procedure, dataset, method, seed, workspace):
+def train_and_score(procedure, dataset, recipe, seed, workspace):
     """Scored as the papers score: each sample's probability against 0.5, with no further rules."""
-    recipe = FromData("ablation", dataset, (procedure,), method, workspace, seed=seed)
-    _, results = ship(recipe, recipe.fit(), workspace.folder / "bundles")
-    says_yes = {label: each > 0.5 for label, each in results.reports.probabilities.items()}
-    answers = replace(results.reports, says_yes=says_yes)
+    trainer = DatasetTrainer("ablation", dataset, (procedure,), recipe, workspace, seed=seed)
+    _, results = write_bundle(trainer, trainer.fit(), workspace.folder / "bundles")
+    predicted = {label: each > 0.5 for label, each in results.reports.probabilities.items()}
+    answers = replace(results.reports, predicted=predicted)
     if procedure is Procedure.EGD:
         overall = score_pictures(answers, SITES).overall
         return {name: each.value for name, each in overall.items() if name != "balanced_accuracy"}
@@ -172,20 +172,22 @@ def main():
     dataset = (colonoscopies if is_colon else egds)(workspace, arguments.split)
 
     for row, (arm, (name, changes, has_unlabelled)) in enumerate(ARMS[procedure].items()):
-        method = RECIPES[name].changed([*(SMALL_COLON if is_colon else SMALL_EGD), *changes])
+        recipe = RECIPES[name].with_settings([*(SMALL_COLON if is_colon else SMALL_EGD), *changes])
         given = dataset if has_unlabelled else replace(dataset, unlabelled=[])
-        runs = []
+        scores_by_seed = []
         for seed in range(arguments.seeds):
-            run = partial(run_arm, procedure, given, method, seed, workspace)
-            kept = workspace.within("scores", arm, method, seed, arguments.split)
-            path = kept.file(
-                "scores.json", lambda path, run=run: path.write_text(json.dumps(run()))
+            compute = partial(train_and_score, procedure, given, recipe, seed, workspace)
+            kept = workspace.subfolder("scores", arm, recipe, seed, arguments.split)
+            path = kept.cached_file(
+                "scores.json", lambda path, compute=compute: path.write_text(json.dumps(compute()))
             )
-            runs.append(json.loads(path.read_text()))
+            scores_by_seed.append(json.loads(path.read_text()))
         if not row:
-            print(f"| | {' | '.join(runs[0])} |\n|---|{'--:|' * len(runs[0])}")
-        percents = 100 * np.array([list(each.values()) for each in runs]).T
-        cells = [f"{each.mean():.1f} ± {each.std(ddof=len(runs) > 1):.1f}" for each in percents]
+            print(f"| | {' | '.join(scores_by_seed[0])} |\n|---|{'--:|' * len(scores_by_seed[0])}")
+        percents = 100 * np.array([list(each.values()) for each in scores_by_seed]).T
+        cells = [
+            f"{each.mean():.1f} ± {each.std(ddof=len(scores_by_seed) > 1):.1f}" for each in percents
+        ]
         print(f"| {arm} | {' | '.join(cells)} |", flush=True)
 
 

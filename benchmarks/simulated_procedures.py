@@ -19,7 +19,7 @@ from endoparse_training.simulation.timings import ColonTimings
 from tests.support.checkout import SHARED_DATA
 from tests.support.trial import run_trial
 
-# The test suite's procedures have lower seeds.
+# The test suite uses lower seeds, so the benchmark sees different procedures.
 FIRST_SEED = 1000
 
 

@@ -1,4 +1,4 @@
-"""Remakes a shipped bundle: `python -m endoparse_training starter|phantom`."""
+"""Retrains a shipped bundle: `python -m endoparse_training starter|phantom`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from endoparse_training.bundles.writing import ship
-from endoparse_training.recipes.phantom import Phantom
-from endoparse_training.recipes.recipe import Recipe
-from endoparse_training.recipes.starter import Starter
+from endoparse_training.bundles.writing import write_bundle
+from endoparse_training.trainers.phantom import PhantomTrainer
+from endoparse_training.trainers.starter import StarterTrainer
+from endoparse_training.trainers.trainer import Trainer
 from endoparse_training.workspace import Workspace
 
 
@@ -21,27 +21,27 @@ class Name(StrEnum):
 def main(
     name: Name,
     data: Annotated[
-        Path | None, typer.Option(help="For the starter: holds stills/ and timelines/.")
+        Path | None, typer.Option(help="The starter's data: a folder with stills/ and timelines/.")
     ] = None,
-    work: Annotated[Path, typer.Option(help="Keeps finished stages.")] = Path("build/training"),
+    work: Annotated[Path, typer.Option(help="Caches finished stages.")] = Path("build/training"),
     ship_to: Annotated[
         Path | None,
         typer.Option(help="Score the test split and write the bundle into this repository."),
     ] = None,
 ) -> None:
     """Train a bundle and print its validation scores. Only --ship-to reads the test split."""
-    recipe: Recipe
+    trainer: Trainer
     workspace = Workspace(work)
     if name is Name.PHANTOM:
-        recipe = Phantom(workspace)
+        trainer = PhantomTrainer(workspace)
     elif data is not None and (data / "stills" / "stills.csv").is_file():
-        recipe = Starter(data, workspace)
+        trainer = StarterTrainer(data, workspace)
     else:
         raise typer.BadParameter("give a folder that holds stills/stills.csv", param_hint="--data")
-    fitted = recipe.fit()
-    typer.echo("\n".join(fitted.validation_lines()))
+    fitted = trainer.fit()
+    typer.echo("\n".join(fitted.format_validation_scores()))
     if ship_to:
-        typer.echo(f"Wrote {ship(recipe, fitted, ship_to)[0].folder}")
+        typer.echo(f"Wrote {write_bundle(trainer, fitted, ship_to)[0].folder}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-"""The error that unusable training data or settings raise."""
+"""The error that training and evaluation raise for a problem that the user can fix."""
 
 
-class UnusableError(ValueError):
-    """The message is one line: the file or setting, the cause and, where there is one, the fix."""
+class TrainingError(ValueError):
+    """The message is one line that names the file or setting, the cause and any remedy."""

@@ -1,4 +1,4 @@
-"""`endoparse train`, from the data's sources to a recipe that is ready to fit."""
+"""The work of `endoparse train`: check the request, split the data, and write the results."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,22 +7,22 @@ from pathlib import Path
 from endoparse.models.bundle import Bundle
 from endoparse.models.evidence import ARRIVAL_LABELS, Evidence, earned_kind, shortfall
 from endoparse.timeline.labels import UPPER_TRACT, Kind, Procedure
-from endoparse_training.bundles.restore import like_bundle
-from endoparse_training.bundles.writing import draft, ship
+from endoparse_training.bundles.restore import with_bundle_backbone
+from endoparse_training.bundles.writing import draft_bundle, write_bundle
 from endoparse_training.data.dataset import Sources
 from endoparse_training.data.names import Split
-from endoparse_training.data.splits import History, read_history
+from endoparse_training.data.splits import SplitHistory, read_split_history
 from endoparse_training.data.stills import Still
 from endoparse_training.data.videos import Video
-from endoparse_training.errors import UnusableError
-from endoparse_training.evaluation.evaluation import Evaluation, evaluation_of
-from endoparse_training.evaluation.gate import flawless_evidence
+from endoparse_training.errors import TrainingError
+from endoparse_training.evaluation.evaluation import Evaluation, build_evaluation
+from endoparse_training.evaluation.evidence import best_possible_evidence
 from endoparse_training.evaluation.page import save_evaluation
-from endoparse_training.methods import RECIPES
 from endoparse_training.networks.encoder import check_backbone
-from endoparse_training.progress import tracked
-from endoparse_training.recipes.from_data import FromData
-from endoparse_training.recipes.recipe import Fitted
+from endoparse_training.progress import with_progress
+from endoparse_training.recipes import RECIPES
+from endoparse_training.trainers.dataset_trainer import DatasetTrainer
+from endoparse_training.trainers.trainer import FittedNetworks
 from endoparse_training.workspace import Workspace
 
 _INHERITED = ("encoder.backbone", "encoder.side_px", "encoder.pooling", "encoder.pretrained")
@@ -43,83 +43,97 @@ class TrainingRequest:
 
 
 class TrainingJob:
-    """Making one checks all that can be checked without training."""
+    """The constructor checks everything that can be checked without training."""
 
-    def __init__(self, order: TrainingRequest) -> None:
-        if order.recipe not in RECIPES:
-            raise UnusableError(
-                f"there is no recipe {order.recipe}; choose from {', '.join(RECIPES)}"
+    def __init__(self, request: TrainingRequest) -> None:
+        if request.recipe not in RECIPES:
+            raise TrainingError(
+                f"there is no recipe {request.recipe}; choose from {', '.join(RECIPES)}"
             )
-        if order.validation_share + order.test_share >= 1:
-            raise UnusableError("the validation and test shares leave nothing to train on")
-        method = RECIPES[order.recipe].changed(order.changes)
-        inherited: History = {}
-        if order.parent:
-            if any(each.startswith(_INHERITED) for each in order.changes):
-                raise UnusableError("the backbone and its input are those of the bundle in --from")
-            method = replace(method, encoder=like_bundle(method.encoder, order.parent))
-            inherited = read_history(order.parent.folder)
-        check_backbone(method.encoder)
-        workspace = Workspace(order.work)
-        dataset = order.sources.read(order.procedure)
+        if request.validation_share + request.test_share >= 1:
+            raise TrainingError("the validation and test shares leave nothing to train on")
+        recipe = RECIPES[request.recipe].with_settings(request.changes)
+        inherited: SplitHistory = {}
+        if request.parent:
+            if any(each.startswith(_INHERITED) for each in request.changes):
+                raise TrainingError(
+                    "the backbone's settings must stay those of the bundle in --from"
+                )
+            recipe = replace(recipe, encoder=with_bundle_backbone(recipe.encoder, request.parent))
+            inherited = read_split_history(request.parent.folder)
+        check_backbone(recipe.encoder)
+        workspace = Workspace(request.work)
+        dataset = request.sources.read(request.procedure)
         _check_readable(dataset.stills, workspace)
-        dataset = dataset.divided(order.validation_share, order.test_share, inherited)
+        dataset = dataset.with_splits(request.validation_share, request.test_share, inherited)
         _check_decodable([*dataset.videos, *dataset.unlabelled])
-        self._history = {**inherited, **dataset.history()}
-        self._procedure = order.procedure
-        self.recipe = FromData(
-            order.name, dataset, (order.procedure,), method, workspace, order.parent, order.seed
+        self._history = {**inherited, **dataset.split_history()}
+        self._procedure = request.procedure
+        self.trainer = DatasetTrainer(
+            request.name,
+            dataset,
+            (request.procedure,),
+            recipe,
+            workspace,
+            request.parent,
+            request.seed,
         )
 
-    def prospects(self) -> Iterator[tuple[str, ...]]:
-        """For each label: its examples in each split, and what stands in the way of `reported`."""
-        splits = {split: self.recipe.dataset.only(split) for split in Split}
-        examples = {split: each.examples() for split, each in splits.items()}
+    def label_overview(self) -> Iterator[tuple[str, ...]]:
+        """A table row for each label: its examples in each split, and the best kind it can earn."""
+        splits = {split: self.trainer.dataset.only(split) for split in Split}
+        examples = {split: each.count_examples() for split, each in splits.items()}
         test = splits[Split.TEST]
-        for label, trained_on in self.recipe.training_examples.items():
+        for label, trained_on in self.trainer.training_examples.items():
             counts = [examples[split][label] for split in Split]
-            if label == UPPER_TRACT or not (any(counts) or label in self.recipe.space.labels):
+            if label == UPPER_TRACT or not (any(counts) or label in self.trainer.space.labels):
                 continue
-            stills_decide = self.recipe.curriculum.do_stills_decide(label)
-            best = flawless_evidence(label, trained_on, test, stills_decide=stills_decide)
-            yield label, *map(str, counts), _prospect(label, best)
+            stills_are_evidence = self.trainer.data.stills_are_evidence(label)
+            best = best_possible_evidence(
+                label, trained_on, test, stills_are_evidence=stills_are_evidence
+            )
+            yield label, *map(str, counts), _describe_best_kind(label, best)
 
-    def validate(self, fitted: Fitted, evaluations: Path) -> tuple[Evaluation, Path]:
-        """Scores on the validation split, to choose between recipes by, and their page."""
-        with draft(self.recipe, fitted) as bundle:
-            results = self.recipe.test(bundle, Split.VALIDATION)
-        evaluation = evaluation_of(bundle, self._procedure, results, "validation")
+    def validate(self, fitted: FittedNetworks, evaluations: Path) -> tuple[Evaluation, Path]:
+        """Score the validation split, for comparing recipes. Also returns the page's path."""
+        with draft_bundle(self.trainer, fitted) as bundle:
+            results = self.trainer.test(bundle, Split.VALIDATION)
+        evaluation = build_evaluation(bundle, self._procedure, results, "validation")
         return evaluation, save_evaluation(evaluation, evaluations)
 
-    def ship(self, fitted: Fitted, repository: Path, evaluations: Path) -> tuple[Bundle, Path]:
-        """The bundle, and the page of its scores on the test split."""
-        bundle, results = ship(self.recipe, fitted, repository, self._history)
-        evaluation = evaluation_of(bundle, self._procedure, results, "test")
+    def write_bundle(
+        self, fitted: FittedNetworks, repository: Path, evaluations: Path
+    ) -> tuple[Bundle, Path]:
+        """Returns the bundle, and the path of the page with its scores on the test split."""
+        bundle, results = write_bundle(self.trainer, fitted, repository, self._history)
+        evaluation = build_evaluation(bundle, self._procedure, results, "test")
         return bundle, save_evaluation(evaluation, evaluations)
 
 
-def _prospect(label: str, best: Evidence) -> str:
+def _describe_best_kind(label: str, best: Evidence) -> str:
     kind, why = earned_kind(label, best), shortfall(label, best)
     text = f"{kind}: {why}" if why else str(kind)
     if kind is Kind.SUGGESTED and label in ARRIVAL_LABELS and best.whole_procedures:
-        # The table counts stretches and stills, which say nothing of this.
+        # Add the number of videos, because the table's columns count stretches and stills.
         return f"{text}; {best.whole_procedures.procedures} test videos reach it"
     return text
 
 
 def _check_readable(stills: Sequence[Still], workspace: Workspace) -> None:
-    """One damaged picture would otherwise stop the run whenever chance first drew it."""
+    """Read every still now, so that a damaged one cannot stop training hours later."""
 
     def read_all(marker: Path) -> None:
-        for still in tracked(stills, "Checking the stills", len(stills)):
-            still.seen_at(32)
+        for still in with_progress(stills, "Checking the stills", len(stills)):
+            still.read_picture(32)
         marker.touch()
 
-    workspace.within("checked", [still.fingerprint for still in stills]).file("done", read_all)
+    workspace.subfolder("checked", [still.fingerprint for still in stills]).cached_file(
+        "done", read_all
+    )
 
 
 def _check_decodable(videos: Sequence[Video]) -> None:
-    """Only as far as each one's first picture: decoding them all may take hours."""
+    """Decode only the first picture of each video, because decoding everything may take hours."""
     for video in videos:
-        if all(sample.picture is None for sample in video.footage.samples(1, 32)):
-            raise UnusableError(f"{video.footage.path}: no frame could be decoded")
+        if all(sample.picture is None for sample in video.frame_source.samples(1, 32)):
+            raise TrainingError(f"{video.frame_source.path}: no frame could be decoded")

@@ -1,4 +1,4 @@
-"""Saying how far a long job has come, on standard error."""
+"""Reports the progress of long jobs on standard error."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -15,22 +15,22 @@ _LOG_EVERY_SECONDS = 30
 _console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
-def say(message: str) -> None:
+def log(message: str) -> None:
     _console.print(message)
 
 
-def tracked(items: Iterable[T], title: str, total: int, done: int = 0) -> Iterator[T]:
-    """The items that are left, with a bar; in a log, with a line now and then instead."""
+def with_progress(items: Iterable[T], title: str, total: int, done: int = 0) -> Iterator[T]:
+    """Yield the remaining items, with a bar on a terminal or occasional lines in a log."""
     if done == total:
         return
     if _console.is_terminal:
         yield from track(items, title, total, completed=done, console=_console)
         return
-    say(title)
+    log(title)
     started_at = logged_at = time.monotonic()
     for count, item in enumerate(items, 1):
         yield item
         if time.monotonic() - logged_at >= _LOG_EVERY_SECONDS:
             logged_at = time.monotonic()
             left = format_seconds((logged_at - started_at) / count * (total - done - count))
-            say(f"  {done + count} of {total}, about {left} left")
+            log(f"  {done + count} of {total}, about {left} left")

@@ -1,4 +1,4 @@
-"""Training targets: for each label 1, 0, or NaN where nobody said."""
+"""Training targets, which for each label are 1, 0, or NaN for unknown."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,13 +10,13 @@ import numpy as np
 from endoparse.arrays import Floats
 from endoparse.timeline.labels import COLON_LANDMARKS, OUTSIDE, UPPER_TRACT
 
-# What is known of one picture. A label that is left out is unlabelled, not negative.
+# The known labels of one picture. A missing label is unknown, not negative.
 Truth: TypeAlias = Mapping[str, bool]
-# By label, one number a picture: its target, or a network's probability.
+# For each label, an array with one value per picture: a target, or a network's probability.
 Columns: TypeAlias = Mapping[str, Floats]
 
 
-def columns_of(truths: Sequence[Truth]) -> dict[str, Floats]:
+def to_columns(truths: Sequence[Truth]) -> dict[str, Floats]:
     labels = sorted({OUTSIDE, UPPER_TRACT}.union(*truths))
     return {
         label: np.array([truth.get(label, np.nan) for truth in truths], np.float32)
@@ -25,11 +25,11 @@ def columns_of(truths: Sequence[Truth]) -> dict[str, Floats]:
 
 
 def column(columns: Columns, label: str) -> Floats:
-    """All NaN for a label that is not there."""
+    """The label's column, or all NaN if there is none."""
     return columns[label] if label in columns else np.full_like(columns[OUTSIDE], np.nan)
 
 
-def joined(parts: Sequence[Columns]) -> dict[str, Floats]:
+def join_columns(parts: Sequence[Columns]) -> dict[str, Floats]:
     labels = dict.fromkeys(label for part in parts for label in part)
     return {label: np.concatenate([column(part, label) for part in parts]) for label in labels}
 
@@ -41,8 +41,11 @@ class LabelSpace:
     groups: tuple[tuple[str, ...], ...]
 
     @classmethod
-    def of(cls, labels: Iterable[str]) -> Self:
-        """Colon landmarks share a group; any other label can hold alongside the rest."""
+    def from_labels(cls, labels: Iterable[str]) -> Self:
+        """Colon landmarks share a group.
+
+        Every other label has its own, and can overlap any label.
+        """
         groups: dict[str, list[str]] = {}
         for label in labels:
             groups.setdefault("colon" if label in COLON_LANDMARKS else label, []).append(label)
@@ -54,7 +57,7 @@ class LabelSpace:
 
     def only(self, labels: Iterable[str]) -> Self:
         wanted = set(labels)
-        return self.of(label for label in self.labels if label in wanted)
+        return self.from_labels(label for label in self.labels if label in wanted)
 
     def targets(self, truth: Truth) -> Floats:
         return np.array([truth.get(label, np.nan) for label in self.labels], np.float32)

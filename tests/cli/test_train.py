@@ -12,7 +12,7 @@ from endoparse.models.bundle import load_bundle
 from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
 from endoparse.phantom.video import write_video
-from tests.support.training import TINY, endoparse, film, settings, short_script
+from tests.support.training import TINY, endoparse, settings, short_script, write_script_video
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def stills(tmp_path, monkeypatch):
     return ("--procedure", "colonoscopy", "--stills", "stills")
 
 
-def bundle_of(result):
+def load_written_bundle(result):
     return load_bundle(Path(result.stdout.split("Bundle: ")[1].strip()))
 
 
@@ -40,9 +40,9 @@ def test_from_stills_alone_and_then_on_from_that_bundle(stills):
     assert [path.stem.rpartition("-")[2] for path in Path().glob("*/*.html")] == ["validation"]
     assert not Path("models").exists()
 
-    shipped = endoparse(*call)
-    assert "Training" not in shipped.stderr
-    first = bundle_of(shipped)
+    written = endoparse(*call)
+    assert "Training" not in written.stderr
+    first = load_written_bundle(written)
     assert first.manifest.labels["cecum"].evidence.test.auc > 0.9
     assert first.manifest.labels["cecum"].kind == "suggested"
     card = (first.folder / "MODEL_CARD.md").read_text()
@@ -50,7 +50,7 @@ def test_from_stills_alone_and_then_on_from_that_bundle(stills):
         assert admission in card
 
     Path("unlabelled").mkdir()
-    film(short_script(Procedure.COLONOSCOPY, 1), Path("unlabelled/a.mp4"))
+    write_script_video(short_script(Procedure.COLONOSCOPY, 1), Path("unlabelled/a.mp4"))
     barely = [each for each in TINY if each.startswith("temporal")]
     barely += [*quick, "encoder.steps=1", "encoder.learning_rate=1e-9", "encoder.fine_tune=false"]
     again = endoparse(
@@ -58,7 +58,7 @@ def test_from_stills_alone_and_then_on_from_that_bundle(stills):
         *("--unlabelled", "unlabelled", "--seed", 5, "--test-share", 0.5),
     )
     assert "of 1 videos pass both consistency filters" in again.stderr
-    second = bundle_of(again)
+    second = load_written_bundle(again)
     assert first.served_name in second.manifest.terms_of_use
     scores = [
         json.loads(endoparse("evaluate", *stills, "--model", each.folder, "--json").stdout)[

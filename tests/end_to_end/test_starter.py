@@ -80,14 +80,14 @@ RESAVED = {
 
 @pytest.mark.parametrize("form", RESAVED)
 def test_the_clip_resaved_gives_close_probabilities(form, clip, clip_analysis, starter, tmp_path):
-    name, restage, how = RESAVED[form]
+    name, transform, how = RESAVED[form]
     with av.open(str(clip)) as container:
         frames = list(container.decode(video=0))
     times = [frame.time for frame in frames]
 
     def draw(at_seconds):
         shown = frames[np.searchsorted(times, at_seconds + 0.008) - 1]
-        return restage(shown.to_ndarray(format="rgb24"))
+        return transform(shown.to_ndarray(format="rgb24"))
 
     resaved = starter.run([write(tmp_path / name, draw, 72.4, **how)], COLONOSCOPY)
     assert_is_the_clip(resaved.report)
@@ -133,7 +133,7 @@ def unseen_stills(data):
 
 
 def planner(data):
-    return Planner(unseen_stills(data), ColonTimings.load(data / "timelines"), haste=10)
+    return Planner(unseen_stills(data), ColonTimings.load(data / "timelines"), speedup=10)
 
 
 def test_photographs_of_everyday_things_are_not_endoscopy(shared_data, starter, tmp_path):
@@ -169,7 +169,7 @@ def test_procedures_simulated_from_test_stills(procedure, shared_data, starter, 
 def test_an_egd_and_then_a_colonoscopy_are_two_exams(shared_data, starter, tmp_path):
     rng = np.random.default_rng(0)
     egd, colonoscopy = (planner(shared_data).plan(each, rng) for each in reversed(Procedure))
-    both = Plan(Procedure.EGD, egd.shots + colonoscopy.shots)
+    both = Plan(Procedure.EGD, egd.shown_stills + colonoscopy.shown_stills)
     write_video(film_plan(both, 224, rng), tmp_path / "a.mp4", 5)
     # The colonoscopy has a re-insertion, which would otherwise start a third exam.
     request = Request(Procedure.COLONOSCOPY, statements=Statements(same_exam=True))

@@ -17,23 +17,23 @@ from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
 from endoparse_embedding.triton import TritonEncoder
 from endoparse_runtime.settings import ServiceSettings
-from endoparse_training.data.footage import VideoFile
+from endoparse_training.data.frame_sources import VideoFile
 from tests.support.servers import Certificates, Triton
 from tests.support.systems import Serve
 from tests.support.training import (
     SPELLINGS,
     TINY,
     endoparse,
-    film,
     settings,
     short_script,
     write_annotated_videos,
+    write_script_video,
 )
 
 # One worker trains each bundle once.
 pytestmark = pytest.mark.xdist_group("trained")
 
-RUNS = {
+ARCHITECTURES = {
     "ms-tcn": (Procedure.COLONOSCOPY, "resnet50-mstcn"),
     "asformer": (Procedure.COLONOSCOPY, "convnext-asformer"),
     "clip-lstm": (Procedure.EGD, "gl-net"),
@@ -57,7 +57,7 @@ class Trained(NamedTuple):
 
 @pytest.fixture(scope="module")
 def train(tmp_path_factory):
-    """Runs share a work folder, as a user's do, and so decode each video once."""
+    """All architectures share a work folder, so each video is decoded only once."""
     folder = tmp_path_factory.mktemp("hospital")
 
     @cache
@@ -67,7 +67,7 @@ def train(tmp_path_factory):
 
     @cache
     def train(architecture):
-        procedure, recipe = RUNS[architecture]
+        procedure, recipe = ARCHITECTURES[architecture]
         changes = ["temporal.learning_rate=0.002", "temporal.steps=20"] * (recipe == "gl-net")
         result = endoparse(
             *("train", "--procedure", procedure, "--videos", annotations(procedure)),
@@ -77,13 +77,13 @@ def train(tmp_path_factory):
         )
         bundle = load_bundle(Path(result.stdout.split("Bundle: ")[1].strip()))
         script = short_script(procedure, 900)
-        video = film(script, folder / f"{architecture}.mp4")
+        video = write_script_video(script, folder / f"{architecture}.mp4")
         return Trained(procedure, bundle, annotations(procedure), video, script)
 
     return train
 
 
-@pytest.fixture(params=RUNS)
+@pytest.fixture(params=ARCHITECTURES)
 def trained(request, train):
     return train(request.param)
 
@@ -152,14 +152,16 @@ def test_a_hospital_s_bundle_measures_withdrawal_and_shows_its_own_labels(train,
     assert "Sigmoid colon" in (tmp_path / "ms-tcn.html").read_text()
     assert "cannot tell when a video shows the other procedure" in report["model"]["validation"]
 
-    failed = film(short_script(procedure, 901, leave_out=["cecum"]), tmp_path / "failed.mp4")
+    failed = write_script_video(
+        short_script(procedure, 901, leave_out=["cecum"]), tmp_path / "failed.mp4"
+    )
     report = json.loads(endoparse("analyze", failed, *model, "--json").stdout)
     assert report["measures"]["cecum_reached"] == {"value": False}
 
     for file in bundle.folder.glob("*.*"):
         assert not any(name in file.read_bytes().lower() for name in (b"mrn", b"exam 1", b"pytest"))
 
-    # Renamed, and with its split forgotten, a training video is still known for one.
+    # A training video is recognised even when it is renamed and has no `split`.
     shutil.copy(annotations.with_name("Exam 0.mp4"), tmp_path / "new.mp4")
     (tmp_path / "new.csv").write_text("video,start,end,label\nnew.mp4,6,9,cecum\n")
     refused = endoparse("evaluate", "--videos", tmp_path / "new.csv", *model, status=2)
@@ -167,10 +169,12 @@ def test_a_hospital_s_bundle_measures_withdrawal_and_shows_its_own_labels(train,
 
 
 def test_each_bundle_drops_into_serve_unchanged(train, tmp_path):
-    runs = list(map(train, RUNS))
+    every_trained = list(map(train, ARCHITECTURES))
 
-    with Serve(tmp_path, models=",".join(str(each.bundle.folder) for each in runs)) as serve:
-        for procedure, bundle, _, video, _ in runs:
+    with Serve(
+        tmp_path, models=",".join(str(each.bundle.folder) for each in every_trained)
+    ) as serve:
+        for procedure, bundle, _, video, _ in every_trained:
             procedure_id = serve.submit(video, procedure, bundle.manifest.name)
 
             expected = Analyzer(bundle).run([video], Request(procedure)).report
@@ -180,7 +184,7 @@ def test_each_bundle_drops_into_serve_unchanged(train, tmp_path):
 
 
 def test_each_bundle_drops_into_triton_unchanged(train, tmp_path):
-    bundles, tls = [train(each).bundle for each in RUNS], Certificates(tmp_path / "tls")
+    bundles, tls = [train(each).bundle for each in ARCHITECTURES], Certificates(tmp_path / "tls")
 
     with Triton(tmp_path, bundles[0].folder.parent, tls) as triton:
         files = {f"triton_tls_{part}_file": getattr(tls, part) for part in ("ca", "cert", "key")}

@@ -1,4 +1,4 @@
-"""Footage to print over: phantoms, procedures simulated from real stills, and the real clips."""
+"""Videos for the redaction tests to print overlays on: phantoms, animated stills and real clips."""
 
 import csv
 from functools import cache
@@ -29,7 +29,7 @@ def _beside_a_panel(draw, side_px, exit_seconds, rate_hz, rooms):
 
 
 def phantom_footage(procedure, seed, exit_seconds, side_px, rate_hz):
-    """Every look of a thorough exam, in equal parts."""
+    """Scenes from across a thorough exam, each shown for the same time."""
     exam = random_script(procedure, seed, thorough=True).scenes
     looks = [each for each in exam if OUTSIDE not in each.labels]
     picked = np.linspace(0, len(looks) - 1, int(exit_seconds // 3)).astype(int)
@@ -42,7 +42,7 @@ def phantom_footage(procedure, seed, exit_seconds, side_px, rate_hz):
 
 
 def stills_of(data, split, labels):
-    """The paths of the split's stills with these labels, less those cut from figures."""
+    """The paths of the split's stills with these labels, except those cut from figures."""
     with (data / "stills" / "stills.csv").open(encoding="utf-8-sig") as table:
         return [
             data / "stills" / row["path"]
@@ -52,34 +52,34 @@ def stills_of(data, split, labels):
 
 
 @cache
-def rooms_of(data, split):
+def read_rooms(data, split):
     return [read_encoder_picture(path, 256) for path in stills_of(data, split, [OUTSIDE])]
 
 
 def clean_part(path):
-    """Most stills have text or an inset of their own, on the left or in a corner."""
+    """Crop away the left side and the corners, where most stills have their own text or inset."""
     picture, _ = inset_to_lower_left(read_encoder_picture(path, 320))
     return Box(0.4, 0.1, 0.92, 0.9).cut(picture)
 
 
 def stills_footage(data, split, procedure, seed, exit_seconds, side_px, rate_hz):
     """A new still every 1.5 s, through a moving camera."""
-    rng, rooms = np.random.default_rng(seed), rooms_of(data, split)
+    rng, rooms = np.random.default_rng(seed), read_rooms(data, split)
     paths = rng.choice(
         stills_of(data, split, INSIDE_LABELS[procedure]), int(exit_seconds / 1.5) + 1
     )
-    shots = [clean_part(path) for path in paths]
+    stills = [clean_part(path) for path in paths]
     y, x = np.abs(np.meshgrid(*[np.linspace(-1, 1, side_px)] * 2))
     octagon = np.uint8(x + y < 1.6)
 
     def draw(at):
-        shot = shots[int(at / 1.5)] if at < exit_seconds else rooms[seed % len(rooms)]
-        centre = np.divide(shot.shape[1::-1], 2)
+        still = stills[int(at / 1.5)] if at < exit_seconds else rooms[seed % len(rooms)]
+        centre = np.divide(still.shape[1::-1], 2)
         turn = cv2.getRotationMatrix2D(tuple(centre), 9 * np.sin(1.1 * at), side_px / 240)
         turn[:, 2] += (
             side_px * (0.5 + 0.04 * np.array([np.sin(1.9 * at), np.cos(1.9 * at)])) - centre
         )
-        moved = cv2.warpAffine(shot, turn, (side_px,) * 2, borderMode=cv2.BORDER_REFLECT)
+        moved = cv2.warpAffine(still, turn, (side_px,) * 2, borderMode=cv2.BORDER_REFLECT)
         return cv2.bitwise_and(moved, moved, mask=octagon)
 
     return _beside_a_panel(draw, side_px, exit_seconds, rate_hz, rooms)
@@ -87,7 +87,7 @@ def stills_footage(data, split, procedure, seed, exit_seconds, side_px, rate_hz)
 
 def clip_footage(data, name):
     """A real clip, with a still of a room after it."""
-    path, rooms = data / "clips" / name, rooms_of(data, "test")
+    path, rooms = data / "clips" / name, read_rooms(data, "test")
     with av.open(path) as container:
         rate_hz = round(container.streams.video[0].average_rate)
     frames = frames_of(path)

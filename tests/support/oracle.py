@@ -1,4 +1,4 @@
-"""The measures worked out a second way: by counting ticks of a grid, with none of the product."""
+"""A second implementation of the measures, which counts 10 ms ticks and uses no product code."""
 
 import numpy as np
 
@@ -14,12 +14,12 @@ SITES = [
 ]
 
 
-def expected_measures(procedure, duration_seconds, spans_of):
-    """For one exam, recorded whole. `spans_of(label)` gives its (start, end) pairs in seconds."""
+def expected_measures(procedure, duration_seconds, get_spans):
+    """For one whole exam. `get_spans(label)` gives the label's (start, end) pairs in seconds."""
 
     def grid(label):
         ticks = np.zeros(round(duration_seconds * TICKS_PER_SECOND), bool)
-        for start, end in spans_of(label):
+        for start, end in get_spans(label):
             ticks[round(start * TICKS_PER_SECOND) : round(end * TICKS_PER_SECOND)] = True
         return ticks
 

@@ -1,4 +1,4 @@
-"""A hospital's annotated videos in miniature, and settings that train on them in seconds."""
+"""Small annotated phantom videos, and settings that train on them in seconds."""
 
 import random
 
@@ -44,18 +44,18 @@ def short_script(procedure, seed, *, leave_out=()):
     return Script(procedure, tuple(scenes), seed)
 
 
-def film(script, path):
+def write_script_video(script, path):
     times = [n / 5 + 0.01 for n in range(round(script.duration_seconds * 5))]
     write_video((draw_picture(script, at, 64) for at in times), path, 5)
     return path
 
 
 def write_annotated_videos(folder, procedure, counts):
-    """`counts` gives the number of videos of each split. Gives the path of their CSV."""
+    """Write `counts[split]` videos for each split, and return the path of their CSV."""
     lines = ["video,start,end,label,patient,split"]
     for seed, split in enumerate(split for split, count in counts.items() for _ in range(count)):
         script = short_script(procedure, seed)
-        name = film(script, folder / f"Exam {seed}.mp4").name
+        name = write_script_video(script, folder / f"Exam {seed}.mp4").name
         for label, spelling in {"outside": "Outside", **SPELLINGS[procedure]}.items():
             lines += [
                 f"{name},{start:.1f},{end:.1f},{spelling},MRN-{seed},{split}"

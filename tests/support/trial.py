@@ -1,4 +1,4 @@
-"""Trying a bundle on a simulated procedure, through a real video file and the whole product."""
+"""Renders a simulated procedure as a video file, analyses it, and measures the report's errors."""
 
 import math
 from collections.abc import Iterator
@@ -22,9 +22,9 @@ from endoparse.timeline.labels import (
 )
 from endoparse.timeline.spans import Span, union
 from endoparse.timeline.timeline import Basis, Statements
-from endoparse_training.methods import SAMPLE_RATE_HZ
 from endoparse_training.pictures.overlays import add_mask
-from endoparse_training.simulation.filming import film_still
+from endoparse_training.recipes import SAMPLE_RATE_HZ
+from endoparse_training.simulation.animation import animate_still
 from endoparse_training.simulation.plan import Plan
 
 _RETROFLEXION = {Procedure.COLONOSCOPY: RECTAL_RETROFLEXION, Procedure.EGD: "stomach_retroflexion"}
@@ -32,17 +32,19 @@ _RETROFLEXION = {Procedure.COLONOSCOPY: RECTAL_RETROFLEXION, Procedure.EGD: "sto
 
 class Trial(NamedTuple):
     report: Report
-    # By kind of event, the error in seconds of each true one: infinite where it was not found.
+    # For each type of event, the error of each true occurrence. A missed one has an infinite error.
     errors_seconds: dict[str, list[float]]
-    # By kind of event, how many were claimed where there was none.
+    # For each type of event, how many were reported where there was none.
     false_events: dict[str, int]
 
 
 def film_plan(plan: Plan, side_px: int, rng: Generator) -> Iterator[Image]:
     """Every sample of the procedure, behind one endoscope's mask."""
     mask = add_mask(np.ones((side_px, side_px, 1), np.uint8), rng).reshape(side_px, side_px, 1)
-    for shot in plan.shots:
-        for frame in film_still(shot.still.picture, shot.condition, shot.samples, side_px, rng):
+    for shown in plan.shown_stills:
+        for frame in animate_still(
+            shown.still.picture, shown.condition, shown.samples, side_px, rng
+        ):
             yield frame * mask
 
 

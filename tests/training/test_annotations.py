@@ -8,8 +8,8 @@ from endoparse import Procedure
 from endoparse.phantom.video import write_video
 from endoparse_training.data.annotations import read_annotations
 from endoparse_training.data.dataset import Sources
-from endoparse_training.data.names import labels_named, patient_named
-from endoparse_training.errors import UnusableError
+from endoparse_training.data.names import normalise_patient_id, parse_labels
+from endoparse_training.errors import TrainingError
 
 HEADING = "video,start,end,label\n"
 NAN = float("nan")
@@ -45,7 +45,7 @@ def read(folder, text, encoding="utf-8"):
 )
 def test_each_way_of_saving_it_reads_the_same(text, folder):
     (video,) = read(folder, text)
-    assert video.footage.path == folder / "May" / "a.mp4"
+    assert video.frame_source.path == folder / "May" / "a.mp4"
     assert video.spans == {"cecum": [(12.5, 65)]}
 
 
@@ -69,21 +69,21 @@ def test_each_way_of_saving_it_reads_the_same(text, folder):
     ],
 )
 def test_a_doubtful_row_is_refused_with_its_cause(rows, message, folder):
-    with pytest.raises(UnusableError, match=message):
+    with pytest.raises(TrainingError, match=message):
         read(folder, HEADING + rows)
 
 
 def test_a_file_of_another_kind_is_refused(folder):
-    with pytest.raises(UnusableError, match="CSV UTF-8"):
+    with pytest.raises(TrainingError, match="CSV UTF-8"):
         read(folder, HEADING, "utf-16")
-    with pytest.raises(UnusableError, match="no heading row"):
+    with pytest.raises(TrainingError, match="no heading row"):
         read(folder, "b.mp4,1,2,cecum")
-    with pytest.raises(UnusableError, match="just one column for video"):
+    with pytest.raises(TrainingError, match="just one column for video"):
         read(folder, "file,video_id,start,end,label\nb.mp4,7,1,2,tool")
-    with pytest.raises(UnusableError, match="another patient"):
+    with pytest.raises(TrainingError, match="another patient"):
         read(folder, "video,start,end,label,Patient ID\nb.mp4,1,2,tool,7\nb.mp4,3,4,tool,8")
     read(folder, HEADING + "b.mp4,1,2,pylorus")
-    with pytest.raises(UnusableError, match="not a label of colonoscopy"):
+    with pytest.raises(TrainingError, match="not a label of colonoscopy"):
         Sources([folder / "labels.csv"]).read(Procedure.COLONOSCOPY)
 
 
@@ -107,14 +107,14 @@ def test_a_video_in_two_files_is_one_video_with_the_labels_of_both(folder):
     assert video.spans == {"cecum": [(1, 2)], "tool": [(1, 2)]}
 
 
-def truth_of(video, procedure=Procedure.COLONOSCOPY):
+def sample_truth(video, procedure=Procedure.COLONOSCOPY):
     """One sample a second, the last of them in a gap."""
     return video.truth(np.arange(6) < 5, 1, procedure)
 
 
 def test_silence_is_a_no_only_for_labels_that_the_file_uses(folder):
     rows = "a,0,1,outside\na,2,4,cecum + tool\na,3,4,uncertain\nb,,,"
-    seen, plain = map(truth_of, read(folder, HEADING + rows))
+    seen, plain = map(sample_truth, read(folder, HEADING + rows))
     np.testing.assert_array_equal(seen["tool"], [0, 0, 1, NAN, 0, NAN])
     np.testing.assert_array_equal(seen["upper_tract"], [NAN, 0, 0, NAN, 0, NAN])
     np.testing.assert_array_equal(plain["cecum"], [0, 0, 0, 0, 0, NAN])
@@ -122,9 +122,9 @@ def test_silence_is_a_no_only_for_labels_that_the_file_uses(folder):
 
 
 def test_outside_follows_from_other_labels_where_nobody_marked_it(folder):
-    (unmarked,) = map(truth_of, read(folder, HEADING + "a,2,4,cecum"))
+    (unmarked,) = map(sample_truth, read(folder, HEADING + "a,2,4,cecum"))
     np.testing.assert_array_equal(unmarked["outside"], [NAN, NAN, 0, 0, NAN, NAN])
-    (inside,) = map(truth_of, read(folder, HEADING + "a,1,4,inside"))
+    (inside,) = map(sample_truth, read(folder, HEADING + "a,1,4,inside"))
     np.testing.assert_array_equal(inside["outside"], [1, 0, 0, 0, 1, NAN])
 
 
@@ -140,12 +140,12 @@ def test_outside_follows_from_other_labels_where_nobody_marked_it(folder):
 )
 def test_the_examples_of_outside_are_the_stretches_that_inside_leaves(rows, count, folder):
     (video,) = read(folder, HEADING + rows)
-    assert video.stretches() == {"outside": count}
+    assert video.count_examples() == {"outside": count}
 
 
 def test_a_site_implies_its_region_and_a_region_leaves_its_sites_open(folder):
     (video,) = read(folder, HEADING + "a,0,1,antrum A\na,2,3,antrum")
-    truth = truth_of(video, Procedure.EGD)
+    truth = sample_truth(video, Procedure.EGD)
     np.testing.assert_array_equal(truth["antrum"], [1, 0, 1, 0, 0, NAN])
     np.testing.assert_array_equal(truth["antrum_a"], [1, 0, NAN, 0, 0, NAN])
 
@@ -164,8 +164,10 @@ def test_a_site_implies_its_region_and_a_region_leaves_its_sites_open(folder):
     ],
 )
 def test_labels_as_people_spell_them(text, label):
-    assert labels_named(text) == (label,)
+    assert parse_labels(text) == (label,)
 
 
 def test_a_spreadsheet_s_spellings_of_a_number_are_one_patient():
-    assert {patient_named(each) for each in ("001001", "1001.0", "1,001", "1 001")} == {"1001"}
+    assert {normalise_patient_id(each) for each in ("001001", "1001.0", "1,001", "1 001")} == {
+        "1001"
+    }

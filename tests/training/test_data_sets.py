@@ -11,8 +11,8 @@ from endoparse_training.data import public_sets
 from endoparse_training.data.dataset import Sources
 from endoparse_training.data.names import Split
 from endoparse_training.data.still_folders import read_stills
-from endoparse_training.data.stills import truth_of
-from endoparse_training.errors import UnusableError
+from endoparse_training.data.stills import infer_truth
+from endoparse_training.errors import TrainingError
 
 NAN = float("nan")
 
@@ -43,7 +43,7 @@ def test_hyperkvasir(shared_data, tmp_path):
     # Dyed polyps may show a needle or a snare.
     assert sum("tool" not in still.truth for still in stills) == 1002 + 989
     stills[0].path.unlink()
-    with pytest.raises(UnusableError, match="is it all unpacked"):
+    with pytest.raises(TrainingError, match="is it all unpacked"):
         public_sets.read_hyperkvasir(folder)
 
 
@@ -68,7 +68,7 @@ def test_another_class_s_picture_of_the_same_name_is_never_taken(tmp_path):
     (tmp_path / "labels.csv").write_text("Filename,Class\n3.jpg,Colon polyps\n3.jpg,Cecum\n")
     (tmp_path / "Colon polyps").mkdir()
     (tmp_path / "Colon polyps/3.jpg").touch()
-    with pytest.raises(UnusableError, match=r"no picture 3\.jpg in a folder named 'Cecum'"):
+    with pytest.raises(TrainingError, match=r"no picture 3\.jpg in a folder named 'Cecum'"):
         public_sets.read_gastrovision(tmp_path)
 
 
@@ -87,12 +87,16 @@ def test_gastrohun(shared_data, tmp_path):
 
 def test_a_listing_keeps_its_own_splits(shared_data):
     dataset = Sources(stills=[shared_data / "stills"]).read(Procedure.EGD)
-    test = dataset.divided(0.15, 0.2, {}).only(Split.TEST)
-    assert test.examples()["z_line"] == dataset.unseen({}).examples()["z_line"] == 19
+    test = dataset.with_splits(0.15, 0.2, {}).only(Split.TEST)
+    assert (
+        test.count_examples()["z_line"]
+        == dataset.without_seen_patients({}).count_examples()["z_line"]
+        == 19
+    )
 
 
 def test_a_folder_without_the_label_file_is_refused(tmp_path):
-    with pytest.raises(UnusableError, match="lacks the data set's CSV file"):
+    with pytest.raises(TrainingError, match="lacks the data set's CSV file"):
         public_sets.read_gastrovision(tmp_path)
 
 
@@ -110,7 +114,7 @@ def test_real_colon(tmp_path):
         (tmp_path / f"{name}.csv").write_text("\n".join(["frame_filename,GT", *sorted(rows)]))
 
     (video,) = public_sets.read_real_colon(tmp_path)
-    pictures = [sample.picture for sample in video.footage.samples(5, 8)]
+    pictures = [sample.picture for sample in video.frame_source.samples(5, 8)]
     levels = [None if each is None else int(each[4, 4, 0]) - 100 for each in pictures]
     assert levels == [0, 2, 4, 6, 8, 10, None, 14, 16, 18]
     truth = video.truth(np.array([n is not None for n in levels]), 5, Procedure.COLONOSCOPY)
@@ -119,7 +123,7 @@ def test_real_colon(tmp_path):
     np.testing.assert_array_equal(truth["ileum"], [NAN, 0, 0, 0, NAN, 0, NAN, 0, 0, 0])
 
     (tmp_path / "001-002.csv").write_text("frame_filename,GT\n001-002_0.jpg,stomach\n")
-    with pytest.raises(UnusableError, match="line 2: 'stomach' is not a label of REAL-Colon"):
+    with pytest.raises(TrainingError, match="line 2: 'stomach' is not a label of REAL-Colon"):
         public_sets.read_real_colon(tmp_path)
 
 
@@ -134,7 +138,7 @@ def test_a_folder_for_each_label(tmp_path):
     assert polyp.truth == {"outside": False, "uninformative": False, "polyp": True}
 
     (tmp_path / "stray.jpg").touch()
-    with pytest.raises(UnusableError, match=r"stray\.jpg has no label"):
+    with pytest.raises(TrainingError, match=r"stray\.jpg has no label"):
         read_stills(tmp_path)
 
 
@@ -150,7 +154,7 @@ def test_a_still_from_inside_says_only_that(tmp_path):
     (tmp_path / "stills.csv").write_text("path,label\na.jpg,inside\nb.jpg,inside+tool\nc.jpg,n.a.")
     inside, tool = read_stills(tmp_path)
     assert inside.truth == {"outside": False}
-    assert (tool.label, tool.truth) == ("tool", truth_of("tool"))
+    assert (tool.label, tool.truth) == ("tool", infer_truth("tool"))
 
 
 def test_further_columns_count_only_in_the_starter_s_listing(tmp_path):

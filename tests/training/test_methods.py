@@ -1,4 +1,4 @@
-"""The parts of training that the papers, and a stopped run, depend on."""
+"""The papers' training methods, and resuming interrupted training."""
 
 from dataclasses import replace
 
@@ -12,28 +12,28 @@ from endoparse.models.encoder import Encoder
 from endoparse.phantom.drawing import draw_picture
 from endoparse.timeline.spans import Span
 from endoparse_training.bundles.onnx_export import export_final
-from endoparse_training.bundles.restore import inherit, restore_encoder
-from endoparse_training.data.frames import Filmed, Frames
-from endoparse_training.data.stills import Still, truth_of
+from endoparse_training.bundles.restore import copy_parent_weights, restore_encoder
+from endoparse_training.data.frames import CachedFrames, DecodedVideo
+from endoparse_training.data.stills import Still, infer_truth
 from endoparse_training.data.videos import Video
-from endoparse_training.errors import UnusableError
+from endoparse_training.errors import TrainingError
 from endoparse_training.evaluation.activation_maps import activation_map
 from endoparse_training.fitting import loop
 from endoparse_training.fitting.encoder import fit_encoder
 from endoparse_training.fitting.encoding import encode
 from endoparse_training.fitting.pseudo_labels import pseudo_labels, smooth
-from endoparse_training.methods import CPU
 from endoparse_training.networks.encoder import LOGIT_LIMIT, LOGIT_SCALE, FrameEncoder
-from endoparse_training.networks.per_frame import FillIn, PerFrame
-from endoparse_training.pictures.examples import Examples
-from endoparse_training.recipes.recipe import HeldOut
+from endoparse_training.networks.per_frame import PerFrame, SingleFrameFallback
+from endoparse_training.pictures.sampler import ExampleSampler
+from endoparse_training.recipes import CPU
 from endoparse_training.targets import LabelSpace
-from endoparse_training.workspace import Workspace, checksum_of_weights
+from endoparse_training.trainers.trainer import ValidationPredictions
+from endoparse_training.workspace import Workspace, weights_checksum
 from tests.support.phantoms import SHORT_COLONOSCOPY
 from tests.support.training import TINY
 
-SPACE = LabelSpace.of(["outside", "upper_tract", "uninformative", "tool", "cecum"])
-RECIPE = CPU.changed([*TINY, "encoder.batch_size=4"]).encoder
+SPACE = LabelSpace.from_labels(["outside", "upper_tract", "uninformative", "tool", "cecum"])
+RECIPE = CPU.with_settings([*TINY, "encoder.batch_size=4"]).encoder
 NAN = float("nan")
 
 
@@ -63,8 +63,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
         fit_encoder(stopped, noise, 8, Workspace(tmp_path / "stopped"), seed=1)
     fit_encoder(resumed, noise, 8, Workspace(tmp_path / "stopped"), seed=1)
     assert len(steps_taken) == 6 + 3
-    assert checksum_of_weights(resumed) == checksum_of_weights(undisturbed)
-    assert checksum_of_weights(resumed) != checksum_of_weights(new_encoder())
+    assert weights_checksum(resumed) == weights_checksum(undisturbed)
+    assert weights_checksum(resumed) != weights_checksum(new_encoder())
 
 
 def test_a_run_stopped_while_saving_its_weights_is_not_trained_again(tmp_path, monkeypatch):
@@ -85,20 +85,20 @@ def test_a_run_stopped_while_saving_its_weights_is_not_trained_again(tmp_path, m
 def test_the_order_of_changes_to_different_settings_does_not_matter():
     changes = ["steps=7", "epochs=3", 'frozen=["conv1"]', "backbone=resnet18"]
     for ordered in (changes, changes[::-1]):
-        encoder = CPU.changed(f"encoder.{each}" for each in ordered).encoder
+        encoder = CPU.with_settings(f"encoder.{each}" for each in ordered).encoder
         assert (encoder.steps, encoder.epochs, encoder.frozen) == (7, 3, ("conv1",))
-    alone = CPU.changed(["encoder.epochs=3", "encoder.backbone=resnet18"]).encoder
+    alone = CPU.with_settings(["encoder.epochs=3", "encoder.backbone=resnet18"]).encoder
     assert (alone.steps, alone.frozen) == (None, ())
 
 
 @pytest.mark.parametrize("logits", [(-14, -8.5), (8.5, 14)])
 def test_a_label_from_single_frames_can_both_hold_and_not_hold(logits):
     truth = {"outside": np.float32([0, 0]), "tool": np.float32([0, 1])}
-    held_out = HeldOut(truth, {"tool": torch.tensor(logits).sigmoid().numpy()})
-    threshold = held_out.threshold("tool", is_filled_in=True)
-    fill_in = FillIn(LabelSpace.of(["tool"]), [0], {"tool": threshold})
+    validation = ValidationPredictions(truth, {"tool": torch.tensor(logits).sigmoid().numpy()})
+    threshold = validation.threshold("tool", uses_fallback=True)
+    fallback = SingleFrameFallback(LabelSpace.from_labels(["tool"]), [0], {"tool": threshold})
     extremes = torch.tensor([[-LOGIT_LIMIT], [LOGIT_LIMIT]]) / LOGIT_SCALE
-    assert (fill_in(torch.zeros(2, 1), extremes) > 0.5).flatten().tolist() == [False, True]
+    assert (fallback(torch.zeros(2, 1), extremes) > 0.5).flatten().tolist() == [False, True]
 
 
 def test_an_imagenet_only_encoder_trains_its_heads_alone(tmp_path):
@@ -122,10 +122,10 @@ def test_which_frames_teach_a_label(frames, stills_used, cecum, tool, tmp_path):
     """Two samples of cecum and two of a tool, one of each blurred; and snapshots of the cecum."""
     video = Video("v", None, {"cecum": [Span(0, 2)], "tool": [Span(2, 4)], "outside": []})
     recorded = np.ones(4, bool)
-    samples = Frames(tmp_path, 32, recorded, np.float32([9, 7, 1, 2]), np.zeros(4, np.uint8))
-    filmed = Filmed(video, samples, video.truth(recorded, 1, Procedure.COLONOSCOPY))
-    stills = [Still(tmp_path, "cecum", truth_of("cecum"))] * 12
-    targets = Examples(replace(RECIPE, frames=frames), SPACE, stills, [filmed]).targets
+    samples = CachedFrames(tmp_path, 32, recorded, np.float32([9, 7, 1, 2]), np.zeros(4, np.uint8))
+    decoded = DecodedVideo(video, samples, video.truth(recorded, 1, Procedure.COLONOSCOPY))
+    stills = [Still(tmp_path, "cecum", infer_truth("cecum"))] * 12
+    targets = ExampleSampler(replace(RECIPE, frames=frames), SPACE, stills, [decoded]).targets
     assert len(targets) == stills_used + 4
     columns = SPACE.columns(targets[-4:])
     np.testing.assert_array_equal(columns["cecum"], cecum)
@@ -152,7 +152,7 @@ def test_smoothing_is_a_gaussian_of_sigma_5_over_21_samples():
 def test_the_consistency_filters(outside, tool, is_kept):
     columns = {"outside": outside, "tool": tool, "cecum": "00100"}
     probabilities = {k: np.float32(list(each)).repeat(30) for k, each in columns.items()}
-    # A slip on a single frame is smoothed away.
+    # An error on a single frame is smoothed away.
     probabilities["tool"][3] = 1
     soft = pseudo_labels(probabilities)
     assert (set(soft) if soft else None) == ({"outside", "tool"} if is_kept else None)
@@ -162,8 +162,10 @@ def test_training_can_start_from_the_starter():
     bundle = load_bundle("starter")
     pictures = np.stack([draw_picture(SHORT_COLONOSCOPY, at, 192) for at in range(0, 40, 4)])
     parent = restore_encoder(bundle, pictures[::2])
-    child = FrameEncoder(parent.recipe, LabelSpace.of(["polyp", "tool"]), np.zeros((0, 2))).eval()
-    inherit(child, parent)
+    child = FrameEncoder(
+        parent.recipe, LabelSpace.from_labels(["polyp", "tool"]), np.zeros((0, 2))
+    ).eval()
+    copy_parent_weights(child, parent)
     expected = Encoder(bundle).encode(list(pictures)).embeddings
     tool = bundle.manifest.encoder.labels.index("tool")
     assert expected[:, tool].std() > 0.1
@@ -186,6 +188,6 @@ def test_an_export_that_differs_from_pytorch_is_refused():
         def forward(self, embeddings):
             return [embeddings / int(embeddings.shape[1])]
 
-    fill_in = FillIn(SPACE, list(range(5)), {})
-    with pytest.raises(UnusableError, match="differ from PyTorch"):
-        export_final(LengthFrozenByTracing(SPACE, []), fill_in, torch.full((9, 5), 3.0))
+    fallback = SingleFrameFallback(SPACE, list(range(5)), {})
+    with pytest.raises(TrainingError, match="differ from PyTorch"):
+        export_final(LengthFrozenByTracing(SPACE, []), fallback, torch.full((9, 5), 3.0))

@@ -9,7 +9,6 @@ from torch.nn import functional
 from endoparse.timeline.labels import SITES
 from endoparse_training.bundles.onnx_export import export_encoder
 from endoparse_training.fitting.temporal import multi_stage_loss, temporal_pair
-from endoparse_training.methods import RECIPES
 from endoparse_training.networks.asformer import windowed_attention
 from endoparse_training.networks.clip_lstm import ClipLstm
 from endoparse_training.networks.encoder import FrameEncoder
@@ -17,14 +16,15 @@ from endoparse_training.networks.groups import GroupSoftmax
 from endoparse_training.networks.label_graph import GraphClassifier, label_graph
 from endoparse_training.networks.lstm import SiteLstm
 from endoparse_training.networks.tcn import MultiLabelTcn
+from endoparse_training.recipes import RECIPES
 from endoparse_training.targets import LabelSpace
 
-SPACE = LabelSpace.of(["tool", "cecum", "ileum", "rectal_retroflexion"])
+SPACE = LabelSpace.from_labels(["tool", "cecum", "ileum", "rectal_retroflexion"])
 NAN = float("nan")
 
 
 @pytest.fixture(autouse=True)
-def seeded():
+def seed_torch():
     torch.manual_seed(0)
 
 
@@ -133,18 +133,18 @@ def size_of(network):
 def test_sizes_are_those_that_the_manual_sets_beside_the_paper_s(
     name, backbone_millions, temporal_size
 ):
-    method, space = RECIPES[name], LabelSpace.of(["outside", *SPACE.labels])
+    recipe, space = RECIPES[name], LabelSpace.from_labels(["outside", *SPACE.labels])
     with torch.device("meta"):
-        encoder = FrameEncoder(replace(method.encoder, pretrained=False), space, np.zeros((0, 5)))
-        final, _ = temporal_pair(method.temporal.architecture, method.temporal, encoder, space)
+        encoder = FrameEncoder(replace(recipe.encoder, pretrained=False), space, np.zeros((0, 5)))
+        final, _ = temporal_pair(recipe.temporal.architecture, recipe.temporal, encoder, space)
     assert round(size_of(encoder.backbone) / 1e6) == backbone_millions
     assert size_of(final) == temporal_size
 
 
 def test_gl_net_has_the_paper_s_shapes_and_rates():
-    method, space = RECIPES["gl-net"], LabelSpace.of(["outside", *SITES])
+    recipe, space = RECIPES["gl-net"], LabelSpace.from_labels(["outside", *SITES])
     with torch.device("meta"):
-        encoder = FrameEncoder(replace(method.encoder, pretrained=False), space, np.eye(26))
+        encoder = FrameEncoder(replace(recipe.encoder, pretrained=False), space, np.eye(26))
     assert encoder.sites.first.weight.shape == (1024, 25)
     assert encoder.sites.second.weight.shape == (2048, 1024)
     assert encoder.backbone.global_pool.pool_type == "max"
@@ -153,8 +153,8 @@ def test_gl_net_has_the_paper_s_shapes_and_rates():
         steps = schedule.total_steps(batches_per_epoch=7)
         return [schedule.learning_rate * schedule.rate_factor(7 * n, steps) for n in epochs]
 
-    assert rates(method.encoder, 0, 9, 10, 39) == pytest.approx([1e-2, 1e-2, 1e-3, 1e-5])
-    assert rates(method.temporal, 0, 4, 5, 10) == pytest.approx([1e-3, 1e-3, 1e-4, 1e-5])
+    assert rates(recipe.encoder, 0, 9, 10, 39) == pytest.approx([1e-2, 1e-2, 1e-3, 1e-5])
+    assert rates(recipe.temporal, 0, 4, 5, 10) == pytest.approx([1e-3, 1e-3, 1e-4, 1e-5])
 
 
 def test_an_exported_encoder_casts_its_pictures_before_anything_else():

@@ -10,10 +10,10 @@ from endoparse import Procedure
 from endoparse.phantom.script import Script, scene
 from endoparse.phantom.video import write_phantom
 from endoparse.timeline.tracks import RowRange
-from endoparse_training.evaluation.gate import Results
+from endoparse_training.evaluation.evidence import Results
 from endoparse_training.evaluation.intervals import Rate
 from endoparse_training.evaluation.label_scores import score_pictures
-from endoparse_training.evaluation.outcomes import Answers
+from endoparse_training.evaluation.predictions import PicturePredictions
 from endoparse_training.evaluation.segment_scores import edit_score, matches
 from tests.support.phantoms import SHORT_COLONOSCOPY
 from tests.support.training import endoparse
@@ -21,24 +21,24 @@ from tests.support.training import endoparse
 LABELS = ["one", "two", "never_said"]
 
 
-def random_answers(pictures, patients, decimals=2):
+def random_predictions(pictures, patients, decimals=2):
     rng = np.random.default_rng(0)
     truth = rng.random((3, pictures)) < [[0.5], [0.1], [0.2]]
     # Rounded, so that there are ties.
     guesses = (0.25 * truth + 0.75 * rng.random(truth.shape)).round(decimals) * [[1], [1], [0.4]]
     columns = dict(zip(LABELS, truth.astype(np.float32), strict=True))
-    answers = Answers.at_thresholds(
+    predictions = PicturePredictions.at_thresholds(
         columns | {"outside": np.zeros(pictures, np.float32)},
         dict(zip(LABELS, guesses, strict=True)),
         dict.fromkeys(LABELS, 0.5),
         np.arange(pictures) % patients,
     )
-    return answers, truth.T, guesses.T
+    return predictions, truth.T, guesses.T
 
 
 @pytest.mark.parametrize(("pictures", "decimals", "slack"), [(400, 2, 1e-4), (30_000, 9, 1e-3)])
 def test_the_standard_scores_are_scikit_learn_s(pictures, decimals, slack):
-    answers, truth, guesses = random_answers(pictures, 8, decimals)
+    predictions, truth, guesses = random_predictions(pictures, 8, decimals)
     said = guesses > 0.5
     cp, cr, *_ = metrics.precision_recall_fscore_support(
         truth, said, average="macro", zero_division=0
@@ -55,7 +55,7 @@ def test_the_standard_scores_are_scikit_learn_s(pictures, decimals, slack):
         "OR": recall,
         "OF1": of1,
     }
-    scores = score_pictures(answers, LABELS)
+    scores = score_pictures(predictions, LABELS)
     assert {k: each.value for k, each in scores.overall.items()} == pytest.approx(
         expected, abs=slack
     )
@@ -64,7 +64,7 @@ def test_the_standard_scores_are_scikit_learn_s(pictures, decimals, slack):
 
 
 def test_intervals_are_scipy_s_and_count_patients_rather_than_frames():
-    answers, truth, guesses = random_answers(300, patients=300)
+    predictions, truth, guesses = random_predictions(300, patients=300)
     expected = bootstrap(
         (truth[:, 0], guesses[:, 0] > 0.5),
         lambda true, said: said[true].mean(),
@@ -73,18 +73,18 @@ def test_intervals_are_scipy_s_and_count_patients_rather_than_frames():
         n_resamples=2000,
         rng=0,
     ).confidence_interval
-    found = score_pictures(answers, ["one"]).labels["one"].sensitivity
+    found = score_pictures(predictions, ["one"]).labels["one"].sensitivity
     assert (found.low, found.high) == pytest.approx(expected, abs=0.015)
 
     def repeated(columns):
         return {label: each.repeat(20) for label, each in columns.items()}
 
-    columns = map(repeated, (answers.truth, answers.probabilities, answers.says_yes))
-    filmed = Answers(*columns, answers.patients.repeat(20))
-    assert score_pictures(filmed, ["one"]).labels["one"].sensitivity == found
-    alone = replace(answers, patients=0 * answers.patients)
+    columns = map(repeated, (predictions.truth, predictions.probabilities, predictions.predicted))
+    as_video = PicturePredictions(*columns, predictions.patients.repeat(20))
+    assert score_pictures(as_video, ["one"]).labels["one"].sensitivity == found
+    alone = replace(predictions, patients=0 * predictions.patients)
     assert score_pictures(alone, ["one"]).labels["one"].sensitivity.low is None
-    assert Rate.of([False] * 10).share.high == pytest.approx(1 - 0.025**0.1, abs=1e-4)
+    assert Rate.from_flags([False] * 10).share.high == pytest.approx(1 - 0.025**0.1, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -108,9 +108,9 @@ def test_a_true_segment_is_found_at_most_once(found, min_overlap, hits):
 
 
 def test_stills_cannot_vouch_for_a_label_that_was_learned_from_videos():
-    results = Results(stills=random_answers(400, 400)[0])
+    results = Results(stills=random_predictions(400, 400)[0])
     assert results.evidence("one", 12).test.positives > 100
-    evidence = results.evidence("one", 12, stills_decide=False)
+    evidence = results.evidence("one", 12, stills_are_evidence=False)
     assert (evidence.test, list(evidence.test_subsets)) == (None, ["stills"])
 
 
@@ -120,7 +120,7 @@ def test_the_edit_score():
 
 
 def test_evaluate_finds_the_errors_that_were_planted_in_the_annotations(tmp_path):
-    """The phantom bundle is right, so what is wrong in the annotations shows as its error."""
+    """The phantom bundle is accurate, so each wrong annotation must show up as an error."""
     plain = Script(Procedure.COLONOSCOPY, (scene(3, "outside"), scene(12), scene(3, "outside")))
     write_phantom(SHORT_COLONOSCOPY, tmp_path / "<i>late.mp4", 180, 5)
     write_phantom(replace(SHORT_COLONOSCOPY, seed=8), tmp_path / "denied.mp4", 180, 5)

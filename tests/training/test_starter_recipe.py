@@ -7,25 +7,25 @@ import pytest
 from endoparse import Analyzer, Procedure, Request
 from endoparse.classification import Classifier
 from endoparse_training.bundles.thresholds import choose_threshold, scored_targets
-from endoparse_training.bundles.writing import ship
+from endoparse_training.bundles.writing import write_bundle
 from endoparse_training.data.still_folders import read_stills
-from endoparse_training.data.stills import truth_of
-from endoparse_training.methods import CPU
-from endoparse_training.recipes.starter import Starter
+from endoparse_training.data.stills import infer_truth
+from endoparse_training.recipes import CPU
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
-from endoparse_training.targets import columns_of
+from endoparse_training.targets import to_columns
+from endoparse_training.trainers.starter import StarterTrainer
 from endoparse_training.workspace import Workspace
 from tests.support.training import TINY
 
 
-def split_of(shared_data, split):
+def read_split(shared_data, split):
     return [still for still in read_stills(shared_data / "stills") if still.split == split]
 
 
 def test_a_label_is_scored_only_against_fair_negatives():
-    truths = [truth_of(label) for label in ("z_line", "pylorus", "colon", "outside", "tool")]
-    truths = columns_of([*truths, truth_of("esophagus", left_open=["z_line"])])
+    truths = [infer_truth(label) for label in ("z_line", "pylorus", "colon", "outside", "tool")]
+    truths = to_columns([*truths, infer_truth("esophagus", unknown=["z_line"])])
     np.testing.assert_array_equal(scored_targets("z_line", truths), [1, 0, *[np.nan] * 4])
     np.testing.assert_array_equal(scored_targets("outside", truths), [0, 0, 0, 1, 0, 0])
 
@@ -36,22 +36,22 @@ def test_the_threshold_falls_between_separable_classes():
 
 
 def test_the_model_card_s_scores_are_what_classify_gives(shared_data, starter):
-    stills, manifest = split_of(shared_data, "test"), starter.bundle.manifest
+    stills, manifest = read_split(shared_data, "test"), starter.bundle.manifest
     for procedure in Procedure:
         classifier = Classifier(starter.bundle, procedure)
         found = [classifier.classify(still.path).labels for still in stills]
         for label in manifest.temporal[procedure].labels:
-            targets = scored_targets(label, columns_of([still.truth for still in stills]))
-            says_yes, card = (
+            targets = scored_targets(label, to_columns([still.truth for still in stills]))
+            predicted, card = (
                 np.array([label in each for each in found]),
                 manifest.labels[label].evidence.test,
             )
-            assert says_yes[targets == 1].mean() == pytest.approx(card.sensitivity), label
-            assert 1 - says_yes[targets == 0].mean() == pytest.approx(card.specificity), label
+            assert predicted[targets == 1].mean() == pytest.approx(card.sensitivity), label
+            assert 1 - predicted[targets == 0].mean() == pytest.approx(card.specificity), label
 
 
 def test_simulations_include_failed_exams_and_re_insertions(shared_data):
-    planner = Planner(split_of(shared_data, "val"), ColonTimings.load(shared_data / "timelines"))
+    planner = Planner(read_split(shared_data, "val"), ColonTimings.load(shared_data / "timelines"))
     plans = [planner.plan(Procedure.COLONOSCOPY, np.random.default_rng(seed)) for seed in range(20)]
     assert {bool(plan.spans("cecum")) for plan in plans} == {True, False}
     assert {len(plan.spans("outside")) for plan in plans} == {2, 3}
@@ -81,14 +81,18 @@ def small_data(shared_data, tmp_path):
 
 
 def test_a_tiny_run_repeats_exactly_and_ships_a_working_bundle(small_data, shared_data, tmp_path):
-    method = CPU.changed([*TINY, "encoder.steps=6", "temporal.steps=6", "simulation.procedures=3"])
-    recipes = [Starter(small_data, Workspace(tmp_path / name), method) for name in ("one", "two")]
+    recipe = CPU.with_settings(
+        [*TINY, "encoder.steps=6", "temporal.steps=6", "simulation.procedures=3"]
+    )
+    trainers = [
+        StarterTrainer(small_data, Workspace(tmp_path / name), recipe) for name in ("one", "two")
+    ]
     # The test split is not there yet, so fitting would fail if it read any of it.
-    fits = [recipe.fit() for recipe in recipes]
+    fits = [trainer.fit() for trainer in trainers]
     (small_data / "stills" / "test").symlink_to(shared_data / "stills")
     first, second = (
-        ship(recipe, fitted, tmp_path / "repository")[0]
-        for recipe, fitted in zip(recipes, fits, strict=True)
+        write_bundle(trainer, fitted, tmp_path / "repository")[0]
+        for trainer, fitted in zip(trainers, fits, strict=True)
     )
 
     assert first.digest == second.digest

@@ -1,4 +1,4 @@
-"""What `train` and `evaluate` share: the options that name data, failures and tables."""
+"""Options, error handling and tables that `train` and `evaluate` share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from rich.table import Table
 
 from endoparse.errors import RefusedError
 from endoparse_cli import terminal
-from endoparse_training.errors import UnusableError
+from endoparse_training.errors import TrainingError
 
 
 def data_option(help_text: str, metavar: str = "DIR") -> Any:
@@ -33,8 +33,8 @@ EvaluationsOption = Annotated[
 
 
 @contextmanager
-def needing_the_train_extra() -> Iterator[None]:
-    """Around the imports of `endoparse_training`, which the base install cannot make."""
+def requiring_train_extra() -> Iterator[None]:
+    """Wraps imports of `endoparse_training`, and tells the user to install torch if they fail."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -46,11 +46,11 @@ def needing_the_train_extra() -> Iterator[None]:
 
 
 @contextmanager
-def working() -> Iterator[None]:
-    """A file that turns out bad, or a full disk, ends the run in one line with status 1."""
+def exiting_on_failure() -> Iterator[None]:
+    """Reports a bad file or a full disk in one line, and exits with status 1."""
     try:
         yield
-    except (UnusableError, RefusedError, OSError) as error:
+    except (TrainingError, RefusedError, OSError) as error:
         terminal.complain(str(error))
         raise typer.Exit(1) from error
 

@@ -24,11 +24,12 @@ def evaluate(
     out: shared.EvaluationsOption = Path("evaluations"),
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
     maps: Annotated[
-        bool, typer.Option("--maps", help="Add class-activation maps, and so patients' pictures.")
+        bool,
+        typer.Option("--maps", help="Add class-activation maps. They show patients' pictures."),
     ] = False,
 ) -> None:
     """Score a model bundle on annotated videos or stills."""
-    with shared.needing_the_train_extra():
+    with shared.requiring_train_extra():
         from endoparse_training.data.dataset import Sources
         from endoparse_training.evaluation.job import EvaluationJob
         from endoparse_training.evaluation.summary import summarize
@@ -36,10 +37,10 @@ def evaluate(
     with checking_the_call():
         public = (hyperkvasir, gastrovision, gastrohun, real_colon)
         sources = Sources(videos or (), stills or (), *public)
-        examination = EvaluationJob(load_bundle(model), sources, procedure)
+        job = EvaluationJob(load_bundle(model), sources, procedure)
         prepare_folder(out)
-    with shared.working():
-        evaluation, page = examination.run(out, with_maps=maps)
+    with shared.exiting_on_failure():
+        evaluation, page = job.run(out, with_maps=maps)
     if as_json:
         terminal.print_json(page, evaluation.model_dump(mode="json"))
     else:

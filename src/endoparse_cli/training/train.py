@@ -27,7 +27,9 @@ def train(
     gastrohun: shared.GastroHunOption = None,
     real_colon: shared.RealColonOption = None,
     name: Annotated[str, typer.Option(help="The bundle's name, shown in reports.")] = "custom",
-    recipe: Annotated[str, typer.Option(help="Or a paper's, such as gl-net.")] = "cpu",
+    recipe: Annotated[
+        str, typer.Option(help="The networks and settings to use, such as gl-net.")
+    ] = "cpu",
     changes: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe."),
@@ -35,13 +37,19 @@ def train(
     parent: Annotated[
         str | None, typer.Option("--from", metavar="DIR", help="Start from this bundle's encoder.")
     ] = None,
-    validation_share: Annotated[float, typer.Option(min=0, max=1, help="Of patients.")] = 0.15,
-    test_share: Annotated[float, typer.Option(min=0, max=1, help="Of patients.")] = 0.2,
-    seed: Annotated[int, typer.Option(min=0, max=10**6, help="It never moves the splits.")] = 0,
+    validation_share: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of patients used to set thresholds.")
+    ] = 0.15,
+    test_share: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of patients used for the final scores.")
+    ] = 0.2,
+    seed: Annotated[
+        int, typer.Option(min=0, max=10**6, help="The random seed. It does not affect the splits.")
+    ] = 0,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where bundles go.")] = Path("models"),
     evaluations: shared.EvaluationsOption = Path("evaluations"),
     work: Annotated[
-        Path, typer.Option(metavar="DIR", help="Keeps frames and finished stages, to resume from.")
+        Path, typer.Option(metavar="DIR", help="Caches frames and finished stages, for resuming.")
     ] = Path("build/training"),
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the data, show the splits, and stop.")
@@ -51,7 +59,7 @@ def train(
     ] = False,
 ) -> None:
     """Train a model bundle on annotated videos or stills, and score it."""
-    with shared.needing_the_train_extra():
+    with shared.requiring_train_extra():
         from endoparse_training.data.dataset import Sources
         from endoparse_training.evaluation.summary import summarize
         from endoparse_training.job import TrainingJob, TrainingRequest
@@ -60,7 +68,7 @@ def train(
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
             raise ValueError("--name may hold up to 64 letters, digits, - and _")
         public = (hyperkvasir, gastrovision, gastrohun, real_colon)
-        order = TrainingRequest(
+        request = TrainingRequest(
             name=name,
             procedure=procedure,
             sources=Sources(videos or (), stills or (), *public, unlabelled=unlabelled or ()),
@@ -72,24 +80,26 @@ def train(
             test_share=test_share,
             seed=seed,
         )
-        run = TrainingJob(order)
-        shared.print_table(("Label", "Train", "Validation", "Test", "At best"), run.prospects())
+        job = TrainingJob(request)
+        shared.print_table(
+            ("Label", "Train", "Validation", "Test", "At best"), job.label_overview()
+        )
         if unlabelled:
-            count = len(run.recipe.dataset.unlabelled)
+            count = len(job.trainer.dataset.unlabelled)
             terminal.out.print(
-                f"{count} unlabelled videos are of no held-out patient, and are used."
+                f"Using {count} unlabelled videos, which show no validation or test patient."
             )
         if dry_run:
             return
         for folder in (evaluations,) if validate_only else (evaluations, out):
             prepare_folder(folder)
-    with shared.working():
-        fitted = run.recipe.fit()
+    with shared.exiting_on_failure():
+        fitted = job.trainer.fit()
         if validate_only:
-            evaluation, page = run.validate(fitted, evaluations)
+            evaluation, page = job.validate(fitted, evaluations)
             shared.print_summary(summarize(evaluation), page)
             return
-        bundle, page = run.ship(fitted, out, evaluations)
+        bundle, page = job.write_bundle(fitted, out, evaluations)
     _print_kinds(bundle, procedure)
     terminal.out.print(f"Scores: {terminal.printable(page)}")
     terminal.out.print(f"Bundle: {terminal.printable(bundle.folder)}")

@@ -10,63 +10,68 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from endoparse.models.onnx import Network
-from endoparse_training.errors import UnusableError
+from endoparse_training.errors import TrainingError
 from endoparse_training.networks.encoder import FrameEncoder
-from endoparse_training.networks.per_frame import FillIn
+from endoparse_training.networks.per_frame import SingleFrameFallback
 from endoparse_training.networks.temporal import SteppingNetwork, TemporalNetwork
 
-# Weights are rounded to half precision before export, but for those of a folded label graph.
+# Allowed difference from PyTorch's outputs. It can be small because weights are already rounded to
+# half precision before export, except those of a folded label graph.
 TOLERANCE = 0.01
 HALVED_SUFFIX = ".half"
 
 
 class _Final(nn.Module):
-    def __init__(self, network: TemporalNetwork, fill_in: FillIn) -> None:
+    def __init__(self, network: TemporalNetwork, fallback: SingleFrameFallback) -> None:
         super().__init__()
-        self.network, self.fill_in = network, fill_in
+        self.network, self.fallback = network, fallback
 
     def forward(self, embeddings: Tensor) -> tuple[Tensor]:
         logits = self.network(embeddings[None])[-1][0]
-        return (self.fill_in(self.network.softmax(logits), embeddings),)
+        return (self.fallback(self.network.softmax(logits), embeddings),)
 
 
 class _Causal(nn.Module):
-    def __init__(self, network: SteppingNetwork, fill_in: FillIn) -> None:
+    def __init__(self, network: SteppingNetwork, fallback: SingleFrameFallback) -> None:
         super().__init__()
-        self.network, self.fill_in = network, fill_in
+        self.network, self.fallback = network, fallback
 
     def forward(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         logits, next_state = self.network.step(embedding, state)
-        return self.fill_in(self.network.softmax(logits[None]), embedding[None])[0], next_state
+        return self.fallback(self.network.softmax(logits[None]), embedding[None])[0], next_state
 
 
 def export_encoder(encoder: FrameEncoder, pictures: Tensor) -> bytes:
-    """`pictures` are a few real ones to check with."""
+    """The export is checked against PyTorch on `pictures`."""
     encoder.fold_graph()
     return _export(encoder, {"pictures": pictures}, ["embeddings", "probabilities"], "batch")
 
 
-def export_final(network: TemporalNetwork, fill_in: FillIn, embeddings: Tensor) -> bytes:
-    """`embeddings` are a run of real ones to check with."""
+def export_final(
+    network: TemporalNetwork, fallback: SingleFrameFallback, embeddings: Tensor
+) -> bytes:
+    """The export is checked against PyTorch on `embeddings`, which are consecutive samples."""
     return _export(
-        _Final(network, fill_in), {"embeddings": embeddings}, ["probabilities"], "samples"
+        _Final(network, fallback), {"embeddings": embeddings}, ["probabilities"], "samples"
     )
 
 
-def export_causal(network: SteppingNetwork, fill_in: FillIn, embeddings: Tensor) -> bytes:
+def export_causal(
+    network: SteppingNetwork, fallback: SingleFrameFallback, embeddings: Tensor
+) -> bytes:
     state = torch.zeros(network.state_size)
     with torch.no_grad():
         for embedding in embeddings[:-1]:
             _, state = network.step(embedding, state)
     inputs = {"embedding": embeddings[-1], "state": state}
-    return _export(_Causal(network, fill_in), inputs, ["probabilities", "next_state"], None)
+    return _export(_Causal(network, fallback), inputs, ["probabilities", "next_state"], None)
 
 
 def _export(
     module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], free_axis: str | None
 ) -> bytes:
     module.eval()
-    # Tracing with fewer rows than the check uses shows that the first axis really is free.
+    # Trace with fewer rows than the check uses, to prove that the first axis can have any length.
     traced = tuple(each[:2] if free_axis else each for each in inputs.values())
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
@@ -80,8 +85,8 @@ def _export(
             opset_version=17,
             # The newer exporter fixes an LSTM's length to that of the example.
             dynamo=False,
-            # Unfolded weights keep their names, which lets training start from a bundle. Runtimes
-            # fold them on loading.
+            # Without constant folding, weights keep their names, so `train --from` can load them.
+            # ONNX runtimes fold the constants when they load the file.
             do_constant_folding=not isinstance(module, FrameEncoder),
         )
     content: bytes = _halve_weights(onnx.load_from_string(buffer.getvalue())).SerializeToString()
@@ -90,12 +95,12 @@ def _export(
     actual = Network(content).run({name: each.numpy() for name, each in inputs.items()}, *outputs)
     for name, want, got in zip(outputs, expected, actual, strict=True):
         if got.shape != want.shape or not np.allclose(got, want.numpy(), TOLERANCE, TOLERANCE):
-            raise UnusableError(f"the ONNX export's {name} differ from PyTorch's")
+            raise TrainingError(f"the ONNX export's {name} differ from PyTorch's")
     return content
 
 
 def _halve_weights(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Store large matrices as float16. Runtimes widen them once, on loading."""
+    """Store large matrices as float16. ONNX runtimes convert them to float32 once, on loading."""
     for weight in model.graph.initializer:
         is_large_matrix = len(weight.dims) > 1 and np.prod(weight.dims) >= 1024
         if weight.data_type == onnx.TensorProto.FLOAT and is_large_matrix:

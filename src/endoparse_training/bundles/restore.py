@@ -1,4 +1,4 @@
-"""Turning a bundle's ONNX encoder back into a PyTorch one, to train on from or to look inside."""
+"""Loads a bundle's ONNX encoder into PyTorch, for further training or for activation maps."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -13,15 +13,14 @@ from endoparse.arrays import Image
 from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
 from endoparse_training.bundles.onnx_export import HALVED_SUFFIX, TOLERANCE
-from endoparse_training.errors import UnusableError
+from endoparse_training.errors import TrainingError
 from endoparse_training.fitting.encoding import encode
-from endoparse_training.methods import CPU, EncoderRecipe
 from endoparse_training.networks.encoder import FrameEncoder
+from endoparse_training.recipes import CPU, EncoderRecipe
 from endoparse_training.targets import LabelSpace
 
 
-def like_bundle(recipe: EncoderRecipe, bundle: Bundle) -> EncoderRecipe:
-    """The recipe, with the backbone that the bundle has."""
+def with_bundle_backbone(recipe: EncoderRecipe, bundle: Bundle) -> EncoderRecipe:
     spec, settings = bundle.manifest.encoder, bundle.manifest.recipe.get("encoder")
     pools_max = isinstance(settings, dict) and settings.get("pooling") == "max"
     return replace(
@@ -36,9 +35,9 @@ def like_bundle(recipe: EncoderRecipe, bundle: Bundle) -> EncoderRecipe:
 
 @torch.no_grad()
 def restore_encoder(bundle: Bundle, pictures: Image) -> FrameEncoder:
-    """`pictures`, a few dozen real ones, give batch statistics and check the result."""
+    """`pictures` are a few dozen real inputs, used for batch statistics and to check the result."""
     spec = bundle.manifest.encoder
-    recipe = replace(like_bundle(CPU.encoder, bundle), site_classifier="linear")
+    recipe = replace(with_bundle_backbone(CPU.encoder, bundle), site_classifier="linear")
     space = LabelSpace(spec.groups)
     encoder = FrameEncoder(recipe, space, np.zeros((0, len(space.labels)), np.float32)).eval()
     graph = onnx.load_from_string(bundle.read(spec.file)).graph
@@ -54,22 +53,22 @@ def restore_encoder(bundle: Bundle, pictures: Image) -> FrameEncoder:
 
     named = encoder.state_dict()
     convolutions = [node.input[1:] for node in graph.node if node.op_type == "Conv"]
-    if fused := [[weights[n] for n in names] for names in convolutions if names[0] not in named]:
-        _unfuse(encoder, fused, pictures)
+    if folded := [[weights[n] for n in names] for names in convolutions if names[0] not in named]:
+        _unfold_batch_norms(encoder, folded, pictures)
     expected = Encoder(bundle).encode(list(pictures)).probabilities
     if np.abs(encode(encoder, pictures).probabilities - expected).max() > TOLERANCE:
-        raise UnusableError(f"the encoder of {bundle.folder} cannot be rebuilt in PyTorch")
+        raise TrainingError(f"the encoder of {bundle.folder} cannot be rebuilt in PyTorch")
     return encoder
 
 
 @torch.no_grad()
-def inherit(encoder: FrameEncoder, parent: FrameEncoder) -> None:
-    """Take the parent's backbone, and its linear heads for the labels that both have."""
+def copy_parent_weights(encoder: FrameEncoder, parent: FrameEncoder) -> None:
+    """Copy the parent's backbone, and its linear heads for the labels that both encoders have."""
     encoder.backbone.load_state_dict(parent.backbone.state_dict())
-    theirs = _linear_rows(parent)
+    parent_rows = _linear_rows(parent)
     for label, (head, row) in _linear_rows(encoder).items():
-        if label in theirs:
-            source, source_row = theirs[label]
+        if label in parent_rows:
+            source, source_row = parent_rows[label]
             head.weight[row], head.bias[row] = source.weight[source_row], source.bias[source_row]
 
 
@@ -79,11 +78,11 @@ def _linear_rows(encoder: FrameEncoder) -> dict[str, tuple[nn.Linear, int]]:
     return dict(zip(encoder.space.labels, rows, strict=False))
 
 
-def _unfuse(encoder: FrameEncoder, fused: list[list[Tensor]], pictures: Image) -> None:
-    """The shipped bundles have each batch normalisation folded into its convolution.
+def _unfold_batch_norms(encoder: FrameEncoder, folded: list[list[Tensor]], pictures: Image) -> None:
+    """Load weights whose batch normalisation was folded into the convolutions, as shipped.
 
-    The convolution keeps the folded weights. The normalisation gets these pictures' statistics and
-    the scale and shift that undo them, so it changes nothing but can be trained again.
+    Each convolution keeps its folded weights. Each normalisation gets the statistics of `pictures`,
+    and a scale and shift that cancel them. It then changes no output but can be trained again.
     """
     layers = [m for m in encoder.backbone.modules() if isinstance(m, nn.Conv2d | nn.BatchNorm2d)]
     pairs = [(conv, norm) for conv, norm in pairwise(layers) if isinstance(norm, nn.BatchNorm2d)]
@@ -97,7 +96,7 @@ def _unfuse(encoder: FrameEncoder, fused: list[list[Tensor]], pictures: Image) -
         norm.weight.copy_((variance + norm.eps).sqrt())
         norm.bias.add_(mean)
 
-    for (conv, norm), (weight, bias) in zip(pairs, fused, strict=False):
+    for (conv, norm), (weight, bias) in zip(pairs, folded, strict=False):
         conv.weight.copy_(weight)
         norm.bias.copy_(bias)
     hooks = [norm.register_forward_pre_hook(measure) for _, norm in pairs]

@@ -1,4 +1,4 @@
-"""Turning fitted networks into a bundle, scored on the test split and with its model card."""
+"""Exports trained networks as a bundle, scores it on the test split, and writes its model card."""
 
 import hashlib
 import json
@@ -25,13 +25,13 @@ from endoparse.models.manifest import (
 )
 from endoparse.timeline.labels import LABELS, Procedure
 from endoparse_training.bundles.onnx_export import export_causal, export_encoder, export_final
-from endoparse_training.data.splits import History, write_history
-from endoparse_training.evaluation.gate import Results
+from endoparse_training.data.splits import SplitHistory, write_split_history
+from endoparse_training.evaluation.evidence import Results
 from endoparse_training.fitting.encoding import encode
 from endoparse_training.fitting.temporal import TITLES
-from endoparse_training.networks.per_frame import FillIn
-from endoparse_training.progress import say
-from endoparse_training.recipes.recipe import Fitted, Recipe
+from endoparse_training.networks.per_frame import SingleFrameFallback
+from endoparse_training.progress import log
+from endoparse_training.trainers.trainer import FittedNetworks, Trainer
 
 _CHECKED_SAMPLES = 300
 _TEMPLATES = Environment(  # noqa: S701 (Markdown and protobuf text, not HTML)
@@ -44,28 +44,30 @@ _TEMPLATES.globals.update(shortfall=shortfall, timely_seconds=TIMELY_SECONDS)
 
 
 @contextmanager
-def draft(recipe: Recipe, fitted: Fitted) -> Iterator[Bundle]:
-    """The exported files, which are what is scored, as a passing bundle that claims nothing."""
-    with tempfile.TemporaryDirectory(dir=recipe.workspace.folder) as scratch:
+def draft_bundle(trainer: Trainer, fitted: FittedNetworks) -> Iterator[Bundle]:
+    """A temporary bundle with no scores yet, so that scoring runs on the exported files."""
+    with tempfile.TemporaryDirectory(dir=trainer.workspace.folder) as scratch:
         folder = Path(scratch) / "bundle"
-        yield _write_manifest(recipe, fitted, _export_networks(recipe, fitted, folder), {}, folder)
+        yield _write_manifest(
+            trainer, fitted, _export_networks(trainer, fitted, folder), {}, folder
+        )
 
 
-def ship(
-    recipe: Recipe, fitted: Fitted, repository: Path, history: History | None = None
+def write_bundle(
+    trainer: Trainer, fitted: FittedNetworks, repository: Path, history: SplitHistory | None = None
 ) -> tuple[Bundle, Results]:
     """Write the bundle into a Triton model repository, under a name that carries its digest."""
-    with draft(recipe, fitted) as untested:
-        folder, results = untested.folder, recipe.test(untested)
+    with draft_bundle(trainer, fitted) as untested:
+        folder, results = untested.folder, trainer.test(untested)
         networks = untested.manifest.encoder, untested.manifest.temporal
-        tested = {label: recipe.evidence(label, results) for label in fitted.thresholds}
-        bundle = _write_manifest(recipe, fitted, networks, tested, folder)
+        tested = {label: trainer.evidence(label, results) for label in fitted.thresholds}
+        bundle = _write_manifest(trainer, fitted, networks, tested, folder)
         for name in ("config.pbtxt", "MODEL_CARD.md"):
             template = _TEMPLATES.get_template(f"{name}.jinja")
             text = template.render(bundle=bundle, manifest=bundle.manifest)
             (folder / name).write_text(text, encoding="utf-8")
         if history:
-            write_history(history, folder)
+            write_split_history(history, folder)
         target = repository / bundle.served_name
         shutil.copytree(folder, target, dirs_exist_ok=True)
     return load_bundle(target), results
@@ -74,59 +76,66 @@ def ship(
 _Networks = tuple[EncoderSpec, dict[Procedure, TemporalSpec]]
 
 
-def _export_networks(recipe: Recipe, fitted: Fitted, folder: Path) -> _Networks:
+def _export_networks(trainer: Trainer, fitted: FittedNetworks, folder: Path) -> _Networks:
     def save(path: str, content: bytes) -> ModelFile:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
         return ModelFile(path=path, sha256=hashlib.sha256(content).hexdigest())
 
-    say("Exporting to ONNX, and checking against PyTorch")
-    network, pictures = deepcopy(fitted.encoder).cpu(), recipe.example_pictures()
+    log("Exporting to ONNX, and checking against PyTorch")
+    network, pictures = deepcopy(fitted.encoder).cpu(), trainer.example_pictures()
     encoder = EncoderSpec(
         file=save("1/model.onnx", export_encoder(network, torch.from_numpy(pictures))),
         backbone=network.recipe.backbone,
         preprocessing=Preprocessing(side_px=network.recipe.side_px),
-        groups=recipe.space.groups,
+        groups=trainer.space.groups,
         embedding_size=network.embedding_size,
     )
-    # Each picture is held for a while, to make a run longer than any of ASFormer's blocks.
+    # Repeat each embedding, so that the sequence is longer than any of ASFormer's blocks.
     embeddings = torch.from_numpy(encode(network, pictures).embeddings)
     embeddings = embeddings.repeat_interleave(_CHECKED_SAMPLES // len(pictures) + 1, dim=0)
     temporal = {}
     for procedure, (final, causal) in fitted.temporal.items():
-        space = recipe.space_of(procedure)
-        filled = {k: fitted.thresholds[k] for k in space.labels if recipe.is_from_single_frames(k)}
-        how = FillIn(space, network.logit_columns(space.labels), filled), embeddings
+        space = trainer.label_space_for(procedure)
+        fallback_thresholds = {
+            k: fitted.thresholds[k] for k in space.labels if trainer.is_from_single_frames(k)
+        }
+        export_inputs = (
+            SingleFrameFallback(space, network.logit_columns(space.labels), fallback_thresholds),
+            embeddings,
+        )
         temporal[procedure] = TemporalSpec(
-            architecture=TITLES[recipe.method.temporal.architecture_for(procedure)],
+            architecture=TITLES[trainer.recipe.temporal.architecture_for(procedure)],
             labels=space.labels,
-            final=save(f"{procedure}-final.onnx", export_final(final.cpu(), *how)),
-            causal=save(f"{procedure}-causal.onnx", export_causal(causal.cpu().eval(), *how)),
+            final=save(f"{procedure}-final.onnx", export_final(final.cpu(), *export_inputs)),
+            causal=save(
+                f"{procedure}-causal.onnx", export_causal(causal.cpu().eval(), *export_inputs)
+            ),
             window_samples=final.window_samples,
         )
     return encoder, temporal
 
 
 def _write_manifest(
-    recipe: Recipe,
-    fitted: Fitted,
+    trainer: Trainer,
+    fitted: FittedNetworks,
     networks: _Networks,
     tested: Mapping[str, Evidence],
     folder: Path,
 ) -> Bundle:
     labels = {}
-    # A user's label that was too rare to train is left out: it may be a stray note on a patient.
-    built_in = (label for procedure in recipe.procedures for label in LABELS[procedure])
-    for label in (*recipe.space.labels, *built_in):
-        untested = Evidence(training_examples=recipe.training_examples.get(label, 0))
+    # A custom label that was too rare to train is left out, as it may be a note about a patient.
+    built_in = (label for procedure in trainer.procedures for label in LABELS[procedure])
+    for label in (*trainer.space.labels, *built_in):
+        untested = Evidence(training_examples=trainer.training_examples.get(label, 0))
         evidence = tested.get(label, untested)
         kind, threshold = earned_kind(label, evidence), fitted.thresholds.get(label)
         labels[label] = LabelSpec(kind=kind, threshold=threshold, evidence=evidence)
     manifest = Manifest(
-        name=recipe.name,
-        **recipe.provenance()._asdict(),
-        recipe=json.loads(json.dumps({"seed": recipe.seed, **asdict(recipe.method)})),
-        sample_rate_hz=recipe.sample_rate_hz,
+        name=trainer.name,
+        **trainer.provenance()._asdict(),
+        recipe=json.loads(json.dumps({"seed": trainer.seed, **asdict(trainer.recipe)})),
+        sample_rate_hz=trainer.sample_rate_hz,
         encoder=networks[0],
         temporal=networks[1],
         labels=labels,

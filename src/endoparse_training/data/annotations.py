@@ -9,11 +9,12 @@ from typing import TypeVar
 
 from endoparse.timecode import format_seconds, parse_seconds
 from endoparse.timeline.spans import Span
-from endoparse_training.data.footage import VIDEO_SUFFIXES, VideoFile, files_under
-from endoparse_training.data.names import labels_named, patient_named, slug, split_named
+from endoparse_training.data.files import find_files
+from endoparse_training.data.frame_sources import VIDEO_SUFFIXES, VideoFile
+from endoparse_training.data.names import normalise_patient_id, parse_labels, parse_split, slug
 from endoparse_training.data.table import Row, patient_column, read_table
 from endoparse_training.data.videos import Video
-from endoparse_training.errors import UnusableError
+from endoparse_training.errors import TrainingError
 
 T = TypeVar("T")
 
@@ -22,29 +23,29 @@ _LABEL = ("label", "labels", "class", "annotation")
 _UNITS = ("", "_s", "_sec", "_seconds", "_time", "_time_s", "_m_ss", "_mm_ss", "_frame")
 _START = (*(f"start{unit}" for unit in _UNITS), "begin", "from")
 _END = (*(f"end{unit}" for unit in _UNITS), "stop", "to")
-# People round the end of a video up.
+# Annotators round the end of a video up, so an annotation may end this long after the video.
 _END_SLACK_SECONDS = 2.0
 
 
 def read_annotations(path: Path) -> list[Video]:
-    """Every label that the file uses is taken to have been looked for in every video it lists."""
+    """A label that the file uses anywhere counts as fully annotated in every video listed."""
     rows = read_table(path, _VIDEO, _START, _END, _LABEL)
     if not rows:
-        raise UnusableError(f"{path} has no rows")
-    find = _finder(path.parent)
+        raise TrainingError(f"{path} has no rows")
+    find = _make_video_finder(path.parent)
     by_video = defaultdict(list)
     for row in rows:
         by_video[_read(row, "video", find)].append(row)
     files = {each: VideoFile(each) for each in sorted(by_video)}
-    spans = {each: _spans(by_video[each], file) for each, file in files.items()}
-    looked_for = sorted({label for each in spans.values() for label in each})
+    spans = {each: _read_spans(by_video[each], file) for each, file in files.items()}
+    annotated_labels = sorted({label for each in spans.values() for label in each})
     return [
         Video(
             name=min(row["video"] for row in by_video[each]),
-            footage=file,
-            spans={label: sorted(set(spans[each][label])) for label in looked_for},
-            patient=_agreed(by_video[each], "patient", patient_named) or "",
-            split=_agreed(by_video[each], "split", split_named),
+            frame_source=file,
+            spans={label: sorted(set(spans[each][label])) for label in annotated_labels},
+            patient=_read_shared_value(by_video[each], "patient", normalise_patient_id) or "",
+            split=_read_shared_value(by_video[each], "split", parse_split),
         )
         for each, file in files.items()
     ]
@@ -59,24 +60,24 @@ def _read(row: Row, column: str, parse: Callable[[str], T]) -> T:
         raise row.error(error) from error
 
 
-def _agreed(rows: list[Row], name: str, parse: Callable[[str], T]) -> T | None:
-    """What a video's rows say in a column that any of them may leave empty."""
-    agreed = None
+def _read_shared_value(rows: list[Row], name: str, parse: Callable[[str], T]) -> T | None:
+    """The one value that a video's rows give in a column. Any of the rows may leave it empty."""
+    shared = None
     for row in rows:
         column = patient_column(row) if name == "patient" else name
         if row[column]:
             value = _read(row, column, parse)
-            if agreed not in (None, value):
+            if shared not in (None, value):
                 raise row.error(f"an earlier row gives this video another {name}")
-            agreed = value
-    return agreed
+            shared = value
+    return shared
 
 
-def _finder(folder: Path) -> Callable[[str], Path]:
+def _make_video_finder(folder: Path) -> Callable[[str], Path]:
     @cache
     def by_loose_name() -> dict[str, set[Path]]:
         index = defaultdict(set)
-        for path in files_under(folder, VIDEO_SUFFIXES):
+        for path in find_files(folder, VIDEO_SUFFIXES):
             relative = path.relative_to(folder)
             for name in (relative, relative.with_suffix(""), path.name, path.stem):
                 index[slug(str(name))].add(path)
@@ -94,41 +95,42 @@ def _finder(folder: Path) -> Callable[[str], Path]:
     return find
 
 
-def _spans(rows: list[Row], file: VideoFile) -> dict[str, list[Span]]:
+def _read_spans(rows: list[Row], file: VideoFile) -> dict[str, list[Span]]:
     spans = defaultdict(list)
     header_seconds = file.recording.estimated_seconds or 0
     for row in rows:
-        # A video in which nothing was seen has a row with its name alone.
+        # A video with no findings has a row with only its name.
         if not (row["start"] or row["end"] or row["label"]):
             continue
         in_frames = [row.headings[name] == f"{name}_frame" for name in ("start", "end")]
         if in_frames[0] != in_frames[1]:
             raise row.error("give both start and end as frame numbers, or both as times")
         if in_frames[0]:
-            span = _span_of_frames(row, file)
+            span = _frames_to_span(row, file)
         else:
-            span = Span(_read(row, "start", _seconds), _read(row, "end", _seconds))
+            span = Span(_read(row, "start", _parse_time), _read(row, "end", _parse_time))
         if span.seconds <= 0:
             raise row.error(f"the end, {row['end']}, is not after the start, {row['start']}")
-        # Headers can be wrong, so the slower timestamps have the last word.
+        # A header's duration can be wrong, so check the timestamps, which is slower, before
+        # refusing.
         latest_seconds = span.end_seconds - _END_SLACK_SECONDS
         if latest_seconds > header_seconds and latest_seconds > file.frame_seconds[-1]:
-            raise row.error(_past_the_end(row["end"], file.frame_seconds[-1]))
-        for label in _read(row, "label", labels_named):
+            raise row.error(_describe_time_past_end(row["end"], file.frame_seconds[-1]))
+        for label in _read(row, "label", parse_labels):
             spans[label].append(span)
     return spans
 
 
-def _span_of_frames(row: Row, file: VideoFile) -> Span:
+def _frames_to_span(row: Row, file: VideoFile) -> Span:
     """Frames count from 0, and the end frame is the last one that has the label."""
-    first, last = _read(row, "start", _frame_number), _read(row, "end", _frame_number)
+    first, last = _read(row, "start", _parse_frame_number), _read(row, "end", _parse_frame_number)
     frames = len(file.frame_seconds) - 1
     if last > frames:
         raise row.error(f"frame {last} is past the end: the video has {frames} frames")
     return Span(*file.frame_seconds[[min(first, frames), min(last + 1, frames)]].round(4).tolist())
 
 
-def _past_the_end(text: str, length_seconds: float) -> str:
+def _describe_time_past_end(text: str, length_seconds: float) -> str:
     problem = f"{text} is past the video's end at {format_seconds(length_seconds)}"
     if text.isdecimal():
         return f"{problem}; for frame numbers, name the columns start_frame and end_frame"
@@ -137,13 +139,13 @@ def _past_the_end(text: str, length_seconds: float) -> str:
     return problem
 
 
-def _frame_number(text: str) -> int:
+def _parse_frame_number(text: str) -> int:
     if not (match := re.fullmatch(r"(\d+)(?:[.,]0{1,2})?", text)):
         raise ValueError(f"{text!r} is not a frame number; write digits only")
     return int(match[1])
 
 
-def _seconds(text: str) -> float:
+def _parse_time(text: str) -> float:
     if re.fullmatch(r"[1-9]\d?,\d{3}", text):
         raise ValueError(f"{text!r} could be thousands or a fraction; write it without the comma")
     time = text.lower().replace(",", ".")

@@ -1,4 +1,4 @@
-"""Labels, splits and patients as people spell them."""
+"""Parses labels, splits and patient ids in the many ways that people spell them."""
 
 import re
 import unicodedata
@@ -14,11 +14,11 @@ from endoparse.timeline.labels import (
     UPPER_TRACT,
 )
 
-# Colon that shows no landmark. It is a kind of picture, and never a label of a bundle.
+# Colon that shows no landmark. Stills can have this label, but a bundle never outputs it.
 PLAIN_COLON = "colon"
-# Inside the body, wherever that is.
+# Anywhere inside the body.
 INSIDE = "inside"
-# Nobody could say, or nobody looked.
+# The annotator was unsure, or did not look.
 UNLABELLED = "unlabelled"
 
 
@@ -32,7 +32,7 @@ def slug(text: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", text).casefold()).strip("_")
 
 
-# By the name that training uses: the other names that people write for it.
+# For each label, the other spellings that annotations may use.
 _OTHER_SPELLINGS = {
     **{name: (slug(label.title), *label.other_spellings) for name, label in BUILT_IN.items()},
     INSIDE: ("inside_body", "inside_the_body"),
@@ -45,12 +45,12 @@ _KNOWN = {
 }
 
 
-def labels_named(text: str) -> tuple[str, ...]:
-    """The labels in `cecum` or `Caecum + tool`. Any that is not built in is the user's own."""
-    return tuple(dict.fromkeys(map(_label_named, text.split("+"))))
+def parse_labels(text: str) -> tuple[str, ...]:
+    """The labels in text such as `cecum` or `Caecum + tool`. An unknown name is a custom label."""
+    return tuple(dict.fromkeys(map(_parse_label, text.split("+"))))
 
 
-def _label_named(text: str) -> str:
+def _parse_label(text: str) -> str:
     name = slug(text)
     if name in _KNOWN:
         return _KNOWN[name]
@@ -60,19 +60,22 @@ def _label_named(text: str) -> str:
         raise ValueError(
             f"{text!r} could be rectal_retroflexion or stomach_retroflexion; say which"
         )
-    # Taken as a label of its own, a slip would teach the model that this is not the label meant.
+    # Refuse likely typos. If "cecun" became a custom label, its frames would teach the model that
+    # they are not the cecum.
     within = [word for word in name.split("_") if _KNOWN.get(word) in (OUTSIDE, TOOL, CECUM, ILEUM)]
     if close := get_close_matches(name, _KNOWN, 1, cutoff=0.8) or within:
         meant = _KNOWN[close[0]]
-        raise ValueError(f"is {text!r} meant as {meant}? Spell it so, or give it a name less alike")
+        raise ValueError(
+            f"is {text!r} meant as {meant}? If so, write {meant}; if not, use a less similar name"
+        )
     return name
 
 
-def is_own(label: str) -> bool:
+def is_custom(label: str) -> bool:
     return label not in (*BUILT_IN, UPPER_TRACT, PLAIN_COLON, INSIDE, UNLABELLED)
 
 
-def split_named(text: str) -> Split | None:
+def parse_split(text: str) -> Split | None:
     name = slug(text)
     for split in Split:
         if name.startswith(split):
@@ -82,7 +85,10 @@ def split_named(text: str) -> Split | None:
     return None
 
 
-def patient_named(text: str) -> str:
-    """Errs towards taking two spellings for one patient, as spreadsheets respell numbers."""
+def normalise_patient_id(text: str) -> str:
+    """Gives `001001`, `1001.0` and `1,001` one id, because spreadsheets reformat numbers.
+
+    Merging two patients by mistake is safer than putting one patient in two splits.
+    """
     bare = slug(re.sub(r"(?<=\d)[.,]0$", "", text)).replace("_", "")
     return re.sub(r"^0+(?=.)", "", bare)

@@ -19,10 +19,10 @@ def is_starter_listing(rows: Sequence[Row]) -> bool:
 def with_starter_columns(still: Still, row: Row) -> Still:
     # That set's instrument is sometimes the retroflexed endoscope, and sometimes a tool by it.
     may_show_tool = row["dataset"] == "Kvasir-Instrument" and row["label"] != TOOL
-    left_open = ["z_line"] * (row["detail"] in _MAY_SHOW_Z_LINE) + [TOOL] * may_show_tool
+    unknown = ["z_line"] * (row["detail"] in _MAY_SHOW_Z_LINE) + [TOOL] * may_show_tool
     return replace(
         still,
-        truth={label: holds for label, holds in still.truth.items() if label not in left_open},
+        truth={label: holds for label, holds in still.truth.items() if label not in unknown},
         origin=row["source"].partition("#")[0],
         is_thumbnail=row["form"] == "thumbnail",
         is_model_labelled=row["label_source"] == "model-labelled",

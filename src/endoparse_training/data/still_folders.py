@@ -2,62 +2,68 @@
 
 from pathlib import Path
 
-from endoparse_training.data.footage import files_under
+from endoparse_training.data.files import find_files
 from endoparse_training.data.names import (
     INSIDE,
     UNLABELLED,
-    is_own,
-    labels_named,
-    patient_named,
-    split_named,
+    is_custom,
+    normalise_patient_id,
+    parse_labels,
+    parse_split,
 )
 from endoparse_training.data.starter_listing import is_starter_listing, with_starter_columns
-from endoparse_training.data.stills import OWN_STILLS, Still, truth_of
+from endoparse_training.data.stills import USER_STILLS, Still, infer_truth
 from endoparse_training.data.table import Row, patient_column, read_table
 from endoparse_training.data.videos import Source
-from endoparse_training.errors import UnusableError
+from endoparse_training.errors import TrainingError
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
 def read_stills(folder: Path) -> list[Still]:
     listing = folder / "stills.csv"
-    rows = read_table(listing, ["path"], ["label"]) if listing.exists() else _sorted_into(folder)
+    rows = (
+        read_table(listing, ["path"], ["label"])
+        if listing.exists()
+        else _list_label_folders(folder)
+    )
     labelled = []
     for row in rows:
         try:
-            labels, split = labels_named(row["label"]), split_named(row["split"])
+            labels, split = parse_labels(row["label"]), parse_split(row["split"])
         except ValueError as error:
-            raise (row.error(error) if row.line else UnusableError(f"{folder}: {error}")) from error
+            raise (row.error(error) if row.line else TrainingError(f"{folder}: {error}")) from error
         if UNLABELLED not in labels:
             labelled.append((row, labels, split))
     if not labelled:
-        raise UnusableError(f"{folder} has no labelled pictures; sort them into a folder a label")
-    own = sorted({label for _, labels, _ in labelled for label in labels if is_own(label)})
+        raise TrainingError(
+            f"{folder} has no labelled pictures; put them in a folder for each label"
+        )
+    custom = sorted({label for _, labels, _ in labelled for label in labels if is_custom(label)})
     is_starter_s, stills = is_starter_listing(rows), []
     for row, labels, split in labelled:
         still = Still(
             path=folder / row["path"].replace("\\", "/"),
             label=next((label for label in labels if label != INSIDE), INSIDE),
-            truth=truth_of(*labels, own=own),
-            patient=patient_named(row[patient_column(row)]),
+            truth=infer_truth(*labels, custom=custom),
+            patient=normalise_patient_id(row[patient_column(row)]),
             split=split,
-            source=Source(row["dataset"], row["licence"]) if row["dataset"] else OWN_STILLS,
+            source=Source(row["dataset"], row["licence"]) if row["dataset"] else USER_STILLS,
         )
         stills.append(with_starter_columns(still, row) if is_starter_s else still)
     return stills
 
 
-def _sorted_into(folder: Path) -> list[Row]:
+def _list_label_folders(folder: Path) -> list[Row]:
     """`LABEL/picture.jpg`, or `LABEL/PATIENT/picture.jpg`."""
     rows = []
-    for path in files_under(folder, PICTURE_SUFFIXES):
+    for path in find_files(folder, PICTURE_SUFFIXES):
         relative = path.relative_to(folder)
         label, *below = relative.parts
         if not below:
-            raise UnusableError(f"{path} has no label; move it into a folder named for one")
+            raise TrainingError(f"{path} has no label; move it into a folder named after its label")
         if label.lower() in ("train", "val", "validation", "test"):
-            raise UnusableError(f"{folder / label} is not a label; give splits in a stills.csv")
+            raise TrainingError(f"{folder / label} is not a label; give splits in a stills.csv")
         patient = below[0] if len(below) > 1 else ""
         rows.append(Row(folder, 0, {"path": str(relative), "label": label, "patient": patient}))
     return rows

@@ -1,4 +1,4 @@
-"""A labelled still, and all that its label settles."""
+"""A labelled still picture, and what its label implies about the other labels."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -19,16 +19,16 @@ from endoparse.timeline.labels import (
 )
 from endoparse.video.files.stills import read_encoder_picture
 from endoparse.video.pixels.screen import scale
-from endoparse_training.data.footage import fingerprint_of, naming
+from endoparse_training.data.files import compute_fingerprint, errors_naming_file
 from endoparse_training.data.names import INSIDE, PLAIN_COLON, Split
-from endoparse_training.data.videos import OWN_LICENCE, Source
+from endoparse_training.data.videos import USER_LICENCE, Source
 from endoparse_training.targets import Truth
 
 LANDMARKS = (*COLON_LANDMARKS, *PLACES)
 
-# What a still of the key may well show too. The two retroflexions look alike, and it is left to
-# the procedure to say which one was seen.
-_LEFT_OPEN = {
+# A still with the key's label may also show these labels, so it is not a negative for them. The two
+# retroflexions look alike, and only the type of procedure tells them apart.
+_MAY_ALSO_SHOW = {
     "z_line": ("esophagus",),
     "antrum": ("pylorus", "angulus"),
     "pylorus": ("antrum",),
@@ -37,23 +37,23 @@ _LEFT_OPEN = {
     "rectal_retroflexion": ("stomach_retroflexion",),
 }
 _MAX_SIDE_PX = 640
-OWN_STILLS = Source("Labelled stills", OWN_LICENCE)
+USER_STILLS = Source("Labelled stills", USER_LICENCE)
 
 
 @dataclass(frozen=True, eq=False)
 class Still:
     path: Path
-    # Its first label: what it stands for in a simulated procedure.
+    # The first of its labels, which decides where the still appears in a simulated procedure.
     label: str
     truth: Truth
     patient: str = ""
     split: Split | None = None
-    source: Source = OWN_STILLS
-    # The file that it was cut from, which may have given near copies of it too.
+    source: Source = USER_STILLS
+    # The file that the still was cut from. Stills with the same origin may be near copies.
     origin: str = ""
     is_thumbnail: bool = False
     is_model_labelled: bool = False
-    # Further listings of the same file, which may be under other patients.
+    # Other entries for the same file, which may name other patients.
     copies: tuple["Still", ...] = ()
 
     @property
@@ -62,46 +62,46 @@ class Still:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint_of(self.path)
+        return compute_fingerprint(self.path)
 
     @property
     def picture(self) -> Image:
-        """Cropped to the endoscope's picture. Read each time, as a large set overflows memory."""
-        image = self.seen_at(None)
+        """The endoscope's picture. It is not cached, because a large data set would fill memory."""
+        image = self.read_picture(None)
         height_px, width_px, _ = image.shape
         share = _MAX_SIDE_PX / max(height_px, width_px)
         return (
             image if share >= 1 else scale(image, round(share * width_px), round(share * height_px))
         )
 
-    def seen_at(self, side_px: int | None) -> Image:
-        """Exactly as `classify` would feed it to an encoder."""
-        with naming(self.path):
+    def read_picture(self, side_px: int | None) -> Image:
+        """The same pixels that `classify` would give an encoder."""
+        with errors_naming_file(self.path):
             return read_encoder_picture(self.path, side_px)
 
-    def stretches(self) -> dict[str, int]:
-        """As for a video: how many examples of each label this is."""
+    def count_examples(self) -> dict[str, int]:
+        """For each known label, 1 if the still shows it and otherwise 0."""
         return {label: int(holds) for label, holds in self.truth.items()}
 
 
-def pictures_of(stills: Sequence[Still], side_px: int) -> Image:
-    return np.stack([still.seen_at(side_px) for still in stills])
+def read_pictures(stills: Sequence[Still], side_px: int) -> Image:
+    return np.stack([still.read_picture(side_px) for still in stills])
 
 
-def truth_of(*labels: str, own: Collection[str] = (), left_open: Collection[str] = ()) -> Truth:
-    """All that follows from a still's labels. `own` are the user's labels in the same folder."""
-    truth = either(*(_truth_of_one(label, own) for label in labels))
-    return {each: holds for each, holds in truth.items() if each not in left_open}
+def infer_truth(*labels: str, custom: Collection[str] = (), unknown: Collection[str] = ()) -> Truth:
+    """What a still's labels imply. `custom` lists all the custom labels in the still's folder."""
+    truth = merge_truths(*(_infer_truth_from_label(label, custom) for label in labels))
+    return {each: holds for each, holds in truth.items() if each not in unknown}
 
 
-def either(*truths: Truth) -> Truth:
-    """Of one picture labelled more than once: whatever any of them says holds, holds."""
+def merge_truths(*truths: Truth) -> Truth:
+    """Merge the truths of one picture. A label is true if any of them says so."""
     labels = dict.fromkeys(label for truth in truths for label in truth)
     return {label: any(truth.get(label) for truth in truths) for label in labels}
 
 
-def _truth_of_one(label: str, own: Collection[str]) -> Truth:
-    places = (*LANDMARKS, *own)
+def _infer_truth_from_label(label: str, custom: Collection[str]) -> Truth:
+    places = (*LANDMARKS, *custom)
     if label == OUTSIDE:
         return dict.fromkeys((TOOL, *places), False) | {OUTSIDE: True}
     if label == INSIDE:
@@ -111,10 +111,10 @@ def _truth_of_one(label: str, own: Collection[str]) -> Truth:
     clear = {OUTSIDE: False, UNINFORMATIVE: False}
     if label not in (PLAIN_COLON, *LANDMARKS):
         # A tool, or a polyp, can be anywhere.
-        others = dict.fromkeys(own if label in own else (), False)
+        others = dict.fromkeys(custom if label in custom else (), False)
         return clear | others | {label: True}
     regions = [region for region, sites in REGIONS.items() if label in sites]
-    maybe = {each for place in (label, *regions) for each in _LEFT_OPEN.get(place, ())}
-    maybe |= {site for place in (label, *maybe) for site in REGIONS.get(place, ())}
-    truth = {each: each in (label, *regions) for each in (TOOL, *places) if each not in maybe}
+    possible = {each for place in (label, *regions) for each in _MAY_ALSO_SHOW.get(place, ())}
+    possible |= {site for place in (label, *possible) for site in REGIONS.get(place, ())}
+    truth = {each: each in (label, *regions) for each in (TOOL, *places) if each not in possible}
     return clear | truth | {UPPER_TRACT: label in PLACES}

@@ -1,4 +1,4 @@
-"""Reading a CSV file as spreadsheets and people save it."""
+"""Reads CSV files, tolerating the ways in which spreadsheets and people save them."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from endoparse_training.data.names import slug
-from endoparse_training.errors import UnusableError
+from endoparse_training.errors import TrainingError
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 20
@@ -18,33 +18,33 @@ class Row:
     path: Path
     line: int
     cells: Mapping[str, str]
-    # For each required column, by its first spelling, the heading that it has in this file.
+    # Maps each required column's first spelling to the heading that this file uses for it.
     headings: Mapping[str, str] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> str:
-        """Empty for a column that the file lacks."""
+        """The cell's text, which is empty if the file lacks the column."""
         return self.cells.get(name, "")
 
-    def error(self, problem: object) -> UnusableError:
-        return UnusableError(f"{self.path}, line {self.line}: {problem}")
+    def error(self, problem: object) -> TrainingError:
+        return TrainingError(f"{self.path}, line {self.line}: {problem}")
 
 
-class MissingColumnsError(UnusableError):
-    """The file is not a table of the kind wanted."""
+class MissingColumnsError(TrainingError):
+    """The file has no heading row with the required columns."""
 
 
 def read_table(path: Path, *required: Sequence[str]) -> list[Row]:
-    """The rows under the first line that has, for each of `required`, one of its spellings.
+    """The rows below the first line that has one spelling of each `required` column.
 
-    Cells go by their heading as `slug` spells it, and required ones by their first spelling too.
-    Where the file has that spelling, columns with the others are just further columns.
+    Cells are keyed by the `slug` of their heading, and required cells also by their column's first
+    spelling. If the file has that first spelling, its other spellings are ordinary columns.
     """
     try:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise UnusableError(f"{path} cannot be read: {error.strerror}") from error
+        raise TrainingError(f"{path} cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise UnusableError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from error
+        raise TrainingError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from error
     lines = io.StringIO(text).readlines()
     for index, line in enumerate(lines[:_MAX_TITLE_ROWS]):
         for delimiter in _DELIMITERS:
@@ -67,13 +67,13 @@ def _rows(
     try:
         (_, titles), *records = [(skipped + reader.line_num, cells) for cells in reader]
     except csv.Error as error:
-        raise UnusableError(f"{path}, line {skipped + reader.line_num}: {error}") from error
+        raise TrainingError(f"{path}, line {skipped + reader.line_num}: {error}") from error
     headings, aliases = [slug(title) for title in titles], {}
     for spellings in required:
         accepted = spellings[:1] if spellings[0] in headings else spellings
         found = [heading for heading in headings if heading in accepted]
         if len(found) != 1:
-            raise UnusableError(f"{path} needs just one column for {spellings[0]}, not {found}")
+            raise TrainingError(f"{path} needs just one column for {spellings[0]}, not {found}")
         aliases[spellings[0]] = found[0]
     rows = []
     for line, record in records:

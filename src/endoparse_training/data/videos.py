@@ -1,4 +1,4 @@
-"""A video with its annotations, and what those settle about each sample."""
+"""An annotated video, and the training targets that its annotations give each sample."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,64 +9,64 @@ import numpy as np
 from endoparse.arrays import Floats, Mask
 from endoparse.timeline.labels import OUTSIDE, REGIONS, UNINFORMATIVE, UPPER_TRACT, Procedure
 from endoparse.timeline.spans import Span, subtract, union
-from endoparse_training.data.footage import Footage
+from endoparse_training.data.frame_sources import FrameSource
 from endoparse_training.data.names import INSIDE, PLAIN_COLON, UNLABELLED, Split
 
 
 class Source(NamedTuple):
-    """For the model card, so never a file's name: that may be a patient's."""
+    """A data set as the model card names it. Never use a file name, which may name a patient."""
 
     name: str
     licence: str
 
 
-OWN_LICENCE = "that of whoever trained this bundle"
-_OWN_VIDEOS = Source("Annotated videos", OWN_LICENCE)
-# Less than this between two annotations, or after the last, comes of rounding their times.
+USER_LICENCE = "that of whoever trained this bundle"
+_USER_VIDEOS = Source("Annotated videos", USER_LICENCE)
+# A shorter gap between annotations, or after the last one, is only a rounding error.
 _MIN_OUTSIDE_SECONDS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Video:
     name: str
-    footage: Footage
-    # Has every label that was looked for. Outside its spans, such a label does not hold.
+    frame_source: FrameSource
+    # Has a key for every label that was annotated. Such a label is false outside its spans.
     spans: Mapping[str, list[Span]] = field(default_factory=dict)
     patient: str = ""
     split: Split | None = None
-    source: Source = _OWN_VIDEOS
-    # Further listings of the same file, which may be under other names and patients.
+    source: Source = _USER_VIDEOS
+    # Other entries for the same file, which may have other names and patients.
     copies: tuple["Video", ...] = ()
 
     @property
     def fingerprint(self) -> str:
-        return self.footage.fingerprint
+        return self.frame_source.fingerprint
 
-    def stretches(self) -> dict[str, int]:
-        """For each label, how many separate times it holds."""
+    def count_examples(self) -> dict[str, int]:
+        """For each label, the number of separate stretches of video that show it."""
         spans = {label: list(each) for label, each in self.spans.items()}
-        for region in self._regions():
+        for region in self._annotated_regions():
             spans[region] = [
-                span for place in (region, *REGIONS[region]) for span in self.of(place)
+                span for place in (region, *REGIONS[region]) for span in self.spans_for(place)
             ]
         if INSIDE in spans and OUTSIDE not in spans:
-            spans[OUTSIDE] = self._left_by_inside()
+            spans[OUTSIDE] = self._implied_outside_spans()
         marks = (INSIDE, PLAIN_COLON, UNLABELLED)
         return {label: len(union(each)) for label, each in spans.items() if label not in marks}
 
     def truth(self, recorded: Mask, rate_hz: float, procedure: Procedure) -> dict[str, Floats]:
-        """For each label and sample 1, 0 or NaN. `recorded` is False within a gap."""
+        """Each label's target at each sample: 1, 0 or NaN. `recorded` is False within a gap."""
         times = np.arange(len(recorded)) / rate_hz + 1e-6
 
         def during(labels: Iterable[str]) -> Mask:
             holds = np.zeros_like(recorded)
             for label in labels:
-                for span in self.of(label):
+                for span in self.spans_for(label):
                     holds[slice(*times.searchsorted(span))] = True
             return holds
 
-        truth = {label: during([label]).astype(np.float32) for label in self.stretches()}
-        for region in self._regions():
+        truth = {label: during([label]).astype(np.float32) for label in self.count_examples()}
+        for region in self._annotated_regions():
             at_a_site = during(REGIONS[region])
             for site in truth.keys() & REGIONS[region]:
                 truth[site][during([region]) & ~at_a_site] = np.nan
@@ -83,16 +83,18 @@ class Video:
             targets[during([UNLABELLED]) | ~recorded] = np.nan
         return truth
 
-    def of(self, label: str) -> list[Span]:
+    def spans_for(self, label: str) -> list[Span]:
         return self.spans.get(label, [])
 
-    def _left_by_inside(self) -> list[Span]:
-        """The time that no annotation places in the body, or leaves in doubt."""
-        marked = [span for label in self.spans.keys() - {UNINFORMATIVE} for span in self.of(label)]
-        left = subtract([Span(0, self.footage.seconds)], marked)
+    def _implied_outside_spans(self) -> list[Span]:
+        """The stretches that no annotation marks as inside the body or as uncertain."""
+        marked = [
+            span for label in self.spans.keys() - {UNINFORMATIVE} for span in self.spans_for(label)
+        ]
+        left = subtract([Span(0, self.frame_source.seconds)], marked)
         return [span for span in left if span.seconds >= _MIN_OUTSIDE_SECONDS]
 
-    def _regions(self) -> list[str]:
-        """Those that were looked for, as such or through all their sites."""
-        looked_for = self.spans.keys()
-        return [r for r, sites in REGIONS.items() if r in looked_for or looked_for >= set(sites)]
+    def _annotated_regions(self) -> list[str]:
+        """The regions that were annotated, either directly or through all of their sites."""
+        annotated = self.spans.keys()
+        return [r for r, sites in REGIONS.items() if r in annotated or annotated >= set(sites)]

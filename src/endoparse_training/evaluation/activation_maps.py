@@ -13,7 +13,7 @@ from endoparse.models.encoder import Encoder
 from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, Procedure
 from endoparse_training.bundles.restore import restore_encoder
 from endoparse_training.data.dataset import Dataset
-from endoparse_training.errors import UnusableError
+from endoparse_training.errors import TrainingError
 from endoparse_training.networks.encoder import FrameEncoder
 
 _PICTURES_PER_LABEL = 3
@@ -21,15 +21,15 @@ _MAX_OUTSIDE_PROBABILITY = 0.1
 
 
 def activation_map(encoder: FrameEncoder, picture: Image, label: str) -> Floats:
-    """The last feature maps, each weighted by what it adds to the label's logit.
+    """The sum of the last feature maps, each weighted by what it adds to the label's logit.
 
-    With a linear head those weights are the head's own, as in the paper. Taking them from the
-    gradient also serves backbones that have further layers after pooling.
+    With a linear head, the weights are the head's own, as in the GL-Net paper. They are taken from
+    the gradient so that backbones with further layers after pooling work too.
     """
     backbone = encoder.backbone
     features = backbone.forward_features(encoder.pixels(torch.from_numpy(picture[None])))  # type: ignore[operator]
     if features.ndim != 4 or features.shape[2] != features.shape[3]:
-        raise UnusableError("activation maps need a convolutional backbone")
+        raise TrainingError("activation maps need a convolutional backbone")
     logits = encoder.classify(backbone.forward_head(features))  # type: ignore[operator]
     (gradient,) = torch.autograd.grad(logits[0, encoder.space.labels.index(label)], features)
     weighted = gradient.sum(dim=(2, 3), keepdim=True) * features
@@ -37,7 +37,7 @@ def activation_map(encoder: FrameEncoder, picture: Image, label: str) -> Floats:
 
 
 def draw_maps(bundle: Bundle, procedure: Procedure, dataset: Dataset) -> dict[str, list[bytes]]:
-    """By label, JPEGs of its first few annotated pictures, each beside its map."""
+    """For each label, JPEGs of its first few annotated pictures, each beside its map."""
     labels = [k for k in bundle.temporal(procedure).labels if k not in (OUTSIDE, UNINFORMATIVE)]
     encoder, outside = Encoder(bundle), bundle.manifest.encoder.labels.index(OUTSIDE)
 
@@ -60,11 +60,11 @@ def draw_maps(bundle: Bundle, procedure: Procedure, dataset: Dataset) -> dict[st
 
 def _showing(label: str, dataset: Dataset, bundle: Bundle) -> Iterator[Image]:
     rate_hz, side_px = bundle.manifest.sample_rate_hz, bundle.manifest.encoder.preprocessing.side_px
-    yield from (still.seen_at(side_px) for still in dataset.stills if still.truth.get(label))
+    yield from (still.read_picture(side_px) for still in dataset.stills if still.truth.get(label))
     for video in dataset.videos:
-        for span in video.of(label)[:1]:
+        for span in video.spans_for(label)[:1]:
             middle = int(sum(span) / 2 * rate_hz)
-            for sample in islice(video.footage.samples(rate_hz, side_px, middle), 1):
+            for sample in islice(video.frame_source.samples(rate_hz, side_px, middle), 1):
                 if sample.picture is not None:
                     yield sample.picture
 

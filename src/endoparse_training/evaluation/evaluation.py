@@ -1,4 +1,4 @@
-"""All the scores of a bundle on a set of annotations, as the JSON beside their page holds them."""
+"""All the scores of a bundle on one data set. `Evaluation` is the format of the JSON file."""
 
 from collections.abc import Collection
 from typing import Literal
@@ -9,23 +9,23 @@ from endoparse.timeline.labels import CECUM, UNINFORMATIVE, UPPER_TRACT, Kind, P
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Reason
 from endoparse.timeline.tracks import true_ranges
-from endoparse_training.bundles.thresholds import has_both_sides
+from endoparse_training.bundles.thresholds import has_both_classes
 from endoparse_training.evaluation.event_scores import (
     FalseCecumClaims,
     TimeScores,
     false_cecum_claims,
     score_times,
 )
-from endoparse_training.evaluation.gate import Results
+from endoparse_training.evaluation.evidence import Results
 from endoparse_training.evaluation.label_scores import PictureScores, score_pictures
-from endoparse_training.evaluation.outcomes import Answers, Outcome
+from endoparse_training.evaluation.predictions import PicturePredictions, VideoPrediction
 from endoparse_training.evaluation.segment_scores import SegmentScores, score_segments
 
 
 class VideoResult(Record):
     name: str
     duration_seconds: float
-    # Such a report has no landmarks, so everything in the video counts as missed.
+    # A report with a problem has no landmarks, so everything in the video counts as missed.
     problem: Reason | None
     annotated: dict[str, list[Span]]
     found: dict[str, list[Span]]
@@ -36,19 +36,19 @@ class Evaluation(Record):
     model: str
     digest: str
     procedure: Procedure
-    # "validation" or "test" for a split of a training run. Otherwise "data-" and a checksum of it.
+    # "validation" or "test" when `train` scored a split. Otherwise "data-" and the data's checksum.
     scored_on: str
     kinds: dict[str, Kind]
-    # Stills and videos of training and validation patients.
+    # The number of stills and videos that were skipped for showing training or validation patients.
     files_left_out: int
-    # False where the bundle has no record of its files, so that none could be left out.
+    # False if the bundle has no record of its training files, so that none could be skipped.
     training_files_known: bool
     # Labels that the data shows and that have no score, each with the reason.
     unscored_labels: dict[str, str]
-    # The encoder alone, at the bundle's thresholds.
+    # `stills` and `single_frames` score the encoder alone, at the bundle's thresholds.
     stills: PictureScores | None
     single_frames: PictureScores | None
-    # Each sample of video, by the segments of its report.
+    # Scores each sample of video by whether the report has a segment there.
     reports: PictureScores | None
     segments: SegmentScores | None
     times: dict[str, TimeScores]
@@ -56,7 +56,7 @@ class Evaluation(Record):
     videos: tuple[VideoResult, ...]
 
 
-def evaluation_of(
+def build_evaluation(
     bundle: Bundle,
     procedure: Procedure,
     results: Results,
@@ -66,12 +66,12 @@ def evaluation_of(
     files_known: bool = True,
 ) -> Evaluation:
     kinds, videos = bundle.manifest.kinds(procedure), results.videos
-    annotated = {label for each in videos for label in each.video.stretches()} & kinds.keys()
-    # Blur comes and goes by the frame, and has no segments worth counting.
+    annotated = {label for each in videos for label in each.video.count_examples()} & kinds.keys()
+    # Blur changes from frame to frame, so counting its segments would mean nothing.
     segmented = annotated - {UNINFORMATIVE}
 
-    def scores(answers: Answers | None) -> PictureScores | None:
-        return score_pictures(answers, kinds) if answers else None
+    def scores(predictions: PicturePredictions | None) -> PictureScores | None:
+        return score_pictures(predictions, kinds) if predictions else None
 
     return Evaluation(
         model=bundle.manifest.name,
@@ -93,23 +93,28 @@ def evaluation_of(
 
 
 def _unscored_labels(results: Results, known: Collection[str]) -> dict[str, str]:
-    answers = list(filter(None, (results.stills, results.frames)))
-    shown = {label for each in answers for label, holds in each.truth.items() if (holds == 1).any()}
+    predictions = list(filter(None, (results.stills, results.frames)))
+    shown = {
+        label for each in predictions for label, holds in each.truth.items() if (holds == 1).any()
+    }
     reasons = {}
     for label in sorted(shown - {UPPER_TRACT}):
         if label not in known:
             reasons[label] = "the bundle has no such label for this procedure"
-        elif not any(has_both_sides(each.targets(label)) for each in answers):
+        elif not any(has_both_classes(each.targets(label)) for each in predictions):
             reasons[label] = "there is no picture without it to compare with"
     return reasons
 
 
-def _video_result(outcome: Outcome, labels: list[str]) -> VideoResult:
-    labels, span_of = [label for label in labels if label in outcome.truth], outcome.tracks.to_span
+def _video_result(prediction: VideoPrediction, labels: list[str]) -> VideoResult:
+    labels, to_span = (
+        [label for label in labels if label in prediction.truth],
+        prediction.tracks.to_span,
+    )
     return VideoResult(
-        name=outcome.video.name,
-        duration_seconds=outcome.report.duration_seconds,
-        problem=outcome.report.problem,
-        annotated={k: list(map(span_of, true_ranges(outcome.truth[k] == 1))) for k in labels},
-        found={k: list(map(span_of, true_ranges(outcome.found(k)))) for k in labels},
+        name=prediction.video.name,
+        duration_seconds=prediction.report.duration_seconds,
+        problem=prediction.report.problem,
+        annotated={k: list(map(to_span, true_ranges(prediction.truth[k] == 1))) for k in labels},
+        found={k: list(map(to_span, true_ranges(prediction.found(k)))) for k in labels},
     )

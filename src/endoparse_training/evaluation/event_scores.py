@@ -1,4 +1,4 @@
-"""How far off the times are that a report gives, and how often it claims a cecum falsely."""
+"""Scores the times that reports give, and counts false claims of reaching the cecum."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,57 +10,65 @@ from endoparse.record import Record
 from endoparse.timeline.labels import CECUM, ILEUM, RECTAL_RETROFLEXION, Kind
 from endoparse.timeline.timeline import Basis, Reason, Segment, Timeline
 from endoparse.timeline.tracks import true_ranges
-from endoparse_training.data.splits import patients_of
-from endoparse_training.evaluation.gate import claims, never_reaches
+from endoparse_training.data.splits import number_patients
+from endoparse_training.evaluation.evidence import never_reaches, segment_starts
 from endoparse_training.evaluation.intervals import Estimate, Rate, estimate, resamples
-from endoparse_training.evaluation.outcomes import Outcome
+from endoparse_training.evaluation.predictions import VideoPrediction
 
 _DURATIONS = ("withdrawal_seconds", "procedure_seconds")
 _FIRST_VIEWS = {"ileum_arrival": ILEUM, "rectal_retroflexion": RECTAL_RETROFLEXION}
 
 
 class TimeScores(Record):
-    # Of the procedures whose annotations give this time, those for which the model gives one too.
+    # Among procedures whose annotations give this time, the share for which the model gives it too.
     found: Rate
-    # Times given where the annotations have none.
+    # The number of procedures for which the model gives this time but the annotations do not.
     unfounded: int
     median_absolute_error_seconds: Estimate | None
     mean_absolute_error_seconds: Estimate | None
-    # The model's time less the true one, for each procedure that has both.
+    # The model's time minus the true time, for each procedure that has both.
     errors_seconds: tuple[float, ...]
 
 
 class FalseCecumClaims(Record):
-    """A segment of ileum is a claim too, and so is one that is only suggested."""
+    """Any segment of cecum or ileum counts as a claim, even if it is only suggested."""
 
     when_not_reached: Rate
     when_cut_off_before_arrival: Rate
 
 
-def true_times(outcome: Outcome) -> dict[str, float | None]:
-    masks = {label: _filled(outcome.truth[label]) for label in outcome.video.stretches()}
+def true_times(prediction: VideoPrediction) -> dict[str, float | None]:
+    masks = {
+        label: _fill_unlabelled(prediction.truth[label])
+        for label in prediction.video.count_examples()
+    }
     segments = [
         Segment(
-            label=label, confidence=1, basis=Basis.PERSON, **outcome.tracks.to_span(run)._asdict()
+            label=label,
+            confidence=1,
+            basis=Basis.PERSON,
+            **prediction.tracks.to_span(row_range)._asdict(),
         )
         for label, mask in masks.items()
-        for run in true_ranges(mask)
+        for row_range in true_ranges(mask)
     ]
-    return _times(outcome, segments, dict.fromkeys(masks, Kind.REPORTED))
+    return _times(prediction, segments, dict.fromkeys(masks, Kind.REPORTED))
 
 
-def found_times(outcome: Outcome) -> dict[str, float | None]:
-    """As if every label were reported: whether to trust a label is what these scores decide."""
-    if outcome.report.problem:
+def found_times(prediction: VideoPrediction) -> dict[str, float | None]:
+    """Treats every label as reported, because these scores decide whether to trust a label."""
+    if prediction.report.problem:
         return {}
-    segments = [each.model_copy(update={"basis": Basis.MODEL}) for each in outcome.report.segments]
-    return _times(outcome, segments, dict.fromkeys(outcome.tracks.temporal, Kind.REPORTED))
+    segments = [
+        each.model_copy(update={"basis": Basis.MODEL}) for each in prediction.report.segments
+    ]
+    return _times(prediction, segments, dict.fromkeys(prediction.tracks.temporal, Kind.REPORTED))
 
 
-def score_times(outcomes: Sequence[Outcome]) -> dict[str, TimeScores]:
-    patients = patients_of([each.video for each in outcomes])
+def score_times(predictions: Sequence[VideoPrediction]) -> dict[str, TimeScores]:
+    patients = number_patients([each.video for each in predictions])
     weights = resamples(int(patients.max()) + 1)[:, patients].astype(int)
-    true, found = [true_times(o) for o in outcomes], [found_times(o) for o in outcomes]
+    true, found = [true_times(o) for o in predictions], [found_times(o) for o in predictions]
     scores = {}
     for name in dict.fromkeys(name for each in true for name in each):
         wanted, given = (np.array([t.get(name) for t in times], float) for times in (true, found))
@@ -77,7 +85,7 @@ def score_times(outcomes: Sequence[Outcome]) -> dict[str, TimeScores]:
             for middle in (np.median, np.mean)
         )
         scores[name] = TimeScores(
-            found=Rate.of(is_given[is_wanted].tolist()),
+            found=Rate.from_flags(is_given[is_wanted].tolist()),
             unfounded=int((is_given & ~is_wanted & [name in each for each in true]).sum()),
             median_absolute_error_seconds=median,
             mean_absolute_error_seconds=mean,
@@ -86,27 +94,31 @@ def score_times(outcomes: Sequence[Outcome]) -> dict[str, TimeScores]:
     return scores
 
 
-def false_cecum_claims(outcomes: Sequence[Outcome]) -> FalseCecumClaims:
-    not_reached = [each.report for each in outcomes if never_reaches(each, CECUM)]
+def false_cecum_claims(predictions: Sequence[VideoPrediction]) -> FalseCecumClaims:
+    not_reached = [each.report for each in predictions if never_reaches(each, CECUM)]
     cut_off = [
         min(each.cut_off.values(), key=lambda report: report.duration_seconds)
-        for each in outcomes
+        for each in predictions
         if each.cut_off
     ]
     return FalseCecumClaims(
-        when_not_reached=Rate.of([bool(claims(each, CECUM, ILEUM)) for each in not_reached]),
-        when_cut_off_before_arrival=Rate.of([bool(claims(each, CECUM, ILEUM)) for each in cut_off]),
+        when_not_reached=Rate.from_flags(
+            [bool(segment_starts(each, CECUM, ILEUM)) for each in not_reached]
+        ),
+        when_cut_off_before_arrival=Rate.from_flags(
+            [bool(segment_starts(each, CECUM, ILEUM)) for each in cut_off]
+        ),
     )
 
 
 def _times(
-    outcome: Outcome, segments: list[Segment], kinds: Mapping[str, Kind]
+    prediction: VideoPrediction, segments: list[Segment], kinds: Mapping[str, Kind]
 ) -> dict[str, float | None]:
-    """By the product's own measures. A time whose label is not among `kinds` is left out."""
-    report = outcome.report
+    """Compute times as a report does. A time is left out if `kinds` lacks a label that it needs."""
+    report = prediction.report
     timeline = Timeline(
         report.procedure,
-        outcome.tracks.analysed,
+        prediction.tracks.analysed,
         kinds,
         tuple(segments),
         report.gaps,
@@ -127,8 +139,8 @@ def _times(
     return times
 
 
-def _filled(targets: Floats) -> Mask:
-    """An unlabelled stretch goes on as things were, or at the very start as they will be."""
+def _fill_unlabelled(targets: Floats) -> Mask:
+    """Give unlabelled samples the last known value, or at the start the first known value."""
     known = np.flatnonzero(~np.isnan(targets))
     if not known.size:
         return np.zeros(len(targets), bool)

@@ -1,4 +1,4 @@
-"""95% confidence intervals. Patients are resampled, as one patient's frames are all alike."""
+"""95% confidence intervals. Whole patients are resampled, as their frames are not independent."""
 
 from typing import Self, TypeAlias
 
@@ -15,13 +15,13 @@ _RESAMPLES = 1000
 
 class Estimate(Record):
     value: float
-    # None with a single patient.
+    # The bounds are None if there is only one patient.
     low: float | None
     high: float | None
 
 
 def resamples(patients: int) -> Doubles:
-    """How often each patient counts in each resample. The first row is the sample itself."""
+    """Bootstrap weights, resample x patient. Row 0 is the original data, with every weight 1."""
     draws = _RESAMPLES if patients > 1 else 0
     counts = np.random.default_rng(0).multinomial(patients, [1 / patients] * patients, draws)
     return np.vstack([np.ones(patients), counts])
@@ -34,21 +34,21 @@ def ratio(numerators: Doubles, denominators: Doubles, otherwise: float = np.nan)
 
 
 def estimate(values: Doubles) -> Estimate:
-    """From a figure for each row of `resamples`, NaN where a resample gives none."""
+    """`values` has a score for each row of `resamples`, or NaN where the score is undefined."""
     drawn = values[1:][~np.isnan(values[1:])]
     low, high = np.percentile(drawn, [2.5, 97.5]).round(4).tolist() if drawn.size else (None, None)
     return Estimate(value=round(float(values[0]), 4), low=low, high=high)
 
 
 class Rate(Record):
-    """With Clopper and Pearson's interval, which unlike a resampled one is not empty at zero."""
+    """A proportion with a Clopper-Pearson interval. A bootstrap's would have no width at zero."""
 
     count: int
     total: int
     share: Estimate | None
 
     @classmethod
-    def of(cls, happened: list[bool]) -> Self:
+    def from_flags(cls, happened: list[bool]) -> Self:
         count, total, share = sum(happened), len(happened), None
         if total:
             low, high = binomtest(count, total).proportion_ci()

@@ -1,41 +1,43 @@
-"""`endoparse evaluate`, from the data's sources to the page."""
+"""The work of `endoparse evaluate`: read the data, score the bundle and write the page."""
 
 from pathlib import Path
 
 from endoparse.models.bundle import Bundle
 from endoparse.timeline.labels import Procedure
 from endoparse_training.data.dataset import Sources
-from endoparse_training.data.splits import read_history
-from endoparse_training.errors import UnusableError
+from endoparse_training.data.splits import read_split_history
+from endoparse_training.errors import TrainingError
 from endoparse_training.evaluation.activation_maps import draw_maps
-from endoparse_training.evaluation.evaluation import Evaluation, evaluation_of
-from endoparse_training.evaluation.gate import Results
+from endoparse_training.evaluation.evaluation import Evaluation, build_evaluation
+from endoparse_training.evaluation.evidence import Results
 from endoparse_training.evaluation.page import save_evaluation
 from endoparse_training.workspace import checksum
 
 
 class EvaluationJob:
-    """Of every patient whom the bundle has not learned from. Making one checks the annotations."""
+    """Scores a bundle on patients that it has not seen. The constructor checks the data."""
 
     def __init__(self, bundle: Bundle, sources: Sources, procedure: Procedure) -> None:
         self._bundle, self._procedure = bundle, procedure
         labels, given = bundle.temporal(procedure).labels, sources.read(procedure)
-        self._history = read_history(bundle.folder)
-        self._dataset = given.unseen(self._history)
+        self._history = read_split_history(bundle.folder)
+        self._dataset = given.without_seen_patients(self._history)
         self._left_out = len(given.labelled) - len(self._dataset.labelled)
         if not self._dataset.labelled:
-            raise UnusableError("all of this is training or validation data, which would flatter")
-        if not any(self._dataset.examples()[label] for label in labels):
-            raise UnusableError(f"nothing here has a label of the bundle: {', '.join(labels)}")
+            raise TrainingError(
+                "all of these files are training or validation data; give files of other patients"
+            )
+        if not any(self._dataset.count_examples()[label] for label in labels):
+            raise TrainingError(f"no file has any of the bundle's labels: {', '.join(labels)}")
 
     def run(self, out: Path, *, with_maps: bool = False) -> tuple[Evaluation, Path]:
         """The scores, and the path of their page."""
         bundle, procedure, dataset = self._bundle, self._procedure, self._dataset
         maps = draw_maps(bundle, procedure, dataset) if with_maps else None
-        results = Results.of(bundle, procedure, dataset)
-        name = "data-" + checksum(procedure, dataset.inputs())[:8]
+        results = Results.from_dataset(bundle, procedure, dataset)
+        name = "data-" + checksum(procedure, dataset.cache_key())[:8]
         known = bool(self._history)
-        evaluation = evaluation_of(
+        evaluation = build_evaluation(
             bundle, procedure, results, name, self._left_out, files_known=known
         )
         return evaluation, save_evaluation(evaluation, out, maps)

@@ -1,4 +1,4 @@
-"""An evaluation as JSON, and as one page of plots that loads nothing from elsewhere."""
+"""Saves an evaluation as JSON, and as a self-contained HTML page with plots."""
 
 import base64
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ _MAX_TIMELINES = 40
 def save_evaluation(
     evaluation: Evaluation, folder: Path, maps: Mapping[str, list[bytes]] | None = None
 ) -> Path:
-    """Gives the page's path. Only the same bundle on the same data writes to it again."""
+    """Returns the page's path. The file name is unique to the bundle and the data."""
     page = (
         folder / f"{served_name(evaluation.model, evaluation.digest)}-{evaluation.scored_on}.html"
     )
@@ -52,5 +52,8 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals.update(wording=wording)
 _TEMPLATES.filters.update(
-    clock=format_seconds, title_of=label_title, estimate=estimate_text, measure_title=measure_title
+    clock=format_seconds,
+    label_title=label_title,
+    estimate=estimate_text,
+    measure_title=measure_title,
 )

@@ -1,4 +1,4 @@
-"""Scores of whole segments, which punish the flicker that scores of single frames overlook."""
+"""Scores whole segments. Unlike scores of single frames, these penalise flicker."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,36 +6,39 @@ import numpy as np
 
 from endoparse.record import Record
 from endoparse.timeline.tracks import RowRange, true_ranges
-from endoparse_training.data.splits import patients_of
+from endoparse_training.data.splits import number_patients
 from endoparse_training.evaluation.intervals import Estimate, estimate, ratio, resamples
-from endoparse_training.evaluation.outcomes import Outcome
+from endoparse_training.evaluation.predictions import VideoPrediction
 from endoparse_training.targets import column
 
 OVERLAPS_PERCENT = (10, 25, 50)
 
 
 class SegmentScores(Record):
-    # By the least overlap, as a percentage of the union, at which a segment counts as found.
+    # Keyed by the intersection over union, in percent, that a segment needs to count as found.
     f1: dict[int, Estimate]
     edit: Estimate
 
 
-def score_segments(outcomes: Sequence[Outcome], labels: Iterable[str]) -> SegmentScores:
+def score_segments(predictions: Sequence[VideoPrediction], labels: Iterable[str]) -> SegmentScores:
     """F1 pools the labels. The edit score reads a video's segments in order of their starts."""
-    labels, patients = sorted(labels), patients_of([each.video for each in outcomes])
-    hits = np.zeros((len(outcomes), len(OVERLAPS_PERCENT)))
-    segments, edits = np.zeros(len(outcomes)), np.zeros(len(outcomes))
-    for row, outcome in enumerate(outcomes):
+    labels, patients = sorted(labels), number_patients([each.video for each in predictions])
+    hits = np.zeros((len(predictions), len(OVERLAPS_PERCENT)))
+    segments, edits = np.zeros(len(predictions)), np.zeros(len(predictions))
+    for row, prediction in enumerate(predictions):
         true_starts, found_starts = [], []
         for label in labels:
-            targets = column(outcome.truth, label)
+            targets = column(prediction.truth, label)
             # Unlabelled samples are cut out, so they neither split a segment nor count against one.
             rows = np.flatnonzero(~np.isnan(targets))
-            true, found = true_ranges(targets[rows] == 1), true_ranges(outcome.found(label)[rows])
+            true, found = (
+                true_ranges(targets[rows] == 1),
+                true_ranges(prediction.found(label)[rows]),
+            )
             hits[row] += [matches(true, found, percent / 100) for percent in OVERLAPS_PERCENT]
             segments[row] += len(true) + len(found)
-            true_starts += [(rows[run.start], label) for run in true]
-            found_starts += [(rows[run.start], label) for run in found]
+            true_starts += [(rows[row_range.start], label) for row_range in true]
+            found_starts += [(rows[row_range.start], label) for row_range in found]
         edits[row] = edit_score(
             *([label for _, label in sorted(s)] for s in (true_starts, found_starts))
         )
@@ -50,18 +53,21 @@ def score_segments(outcomes: Sequence[Outcome], labels: Iterable[str]) -> Segmen
 
 
 def matches(true: Sequence[RowRange], found: Sequence[RowRange], min_overlap: float) -> int:
-    """How many true segments are the best overlap of a found one, and by enough."""
+    """Count the true segments that are a found segment's best match, by at least `min_overlap`."""
 
     def overlap(one: RowRange, other: RowRange) -> float:
         common = min(one.stop, other.stop) - max(one.start, other.start)
         return common / (max(one.stop, other.stop) - min(one.start, other.start))
 
-    best = [max(((overlap(each, run), each) for each in true), default=(0, run)) for run in found]
-    return len({run for share, run in best if share >= min_overlap})
+    best = [
+        max(((overlap(each, row_range), each) for each in true), default=(0, row_range))
+        for row_range in found
+    ]
+    return len({row_range for share, row_range in best if share >= min_overlap})
 
 
 def edit_score(true: Sequence[str], found: Sequence[str]) -> float:
-    """One, less the Levenshtein distance as a share of the longer sequence."""
+    """One minus the Levenshtein distance divided by the length of the longer sequence."""
     distances = list(range(len(found) + 1))
     for row, wanted in enumerate(true, 1):
         above, distances = distances, [row]

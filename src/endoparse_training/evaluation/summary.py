@@ -17,8 +17,8 @@ def summarize(evaluation: Evaluation) -> Iterator[str | list[tuple[str, ...]]]:
     for title, scores in (("Videos", evaluation.reports), ("Stills", evaluation.stills)):
         if scores:
             table = [(title, "Balanced accuracy, %", "Average precision, %")]
-            for label, of_label in scores.labels.items():
-                estimates = of_label.balanced_accuracy, of_label.average_precision
+            for label, label_scores in scores.labels.items():
+                estimates = label_scores.balanced_accuracy, label_scores.average_precision
                 table.append((label, *map(estimate_text, estimates)))
             yield table
     if evaluation.times:

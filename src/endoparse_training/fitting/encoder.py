@@ -8,7 +8,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from endoparse.arrays import Floats, Image
-from endoparse_training.fitting.loop import Lesson, mixed_precision, optimise
+from endoparse_training.fitting.loop import TrainingTask, mixed_precision, optimise
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.targets import Truth
 from endoparse_training.workspace import Workspace
@@ -37,7 +37,7 @@ def fit_encoder(
 
     def train() -> None:
         encoder.train().freeze()
-        lesson = Lesson(title, recipe, steps, draw_batch, loss, 5.0, has_pictures=True)
-        optimise([(encoder, 1.0)], lesson, workspace, seed)
+        task = TrainingTask(title, recipe, steps, draw_batch, loss, 5.0, has_pictures=True)
+        optimise([(encoder, 1.0)], task, workspace, seed)
 
-    workspace.train(encoder, train)
+    workspace.load_or_train(encoder, train)

@@ -7,7 +7,7 @@ import torch
 
 from endoparse.arrays import Floats, Image
 from endoparse.models.encoder import Encoded
-from endoparse_training.data.stills import Still, pictures_of
+from endoparse_training.data.stills import Still, read_pictures
 from endoparse_training.networks.encoder import FrameEncoder
 
 _BATCH_PICTURES = 64
@@ -15,7 +15,7 @@ _BATCH_PICTURES = 64
 
 @torch.no_grad()
 def encode(encoder: FrameEncoder, pictures: Image) -> Encoded:
-    """In full precision, as the exported encoder will run."""
+    """Runs in full precision, as the exported encoder will."""
     outputs = []
     for start in range(0, len(pictures), _BATCH_PICTURES):
         # Copied, as the pictures may be a read-only map of a file.
@@ -25,7 +25,9 @@ def encode(encoder: FrameEncoder, pictures: Image) -> Encoded:
 
 
 def encode_stills(encoder: FrameEncoder, stills: Sequence[Still]) -> Floats:
-    """Probabilities, with the stills read a batch at a time."""
+    """The stills' probabilities. Stills are read one batch at a time to bound memory."""
     batches = (stills[n : n + _BATCH_PICTURES] for n in range(0, len(stills), _BATCH_PICTURES))
     side_px = encoder.recipe.side_px
-    return np.concatenate([encode(encoder, pictures_of(b, side_px)).probabilities for b in batches])
+    return np.concatenate(
+        [encode(encoder, read_pictures(b, side_px)).probabilities for b in batches]
+    )

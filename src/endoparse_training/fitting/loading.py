@@ -1,4 +1,4 @@
-"""Making examples in worker processes, with results that do not depend on how many there are."""
+"""Generates examples in worker processes. The results do not depend on the number of workers."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ T = TypeVar("T")
 _MAX_WORKERS = 16
 
 
-class _Seeded(Dataset[T], Generic[T]):
+class _SeededDataset(Dataset[T], Generic[T]):
     def __init__(self, make: Callable[[int, Generator], T], seed: int) -> None:
         self._make, self._seed = make, seed
 
@@ -25,18 +25,18 @@ class _Seeded(Dataset[T], Generic[T]):
         return self._make(index, np.random.default_rng([self._seed, index]))
 
 
-def seeded(
+def generate_seeded(
     make: Callable[[int, Generator], Any], indices: range, seed: int, *, parallel: bool = True
 ) -> Iterator[Any]:
-    """`make(index, rng)` for each index in order, its arrays turned into tensors."""
+    """Yields `make(index, rng)` for each index in order, with arrays converted to tensors."""
     # A forked worker would inherit OpenCV's thread pool without its threads.
     cv2.setNumThreads(0)
-    # Only a forked worker can be handed a closure.
+    # `make` may be a closure, which cannot be pickled, so workers need fork.
     forks = parallel and sys.platform == "linux"
     workers = min(usable_cores() - 1, _MAX_WORKERS) if forks else 0
     return iter(
         DataLoader(
-            _Seeded(make, seed),
+            _SeededDataset(make, seed),
             batch_size=None,
             sampler=indices,
             num_workers=workers,

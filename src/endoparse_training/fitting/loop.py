@@ -1,4 +1,4 @@
-"""The one training loop: seeded step by step, so that a stopped run resumes exactly."""
+"""The training loop. Each step has its own seed, so interrupted training resumes exactly."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -11,10 +11,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from endoparse_training.errors import UnusableError
-from endoparse_training.fitting.loading import best_device, seed_torch, seeded
-from endoparse_training.methods import Schedule
-from endoparse_training.progress import tracked
+from endoparse_training.errors import TrainingError
+from endoparse_training.fitting.loading import best_device, generate_seeded, seed_torch
+from endoparse_training.progress import with_progress
+from endoparse_training.recipes import Schedule
 from endoparse_training.workspace import CHECKPOINT, Workspace
 
 CHECKPOINT_EVERY_SECONDS = 60.0
@@ -26,20 +26,22 @@ _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingTask:
+    """What `optimise` needs to train a network: its batches, its loss and its schedule."""
+
     title: str
     schedule: Schedule
     steps: int
     draw_batch: Callable[[Generator], Iterable[NDArray[Any]]]
-    # Of a batch's arrays, as tensors on the device.
+    # Takes the arrays from `draw_batch`, as tensors on the device.
     loss: Callable[..., Tensor]
     max_gradient_norm: float
-    # Pictures are drawn in worker processes, and their loss may use `mixed_precision`.
+    # If true, worker processes draw the batches, and `loss` may use `mixed_precision`.
     has_pictures: bool
 
 
 def mixed_precision() -> torch.autocast:
-    """On a GPU: bfloat16 where it has that, as from Ampere on, and otherwise float16."""
+    """Uses bfloat16 on Ampere and newer GPUs, float16 on older ones, and does nothing on a CPU."""
     return torch.autocast(best_device().type, _half_type(), enabled=best_device().type == "cuda")
 
 
@@ -49,16 +51,16 @@ def _half_type() -> torch.dtype:
 
 
 def optimise(
-    parts: Sequence[tuple[nn.Module, float]], lesson: Lesson, workspace: Workspace, seed: int
+    parts: Sequence[tuple[nn.Module, float]], task: TrainingTask, workspace: Workspace, seed: int
 ) -> None:
-    """Train these networks, each at its share of the learning rate, in the modes they are in."""
-    device, schedule = best_device(), lesson.schedule
+    """Train each network at its share of the learning rate. The caller sets train or eval mode."""
+    device, schedule = best_device(), task.schedule
     networks = nn.ModuleList(network for network, _ in parts).to(device)
     optimizer = _OPTIMIZERS[schedule.optimizer](
         [{"params": list(network.parameters())} for network, _ in parts],
         weight_decay=schedule.weight_decay,
     )
-    scales = lesson.has_pictures and _half_type() is torch.float16
+    scales = task.has_pictures and _half_type() is torch.float16
     scaler = torch.GradScaler(device.type, enabled=scales)
     stateful: dict[str, Any] = {"networks": networks, "optimizer": optimizer, "scaler": scaler}
 
@@ -69,27 +71,29 @@ def optimise(
         for name, state in saved.items():
             stateful[name].load_state_dict(state)
 
-    steps, saved_at = range(first_step, lesson.steps), time.monotonic()
-    batches = seeded(
-        lambda _, rng: list(lesson.draw_batch(rng)), steps, seed, parallel=lesson.has_pictures
+    steps, saved_at = range(first_step, task.steps), time.monotonic()
+    batches = generate_seeded(
+        lambda _, rng: list(task.draw_batch(rng)), steps, seed, parallel=task.has_pictures
     )
     for step, batch in enumerate(
-        tracked(batches, lesson.title, lesson.steps, first_step), first_step
+        with_progress(batches, task.title, task.steps, first_step), first_step
     ):
-        seed_torch(seed * lesson.steps + step)
-        rate = schedule.learning_rate * schedule.rate_factor(step, lesson.steps)
+        seed_torch(seed * task.steps + step)
+        rate = schedule.learning_rate * schedule.rate_factor(step, task.steps)
         for group, (_, share) in zip(optimizer.param_groups, parts, strict=True):
             group["lr"] = rate * share
         optimizer.zero_grad()
-        loss = lesson.loss(*(each.to(device) for each in batch))
+        loss = task.loss(*(each.to(device) for each in batch))
         if not loss.isfinite():
-            raise UnusableError(f"training diverged at step {step}; set a lower learning_rate")
+            raise TrainingError(f"training diverged at step {step}; set a lower learning_rate")
         scaler.scale(loss).backward()
         scaler.unscale_(optimizer)
-        nn.utils.clip_grad_norm_(networks.parameters(), lesson.max_gradient_norm)
+        nn.utils.clip_grad_norm_(networks.parameters(), task.max_gradient_norm)
         scaler.step(optimizer)
         scaler.update()
         if time.monotonic() - saved_at >= CHECKPOINT_EVERY_SECONDS:
             states = {name: each.state_dict() for name, each in stateful.items()}
-            workspace.replace(CHECKPOINT, partial(torch.save, states | {"next_step": step + 1}))
+            workspace.write_atomically(
+                CHECKPOINT, partial(torch.save, states | {"next_step": step + 1})
+            )
             saved_at = time.monotonic()

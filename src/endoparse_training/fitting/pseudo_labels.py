@@ -7,7 +7,7 @@ from endoparse.arrays import Floats
 from endoparse.timeline.labels import OUTSIDE, TOOL
 from endoparse_training.targets import Columns
 
-# Landmarks are too hard to tell from one frame.
+# Landmarks get no pseudo-labels, because they are too hard to recognise in one frame.
 PSEUDO_LABELS = (OUTSIDE, TOOL)
 _SIGMA_SAMPLES = 5
 _RADIUS_SAMPLES = 10
@@ -21,7 +21,7 @@ def smooth(probabilities: Floats) -> Floats:
 
 
 def pseudo_labels(probabilities: Columns) -> dict[str, Floats] | None:
-    """One video's soft labels, or None if they cannot be right."""
+    """One video's soft labels, or None if the video fails either of the paper's two filters."""
     soft = {
         label: smooth(probabilities[label]) for label in PSEUDO_LABELS if label in probabilities
     }

@@ -10,8 +10,7 @@ from torch import Tensor
 
 from endoparse.arrays import Floats
 from endoparse.timeline.labels import UNINFORMATIVE
-from endoparse_training.fitting.loop import Lesson, optimise
-from endoparse_training.methods import Architecture, TemporalRecipe
+from endoparse_training.fitting.loop import TrainingTask, optimise
 from endoparse_training.networks.asformer import MultiLabelAsformer
 from endoparse_training.networks.clip_lstm import ClipLstm
 from endoparse_training.networks.encoder import FrameEncoder
@@ -19,6 +18,7 @@ from endoparse_training.networks.lstm import SiteLstm
 from endoparse_training.networks.per_frame import PerFrame
 from endoparse_training.networks.tcn import MultiLabelTcn
 from endoparse_training.networks.temporal import SteppingNetwork, TemporalNetwork
+from endoparse_training.recipes import Architecture, TemporalRecipe
 from endoparse_training.targets import LabelSpace
 from endoparse_training.workspace import Workspace
 
@@ -29,19 +29,19 @@ TITLES = {
     Architecture.CLIP_LSTM: "GL-Net LSTM on clips",
     Architecture.PER_FRAME: "single frames",
 }
-# The state doubles with each layer: the paper's 13 would carry 8 MB from sample to sample.
+# A causal TCN's state doubles with each layer. The paper's 13 layers would need 8 MB of state.
 _MAX_CAUSAL_LAYERS = 7
 
 
 class LabelledSequence(NamedTuple):
-    """One row a sample."""
+    """Both arrays have one row for each sample."""
 
     embeddings: Floats
     targets: Floats
 
 
 class TemporalPair(NamedTuple):
-    """They are one network where the architecture looks only at the past."""
+    """Both fields are the same network if the architecture looks only at the past."""
 
     final: TemporalNetwork
     causal: SteppingNetwork
@@ -50,7 +50,11 @@ class TemporalPair(NamedTuple):
 def temporal_pair(
     architecture: Architecture, recipe: TemporalRecipe, encoder: FrameEncoder, space: LabelSpace
 ) -> TemporalPair:
-    """Untrained networks. ASFormer normalises over the whole procedure, so its twin is a TCN."""
+    """Build untrained networks.
+
+    ASFormer normalises over the whole procedure and cannot run live, so its causal network is a
+    TCN.
+    """
     size = encoder.feature_size or encoder.embedding_size
     columns = encoder.logit_columns(space.labels)
     shape = {"stages": recipe.stages, "layers": recipe.layers, "channels": recipe.channels}
@@ -69,10 +73,10 @@ def temporal_pair(
             )
         case Architecture.MS_TCN | Architecture.ASFORMER:
             shallow = shape | {"layers": min(recipe.layers, _MAX_CAUSAL_LAYERS)}
-            twin = MultiLabelTcn(size, space, causal=True, **shallow)
+            causal = MultiLabelTcn(size, space, causal=True, **shallow)
             if architecture is Architecture.ASFORMER:
-                return TemporalPair(MultiLabelAsformer(size, space, **shape), twin)
-            return TemporalPair(MultiLabelTcn(size, space, causal=False, **shape), twin)
+                return TemporalPair(MultiLabelAsformer(size, space, **shape), causal)
+            return TemporalPair(MultiLabelTcn(size, space, causal=False, **shape), causal)
     return TemporalPair(both, both)
 
 
@@ -94,7 +98,7 @@ def fit_temporal(
 
     def train() -> None:
         sequences = get_sequences()
-        windows = Windows([each.targets for each in sequences], space)
+        windows = WindowSampler([each.targets for each in sequences], space)
         batches_per_epoch = windows.samples / recipe.batch_samples
         if isinstance(network, ClipLstm):
             batches_per_epoch = recipe.clip_batches_in(windows.samples)
@@ -113,10 +117,10 @@ def fit_temporal(
 
         title = f"Training the {'causal' if network.causal else 'final'} temporal network"
         steps = recipe.total_steps(batches_per_epoch)
-        lesson = Lesson(title, recipe, steps, draw_batch, loss, 1.0, has_pictures=False)
-        optimise([(network.train(), 1.0)], lesson, workspace, seed)
+        task = TrainingTask(title, recipe, steps, draw_batch, loss, 1.0, has_pictures=False)
+        optimise([(network.train(), 1.0)], task, workspace, seed)
 
-    workspace.train(network, train)
+    workspace.load_or_train(network, train)
 
 
 def multi_stage_loss(
@@ -131,14 +135,14 @@ def multi_stage_loss(
     weights = targets.new_tensor([max(each, default=1.0) for each in given])
     by_group = [
         network.softmax.cross_entropy(logits, targets)
-        + recipe.smoothing_weight * network.softmax.jitter(logits)
+        + recipe.smoothing_weight * network.softmax.smoothness_loss(logits)
         for logits in stages
     ]
     return (weights * torch.stack(by_group)).sum()
 
 
-class Windows:
-    """Stretches of the sequences. Most hold the start or end of an event, as those are rare."""
+class WindowSampler:
+    """Draws windows of the sequences. Most contain an event's start or end, as those are rare."""
 
     def __init__(self, targets: Sequence[Floats], space: LabelSpace) -> None:
         self._lengths = np.array([len(each) for each in targets])
@@ -149,7 +153,7 @@ class Windows:
         ]
 
     def draw(self, count: int, length: int, rng: Generator) -> list[tuple[int, slice]]:
-        """For each window, which sequence and which rows of it."""
+        """For each window, the index of its sequence and its rows in that sequence."""
         length = min(length, int(np.median(self._lengths)))
         windows = []
         for index in rng.choice(np.flatnonzero(self._lengths >= length), count):

@@ -13,7 +13,7 @@ from endoparse_training.targets import LabelSpace
 def windowed_attention(queries: Tensor, keys: Tensor, values: Tensor, block: int) -> Tensor:
     """Each block of samples attends to itself, and to half a block on either side.
 
-    All are batch x time x channel. Cost and memory grow in proportion to time.
+    All tensors are batch x time x channel. Cost and memory are linear in the number of samples.
     """
     batch, samples, channels = queries.shape
     blocks, margin = (samples + block - 1) // block, block // 2

@@ -1,4 +1,4 @@
-"""GL-Net's temporal half: a three-layer LSTM that reads the last few samples for each answer."""
+"""GL-Net's temporal network: a three-layer LSTM that reads the last few samples for each output."""
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +9,10 @@ from endoparse_training.targets import LabelSpace
 
 
 class ClipLstm(SteppingNetwork):
-    """Its output corrects the frame's own logits, so it starts out as ResNet-GCN.
+    """Adds a correction to each frame's own logits, so before training it equals ResNet-GCN.
 
-    It is never run for longer than it was trained: whole or stepped, each answer comes from an
-    empty memory and the last `clip_samples` samples, or as many as there have been.
+    It never reads a longer sequence than it was trained on. In both `forward` and `step`, each
+    output comes from an empty state and at most the last `clip_samples` samples.
     """
 
     def __init__(
@@ -36,9 +36,9 @@ class ClipLstm(SteppingNetwork):
         self.correction = nn.Sequential(nn.LeakyReLU(0.2), last)
 
     def clip_logits(self, clips: Tensor) -> Tensor:
-        """An answer at every place in each clip, clip x time x label. Training uses them all."""
-        remembered, _ = self.lstm(self.inputs(clips))
-        logits: Tensor = self.per_frame(clips)[0] + self.correction(remembered)
+        """Logits at every position of each clip, clip x time x label. Training uses them all."""
+        outputs, _ = self.lstm(self.inputs(clips))
+        logits: Tensor = self.per_frame(clips)[0] + self.correction(outputs)
         return logits
 
     def forward(self, embeddings: Tensor) -> list[Tensor]:
@@ -46,7 +46,7 @@ class ClipLstm(SteppingNetwork):
         ends = torch.arange(samples, device=embeddings.device)
         starts = (ends - self._clip_samples + 1).clamp(min=0)
         rows = starts[:, None] + torch.arange(self._clip_samples, device=embeddings.device)
-        # Rows after a clip's end cannot reach back into its answer, so any will do for them.
+        # Rows after a clip's end cannot affect its output, so they just repeat the last row.
         clips = embeddings[:, torch.minimum(rows, ends[:, None])]
         logits = self.clip_logits(clips.flatten(0, 1))
         by_place = logits.reshape(embeddings.shape[0], samples * self._clip_samples, -1)
@@ -57,10 +57,10 @@ class ClipLstm(SteppingNetwork):
         return 2 * self.lstm.num_layers * self._clip_samples * self.lstm.hidden_size
 
     def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """The state is one memory for each clip under way, oldest first."""
+        """The state holds an LSTM state for each unfinished clip, oldest first."""
         hidden, cell = state.view(2, self.lstm.num_layers, self._clip_samples, -1)
         inputs = self.inputs(embedding).view(1, 1, -1).repeat(self._clip_samples, 1, 1)
-        remembered, carried = self.lstm(inputs, (hidden, cell))
-        logits = self.per_frame(embedding)[0] + self.correction(remembered[0, 0])
-        # The oldest clip has given its answer, and a new one starts.
-        return logits, nn.functional.pad(torch.cat(carried)[:, 1:], (0, 0, 0, 1)).flatten()
+        outputs, next_state = self.lstm(inputs, (hidden, cell))
+        logits = self.per_frame(embedding)[0] + self.correction(outputs[0, 0])
+        # Drop the oldest clip, which has given its output, and start a new one.
+        return logits, nn.functional.pad(torch.cat(next_state)[:, 1:], (0, 0, 0, 1)).flatten()

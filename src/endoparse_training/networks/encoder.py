@@ -1,4 +1,4 @@
-"""The frame encoder: a timm backbone with one head a label group."""
+"""The frame encoder: a timm backbone with a classification head for each group of labels."""
 
 from dataclasses import replace
 
@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from endoparse.arrays import Floats
 from endoparse.timeline.labels import REGIONS, SITES
-from endoparse_training.errors import UnusableError
-from endoparse_training.methods import EncoderRecipe
+from endoparse_training.errors import TrainingError
 from endoparse_training.networks.groups import GroupSoftmax
 from endoparse_training.networks.label_graph import GraphClassifier, label_graph
+from endoparse_training.recipes import EncoderRecipe
 from endoparse_training.targets import LabelSpace
 
 LOGIT_LIMIT = 8.0
@@ -20,9 +20,9 @@ LOGIT_SCALE = 4.0
 
 
 class FrameEncoder(nn.Module):
-    """Upper-GI sites may go through GL-Net's graph classifier, other groups through linear heads.
+    """Upper-GI sites may use GL-Net's graph classifier. All other labels use linear heads.
 
-    `targets`, of the training set, give the graph its edges.
+    `targets` are the training set's targets, from which the graph's edges are built.
     """
 
     mean: Tensor
@@ -51,7 +51,7 @@ class FrameEncoder(nn.Module):
 
     @property
     def feature_size(self) -> int:
-        """An embedding is this many of the backbone's features, and then the logits."""
+        """The number of backbone features in an embedding. The logits follow them."""
         return self.heads.in_features if self.recipe.embedding == "features" else 0
 
     @property
@@ -80,17 +80,17 @@ class FrameEncoder(nn.Module):
         return embeddings, self.softmax(logits)
 
     def logit_columns(self, labels: tuple[str, ...]) -> list[int]:
-        """Where in an embedding each of these labels' logits is."""
+        """The position of each label's logit in an embedding."""
         return [self.feature_size + self.space.labels.index(label) for label in labels]
 
     def freeze(self) -> None:
-        """Keep the parts that the recipe names as they are, batch statistics included."""
+        """Freeze the modules that the recipe names, including their batch statistics."""
         for name in self.recipe.frozen if self.recipe.fine_tune else ("",):
             self.backbone.get_submodule(name).requires_grad_(False).eval()
 
     @torch.no_grad()
-    def fix(self, label: str, *, holds: bool) -> None:
-        """Give the same answer for this label whatever the picture."""
+    def set_constant(self, label: str, *, holds: bool) -> None:
+        """Make the encoder give the same output for this label on every picture."""
         row = self.space.labels.index(label)
         self.heads.weight[row] = 0
         self.heads.bias[row] = LOGIT_LIMIT if holds else -LOGIT_LIMIT
@@ -101,7 +101,7 @@ class FrameEncoder(nn.Module):
 
 
 def check_backbone(recipe: EncoderRecipe) -> None:
-    """Refuse a backbone, frozen part or input size that cannot work, fetching no weights."""
+    """Refuse a backbone, frozen module or input size that cannot work, without any download."""
     _backbone(replace(recipe, pretrained=False))
 
 
@@ -120,5 +120,5 @@ def _backbone(recipe: EncoderRecipe) -> nn.Module:
     except (RuntimeError, OSError, ValueError, AssertionError, AttributeError) as error:
         cause = str(error).strip().partition("\n")[0]
         message = f"the backbone {recipe.backbone} cannot be used at {recipe.side_px} px: {cause}"
-        raise UnusableError(message) from error
+        raise TrainingError(message) from error
     return backbone

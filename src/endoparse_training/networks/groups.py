@@ -7,10 +7,10 @@ from endoparse_training.targets import LabelSpace
 
 
 class GroupSoftmax(nn.Module):
-    """Turns logits, last axis, into probabilities.
+    """Turns logits into probabilities along the last axis.
 
-    Each group has a further class, "none of these", whose logit is fixed at zero. A group of one
-    label is then a sigmoid, so this serves both papers.
+    Each group has an extra class, "none of these", whose logit is fixed at zero. A group of one
+    label is then a sigmoid, so one module covers the outputs of both papers.
     """
 
     membership: Tensor
@@ -26,27 +26,29 @@ class GroupSoftmax(nn.Module):
 
     def loss(self, logits: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
         """Cross-entropy summed over groups, with label smoothing."""
-        # A slight pull towards doubt keeps logits finite, and so comparable between encoders.
-        doubt = nn.functional.softplus(torch.where(targets == 1, logits, -logits).float())
-        labelled_doubt = (doubt * ~targets.isnan()).sum(-1).mean()
-        return self.cross_entropy(logits, targets).sum() + smoothing * labelled_doubt
+        # A small penalty on confidence keeps logits finite, and thus comparable between encoders.
+        penalty = nn.functional.softplus(torch.where(targets == 1, logits, -logits).float())
+        mean_penalty = (penalty * ~targets.isnan()).sum(-1).mean()
+        return self.cross_entropy(logits, targets).sum() + smoothing * mean_penalty
 
     def cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """One for each group, averaged over rows, with NaN targets masked.
+        """Each group's cross-entropy, averaged over rows. NaN targets are unknown.
 
-        It is minus the log of the probability of all the classes that the targets still allow,
-        so a group with nothing labelled adds exactly zero.
+        The loss is minus the log of the total probability of the classes that the targets allow, so
+        a group with no known target adds exactly zero.
         """
         odds = _odds(logits.float())
         positive = (targets == 1).float()
-        settled = (positive @ self.membership) > 0
+        has_positive = (positive @ self.membership) > 0
         unlabelled = targets.isnan().float()
         allowed = torch.where(
-            settled, (odds * positive) @ self.membership, 1 + (odds * unlabelled) @ self.membership
+            has_positive,
+            (odds * positive) @ self.membership,
+            1 + (odds * unlabelled) @ self.membership,
         )
         return (torch.log1p(odds @ self.membership) - allowed.log()).flatten(0, -2).mean(0)
 
-    def jitter(self, logits: Tensor) -> Tensor:
+    def smoothness_loss(self, logits: Tensor) -> Tensor:
         """For each group, the mean squared change in its classes' probabilities along time."""
         change = self.forward(logits).diff(dim=-2)
         # "None of these" changes by as much as the rest together.

@@ -1,4 +1,4 @@
-"""GL-Net's classifier: a graph network that turns each label into that label's weights."""
+"""GL-Net's classifier: a graph network that computes the classifier weights of each label."""
 
 import numpy as np
 import torch
@@ -13,8 +13,9 @@ _NEIGHBOUR_WEIGHT = 0.2
 def label_graph(targets: Floats) -> Floats:
     """The normalised adjacency matrix of labels, from how often they occur together.
 
-    The paper leaves this to the work that it builds on (Chen et al., ML-GCN): label i is joined to
-    label j when j holds in at least `_MIN_SHARE` of i's frames, and keeps most of its own weight.
+    The GL-Net paper gives no construction, so this follows ML-GCN (Chen et al.), which it cites.
+    Label i is joined to label j if j is true in at least `_MIN_SHARE` of i's frames. Each label
+    keeps most of its own weight.
     """
     present = (targets == 1).astype(np.float32)
     together = present.T @ present
@@ -48,7 +49,7 @@ class GraphClassifier(nn.Module):
         return nn.functional.linear(features, self.weights(), self.bias)
 
     def folded(self) -> nn.Linear:
-        """The plain linear layer that this amounts to once training is over."""
+        """The equivalent linear layer, for export once training is over."""
         linear = nn.Linear(self.second.out_features, len(self.bias), device=self.bias.device)
         linear.load_state_dict({"weight": self.weights(), "bias": self.bias})
         return linear

@@ -23,14 +23,15 @@ class SiteLstm(SteppingNetwork):
             dropout=_DROPOUT,
             bidirectional=not causal,
         )
-        # The frame's own embedding joins the LSTM's output, which then need only correct it.
-        remembered_size = hidden_size if causal else 2 * hidden_size
-        self.last = nn.Linear(remembered_size + input_size, len(space.labels))
+        # The last layer also reads the frame's embedding, so the LSTM only has to learn
+        # corrections.
+        output_size = hidden_size if causal else 2 * hidden_size
+        self.last = nn.Linear(output_size + input_size, len(space.labels))
 
     def forward(self, embeddings: Tensor) -> list[Tensor]:
         inputs = self.inputs(embeddings)
-        remembered, _ = self.lstm(inputs)
-        return [self.last(torch.cat([remembered, inputs], dim=-1))]
+        outputs, _ = self.lstm(inputs)
+        return [self.last(torch.cat([outputs, inputs], dim=-1))]
 
     @property
     def state_size(self) -> int:
@@ -39,6 +40,6 @@ class SiteLstm(SteppingNetwork):
     def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         hidden, cell = state.view(2, self.lstm.num_layers, 1, self.lstm.hidden_size)
         inputs = self.inputs(embedding)
-        remembered, carried = self.lstm(inputs.view(1, 1, -1), (hidden, cell))
-        logits = self.last(torch.cat([remembered.flatten(), inputs]))
-        return logits, torch.cat(carried).flatten()
+        outputs, next_state = self.lstm(inputs.view(1, 1, -1), (hidden, cell))
+        logits = self.last(torch.cat([outputs.flatten(), inputs]))
+        return logits, torch.cat(next_state).flatten()

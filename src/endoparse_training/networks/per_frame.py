@@ -1,4 +1,4 @@
-"""Answers from single frames, in the form of a temporal network, as a bundle must hold them."""
+"""Predictions from single frames, wrapped as the temporal network that a bundle must have."""
 
 import math
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from endoparse_training.targets import LabelSpace
 
 
 class PerFrame(SteppingNetwork):
-    """The papers' baseline: the encoder's own logits, from an embedding's `logit_columns`."""
+    """The papers' baseline, which returns the encoder's own logits from each embedding."""
 
     window_samples = 1
 
@@ -25,27 +25,28 @@ class PerFrame(SteppingNetwork):
 
     @property
     def state_size(self) -> int:
-        # ONNX has no way to say "no state".
+        # ONNX cannot express an empty state, so this network carries one unused number.
         return 1
 
     def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         return self(embedding)[0], -state
 
 
-def within_reach(threshold: float) -> float:
-    """The nearest threshold that an embedding's clamped logits can fall on either side of."""
+def clamp_threshold(threshold: float) -> float:
+    """Keep a threshold within the probabilities that an embedding's clamped logits can give."""
     lowest = math.ceil(1e4 / (1 + math.exp(LOGIT_LIMIT))) / 1e4
     return min(max(threshold, lowest), 1 - lowest)
 
 
-class FillIn(nn.Module):
-    """Answers from single frames for the labels that a temporal network had no video of.
+class SingleFrameFallback(nn.Module):
+    """Uses the encoder's probabilities for the labels that no training video has.
 
-    Their probabilities are shifted to cross one half at the encoder's threshold, so a report
-    decides just as the encoder did when it was scored. `thresholds` must be `within_reach`.
+    The probabilities are rescaled so that the encoder's threshold becomes 0.5. A report then makes
+    the same decisions as the encoder did when it was scored. Pass each threshold through
+    `clamp_threshold` first.
     """
 
-    is_filled: Tensor
+    uses_fallback: Tensor
     thresholds: Tensor
 
     def __init__(
@@ -53,13 +54,13 @@ class FillIn(nn.Module):
     ) -> None:
         super().__init__()
         self.per_frame = PerFrame(space, logit_columns)
-        self.register_buffer("is_filled", torch.tensor([k in thresholds for k in space.labels]))
+        self.register_buffer("uses_fallback", torch.tensor([k in thresholds for k in space.labels]))
         self.register_buffer(
             "thresholds", torch.tensor([thresholds.get(k, 0.5) for k in space.labels])
         )
 
     def forward(self, probabilities: Tensor, embeddings: Tensor) -> Tensor:
-        """Both are samples x columns."""
+        """Both tensors have one row for each sample."""
         alone = self.per_frame.softmax(self.per_frame(embeddings)[0])
         yes, no = alone * (1 - self.thresholds), (1 - alone) * self.thresholds
-        return torch.where(self.is_filled, yes / (yes + no), probabilities)
+        return torch.where(self.uses_fallback, yes / (yes + no), probabilities)

@@ -1,4 +1,4 @@
-"""The colonoscopy paper's multi-label MS-TCN (its section 2.4), and a causal twin."""
+"""The colonoscopy paper's multi-label MS-TCN (its section 2.4), with a causal variant."""
 
 from collections.abc import Iterator
 
@@ -40,19 +40,19 @@ class _Stage(nn.Module):
         logits: Tensor = self.last(self.layers(self.first(inputs).transpose(1, 2)).transpose(1, 2))
         return logits
 
-    def step(self, inputs: Tensor, pasts: Iterator[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        """One sample, with each layer's recent inputs standing in for the sequence."""
+    def step(self, inputs: Tensor, buffers: Iterator[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """Process one sample. `buffers` holds each layer's recent inputs."""
         hidden = self.first(inputs).view(1, -1, 1)
-        next_pasts = []
+        next_buffers = []
         for layer in self.dilated:
-            window = torch.cat([next(pasts).view(1, -1, layer.reach), hidden], dim=2)
-            next_pasts.append(window[..., 1:].flatten())
+            window = torch.cat([next(buffers).view(1, -1, layer.reach), hidden], dim=2)
+            next_buffers.append(window[..., 1:].flatten())
             hidden = hidden + layer.residual(window)
-        return self.last(hidden.view(1, -1)), next_pasts
+        return self.last(hidden.view(1, -1)), next_buffers
 
 
 class MultiLabelTcn(SteppingNetwork):
-    """Each later stage refines the probabilities of all groups at once, so labels inform labels."""
+    """Each later stage reads the probabilities of all groups, so one label can inform another."""
 
     def __init__(
         self,
@@ -76,7 +76,7 @@ class MultiLabelTcn(SteppingNetwork):
             for stage in range(stages)
         ]
         self.stages = nn.ModuleList(self._stages)
-        self._past_sizes = [channels * 2 * 2**n for n in range(layers)] * stages
+        self._buffer_sizes = [channels * 2 * 2**n for n in range(layers)] * stages
 
     def forward(self, embeddings: Tensor) -> list[Tensor]:
         logits: list[Tensor] = []
@@ -86,13 +86,13 @@ class MultiLabelTcn(SteppingNetwork):
 
     @property
     def state_size(self) -> int:
-        return sum(self._past_sizes)
+        return sum(self._buffer_sizes)
 
     def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        pasts = iter(torch.split(state, self._past_sizes))
-        inputs, next_pasts = self.inputs(embedding)[None], []
+        buffers = iter(torch.split(state, self._buffer_sizes))
+        inputs, next_buffers = self.inputs(embedding)[None], []
         for stage in self._stages:
-            logits, stage_pasts = stage.step(inputs, pasts)
+            logits, stage_buffers = stage.step(inputs, buffers)
             inputs = self.softmax(logits)
-            next_pasts += stage_pasts
-        return logits[0], torch.cat(next_pasts)
+            next_buffers += stage_buffers
+        return logits[0], torch.cat(next_buffers)

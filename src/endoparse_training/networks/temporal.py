@@ -1,4 +1,4 @@
-"""What every temporal network offers to training and export."""
+"""The base classes of temporal networks, which training and export rely on."""
 
 from abc import ABC, abstractmethod
 
@@ -9,7 +9,7 @@ from endoparse_training.targets import LabelSpace
 
 
 class TemporalNetwork(nn.Module, ABC):
-    # Set where an answer rests on just this many samples, ending with its own.
+    # If set, each output depends only on this many samples, ending with the current one.
     window_samples: int | None = None
 
     def __init__(self, input_size: int, space: LabelSpace, *, causal: bool) -> None:
@@ -18,7 +18,7 @@ class TemporalNetwork(nn.Module, ABC):
         self.softmax = GroupSoftmax(space)
 
     def inputs(self, embeddings: Tensor) -> Tensor:
-        """The features of embeddings that have them, as in the papers; otherwise the logits."""
+        """The embeddings' backbone features, as in the papers, or else their logits."""
         return embeddings[..., : self._input_size]
 
     @abstractmethod
@@ -27,7 +27,7 @@ class TemporalNetwork(nn.Module, ABC):
 
 
 class SteppingNetwork(TemporalNetwork):
-    """One that, built as causal, can also answer a sample at a time."""
+    """A network that can also process one sample at a time, if it is built as causal."""
 
     @property
     @abstractmethod
@@ -36,4 +36,4 @@ class SteppingNetwork(TemporalNetwork):
 
     @abstractmethod
     def step(self, embedding: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """A causal network's last logits for one more sample, and its next state."""
+        """The last stage's logits for one more sample, and the next state."""

@@ -1,4 +1,4 @@
-"""Remakes redaction's detector: `python -m endoparse_training.overlay_detector DATA FONTS OUT`."""
+"""Retrains redaction's detector: `python -m endoparse_training.overlay_detector DATA FONTS OUT`."""
 
 import warnings
 from pathlib import Path
@@ -15,21 +15,21 @@ from endoparse.timeline.labels import OUTSIDE
 from endoparse.video.files.stills import read_encoder_picture
 from endoparse_training.data.table import read_table
 from endoparse_training.fitting.loading import seed_torch
-from endoparse_training.fitting.loop import Lesson, optimise
-from endoparse_training.methods import Schedule
+from endoparse_training.fitting.loop import TrainingTask, optimise
 from endoparse_training.overlay_detector.backgrounds import draw_phantom, unprinted_part
-from endoparse_training.overlay_detector.examples import Material, draw_example
-from endoparse_training.overlay_detector.lettering import draw_line
+from endoparse_training.overlay_detector.examples import SourceImages, draw_example
 from endoparse_training.overlay_detector.network import OverlayNetwork
+from endoparse_training.overlay_detector.text_lines import draw_line
+from endoparse_training.recipes import Schedule
 from endoparse_training.workspace import Workspace
 
 _SEED = 0
-# The side of a batch's examples, and their number. Small ones are varied for their cost, and large
-# ones hold whole insets.
+# The side in pixels and the number of a batch's examples. Small examples give more variety for the
+# same cost, and large ones can hold a whole inset.
 _BATCH_SHAPES = ((128, 24), (128, 24), (192, 12), (288, 6))
 
 
-def load_material(data: Path, fonts: Path, split: str = "train") -> Material:
+def load_source_images(data: Path, fonts: Path, split: str = "train") -> SourceImages:
     rng, tissues, rooms = np.random.default_rng(_SEED), [], []
     for row in read_table(data / "stills" / "stills.csv"):
         if row["split"] == split:
@@ -42,7 +42,7 @@ def load_material(data: Path, fonts: Path, split: str = "train") -> Material:
                 tissues += [unprinted_part(read_encoder_picture(path, 320))] * copies
     font_files = sorted(fonts.rglob("*.[ot]tf"))
     (cjk_font,) = Path(noto_cjk_sans_jp_regular.__file__).parent.glob("*.otf")
-    return Material(
+    return SourceImages(
         tissues,
         [draw_phantom(rng, int(rng.integers(300, 540))) for _ in range(500)],
         rooms,
@@ -50,15 +50,17 @@ def load_material(data: Path, fonts: Path, split: str = "train") -> Material:
     )
 
 
-def train(network: OverlayNetwork, material: Material, steps: int, workspace: Workspace) -> None:
+def train(network: OverlayNetwork, images: SourceImages, steps: int, workspace: Workspace) -> None:
     def draw_batch(rng: Generator) -> list[Image]:
         side_px, count = _BATCH_SHAPES[rng.integers(len(_BATCH_SHAPES))]
-        examples = [draw_example(material, side_px, rng) for _ in range(count)]
+        examples = [draw_example(images, side_px, rng) for _ in range(count)]
         return [np.stack(each) for each in zip(*examples, strict=True)]
 
     schedule = Schedule(learning_rate=4e-3, weight_decay=0.03)
-    lesson = Lesson("Overlays", schedule, steps, draw_batch, network.loss, 2.0, has_pictures=True)
-    optimise([(network, 1.0)], lesson, workspace, _SEED)
+    task = TrainingTask(
+        "Overlays", schedule, steps, draw_batch, network.loss, 2.0, has_pictures=True
+    )
+    optimise([(network, 1.0)], task, workspace, _SEED)
 
 
 def export(network: OverlayNetwork, out: Path) -> None:
@@ -84,8 +86,10 @@ def main(
 ) -> None:
     """Train the network that finds text and insets. `benchmarks.redaction` scores it."""
     seed_torch(_SEED)
-    network, workspace = OverlayNetwork(), Workspace(work).within("overlays", data, fonts, steps)
-    workspace.train(network, lambda: train(network, load_material(data, fonts), steps, workspace))
+    network, workspace = OverlayNetwork(), Workspace(work).subfolder("overlays", data, fonts, steps)
+    workspace.load_or_train(
+        network, lambda: train(network, load_source_images(data, fonts), steps, workspace)
+    )
     export(network, out)
 
 

@@ -1,4 +1,4 @@
-"""Pictures with nothing printed over them, but with much that resembles print."""
+"""Background pictures that have no overlay, but have reflections and edges that resemble one."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from endoparse.phantom.script import random_script
 from endoparse.timeline.labels import OUTSIDE, Procedure
 from endoparse.video.pixels.screen import Box
 from endoparse_training.overlay_detector.choosing import choose
-from endoparse_training.pictures.camera import add_glints, blend, recolour, sharpen, turn
+from endoparse_training.pictures.camera import add_reflections, blend, recolour, sharpen, turn
 from endoparse_training.pictures.drawn_tools import add_tool
 from endoparse_training.pictures.overlays import inset_to_lower_left
 
@@ -33,7 +33,7 @@ def draw_phantom(rng: Generator, side_px: int) -> Image:
     return draw_picture(script, at_seconds, side_px)
 
 
-def view_of(image: Image, size_px: tuple[int, int], zoom: float, rng: Generator) -> Image:
+def random_view(image: Image, size_px: tuple[int, int], zoom: float, rng: Generator) -> Image:
     """A random part of the image at any angle. The image is mirrored where it ends."""
     centre = rng.uniform(0.3, 0.7, 2) * image.shape[1::-1]
     matrix: Image = cv2.getRotationMatrix2D(tuple(centre), rng.uniform(0, 360), zoom)
@@ -50,10 +50,10 @@ def draw_background(
         image = turn(phantom[top : top + side_px, left : left + side_px], rng)
     else:
         zoom = np.exp(rng.uniform(np.log(0.75), np.log(2.4)))
-        image = view_of(choose(tissues, rng), (side_px, side_px), zoom, rng)
+        image = random_view(choose(tissues, rng), (side_px, side_px), zoom, rng)
     for chance, change in (
         (0.05, add_tool),
-        (0.2, add_glints),
+        (0.2, add_reflections),
         (0.08, _add_bubbles),
         (0.7, recolour),
         (0.25, sharpen),
@@ -77,7 +77,7 @@ def _add_bubbles(image: Image, rng: Generator) -> Image:
 
 
 def _add_surround(image: Image, rng: Generator) -> Image:
-    """The black beyond a corner of the picture, and a strip of it that the crop took in."""
+    """Add the black beyond a corner of the endoscope's picture, and sometimes along one edge."""
     side_px, image = len(image), image.copy()
     black = (choose([0, 0, int(rng.integers(24))], rng),) * 3
     across, down = (rng.uniform(20, 110) * rng.uniform(0.7, 1.3, 2)).astype(int)

@@ -1,4 +1,4 @@
-"""Random choices that NumPy's own would turn into arrays."""
+"""A random choice that, unlike `Generator.choice`, does not convert the options to an array."""
 
 from collections.abc import Sequence
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""Training examples: text and insets drawn over clean pictures, with where they lie."""
+"""Draws training examples: text and insets over clean pictures, with masks of where they are."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ from endoparse.phantom.drawing import draw_picture
 from endoparse.phantom.script import Script, scene
 from endoparse.timeline.labels import OUTSIDE, Procedure
 from endoparse.video.pixels.screen import scale
-from endoparse_training.overlay_detector.backgrounds import draw_background, view_of
+from endoparse_training.overlay_detector.backgrounds import draw_background, random_view
 from endoparse_training.overlay_detector.choosing import choose
 from endoparse_training.pictures.camera import add_noise, blend, compress, recolour, turn
 
-# The planes of an example's truth. Text that cannot be seen is neither rewarded nor punished.
+# The channels of an example's truth. UNSEEN marks text too faint to see, which the loss ignores.
 TEXT, INSET, UNSEEN = range(3)
 
 _INKS = ((255, 255, 255),) * 3 + ((0, 0, 0),) * 2 + ((255, 255, 0), (0, 255, 0), (0, 255, 255))
@@ -25,21 +25,21 @@ _MIN_CONTRAST_LEVEL = 22
 
 
 @dataclass(frozen=True)
-class Material:
+class SourceImages:
     tissues: Sequence[Image]
     phantoms: Sequence[Image]
     rooms: Sequence[Image]
     lines: Sequence[Image]
 
 
-def draw_example(material: Material, side_px: int, rng: Generator) -> tuple[Image, Image]:
+def draw_example(images: SourceImages, side_px: int, rng: Generator) -> tuple[Image, Image]:
     """A square part of a picture at the detector's scale, and its truth as three 0/1 planes."""
-    image = draw_background(material.tissues, material.phantoms, side_px, rng)
+    image = draw_background(images.tissues, images.phantoms, side_px, rng)
     truth = np.zeros_like(image)
     if rng.random() < 0.12 + side_px / 1200:
-        _add_inset(image, truth, material, rng)
+        _add_inset(image, truth, images, rng)
     for _ in range(rng.poisson(side_px / 150)):
-        _add_text(image, truth, material.lines, rng)
+        _add_text(image, truth, images.lines, rng)
     if rng.random() < 0.2:
         image = add_noise(image, rng)
     if rng.random() < 0.8:
@@ -119,10 +119,10 @@ def _paragraph(lines: Sequence[Image], height_px: int, rng: Generator) -> tuple[
     return ink, extent
 
 
-def _add_inset(image: Image, truth: Image, material: Material, rng: Generator) -> None:
+def _add_inset(image: Image, truth: Image, images: SourceImages, rng: Generator) -> None:
     height_px = round(_log_uniform(40, 230, rng))
     width_px = round(height_px * rng.uniform(0.75, 1.8))
-    content, chance = _inset_content(material, (width_px, height_px), rng), rng.random()
+    content, chance = _inset_content(images, (width_px, height_px), rng), rng.random()
     shape = np.ones((height_px, width_px), np.uint8)
     if chance < 0.3:
         frame, frame_px = _colour(_INKS, rng).tolist(), int(rng.integers(1, 6))
@@ -136,12 +136,13 @@ def _add_inset(image: Image, truth: Image, material: Material, rng: Generator) -
     truth[where][..., INSET] |= shown
 
 
-def _inset_content(material: Material, size_px: tuple[int, int], rng: Generator) -> Image:
+def _inset_content(images: SourceImages, size_px: tuple[int, int], rng: Generator) -> Image:
     chance = rng.random()
     if chance < 0.15:
-        # A second endoscope, or a saved still. Only its straight border gives it away.
-        pool = material.tissues if chance < 0.11 else material.phantoms
-        return view_of(choose(pool, rng), size_px, rng.uniform(0.4, 1), rng)
+        # The inset shows a second endoscope or a saved still, so only its straight border reveals
+        # it.
+        pool = images.tissues if chance < 0.11 else images.phantoms
+        return random_view(choose(pool, rng), size_px, rng.uniform(0.4, 1), rng)
     if chance < 0.23:
         room = Script(Procedure.EGD, (scene(60, OUTSIDE),), int(rng.integers(8)))
         content = draw_picture(room, rng.uniform(0, 60), 160)
@@ -149,7 +150,7 @@ def _inset_content(material: Material, size_px: tuple[int, int], rng: Generator)
     elif chance < 0.42:
         content = _shapes(rng)
     else:
-        content = choose(material.rooms, rng)
+        content = choose(images.rooms, rng)
         top, left, bottom, right = rng.integers(1, len(content) // 4, 4)
         content = turn(content[top:-bottom, left:-right], rng)
     content = recolour(scale(content, *size_px), rng)

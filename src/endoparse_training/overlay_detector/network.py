@@ -8,7 +8,7 @@ from endoparse_training.overlay_detector.examples import UNSEEN
 
 # The side of the square of pixels that one output describes.
 CELL_PX = 8
-# The loss dwells on this share of the cells: most cells are plain tissue, and teach nothing.
+# The loss gives extra weight to this share of the hardest cells, as most cells are easy tissue.
 _HARDEST_SHARE = 0.04
 
 
@@ -40,10 +40,11 @@ class OverlayNetwork(nn.Module):
         return logits
 
     def loss(self, pictures: Tensor, truths: Tensor) -> Tensor:
-        """Both are as `draw_example` gives them, stacked."""
+        """Both tensors are stacked results of `draw_example`."""
         shares = functional.avg_pool2d(truths.permute(0, 3, 1, 2).float(), CELL_PX)
         covered = (shares[:, :UNSEEN] > 0.25).float()
-        # A cell beside an overlay may go either way, and so may the other kind on an overlay.
+        # Ignore cells next to an overlay. On an overlay, also ignore the other class (text or
+        # inset).
         touched = shares[:, :UNSEEN].amax(1, keepdim=True) > 0
         beside = functional.max_pool2d(touched.float(), 3, 1, 1)
         weights = torch.maximum(covered, 1 - beside) * (shares[:, UNSEEN:] == 0)

@@ -1,1 +1,1 @@
-"""Changing and drawing pictures, so that a few stills stand for many frames."""
+"""Data augmentation and drawn pictures, which let a few stills represent many video frames."""

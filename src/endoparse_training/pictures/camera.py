@@ -1,4 +1,4 @@
-"""What a camera and a recorder do to a picture, short of making it useless."""
+"""Image operations that imitate a camera and a recorder, and leave the picture informative."""
 
 import cv2
 import numpy as np
@@ -8,10 +8,13 @@ from endoparse.arrays import Image
 from endoparse.video.pixels.screen import scale
 
 
-def look_at(
+def crop_and_rotate(
     image: Image, side_px: int, zoom: float, degrees: float, shift: tuple[float, float]
 ) -> Image:
-    """A square view. `zoom` is the share in sight; `shift`, -1 to 1, spans the room it leaves."""
+    """A square crop that shows the share `zoom` of the image's width.
+
+    `shift` moves the crop along x and y. At -1 and 1, the crop touches the image's edges.
+    """
     source_px = round(side_px / max(zoom, 0.5))
     source = scale(image, source_px, source_px)
     centre = source_px / 2 * (1 + (1 - zoom) * np.array(shift))
@@ -21,12 +24,12 @@ def look_at(
 
 
 def turn(image: Image, rng: Generator) -> Image:
-    """Any quarter turn and mirroring. Not for pictures whose label names a wall."""
+    """A random quarter turn and mirroring. Do not use it if the label names a stomach wall."""
     return np.ascontiguousarray(np.rot90(image, int(rng.integers(4)))[:, :: rng.choice([1, -1])])
 
 
 def recolour(image: Image, rng: Generator, strength: float = 1.0) -> Image:
-    """Another processor's exposure, gamma, saturation, white balance and hue."""
+    """Randomly change exposure, gamma, saturation, white balance and hue."""
 
     def factor(spread: float) -> float:
         return float(np.exp(rng.normal(0, spread * strength)))
@@ -40,7 +43,7 @@ def recolour(image: Image, rng: Generator, strength: float = 1.0) -> Image:
 
 
 def compress(image: Image, rng: Generator, min_side_px: int) -> Image:
-    """Shrink, save as JPEG and enlarge again, as befalls thumbnails and small videos."""
+    """Shrink, save as JPEG and enlarge again, to imitate thumbnails and small videos."""
     side_px = int(rng.integers(min_side_px, len(image) + 1))
     options = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 96))]
     _, content = cv2.imencode(".jpg", scale(image, side_px, side_px), options)
@@ -82,8 +85,8 @@ def cloud(rng: Generator, side_px: int, cells: int) -> Image:
     return cv2.resize(coarse, (side_px, side_px), interpolation=cv2.INTER_CUBIC).clip(0, 1)
 
 
-def add_glints(image: Image, rng: Generator) -> Image:
-    """Reflections of the endoscope's light, which must not pass for the shine of a tool."""
+def add_reflections(image: Image, rng: Generator) -> Image:
+    """Add reflections of the endoscope's light, so that the model does not take them for a tool."""
     side_px = len(image)
     alpha = np.zeros((side_px, side_px), np.float32)
     cluster, degrees = rng.uniform(0, side_px, 2), rng.uniform(0, 180)

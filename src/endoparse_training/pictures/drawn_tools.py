@@ -1,4 +1,4 @@
-"""Drawn instruments. With few real ones to learn from, these teach where to look and for what."""
+"""Draws instruments onto pictures, because there are few real examples to learn from."""
 
 import cv2
 import numpy as np

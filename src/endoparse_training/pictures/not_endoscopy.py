@@ -1,4 +1,4 @@
-"""Drawn pictures that no endoscope takes: test cards, menus, static and cartoons."""
+"""Draws pictures that are not endoscopy: test cards, menus, static and cartoons."""
 
 import cv2
 import numpy as np
@@ -47,7 +47,7 @@ def _shapes(rng: Generator, side_px: int) -> Image:
 
 
 def _menu(rng: Generator, side_px: int) -> Image:
-    # Never reddest, or it would be a red-out; never black, or it would be a dark frame.
+    # Keep red the weakest channel and avoid black, or the menu would be a red-out or a dark frame.
     red, *others = sorted(_colour(rng))
     paper = np.maximum([red, *rng.permutation(others)], 50)
     image = np.full((side_px, side_px, 3), paper, np.uint8)

@@ -1,6 +1,7 @@
-"""What processors print over the picture. In public stills it gives the label away.
+"""Adds and removes the text, insets and masks that video processors put over the picture.
 
-Pasting and erasing it on every class alike leaves nothing to learn from it.
+In public stills, these overlays reveal the label. Adding and removing them on every class stops the
+model from learning that shortcut.
 """
 
 import string
@@ -14,7 +15,10 @@ from endoparse_training.pictures.camera import blend
 
 
 def inset_to_lower_left(image: Image) -> tuple[Image, bool]:
-    """Mirror the image so that its green or black inset is lower left; say whether it has one."""
+    """Mirror the image to put any green or black inset lower left.
+
+    Also return whether it has one.
+    """
     hue, saturation, value = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2HSV))
     green = (hue > 70) & (hue < 95) & (saturation > 120)
     for is_inset, min_share in ((green, 0.3), (value < 14, 0.92)):
@@ -26,7 +30,7 @@ def inset_to_lower_left(image: Image) -> tuple[Image, bool]:
 
 
 def cover_lower_left(image: Image, rng: Generator) -> Image:
-    """Hide whatever inset was there under tissue, and sometimes under a new inset."""
+    """Cover the lower left corner with tissue, and sometimes draw a new inset there."""
     height_px, width_px = image.shape[:2]
     top, right = int(height_px * rng.uniform(0.56, 0.62)), int(width_px * rng.uniform(0.36, 0.42))
     tissue = image.copy()
@@ -58,7 +62,7 @@ def add_text(image: Image, rng: Generator, lines: int) -> Image:
 
 
 def add_mask(image: Image, rng: Generator) -> Image:
-    """Black corners, as an octagon or a circle leaves them."""
+    """Blacken the corners, as an endoscope's octagonal or round mask does."""
     side_px = len(image)
     mask = np.zeros((side_px, side_px), np.uint8)
     if rng.random() < 0.2:

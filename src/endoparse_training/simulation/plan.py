@@ -1,4 +1,4 @@
-"""Planning a simulated procedure: which still is on screen when, and what is true meanwhile."""
+"""Plans a simulated procedure: which still is on screen at each time, and the true labels."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -23,19 +23,21 @@ from endoparse.timeline.labels import (
 from endoparse.timeline.tracks import true_ranges
 from endoparse_training.data.names import PLAIN_COLON
 from endoparse_training.data.stills import LANDMARKS, Still
-from endoparse_training.methods import SAMPLE_RATE_HZ
-from endoparse_training.simulation.timings import ColonTimings, Stay, draw_egd
+from endoparse_training.recipes import SAMPLE_RATE_HZ
+from endoparse_training.simulation.timings import ColonTimings, Visit, draw_egd
 from endoparse_training.targets import Truth
 
 CLEAR = "clear"
-# A still leaves these neighbours unlabelled. A temporal network would then be free to claim the
-# neighbour for the whole stay, whether or not it was in view.
-_NOT_A_VIEW_OF = {"antrum": "pylorus", "stomach_retroflexion": "stomach_body"}
+# A still of the key says nothing about the neighbouring label. The plan marks the neighbour false,
+# or a temporal network could claim it for the whole visit without any penalty.
+_EXCLUDED_NEIGHBOUR = {"antrum": "pylorus", "stomach_retroflexion": "stomach_body"}
 
 
 class Shot(NamedTuple):
+    """One still, shown for a number of consecutive samples."""
+
     still: Still
-    # CLEAR, or a key of `pictures.spoil.SPOILERS`.
+    # CLEAR, or a key of `pictures.degrade.DEGRADATIONS`.
     condition: str
     samples: int
     place: str
@@ -45,11 +47,13 @@ class Shot(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     procedure: Procedure
-    shots: list[Shot]
+    shown_stills: list[Shot]
 
     def spans(self, place: str) -> list[tuple[float, float]]:
-        """Start and end, in seconds, of each stay in this place."""
-        there = np.repeat([s.place == place for s in self.shots], [s.samples for s in self.shots])
+        """Start and end, in seconds, of each visit to this place."""
+        there = np.repeat(
+            [s.place == place for s in self.shown_stills], [s.samples for s in self.shown_stills]
+        )
         return [
             (start / SAMPLE_RATE_HZ, stop / SAMPLE_RATE_HZ) for start, stop in true_ranges(there)
         ]
@@ -58,89 +62,93 @@ class Plan:
 class Planner:
     """Plans procedures from one pool of stills.
 
-    `haste` divides the time spent between events. `max_shot_seconds` is how long one still, and
-    so one mistake of the encoder, can stay on screen. Any of `labels` that the usual route does not
-    pass is visited at some point of it.
+    `speedup` divides the time between events. `max_still_seconds` limits how long one still, and
+    thus one encoder error, stays on screen. Any of `labels` that is not on the usual route is
+    visited at a random point.
     """
 
     def __init__(
         self,
         stills: list[Still],
         timings: ColonTimings,
-        haste: float = 1.0,
-        max_shot_seconds: float = 2.4,
+        speedup: float = 1.0,
+        max_still_seconds: float = 2.4,
         labels: Collection[str] = (),
     ) -> None:
         self._stills: dict[str, list[Still]] = defaultdict(list)
         for still in stills:
             self._stills[still.label].append(still)
         self._timings = timings
-        self._haste = haste
-        self._max_shot_seconds = max_shot_seconds
-        self._detours = [
+        self._speedup = speedup
+        self._max_still_seconds = max_still_seconds
+        self._extra_places = [
             label
             for label in labels
             if self._stills[label] and (label in (ILEUM, "cardia_i") or label not in BUILT_IN)
         ]
 
     def plan(self, procedure: Procedure, rng: Generator, *, thorough: bool = False) -> Plan:
-        """A `thorough` exam has every kind of event; in others, chance decides."""
+        """A `thorough` exam has every type of event. Other exams have each by chance."""
         is_colon = procedure is Procedure.COLONOSCOPY
         route = self._timings.draw(rng) if is_colon else draw_egd(rng)
-        stays = [
-            Stay(view, max(3.0, seconds / self._haste / len(views)))
+        visits = [
+            Visit(label, max(3.0, seconds / self._speedup / len(labels)))
             for place, seconds in route
-            if (views := self._views_of(place, rng))
-            for view in views
+            if (labels := self._labels_at(place, rng))
+            for label in labels
         ]
-        # With stills of few places, chance may have skipped them all.
-        if not stays:
+        # If the stills cover few places, the random route may miss them all.
+        if not visits:
             return self.plan(procedure, rng, thorough=thorough)
         if is_colon and not thorough and rng.random() < 0.25:
-            stays = [stay for stay in stays if stay.place != CECUM]
+            visits = [visit for visit in visits if visit.place != CECUM]
         if is_colon and self._stills[RECTAL_RETROFLEXION] and (thorough or rng.random() < 0.7):
-            stays += [
-                Stay(RECTAL_RETROFLEXION, rng.uniform(4, 25)),
-                Stay(PLAIN_COLON, rng.uniform(3, 20)),
+            visits += [
+                Visit(RECTAL_RETROFLEXION, rng.uniform(4, 25)),
+                Visit(PLAIN_COLON, rng.uniform(3, 20)),
             ]
-        for label in self._detours:
+        for label in self._extra_places:
             if thorough or rng.random() < 0.6:
-                _interrupt(stays, [Stay(label, rng.uniform(4, 40))], rng)
+                _interrupt(visits, [Visit(label, rng.uniform(4, 40))], rng)
         if self._stills[TOOL]:
             for _ in range(max(thorough, rng.poisson(2 if is_colon else 1))):
-                _interrupt(stays, _tool_episode(rng), rng)
+                _interrupt(visits, _tool_episode(rng), rng)
         if rng.random() < 0.3:
-            _interrupt(stays, [Stay(OUTSIDE, rng.uniform(2, 40))], rng)
-        stays = [Stay(OUTSIDE, rng.uniform(3, 30)), *stays, Stay(OUTSIDE, rng.uniform(3, 30))]
-        return Plan(procedure, [shot for stay in stays for shot in self._shots(stay, rng)])
+            _interrupt(visits, [Visit(OUTSIDE, rng.uniform(2, 40))], rng)
+        visits = [Visit(OUTSIDE, rng.uniform(3, 30)), *visits, Visit(OUTSIDE, rng.uniform(3, 30))]
+        return Plan(
+            procedure, [shown for visit in visits for shown in self._show_stills(visit, rng)]
+        )
 
     def can_plan(self, procedure: Procedure) -> bool:
         on_route = [label for label in PLACES if label != "cardia_i"]
         places = [PLAIN_COLON] if procedure is Procedure.COLONOSCOPY else on_route
         return any(self._stills[place] for place in places)
 
-    def _views_of(self, place: str, rng: Generator) -> list[str]:
-        """The place, or for a region its sites too, in any order: those that have stills."""
-        views = [view for view in (place, *REGIONS.get(place, ())) if self._stills[view]]
-        return rng.permutation(views).tolist() if len(views) > 1 else views
+    def _labels_at(self, place: str, rng: Generator) -> list[str]:
+        """The place and, for a region, its sites, shuffled. Labels with no stills are left out."""
+        labels = [label for label in (place, *REGIONS.get(place, ())) if self._stills[label]]
+        return rng.permutation(labels).tolist() if len(labels) > 1 else labels
 
-    def _shots(self, stay: Stay, rng: Generator) -> Iterator[Shot]:
-        total = left = round(stay.seconds * SAMPLE_RATE_HZ)
+    def _show_stills(self, visit: Visit, rng: Generator) -> Iterator[Shot]:
+        total = left = round(visit.seconds * SAMPLE_RATE_HZ)
         while left:
-            seconds = rng.uniform(0.6, self._max_shot_seconds)
-            condition = _condition(stay.place, rng)
+            seconds = rng.uniform(0.6, self._max_still_seconds)
+            condition = _condition(visit.place, rng)
             if condition != CLEAR:
-                seconds *= rng.choice([0.5, 1, 1, 1, 5]) if stay.place == PLAIN_COLON else 0.5
+                seconds *= rng.choice([0.5, 1, 1, 1, 5]) if visit.place == PLAIN_COLON else 0.5
             samples = min(left, max(1, round(seconds * SAMPLE_RATE_HZ)))
-            # Nobody could time an event whose first or last seconds show nothing of it.
+            # Keep the first and last second of an event clear, or its true times could not be seen.
             at_edge = min(total - left, left - samples) < SAMPLE_RATE_HZ
-            if at_edge and stay.place != PLAIN_COLON:
+            if at_edge and visit.place != PLAIN_COLON:
                 condition = CLEAR
-            # Much of the time in the cecum goes by without one of its landmarks in view.
-            strays = stay.place == CECUM and not at_edge and rng.random() < 0.3
-            pool = self._stills[PLAIN_COLON if strays else stay.place]
+            # In a real cecum, the landmarks are out of view for much of the time.
+            shows_plain_colon = visit.place == CECUM and not at_edge and rng.random() < 0.3
+            pool = self._stills[PLAIN_COLON if shows_plain_colon else visit.place]
             still = pool[rng.integers(len(pool))]
-            yield Shot(still, condition, samples, stay.place, _truth(still, stay.place, condition))
+            yield Shot(
+                still, condition, samples, visit.place, _truth(still, visit.place, condition)
+            )
             left -= samples
 
 
@@ -159,30 +167,32 @@ def _truth(still: Still, place: str, condition: str) -> Truth:
         truth[RECTAL_RETROFLEXION] = False
     elif place in LANDMARKS:
         truth[place] = True
-    if place in _NOT_A_VIEW_OF:
-        truth[_NOT_A_VIEW_OF[place]] = False
+    if place in _EXCLUDED_NEIGHBOUR:
+        truth[_EXCLUDED_NEIGHBOUR[place]] = False
     if place != OUTSIDE:
         truth[UNINFORMATIVE] = condition != CLEAR
     return truth
 
 
-def _tool_episode(rng: Generator) -> list[Stay]:
+def _tool_episode(rng: Generator) -> list[Visit]:
     """A tool that goes out of sight now and then. An empty place means "wherever we are"."""
-    stays = [Stay(TOOL, rng.uniform(4, 25))]
+    visits = [Visit(TOOL, rng.uniform(4, 25))]
     while rng.random() < 0.4:
-        stays += [Stay("", rng.uniform(2, 8)), Stay(TOOL, rng.uniform(4, 25))]
-    return stays
+        visits += [Visit("", rng.uniform(2, 8)), Visit(TOOL, rng.uniform(4, 25))]
+    return visits
 
 
-def _interrupt(stays: list[Stay], event: list[Stay], rng: Generator) -> None:
-    """Put the event into one of the longer stays, well clear of any other event."""
-    hosts = [stay.place not in (TOOL, OUTSIDE, CECUM, RECTAL_RETROFLEXION) for stay in stays]
-    weights = np.array([stay.seconds for stay in stays]) ** 2 * hosts
-    index = rng.choice(len(stays), p=weights / weights.sum())
-    place, seconds = stays[index]
+def _interrupt(visits: list[Visit], event: list[Visit], rng: Generator) -> None:
+    """Insert the event into one of the longer visits, at least 20 s from any other event."""
+    can_interrupt = [
+        visit.place not in (TOOL, OUTSIDE, CECUM, RECTAL_RETROFLEXION) for visit in visits
+    ]
+    weights = np.array([visit.seconds for visit in visits]) ** 2 * can_interrupt
+    index = rng.choice(len(visits), p=weights / weights.sum())
+    place, seconds = visits[index]
     share = rng.random()
-    stays[index : index + 1] = [
-        Stay(place, max(20.0, seconds * share)),
-        *(Stay(stay.place or place, stay.seconds) for stay in event),
-        Stay(place, max(20.0, seconds * (1 - share))),
+    visits[index : index + 1] = [
+        Visit(place, max(20.0, seconds * share)),
+        *(Visit(visit.place or place, visit.seconds) for visit in event),
+        Visit(place, max(20.0, seconds * (1 - share))),
     ]

@@ -1,4 +1,4 @@
-"""The phantom bundle: knows every label, but only as this project draws it."""
+"""Trains the phantom bundle, which knows every label but only in this project's drawings."""
 
 import random
 from collections import Counter
@@ -26,33 +26,33 @@ from endoparse.timeline.labels import (
 )
 from endoparse.timeline.spans import Span
 from endoparse.video.pixels.screen import Box, Screen
-from endoparse_training.data.footage import VideoFile
+from endoparse_training.data.frame_sources import VideoFile
 from endoparse_training.data.videos import Video
-from endoparse_training.evaluation.gate import Results
-from endoparse_training.evaluation.outcomes import Examiner
+from endoparse_training.evaluation.evidence import Results
+from endoparse_training.evaluation.predictions import Predictor
 from endoparse_training.fitting.encoder import fit_encoder
 from endoparse_training.fitting.encoding import encode
-from endoparse_training.fitting.loading import seed_torch, seeded
+from endoparse_training.fitting.loading import generate_seeded, seed_torch
 from endoparse_training.fitting.temporal import LabelledSequence, TemporalPair
-from endoparse_training.methods import CPU, SAMPLE_RATE_HZ, Method
 from endoparse_training.networks.encoder import FrameEncoder
 from endoparse_training.pictures import camera
-from endoparse_training.progress import tracked
-from endoparse_training.recipes.recipe import HeldOut, Provenance, Recipe
-from endoparse_training.targets import LabelSpace, Truth, columns_of
+from endoparse_training.progress import with_progress
+from endoparse_training.recipes import CPU, SAMPLE_RATE_HZ, Recipe
+from endoparse_training.targets import LabelSpace, Truth, to_columns
+from endoparse_training.trainers.trainer import Provenance, Trainer, ValidationPredictions
 from endoparse_training.workspace import Workspace
 
-# Each use has phantoms of its own. Seeds under 1,000 are left for the demo and the test suite.
+# The splits share no seed. Seeds under 1,000 are reserved for the demo and the test suite.
 _ENCODER_SEEDS = range(10_000, 11_000)
 _TEMPORAL_SEEDS = range(20_000, 20_060)
 _VALIDATION_SEEDS = range(30_000, 30_200)
 _TEST_SEEDS = range(40_000, 40_012)
 
 
-class Phantom(Recipe):
+class PhantomTrainer(Trainer):
     name = "phantom"
-    space = LabelSpace.of((UPPER_TRACT, *COMMON_LABELS, *COLON_LANDMARKS, *PLACES))
-    method = Method(
+    space = LabelSpace.from_labels((UPPER_TRACT, *COMMON_LABELS, *COLON_LANDMARKS, *PLACES))
+    recipe = Recipe(
         encoder=replace(
             CPU.encoder,
             backbone="mobilenetv3_small_050.lamb_in1k",
@@ -77,7 +77,7 @@ class Phantom(Recipe):
         self._truths = [
             _truth(script.procedure, scene.labels) for script in scripts for scene in script.scenes
         ]
-        # An example is a drawn scene; frames of it are drawn afresh at every step.
+        # Each scene counts as one example, although every step draws new frames of it.
         counts = Counter(label for truth in self._truths for label in truth if truth[label])
         self.training_examples = {label: counts[label] for label in self.space.labels}
 
@@ -100,20 +100,20 @@ class Phantom(Recipe):
         )
 
     def train_encoder(self) -> tuple[FrameEncoder, dict[Procedure, TemporalPair]]:
-        recipe = self.method.encoder
+        settings = self.recipe.encoder
         seed_torch(self.seed)
-        encoder = FrameEncoder(recipe, self.space, self.space.matrix(columns_of(self._truths)))
-        steps = recipe.total_steps(len(self._truths) / recipe.batch_size)
-        workspace = self.workspace.within("encoder", self.inputs(), recipe, self.seed)
+        encoder = FrameEncoder(settings, self.space, self.space.matrix(to_columns(self._truths)))
+        steps = settings.total_steps(len(self._truths) / settings.batch_size)
+        workspace = self.workspace.subfolder("encoder", self.cache_key(), settings, self.seed)
         fit_encoder(encoder, partial(self._example, _ENCODER_SEEDS), steps, workspace, self.seed)
         return encoder, {}
 
-    def validate(self, encoder: FrameEncoder, workspace: Workspace) -> HeldOut:
+    def validate(self, encoder: FrameEncoder, workspace: Workspace) -> ValidationPredictions:
         rng = np.random.default_rng(self.seed)
         examples = [self._example(_VALIDATION_SEEDS, rng) for _ in range(3000)]
         pictures, truths = zip(*examples, strict=True)
         probabilities = encode(encoder, np.stack(pictures)).probabilities
-        return HeldOut(columns_of(truths), self.space.columns(probabilities))
+        return ValidationPredictions(to_columns(truths), self.space.columns(probabilities))
 
     def sequences(
         self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
@@ -129,30 +129,34 @@ class Phantom(Recipe):
             for each in scripts[::2]
         ]
 
-        def film(index: int, rng: Generator) -> Image:
+        def render(index: int, rng: Generator) -> Image:
             script = scripts[index]
             return np.stack([self._picture(script, at, rng) for at in _sample_times(script)])
 
-        space = self.space_of(procedure)
-        filmed = tracked(seeded(film, range(len(scripts)), self.seed), "Filming", len(scripts))
+        space = self.label_space_for(procedure)
+        rendered = with_progress(
+            generate_seeded(render, range(len(scripts)), self.seed),
+            "Drawing phantoms",
+            len(scripts),
+        )
         return [
             LabelledSequence(
                 encode(encoder, pictures.numpy()).embeddings,
                 np.stack([space.targets(truth) for truth in _sample_truths(script)]),
             )
-            for script, pictures in zip(scripts, filmed, strict=True)
+            for script, pictures in zip(scripts, rendered, strict=True)
         ]
 
     def test(self, bundle: Bundle) -> Results:
-        """Through the whole product: rendered as video files, then decoded and analysed."""
-        examiner, outcomes = Examiner(bundle), []
+        """Render the test phantoms as video files, and analyse those as `analyze` does."""
+        predictor, predictions = Predictor(bundle), []
         scripts = [random_script(p, seed, thorough=True) for seed in _TEST_SEEDS for p in Procedure]
-        for index, script in enumerate(tracked(scripts, "Testing", len(scripts))):
-            folder = self.workspace.within("test", script)
-            path = folder.file("phantom.mp4", partial(write_phantom, script))
-            video = Video(str(index), VideoFile(path), spans_of(script))
-            outcomes.append(examiner.try_video(video, script.procedure))
-        return Results(None, outcomes)
+        for index, script in enumerate(with_progress(scripts, "Testing", len(scripts))):
+            folder = self.workspace.subfolder("test", script)
+            path = folder.cached_file("phantom.mp4", partial(write_phantom, script))
+            video = Video(str(index), VideoFile(path), script_to_spans(script))
+            predictions.append(predictor.predict_video(video, script.procedure))
+        return Results(None, predictions)
 
     def example_pictures(self) -> Image:
         rng = np.random.default_rng(self.seed)
@@ -166,8 +170,8 @@ class Phantom(Recipe):
         return self._picture(script, at_seconds, rng), truth
 
     def _picture(self, script: Script, at_seconds: float, rng: Generator) -> Image:
-        """The drawing, as a little miscropped and worn as a recording leaves it."""
-        side_px = self.method.encoder.side_px
+        """The drawing with the slight miscropping, blur and compression that a recording has."""
+        side_px = self.recipe.encoder.side_px
         drawn = draw_picture(script, at_seconds, 2 * side_px)
         left, top, right, bottom = rng.uniform(0, 0.03, 4)
         picture = Screen.from_rgb(drawn).rgb(Box(left, top, 1 - right, 1 - bottom), (side_px,) * 2)
@@ -177,7 +181,7 @@ class Phantom(Recipe):
         return camera.compress(picture, rng, side_px * 2 // 5) if rng.random() < 0.6 else picture
 
 
-def spans_of(script: Script) -> dict[str, list[Span]]:
+def script_to_spans(script: Script) -> dict[str, list[Span]]:
     """The script as a video's annotations."""
     return {
         label: [Span(*span) for span in script.spans(label)] for label in LABELS[script.procedure]
@@ -193,6 +197,8 @@ def _sample_truths(script: Script) -> list[Truth]:
 
 
 def _truth(procedure: Procedure, labels: frozenset[str]) -> Truth:
-    truth = {label: label in labels for label in Phantom.space.labels if label != UPPER_TRACT}
+    truth = {
+        label: label in labels for label in PhantomTrainer.space.labels if label != UPPER_TRACT
+    }
     shows_tract = not labels & {OUTSIDE, UNINFORMATIVE}
     return truth | {UPPER_TRACT: procedure is Procedure.EGD} if shows_tract else truth

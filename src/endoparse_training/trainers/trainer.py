@@ -1,4 +1,4 @@
-"""The steps that every bundle goes through: fit on training data, calibrate, then ship."""
+"""The steps that every bundle goes through: train the encoder, set thresholds, train the rest."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -12,8 +12,8 @@ from endoparse.models.evidence import MIN_TRAINING_EXAMPLES, Evidence
 from endoparse.models.manifest import DataSource
 from endoparse.timeline.labels import LABELS, UPPER_TRACT, Procedure
 from endoparse_training.bundles.thresholds import choose_threshold, score, scored_targets
-from endoparse_training.data.names import is_own
-from endoparse_training.evaluation.gate import Results
+from endoparse_training.data.names import is_custom
+from endoparse_training.evaluation.evidence import Results
 from endoparse_training.fitting.loading import best_device, seed_torch
 from endoparse_training.fitting.temporal import (
     LabelledSequence,
@@ -21,15 +21,15 @@ from endoparse_training.fitting.temporal import (
     fit_temporal,
     temporal_pair,
 )
-from endoparse_training.methods import SAMPLE_RATE_HZ, Architecture, Method
 from endoparse_training.networks.encoder import FrameEncoder
-from endoparse_training.networks.per_frame import within_reach
+from endoparse_training.networks.per_frame import clamp_threshold
+from endoparse_training.recipes import SAMPLE_RATE_HZ, Architecture, Recipe
 from endoparse_training.targets import Columns, LabelSpace
-from endoparse_training.workspace import Workspace, checksum_of_weights
+from endoparse_training.workspace import Workspace, weights_checksum
 
 
-class HeldOut(NamedTuple):
-    """An encoder's answers on pictures that it was not trained on."""
+class ValidationPredictions(NamedTuple):
+    """An encoder's predictions on pictures that it was not trained on."""
 
     truth: Columns
     probabilities: Columns
@@ -38,19 +38,19 @@ class HeldOut(NamedTuple):
         """The label's targets and probabilities."""
         return scored_targets(label, self.truth), self.probabilities[label]
 
-    def threshold(self, label: str, *, is_filled_in: bool) -> float:
+    def threshold(self, label: str, *, uses_fallback: bool) -> float:
         best = choose_threshold(*self.column(label))
-        return within_reach(best) if is_filled_in else best
+        return clamp_threshold(best) if uses_fallback else best
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedNetworks:
     encoder: FrameEncoder
-    validation: HeldOut
+    validation: ValidationPredictions
     thresholds: dict[str, float]
     temporal: dict[Procedure, TemporalPair]
 
-    def validation_lines(self) -> Iterator[str]:
+    def format_validation_scores(self) -> Iterator[str]:
         for label, threshold in self.thresholds.items():
             targets, probabilities = self.validation.column(label)
             if scores := score(targets, probabilities, probabilities > threshold):
@@ -62,7 +62,7 @@ class Fitted:
 
 
 class Provenance(NamedTuple):
-    """What a bundle says of itself, under the manifest's names."""
+    """The manifest's fields that describe a bundle's origin and limits."""
 
     validation: str
     terms_of_use: str
@@ -70,11 +70,13 @@ class Provenance(NamedTuple):
     training_data: tuple[DataSource, ...]
 
 
-class Recipe(ABC):
+class Trainer(ABC):
+    """Trains the networks of one bundle. A subclass supplies the data."""
+
     name: str
-    method: Method
+    recipe: Recipe
     procedures: tuple[Procedure, ...] = tuple(Procedure)
-    # Every label that the recipe knows of, and how many training examples it has.
+    # The number of training examples of each label, including labels with too few to train.
     training_examples: Mapping[str, int]
     space: LabelSpace
     sample_rate_hz: float = SAMPLE_RATE_HZ
@@ -88,13 +90,13 @@ class Recipe(ABC):
         """The encoder, and any temporal networks that were trained together with it."""
 
     @abstractmethod
-    def validate(self, encoder: FrameEncoder, workspace: Workspace) -> HeldOut: ...
+    def validate(self, encoder: FrameEncoder, workspace: Workspace) -> ValidationPredictions: ...
 
     @abstractmethod
     def sequences(
         self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
     ) -> list[LabelledSequence]:
-        """What the procedure's temporal networks learn from."""
+        """The training sequences for the procedure's temporal networks."""
 
     @abstractmethod
     def test(self, bundle: Bundle) -> Results:
@@ -111,52 +113,54 @@ class Recipe(ABC):
         return results.evidence(label, self.training_examples[label])
 
     def is_from_single_frames(self, label: str) -> bool:
-        """Whether the encoder must answer for it, the temporal networks having had no example."""
+        """Whether reports must use the encoder's output, as no training video has the label."""
         return False
 
-    def inputs(self) -> object:
-        """All else that the result depends on. Work is reused only while this stays the same."""
+    def cache_key(self) -> object:
+        """Identifies the training data. Cached work is reused only while this value is the same."""
         return self.name
 
-    def fit(self) -> Fitted:
+    def fit(self) -> FittedNetworks:
         encoder, temporal = self.train_encoder()
         encoder.to(best_device())
         if not self.is_trained(UPPER_TRACT):
-            encoder.fix(UPPER_TRACT, holds=self.procedures == (Procedure.EGD,))
-        workspace = self.workspace.within(
-            "encoded", self.inputs(), self.method.encoder, self.seed, checksum_of_weights(encoder)
+            encoder.set_constant(UPPER_TRACT, holds=self.procedures == (Procedure.EGD,))
+        workspace = self.workspace.subfolder(
+            "encoded", self.cache_key(), self.recipe.encoder, self.seed, weights_checksum(encoder)
         )
         validation = self.validate(encoder, workspace)
         thresholds = {
-            label: validation.threshold(label, is_filled_in=self.is_from_single_frames(label))
+            label: validation.threshold(label, uses_fallback=self.is_from_single_frames(label))
             for label in self.space.labels
             if self.is_trained(label)
         }
         for procedure in self.procedures:
             if procedure not in temporal:
                 temporal[procedure] = self._fit_temporal(procedure, encoder, workspace)
-        return Fitted(encoder, validation, thresholds, temporal)
+        return FittedNetworks(encoder, validation, thresholds, temporal)
 
     def is_trained(self, label: str) -> bool:
         return self.training_examples.get(label, 0) >= MIN_TRAINING_EXAMPLES
 
-    def space_of(self, procedure: Procedure) -> LabelSpace:
-        return self.space.only([*LABELS[procedure], *filter(is_own, self.space.labels)])
+    def label_space_for(self, procedure: Procedure) -> LabelSpace:
+        return self.space.only([*LABELS[procedure], *filter(is_custom, self.space.labels)])
 
     def untrained_temporal(self, procedure: Procedure, encoder: FrameEncoder) -> TemporalPair:
         seed_torch(self.seed)
-        recipe = self.method.temporal
-        architecture = recipe.architecture_for(procedure)
-        return temporal_pair(architecture, recipe, encoder, self.space_of(procedure))
+        settings = self.recipe.temporal
+        architecture = settings.architecture_for(procedure)
+        return temporal_pair(architecture, settings, encoder, self.label_space_for(procedure))
 
     def _fit_temporal(
         self, procedure: Procedure, encoder: FrameEncoder, workspace: Workspace
     ) -> TemporalPair:
-        recipe, pair = self.method.temporal, self.untrained_temporal(procedure, encoder)
-        if recipe.architecture is Architecture.PER_FRAME:
+        settings, pair = self.recipe.temporal, self.untrained_temporal(procedure, encoder)
+        if settings.architecture is Architecture.PER_FRAME:
             return pair
         sequences = cache(lambda: self.sequences(procedure, encoder, workspace))
         for network in dict.fromkeys(pair):
-            stage = workspace.within(procedure, self.method, network.causal)
-            fit_temporal(network, recipe, self.space_of(procedure), sequences, stage, self.seed)
+            stage = workspace.subfolder(procedure, self.recipe, network.causal)
+            fit_temporal(
+                network, settings, self.label_space_for(procedure), sequences, stage, self.seed
+            )
         return pair

@@ -18,11 +18,11 @@ _VOWELS, _CONSONANTS = "aeiou", "bcdfghjklmnprstvwyzlnrst"
 
 
 def draw_line(fonts: Sequence[Path], cjk_font: Path, rng: Generator) -> Image:
-    """The opacity of one line, from 0 to 255, cut to its ink."""
+    """The opacity of one line of text, from 0 to 255, cropped to the letters."""
     words = " ".join(_word(rng) for _ in range(rng.integers(1, 5)))
     chance = rng.random()
     if chance < 0.2:
-        ink = _in_opencv_s_font(words, rng)
+        ink = _in_opencv_font(words, rng)
     elif chance < 0.28:
         ink = _in_font(_pick(_KANA_AND_HAN, rng.integers(2, 9), rng), cjk_font, rng)
     else:
@@ -54,7 +54,7 @@ def _word(rng: Generator) -> str:
     return name.upper() if chance < 0.75 else name.title()
 
 
-def _in_opencv_s_font(words: str, rng: Generator) -> Image:
+def _in_opencv_font(words: str, rng: Generator) -> Image:
     size, font = rng.choice([0.4, 0.5, 0.7, 1.0, 1.5]), int(rng.choice([0, 0, 0, 1, 2, 3, 4, 6]))
     canvas = np.zeros((80, 40 * len(words)), np.uint8)
     cv2.putText(canvas, words, (4, 56), font, size, 255, int(rng.integers(1, 4)))

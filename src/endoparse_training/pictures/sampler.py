@@ -1,4 +1,4 @@
-"""What the encoder learns from: stills, frames of annotated video, and pseudo-labelled frames."""
+"""Draws the encoder's training examples from stills and from videos."""
 
 import math
 from collections import Counter
@@ -13,30 +13,37 @@ from endoparse.arrays import Floats, Image, Mask
 from endoparse.models.evidence import MIN_TRAINING_EXAMPLES
 from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, UPPER_TRACT, wall_name
 from endoparse.video.pixels.screen import scale
-from endoparse_training.data.frames import Filmed
-from endoparse_training.data.stills import Still, truth_of
-from endoparse_training.methods import EncoderRecipe
+from endoparse_training.data.frames import DecodedVideo
+from endoparse_training.data.stills import Still, infer_truth
 from endoparse_training.pictures import camera
-from endoparse_training.pictures.augment import record, restage, spoil, vary
+from endoparse_training.pictures.augment import (
+    augment_lightly,
+    augment_recording,
+    augment_scene,
+    make_uninformative,
+)
 from endoparse_training.pictures.not_endoscopy import draw_not_endoscopy
+from endoparse_training.recipes import EncoderRecipe
 from endoparse_training.targets import LabelSpace, Truth
 
-# Each source's weight in the mix, where it is there at all.
-_STILLS, _ANNOTATED, _PSEUDO_LABELLED = 1.0, 1.0, 0.5
+# How often each source is drawn from, relative to the other sources that have data.
+_STILLS_WEIGHT, _ANNOTATED_WEIGHT, _PSEUDO_LABELLED_WEIGHT = 1.0, 1.0, 0.5
 
 
-class Examples:
-    """Call it for one example."""
+class ExampleSampler:
+    """Each call returns one augmented picture and its truth."""
 
     def __init__(
         self,
         recipe: EncoderRecipe,
         space: LabelSpace,
         stills: list[Still],
-        videos: Sequence[Filmed] = (),
-        pseudo_labelled: Sequence[Filmed] = (),
+        videos: Sequence[DecodedVideo] = (),
+        pseudo_labelled: Sequence[DecodedVideo] = (),
     ) -> None:
-        annotated = {k for each in videos for k, count in each.video.stretches().items() if count}
+        annotated = {
+            k for each in videos for k, count in each.video.count_examples().items() if count
+        }
         if recipe.frames == "random":
             stills = [still for still in stills if still.label not in annotated]
         has_key_frames = [
@@ -50,46 +57,49 @@ class Examples:
         # Every labelled example's targets, which give the label graph and the length of an epoch.
         self.targets: Floats = np.vstack([*(space.targets(s.truth) for s in stills), *targets])
 
-        self._recipe, self._sources = recipe, dict[_Stills | _VideoFrames, float]()
+        self._recipe, self._sources = recipe, dict[_StillSampler | _FrameSampler, float]()
         if stills:
-            self._sources[_Stills(stills)] = _STILLS
+            self._sources[_StillSampler(stills)] = _STILLS_WEIGHT
         if videos:
-            self._sources[_VideoFrames(videos, targets, space)] = _ANNOTATED
+            self._sources[_FrameSampler(videos, targets, space)] = _ANNOTATED_WEIGHT
         if pseudo_labelled:
-            self._sources[_VideoFrames(pseudo_labelled, soft_targets, space)] = _PSEUDO_LABELLED
-        # Stills need restaging. Frames then get it just as often, or it would mark out the stills.
+            self._sources[_FrameSampler(pseudo_labelled, soft_targets, space)] = (
+                _PSEUDO_LABELLED_WEIGHT
+            )
+        # Stills need heavy augmentation. When they are mixed with video frames, both get it equally
+        # often, or the model could tell stills from frames by it.
         is_mixed = stills and recipe.augmentation == "camera"
-        self._restaged_share = 1.0 if not videos else 0.5 if is_mixed else 0.0
-        # A wall is named by where it lies in the picture.
+        self._heavy_share = 1.0 if not videos else 0.5 if is_mixed else 0.0
+        # A stomach wall is named by its position in the picture, so turning would change the label.
         self._keeps_upright = any(map(wall_name, space.labels))
 
     def __call__(self, rng: Generator) -> tuple[Image, Truth]:
         side_px = self._recipe.side_px
         if rng.random() < 0.04:
             drawn = camera.turn(draw_not_endoscopy(rng, side_px), rng)
-            return record(drawn, rng, is_thumbnail=True), truth_of(OUTSIDE)
+            return augment_recording(drawn, rng, is_thumbnail=True), infer_truth(OUTSIDE)
         sources, weights = list(self._sources), np.array(list(self._sources.values()))
         picture, truth, is_thumbnail = sources[rng.choice(len(sources), p=weights / weights.sum())](
             rng
         )
-        if rng.random() < self._restaged_share:
-            picture, truth = restage(
+        if rng.random() < self._heavy_share:
+            picture, truth = augment_scene(
                 picture, truth, side_px, rng, keeps_upright=self._keeps_upright
             )
-            return record(picture, rng, is_thumbnail=is_thumbnail), truth
-        picture = vary(scale(picture, side_px, side_px), self._recipe.augmentation, rng)
-        spoils = rng.random() < 0.1 and truth.get(UNINFORMATIVE) is False
-        return spoil(picture, truth, rng) if spoils else (picture, truth)
+            return augment_recording(picture, rng, is_thumbnail=is_thumbnail), truth
+        picture = augment_lightly(scale(picture, side_px, side_px), self._recipe.augmentation, rng)
+        degrades = rng.random() < 0.1 and truth.get(UNINFORMATIVE) is False
+        return make_uninformative(picture, truth, rng) if degrades else (picture, truth)
 
 
-class _Drawn(NamedTuple):
+class _Example(NamedTuple):
     picture: Image
     truth: Truth
     is_thumbnail: bool = False
 
 
-class _Stills:
-    """Rare labels are drawn more often than their share."""
+class _StillSampler:
+    """Draws stills, oversampling those with rare labels."""
 
     def __init__(self, stills: list[Still]) -> None:
         self._stills = stills
@@ -97,14 +107,15 @@ class _Stills:
         weights = np.array([max(counts[still.label], 30) ** -0.55 for still in stills])
         self._chances = weights / weights.sum()
 
-    def __call__(self, rng: Generator) -> _Drawn:
+    def __call__(self, rng: Generator) -> _Example:
         still = self._stills[rng.choice(len(self._stills), p=self._chances)]
-        return _Drawn(still.picture, still.truth, still.is_thumbnail)
+        return _Example(still.picture, still.truth, still.is_thumbnail)
 
 
-def clear_frames(video: Filmed, space: LabelSpace) -> Mask:
-    """Those not annotated as uninformative; or, if nobody marked that, each stretch's sharper half.
+def clear_frames(video: DecodedVideo, space: LabelSpace) -> Mask:
+    """The frames not annotated as uninformative.
 
+    If the video has no such annotations, the sharper half of each stretch counts as clear.
     Sharpness is compared within a stretch because some places are smoother than others.
     """
     if UNINFORMATIVE in video.truth:
@@ -117,23 +128,25 @@ def clear_frames(video: Filmed, space: LabelSpace) -> Mask:
 
 
 def _frame_targets(
-    video: Filmed, space: LabelSpace, recipe: EncoderRecipe, has_key_frames: Mask
+    video: DecodedVideo, space: LabelSpace, recipe: EncoderRecipe, has_key_frames: Mask
 ) -> Floats:
-    """The annotations, less the positives that a single frame may not bear out."""
+    """The video's targets, with NaN for positives that a single frame may not show."""
     targets, clear = space.matrix(video.truth), clear_frames(video, space)
     columns = space.columns(targets)
     columns[UNINFORMATIVE][clear & (columns[OUTSIDE] != 1)] = 0
     columns[UPPER_TRACT][~clear] = np.nan
     if recipe.frames != "random":
-        is_place = ~np.isin(space.labels, [OUTSIDE, UNINFORMATIVE])
-        targets[(targets == 1) & is_place & (~clear[:, None] | has_key_frames)] = np.nan
+        needs_clear_frame = ~np.isin(space.labels, [OUTSIDE, UNINFORMATIVE])
+        targets[(targets == 1) & needs_clear_frame & (~clear[:, None] | has_key_frames)] = np.nan
     return targets
 
 
-class _VideoFrames:
-    """Most draws are of some label, each as often as another; the rest are any frame at all."""
+class _FrameSampler:
+    """Most draws pick a label uniformly and then a frame of it. The others pick any frame."""
 
-    def __init__(self, videos: Sequence[Filmed], targets: list[Floats], space: LabelSpace) -> None:
+    def __init__(
+        self, videos: Sequence[DecodedVideo], targets: list[Floats], space: LabelSpace
+    ) -> None:
         self._videos, self._space = videos, space
         self._targets = np.concatenate(targets)
         self._starts = np.cumsum([0, *map(len, targets)])
@@ -142,11 +155,11 @@ class _VideoFrames:
         pools = [np.flatnonzero(each > 0.5) for k, each in columns.items() if k != UPPER_TRACT]
         self._pools = [pool for pool in pools if len(pool)] or [self._any]
 
-    def __call__(self, rng: Generator) -> _Drawn:
+    def __call__(self, rng: Generator) -> _Example:
         pool = self._any if rng.random() < 0.35 else self._pools[rng.integers(len(self._pools))]
         row = pool[rng.integers(len(pool))]
         index = self._starts.searchsorted(row, "right") - 1
-        # Drawing a yes or no from a soft label gives, on average, the soft label's own loss.
+        # Sampling true or false from a soft label gives the soft label's loss on average.
         targets = zip(self._space.labels, self._targets[row].tolist(), strict=True)
         truth = {label: rng.random() < share for label, share in targets if not math.isnan(share)}
-        return _Drawn(self._videos[index].frames.pictures[row - self._starts[index]], truth)
+        return _Example(self._videos[index].frames.pictures[row - self._starts[index]], truth)

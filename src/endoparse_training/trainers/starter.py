@@ -1,4 +1,4 @@
-"""The starter: an encoder from real stills, temporal networks from procedures simulated of them."""
+"""Trains the starter: its encoder on real stills, its temporal networks on simulated procedures."""
 
 from pathlib import Path
 
@@ -9,11 +9,11 @@ from endoparse.timeline.labels import CECUM, OUTSIDE, TOOL, UNINFORMATIVE, Proce
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.data.names import Split
 from endoparse_training.data.still_folders import read_stills
-from endoparse_training.evaluation.gate import Results
-from endoparse_training.methods import CPU, Method
-from endoparse_training.recipes.from_data import FromData
-from endoparse_training.recipes.recipe import Provenance
+from endoparse_training.evaluation.evidence import Results
+from endoparse_training.recipes import CPU, Recipe
 from endoparse_training.simulation.timings import ColonTimings
+from endoparse_training.trainers.dataset_trainer import DatasetTrainer
+from endoparse_training.trainers.trainer import Provenance
 from endoparse_training.workspace import Workspace
 
 _CAVEATS = {
@@ -46,14 +46,14 @@ _PROVENANCE = Provenance(
 )
 
 
-class Starter(FromData):
-    def __init__(self, data_folder: Path, workspace: Workspace, method: Method = CPU) -> None:
+class StarterTrainer(DatasetTrainer):
+    def __init__(self, data_folder: Path, workspace: Workspace, recipe: Recipe = CPU) -> None:
         dataset = Dataset(read_stills(data_folder / "stills"))
-        super().__init__("starter", dataset, tuple(Procedure), method, workspace)
+        super().__init__("starter", dataset, tuple(Procedure), recipe, workspace)
         self.timings = ColonTimings.load(data_folder / "timelines")
 
     def provenance(self) -> Provenance:
-        return _PROVENANCE._replace(training_data=self.curriculum.train.data_sources())
+        return _PROVENANCE._replace(training_data=self.data.train.data_sources())
 
     def evidence(self, label: str, results: Results) -> Evidence:
         assert results.stills
@@ -66,9 +66,11 @@ class Starter(FromData):
         }
         scores = {name: results.stills.scores(label, rows) for name, rows in subsets.items()}
         caveats = [_CAVEATS[label]] if label in _CAVEATS else []
-        if guessed := int((model_labelled & (targets == 1)).sum()):
+        if model_labelled_count := int((model_labelled & (targets == 1)).sum()):
             total = int((targets == 1).sum())
-            caveats.append(f"{guessed} of its {total} test positives are model-labelled.")
+            caveats.append(
+                f"{model_labelled_count} of its {total} test positives are model-labelled."
+            )
         return Evidence(
             training_examples=self.training_examples[label],
             test=results.stills.scores(label),

@@ -1,7 +1,4 @@
-"""Every setting of a training run, and the named recipes.
-
-`docs/reference/papers.md` sources each value.
-"""
+"""Every training setting, and the named recipes. `docs/reference/papers.md` explains the values."""
 
 import json
 import math
@@ -23,7 +20,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from endoparse.timeline.labels import Procedure
-from endoparse_training.errors import UnusableError
+from endoparse_training.errors import TrainingError
 
 SAMPLE_RATE_HZ = 5
 
@@ -34,9 +31,10 @@ _Share = Annotated[float, Field(ge=0, lt=1)]
 class Architecture(StrEnum):
     MS_TCN = "ms-tcn"
     ASFORMER = "asformer"
-    # Carries its state through the whole procedure.
+    # Keeps its state through the whole procedure.
     LSTM = "lstm"
-    # GL-Net's: reads the last few samples afresh for each answer.
+    # GL-Net's LSTM, which starts from an empty state and reads the last few samples for each
+    # output.
     CLIP_LSTM = "clip-lstm"
     PER_FRAME = "per-frame"
 
@@ -49,7 +47,7 @@ class Schedule:
     learning_rate: PositiveFloat
     weight_decay: NonNegativeFloat = 0.0
     epochs: PositiveInt = 1
-    # Sets the length outright. The epochs are then stretched or squeezed to fit.
+    # If set, the total number of steps. The epochs are then scaled to fit.
     steps: PositiveInt | None = None
     decay: Literal["one-cycle", "tenfold-drops", "none"] = "one-cycle"
     drop_every_epochs: PositiveInt = 10
@@ -76,16 +74,16 @@ class EncoderRecipe(Schedule):
     side_px: Annotated[int, Field(ge=32)] = 224
     pooling: Literal["default", "max"] = "default"
     site_classifier: Literal["graph", "linear"] = "graph"
-    # What the temporal network reads. Logits mean the same in any encoder with these labels, so a
-    # network can learn from the errors of sibling encoders on pictures that they never saw.
+    # What the temporal network reads. Logits mean the same in every encoder with the same labels,
+    # which `simulation.cross_fit` depends on.
     embedding: Literal["logits", "features"] = "logits"
     frames: Literal["clear", "key", "random"] = "clear"
     augmentation: Literal["camera", "flip"] = "camera"
     batch_size: Annotated[int, Field(ge=2)]
-    # False leaves the whole backbone as it came, and trains only the heads.
+    # False freezes the whole backbone and trains only the heads.
     fine_tune: bool = True
-    # Parts of the backbone, by name, that keep their pretrained weights. The early ones see the
-    # most pixels, so leaving them alone halves the cost of a step on a CPU.
+    # Names of backbone modules that keep their pretrained weights. The early modules process the
+    # most pixels, so freezing them halves the cost of a step on a CPU.
     frozen: tuple[str, ...] = ()
     dropout: _Share = 0.0
     label_smoothing: _Share = 0.0
@@ -93,20 +91,21 @@ class EncoderRecipe(Schedule):
 
 @dataclass(frozen=True, kw_only=True, config=_STRICT)
 class TemporalRecipe(Schedule):
-    # None is an MS-TCN for colonoscopy and an LSTM for EGD.
+    # None chooses an MS-TCN for colonoscopy and an LSTM for EGD.
     architecture: Architecture | None = None
     stages: PositiveInt = 2
     layers: Annotated[int, Field(ge=1, le=15)] = 7
     channels: Annotated[int, Field(ge=2)] = 32
     lstm_size: PositiveInt = 48
-    # Each step takes windows of one of these lengths, so networks meet clips that start midway.
-    # With none, a step takes one whole procedure.
+    # Each step trains on windows of one of these lengths, which prepares the network for videos
+    # that start mid-procedure. If this is empty, each step trains on one whole procedure.
     window_samples: tuple[PositiveInt, ...] = ()
     batch_samples: PositiveInt = 6144
     smoothing_weight: NonNegativeFloat = 0.15
-    # By label, the weight of its group in the loss. Others have 1.
+    # The weight in the loss of each label's group. The default weight is 1.
     label_weights: dict[str, PositiveFloat] = field(default_factory=dict)
-    # Shifts each window's embeddings, as another endoscope or patient would.
+    # The size of a random offset to each window's embeddings. It imitates another endoscope or
+    # patient.
     embedding_shift: NonNegativeFloat = 0.0
     clip_samples: Annotated[int, Field(ge=2)] = 10
     batch_clips: PositiveInt = 8
@@ -123,48 +122,48 @@ class TemporalRecipe(Schedule):
 
 @dataclass(frozen=True, kw_only=True, config=_STRICT)
 class SimulationRecipe:
-    """For training without video."""
+    """Settings for simulating procedures, which is done when there are no training videos."""
 
     procedures: PositiveInt = 200
     folds: Annotated[int, Field(ge=2)] = 2
-    # The length of a sibling encoder's training, as a share of the encoder's.
+    # The training steps of each fold's encoder, as a share of the main encoder's steps.
     sibling_share: PositiveFloat = 1 / 3
 
 
 @dataclass(frozen=True, kw_only=True, config=_STRICT)
-class Method:
+class Recipe:
     encoder: EncoderRecipe
     temporal: TemporalRecipe
     simulation: SimulationRecipe = field(default_factory=SimulationRecipe)
 
-    def changed(self, assignments: Iterable[str]) -> "Method":
-        """With each `section.name=value` applied. A value is JSON, or else plain text."""
+    def with_settings(self, assignments: Iterable[str]) -> "Recipe":
+        """A copy with each `section.name=value` applied. A value is JSON or plain text."""
         settings = asdict(self)
         given: dict[str, dict[str, object]] = {section: {} for section in settings}
         for assignment in assignments:
             key, _, text = assignment.partition("=")
             section, _, name = key.strip().partition(".")
             if name not in settings.get(section, ()):
-                raise UnusableError(f"there is no setting {key}; see docs/guides/training.md")
+                raise TrainingError(f"there is no setting {key}; see docs/guides/training.md")
             given[section][name] = text
             with suppress(ValueError):
                 given[section][name] = json.loads(text)
         if given["encoder"].get("backbone", self.encoder.backbone) != self.encoder.backbone:
-            # The names of one backbone's parts mean nothing in another.
+            # The recipe's frozen modules do not exist in another backbone.
             given["encoder"].setdefault("frozen", ())
         for section, values in given.items():
             if "epochs" in values:
-                # The recipe's own number of steps would win over them.
+                # Clear the recipe's `steps`, which would override the requested epochs.
                 values.setdefault("steps", None)
             settings[section] |= values
         try:
-            return TypeAdapter(Method).validate_python(settings)
+            return TypeAdapter(Recipe).validate_python(settings)
         except ValidationError as error:
             first = error.errors()[0]
-            raise UnusableError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+            raise TrainingError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
 
 
-CPU = Method(
+CPU = Recipe(
     encoder=EncoderRecipe(
         backbone="mobilenetv3_large_100.ra_in1k",
         side_px=192,
@@ -189,8 +188,8 @@ _RESNET_50 = "resnet50.a1_in1k"
 _CONVNEXT_BASE = "convnext_base.fb_in22k_ft_in1k"
 
 
-def _colonoscopy_paper(backbone: str, architecture: Architecture) -> Method:
-    return Method(
+def _colonoscopy_paper(backbone: str, architecture: Architecture) -> Recipe:
+    return Recipe(
         encoder=EncoderRecipe(
             backbone=backbone,
             embedding="features",
@@ -212,7 +211,7 @@ def _colonoscopy_paper(backbone: str, architecture: Architecture) -> Method:
     )
 
 
-_GL_NET = Method(
+_GL_NET = Recipe(
     encoder=EncoderRecipe(
         backbone=_RESNET_50,
         pooling="max",

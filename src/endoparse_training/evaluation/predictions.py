@@ -1,4 +1,4 @@
-"""Running a bundle, as the product runs it, on annotated videos and stills."""
+"""Runs a bundle on annotated videos and stills, with the same code as `analyze`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,30 +22,30 @@ from endoparse.timeline.timeline import Statements
 from endoparse.timeline.tracks import Tracks
 from endoparse.video.samples.sampler import Sample
 from endoparse_training.bundles.thresholds import score, scored_targets
-from endoparse_training.data.splits import patients_of
+from endoparse_training.data.splits import number_patients
 from endoparse_training.data.stills import Still
 from endoparse_training.data.videos import Video
-from endoparse_training.errors import UnusableError
-from endoparse_training.progress import tracked
-from endoparse_training.targets import Columns, column, columns_of, joined
+from endoparse_training.errors import TrainingError
+from endoparse_training.progress import with_progress
+from endoparse_training.targets import Columns, column, join_columns, to_columns
 
 # An annotated video is one exam, even where the endoscope comes out and goes back in.
 _ONE_EXAM = Statements(same_exam=True)
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What the product made of one video, beside the truth."""
+class VideoPrediction:
+    """The analysis of one video, together with the video's true labels."""
 
     video: Video
     truth: Columns
     tracks: Tracks
     report: Report
-    # For each of cecum and ileum that was reached: the report if the video stops just before.
+    # For cecum and ileum, if reached: the report of the video cut off just before the arrival.
     cut_off: Mapping[str, Report]
 
     def found(self, label: str) -> Mask:
-        """Where the report has a segment, of any basis: it is scores that decide the basis."""
+        """The samples in the label's segments, whether those are reported or only suggested."""
         found = np.zeros_like(self.tracks.recorded)
         for segment in self.report.segments:
             if segment.label == label:
@@ -54,13 +54,13 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Answers:
-    """A bundle's answers beside the truth, one row a picture."""
+class PicturePredictions:
+    """A bundle's predictions and the true labels, with one row for each picture."""
 
     truth: Columns
     probabilities: Columns
-    says_yes: Mapping[str, Mask]
-    # Numbered from 0. One patient's pictures are not independent of each other.
+    predicted: Mapping[str, Mask]
+    # Each picture's patient, numbered from 0. Confidence intervals resample whole patients.
     patients: NDArray[np.intp]
 
     @classmethod
@@ -71,67 +71,72 @@ class Answers:
         thresholds: Mapping[str, float],
         patients: NDArray[np.intp],
     ) -> Self:
-        says_yes = {label: probabilities[label] > each for label, each in thresholds.items()}
-        return cls(truth, probabilities, says_yes, patients)
+        predicted = {label: probabilities[label] > each for label, each in thresholds.items()}
+        return cls(truth, probabilities, predicted, patients)
 
     @classmethod
-    def of_frames(cls, outcomes: Sequence[Outcome]) -> Self:
-        """The encoder's, from each sample alone."""
-        lengths = [len(each.tracks.recorded) for each in outcomes]
+    def from_frames(cls, predictions: Sequence[VideoPrediction]) -> Self:
+        """The encoder's predictions, each made from a single sample."""
+        lengths = [len(each.tracks.recorded) for each in predictions]
         return cls.at_thresholds(
-            joined([each.truth for each in outcomes]),
-            joined([each.tracks.frame for each in outcomes]),
-            outcomes[0].tracks.frame_thresholds,
-            np.repeat(patients_of([each.video for each in outcomes]), lengths),
+            join_columns([each.truth for each in predictions]),
+            join_columns([each.tracks.frame for each in predictions]),
+            predictions[0].tracks.frame_thresholds,
+            np.repeat(number_patients([each.video for each in predictions]), lengths),
         )
 
     @classmethod
-    def of_reports(cls, outcomes: Sequence[Outcome]) -> Self:
+    def from_reports(cls, predictions: Sequence[VideoPrediction]) -> Self:
         """The final temporal network's probabilities, and the reports' segments."""
-        frames, temporal = cls.of_frames(outcomes), joined([o.tracks.temporal for o in outcomes])
-        found = {label: np.concatenate([o.found(label) for o in outcomes]) for label in temporal}
+        frames, temporal = (
+            cls.from_frames(predictions),
+            join_columns([o.tracks.temporal for o in predictions]),
+        )
+        found = {label: np.concatenate([o.found(label) for o in predictions]) for label in temporal}
         return cls(frames.truth, temporal, found, frames.patients)
 
     def targets(self, label: str) -> Floats:
         return scored_targets(label, self.truth)
 
     def scores(self, label: str, rows: Mask | slice = slice(None)) -> FrameScores | None:
-        if label not in self.says_yes:
+        if label not in self.predicted:
             return None
-        columns = self.targets(label), self.probabilities[label], self.says_yes[label]
+        columns = self.targets(label), self.probabilities[label], self.predicted[label]
         return score(columns[0][rows], columns[1][rows], columns[2][rows])
 
 
-class Examiner:
+class Predictor:
     def __init__(self, bundle: Bundle) -> None:
         settings = Settings()
         self._bundle, self._max_outside_seconds = bundle, settings.max_outside_seconds
         try:
             self._encoder = Encoder(bundle, settings.encoder_device)
         except ValueError as error:
-            raise UnusableError(str(error)) from error
+            raise TrainingError(str(error)) from error
 
-    def try_stills(self, stills: Sequence[Still]) -> Answers:
+    def predict_stills(self, stills: Sequence[Still]) -> PicturePredictions:
         manifest = self._bundle.manifest
         side_px = manifest.encoder.preprocessing.side_px
         rows = [
-            self._encoder.encode([still.seen_at(side_px)]).probabilities
-            for still in tracked(stills, "Scoring stills", len(stills))
+            self._encoder.encode([still.read_picture(side_px)]).probabilities
+            for still in with_progress(stills, "Scoring stills", len(stills))
         ]
         probabilities = dict(zip(manifest.encoder.labels, np.concatenate(rows).T, strict=True))
-        truth = columns_of([still.truth for still in stills])
-        return Answers.at_thresholds(truth, probabilities, manifest.thresholds, patients_of(stills))
+        truth = to_columns([still.truth for still in stills])
+        return PicturePredictions.at_thresholds(
+            truth, probabilities, manifest.thresholds, number_patients(stills)
+        )
 
-    def try_video(
+    def predict_video(
         self, video: Video, procedure: Procedure, samples: Iterable[Sample] | None = None
-    ) -> Outcome:
-        """`samples` are the video's, where they have been decoded before."""
+    ) -> VideoPrediction:
+        """Pass `samples` if the video has already been decoded."""
         manifest, network = self._bundle.manifest, FinalNetwork(self._bundle, procedure)
         rate_hz, spec = manifest.sample_rate_hz, manifest.encoder
-        samples = samples or video.footage.samples(rate_hz, spec.preprocessing.side_px)
+        samples = samples or video.frame_source.samples(rate_hz, spec.preprocessing.side_px)
         batches = list(observe_all(samples, spec, self._encoder))
         if not any(each.recorded.any() for each in batches):
-            raise UnusableError(f"{video.footage.path}: no frame could be decoded")
+            raise TrainingError(f"{video.frame_source.path}: no frame could be decoded")
         observations = Observations.joined(batches)
 
         def analyse(stop: int) -> tuple[Tracks, Report]:
@@ -142,12 +147,14 @@ class Examiner:
             return tracks, build_report(tracks, self._bundle, procedure, _ONE_EXAM, limit_seconds)
 
         truth = video.truth(observations.recorded, rate_hz, procedure)
-        stops = {label: _rows_before(column(truth, label)) for label in ARRIVAL_LABELS}
+        stops = {
+            label: _count_rows_before_arrival(column(truth, label)) for label in ARRIVAL_LABELS
+        }
         cut_off = {k: analyse(stop)[1] for k, stop in stops.items() if stop and k in network.labels}
-        return Outcome(video, truth, *analyse(len(observations.recorded)), cut_off)
+        return VideoPrediction(video, truth, *analyse(len(observations.recorded)), cut_off)
 
 
-def _rows_before(targets: Floats) -> int:
-    """How many rows surely come before the first positive: none if there is no positive."""
+def _count_rows_before_arrival(targets: Floats) -> int:
+    """The rows up to the last known negative before the first positive, or 0 with no positive."""
     before = np.flatnonzero(targets[: (targets == 1).argmax()] == 0)
     return int(before[-1]) + 1 if before.size else 0

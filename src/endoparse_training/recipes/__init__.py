@@ -1,1 +1,0 @@
-"""How each shipped bundle is made."""

@@ -1,0 +1,1 @@
+"""Trainers, each of which makes a bundle from one kind of data."""
