@@ -25,7 +25,7 @@ from endoparse_training.bundles.writing import write_bundle
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.data.frame_sources import VideoFile
 from endoparse_training.data.names import Split
-from endoparse_training.data.still_folders import read_stills
+from endoparse_training.data.starter_listing import read_starter_stills
 from endoparse_training.data.videos import Video
 from endoparse_training.evaluation.label_scores import score_pictures
 from endoparse_training.pictures import camera
@@ -87,7 +87,7 @@ ARMS = {
 
 def colonoscopies(workspace, scored_split):
     """Annotated and unlabelled videos show different halves of the training stills."""
-    stills = Dataset(read_stills(SHARED_DATA / "stills"))
+    stills = Dataset(read_starter_stills(SHARED_DATA / "stills"))
     train, timings = stills.only(Split.TRAIN).stills, ColonTimings.load(SHARED_DATA / "timelines")
 
     def videos(pool, seeds, split, *, is_annotated=True):

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from endoparse import Analyzer, Procedure
-from endoparse_training.data.still_folders import read_stills
+from endoparse_training.data.starter_listing import read_starter_stills
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
 from tests.support.checkout import SHARED_DATA
@@ -31,7 +31,9 @@ def main():
     parser.add_argument("--model", default="starter")
     arguments = parser.parse_args()
     stills = [
-        still for still in read_stills(SHARED_DATA / "stills") if still.split == arguments.split
+        still
+        for still in read_starter_stills(SHARED_DATA / "stills")
+        if still.split == arguments.split
     ]
     planner = Planner(stills, ColonTimings.load(SHARED_DATA / "timelines"), arguments.haste)
     analyzer = Analyzer(arguments.model)

@@ -11,7 +11,7 @@ from endoparse import Procedure, Reason, Request, Statements
 from endoparse.phantom.video import write_video
 from endoparse.report import build_report
 from endoparse.timeline.labels import Kind
-from endoparse_training.data.still_folders import read_stills
+from endoparse_training.data.starter_listing import read_starter_stills
 from endoparse_training.simulation.plan import Plan, Planner
 from endoparse_training.simulation.timings import ColonTimings
 from tests.support.phantoms import SHORT_COLONOSCOPY, assert_claims_nothing, screens_of
@@ -129,7 +129,7 @@ def test_a_phantom_is_not_endoscopy_to_the_starter(starter, tmp_path):
 
 @cache
 def unseen_stills(data):
-    return [still for still in read_stills(data / "stills") if still.split == "test"]
+    return [still for still in read_starter_stills(data / "stills") if still.split == "test"]
 
 
 def planner(data):

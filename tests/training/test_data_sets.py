@@ -157,16 +157,19 @@ def test_a_still_from_inside_says_only_that(tmp_path):
     assert (tool.label, tool.truth) == ("tool", infer_truth("tool"))
 
 
-def test_further_columns_count_only_in_the_starter_s_listing(tmp_path):
-    def read(columns):
+def test_further_columns_count_only_when_the_starter_s_listing_is_asked_for(tmp_path):
+    def read(columns, **source):
         table = ",".join(columns) + "\n" + ",".join(columns.values())
         (tmp_path / "stills.csv").write_text(table)
-        (s,) = read_stills(tmp_path)
+        (s,) = Sources(**source).read(Procedure.EGD).stills
         return s.origin, s.is_thumbnail, s.is_model_labelled, {"tool", "z_line"} - s.truth.keys()
 
+    (tmp_path / "a.jpg").touch()
     columns = {"path": "a.jpg", "label": "esophagus", "dataset": "Kvasir-Instrument"}
     columns |= {"source": "Olympus#2", "form": "thumbnail", "detail": "barretts"}
-    columns |= {"label_source": "model-labelled"}
-    assert read(columns) == ("", False, False, set())
-    starter_s = columns | {"split": "train", "licence": "CC BY 4.0"}
-    assert read(starter_s) == ("Olympus", True, True, {"tool", "z_line"})
+    columns |= {"label_source": "model-labelled", "split": "train", "licence": "CC BY 4.0"}
+    assert read(columns, stills=[tmp_path]) == ("", False, False, set())
+    assert read(columns, starter_stills=tmp_path) == ("Olympus", True, True, {"tool", "z_line"})
+    del columns["form"]
+    with pytest.raises(TrainingError, match=r"no heading row with the columns .* form"):
+        read(columns, starter_stills=tmp_path)

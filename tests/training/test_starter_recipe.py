@@ -8,7 +8,7 @@ from endoparse import Analyzer, Procedure, Request
 from endoparse.classification import Classifier
 from endoparse_training.bundles.thresholds import choose_threshold, scored_targets
 from endoparse_training.bundles.writing import write_bundle
-from endoparse_training.data.still_folders import read_stills
+from endoparse_training.data.starter_listing import read_starter_stills
 from endoparse_training.data.stills import infer_truth
 from endoparse_training.recipes import CPU
 from endoparse_training.simulation.plan import Planner
@@ -20,7 +20,7 @@ from tests.support.training import TINY
 
 
 def read_split(shared_data, split):
-    return [still for still in read_stills(shared_data / "stills") if still.split == split]
+    return [still for still in read_starter_stills(shared_data / "stills") if still.split == split]
 
 
 def test_a_label_is_scored_only_against_fair_negatives():

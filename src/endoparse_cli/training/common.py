@@ -27,6 +27,7 @@ HyperKvasirOption = Annotated[Path | None, data_option("HyperKvasir's labelled i
 GastroVisionOption = Annotated[Path | None, data_option("GastroVision.")]
 GastroHunOption = Annotated[Path | None, data_option("GastroHUN's labelled images.")]
 RealColonOption = Annotated[Path | None, data_option("REAL-Colon's frames and their labels.")]
+StarterStillsOption = Annotated[Path | None, data_option("The starter bundle's own stills.")]
 EvaluationsOption = Annotated[
     Path, typer.Option(metavar="DIR", help="Where the scores and their page go.")
 ]

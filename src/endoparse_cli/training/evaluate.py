@@ -20,6 +20,7 @@ def evaluate(
     gastrovision: shared.GastroVisionOption = None,
     gastrohun: shared.GastroHunOption = None,
     real_colon: shared.RealColonOption = None,
+    starter_stills: shared.StarterStillsOption = None,
     model: ModelOption = DEFAULT_BUNDLE,
     out: shared.EvaluationsOption = Path("evaluations"),
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
@@ -35,7 +36,7 @@ def evaluate(
         from endoparse_training.evaluation.summary import summarize
 
     with checking_the_call():
-        public = (hyperkvasir, gastrovision, gastrohun, real_colon)
+        public = (hyperkvasir, gastrovision, gastrohun, real_colon, starter_stills)
         sources = Sources(videos or (), stills or (), *public)
         job = EvaluationJob(load_bundle(model), sources, procedure)
         prepare_folder(out)

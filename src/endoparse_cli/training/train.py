@@ -26,6 +26,7 @@ def train(
     gastrovision: shared.GastroVisionOption = None,
     gastrohun: shared.GastroHunOption = None,
     real_colon: shared.RealColonOption = None,
+    starter_stills: shared.StarterStillsOption = None,
     name: Annotated[str, typer.Option(help="The bundle's name, shown in reports.")] = "custom",
     recipe: Annotated[
         str, typer.Option(help="The networks and settings to use, such as gl-net.")
@@ -67,7 +68,7 @@ def train(
     with checking_the_call():
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
             raise ValueError("--name may hold up to 64 letters, digits, - and _")
-        public = (hyperkvasir, gastrovision, gastrohun, real_colon)
+        public = (hyperkvasir, gastrovision, gastrohun, real_colon, starter_stills)
         request = TrainingRequest(
             name=name,
             procedure=procedure,

@@ -20,6 +20,7 @@ from endoparse_training.data.splits import (
     assign_splits,
     number_patients,
 )
+from endoparse_training.data.starter_listing import read_starter_stills
 from endoparse_training.data.still_folders import read_stills
 from endoparse_training.data.stills import Still, merge_truths
 from endoparse_training.data.videos import USER_LICENCE, Source, Video
@@ -38,6 +39,7 @@ class Sources:
     gastrovision: Path | None = None
     gastrohun: Path | None = None
     real_colon: Path | None = None
+    starter_stills: Path | None = None
     unlabelled: Sequence[Path] = ()
 
     def read(self, procedure: Procedure) -> "Dataset":
@@ -46,6 +48,7 @@ class Sources:
         ]
         items += [still for folder in self.stills for still in read_stills(folder)]
         for folder, read in (
+            (self.starter_stills, read_starter_stills),
             (self.hyperkvasir, public_sets.read_hyperkvasir),
             (self.gastrovision, public_sets.read_gastrovision),
             (self.gastrohun, public_sets.read_gastrohun),

@@ -1,23 +1,28 @@
-"""The further columns of the starter's `stills.csv`, which mean nothing in anyone else's."""
+"""Reads the starter's own `stills.csv`, which has more columns than a user's listing."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from endoparse.timeline.labels import TOOL
+from endoparse_training.data.still_folders import rows_to_stills
 from endoparse_training.data.stills import Still
-from endoparse_training.data.table import Row
+from endoparse_training.data.table import Row, read_table
 
-_COLUMNS = {"detail", "split", "form", "label_source", "dataset", "licence", "source"}
+_COLUMNS = (
+    *("path", "label", "split", "dataset", "licence"),
+    *("detail", "form", "label_source", "source"),
+)
 _MAY_SHOW_Z_LINE = ("barretts", "esophagitis")
 
 
-def is_starter_listing(rows: Sequence[Row]) -> bool:
-    """Told by its columns, so that those stills are read alike when given as `--stills`."""
-    return any(row.cells.keys() >= _COLUMNS for row in rows)
+def read_starter_stills(folder: Path) -> list[Still]:
+    rows = read_table(folder / "stills.csv", *([column] for column in _COLUMNS))
+    return [_apply_extra_columns(still, row) for still, row in rows_to_stills(folder, rows)]
 
 
-def with_starter_columns(still: Still, row: Row) -> Still:
-    # That set's instrument is sometimes the retroflexed endoscope, and sometimes a tool by it.
+def _apply_extra_columns(still: Still, row: Row) -> Still:
+    # Kvasir-Instrument counts the retroflexed endoscope as an instrument. Those stills are not
+    # labelled `tool` here, but some of them show a tool beside the endoscope.
     may_show_tool = row["dataset"] == "Kvasir-Instrument" and row["label"] != TOOL
     unknown = ["z_line"] * (row["detail"] in _MAY_SHOW_Z_LINE) + [TOOL] * may_show_tool
     return replace(

@@ -1,5 +1,6 @@
 """Reading a folder of stills: sorted into a folder for each label, or listed in `stills.csv`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from endoparse_training.data.files import find_files
@@ -11,7 +12,6 @@ from endoparse_training.data.names import (
     parse_labels,
     parse_split,
 )
-from endoparse_training.data.starter_listing import is_starter_listing, with_starter_columns
 from endoparse_training.data.stills import USER_STILLS, Still, infer_truth
 from endoparse_training.data.table import Row, patient_column, read_table
 from endoparse_training.data.videos import Source
@@ -27,6 +27,11 @@ def read_stills(folder: Path) -> list[Still]:
         if listing.exists()
         else _list_label_folders(folder)
     )
+    return [still for still, _ in rows_to_stills(folder, rows)]
+
+
+def rows_to_stills(folder: Path, rows: list[Row]) -> Iterator[tuple[Still, Row]]:
+    """The still of each row that has a label, together with its row."""
     labelled = []
     for row in rows:
         try:
@@ -40,7 +45,6 @@ def read_stills(folder: Path) -> list[Still]:
             f"{folder} has no labelled pictures; put them in a folder for each label"
         )
     custom = sorted({label for _, labels, _ in labelled for label in labels if is_custom(label)})
-    is_starter_s, stills = is_starter_listing(rows), []
     for row, labels, split in labelled:
         still = Still(
             path=folder / row["path"].replace("\\", "/"),
@@ -50,8 +54,7 @@ def read_stills(folder: Path) -> list[Still]:
             split=split,
             source=Source(row["dataset"], row["licence"]) if row["dataset"] else USER_STILLS,
         )
-        stills.append(with_starter_columns(still, row) if is_starter_s else still)
-    return stills
+        yield still, row
 
 
 def _list_label_folders(folder: Path) -> list[Row]:

@@ -8,7 +8,7 @@ from endoparse.models.evidence import Evidence
 from endoparse.timeline.labels import CECUM, OUTSIDE, TOOL, UNINFORMATIVE, Procedure
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.data.names import Split
-from endoparse_training.data.still_folders import read_stills
+from endoparse_training.data.starter_listing import read_starter_stills
 from endoparse_training.evaluation.evidence import Results
 from endoparse_training.recipes import CPU, Recipe
 from endoparse_training.simulation.timings import ColonTimings
@@ -48,7 +48,7 @@ _PROVENANCE = Provenance(
 
 class StarterTrainer(DatasetTrainer):
     def __init__(self, data_folder: Path, workspace: Workspace, recipe: Recipe = CPU) -> None:
-        dataset = Dataset(read_stills(data_folder / "stills"))
+        dataset = Dataset(read_starter_stills(data_folder / "stills"))
         super().__init__("starter", dataset, tuple(Procedure), recipe, workspace)
         self.timings = ColonTimings.load(data_folder / "timelines")
 
