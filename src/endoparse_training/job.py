@@ -10,6 +10,11 @@ from endoparse.timeline.labels import UPPER_TRACT, Kind, Procedure
 from endoparse_training.bundles.restore import with_bundle_backbone
 from endoparse_training.bundles.writing import draft_bundle, write_bundle
 from endoparse_training.data.dataset import Sources
+from endoparse_training.data.episodes import (
+    check_episodes_are_trainable,
+    parse_episodes,
+    read_episodes,
+)
 from endoparse_training.data.names import Split
 from endoparse_training.data.splits import SplitHistory, read_split_history
 from endoparse_training.data.stills import Still
@@ -36,6 +41,7 @@ class TrainingRequest:
     work: Path
     recipe: str
     changes: Sequence[str]
+    episodes: Sequence[str]
     parent: Bundle | None
     validation_share: float
     test_share: float
@@ -53,6 +59,7 @@ class TrainingJob:
         if request.validation_share + request.test_share >= 1:
             raise TrainingError("the validation and test shares leave nothing to train on")
         recipe = RECIPES[request.recipe].with_settings(request.changes)
+        episodes = requested_episodes = parse_episodes(request.episodes)
         inherited: SplitHistory = {}
         if request.parent:
             if any(each.startswith(_INHERITED) for each in request.changes):
@@ -61,11 +68,13 @@ class TrainingJob:
                 )
             recipe = replace(recipe, encoder=with_bundle_backbone(recipe.encoder, request.parent))
             inherited = read_split_history(request.parent.folder)
+            episodes = requested_episodes | read_episodes(request.parent)
         check_backbone(recipe.encoder)
         workspace = Workspace(request.work)
-        dataset = request.sources.read(request.procedure)
+        dataset = request.sources.read(request.procedure, episodes)
         _check_readable(dataset.stills, workspace)
         dataset = dataset.with_splits(request.validation_share, request.test_share, inherited)
+        check_episodes_are_trainable(requested_episodes, dataset)
         _check_decodable([*dataset.videos, *dataset.unlabelled])
         self._history = {**inherited, **dataset.split_history()}
         self._procedure = request.procedure
@@ -77,6 +86,7 @@ class TrainingJob:
             workspace,
             request.parent,
             request.seed,
+            episodes,
         )
 
     def label_overview(self) -> Iterator[tuple[str, ...]]:

@@ -15,15 +15,19 @@ from endoparse.phantom.video import write_video
 from tests.support.training import TINY, endoparse, settings, short_script, write_script_video
 
 
+def draw_stills(name, labels, count=20):
+    Path("stills", name).mkdir(parents=True)
+    for seed in range(count):
+        picture = draw_picture(Script(Procedure.COLONOSCOPY, (scene(1, *labels),), seed), 0, 48)
+        cv2.imwrite(f"stills/{name}/{seed}.png", picture[..., ::-1])
+
+
 @pytest.fixture
 def stills(tmp_path, monkeypatch):
     """Drawn stills of three kinds, with none from outside the body."""
     monkeypatch.chdir(tmp_path)
     for name, labels in {"Colon": [], "Caecum": ["cecum"], "Tools": ["tool"]}.items():
-        (tmp_path / "stills" / name).mkdir(parents=True)
-        for seed in range(20):
-            picture = draw_picture(Script(Procedure.COLONOSCOPY, (scene(1, *labels),), seed), 0, 48)
-            cv2.imwrite(f"stills/{name}/{seed}.png", picture[..., ::-1])
+        draw_stills(name, labels)
     return ("--procedure", "colonoscopy", "--stills", "stills")
 
 
@@ -34,7 +38,8 @@ def load_written_bundle(result):
 def test_from_stills_alone_and_then_on_from_that_bundle(stills):
     quick = ("encoder.steps=100", "encoder.batch_size=16", "temporal.steps=5")
     quick += ("simulation.procedures=2", "simulation.sibling_share=0.02")
-    call = ("train", *stills, *settings(*TINY, *quick))
+    draw_stills("Polyp", ["ileum"])
+    call = ("train", *stills, *settings(*TINY, *quick), "--episode", "polyp")
     validated = endoparse(*call, "--validate-only")
     assert "Training the encoder" in validated.stderr
     assert [path.stem.rpartition("-")[2] for path in Path().glob("*/*.html")] == ["validation"]
@@ -60,13 +65,14 @@ def test_from_stills_alone_and_then_on_from_that_bundle(stills):
     assert "of 1 videos pass both consistency filters" in again.stderr
     second = load_written_bundle(again)
     assert first.served_name in second.manifest.terms_of_use
+    assert first.manifest.custom_types == second.manifest.custom_types == {"polyp": "episode"}
     scores = [
         json.loads(endoparse("evaluate", *stills, "--model", each.folder, "--json").stdout)[
             "stills"
         ]
         for each in (first, second)
     ]
-    assert scores[0]["patients"] == scores[1]["patients"] == 12
+    assert scores[0]["patients"] == scores[1]["patients"] == 16
     assert scores[0]["overall"]["mAP"] == scores[1]["overall"]["mAP"]
 
 
@@ -108,12 +114,21 @@ def test_a_dry_run_says_what_each_label_can_earn(stills):
         (["--set", "encoder.backbone=timm/resnet50"], "timm/resnet50 cannot be used"),
         (["--test-share", "0.6"], "no label of colonoscopy has 12 training examples"),
         (["--test-share", "0.9"], "nothing to train on"),
+        (["--episode", "Caecum"], "--episode: cecum is a built-in label"),
+        (["--episode", "cecun"], "--episode: is 'cecun' meant as cecum"),
+        (["--episode", "polyp"], "--episode: no video or still is labelled polyp"),
         (["--name", "../x"], "--name may hold"),
         (["--videos", "none.csv"], "none.csv cannot be read"),
     ],
 )
 def test_a_wrong_call_is_refused_before_any_training(options, message, stills):
     assert message in endoparse("train", *stills, *options, "--dry-run", status=2).stderr
+
+
+def test_an_episode_with_too_few_examples_is_refused(stills):
+    draw_stills("Polyp", ["ileum"], count=5)
+    refused = endoparse("train", *stills, "--episode", "polyp", status=2)
+    assert "polyp needs 12 examples in the training split and has 3" in refused.stderr
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.dcm", "a.gif"])

@@ -1,6 +1,7 @@
 """From annotated videos to a bundle, its reports and its scores, for each temporal architecture."""
 
 import json
+import re
 import shutil
 from functools import cache
 from pathlib import Path
@@ -74,6 +75,7 @@ def train(tmp_path_factory):
             *("--recipe", recipe, *settings(*TINY, *changes), "--name", architecture),
             *("--out", folder / "models", "--work", folder / "work"),
             *("--evaluations", folder / "evaluations"),
+            *("--episode", " POLYP") * (architecture == "ms-tcn"),
         )
         bundle = load_bundle(Path(result.stdout.split("Bundle: ")[1].strip()))
         script = short_script(procedure, 900)
@@ -88,6 +90,11 @@ def trained(request, train):
     return train(request.param)
 
 
+def found_spans(report, label):
+    segments = [each for each in report["segments"] if each["label"] == label]
+    return [(each["start_seconds"], each["end_seconds"]) for each in segments]
+
+
 def test_train_export_analyze_and_evaluate(trained, tmp_path):
     procedure, bundle, annotations, video, script = trained
     model = ("--procedure", procedure, "--model", bundle.folder, "--out", tmp_path, "--json")
@@ -99,11 +106,7 @@ def test_train_export_analyze_and_evaluate(trained, tmp_path):
     )
     for drawn in SPELLINGS[procedure]:
         label = drawn.replace("rectal_retroflexion", "sigmoid_colon")
-        found = [
-            (each["start_seconds"], each["end_seconds"])
-            for each in report["segments"]
-            if each["label"] == label
-        ]
+        found = found_spans(report, label)
         assert found == [pytest.approx(span, abs=1) for span in script.spans(drawn)], label
 
     scores = json.loads(endoparse("evaluate", "--videos", annotations, *model).stdout)
@@ -166,6 +169,33 @@ def test_a_hospital_s_bundle_measures_withdrawal_and_shows_its_own_labels(train,
     (tmp_path / "new.csv").write_text("video,start,end,label\nnew.mp4,6,9,cecum\n")
     refused = endoparse("evaluate", "--videos", tmp_path / "new.csv", *model, status=2)
     assert "training or validation data" in refused.stderr
+
+
+def test_a_custom_episode_has_a_picture_for_each_time_and_may_overlap_a_landmark(train, tmp_path):
+    procedure, bundle, annotations, *_ = train("ms-tcn")
+    assert bundle.manifest.custom_types == {"polyp": "episode"}
+    assert "`polyp` is an episode" in (bundle.folder / "MODEL_CARD.md").read_text()
+
+    # The bundle knows a drawn tool as a polyp. Pauses of over 15 s separate episodes.
+    scenes = [scene(3, "outside"), scene(3), scene(3, "tool"), scene(17), scene(3, "cecum")]
+    scenes += [scene(3, "cecum", "tool"), scene(17), scene(3, "tool"), scene(3)]
+    script = Script(procedure, (*scenes, scene(3, "outside")), 902)
+    video = write_script_video(script, tmp_path / "polyps.mp4")
+    model = ("--procedure", procedure, "--model", bundle.folder, "--out", tmp_path, "--json")
+    report = json.loads(endoparse("analyze", video, *model).stdout)
+    for label, drawn in (("polyp", "tool"), ("cecum", "cecum")):
+        assert found_spans(report, label) == [pytest.approx(s, abs=1) for s in script.spans(drawn)]
+    pictured = [each["at_seconds"] for each in report["key_frames"] if each["label"] == "polyp"]
+    for at_seconds, (start, end) in zip(pictured, script.spans("tool"), strict=True):
+        assert start <= at_seconds < end
+    page = (tmp_path / "polyps.html").read_text()
+    assert len(set(re.findall(r'<img[^>]*alt="Polyp[^>]*>', page))) == 3
+
+    continued = endoparse(
+        *("train", "--procedure", procedure, "--videos", annotations, "--from", bundle.folder),
+        *("--episode", "Sigmoid", "--work", tmp_path / "work", "--dry-run"),
+    )
+    assert "Custom episodes: polyp, sigmoid_colon" in continued.stdout
 
 
 def test_each_bundle_drops_into_serve_unchanged(train, tmp_path):

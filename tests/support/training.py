@@ -38,6 +38,9 @@ def short_script(procedure, seed, *, leave_out=()):
     rng = random.Random(seed)
     labels = [label for label in SPELLINGS[procedure] if label not in leave_out]
     inside = [(), *((label,) for _ in range(2) for label in labels), ()]
+    if labels[:2] == ["cecum", "tool"]:
+        # The first tool is used in the cecum.
+        inside[2] = ("cecum", "tool")
     scenes = [
         scene(rng.randint(14, 19) / 5, *each) for each in [("outside",), *inside, ("outside",)]
     ]
@@ -56,7 +59,12 @@ def write_annotated_videos(folder, procedure, counts):
     for seed, split in enumerate(split for split, count in counts.items() for _ in range(count)):
         script = short_script(procedure, seed)
         name = write_script_video(script, folder / f"Exam {seed}.mp4").name
-        for label, spelling in {"outside": "Outside", **SPELLINGS[procedure]}.items():
+        # Phantoms have no polyps, so each drawn tool is also annotated as one.
+        for label, spelling in [
+            ("outside", "Outside"),
+            *SPELLINGS[procedure].items(),
+            ("tool", "Polyp"),
+        ]:
             lines += [
                 f"{name},{start:.1f},{end:.1f},{spelling},MRN-{seed},{split}"
                 for start, end in script.spans(label)

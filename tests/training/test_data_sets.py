@@ -142,6 +142,14 @@ def test_a_folder_for_each_label(tmp_path):
         read_stills(tmp_path)
 
 
+def test_a_still_of_an_episode_is_no_negative_for_a_custom_landmark(tmp_path):
+    (tmp_path / "stills.csv").write_text("path,label\na.jpg,polyp\nb.jpg,sigmoid")
+    assert read_stills(tmp_path)[0].truth["sigmoid_colon"] is False
+    polyp, sigmoid = read_stills(tmp_path, episodes=["polyp"])
+    assert polyp.truth == {"outside": False, "uninformative": False, "polyp": True}
+    assert sigmoid.truth["polyp"] is False
+
+
 def test_a_picture_filed_under_two_labels_is_one_example_of_both(tmp_path):
     for label in ("cecum", "tool"):
         (tmp_path / label).mkdir()

@@ -9,7 +9,7 @@ from endoparse.classification import Classifier
 from endoparse_training.bundles.thresholds import choose_threshold, scored_targets
 from endoparse_training.bundles.writing import write_bundle
 from endoparse_training.data.starter_listing import read_starter_stills
-from endoparse_training.data.stills import infer_truth
+from endoparse_training.data.stills import Still, infer_truth
 from endoparse_training.recipes import CPU
 from endoparse_training.simulation.plan import Planner
 from endoparse_training.simulation.timings import ColonTimings
@@ -56,6 +56,15 @@ def test_simulations_include_failed_exams_and_re_insertions(shared_data):
     assert {bool(plan.spans("cecum")) for plan in plans} == {True, False}
     assert {len(plan.spans("outside")) for plan in plans} == {2, 3}
     assert 10 * 60 < np.median([plan.spans("outside")[-1][1] for plan in plans]) < 40 * 60
+
+
+def test_a_custom_episode_is_simulated_several_times_and_a_custom_landmark_once(tmp_path):
+    labels = ["colon", "cecum", "outside", "polyp", "rectum"]
+    stills = [Still(tmp_path, label, infer_truth(label)) for label in labels]
+    planner = Planner(stills, ColonTimings.typical(), 10, labels=labels[1:], episodes=("polyp",))
+    plans = [planner.plan(Procedure.COLONOSCOPY, np.random.default_rng(seed)) for seed in range(10)]
+    assert max(len(plan.spans("polyp")) for plan in plans) > 3
+    assert max(len(plan.spans("rectum")) for plan in plans) <= 2
 
 
 @pytest.fixture

@@ -27,6 +27,15 @@ def train(
     gastrohun: shared.GastroHunOption = None,
     real_colon: shared.RealColonOption = None,
     starter_stills: shared.StarterStillsOption = None,
+    episodes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--episode",
+            metavar="LABEL",
+            help="Make a custom label, such as polyp, an episode: reports have a picture of each "
+            "time that it occurs. May be repeated.",
+        ),
+    ] = None,
     name: Annotated[str, typer.Option(help="The bundle's name, shown in reports.")] = "custom",
     recipe: Annotated[
         str, typer.Option(help="The networks and settings to use, such as gl-net.")
@@ -76,6 +85,7 @@ def train(
             work=work,
             recipe=recipe,
             changes=changes or (),
+            episodes=episodes or (),
             parent=load_bundle(parent) if parent else None,
             validation_share=validation_share,
             test_share=test_share,
@@ -85,6 +95,8 @@ def train(
         shared.print_table(
             ("Label", "Train", "Validation", "Test", "At best"), job.label_overview()
         )
+        if job.trainer.episodes:
+            terminal.out.print(f"Custom episodes: {', '.join(job.trainer.episodes)}")
         if unlabelled:
             count = len(job.trainer.dataset.unlabelled)
             terminal.out.print(

@@ -23,7 +23,7 @@ from endoparse.models.manifest import (
     Preprocessing,
     TemporalSpec,
 )
-from endoparse.timeline.labels import LABELS, Procedure
+from endoparse.timeline.labels import LABELS, LabelType, Procedure
 from endoparse_training.bundles.onnx_export import export_causal, export_encoder, export_final
 from endoparse_training.data.splits import SplitHistory, write_split_history
 from endoparse_training.evaluation.evidence import Results
@@ -130,7 +130,10 @@ def _write_manifest(
         untested = Evidence(training_examples=trainer.training_examples.get(label, 0))
         evidence = tested.get(label, untested)
         kind, threshold = earned_kind(label, evidence), fitted.thresholds.get(label)
-        labels[label] = LabelSpec(kind=kind, threshold=threshold, evidence=evidence)
+        label_type = LabelType.EPISODE if label in trainer.episodes else None
+        labels[label] = LabelSpec(
+            kind=kind, threshold=threshold, evidence=evidence, type=label_type
+        )
     manifest = Manifest(
         name=trainer.name,
         **trainer.provenance()._asdict(),

@@ -1,7 +1,7 @@
 """Gathers stills and videos from every source into one data set."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self, TypeVar
@@ -42,11 +42,12 @@ class Sources:
     starter_stills: Path | None = None
     unlabelled: Sequence[Path] = ()
 
-    def read(self, procedure: Procedure) -> "Dataset":
+    def read(self, procedure: Procedure, episodes: Collection[str] = ()) -> "Dataset":
+        """`episodes` are the custom labels that can occur at any place, as a tool can."""
         items: list[LabelledFile] = [
             video for path in self.videos for video in read_annotations(path)
         ]
-        items += [still for folder in self.stills for still in read_stills(folder)]
+        items += [still for folder in self.stills for still in read_stills(folder, episodes)]
         for folder, read in (
             (self.starter_stills, read_starter_stills),
             (self.hyperkvasir, public_sets.read_hyperkvasir),

@@ -1,6 +1,6 @@
 """Reading a folder of stills: sorted into a folder for each label, or listed in `stills.csv`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from endoparse_training.data.files import find_files
@@ -20,17 +20,19 @@ from endoparse_training.errors import TrainingError
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
-def read_stills(folder: Path) -> list[Still]:
+def read_stills(folder: Path, episodes: Collection[str] = ()) -> list[Still]:
     listing = folder / "stills.csv"
     rows = (
         read_table(listing, ["path"], ["label"])
         if listing.exists()
         else _list_label_folders(folder)
     )
-    return [still for still, _ in rows_to_stills(folder, rows)]
+    return [still for still, _ in rows_to_stills(folder, rows, episodes)]
 
 
-def rows_to_stills(folder: Path, rows: list[Row]) -> Iterator[tuple[Still, Row]]:
+def rows_to_stills(
+    folder: Path, rows: list[Row], episodes: Collection[str] = ()
+) -> Iterator[tuple[Still, Row]]:
     """The still of each row that has a label, together with its row."""
     labelled = []
     for row in rows:
@@ -49,7 +51,7 @@ def rows_to_stills(folder: Path, rows: list[Row]) -> Iterator[tuple[Still, Row]]
         still = Still(
             path=folder / row["path"].replace("\\", "/"),
             label=next((label for label in labels if label != INSIDE), INSIDE),
-            truth=infer_truth(*labels, custom=custom),
+            truth=infer_truth(*labels, custom=custom, episodes=episodes),
             patient=normalise_patient_id(row[patient_column(row)]),
             split=split,
             source=Source(row["dataset"], row["licence"]) if row["dataset"] else USER_STILLS,

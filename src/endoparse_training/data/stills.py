@@ -88,9 +88,17 @@ def read_pictures(stills: Sequence[Still], side_px: int) -> Image:
     return np.stack([still.read_picture(side_px) for still in stills])
 
 
-def infer_truth(*labels: str, custom: Collection[str] = (), unknown: Collection[str] = ()) -> Truth:
-    """What a still's labels imply. `custom` lists all the custom labels in the still's folder."""
-    truth = merge_truths(*(_infer_truth_from_label(label, custom) for label in labels))
+def infer_truth(
+    *labels: str,
+    custom: Collection[str] = (),
+    episodes: Collection[str] = (),
+    unknown: Collection[str] = (),
+) -> Truth:
+    """What a still's labels imply about every label, except those in `unknown`.
+
+    `custom` lists the custom labels in the still's folder. Those in `episodes` behave like `tool`.
+    """
+    truth = merge_truths(*(_infer_truth_from_label(label, custom, episodes) for label in labels))
     return {each: holds for each, holds in truth.items() if each not in unknown}
 
 
@@ -100,7 +108,9 @@ def merge_truths(*truths: Truth) -> Truth:
     return {label: any(truth.get(label) for truth in truths) for label in labels}
 
 
-def _infer_truth_from_label(label: str, custom: Collection[str]) -> Truth:
+def _infer_truth_from_label(
+    label: str, custom: Collection[str], episodes: Collection[str]
+) -> Truth:
     places = (*LANDMARKS, *custom)
     if label == OUTSIDE:
         return dict.fromkeys((TOOL, *places), False) | {OUTSIDE: True}
@@ -109,10 +119,12 @@ def _infer_truth_from_label(label: str, custom: Collection[str]) -> Truth:
     if label == UNINFORMATIVE:
         return dict.fromkeys((OUTSIDE, TOOL, *places), False) | {UNINFORMATIVE: True}
     clear = {OUTSIDE: False, UNINFORMATIVE: False}
+    if label == TOOL or label in episodes:
+        # A tool or a polyp can be anywhere, so the still says nothing about the place.
+        return clear | {label: True}
     if label not in (PLAIN_COLON, *LANDMARKS):
-        # A tool, or a polyp, can be anywhere.
-        others = dict.fromkeys(custom if label in custom else (), False)
-        return clear | others | {label: True}
+        # A custom landmark rules out the other custom labels, but may overlap a built-in one.
+        return clear | dict.fromkeys(custom if label in custom else (), False) | {label: True}
     regions = [region for region, sites in REGIONS.items() if label in sites]
     possible = {each for place in (label, *regions) for each in _MAY_ALSO_SHOW.get(place, ())}
     possible |= {site for place in (label, *possible) for site in REGIONS.get(place, ())}

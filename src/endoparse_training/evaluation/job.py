@@ -5,6 +5,7 @@ from pathlib import Path
 from endoparse.models.bundle import Bundle
 from endoparse.timeline.labels import Procedure
 from endoparse_training.data.dataset import Sources
+from endoparse_training.data.episodes import read_episodes
 from endoparse_training.data.splits import read_split_history
 from endoparse_training.errors import TrainingError
 from endoparse_training.evaluation.activation_maps import draw_maps
@@ -19,7 +20,8 @@ class EvaluationJob:
 
     def __init__(self, bundle: Bundle, sources: Sources, procedure: Procedure) -> None:
         self._bundle, self._procedure = bundle, procedure
-        labels, given = bundle.temporal(procedure).labels, sources.read(procedure)
+        labels = bundle.temporal(procedure).labels
+        given = sources.read(procedure, read_episodes(bundle))
         self._history = read_split_history(bundle.folder)
         self._dataset = given.without_seen_patients(self._history)
         self._left_out = len(given.labelled) - len(self._dataset.labelled)

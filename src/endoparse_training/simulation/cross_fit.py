@@ -75,6 +75,7 @@ def simulate(
     clips: dict[Still, Floats],
     timings: ColonTimings,
     space: LabelSpace,
+    episodes: tuple[str, ...],
     count: int,
     seed: int,
 ) -> list[LabelledSequence]:
@@ -86,6 +87,7 @@ def simulate(
             speedup=rng.choice([1, 1, 4, 10]),
             max_still_seconds=rng.choice([2.4, 2.4, 2.4, 4, 8]),
             labels=space.labels,
+            episodes=episodes,
         )
         # A few sequences show the other procedure, which must still count as inside the body.
         is_wrong = index % 12 == 11 and planner.can_plan(procedure.other)

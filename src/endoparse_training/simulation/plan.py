@@ -64,7 +64,7 @@ class Planner:
 
     `speedup` divides the time between events. `max_still_seconds` limits how long one still, and
     thus one encoder error, stays on screen. Any of `labels` that is not on the usual route is
-    visited at a random point.
+    visited at a random point. Custom `episodes` can occur several times, as a tool does.
     """
 
     def __init__(
@@ -74,6 +74,7 @@ class Planner:
         speedup: float = 1.0,
         max_still_seconds: float = 2.4,
         labels: Collection[str] = (),
+        episodes: tuple[str, ...] = (),
     ) -> None:
         self._stills: dict[str, list[Still]] = defaultdict(list)
         for still in stills:
@@ -81,10 +82,13 @@ class Planner:
         self._timings = timings
         self._speedup = speedup
         self._max_still_seconds = max_still_seconds
+        self._episodes = [label for label in (TOOL, *episodes) if self._stills[label]]
         self._extra_places = [
             label
             for label in labels
-            if self._stills[label] and (label in (ILEUM, "cardia_i") or label not in BUILT_IN)
+            if self._stills[label]
+            and label not in episodes
+            and (label in (ILEUM, "cardia_i") or label not in BUILT_IN)
         ]
 
     def plan(self, procedure: Procedure, rng: Generator, *, thorough: bool = False) -> Plan:
@@ -109,12 +113,12 @@ class Planner:
             ]
         for label in self._extra_places:
             if thorough or rng.random() < 0.6:
-                _interrupt(visits, [Visit(label, rng.uniform(4, 40))], rng)
-        if self._stills[TOOL]:
+                self._interrupt(visits, [Visit(label, rng.uniform(4, 40))], rng)
+        for label in self._episodes:
             for _ in range(max(thorough, rng.poisson(2 if is_colon else 1))):
-                _interrupt(visits, _tool_episode(rng), rng)
+                self._interrupt(visits, _draw_episode(label, rng), rng)
         if rng.random() < 0.3:
-            _interrupt(visits, [Visit(OUTSIDE, rng.uniform(2, 40))], rng)
+            self._interrupt(visits, [Visit(OUTSIDE, rng.uniform(2, 40))], rng)
         visits = [Visit(OUTSIDE, rng.uniform(3, 30)), *visits, Visit(OUTSIDE, rng.uniform(3, 30))]
         return Plan(
             procedure, [shown for visit in visits for shown in self._show_stills(visit, rng)]
@@ -124,6 +128,22 @@ class Planner:
         on_route = [label for label in PLACES if label != "cardia_i"]
         places = [PLAIN_COLON] if procedure is Procedure.COLONOSCOPY else on_route
         return any(self._stills[place] for place in places)
+
+    def _interrupt(self, visits: list[Visit], event: list[Visit], rng: Generator) -> None:
+        """Insert the event into one of the longer visits, at least 20 s from any other event."""
+        can_interrupt = [
+            visit.place not in (*self._episodes, OUTSIDE, CECUM, RECTAL_RETROFLEXION)
+            for visit in visits
+        ]
+        weights = np.array([visit.seconds for visit in visits]) ** 2 * can_interrupt
+        index = rng.choice(len(visits), p=weights / weights.sum())
+        place, seconds = visits[index]
+        share = rng.random()
+        visits[index : index + 1] = [
+            Visit(place, max(20.0, seconds * share)),
+            *(Visit(visit.place or place, visit.seconds) for visit in event),
+            Visit(place, max(20.0, seconds * (1 - share))),
+        ]
 
     def _labels_at(self, place: str, rng: Generator) -> list[str]:
         """The place and, for a region, its sites, shuffled. Labels with no stills are left out."""
@@ -174,25 +194,9 @@ def _truth(still: Still, place: str, condition: str) -> Truth:
     return truth
 
 
-def _tool_episode(rng: Generator) -> list[Visit]:
-    """A tool that goes out of sight now and then. An empty place means "wherever we are"."""
-    visits = [Visit(TOOL, rng.uniform(4, 25))]
+def _draw_episode(label: str, rng: Generator) -> list[Visit]:
+    """The label goes out of sight now and then. An empty place means the surrounding place."""
+    visits = [Visit(label, rng.uniform(4, 25))]
     while rng.random() < 0.4:
-        visits += [Visit("", rng.uniform(2, 8)), Visit(TOOL, rng.uniform(4, 25))]
+        visits += [Visit("", rng.uniform(2, 8)), Visit(label, rng.uniform(4, 25))]
     return visits
-
-
-def _interrupt(visits: list[Visit], event: list[Visit], rng: Generator) -> None:
-    """Insert the event into one of the longer visits, at least 20 s from any other event."""
-    can_interrupt = [
-        visit.place not in (TOOL, OUTSIDE, CECUM, RECTAL_RETROFLEXION) for visit in visits
-    ]
-    weights = np.array([visit.seconds for visit in visits]) ** 2 * can_interrupt
-    index = rng.choice(len(visits), p=weights / weights.sum())
-    place, seconds = visits[index]
-    share = rng.random()
-    visits[index : index + 1] = [
-        Visit(place, max(20.0, seconds * share)),
-        *(Visit(visit.place or place, visit.seconds) for visit in event),
-        Visit(place, max(20.0, seconds * (1 - share))),
-    ]

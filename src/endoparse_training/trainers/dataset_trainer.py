@@ -1,6 +1,6 @@
 """Trains a bundle on labelled videos, stills or both."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -52,12 +52,14 @@ class DatasetTrainer(Trainer):
         workspace: Workspace,
         parent: Bundle | None = None,
         seed: int = 0,
+        episodes: Collection[str] = (),
     ) -> None:
         super().__init__(workspace)
         self.name, self.procedures, self.parent, self.seed = name, procedures, parent, seed
         self.data = TrainingData.from_dataset(dataset, procedures, workspace)
         self.dataset, self.recipe = self.data.dataset, self.data.adapt_recipe(recipe)
         self.training_examples, self.space = self.data.training_examples, self.data.space
+        self.episodes = tuple(label for label in self.space.labels if label in episodes)
         self.timings = ColonTimings.typical()
 
     def cache_key(self) -> object:
@@ -113,7 +115,7 @@ class DatasetTrainer(Trainer):
             return video_sequences(encoder, self._training_videos, space, workspace)
         clips = dict(zip(self.data.train.stills, self._cross_fit(workspace).clips, strict=True))
         count = self.recipe.simulation.procedures
-        return simulate(procedure, clips, self.timings, space, count, self.seed)
+        return simulate(procedure, clips, self.timings, space, self.episodes, count, self.seed)
 
     def test(self, bundle: Bundle, split: Split = Split.TEST) -> Results:
         dataset = self.dataset.only(split)

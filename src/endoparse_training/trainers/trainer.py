@@ -79,6 +79,8 @@ class Trainer(ABC):
     # The number of training examples of each label, including labels with too few to train.
     training_examples: Mapping[str, int]
     space: LabelSpace
+    # The custom labels that are episodes. The other custom labels are landmarks.
+    episodes: tuple[str, ...] = ()
     sample_rate_hz: float = SAMPLE_RATE_HZ
     seed: int = 0
 
@@ -159,7 +161,7 @@ class Trainer(ABC):
             return pair
         sequences = cache(lambda: self.sequences(procedure, encoder, workspace))
         for network in dict.fromkeys(pair):
-            stage = workspace.subfolder(procedure, self.recipe, network.causal)
+            stage = workspace.subfolder(procedure, self.recipe, self.episodes, network.causal)
             fit_temporal(
                 network, settings, self.label_space_for(procedure), sequences, stage, self.seed
             )
