@@ -163,7 +163,7 @@ def test_procedures_simulated_from_test_stills(procedure, shared_data, starter, 
     # The goal is every episode within 2 s, and the starter falls short of it: it misses about one
     # tool still in ten, which moves an episode's edge.
     # docs/reference/results.md has the measured share.
-    assert np.mean(np.array(tool_errors_seconds) <= 2) >= 0.75
+    assert np.mean(np.array(tool_errors_seconds) <= 2) >= 0.8
 
 
 def test_an_egd_and_then_a_colonoscopy_are_two_exams(shared_data, starter, tmp_path):

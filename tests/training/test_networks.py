@@ -117,7 +117,7 @@ def test_a_clip_lstm_answers_from_just_the_last_ten_samples():
     assert not torch.allclose(network.clip_logits(embeddings)[0, -1], whole[-1], atol=1e-3)
 
 
-def size_of(network):
+def count_parameters(network):
     return sum(each.numel() for each in network.parameters())
 
 
@@ -137,8 +137,8 @@ def test_sizes_are_those_that_the_manual_sets_beside_the_paper_s(
     with torch.device("meta"):
         encoder = FrameEncoder(replace(recipe.encoder, pretrained=False), space, np.zeros((0, 5)))
         final, _ = temporal_pair(recipe.temporal.architecture, recipe.temporal, encoder, space)
-    assert round(size_of(encoder.backbone) / 1e6) == backbone_millions
-    assert size_of(final) == temporal_size
+    assert round(count_parameters(encoder.backbone) / 1e6) == backbone_millions
+    assert count_parameters(final) == temporal_size
 
 
 def test_gl_net_has_the_paper_s_shapes_and_rates():
