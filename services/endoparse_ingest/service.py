@@ -2,9 +2,7 @@
 
 from functools import partial
 
-from endoparse_api.v1.internal_pb2_grpc import (
-    RegistryServiceStub,
-)
+from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub
 from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.jobs.job_queue import JobQueue
 from endoparse_ingest.jobs.worker import Worker

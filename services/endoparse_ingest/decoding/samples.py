@@ -21,10 +21,7 @@ def find_stream_ranks(stored: StoredRecording, settings: ServiceSettings) -> lis
 
 
 def decode_to_end(
-    stored: StoredRecording,
-    run: Run,
-    position: Position,
-    settings: ServiceSettings,
+    stored: StoredRecording, run: Run, position: Position, settings: ServiceSettings
 ) -> Iterator[FramesMessage]:
     """Yield an accepted recording's samples from the position onward, and then the end message."""
     if not stored.parts and stored.row.kind == RecordingKind.UPLOAD:
