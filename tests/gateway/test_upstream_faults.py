@@ -110,6 +110,20 @@ def test_an_error_before_the_stream_starts_is_a_problem_response(fake, http):
     assert_problem(http.get(EVENTS), 404, "NOT_FOUND")
 
 
+def test_a_quiet_stream_is_kept_alive_and_is_not_buffered(fake, http, monkeypatch):
+    monkeypatch.setattr("fastapi.routing._PING_INTERVAL", 0.05)
+    has_pinged = threading.Event()
+    fake.watch = lambda *_: has_pinged.wait(30) and [OUTCOME]
+
+    with http.stream("GET", EVENTS) as response:
+        lines = response.iter_lines()
+        assert next(lines).startswith(":")
+        has_pinged.set()
+        assert "event: outcome" in list(lines)
+    assert response.headers["X-Accel-Buffering"] == "no"
+    assert response.headers["Cache-Control"] == "no-store"
+
+
 def test_a_client_that_hangs_up_ends_the_call_and_is_no_error(fake, http, caplog):
     ended = threading.Semaphore(0)
 
@@ -123,6 +137,16 @@ def test_a_client_that_hangs_up_ends_the_call_and_is_no_error(fake, http, caplog
         with http.stream("GET", EVENTS) as response:
             next(response.iter_lines())
         assert ended.acquire(timeout=30)
+
+    assert [record for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+def test_a_client_that_hangs_up_during_a_replay_is_no_error(fake, http, caplog):
+    fake.state, fake.watch = "completed", lambda *_: [FINDINGS] * 500
+
+    for _ in range(10):
+        with http.stream("GET", EVENTS) as response:
+            next(response.iter_lines())
 
     assert [record for record in caplog.records if record.levelname == "ERROR"] == []
 

@@ -32,10 +32,19 @@ _PROBLEM = {
 }
 
 
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Drops the event stream's `itemSchema`, which FastAPI adds but OpenAPI 3.1 forbids."""
+        document = super().openapi()
+        responses = document["paths"]["/v1/procedures/{id}/events"]["get"]["responses"]
+        responses["200"]["content"]["text/event-stream"].pop("itemSchema", None)
+        return document
+
+
 def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstream) -> FastAPI:
     # `openapi_url=None` turns off FastAPI's documentation pages, which load scripts from other
     # sites.
-    app = FastAPI(
+    app = _App(
         title="endoparse",
         version=version("endoparse"),
         openapi_url=None,
