@@ -118,8 +118,9 @@ class System:
             for line in got.raise_for_status().iter_lines():
                 name, _, value = line.partition(": ")
                 event[name] = value
-                if name == "data":
-                    yield event["id"], event["event"], json.loads(value)
+                # A blank line ends an event. A keep-alive comment has no data.
+                if not line and (data := event.pop("data", None)):
+                    yield event["id"], event["event"], json.loads(data)
 
     def break_off_upload(self, procedure_id, content, after_bytes):
         """Promise all of the content, send some, and hang up. Gives how much was stored."""
