@@ -29,12 +29,14 @@ RATE_HZ, WARM_UP_SECONDS, ARRIVAL_SECONDS = 5, 5, 10
 MAX_CPU_RATIO, ROOMS, MAX_DELAY_SECONDS = 1.5, 16, 0.5
 
 
-def cpu_of(cluster):
+def cpu_seconds_by_process(cluster):
     return {name: cpu_seconds(process.pid) for name, process in cluster.processes.items()}
 
 
 def spent_since(cluster, before):
-    return {name: seconds - before[name] for name, seconds in cpu_of(cluster).items()}
+    return {
+        name: seconds - before[name] for name, seconds in cpu_seconds_by_process(cluster).items()
+    }
 
 
 def shares(spent):
@@ -42,12 +44,12 @@ def shares(spent):
 
 
 def cpu_ratio(cluster, video):
-    def of_children():
+    def children_cpu():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
-    started = of_children()
+    started = children_cpu()
     speed.analyze(video)
-    alone_seconds, before = of_children() - started, cpu_of(cluster)
+    alone_seconds, before = children_cpu() - started, cpu_seconds_by_process(cluster)
     cluster.client.submit(video, procedure="colonoscopy")
     spent = spent_since(cluster, before)
     ratio = sum(spent.values()) / alone_seconds
@@ -100,7 +102,7 @@ def rooms_keep_up(cluster, jpegs, count, seconds, backlog=()):
     with ThreadPoolExecutor(count) as pool:
         rooms = pool.map(lambda at: room(cluster, jpegs, at, timed_from + seconds), starts)
         sleep_until(timed_from)
-        before, samples_before = cpu_of(cluster), file_samples(cluster)
+        before, samples_before = cpu_seconds_by_process(cluster), file_samples(cluster)
         sleep_until(timed_from + seconds)
         spent, samples = spent_since(cluster, before), file_samples(cluster) - samples_before
         due, delays = np.concatenate(list(rooms)).T
@@ -127,7 +129,7 @@ def main():
     parser.add_argument("--rooms", type=int, nargs="*", default=[4, 8, ROOMS])
     parser.add_argument("--seconds", type=int, default=60)
     arguments = parser.parse_args()
-    video = speed.video_of(speed.FOLDER, max(arguments.minutes, 2), b_frames=3)
+    video = speed.make_video(speed.FOLDER, max(arguments.minutes, 2), b_frames=3)
     pictures = (screen[:, 560:1910, ::-1] for screen in islice(speed.screens(), 0, 300, 6))
     jpegs = [cv2.imencode(".jpg", cv2.resize(each, (224, 224)))[1].tobytes() for each in pictures]
 

@@ -26,9 +26,9 @@ from tests.support.excursions import (
 from tests.support.footage import (
     clean_part,
     clip_footage,
+    list_stills,
     phantom_footage,
     stills_footage,
-    stills_of,
 )
 from tests.support.overprints import (
     LEAK_SHARE,
@@ -97,7 +97,7 @@ def overlays(options, folder):
 
 def pictures(options, _):
     labels = [label for each in INSIDE_LABELS.values() for label in each]
-    parts = [clean_part(path) for path in stills_of(options.data, options.split, labels)]
+    parts = [clean_part(path) for path in list_stills(options.data, options.split, labels)]
     # Mirrored out to a whole picture's size, so that the tissue has its usual scale.
     clean = [np.pad(part, ((32, 32), (77, 77), (0, 0)), "reflect") for part in parts]
     started = time.process_time()

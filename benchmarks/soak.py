@@ -24,8 +24,8 @@ from endoparse import Analyzer
 from endoparse.phantom.script import Script, scene
 from endoparse.timeline.labels import Procedure
 from endoparse_api import ApiError, Client
-from tests.support.cases import case_of
-from tests.support.phantoms import screens_of
+from tests.support.cases import analyze_case
+from tests.support.phantoms import script_drawer
 from tests.support.processes import eventually
 from tests.support.systems import SERVICES, Cluster
 from tests.support.videos import write
@@ -42,7 +42,7 @@ SETTINGS = {
     "stall_seconds": 15,
 }
 # What a finished procedure should leave empty.
-WORKING_TABLES = ("ingest_jobs", "temporal_batches", "report_chores")
+WORKING_TABLES = ("ingest_jobs", "temporal_batches", "report_pending_tasks")
 
 
 def cases_in(folder):
@@ -52,8 +52,10 @@ def cases_in(folder):
         inside = (scene(3 + seed / 2), scene(4, "cecum"), scene(3), scene(3, "tool"), scene(2))
         scenes = (scene(2, "outside"), *inside, scene(2, "outside"))
         script = Script(Procedure.COLONOSCOPY, scenes, seed)
-        video = write(folder / f"{seed}.mp4", screens_of(script), script.duration_seconds, rate=10)
-        cases.append(case_of(video, "colonoscopy", analyzer))
+        video = write(
+            folder / f"{seed}.mp4", script_drawer(script), script.duration_seconds, rate=10
+        )
+        cases.append(analyze_case(video, "colonoscopy", analyzer))
     return cases
 
 
@@ -65,7 +67,7 @@ def has_answered(client):
         return not error.is_outage
 
 
-def see_through(cluster, number, case):
+def follow_to_report(cluster, number, case):
     """As a caller would, by way of either gateway. Gives whether the report is the right one."""
     port = cluster["gateway-2" if number % 2 else "gateway"].settings["port"]
     with Client(f"http://127.0.0.1:{port}", cluster.token, patience_seconds=600) as client:
@@ -73,7 +75,7 @@ def see_through(cluster, number, case):
         return client.submit(case.video, procedure="colonoscopy", model="phantom") == case.report
 
 
-def inflict(process, fault, seconds):
+def inject_faults(process, fault, seconds):
     if fault == "pause":
         process.signal(signal.SIGSTOP)
         time.sleep(seconds)
@@ -83,7 +85,7 @@ def inflict(process, fault, seconds):
         process.start().ready()
 
 
-def faults_of(cluster, seed):
+def list_faults(cluster, seed):
     """Without end. Every process has its turn before any has another."""
     chance = random.Random(seed)
     while True:
@@ -103,14 +105,14 @@ def soak(cluster, cases, arguments):
     rounds = np.array_split(range(arguments.procedures), arguments.faults)
     with ThreadPoolExecutor(CALLERS) as pool:
         for numbers, (name, fault, seconds) in zip(
-            rounds, faults_of(cluster, arguments.seed), strict=False
+            rounds, list_faults(cluster, arguments.seed), strict=False
         ):
             eventually(lambda: sum(not job.done() for job in jobs) < CALLERS, 600)
             jobs.extend(
-                pool.submit(see_through, cluster, n, cases[n % len(cases)]) for n in numbers
+                pool.submit(follow_to_report, cluster, n, cases[n % len(cases)]) for n in numbers
             )
             eventually(lambda: cluster.rows("report_procedures", state="processing"), 600)
-            inflict(cluster[name], fault, seconds)
+            inject_faults(cluster[name], fault, seconds)
             inflicted[fault] += 1
             print(f"{fault} {name}; {sum(job.done() for job in jobs)} done", flush=True)
     return Counter(repr(job.exception() or job.result()) for job in jobs), inflicted
@@ -119,7 +121,9 @@ def soak(cluster, cases, arguments):
 def memory_after(cluster, cases, count):
     """Of the services, once each has worked undisturbed."""
     with ThreadPoolExecutor(CALLERS) as pool:
-        jobs = [pool.submit(see_through, cluster, n, cases[n % len(cases)]) for n in range(count)]
+        jobs = [
+            pool.submit(follow_to_report, cluster, n, cases[n % len(cases)]) for n in range(count)
+        ]
         assert all(job.result() for job in jobs)
     ours = [each for name, each in cluster.processes.items() if is_ours(name)]
     return sum(resident_mb(each.pid) for each in ours)

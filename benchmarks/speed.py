@@ -79,7 +79,7 @@ def encode_loop(path, b_frames):
         container.mux(stream.encode())
 
 
-def video_of(folder, minutes, b_frames):
+def make_video(folder, minutes, b_frames):
     loop, path = folder / f"loop-{b_frames}.mp4", folder / f"{minutes}-minutes-{b_frames}.mp4"
     if not loop.exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -146,14 +146,14 @@ def main():
     analyze(CLIP)
     holds = []
     for b_frames in (0, 3):
-        video = video_of(FOLDER, arguments.minutes, b_frames)
+        video = make_video(FOLDER, arguments.minutes, b_frames)
         is_met, seconds = against_decoding(video, b_frames, arguments.repeats)
         holds.append(is_met)
     holds.append(lead_over_plain(video, "resnet50", 224, seconds) >= MIN_LEAD)
     # The starter's own backbone and size.
     lead_over_plain(video, "mobilenetv3_large_100", 192, seconds)
 
-    long_seconds, peak_mb = analyze(video_of(FOLDER, 10 * arguments.minutes, 3))
+    long_seconds, peak_mb = analyze(make_video(FOLDER, 10 * arguments.minutes, 3))
     print(
         f"Ten times the length: {long_seconds / seconds:.1f} times as long, peak {peak_mb:.0f} MB"
     )

@@ -16,7 +16,7 @@ Encode: TypeAlias = Callable[[str, Image], Encoded]
 def in_process_encoder(catalog: ModelCatalog, device: Device) -> Encode:
     @cache
     def load_encoder(model: str) -> Encoder:
-        return Encoder(catalog.pinned(model), device)
+        return Encoder(catalog.by_served_name(model), device)
 
     if device != "cpu":
         # Load one encoder now, so that an unusable GPU fails the start and not the first procedure.

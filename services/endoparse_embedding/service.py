@@ -14,8 +14,8 @@ from endoparse_runtime.messaging.bus import (
     EMBEDDINGS,
     FRAMES,
     Lane,
-    note_dropped_message,
     process_isolating_failures,
+    record_dropped_message,
 )
 from endoparse_runtime.messaging.serialization import failure_message, is_consistent, pack_floats
 from endoparse_runtime.monitoring import metrics
@@ -128,5 +128,5 @@ def _is_valid(message: FramesMessage) -> bool:
         cause = "malformed"
     else:
         return True
-    note_dropped_message(FRAMES.name, cause, message.run.procedure_id)
+    record_dropped_message(FRAMES.name, cause, message.run.procedure_id)
     return False

@@ -27,7 +27,7 @@ from endoparse_ingest.recordings.expiry import expire
 from endoparse_ingest.recordings.recording_store import RecordingStore
 from endoparse_ingest.recordings.uploads import UploadReceiver
 from endoparse_runtime.messaging.bus import Lane
-from endoparse_runtime.procedure_ids import checked_id
+from endoparse_runtime.procedure_ids import parse_procedure_id
 from endoparse_runtime.rpc.server import calling_actor
 
 T = TypeVar("T")
@@ -98,7 +98,9 @@ class RecordingServicer(RecordingServiceServicer):
         return self._store.describe(procedure_id)
 
     def _plan_run(self, procedure_id: str, actor: str | None = None) -> Run:
-        request = internal.PlanRunRequest(procedure_id=checked_id(procedure_id), actor=actor)
+        request = internal.PlanRunRequest(
+            procedure_id=parse_procedure_id(procedure_id), actor=actor
+        )
         return self._registry.PlanRun(request)
 
 
@@ -110,9 +112,9 @@ class IngestServicer(IngestServiceServicer):
         self._store, self._videos, self._settings = store, videos, settings
 
     def StartJob(self, request: internal.StartJobRequest, context: grpc.ServicerContext) -> Empty:
-        procedure_id = checked_id(request.run.procedure_id)
+        procedure_id = parse_procedure_id(request.run.procedure_id)
         if request.HasField("copy_of"):
-            source_id = checked_id(request.copy_of)
+            source_id = parse_procedure_id(request.copy_of)
             copy_time_range(self._store, self._decoders, source_id, request.run, self._settings)
         with self._store.lock(procedure_id) as (connection, _):
             enqueue(connection, internal.ClaimRunRequest(run=request.run), Lane.BULK)
@@ -121,14 +123,14 @@ class IngestServicer(IngestServiceServicer):
     def TrimRecording(
         self, request: internal.TrimRecordingRequest, context: grpc.ServicerContext
     ) -> Empty:
-        procedure_id = checked_id(request.run.procedure_id)
+        procedure_id = parse_procedure_id(request.run.procedure_id)
         copy_time_range(self._store, self._decoders, procedure_id, request.run, self._settings)
         return Empty()
 
     def CutPictures(
         self, request: internal.CutPicturesRequest, context: grpc.ServicerContext
     ) -> internal.CutPicturesResponse:
-        procedure_id = checked_id(request.procedure_id)
+        procedure_id = parse_procedure_id(request.procedure_id)
         jpegs = get_pictures(
             self._store, self._decoders, procedure_id, request.frames, self._settings
         )
@@ -137,24 +139,24 @@ class IngestServicer(IngestServiceServicer):
     def CutClip(
         self, request: internal.CutClipRequest, context: grpc.ServicerContext
     ) -> VideoChunk:
-        return self._videos.get_clip(checked_id(request.procedure_id), request.plan_json)
+        return self._videos.get_clip(parse_procedure_id(request.procedure_id), request.plan_json)
 
     def CutVideo(
         self, request: internal.CutVideoRequest, context: grpc.ServicerContext
     ) -> VideoChunk:
-        checked_id(request.procedure_id)
+        parse_procedure_id(request.procedure_id)
         return self._videos.get_chunk(request)
 
     def ExpireRecording(
         self, request: internal.ExpireRecordingRequest, context: grpc.ServicerContext
     ) -> Empty:
-        expire(self._store, checked_id(request.procedure_id))
+        expire(self._store, parse_procedure_id(request.procedure_id))
         return Empty()
 
     def EraseRecording(
         self, request: internal.EraseRecordingRequest, context: grpc.ServicerContext
     ) -> Empty:
-        self._store.erase(checked_id(request.procedure_id))
+        self._store.erase(parse_procedure_id(request.procedure_id))
         return Empty()
 
     def CheckHealth(

@@ -3,6 +3,6 @@
 import hashlib
 
 
-def key_hash(secret: str) -> str:
+def hash_key(secret: str) -> str:
     """A key is 256 random bits and cannot be guessed, so a slow password hash is not needed."""
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -31,7 +31,7 @@ class ModelCatalog:
             raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
         return bundle
 
-    def pinned(self, served_name: str) -> Bundle:
+    def by_served_name(self, served_name: str) -> Bundle:
         """The exact bundle that a run started with. A served name includes the bundle's digest."""
         for bundle in self.bundles:
             if bundle.served_name == served_name:

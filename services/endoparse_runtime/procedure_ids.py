@@ -11,7 +11,7 @@ def is_procedure_id(text: str) -> bool:
     return _UUID.fullmatch(text) is not None
 
 
-def checked_id(text: str) -> str:
+def parse_procedure_id(text: str) -> str:
     """Return the id in lower case. Raises `NOT_FOUND` if the text is not a UUID."""
     if not is_procedure_id(text.lower()):
         raise no_such_procedure()

@@ -17,8 +17,8 @@ from endoparse_runtime.messaging.bus import (
     FINDINGS,
     Lane,
     group_by_run,
-    note_dropped_message,
     process_isolating_failures,
+    record_dropped_message,
     run_key,
 )
 from endoparse_runtime.messaging.serialization import failure_message, pack_tracks
@@ -60,7 +60,9 @@ class Consumer:
 
         @cache
         def get_processor(model: str, procedure: str) -> RunProcessor:
-            return RunProcessor(catalog.pinned(model), Procedure(procedure), max_outside_seconds)
+            return RunProcessor(
+                catalog.by_served_name(model), Procedure(procedure), max_outside_seconds
+            )
 
         self._get_processor = get_processor
         self._memories: dict[Lane, dict[tuple[str, int], _CachedMemory]] = {
@@ -126,7 +128,7 @@ class Consumer:
             if processor.is_well_formed(batch):
                 batches.append(batch)
             else:
-                note_dropped_message(EMBEDDINGS.name, "malformed", run.procedure_id)
+                record_dropped_message(EMBEDDINGS.name, "malformed", run.procedure_id)
         end = next((each.end for each in group if each.HasField("end")), None)
         memory = processor.restore_memory(loaded.memory) if loaded.memory else memory
         return _Step(group, memory, *processor.step(run, loaded.checkpoint, memory, batches, end))

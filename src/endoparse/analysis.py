@@ -15,7 +15,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.models.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
 from endoparse.models.encoder import Encoder
 from endoparse.models.manifest import EncoderSpec, Manifest
-from endoparse.models.observations import Observations, final_pass, observe
+from endoparse.models.observations import Observations, encode_samples, final_pass
 from endoparse.models.temporal import FinalNetwork
 from endoparse.report import Report, build_report
 from endoparse.settings import Settings
@@ -77,7 +77,7 @@ class Analysis:
 
     def pictures(self) -> dict[float, bytes]:
         """A JPEG for each of the report's key frames, by its time. Reads the recording again."""
-        wanted = [(frame.at_seconds, frame.crop) for frame in self.report.pictured]
+        wanted = [(frame.at_seconds, frame.crop) for frame in self.report.all_key_frames]
         return jpegs_at(self.recording, wanted)
 
 
@@ -113,7 +113,7 @@ class Analyzer:
         total_seconds = end_seconds - start_seconds if math.isfinite(end_seconds) else None
 
         batches = []
-        for batch in observe_all(sampler, manifest.encoder, self._encoder):
+        for batch in encode_all_samples(sampler, manifest.encoder, self._encoder):
             batches.append(batch)
             if on_progress:
                 on_progress(len(batches) * _BATCH_SAMPLES / manifest.sample_rate_hz, total_seconds)
@@ -129,7 +129,7 @@ class Analyzer:
         return Analysis(report, tracks, recording)
 
 
-def observe_all(
+def encode_all_samples(
     samples: Iterable[Sample], spec: EncoderSpec, encoder: Encoder
 ) -> Iterator[Observations]:
     """Encode on other threads while this thread decodes. Only a few batches wait in memory."""
@@ -137,7 +137,7 @@ def observe_all(
     pending: deque[Future[Observations]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         while batch := list(islice(remaining, _BATCH_SAMPLES)):
-            pending.append(pool.submit(observe, batch, spec, encoder.encode))
+            pending.append(pool.submit(encode_samples, batch, spec, encoder.encode))
             if len(pending) > workers:
                 yield pending.popleft().result()
         yield from (each.result() for each in pending)

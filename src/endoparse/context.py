@@ -11,7 +11,7 @@ from pydantic_core import InitErrorDetails
 from endoparse.dates import Day, Moment, is_date_only, now
 from endoparse.errors import Cause, RefusedError
 from endoparse.record import Record
-from endoparse.validation import explained
+from endoparse.validation import explain_pattern
 
 # Text is one line: a control character would end a field in HL7, and PostgreSQL cannot store a NUL.
 Text = Annotated[
@@ -19,13 +19,13 @@ Text = Annotated[
     StringConstraints(
         strip_whitespace=True, min_length=1, max_length=250, pattern=r"^[^\x00-\x1f\x7f]*$"
     ),
-    explained("this must be one line of text, with no tab or other control character"),
+    explain_pattern("this must be one line of text, with no tab or other control character"),
 ]
 
 Uid = Annotated[
     str,
     StringConstraints(max_length=64, pattern=r"^[0-9]+(\.[0-9]+)+$"),
-    explained("a study UID is numbers joined by dots, such as 1.2.840.1"),
+    explain_pattern("a study UID is numbers joined by dots, such as 1.2.840.1"),
 ]
 Sex = Literal["female", "male", "other", "unknown"]
 
@@ -111,7 +111,7 @@ def _impossible_dates(new: Context, earlier: Context) -> Iterator[tuple[tuple[st
         yield birth_field, "the date of birth is after the date of the exam"
 
 
-def combine(first: Context, second: Context) -> Context:
+def merge_contexts(first: Context, second: Context) -> Context:
     """Merge two contexts, preferring the spelling in `first`. A conflict is refused by field name.
 
     The refusal never holds a value, which could identify the patient.

@@ -51,7 +51,7 @@ def time_zone_name() -> str | None:
     return name if name in _zone_names() else None
 
 
-def local(moment: datetime) -> datetime:
+def to_local(moment: datetime) -> datetime:
     """Convert to the hospital's time zone. A moment with no offset is assumed to be in it."""
     zone = TimeZoneSettings().time_zone
     aware = moment.replace(tzinfo=moment.tzinfo or zone).astimezone(zone)
@@ -60,7 +60,7 @@ def local(moment: datetime) -> datetime:
 
 
 def now() -> datetime:
-    return local(datetime.now(UTC).replace(microsecond=0))
+    return to_local(datetime.now(UTC).replace(microsecond=0))
 
 
 def is_date_only(moment: datetime) -> bool:
@@ -72,7 +72,7 @@ def parse_moment(written: object) -> datetime:
     """Read a date, or a date and time. One that states no offset from UTC is local."""
     with suppress(ValueError, OverflowError, OSError):
         moment = _as_written(written)
-        return moment if moment.tzinfo else local(moment)
+        return moment if moment.tzinfo else to_local(moment)
     raise ValueError(
         "write a real date and time, such as 2026-03-04 09:30, 2026-03-04T09:30:00+01:00 or "
         "20260304093000; the time may be left out"

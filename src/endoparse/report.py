@@ -14,7 +14,7 @@ from endoparse.quality.candidates import Candidate, find_candidates
 from endoparse.quality.definitions import Measures
 from endoparse.quality.measure import Measure
 from endoparse.record import Record
-from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
+from endoparse.timeline.frames.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
 from endoparse.timeline.parsing import ParsedTracks, parse_tracks, reported_no_view_and_photos
 from endoparse.timeline.spans import subtract
@@ -102,7 +102,7 @@ class Report(Record):
         return stated.model_copy(update={"removed": tuple(removed), "added": tuple(added)})
 
     @property
-    def pictured(self) -> list[KeyFrame]:
+    def all_key_frames(self) -> list[KeyFrame]:
         """Every frame that the report has a picture of."""
         return [*self.key_frames, *filter(None, (each.key_frame for each in self.candidates))]
 

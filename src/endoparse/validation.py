@@ -37,7 +37,7 @@ _SENTENCES = {
 }
 
 
-def describe(errors: Iterable[ErrorDetails]) -> str:
+def describe_errors(errors: Iterable[ErrorDetails]) -> str:
     """One line that names each wrong field, and says what is wrong with it."""
     lines = [": ".join(filter(None, (_field_path(each), explain(each)))) for each in errors]
     # The name of a misspelt field is the one part that comes from the input.
@@ -53,7 +53,7 @@ def explain(error: ErrorDetails) -> str:
     return error["msg"]
 
 
-def explained(rule: str) -> WrapValidator:
+def explain_pattern(rule: str) -> WrapValidator:
     """Put this after a `pattern` in `Annotated`, so that a mismatch is refused with `rule`."""
 
     def validate(value: object, validate_inner: ValidatorFunctionWrapHandler) -> object:

@@ -290,7 +290,7 @@ class Client:
         if response.headers.get("Content-Type") == "application/problem+json":
             response.read()
             problem = response.json()
-            reason = ErrorReason.of(problem.get("reason"))
+            reason = ErrorReason.from_text(problem.get("reason"))
             return ApiError(reason, problem.get("detail", ""))
         # Something other than endoparse answered, such as a proxy in front of it.
         is_outage = response.status_code in (429, 502, 503, 504)

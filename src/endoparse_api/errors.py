@@ -11,7 +11,7 @@ from grpc_status import rpc_status
 from pydantic_core import ErrorDetails
 
 from endoparse.errors import RefusedError
-from endoparse.validation import describe
+from endoparse.validation import describe_errors
 
 _DOMAIN = "endoparse"
 
@@ -51,7 +51,7 @@ class ErrorReason(StrEnum):
     MESSAGE_TOO_LARGE = "MESSAGE_TOO_LARGE"
 
     @classmethod
-    def of(cls, text: str) -> "ErrorReason":
+    def from_text(cls, text: str) -> "ErrorReason":
         """Returns INTERNAL for an unknown reason, which may come from a later release."""
         return cls.__members__.get(text, cls.INTERNAL)
 
@@ -120,7 +120,7 @@ class ApiError(Exception):
     @classmethod
     def from_validation_errors(cls, errors: Iterable[ErrorDetails]) -> Self:
         """Says which fields are wrong and how, but not what they held."""
-        return cls(ErrorReason.INVALID_ARGUMENT, describe(errors))
+        return cls(ErrorReason.INVALID_ARGUMENT, describe_errors(errors))
 
     @classmethod
     def from_rpc_error(cls, error: Any) -> Self:
@@ -129,7 +129,7 @@ class ApiError(Exception):
             if key == "grpc-status-details-bin":
                 status, info = status_pb2.Status.FromString(value), error_details_pb2.ErrorInfo()
                 if any(detail.Unpack(info) for detail in status.details):
-                    return cls(ErrorReason.of(info.reason), status.message)
+                    return cls(ErrorReason.from_text(info.reason), status.message)
         if error.code() in _OUTAGE_CODES:
             return cls(ErrorReason.UNAVAILABLE, "a service is not answering; try again shortly")
         return cls(ErrorReason.INTERNAL, f"a call between services failed: {error.code().name}")

@@ -17,7 +17,7 @@ from endoparse.record import Record
 from endoparse.report import Status
 from endoparse.timeline.labels import Procedure
 from endoparse.timeline.timeline import FoundProcedure, Mark, Reason, Statements
-from endoparse.validation import explained
+from endoparse.validation import explain_pattern
 from endoparse_api.errors import ErrorReason
 
 MAX_PARTS = 1000
@@ -36,14 +36,20 @@ def _check_year(moment: datetime) -> datetime:
 
 Moment = Annotated[dates.Moment, AfterValidator(_check_year)]
 Seconds = Annotated[float, Field(ge=0, le=10**6)]
-EventId = Annotated[str, Field(pattern=EVENT_ID_PATTERN), explained("give the id of an event")]
+EventId = Annotated[
+    str, Field(pattern=EVENT_ID_PATTERN), explain_pattern("give the id of an event")
+]
 PageToken = Annotated[
-    str, Field(pattern=r"^[0-9]{1,18}$"), explained("give the next_page_token of the page before")
+    str,
+    Field(pattern=r"^[0-9]{1,18}$"),
+    explain_pattern("give the next_page_token of the page before"),
 ]
 KeyName = Annotated[
     str,
     Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,62}$"),
-    explained("a key's name is up to 63 lower-case letters, digits, dots, hyphens and underscores"),
+    explain_pattern(
+        "a key's name is up to 63 lower-case letters, digits, dots, hyphens and underscores"
+    ),
 ]
 
 
@@ -130,7 +136,7 @@ class Progress(Record):
 
 class Failure(Record):
     # A later server may give a reason that this release does not know.
-    reason: Annotated[ErrorReason, BeforeValidator(ErrorReason.of)]
+    reason: Annotated[ErrorReason, BeforeValidator(ErrorReason.from_text)]
     message: str
 
 

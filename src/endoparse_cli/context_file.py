@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from endoparse.context import Context, check_new_dates, combine
+from endoparse.context import Context, check_new_dates, merge_contexts
 from endoparse.errors import RefusedError
-from endoparse.validation import describe
+from endoparse.validation import describe_errors
 from endoparse.video.dicom.context import read_context
 from endoparse.video.files.source import Source
 
@@ -23,7 +23,7 @@ def load_context(path: Path) -> Context:
     except UnicodeDecodeError:
         problem = "is not UTF-8 text"
     except ValidationError as error:
-        problem = describe(error.errors())
+        problem = describe_errors(error.errors())
     raise ValueError(f"{path}: {problem}")
 
 
@@ -33,6 +33,6 @@ def add_dicom_headers(context: Context, parts: list[Path]) -> Context:
         header = None
         # Skip an unreadable part here. Opening the recording refuses it later, and names the part.
         with suppress(RefusedError):
-            header = read_context(Source.of_file(part))
-        context = combine(context, header or Context())
+            header = read_context(Source.from_file(part))
+        context = merge_contexts(context, header or Context())
     return context

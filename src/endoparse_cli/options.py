@@ -14,7 +14,7 @@ from endoparse.errors import RefusedError
 from endoparse.export.formats import Format
 from endoparse.timecode import parse_seconds
 from endoparse.timeline.labels import Procedure
-from endoparse_cli.terminal import complain
+from endoparse_cli.terminal import print_error
 
 ProcedureOption = Annotated[
     Procedure, typer.Option("--procedure", case_sensitive=False, help="The type of procedure.")
@@ -70,7 +70,7 @@ def time_range(from_seconds: float | None, to_seconds: float | None) -> tuple[fl
 
 
 @contextmanager
-def checking_the_call() -> Iterator[None]:
+def exit_on_usage_error() -> Iterator[None]:
     """Print an error in the options, settings or bundle as one line, and exit with status 2."""
     try:
         yield
@@ -79,11 +79,13 @@ def checking_the_call() -> Iterator[None]:
         name = str(first["loc"][0]) if first["loc"] else ""
         is_option = error.title == "NewProcedure"
         name = f"--{name}" if is_option else f"ENDOPARSE_{name.upper()}"
-        complain((f"{name}: " if first["loc"] else "") + first["msg"].removeprefix("Value error, "))
+        print_error(
+            (f"{name}: " if first["loc"] else "") + first["msg"].removeprefix("Value error, ")
+        )
     except (ValueError, RefusedError) as error:
-        complain(str(error))
+        print_error(str(error))
     except OSError as error:
-        complain(f"cannot write to {error.filename}: {error.strerror}")
+        print_error(f"cannot write to {error.filename}: {error.strerror}")
     else:
         return
     raise typer.Exit(2)

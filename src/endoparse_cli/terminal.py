@@ -33,11 +33,11 @@ def printable(path: Path | str) -> str:
     return "".join(each if each.isprintable() else "\N{REPLACEMENT CHARACTER}" for each in text)
 
 
-def complain(message: str) -> None:
+def print_error(message: str) -> None:
     _err.print(f"endoparse: {printable(message)}", style="red")
 
 
-def note(message: str) -> None:
+def print_note(message: str) -> None:
     _err.print(message, style="dim")
 
 
@@ -54,7 +54,7 @@ def print_json(path: Path, fields: dict[str, Any]) -> None:
 
 
 def print_refusal(path: Path, refusal: RefusedError, *, as_json: bool) -> None:
-    complain(f"{path}: {refusal}")
+    print_error(f"{path}: {refusal}")
     if as_json:
         print_json(path, {"error": {"cause": refusal.cause, "message": refusal.message}})
 

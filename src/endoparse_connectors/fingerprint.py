@@ -61,7 +61,7 @@ class Fingerprint:
 
 def read_fingerprint(path: Path, procedure: Procedure) -> Fingerprint:
     """Read the whole file without decoding it. Raises `RefusedError` if it holds no video."""
-    source = Source.of_file(path)
+    source = Source.from_file(path)
     if not source.size_bytes:
         raise RefusedError(Cause.EMPTY_FILE, "the file is empty")
     # The digest includes the patient id, so the same video under another patient is no repeat.

@@ -37,7 +37,7 @@ def submit_once(client: Client, path: Path, procedure_id: UUID, new: NewProcedur
         if client.recording(procedure_id).state in ("accepted", "expired"):
             # An archive resends a DICOM instance after correcting its header, so pass the header
             # on.
-            if header := read_context(Source.of_file(path)):
+            if header := read_context(Source.from_file(path)):
                 client.add_recorded_context(procedure_id, header)
             _log.info("the server has this recording already", extra=extra)
             return

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endoparse.models.bundle import Bundle
-from endoparse.models.evidence import ARRIVAL_LABELS, Evidence, earned_kind, shortfall
+from endoparse.models.evidence import ARRIVAL_LABELS, Evidence, earned_kind, unmet_requirement
 from endoparse.timeline.labels import UPPER_TRACT, Kind, Procedure
 from endoparse_training.bundles.restore import with_bundle_backbone
 from endoparse_training.bundles.writing import draft_bundle, write_bundle
@@ -121,7 +121,7 @@ class TrainingJob:
 
 
 def _describe_best_kind(label: str, best: Evidence) -> str:
-    kind, why = earned_kind(label, best), shortfall(label, best)
+    kind, why = earned_kind(label, best), unmet_requirement(label, best)
     text = f"{kind}: {why}" if why else str(kind)
     if kind is Kind.SUGGESTED and label in ARRIVAL_LABELS and best.whole_procedures:
         # Add the number of videos, because the table's columns count stretches and stills.

@@ -12,7 +12,7 @@ import endoparse
 from endoparse.phantom.script import Script, scene
 from endoparse.phantom.video import draw_screen
 from tests.support.cli import invoke
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+from tests.support.phantoms import SHORT_COLONOSCOPY, script_drawer
 from tests.support.videos import cut_short, damage, numbered, write
 
 PHANTOM = ("--procedure", "colonoscopy", "--model", "phantom")
@@ -21,7 +21,7 @@ PHANTOM = ("--procedure", "colonoscopy", "--model", "phantom")
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
     folder = tmp_path_factory.mktemp("video")
-    return write(folder / "exam.mp4", screens_of(SHORT_COLONOSCOPY), 40, rate=5)
+    return write(folder / "exam.mp4", script_drawer(SHORT_COLONOSCOPY), 40, rate=5)
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_an_entry_and_an_exit_can_be_stated_where_the_video_lacks_them(cli, vide
 def test_same_exam_is_offered_with_the_figures_that_it_then_gives(cli, tmp_path):
     scenes = (scene(2, "outside"), scene(4), scene(4, "cecum"), scene(4), scene(8, "outside"))
     script = Script(endoparse.Procedure.COLONOSCOPY, (*scenes, scene(12), scene(3, "outside")), 1)
-    video = write(tmp_path / "a.mp4", screens_of(script), script.duration_seconds, rate=5)
+    video = write(tmp_path / "a.mp4", script_drawer(script), script.duration_seconds, rate=5)
 
     offered, joined = (cli("analyze", video, *PHANTOM, *more) for more in ((), ["--same-exam"]))
 
@@ -92,7 +92,7 @@ def test_a_range_keeps_the_recording_s_times(cli, video):
 
 
 def test_join_takes_parts_as_the_shell_lists_them(cli, tmp_path):
-    draw = screens_of(SHORT_COLONOSCOPY)
+    draw = script_drawer(SHORT_COLONOSCOPY)
     parts = [
         write(tmp_path / f"p{n + 1}.mp4", draw, 4, start_seconds=4 * n, rate=5) for n in range(10)
     ]

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.cli import invoke
 from tests.support.dicom import write_dicom
-from tests.support.excursions import frames_of
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+from tests.support.excursions import read_frames
+from tests.support.phantoms import SHORT_COLONOSCOPY, script_drawer
 from tests.support.videos import write
 
 ANALYZE = ("analyze", "--procedure", "colonoscopy", "--model", "phantom")
@@ -17,7 +17,7 @@ ANALYZE = ("analyze", "--procedure", "colonoscopy", "--model", "phantom")
 @pytest.fixture(scope="module")
 def content(tmp_path_factory):
     path = tmp_path_factory.mktemp("exports") / "a.mp4"
-    return write(path, screens_of(SHORT_COLONOSCOPY), 12, rate=5).read_bytes()
+    return write(path, script_drawer(SHORT_COLONOSCOPY), 12, rate=5).read_bytes()
 
 
 @pytest.fixture(autouse=True)
@@ -109,7 +109,7 @@ def test_a_wrong_call(words, how, complaint):
 def test_redact_writes_once():
     words = ("redact", "exam.dcm", "--out", "research.mp4", "--model", "phantom")
     assert "kept 0:06 of 0:12" in run(*words).stdout
-    assert len(frames_of("research.mp4")) == pytest.approx(29, abs=2)
+    assert len(read_frames("research.mp4")) == pytest.approx(29, abs=2)
     assert b"TEST" not in Path("research.mp4").read_bytes()
     again = run(*words)
     assert (again.exit_code, "never replaced" in again.stderr) == (1, True)

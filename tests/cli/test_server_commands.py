@@ -7,7 +7,7 @@ import pytest
 from endoparse import Report
 from tests.support.cli import invoke
 from tests.support.processes import free_port
-from tests.support.systems import ENDOPARSE, variables_of
+from tests.support.systems import ENDOPARSE, environment_variables
 
 
 def test_submit_saves_each_report_and_goes_on_past_a_bad_file(serve, short, tmp_path):
@@ -82,7 +82,7 @@ def test_the_health_port_opens_only_once_the_gateway_listens(words, api_port, tm
     ):
         ports = {"port": 0, "grpc_port": 0, "health_port": health.getsockname()[1]}
         ports[api_port] = api.getsockname()[1]
-        options = {"env": variables_of(ports), "cwd": tmp_path, "timeout": 120}
+        options = {"env": environment_variables(ports), "cwd": tmp_path, "timeout": 120}
 
         done = subprocess.run([ENDOPARSE, *words], capture_output=True, text=True, **options)
 

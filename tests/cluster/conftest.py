@@ -15,4 +15,4 @@ def running_cluster(tmp_path_factory):
 @pytest.fixture
 def cluster(running_cluster):
     yield running_cluster
-    running_cluster.mend()
+    running_cluster.restore_processes()

@@ -65,7 +65,7 @@ def test_missing_messages_are_sent_again(cluster, short, neighbour, cause):
     cluster["embedding"].start()
     if cause == "hole":
         eventually(lambda: cluster.rows("temporal_checkpoints", procedure_id=procedure_id))
-    cluster.mend()
+    cluster.restore_processes()
 
     assert cluster.report(procedure_id) == short.report
     assert cluster["ingest"].count("endoparse_replays", cause=cause) > replays
@@ -110,7 +110,7 @@ def test_a_batch_that_the_broker_refuses_fails_its_procedure(cluster, short, nei
         failed = cluster.finished(procedure_id)
     assert (failed.state, failed.error.reason) == ("failed", "MESSAGE_TOO_LARGE")
 
-    cluster.mend()
+    cluster.restore_processes()
     eventually(lambda: cluster.http.post(f"/v1/procedures/{procedure_id}/analyses").is_success)
     assert cluster.report(procedure_id) == short.report
 
@@ -163,7 +163,7 @@ def test_an_erasure_is_no_success_while_the_video_remains(cluster, short):
     cluster["ingest"].kill()
 
     answer = cluster.http.delete(f"/v1/procedures/{procedure_id}")
-    cluster.mend()
+    cluster.restore_processes()
 
     assert (answer.status_code, "its video is not yet" in answer.text) == (503, True)
     cluster.client.delete(procedure_id)
@@ -176,7 +176,7 @@ def test_a_procedure_deleted_in_flight_stays_gone_through_a_replay(cluster, colo
     cluster["temporal"].kill()
 
     cluster.client.delete(procedure_id)
-    cluster.mend()
+    cluster.restore_processes()
     eventually(lambda: cluster.rows("temporal_tombstones", procedure_id=procedure_id))
     repeat_everything(cluster, procedure_id)
     drain(cluster)
@@ -184,4 +184,8 @@ def test_a_procedure_deleted_in_flight_stays_gone_through_a_replay(cluster, colo
     assert cluster.http.get(f"/v1/procedures/{procedure_id}").status_code == 404
     assert not cluster["s3"].size_bytes(f"endoparse/{procedure_id}")
     tombstones = {f"{owner}_tombstones" for owner in ("ingest", "temporal", "report")}
-    assert cluster.tables_that_hold(procedure_id) == {*tombstones, "report_audit", "report_chores"}
+    assert cluster.tables_that_hold(procedure_id) == {
+        *tombstones,
+        "report_audit",
+        "report_pending_tasks",
+    }

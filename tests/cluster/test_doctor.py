@@ -16,7 +16,7 @@ from endoparse_runtime.messaging.kafka_bus import connection_options
 from endoparse_runtime.persistence.database import Database
 from tests.support.identity import AUDIENCE, IdentityProvider
 from tests.support.processes import free_port
-from tests.support.systems import ENDOPARSE, SERVICES, Serve, variables_of
+from tests.support.systems import ENDOPARSE, SERVICES, Serve, environment_variables
 
 SECRET = "a-secret-that-is-never-printed"
 
@@ -45,7 +45,9 @@ def faults(monkeypatch):
 
 @pytest.fixture
 def with_settings(cluster):
-    return lambda **changes: variables_of(cluster.settings | changes) | cluster["s3"].variables
+    return lambda **changes: (
+        environment_variables(cluster.settings | changes) | cluster["s3"].variables
+    )
 
 
 @pytest.fixture
@@ -214,7 +216,7 @@ def bundle(tmp_path):
 def test_a_damaged_bundle_is_a_fault(faults, bundle):
     (bundle / "egd-final.onnx").write_bytes(b"")
 
-    ((_, text),) = faults([], variables_of({"models": bundle}), bundle.parent)
+    ((_, text),) = faults([], environment_variables({"models": bundle}), bundle.parent)
 
     assert "egd-final.onnx does not match its checksum" in text
 
@@ -240,7 +242,9 @@ def test_other_numbers_from_triton_are_a_fault(faults, with_settings, monkeypatc
 
 
 def test_an_issuer_must_be_spelt_as_the_provider_spells_it(faults, provider, tmp_path):
-    variables = variables_of({"oidc_issuer": f"{provider.issuer}/", "oidc_audience": AUDIENCE})
+    variables = environment_variables(
+        {"oidc_issuer": f"{provider.issuer}/", "oidc_audience": AUDIENCE}
+    )
 
     ((_, text),) = faults([], variables, tmp_path)
 
@@ -250,18 +254,18 @@ def test_an_issuer_must_be_spelt_as_the_provider_spells_it(faults, provider, tmp
 def test_a_key_that_is_not_the_certificates_is_a_fault(cluster, faults, tmp_path):
     files = {"tls_cert_file": cluster.certificates.ca, "tls_key_file": cluster.certificates.key}
 
-    ((_, text),) = faults([], variables_of(files), tmp_path)
+    ((_, text),) = faults([], environment_variables(files), tmp_path)
 
     assert "ENDOPARSE_TLS_CERT_FILE cannot be used" in text
 
 
 def test_it_suits_serve_before_its_first_start_and_while_it_runs(faults, tmp_path):
     data_dir = tmp_path / "data"
-    assert faults([], variables_of({}), data_dir) == []
+    assert faults([], environment_variables({}), data_dir) == []
     assert not data_dir.exists()
 
     with Serve(tmp_path):
-        status, printed = command("--data-dir", data_dir, variables=variables_of({}))
+        status, printed = command("--data-dir", data_dir, variables=environment_variables({}))
 
     assert status == 0
     assert printed.count("tables are up to date") == 3
@@ -273,13 +277,13 @@ def test_a_data_folder_that_serve_cannot_use_is_a_fault(faults, tmp_path):
     (tmp_path / "endoparse.db").write_text("This is no database. " * 100)
     (tmp_path / "recordings").touch()
 
-    found = faults([], variables_of({}), tmp_path)
+    found = faults([], environment_variables({}), tmp_path)
 
     assert [subject for subject, _ in found] == ["database", "storage"]
     assert "not a database" in found[0][1]
 
 
 def test_a_named_gpu_that_serve_could_not_use(faults, tmp_path):
-    ((subject, text),) = faults([], variables_of({"encoder_device": "tensorrt"}), tmp_path)
+    ((subject, text),) = faults([], environment_variables({"encoder_device": "tensorrt"}), tmp_path)
 
     assert (subject, "ENDOPARSE_ENCODER_DEVICE is tensorrt" in text) == ("bundles", True)

@@ -46,7 +46,7 @@ def test_a_kill_in_mid_procedure_changes_nothing(cluster, colonoscopy, egd, vict
     assert_unfinished(cluster, submitted)
 
     cluster[victim].kill()
-    cluster.mend()
+    cluster.restore_processes()
 
     assert_undisturbed(cluster, submitted)
 
@@ -102,7 +102,7 @@ def test_live_frames_survive_a_kill_of_ingest_and_of_the_broker(cluster, live_fr
                 eventually(lambda: cluster.client.get(room).progress.done_seconds > number / 10 - 1)  # noqa: B023
                 cluster[victim].kill()
             if number in (180, 310):
-                cluster.mend()
+                cluster.restore_processes()
 
     assert_matches_script(cluster.report(room), SHORT_COLONOSCOPY)
 

@@ -20,8 +20,8 @@ from endoparse_connectors.annotations.selection import AnnotatedVideo, SkipReaso
 from endoparse_connectors.annotations.tables import build_tables
 from endoparse_training.data.annotations import read_annotations
 from tests.support.cli import invoke
-from tests.support.intake import run_command
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+from tests.support.connectors import run_command
+from tests.support.phantoms import SHORT_COLONOSCOPY, script_drawer
 from tests.support.videos import write
 
 TOOL = {"label": "tool", "start_seconds": 25, "end_seconds": 27}
@@ -31,7 +31,7 @@ TOOL = {"label": "tool", "start_seconds": 25, "end_seconds": 27}
 def small(tmp_path_factory, short):
     """A low-rate video, which the server can encode quickly."""
     path = tmp_path_factory.mktemp("small") / "exam.mp4"
-    return short._replace(video=write(path, screens_of(SHORT_COLONOSCOPY), 40, rate=5))
+    return short._replace(video=write(path, script_drawer(SHORT_COLONOSCOPY), 40, rate=5))
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def about(*spans):
 
 
 def test_a_stretch_with_no_live_view_teaches_nothing(hospital, reviewed, tmp_path):
-    screens = screens_of(SHORT_COLONOSCOPY)
+    screens = script_drawer(SHORT_COLONOSCOPY)
     video = write(tmp_path / "a.mp4", lambda at: screens(at) * (not 17 <= at < 24), 40, rate=5)
     procedure_id = reviewed({"checked": ["cecum"]}, video, from_seconds=2)
 
@@ -126,7 +126,7 @@ def test_reviews_become_data_that_evaluate_reads_and_stay_current(hospital, revi
 
 def test_duplicates_gaps_and_bare_signatures_are_skipped(hospital, reviewed, small, tmp_path):
     video, checked = small.afresh(tmp_path).video, {"checked": ["tool"]}
-    draw, holey = screens_of(SHORT_COLONOSCOPY), tmp_path / "holey.mp4"
+    draw, holey = script_drawer(SHORT_COLONOSCOPY), tmp_path / "holey.mp4"
     write(holey, draw, 18, rate=5, keep=lambda index: not 35 < index < 55)
     made = [reviewed(None, video), reviewed(checked, video), reviewed(checked, holey)]
 

@@ -15,11 +15,11 @@ from pynetdicom.sop_class import Verification
 
 from endoparse.context import Context, Patient
 from endoparse_connectors.dicom.access import AccessPolicy, Sender, mutual_tls
+from tests.support.connectors import Room, new_dicom
 from tests.support.dicom import HEADER, write_dicom
-from tests.support.intake import Room, new_dicom
 from tests.support.processes import eventually, free_port
 from tests.support.servers import Certificates
-from tests.support.videos import jpegs_of, numbered
+from tests.support.videos import encode_jpegs, numbered
 
 SECRETS = ("TEST-0001", "Test^Patient", "ORDER-1", "19600102", HEADER["StudyInstanceUID"])
 
@@ -183,7 +183,7 @@ def test_a_resend_after_an_erasure_fails_and_stays_erased(hospital, room, tmp_pa
 
 
 def test_the_called_title_names_the_procedure(hospital, room, tmp_path):
-    frames, fields = jpegs_of(numbered, range(4)), {"FrameTime": 500, "PatientID": "TEST-EGD"}
+    frames, fields = encode_jpegs(numbered, range(4)), {"FrameTime": 500, "PatientID": "TEST-EGD"}
     path = write_dicom(tmp_path / "a.dcm", frames, uid.JPEGBaseline8Bit, **fields)
 
     assert send_instance(room, path, ae_title="EGD") == 0

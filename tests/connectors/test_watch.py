@@ -8,7 +8,7 @@ import pytest
 
 from endoparse import Procedure
 from endoparse_connectors.fingerprint import read_fingerprint
-from tests.support.intake import Desk, Room, new_dicom, new_video, run_command
+from tests.support.connectors import Desk, Room, new_dicom, new_video, run_command
 from tests.support.processes import eventually, free_port
 from tests.support.videos import cut_short
 

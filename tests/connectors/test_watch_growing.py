@@ -9,16 +9,16 @@ import pytest
 from endoparse import Procedure
 from endoparse.context import Context, Patient
 from endoparse.phantom.script import Script, scene
+from tests.support.connectors import Desk
 from tests.support.dicom import write_dicom
-from tests.support.intake import Desk
-from tests.support.phantoms import screens_of
+from tests.support.phantoms import script_drawer
 from tests.support.processes import eventually
 from tests.support.systems import Serve
 from tests.support.videos import count_frames, write
 
 # Exams from 6 to 20 s and from 34 to 48 s.
 EXAM = (scene(6, "outside"), scene(5), scene(4, "cecum"), scene(5), scene(8, "outside"))
-SCREENS = cache(screens_of(Script(Procedure.COLONOSCOPY, EXAM, seed=7)))
+SCREENS = cache(script_drawer(Script(Procedure.COLONOSCOPY, EXAM, seed=7)))
 EXAM_SECONDS, RATE_HZ = 28, 5
 _qualities = count(15)
 

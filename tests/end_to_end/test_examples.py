@@ -5,14 +5,14 @@ import sys
 import pytest
 
 from tests.support.checkout import ROOT, require
-from tests.support.systems import variables_of
+from tests.support.systems import environment_variables
 
 # Short runs, which the optimising compiler would only slow down.
 JVM_OPTIONS = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def run(*command, token=""):
-    variables = variables_of({"token": token}) | {"MAVEN_OPTS": " ".join(JVM_OPTIONS)}
+    variables = environment_variables({"token": token}) | {"MAVEN_OPTS": " ".join(JVM_OPTIONS)}
     return subprocess.run(command, env=variables, capture_output=True, text=True)
 
 

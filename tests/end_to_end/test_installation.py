@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.support.checkout import ROOT
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+from tests.support.phantoms import SHORT_COLONOSCOPY, script_drawer
 from tests.support.systems import Serve
 from tests.support.videos import write
 
@@ -42,7 +42,7 @@ def test_a_fresh_install_analyses_offline(source, tmp_path):
     run(UV, "pip", "install", "--python", python, requirement, cwd=tmp_path)
     assert "torch" not in run(UV, "pip", "freeze", "--python", python, cwd=tmp_path)
 
-    video = write(tmp_path / "exam.mp4", screens_of(SHORT_COLONOSCOPY), 40, rate=5)
+    video = write(tmp_path / "exam.mp4", script_drawer(SHORT_COLONOSCOPY), 40, rate=5)
     analyze = [*without_network(), python.with_name("endoparse"), "analyze", video, "--json"]
     analyze += ["--procedure", "colonoscopy"]
     assert json.loads(run(*analyze, cwd=tmp_path))["model"]["name"] == "starter"

@@ -16,7 +16,7 @@ from endoparse import Procedure, Statements
 from endoparse.live import LiveAnalyzer, LiveState
 from endoparse.models.bundle import load_bundle
 from endoparse.models.encoder import Encoder
-from endoparse.models.observations import Observations, final_pass, observe
+from endoparse.models.observations import Observations, encode_samples, final_pass
 from endoparse.models.temporal import FinalNetwork
 from endoparse.phantom.script import Script, scene
 from endoparse.report import build_report
@@ -24,7 +24,7 @@ from endoparse.timeline.spans import Span
 from endoparse.video.pixels.screen import Screen
 from endoparse.video.pixels.view import View
 from endoparse.video.samples.sampler import SamplerState, take_sample
-from tests.support.phantoms import screens_of
+from tests.support.phantoms import script_drawer
 
 BUNDLE = load_bundle("phantom")
 NETWORK = FinalNetwork(BUNDLE, Procedure.COLONOSCOPY)
@@ -55,13 +55,13 @@ OTHERS = {
 
 @cache
 def observed():
-    draw, state, samples = screens_of(SCRIPT), SamplerState(), []
+    draw, state, samples = script_drawer(SCRIPT), SamplerState(), []
     spec = BUNDLE.manifest.encoder
     for index in range(SAMPLES):
         screen = Screen.from_rgb(draw(index / 5))
         state, sample = take_sample(state, screen, spec.preprocessing.side_px)
         samples.append(sample)
-    return observe(samples, spec, Encoder(BUNDLE).encode)
+    return encode_samples(samples, spec, Encoder(BUNDLE).encode)
 
 
 def stretches(kinds, longest_samples):
@@ -93,7 +93,7 @@ def inserted(insertions):
     return taken._replace(views=views, recorded=views != View.GAP), np.array(origins)
 
 
-def report_of(observations):
+def make_report(observations):
     analysed = Span(0, len(observations.views) / 5)
     tracks = final_pass(observations, analysed, BUNDLE.manifest, NETWORK)
     return build_report(tracks, BUNDLE, Procedure.COLONOSCOPY, Statements(), 60)
@@ -113,11 +113,11 @@ def last_findings(observations):
 def assert_right_or_withheld(report, findings, origins):
     """An event lies between the phantom's samples around it, and a hidden one is known to 2.5 s."""
 
-    def seconds_of(row):
+    def seconds_at(row):
         return np.flatnonzero(origins == row)[0] / 5
 
-    earliest = {name: seconds_of(row - 1) + 0.2 for name, row in EVENT_ROWS.items()}
-    latest = {name: seconds_of(row) for name, row in EVENT_ROWS.items()}
+    earliest = {name: seconds_at(row - 1) + 0.2 for name, row in EVENT_ROWS.items()}
+    latest = {name: seconds_at(row) for name, row in EVENT_ROWS.items()}
 
     def assert_within(measure, least, most):
         assert measure.value is None or least - 1 <= measure.value <= most + 1
@@ -148,7 +148,7 @@ def assert_right_or_withheld(report, findings, origins):
 )
 def test_each_measure_is_right_or_withheld(insertions):
     observations, origins = inserted(insertions)
-    assert_right_or_withheld(report_of(observations), last_findings(observations), origins)
+    assert_right_or_withheld(make_report(observations), last_findings(observations), origins)
 
 
 @settings(max_examples=50)
@@ -162,7 +162,7 @@ def test_each_measure_is_right_or_withheld(insertions):
 )
 def test_photos_and_brief_darkness_cost_no_measure(insertions):
     observations, origins = inserted(insertions)
-    report, findings = report_of(observations), last_findings(observations)
+    report, findings = make_report(observations), last_findings(observations)
 
     assert_right_or_withheld(report, findings, origins)
     assert [name for name, each in report.measures.items() if each.reason] == []

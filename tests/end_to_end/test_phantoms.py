@@ -14,7 +14,7 @@ from tests.support.phantoms import (
     SHORT_COLONOSCOPY,
     assert_claims_nothing,
     assert_matches_script,
-    screens_of,
+    script_drawer,
     spans_in,
 )
 from tests.support.videos import cut_short, damage, on_screen, write
@@ -26,7 +26,7 @@ COLONOSCOPY = Request(Procedure.COLONOSCOPY)
 @pytest.mark.parametrize(("seed", "form"), list(enumerate(FORMS, 100)), ids=list(FORMS))
 def test_each_file_form(procedure, seed, form, phantom, tmp_path):
     script = random_script(procedure, seed, thorough=seed % 3 == 0)
-    parts = FORMS[form](tmp_path, screens_of(script), script.duration_seconds)
+    parts = FORMS[form](tmp_path, script_drawer(script), script.duration_seconds)
     assert_matches_script(phantom.run(parts, Request(procedure)).report, script)
 
 
@@ -47,7 +47,7 @@ def test_a_busy_screen_whose_layout_changes(procedure, phantom, tmp_path):
 
 
 def test_key_pictures_are_the_right_frames_cropped_at_source_size(phantom, tmp_path):
-    video = write(tmp_path / "a.mp4", screens_of(SHORT_COLONOSCOPY, 360), 40, rate=10)
+    video = write(tmp_path / "a.mp4", script_drawer(SHORT_COLONOSCOPY, 360), 40, rate=10)
     analysis = phantom.run([video], COLONOSCOPY)
     frames, jpegs = analysis.report.key_frames, analysis.pictures()
     assert [frame.label for frame in frames] == ["cecum", "tool", "rectal_retroflexion"]
@@ -62,7 +62,7 @@ def test_key_pictures_are_the_right_frames_cropped_at_source_size(phantom, tmp_p
 
 
 def test_a_file_that_decodes_only_partway(phantom, tmp_path):
-    video = write(tmp_path / "a.mkv", screens_of(SHORT_COLONOSCOPY), 40)
+    video = write(tmp_path / "a.mkv", script_drawer(SHORT_COLONOSCOPY), 40)
     report = phantom.run([cut_short(video, 0.55)], COLONOSCOPY).report
     (gap,) = report.gaps
     assert 16 < gap.start_seconds < 29
@@ -74,7 +74,7 @@ def test_a_file_that_decodes_only_partway(phantom, tmp_path):
 
 
 def test_damage_midway_withholds_only_what_depends_on_it(phantom, tmp_path):
-    video = write(tmp_path / "a.ts", screens_of(SHORT_COLONOSCOPY), 40)
+    video = write(tmp_path / "a.ts", script_drawer(SHORT_COLONOSCOPY), 40)
     report = phantom.run([damage(video, 0.5, 0.6)], COLONOSCOPY).report
     assert len(report.gaps) == 1
     assert report.measures["withdrawal_seconds"].value == pytest.approx(26, abs=1)
@@ -84,7 +84,7 @@ def test_damage_midway_withholds_only_what_depends_on_it(phantom, tmp_path):
 @pytest.mark.parametrize("shown", Procedure)
 def test_the_other_procedure(shown, phantom, tmp_path):
     script, asked = random_script(shown, 201), next(p for p in Procedure if p is not shown)
-    video = write(tmp_path / "a.mp4", screens_of(script), script.duration_seconds, rate=5)
+    video = write(tmp_path / "a.mp4", script_drawer(script), script.duration_seconds, rate=5)
     report = phantom.run([video], Request(asked)).report
     assert_claims_nothing(report, Reason.WRONG_PROCEDURE)
     assert [found.procedure for found in report.procedures_found] == [shown]
@@ -101,8 +101,8 @@ def test_two_exams_each_of_which_can_be_analysed(second_procedure, wait_seconds,
 
     def draw(at_seconds):
         if at_seconds < second_seconds:
-            return screens_of(first)(at_seconds)
-        return screens_of(second)(at_seconds - second_seconds)
+            return script_drawer(first)(at_seconds)
+        return script_drawer(second)(at_seconds - second_seconds)
 
     video = write(tmp_path / "a.mp4", draw, second_seconds + second.duration_seconds, rate=5)
     report = phantom.run([video], COLONOSCOPY).report
@@ -119,7 +119,7 @@ def test_two_exams_each_of_which_can_be_analysed(second_procedure, wait_seconds,
 
 
 def test_a_stated_cecum_time_outranks_the_model(phantom, tmp_path):
-    video = write(tmp_path / "a.mp4", screens_of(SHORT_COLONOSCOPY), 40, rate=5)
+    video = write(tmp_path / "a.mp4", script_drawer(SHORT_COLONOSCOPY), 40, rate=5)
     request = Request(Procedure.COLONOSCOPY, statements=Statements(cecum_at_seconds=13))
     report = phantom.run([video], request).report
     assert spans_in(report, "cecum") == [pytest.approx((13, 16), abs=0.3)]

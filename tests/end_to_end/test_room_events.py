@@ -53,7 +53,7 @@ def test_measures_are_right_or_withheld_for_the_right_reason(name, material, ser
     }
     assert (tuple(each.kind for each in report.no_view), len(report.photos)) == event[2:]
     unseen = [each.span for each in report.no_view]
-    assert not any(a <= frame.at_seconds < b for a, b in unseen for frame in report.pictured)
+    assert not any(a <= frame.at_seconds < b for a, b in unseen for frame in report.all_key_frames)
     served = serve.report(procedure_id)
     if served.problem:
         assert served.no_view == report.no_view

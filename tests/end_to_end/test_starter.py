@@ -14,7 +14,7 @@ from endoparse.timeline.labels import Kind
 from endoparse_training.data.starter_listing import read_starter_stills
 from endoparse_training.simulation.plan import Plan, Planner
 from endoparse_training.simulation.timings import ColonTimings
-from tests.support.phantoms import SHORT_COLONOSCOPY, assert_claims_nothing, screens_of
+from tests.support.phantoms import SHORT_COLONOSCOPY, assert_claims_nothing, script_drawer
 from tests.support.trial import film_plan, run_trial
 from tests.support.videos import on_screen, write
 
@@ -123,7 +123,7 @@ def test_a_video_that_is_not_endoscopy(source, starter, tmp_path):
 
 
 def test_a_phantom_is_not_endoscopy_to_the_starter(starter, tmp_path):
-    video = write(tmp_path / "a.mp4", screens_of(SHORT_COLONOSCOPY), 40, rate=5)
+    video = write(tmp_path / "a.mp4", script_drawer(SHORT_COLONOSCOPY), 40, rate=5)
     assert_claims_nothing(starter.run([video], COLONOSCOPY).report, Reason.NOT_ENDOSCOPY)
 
 

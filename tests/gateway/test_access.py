@@ -16,7 +16,7 @@ from endoparse_gateway.auth.roles import METHODS, read_role
 from tests.support.identity import AUDIENCE, IdentityProvider, new_key
 from tests.support.problems import assert_problem, refused
 from tests.support.servers import Certificates
-from tests.support.systems import ADMIN_KEY, ENDOPARSE, Serve, variables_of
+from tests.support.systems import ADMIN_KEY, ENDOPARSE, Serve, environment_variables
 
 # The roles are repeated here on purpose, so that a mistaken change to a proto fails a test.
 METHODS_BY_ROLE = {
@@ -254,7 +254,7 @@ def test_mutual_tls_on_rest_and_grpc(tmp_path):
     ],
 )
 def test_a_server_that_would_be_unsafe_does_not_start(arguments, settings, words, tmp_path):
-    command, variables = [ENDOPARSE, *arguments.split()], variables_of(settings)
+    command, variables = [ENDOPARSE, *arguments.split()], environment_variables(settings)
     done = subprocess.run(
         command, env=variables, cwd=tmp_path, capture_output=True, text=True, timeout=120
     )

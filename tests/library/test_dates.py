@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from pydicom import uid
 
 from endoparse import dates
-from endoparse.context import Context, Patient, check_new_dates, combine
+from endoparse.context import Context, Patient, check_new_dates, merge_contexts
 from endoparse.errors import RefusedError
 from endoparse.video.dicom.context import read_context
 from endoparse.video.files.source import Source
@@ -86,7 +86,7 @@ def test_a_zone_must_be_known(name, monkeypatch):
 
 def test_an_instant_is_put_on_the_hospital_s_clock():
     late = datetime(2026, 3, 4, 23, 30, tzinfo=UTC)
-    assert dates.local(late).isoformat() == "2026-03-05T00:30:00+01:00"
+    assert dates.to_local(late).isoformat() == "2026-03-05T00:30:00+01:00"
 
 
 @pytest.mark.parametrize(
@@ -110,15 +110,15 @@ def test_an_impossible_date_is_refused_only_when_it_is_new(born, performed_at, w
 
 def test_a_date_alone_agrees_with_any_time_on_that_day():
     day, evening = Context(performed_at="20260304"), Context(performed_at="202603041900")
-    assert combine(day, evening) == combine(evening, day) == evening
+    assert merge_contexts(day, evening) == merge_contexts(evening, day) == evening
     with pytest.raises(RefusedError, match="performed_at"):
-        combine(Context(performed_at="20260305"), evening)
+        merge_contexts(Context(performed_at="20260305"), evening)
 
 
 def header_with(tmp_path, **attributes):
     undated = dict.fromkeys(("StudyDate", "StudyTime", "TimezoneOffsetFromUTC"))
     path = write_dicom(tmp_path / "a.dcm", [b"\0\0"], uid.MPEG4HP41, **undated | attributes)
-    return read_context(Source.of_file(path))
+    return read_context(Source.from_file(path))
 
 
 STUDY = {"StudyDate": "20260704", "StudyTime": "093000"}

@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from endoparse.validation import describe
+from endoparse.validation import describe_errors
 from endoparse_api.resources import NewProcedure, Split
 
 EXAM = {"procedure": "egd", "start_seconds": 0, "end_seconds": 9}
@@ -12,7 +12,7 @@ EXAM = {"procedure": "egd", "start_seconds": 0, "end_seconds": 9}
 def error_text(model, **fields):
     with pytest.raises(ValidationError) as raised:
         model(**fields)
-    return describe(raised.value.errors())
+    return describe_errors(raised.value.errors())
 
 
 @pytest.mark.parametrize(

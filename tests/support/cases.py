@@ -11,8 +11,8 @@ import pytest
 from endoparse import Procedure, Report, Request
 from endoparse.phantom.script import random_script
 from tests.support.checkout import SHARED_DATA, require
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
-from tests.support.videos import jpegs_of, write
+from tests.support.phantoms import SHORT_COLONOSCOPY, script_drawer
+from tests.support.videos import encode_jpegs, write
 
 
 class Case(NamedTuple):
@@ -31,35 +31,35 @@ class Case(NamedTuple):
         return self._replace(video=video)
 
 
-def case_of(video, procedure, analyzer):
+def analyze_case(video, procedure, analyzer):
     report = analyzer.run([video], Request(Procedure(procedure))).report
     return Case(video, procedure, report.model.name, report)
 
 
-def drawn(folder, script, analyzer, b_frames):
+def draw_case(folder, script, analyzer, b_frames):
     video = folder / f"{script.procedure}.mp4"
     options = {"bf": str(b_frames)}
-    write(video, screens_of(script), script.duration_seconds, rate=Fraction(10), options=options)
+    write(video, script_drawer(script), script.duration_seconds, rate=Fraction(10), options=options)
     with av.open(video) as container:
         assert container.streams.video[0].codec_context.has_b_frames == bool(b_frames)
-    return case_of(video, script.procedure, analyzer)
+    return analyze_case(video, script.procedure, analyzer)
 
 
 @pytest.fixture(scope="session")
 def short(tmp_path_factory, phantom):
-    return drawn(tmp_path_factory.mktemp("short"), SHORT_COLONOSCOPY, phantom, b_frames=0)
+    return draw_case(tmp_path_factory.mktemp("short"), SHORT_COLONOSCOPY, phantom, b_frames=0)
 
 
 @pytest.fixture(scope="session")
 def colonoscopy(tmp_path_factory, phantom):
     script = random_script(Procedure.COLONOSCOPY, 1, thorough=True)
-    return drawn(tmp_path_factory.mktemp("colonoscopy"), script, phantom, b_frames=3)
+    return draw_case(tmp_path_factory.mktemp("colonoscopy"), script, phantom, b_frames=3)
 
 
 @pytest.fixture(scope="session")
 def egd(tmp_path_factory, phantom):
     script = random_script(Procedure.EGD, 1, thorough=False)
-    return drawn(tmp_path_factory.mktemp("egd"), script, phantom, b_frames=0)
+    return draw_case(tmp_path_factory.mktemp("egd"), script, phantom, b_frames=0)
 
 
 @pytest.fixture(scope="session")
@@ -71,11 +71,11 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def real_clip(shared_data, starter):
-    return case_of(shared_data / "clips" / "colon_72s.mp4", "colonoscopy", starter)
+    return analyze_case(shared_data / "clips" / "colon_72s.mp4", "colonoscopy", starter)
 
 
 @pytest.fixture(scope="session")
 def live_frames():
     """The short colonoscopy as timed JPEGs, at 10 Hz on a clock that does not start at zero."""
-    jpegs = jpegs_of(screens_of(SHORT_COLONOSCOPY), [number / 10 for number in range(400)])
+    jpegs = encode_jpegs(script_drawer(SHORT_COLONOSCOPY), [number / 10 for number in range(400)])
     return [(5000 + number / 10, jpeg) for number, jpeg in enumerate(jpegs)]

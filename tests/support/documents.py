@@ -13,7 +13,7 @@ from endoparse.phantom.drawing import draw_picture
 from endoparse.report import build_report
 from tests.support.page import Page
 from tests.support.phantoms import SHORT_COLONOSCOPY
-from tests.support.timelines import tracks_of
+from tests.support.timelines import make_tracks
 
 # Accents, CJK, every HL7 delimiter, and what would be an escape or markup if it were not text.
 FAMILY_NAME = "Tést-Łřễ 試験 |^~\\&"
@@ -40,7 +40,7 @@ CONTEXT = Context.model_validate(
 )
 
 
-def document_of(
+def make_document(
     analyzer, procedure=Procedure.COLONOSCOPY, *, spans=None, stated=None, status=None, **fields
 ):
     """Five minutes. The colonoscopy's cecum is at 1:40 and its exit at 4:50."""
@@ -49,7 +49,7 @@ def document_of(
         if procedure is Procedure.COLONOSCOPY
         else {"upper_tract": [(0, 300)], "esophagus": [(10, 40)], "z_line": [(40, 50)]}
     )
-    tracks = tracks_of(300, **{"outside": [(0, 10), (290, 300)]} | seen | (spans or {}))
+    tracks = make_tracks(300, **{"outside": [(0, 10), (290, 300)]} | seen | (spans or {}))
     report = build_report(tracks, analyzer.bundle, procedure, Statements(**stated or {}), 60)
     defaults = {
         "report": report.model_copy(update={"status": status or report.status}),
@@ -64,7 +64,7 @@ def document_of(
 def pictures_for(document):
     picture = cv2.cvtColor(draw_picture(SHORT_COLONOSCOPY, 12, 600), cv2.COLOR_RGB2BGR)
     jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
-    return {frame.at_seconds: jpeg for frame in document.report.pictured}
+    return {frame.at_seconds: jpeg for frame in document.report.all_key_frames}
 
 
 def words_on(format, document):

@@ -59,7 +59,7 @@ def film_stills(data, split, script):
     return draw
 
 
-def frames_of(path):
+def read_frames(path):
     with av.open(path) as container:
         return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
 
@@ -70,7 +70,7 @@ class Outcome(NamedTuple):
     kept_share: float
 
 
-def outcome_of(redacted, draw, script):
+def trace_outcome(redacted, draw, script):
     """Judged by the pixels that were written: each frame is matched with the likest one drawn."""
 
     def thumbnails(images):
@@ -79,7 +79,7 @@ def outcome_of(redacted, draw, script):
 
     times = np.arange(round(script.duration_seconds * RATE_HZ)) / RATE_HZ
     outside = np.array(["outside" in script.labels_at(at) for at in times])
-    drawn, written = thumbnails(map(draw, times)), thumbnails(frames_of(redacted))
+    drawn, written = thumbnails(map(draw, times)), thumbnails(read_frames(redacted))
     origins = np.array([np.abs(drawn - each)[:, each > 0].sum(1).argmin() for each in written])
     beyond = np.abs(times[:, None] - times[outside]).min(axis=1) > OUTSIDE_MARGIN_SECONDS
     return Outcome(outside[origins].sum(), beyond[origins].sum() / beyond.sum())
@@ -93,4 +93,4 @@ def redacted(draw, script, analyzer, folder):
 
     video = write(folder / "exam.mp4", screen, script.duration_seconds, rate=RATE_HZ)
     redact([video], folder / "out.mp4", analyzer, Request(script.procedure))
-    return outcome_of(folder / "out.mp4", draw, script)
+    return trace_outcome(folder / "out.mp4", draw, script)

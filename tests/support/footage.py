@@ -14,7 +14,7 @@ from endoparse.video.files.stills import read_encoder_picture
 from endoparse.video.pixels.crop import find_still_crop
 from endoparse.video.pixels.screen import Box, Screen
 from endoparse_training.pictures.overlays import inset_to_lower_left
-from tests.support.excursions import INSIDE_LABELS, frames_of
+from tests.support.excursions import INSIDE_LABELS, read_frames
 from tests.support.overprints import Footage
 from tests.support.videos import on_screen
 
@@ -41,7 +41,7 @@ def phantom_footage(procedure, seed, exit_seconds, side_px, rate_hz):
     )
 
 
-def stills_of(data, split, labels):
+def list_stills(data, split, labels):
     """The paths of the split's stills with these labels, except those cut from figures."""
     with (data / "stills" / "stills.csv").open(encoding="utf-8-sig") as table:
         return [
@@ -53,7 +53,7 @@ def stills_of(data, split, labels):
 
 @cache
 def read_rooms(data, split):
-    return [read_encoder_picture(path, 256) for path in stills_of(data, split, [OUTSIDE])]
+    return [read_encoder_picture(path, 256) for path in list_stills(data, split, [OUTSIDE])]
 
 
 def clean_part(path):
@@ -66,7 +66,7 @@ def stills_footage(data, split, procedure, seed, exit_seconds, side_px, rate_hz)
     """A new still every 1.5 s, through a moving camera."""
     rng, rooms = np.random.default_rng(seed), read_rooms(data, split)
     paths = rng.choice(
-        stills_of(data, split, INSIDE_LABELS[procedure]), int(exit_seconds / 1.5) + 1
+        list_stills(data, split, INSIDE_LABELS[procedure]), int(exit_seconds / 1.5) + 1
     )
     stills = [clean_part(path) for path in paths]
     y, x = np.abs(np.meshgrid(*[np.linspace(-1, 1, side_px)] * 2))
@@ -90,7 +90,7 @@ def clip_footage(data, name):
     path, rooms = data / "clips" / name, read_rooms(data, "test")
     with av.open(path) as container:
         rate_hz = round(container.streams.video[0].average_rate)
-    frames = frames_of(path)
+    frames = read_frames(path)
     mean = np.uint8(np.mean(frames[::20], axis=0))
     crop, size_px = find_still_crop(Screen.from_rgb(mean)), mean.shape[1::-1]
     room = cv2.resize(rooms[0], size_px) * (mean.max(axis=2, keepdims=True) > 24)

@@ -20,7 +20,7 @@ SHORT_COLONOSCOPY = Script(
 )
 
 
-def screens_of(script, height_px=180):
+def script_drawer(script, height_px=180):
     return partial(draw_screen, script, height_px=height_px)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tests.support.processes import eventually
 
 
-class Exam:
+class ReviewedProcedure:
     """A procedure whose analysis has ended."""
 
     def __init__(self, serve, procedure_id):

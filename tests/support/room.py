@@ -14,7 +14,7 @@ from endoparse import Procedure, Reason
 from endoparse.phantom.script import Script, scene
 from endoparse.phantom.video import draw_screen
 from endoparse_training.data.still_folders import read_stills
-from endoparse_training.simulation.plan import CLEAR, Plan, Shot
+from endoparse_training.simulation.plan import CLEAR, Plan, ShownStill
 from tests.support.trial import film_plan
 from tests.support.videos import write
 
@@ -46,7 +46,7 @@ def simulated_footage(shared_data):
 
     def filmed(label, count):
         chosen = [still for still in stills if still.label == label][:count]
-        shots = [Shot(still, CLEAR, 2 * RATE_HZ, label, {}) for still in chosen]
+        shots = [ShownStill(still, CLEAR, 2 * RATE_HZ, label, {}) for still in chosen]
         return list(film_plan(Plan(Procedure.COLONOSCOPY, shots), 224, np.random.default_rng(0)))
 
     return Footage(filmed("colon", 8), filmed("outside", 3), filmed("rectal_retroflexion", 1)[0])

@@ -30,7 +30,7 @@ ADMIN_KEY = "admin-key-of-the-test-server"
 SERVICES = ("report", "temporal", "embedding", "ingest", "gateway")
 
 
-def variables_of(settings):
+def environment_variables(settings):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("ENDOPARSE_", "AWS_"))}
     return inherited | {
         f"ENDOPARSE_{name.upper()}": json.dumps(value)
@@ -43,7 +43,7 @@ def variables_of(settings):
 class Endoparse(Process):
     def __init__(self, arguments, log, settings, variables=None):
         self.settings = {"health_port": free_port(), "metrics_port": free_port()} | settings
-        variables = variables_of(self.settings) | (variables or {})
+        variables = environment_variables(self.settings) | (variables or {})
         super().__init__([ENDOPARSE, *arguments], log, self.settings["grpc_port"], env=variables)
 
     def is_ready(self):
@@ -177,7 +177,7 @@ class Cluster(System):
         log = self.folder / f"{name}-{settings['grpc_port']}.log"
         return Endoparse(["service", name], log, settings, self["s3"].variables)
 
-    def mend(self):
+    def restore_processes(self):
         for process in self.processes.values():
             process.signal(signal.SIGCONT) if process.is_running else process.start().ready()
 

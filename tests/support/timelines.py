@@ -9,7 +9,7 @@ from endoparse.timeline.tracks import Tracks
 from endoparse.video.pixels.view import View
 
 
-def timeline_of(seconds, procedure=Procedure.COLONOSCOPY, *, kinds=None, gaps=(), **spans):
+def make_timeline(seconds, procedure=Procedure.COLONOSCOPY, *, kinds=None, gaps=(), **spans):
     """Every label is reported, unless `kinds` says otherwise."""
     kinds = dict.fromkeys(LABELS[procedure], Kind.REPORTED) | (kinds or {})
     segments = [
@@ -27,7 +27,7 @@ def timeline_of(seconds, procedure=Procedure.COLONOSCOPY, *, kinds=None, gaps=()
     return Timeline(procedure, Span(0, seconds), kinds, tuple(segments), gaps)
 
 
-def tracks_of(seconds, *, gaps=(), views=(), **spans):
+def make_tracks(seconds, *, gaps=(), views=(), **spans):
     """Tracks at 5 Hz in which the encoder and the temporal network agree, and are sure.
 
     `views` holds a `View`, a start and an end for each stretch that is not live.

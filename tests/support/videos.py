@@ -119,12 +119,12 @@ def numbered(at_seconds):
     return np.tile(bars[None, :, None], (64, 1, 3))
 
 
-def number_of(image):
+def read_frame_number(image):
     bars = cv2.resize(image[..., 1], (16, 1), interpolation=cv2.INTER_AREA)[0] > 128
     return int(bars @ (1 << np.arange(16))) / 100
 
 
-def jpegs_of(draw, times_seconds):
+def encode_jpegs(draw, times_seconds):
     images = (cv2.cvtColor(draw(at), cv2.COLOR_RGB2BGR) for at in times_seconds)
     return [cv2.imencode(".jpg", image)[1].tobytes() for image in images]
 

@@ -12,7 +12,7 @@ from endoparse_gateway.auth.oidc import OidcProvider
 from endoparse_gateway.auth.roles import ROLES
 from endoparse_gateway.upstream import Upstream, get_response
 from endoparse_runtime.errors import outage
-from endoparse_runtime.key_hashing import key_hash
+from endoparse_runtime.key_hashing import hash_key
 from endoparse_runtime.settings import ServiceSettings
 
 _FIND_KEY = internal_pb2.DESCRIPTOR.services_by_name["RegistryService"].methods_by_name["FindKey"]
@@ -29,7 +29,7 @@ class Authorizer:
     def __init__(self, settings: ServiceSettings, upstream: Upstream) -> None:
         self._is_open, self._upstream = not settings.requires_credentials, upstream
         admin_key, issuer = settings.admin_key, settings.oidc_issuer
-        self._admin_hash = key_hash(admin_key.get_secret_value()) if admin_key else ""
+        self._admin_hash = hash_key(admin_key.get_secret_value()) if admin_key else ""
         audience, roles_claim = settings.oidc_audience or "", settings.oidc_roles_claim
         self._provider = OidcProvider(issuer, audience, roles_claim) if issuer else None
 
@@ -52,12 +52,12 @@ class Authorizer:
         if scheme.lower() != "bearer" or not (token := token.strip()):
             message = "give an API key or an access token, as `Authorization: Bearer`"
             raise ApiError(ErrorReason.UNAUTHENTICATED, message)
-        if hmac.compare_digest(key_hash(token), self._admin_hash):
+        if hmac.compare_digest(hash_key(token), self._admin_hash):
             return Caller("admin", frozenset(Role))
         if self._provider and token.count(".") == 2:
             subject, roles = await asyncio.to_thread(self._provider.verify, token)
             return Caller(f"oidc:{subject}", frozenset(role for role in Role if role in roles))
-        request = internal_pb2.FindKeyRequest(secret_sha256=key_hash(token))
+        request = internal_pb2.FindKeyRequest(secret_sha256=hash_key(token))
         try:
             key = await get_response(self._upstream.start(_FIND_KEY, "gateway", request))
         except ApiError as error:

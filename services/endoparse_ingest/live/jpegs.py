@@ -23,7 +23,7 @@ from endoparse_ingest.live.muxer import LivePacket, Muxer
 _MIN_STEP_SECONDS = 0.00099
 
 
-def arrivals_of(
+def read_packets(
     frames: Iterable[Frame], after_seconds: float | None, settings: Settings
 ) -> Iterator[LivePacket]:
     decoder = av.CodecContext.create("mjpeg", "r")

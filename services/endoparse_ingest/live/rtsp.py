@@ -11,7 +11,7 @@ from endoparse.settings import Settings
 from endoparse.video.decoding.decoder import Decoder
 from endoparse.video.decoding.packets import TimedPacket
 from endoparse.video.decoding.planes import frame_to_screen
-from endoparse.video.files.container import frame_seconds
+from endoparse.video.files.container import stream_period_seconds
 from endoparse.video.files.limits import check_frame_size, decoder_options
 from endoparse.video.pixels.screen import Orientation
 from endoparse_ingest.live.muxer import LivePacket, Muxer
@@ -42,7 +42,7 @@ def read_packets(url: str, after_seconds: float | None, settings: Settings) -> I
         muxer = Muxer(lambda output: output.add_stream_from_template(stream))
         decoder = Decoder(
             stream,
-            frame_seconds(stream),
+            stream_period_seconds(stream),
             settings,
             stores_shown_times=True,
             threads=_DECODER_THREADS,

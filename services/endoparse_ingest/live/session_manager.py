@@ -40,7 +40,7 @@ class SessionManager:
             raise ApiError(ErrorReason.WRONG_STATE, "the recording has ended")
         session = LiveSession(self._context, self.live_store, self.sender, writer)
         yield (reported_seconds := session.stored_until_seconds)
-        for _ in session.record(jpegs.arrivals_of(frames, reported_seconds, self._settings)):
+        for _ in session.record(jpegs.read_packets(frames, reported_seconds, self._settings)):
             if session.stored_until_seconds != reported_seconds:
                 yield (reported_seconds := session.stored_until_seconds)
         if session.was_ended:

@@ -72,7 +72,7 @@ class VideoMaker:
                 lease = Lease.acquire(connection, VideoRow, key, self._settings.lease_seconds)
         if row and row.failure:
             failure = Failure.FromString(row.failure)
-            raise ApiError(ErrorReason.of(failure.reason), failure.message)
+            raise ApiError(ErrorReason.from_text(failure.reason), failure.message)
         if lease:
             self._supervisor.spawn("video", partial(self._make_video, request, lease))
         if row is None or not row.folder:

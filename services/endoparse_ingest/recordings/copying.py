@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from endoparse.errors import RefusedError
 from endoparse.settings import Settings
 from endoparse.timeline.spans import Span
-from endoparse.video.files.excerpts import copy_stretch
+from endoparse.video.files.excerpts import copy_excerpt
 from endoparse.video.files.recording import Excerpt
 from endoparse.video.samples.from_recording import first_sample
 from endoparse_api.errors import ApiError, ErrorReason
@@ -135,7 +135,7 @@ def _write_copy(
         files.append(_ChunkWriter(storage, f"{folder}/{len(files) + 1:04}"))
         return files[-1]
 
-    copied = copy_stretch(stored.recording(settings), *span, new_file)
+    copied = copy_excerpt(stored.recording(settings), *span, new_file)
     if files:
         files[-1].store_chunk()
     yield [_CopiedPart(excerpt, file.chunks) for excerpt, file in copied]

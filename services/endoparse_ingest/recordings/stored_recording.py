@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from endoparse.settings import Settings
 from endoparse.video.files.opening import Probe, probe_recording
-from endoparse.video.files.recording import Excerpt, Piece, Recording
+from endoparse.video.files.recording import Excerpt, Recording, VideoInput
 from endoparse.video.files.source import Source
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_ingest.tables import ChunkRow, PartRow, RecordingKind, RecordingRow
@@ -61,9 +61,9 @@ class StoredRecording:
             probe = self.probe(settings)
             return probe.recording(self.row.stream_ranks or probe.find_stream_ranks())
         if not self.is_excerpt:
-            return Recording(tuple(map(Piece, self.parts)), None, settings)
+            return Recording(tuple(map(VideoInput, self.parts)), None, settings)
         excerpts = [EXCERPT.validate_python(part.excerpt) for part in self.part_rows]
-        pieces = (Piece(s, excerpt=e) for s, e in zip(self.parts, excerpts, strict=True))
+        pieces = (VideoInput(s, excerpt=e) for s, e in zip(self.parts, excerpts, strict=True))
         return Recording(tuple(pieces), excerpts[-1].end_seconds, settings)
 
     def raise_read_error(self) -> None:

@@ -9,7 +9,7 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources import Key, Keys, NewKey
 from endoparse_report.access import audit
 from endoparse_report.tables import KeyRow
-from endoparse_runtime.key_hashing import key_hash
+from endoparse_runtime.key_hashing import hash_key
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_all, fetch_first
 
@@ -21,7 +21,7 @@ class KeyStore:
     def create(self, new: NewKey, actor: str) -> Key:
         # The prefix lets a secret scanner recognise a leaked key.
         secret, now = f"endoparse_{secrets.token_urlsafe(32)}", time.time()
-        row = {"secret_sha256": key_hash(secret), "created_epoch_seconds": now, **new.model_dump()}
+        row = {"secret_sha256": hash_key(secret), "created_epoch_seconds": now, **new.model_dump()}
         with self._database.writing("keys") as connection:
             if fetch_first(connection, sa.select(KeyRow).where(KeyRow.name == new.name)):
                 raise ApiError(ErrorReason.ALREADY_EXISTS, "a key has, or once had, this name")

@@ -136,7 +136,7 @@ def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
 
 
 def _fail(connection: sa.Connection, row: ProcedureRow, failure: Failure) -> None:
-    reason = ErrorReason.of(failure.reason)
+    reason = ErrorReason.from_text(failure.reason)
     # If a re-analysis fails, the procedure keeps its report and stays completed.
     state = State.COMPLETED if row.latest_revision else State.FAILED
     update(connection, row.id, state=state, error={"reason": reason, "message": failure.message})

@@ -11,7 +11,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.export.document import Document
 from endoparse.record import Record
 from endoparse.timeline.timeline import Reason
-from endoparse.validation import explained
+from endoparse.validation import explain_pattern
 
 
 class Setting(Record):
@@ -53,7 +53,7 @@ class BaseDestination(Setting):
     name: Annotated[
         str,
         Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$"),
-        explained("a name is up to 63 letters, digits, dots, hyphens and underscores"),
+        explain_pattern("a name is up to 63 letters, digits, dots, hyphens and underscores"),
     ]
     # "completed" sends each new report, and "signed" sends only signed ones.
     when: Literal["completed", "signed"] = "signed"

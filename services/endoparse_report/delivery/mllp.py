@@ -13,7 +13,7 @@ from pydantic import Field
 from endoparse.export.document import Document
 from endoparse.export.formats import Format, render
 from endoparse.export.options import Hl7Options, Options
-from endoparse.validation import explained
+from endoparse.validation import explain_pattern
 from endoparse_report.delivery.base import BaseDestination, Tls, require_one_patient
 from endoparse_report.delivery.errors import DeliveryError
 
@@ -43,7 +43,7 @@ class MllpDestination(BaseDestination, Hl7Options):
     host: Annotated[
         str,
         Field(pattern=r"^[\w:-]{1,63}(\.[\w-]{1,63})*\.?$"),
-        explained("a host is a name or an IP address, with no port"),
+        explain_pattern("a host is a name or an IP address, with no port"),
     ]
     port: Annotated[int, Field(ge=1, le=65535)]
     tls: Tls | None = None

@@ -27,7 +27,7 @@ from endoparse_report.tables import DeliveryRow, ProcedureRow
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_all
-from endoparse_runtime.procedure_ids import checked_id
+from endoparse_runtime.procedure_ids import parse_procedure_id
 
 _LISTED = sa.select(ProcedureRow).options(with_expression(ProcedureRow.duplicate_of, DUPLICATE_OF))
 _IS_FAILING = DeliveryRow.state.in_(UNSETTLED) & DeliveryRow.last_error.is_not(None)
@@ -35,7 +35,7 @@ _MAX_GIVEN_NAMES = 3
 
 
 def get_procedure(database: Database, procedure_id: str) -> ProcedureResource:
-    query = _LISTED.where(ProcedureRow.id == checked_id(procedure_id))
+    query = _LISTED.where(ProcedureRow.id == parse_procedure_id(procedure_id))
     with database.reading() as connection:
         found = _resources(connection, fetch_all(connection, query))
     if not found:

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from endoparse import dates
-from endoparse.context import Context, Patient, check_new_dates, combine
+from endoparse.context import Context, Patient, check_new_dates, merge_contexts
 from endoparse.errors import RefusedError
 from endoparse.report import Report
 from endoparse.timeline.timeline import Reason
@@ -108,7 +108,7 @@ def merge_recorded_contexts(
         update(
             connection,
             row.id,
-            **_context_columns(row, reduce(combine, headers, parse_context(row))),
+            **_context_columns(row, reduce(merge_contexts, headers, parse_context(row))),
         )
     except RefusedError:
         contexts = [_as_json(each) for each in headers]
@@ -170,7 +170,7 @@ def _merged(old: Context, given: Context, paths: Sequence[str]) -> Context:
 def _adds_nothing(header: Context, context: Context) -> bool:
     """Whether the context agrees with the header, and already has its patient and order details."""
     try:
-        both = combine(context, header)
+        both = merge_contexts(context, header)
     except RefusedError:
         return False
     is_same = (both.patient or Patient()) == (context.patient or Patient())

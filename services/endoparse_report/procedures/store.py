@@ -19,7 +19,7 @@ from endoparse_report.tables import ProcedureRow, TombstoneRow
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_first
-from endoparse_runtime.procedure_ids import checked_id
+from endoparse_runtime.procedure_ids import parse_procedure_id
 
 
 class ProcedureStore:
@@ -71,7 +71,7 @@ class ProcedureStore:
 
 
 def fetch_procedure(connection: sa.Connection, procedure_id: str) -> ProcedureRow:
-    query = sa.select(ProcedureRow).where(ProcedureRow.id == checked_id(procedure_id))
+    query = sa.select(ProcedureRow).where(ProcedureRow.id == parse_procedure_id(procedure_id))
     if (row := fetch_first(connection, query)) is None:
         raise no_such_procedure()
     return row

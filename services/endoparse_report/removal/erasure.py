@@ -12,7 +12,7 @@ from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.store import ProcedureStore
 from endoparse_report.tables import ProcedureRow, TombstoneRow
 from endoparse_runtime.errors import is_not_found
-from endoparse_runtime.procedure_ids import checked_id
+from endoparse_runtime.procedure_ids import parse_procedure_id
 
 
 class Erasure:
@@ -47,7 +47,7 @@ class Erasure:
 
     def _is_erased(self, procedure_id: str) -> bool:
         with self._database.reading() as connection:
-            return TombstoneRow.exists(connection, checked_id(procedure_id))
+            return TombstoneRow.exists(connection, parse_procedure_id(procedure_id))
 
 
 def _require_no_recording(row: ProcedureRow) -> None:

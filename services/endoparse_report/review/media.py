@@ -29,7 +29,7 @@ class Media:
         self._database, self._ingest, self._temporal = database, ingest, temporal
 
     def pictures(self, procedure_id: str, report: Report) -> dict[float, bytes]:
-        frames = [to_message(frame, KeyFrame) for frame in report.pictured]
+        frames = [to_message(frame, KeyFrame) for frame in report.all_key_frames]
         request = internal.CutPicturesRequest(procedure_id=procedure_id, frames=frames)
         jpegs = self._ingest.CutPictures(request, timeout=_CUT_TIMEOUT_SECONDS).jpegs
         return {frame.at_seconds: jpeg for frame, jpeg in zip(frames, jpegs, strict=True) if jpeg}

@@ -8,7 +8,7 @@ from sqlalchemy.orm import defer
 
 from endoparse.cohort.facts import Facts
 from endoparse.context import Context
-from endoparse.dates import local
+from endoparse.dates import to_local
 from endoparse.export.document import Document, WhyWithdrawn
 from endoparse.models.bundle import served_name
 from endoparse.report import Report, Status
@@ -56,7 +56,7 @@ class StoredRevision(NamedTuple):
             context_number=procedure.context_number + procedure.reissue_number,
             procedure_id=procedure.id,
             revision=revision.number,
-            issued_at=local(revision.created_at.replace(microsecond=0)),
+            issued_at=to_local(revision.created_at.replace(microsecond=0)),
             signed_by=revision.signed_by,
             corrected_by=revision.author if is_correction else None,
         )
@@ -117,7 +117,7 @@ def add_revision(
             report_revision=number,
             report_status=report.status,
             problem=report.problem,
-            facts=Facts.of(report).model_dump_json(),
+            facts=Facts.from_report(report).model_dump_json(),
             fields=stored_fields(parse_fields(procedure).model_copy(update=stated)),
         )
     return number

@@ -10,7 +10,7 @@ from endoparse_api.v1.media_pb2_grpc import MediaServiceServicer
 from endoparse_report.access.audit import Action, record_access
 from endoparse_report.components import Components
 from endoparse_report.review.revisions import read_revision
-from endoparse_runtime.procedure_ids import checked_id
+from endoparse_runtime.procedure_ids import parse_procedure_id
 from endoparse_runtime.rpc.server import calling_actor
 
 
@@ -54,7 +54,7 @@ class MediaServicer(MediaServiceServicer):
     def _plan(
         self, procedure_id: str, action: Action, context: ServicerContext
     ) -> tuple[str, Plan]:
-        procedure_id = checked_id(procedure_id)
+        procedure_id = parse_procedure_id(procedure_id)
         plan = self._media.plan(procedure_id, is_whole=action is Action.READ_WHOLE_VIDEO)
         record_access(self._database, calling_actor(context), action, procedure_id)
         return procedure_id, plan

@@ -22,7 +22,7 @@ from endoparse_report.procedures.listing import get_procedure, read_procedure, s
 from endoparse_report.procedures.matching import require_fileable
 from endoparse_report.procedures.store import fetch_procedure
 from endoparse_report.review.revisions import list_revisions, read_revision
-from endoparse_runtime.procedure_ids import checked_id
+from endoparse_runtime.procedure_ids import parse_procedure_id
 from endoparse_runtime.rpc.server import calling_actor
 
 
@@ -82,7 +82,7 @@ class ProcedureServicer(ProcedureServiceServicer):
         self._components.runs.reanalyze(request.procedure_id, asked, calling_actor(context))
         # Start the job now, so that it has begun by the answer. A failed start is retried later.
         with suppress(ApiError):
-            self._components.tasks.perform(checked_id(request.procedure_id))
+            self._components.tasks.perform(parse_procedure_id(request.procedure_id))
         return self._procedure(request.procedure_id, context)
 
     def UpdateContext(
@@ -170,7 +170,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     def PreviewReport(self, request: api.PreviewReportRequest, context: ServicerContext) -> Report:
         edit = to_record(request, resources.Edit)
         report = self._components.authoring.preview(request.procedure_id, edit, request.cleared)
-        procedure_id = checked_id(request.procedure_id)
+        procedure_id = parse_procedure_id(request.procedure_id)
         record_access(
             self._components.database, calling_actor(context), Action.READ_REPORT, procedure_id
         )
@@ -213,7 +213,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     def _finish_erasing(self, procedure_id: str) -> None:
         """Erase the video now, and fail if it remains. Other failures are only retried later."""
         try:
-            self._components.tasks.perform(checked_id(procedure_id))
+            self._components.tasks.perform(parse_procedure_id(procedure_id))
         except ApiError as error:
             if isinstance(error, VideoRemainsError):
                 raise

@@ -110,7 +110,7 @@ def process_isolating_failures(
             process_isolating_failures([item], process, on_failure)
 
 
-def note_dropped_message(stage: str, cause: str, procedure_id: str = "") -> None:
+def record_dropped_message(stage: str, cause: str, procedure_id: str = "") -> None:
     """Count and log an unusable message. Ingest later sends the missing samples again."""
     metrics.DROPPED.labels(stage, cause).inc()
     _log.warning("dropped a message of %s: %s", stage, cause, extra=procedure_extra(procedure_id))
@@ -123,7 +123,7 @@ def _decode(topics: TopicPair[M], value: bytes) -> M | None:
         message = topics.message_type()
     if _is_valid(message.run) and message.WhichOneof("content"):
         return message
-    note_dropped_message(topics.name, "undecodable")
+    record_dropped_message(topics.name, "undecodable")
     return None
 
 

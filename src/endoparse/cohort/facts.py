@@ -19,7 +19,7 @@ class Facts(Record):
     values: dict[str, bool | float] = Field(default_factory=dict)
 
     @classmethod
-    def of(cls, report: Report) -> Self:
+    def from_report(cls, report: Report) -> Self:
         found = (report.measures | report.sites).items()
         return cls(
             is_signed=report.status is not Status.PRELIMINARY,

@@ -31,7 +31,7 @@ from endoparse.timeline.labels import (
     Procedure,
     get_label,
 )
-from endoparse.timeline.segment_rule import LIKELY_PROBABILITY, SegmentRule, Streak
+from endoparse.timeline.segments.rule import LIKELY_PROBABILITY, SegmentRule, Streak
 from endoparse.timeline.spans import Span, subtract
 from endoparse.timeline.timeline import Basis, Reason, Segment, Timeline
 from endoparse.timeline.visibility import Visibility, may_be_next_patient, may_hide_next_patient

@@ -57,10 +57,10 @@ class Evidence(Record):
 def earned_kind(label: str, evidence: Evidence) -> Kind:
     if evidence.training_examples < MIN_TRAINING_EXAMPLES:
         return Kind.ABSENT
-    return Kind.SUGGESTED if shortfall(label, evidence) else Kind.REPORTED
+    return Kind.SUGGESTED if unmet_requirement(label, evidence) else Kind.REPORTED
 
 
-def shortfall(label: str, evidence: Evidence) -> str | None:
+def unmet_requirement(label: str, evidence: Evidence) -> str | None:
     """The first requirement for being reported that the label fails, or None if it meets all."""
     test, arrivals = evidence.test, evidence.whole_procedures
     if evidence.training_examples < MIN_TRAINING_EXAMPLES:

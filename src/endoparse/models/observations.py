@@ -33,7 +33,7 @@ class Observations(NamedTuple):
         return cls(*map(np.concatenate, zip(*batches, strict=True)))
 
 
-def observe(
+def encode_samples(
     samples: Sequence[Sample], spec: EncoderSpec, encode: Callable[[Sequence[Image]], Encoded]
 ) -> Observations:
     recorded = np.array([sample.picture is not None for sample in samples])

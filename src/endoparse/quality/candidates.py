@@ -5,9 +5,9 @@ from dataclasses import replace
 from endoparse.quality.assess import assess
 from endoparse.quality.definitions import Measures
 from endoparse.quality.measure import Measure
-from endoparse.timeline.key_frames import KeyFrame, KeyFramePicker
+from endoparse.timeline.frames.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.labels import CECUM, OUTSIDE, Kind
-from endoparse.timeline.segments import find_supported_ranges, mean_confidence
+from endoparse.timeline.segments.finding import find_supported_ranges, mean_confidence
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Basis, Period, Segment, Timeline
 from endoparse.timeline.tracks import RowRange, Tracks

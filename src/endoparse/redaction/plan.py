@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from endoparse.record import Record
-from endoparse.timeline.safe_frames import find_safe_stretches
-from endoparse.timeline.screen_layouts import find_layouts
+from endoparse.timeline.frames.safe_frames import find_safe_stretches
+from endoparse.timeline.frames.screen_layouts import find_layouts
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Period
 from endoparse.timeline.tracks import Tracks

@@ -19,7 +19,7 @@ from endoparse.timeline.labels import (
     Procedure,
     get_label,
 )
-from endoparse.timeline.segments import find_supported_ranges
+from endoparse.timeline.segments.finding import find_supported_ranges
 from endoparse.timeline.timeline import FoundProcedure, NoViewKind, Reason
 from endoparse.timeline.tracks import RowRange, Tracks, true_ranges
 from endoparse.timeline.visibility import MIN_SURE_OUTSIDE_SECONDS, may_be_next_patient

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from endoparse.timeline.exams import FoundExams, find_exams
 from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, Kind, LabelType, Procedure, get_label
-from endoparse.timeline.segments import find_segments
-from endoparse.timeline.statements import with_statements
+from endoparse.timeline.segments.finding import find_segments
+from endoparse.timeline.statements.applying import with_statements
 from endoparse.timeline.timeline import (
     Basis,
     NoView,

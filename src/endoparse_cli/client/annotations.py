@@ -10,7 +10,7 @@ from endoparse.timeline.labels import Procedure
 from endoparse_api import ApiError
 from endoparse_cli import terminal
 from endoparse_cli.client.connection import ServerOption, open_client
-from endoparse_cli.options import checking_the_call
+from endoparse_cli.options import exit_on_usage_error
 from endoparse_connectors.annotations.export import Summary, export
 from endoparse_connectors.annotations.folder import ExportFolder
 
@@ -24,22 +24,22 @@ def annotations(
     """Export signed reviews as videos and CSV files, for train and evaluate."""
 
     def on_video(number: int, count: int) -> None:
-        terminal.note(f"Downloading video {number} of {count}")
+        terminal.print_note(f"Downloading video {number} of {count}")
 
-    with checking_the_call(), open_client(server) as client:
+    with exit_on_usage_error(), open_client(server) as client:
         folder = ExportFolder(out)
         try:
             summary = export(client, folder, on_video)
         except OSError as error:
-            terminal.complain(f"cannot write to {error.filename or out}: {error.strerror}")
+            terminal.print_error(f"cannot write to {error.filename or out}: {error.strerror}")
             raise typer.Exit(1) from error
         except ApiError as error:
-            terminal.complain(str(error))
+            terminal.print_error(str(error))
             raise typer.Exit(1) from error
     _print_counts(summary)
     _print_commands(summary, out)
     for procedure_id, failure in summary.failures.items():
-        terminal.complain(f"procedure {procedure_id} is left out: {failure}")
+        terminal.print_error(f"procedure {procedure_id} is left out: {failure}")
     raise typer.Exit(1 if summary.failures else 0)
 
 

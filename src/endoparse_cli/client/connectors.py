@@ -8,7 +8,7 @@ import typer
 from endoparse.timeline.labels import Procedure
 from endoparse_api.resources import NewProcedure
 from endoparse_cli.client.connection import ServerOption, open_client
-from endoparse_cli.options import ProcedureOption, ServedModelOption, checking_the_call
+from endoparse_cli.options import ProcedureOption, ServedModelOption, exit_on_usage_error
 
 UnitOption = Annotated[
     str | None,
@@ -47,7 +47,7 @@ def watch(
     from endoparse_cli.server.hosting import server_process
     from endoparse_connectors.folder.watcher import Watcher
 
-    with checking_the_call(), server_process("watch") as supervisor:
+    with exit_on_usage_error(), server_process("watch") as supervisor:
         new = NewProcedure(procedure=procedure, unit=unit, model=model)
         with open_client(server, patience_seconds=_PATIENCE_SECONDS) as client:
             Watcher(folder, state_dir, client, new, quiet_seconds).run(supervisor)
@@ -87,7 +87,7 @@ def receive(
     from endoparse_connectors.dicom.access import AccessPolicy, Sender, mutual_tls
     from endoparse_connectors.dicom.listener import listen
 
-    with checking_the_call(), server_process("receive") as supervisor:
+    with exit_on_usage_error(), server_process("receive") as supervisor:
         senders = [Sender.parse(each) for each in allow or ()]
         access = AccessPolicy(host, senders, mutual_tls(tls_cert, tls_key, tls_client_ca))
         new = NewProcedure(procedure=procedure, unit=unit, model=model)

@@ -27,7 +27,7 @@ from endoparse_cli.options import (
     ProcedureOption,
     ServedModelOption,
     ToOption,
-    checking_the_call,
+    exit_on_usage_error,
     group_recordings,
 )
 from endoparse_cli.report_files import prepare_folder, save_files, with_default_formats
@@ -48,7 +48,7 @@ def submit(
     context_file: ContextOption = None,
 ) -> None:
     """Send videos to a server, wait, and save the report of each."""
-    with checking_the_call():
+    with exit_on_usage_error():
         recordings = group_recordings(videos, join, {"--context": context_file})
         new = NewProcedure(
             procedure=procedure,
@@ -82,16 +82,16 @@ def submit_and_save(
     try:
         # Check that the files are readable first, or an empty procedure would stay on the server.
         for part in parts:
-            Source.of_file(part).head()
+            Source.from_file(part).head()
         json_fields["id"] = procedure_id = str(client.create(**dict(new)).id)
-        terminal.note(f"{name}: procedure {procedure_id}")
+        terminal.print_note(f"{name}: procedure {procedure_id}")
         with terminal.progress(f"{name}, sending", terminal.megabytes) as on_progress:
             client.upload(procedure_id, parts, on_progress)
         with terminal.progress(name) as on_progress:
             analysed = client.wait(procedure_id, on_progress)
         json_fields |= analysed.model_dump(mode="json", include={"duplicate_of", "match"})
         for warning in _warnings(analysed):
-            terminal.note(f"{name}: {warning}")
+            terminal.print_note(f"{name}: {warning}")
         contents = {
             each: client.export(procedure_id, each) for each in with_default_formats(formats)
         }
@@ -124,7 +124,7 @@ def _warnings(procedure: resources.ProcedureResource) -> Iterator[str]:
 def _print_failure(
     path: Path, error: ApiError | RefusedError, json_fields: dict[str, str], as_json: bool
 ) -> bool:
-    terminal.complain(f"{path}: {error}")
+    terminal.print_error(f"{path}: {error}")
     if as_json:
         cause = error.reason.lower() if isinstance(error, ApiError) else error.cause
         terminal.print_json(

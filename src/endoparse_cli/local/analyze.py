@@ -27,7 +27,7 @@ from endoparse_cli.options import (
     OutOption,
     ProcedureOption,
     ToOption,
-    checking_the_call,
+    exit_on_usage_error,
     group_recordings,
     time_option,
     time_range,
@@ -68,7 +68,7 @@ def analyze(
     context_file: ContextOption = None,
 ) -> None:
     """Analyse videos, and write an HTML and a JSON report of each."""
-    with checking_the_call():
+    with exit_on_usage_error():
         single_recording_options = {
             "--cecum-at": cecum_at_seconds,
             "--entry-at": entry_seconds,

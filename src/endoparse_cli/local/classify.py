@@ -10,7 +10,7 @@ from endoparse.errors import RefusedError
 from endoparse.models.bundle import DEFAULT_BUNDLE, load_bundle
 from endoparse.timeline.labels import Kind
 from endoparse_cli import terminal
-from endoparse_cli.options import JsonOption, ModelOption, ProcedureOption, checking_the_call
+from endoparse_cli.options import JsonOption, ModelOption, ProcedureOption, exit_on_usage_error
 
 
 def classify(
@@ -20,7 +20,7 @@ def classify(
     model: ModelOption = DEFAULT_BUNDLE,
 ) -> None:
     """Label still pictures."""
-    with checking_the_call():
+    with exit_on_usage_error():
         bundle = load_bundle(model)
         classifier = Classifier(bundle, procedure)
     kinds, status = bundle.manifest.kinds(procedure), 0

@@ -16,7 +16,7 @@ from endoparse_cli import terminal
 from endoparse_cli.client.connection import SERVER_OPTION, open_client
 from endoparse_cli.client.submit import submit_and_save
 from endoparse_cli.local.analyze import analyze_and_save
-from endoparse_cli.options import ProcedureOption, checking_the_call
+from endoparse_cli.options import ProcedureOption, exit_on_usage_error
 from endoparse_cli.report_files import prepare_folder
 
 
@@ -28,7 +28,7 @@ def demo(
     server: Annotated[str | None, SERVER_OPTION] = None,
 ) -> None:
     """Draw a test video and analyse it. This shows the workflow, not accuracy."""
-    with checking_the_call():
+    with exit_on_usage_error():
         backend = open_client(server) if server else _load_analyzer()
         prepare_folder(out)
     video = out / f"phantom-{procedure}.mp4"

@@ -17,7 +17,7 @@ from endoparse_cli.options import (
     ModelOption,
     ProcedureOption,
     ToOption,
-    checking_the_call,
+    exit_on_usage_error,
     time_range,
 )
 
@@ -33,7 +33,7 @@ def redact(
     to_seconds: ToOption = None,
 ) -> None:
     """Write a copy for research: inside the body only, cropped, masked and silent."""
-    with checking_the_call():
+    with exit_on_usage_error():
         request = Request(procedure, *time_range(from_seconds, to_seconds))
         analyzer = Analyzer(model)
     try:

@@ -5,7 +5,7 @@ from functools import partial
 import typer
 
 from endoparse_cli import terminal
-from endoparse_cli.options import checking_the_call
+from endoparse_cli.options import exit_on_usage_error
 from endoparse_runtime.settings import ServiceSettings
 
 
@@ -17,7 +17,7 @@ def migrate() -> None:
     from endoparse_cli.server.hosting import open_kafka_bus, server_process
     from endoparse_runtime.service_context import open_database
 
-    with checking_the_call(), server_process("migrate") as supervisor:
+    with exit_on_usage_error(), server_process("migrate") as supervisor:
         settings = ServiceSettings()
         database, bus = open_database(settings), open_kafka_bus(settings, supervisor)
         for owner in ("ingest", "temporal", "report"):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from endoparse_cli import terminal
-from endoparse_cli.options import checking_the_call
+from endoparse_cli.options import exit_on_usage_error
 from endoparse_runtime.settings import ServiceSettings
 
 
@@ -46,7 +46,7 @@ def serve(
         "port": port,
         "grpc_port": grpc_port,
     }
-    with checking_the_call():
+    with exit_on_usage_error():
         run_all(ServiceSettings(**{k: v for k, v in given.items() if v is not None}), announce)
 
 
@@ -54,5 +54,5 @@ def service(name: Annotated[ServiceName, typer.Argument(metavar="NAME")]) -> Non
     """Run one service of a cluster: ingest, embedding, temporal, report or gateway."""
     from endoparse_cli.server.hosting import run_one
 
-    with checking_the_call():
+    with exit_on_usage_error():
         run_one(name, ServiceSettings())

@@ -39,7 +39,7 @@ def requiring_train_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        terminal.complain(
+        terminal.print_error(
             f"this command needs {error.name}; install endoparse with its train extra, "
             "as in: pip install '.[train]'"
         )
@@ -52,7 +52,7 @@ def exiting_on_failure() -> Iterator[None]:
     try:
         yield
     except (TrainingError, RefusedError, OSError) as error:
-        terminal.complain(str(error))
+        terminal.print_error(str(error))
         raise typer.Exit(1) from error
 
 

@@ -7,7 +7,7 @@ import typer
 
 from endoparse.models.bundle import DEFAULT_BUNDLE, load_bundle
 from endoparse_cli import terminal
-from endoparse_cli.options import ModelOption, ProcedureOption, checking_the_call
+from endoparse_cli.options import ModelOption, ProcedureOption, exit_on_usage_error
 from endoparse_cli.report_files import prepare_folder
 from endoparse_cli.training import common as shared
 
@@ -35,7 +35,7 @@ def evaluate(
         from endoparse_training.evaluation.job import EvaluationJob
         from endoparse_training.evaluation.summary import summarize
 
-    with checking_the_call():
+    with exit_on_usage_error():
         public = (hyperkvasir, gastrovision, gastrohun, real_colon, starter_stills)
         sources = Sources(videos or (), stills or (), *public)
         job = EvaluationJob(load_bundle(model), sources, procedure)

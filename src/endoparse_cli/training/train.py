@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from endoparse.models.bundle import Bundle, load_bundle
-from endoparse.models.evidence import shortfall
+from endoparse.models.evidence import unmet_requirement
 from endoparse.timeline.labels import Procedure
 from endoparse_cli import terminal
-from endoparse_cli.options import ProcedureOption, checking_the_call
+from endoparse_cli.options import ProcedureOption, exit_on_usage_error
 from endoparse_cli.report_files import prepare_folder
 from endoparse_cli.training import common as shared
 
@@ -74,7 +74,7 @@ def train(
         from endoparse_training.evaluation.summary import summarize
         from endoparse_training.job import TrainingJob, TrainingRequest
 
-    with checking_the_call():
+    with exit_on_usage_error():
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
             raise ValueError("--name may hold up to 64 letters, digits, - and _")
         public = (hyperkvasir, gastrovision, gastrohun, real_colon, starter_stills)
@@ -124,5 +124,5 @@ def _print_kinds(bundle: Bundle, procedure: Procedure) -> None:
         evidence = bundle.manifest.labels[label].evidence
         test = evidence.test
         scores = (f"{test.sensitivity:.3f}", f"{test.specificity:.3f}") if test else ("", "")
-        rows.append((label, kind, *scores, shortfall(label, evidence) or ""))
+        rows.append((label, kind, *scores, unmet_requirement(label, evidence) or ""))
     shared.print_table(("Label", "Kind", "Sensitivity", "Specificity", "Why not reported"), rows)

@@ -40,7 +40,7 @@ class Spool:
 
     def drop_header(self, procedure_id: UUID) -> None:
         """Replace a DICOM file with the video inside it. Any other file stays as it is."""
-        if video := embedded_video(Source.of_file(self.path_for(procedure_id))):
+        if video := embedded_video(Source.from_file(self.path_for(procedure_id))):
             with video.open() as content, self._incoming.open("wb") as file:
                 shutil.copyfileobj(content, file)
             self.keep(procedure_id)

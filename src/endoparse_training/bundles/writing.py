@@ -14,7 +14,7 @@ import torch
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endoparse.models.bundle import MANIFEST_NAME, Bundle, load_bundle
-from endoparse.models.evidence import TIMELY_SECONDS, Evidence, earned_kind, shortfall
+from endoparse.models.evidence import TIMELY_SECONDS, Evidence, earned_kind, unmet_requirement
 from endoparse.models.manifest import (
     EncoderSpec,
     LabelSpec,
@@ -40,7 +40,7 @@ _TEMPLATES = Environment(  # noqa: S701 (Markdown and protobuf text, not HTML)
     trim_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.globals.update(shortfall=shortfall, timely_seconds=TIMELY_SECONDS)
+_TEMPLATES.globals.update(shortfall=unmet_requirement, timely_seconds=TIMELY_SECONDS)
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from endoparse.settings import Settings
 from endoparse.video.decoding.frame_times import frame_starts_seconds
-from endoparse.video.files.opening import Recording, open_recording
+from endoparse.video.files.opening import open_recording
+from endoparse.video.files.recording import Recording
 from endoparse.video.files.stills import read_still
 from endoparse.video.samples.from_recording import RecordingSampler
 from endoparse.video.samples.sampler import Sample, SamplerState, take_sample

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from endoparse.analysis import observe_all
+from endoparse.analysis import encode_all_samples
 from endoparse.arrays import Floats, Mask
 from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
@@ -134,7 +134,7 @@ class Predictor:
         manifest, network = self._bundle.manifest, FinalNetwork(self._bundle, procedure)
         rate_hz, spec = manifest.sample_rate_hz, manifest.encoder
         samples = samples or video.frame_source.samples(rate_hz, spec.preprocessing.side_px)
-        batches = list(observe_all(samples, spec, self._encoder))
+        batches = list(encode_all_samples(samples, spec, self._encoder))
         if not any(each.recorded.any() for each in batches):
             raise TrainingError(f"{video.frame_source.path}: no frame could be decoded")
         observations = Observations.joined(batches)

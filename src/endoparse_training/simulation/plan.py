@@ -33,7 +33,7 @@ CLEAR = "clear"
 _EXCLUDED_NEIGHBOUR = {"antrum": "pylorus", "stomach_retroflexion": "stomach_body"}
 
 
-class Shot(NamedTuple):
+class ShownStill(NamedTuple):
     """One still, shown for a number of consecutive samples."""
 
     still: Still
@@ -47,7 +47,7 @@ class Shot(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     procedure: Procedure
-    shown_stills: list[Shot]
+    shown_stills: list[ShownStill]
 
     def spans(self, place: str) -> list[tuple[float, float]]:
         """Start and end, in seconds, of each visit to this place."""
@@ -150,7 +150,7 @@ class Planner:
         labels = [label for label in (place, *REGIONS.get(place, ())) if self._stills[label]]
         return rng.permutation(labels).tolist() if len(labels) > 1 else labels
 
-    def _show_stills(self, visit: Visit, rng: Generator) -> Iterator[Shot]:
+    def _show_stills(self, visit: Visit, rng: Generator) -> Iterator[ShownStill]:
         total = left = round(visit.seconds * SAMPLE_RATE_HZ)
         while left:
             seconds = rng.uniform(0.6, self._max_still_seconds)
@@ -166,7 +166,7 @@ class Planner:
             shows_plain_colon = visit.place == CECUM and not at_edge and rng.random() < 0.3
             pool = self._stills[PLAIN_COLON if shows_plain_colon else visit.place]
             still = pool[rng.integers(len(pool))]
-            yield Shot(
+            yield ShownStill(
                 still, condition, samples, visit.place, _truth(still, visit.place, condition)
             )
             left -= samples

@@ -2,9 +2,9 @@ from playwright.sync_api import expect
 
 from endoparse import Procedure
 from endoparse.phantom.script import Script, scene
-from tests.support.phantoms import screens_of
+from tests.support.phantoms import script_drawer
 from tests.support.processes import eventually
-from tests.support.videos import jpegs_of
+from tests.support.videos import encode_jpegs
 
 
 def test_the_timer_follows_the_frames_and_stands_still_when_they_stop(visit, site, live_frames):
@@ -59,9 +59,9 @@ def test_a_suggested_cecum_starts_no_withdrawal_timer(visit, site, live_frames):
 def test_the_stomach_map_fills_in(visit, site):
     sites = ("esophagus", "cardia_i", "antrum_a")
     scenes = (scene(3, "outside"), *(scene(4, each) for each in sites))
-    draw = screens_of(Script(Procedure.EGD, scenes))
+    draw = script_drawer(Script(Procedure.EGD, scenes))
     times_seconds = [n / 5 for n in range(75)]
-    frames = list(zip(times_seconds, jpegs_of(draw, times_seconds), strict=True))
+    frames = list(zip(times_seconds, encode_jpegs(draw, times_seconds), strict=True))
     room = site.submit(None, "egd")
     site.send_frames(room, frames[:34])
     tab = visit(f"live/{room}")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from endoparse import Procedure
 from endoparse.phantom.script import Script, scene
-from tests.support.phantoms import screens_of, spans_in
+from tests.support.phantoms import script_drawer, spans_in
 from tests.support.videos import write
 
 
@@ -17,7 +17,7 @@ def two_views(tmp_path_factory):
     scenes = [scene(3, "outside"), scene(4), scene(4, "cecum"), scene(7), scene(4, "cecum")]
     script = Script(Procedure.COLONOSCOPY, (*scenes, scene(4), scene(3, "outside")), seed=7)
     video = tmp_path_factory.mktemp("two-views") / "exam.mp4"
-    return write(video, screens_of(script), script.duration_seconds, rate=5)
+    return write(video, script_drawer(script), script.duration_seconds, rate=5)
 
 
 @pytest.mark.parametrize("delay_ms", [0, 400], ids=["during the press", "after the click"])

@@ -5,12 +5,12 @@ from playwright.sync_api import expect
 
 from endoparse import Procedure
 from endoparse.phantom.script import Script, scene
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
-from tests.support.videos import jpegs_of, write
+from tests.support.phantoms import SHORT_COLONOSCOPY, script_drawer
+from tests.support.videos import encode_jpegs, write
 
 
 def test_the_timeline_shows_a_photo_and_a_lost_view(visit, analysed, tmp_path):
-    live = screens_of(SHORT_COLONOSCOPY)
+    live = script_drawer(SHORT_COLONOSCOPY)
 
     def draw(at_seconds):
         if at_seconds >= 28:
@@ -32,7 +32,7 @@ def test_same_exam_is_one_step_beside_its_figures_and_can_be_taken_back(
     out = scene(3, "outside")
     scenes = (out, scene(5), scene(5, "cecum"), scene(4), scene(7, "outside"), scene(10), out)
     script = Script(Procedure.COLONOSCOPY, scenes, seed=7)
-    video = write(tmp_path / "exam.mp4", screens_of(script), script.duration_seconds, rate=5)
+    video = write(tmp_path / "exam.mp4", script_drawer(script), script.duration_seconds, rate=5)
     procedure_id = analysed(video, unit=tmp_path.name)
     tab = visit("procedures")
     tab.enter("Unit", tmp_path.name)
@@ -55,8 +55,8 @@ def test_same_exam_is_one_step_beside_its_figures_and_can_be_taken_back(
 
 
 def test_the_room_says_that_there_is_no_live_view(visit, site, live_frames):
-    black = np.zeros_like(screens_of(SHORT_COLONOSCOPY)(0))
-    [jpeg] = jpegs_of(lambda _: black, [0])
+    black = np.zeros_like(script_drawer(SHORT_COLONOSCOPY)(0))
+    [jpeg] = encode_jpegs(lambda _: black, [0])
     room = site.submit(None)
     site.send_frames(room, live_frames[:150] + [(at, jpeg) for at, _ in live_frames[150:230]])
 

@@ -6,7 +6,7 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+from tests.support.phantoms import SHORT_COLONOSCOPY, script_drawer
 from tests.support.videos import write
 
 CHUNK_BYTES = 2**23
@@ -16,7 +16,7 @@ NOTES = {"name": "notes.mp4", "mimeType": "video/mp4", "buffer": b"not a video"}
 @pytest.fixture(scope="module")
 def halves(tmp_path_factory):
     """The short colonoscopy in two files, of which the first takes two chunks to send."""
-    draw, folder = screens_of(SHORT_COLONOSCOPY), tmp_path_factory.mktemp("halves")
+    draw, folder = script_drawer(SHORT_COLONOSCOPY), tmp_path_factory.mktemp("halves")
     first = write(folder / "part9.mp4", draw, 20, rate=5)
     second = write(folder / "part10.mp4", lambda at: draw(at + 20), 20, rate=5)
     padding_bytes = CHUNK_BYTES + 2**20

@@ -22,7 +22,7 @@ from tests.support.documents import (
     FAMILY_NAME,
     GIVEN_NAME,
     PATIENT_ID,
-    document_of,
+    make_document,
     pictures_for,
     words_on,
 )
@@ -33,7 +33,7 @@ OTHER_PATIENT = CONTEXT.model_copy(update={"patient": Patient(id="TEST-0002")})
 
 @pytest.fixture(scope="module")
 def document(phantom):
-    return document_of(phantom)
+    return make_document(phantom)
 
 
 def changed(record, **fields):
@@ -76,7 +76,7 @@ sys.stdout.buffer.write(b"".join(render(each, document) for each in Format))"""
 
 @pytest.mark.parametrize("format", PAGES)
 def test_a_page_shows_whose_it_is_as_text(format, phantom):
-    signed = document_of(phantom, status=Status.FINAL, signed_by="Test Signer", revision=3)
+    signed = make_document(phantom, status=Status.FINAL, signed_by="Test Signer", revision=3)
     words = words_on(format, signed)
     expected = (FAMILY_NAME, GIVEN_NAME, PATIENT_ID, "ORDER^1", "2026-03-04 09:30 +0100", "3:10")
     for each in (*expected, "Revision 3", "Signed by Test Signer", "Final"):
@@ -96,7 +96,7 @@ def test_a_page_shows_whose_it_is_as_text(format, phantom):
     ],
 )
 def test_advice_names_no_command_line_flag(format, spans, advice, starter):
-    words = words_on(format, document_of(starter, spans=spans))
+    words = words_on(format, make_document(starter, spans=spans))
     assert advice in words
     assert not any(flag in words for flag in ("--cecum", "--procedure", "--from"))
 
@@ -104,7 +104,7 @@ def test_advice_names_no_command_line_flag(format, spans, advice, starter):
 @pytest.mark.parametrize("format", [Format.HTML, Format.PDF, Format.HL7, Format.FHIR])
 def test_every_export_says_what_a_person_stated(format, starter):
     stated = {"cecum_at_seconds": 100, "altered_anatomy": True, "had_intervention": False}
-    document = document_of(starter, stated=stated)
+    document = make_document(starter, stated=stated)
 
     if format is Format.FHIR:
         words = render(format, document, {}).decode()
@@ -118,7 +118,7 @@ def test_every_export_says_what_a_person_stated(format, starter):
 
 def test_a_pdf_shows_photos_and_stretches_with_no_live_view(phantom):
     views = [(View.CARD, 60, 70), (View.UNCHANGED, 200, 203)]
-    words = words_on(Format.PDF, document_of(phantom, spans={"views": views}))
+    words = words_on(Format.PDF, make_document(phantom, spans={"views": views}))
     assert "There is no live view at 1:00–1:10" in words
     assert words.count("No live view") == 2
     assert "Photo" in words
@@ -136,10 +136,10 @@ def test_no_name_stops_a_pdf(name, document):
 
 
 def test_a_pdf_holds_the_pictures_and_the_sites(phantom):
-    egd = document_of(phantom, Procedure.EGD)
+    egd = make_document(phantom, Procedure.EGD)
     pdf = pypdfium2.PdfDocument(render(Format.PDF, egd, pictures_for(egd)))
     kinds = [type(each) for page in pdf for each in page.get_objects()]
-    assert kinds.count(pypdfium2.PdfImage) == len(egd.report.pictured) == 2
+    assert kinds.count(pypdfium2.PdfImage) == len(egd.report.all_key_frames) == 2
     assert "Esophagus Seen 0:30 Z-line Seen 0:10 Cardia, forward view Missed" in words_on(
         Format.PDF, egd
     )
@@ -163,7 +163,7 @@ def test_revisions_replace_each_other_and_a_move_replaces_nothing(document):
 
 @pytest.mark.parametrize(("status", "code"), list(zip(Status, "PFC", strict=True)))
 def test_status(status, code, phantom):
-    document = document_of(phantom, status=status)
+    document = make_document(phantom, status=status)
     assert hl7_message(document)["OBR.25"] == code
     assert {str(obx[11]) for obx in obx_by_code(document).values()} == {code}
     assert {each["status"] for each in fhir_resources(document).values() if "issued" in each} == {
@@ -198,7 +198,7 @@ def test_a_suggestion_is_never_a_finding(starter, document):
             for each in fhir_resources(exported)["timeline"]["component"]
         }
 
-    unsure = document_of(starter)
+    unsure = make_document(starter)
     assert unsure.report.candidates
     assert (
         labels(document) - labels(unsure)

@@ -15,7 +15,7 @@ from endoparse.report import Status
 from endoparse_report.delivery.errors import DeliveryError
 from endoparse_report.delivery.mllp import MllpDestination
 from tests.support.checkout import ROOT
-from tests.support.documents import FAMILY_NAME, GIVEN_NAME, PATIENT_ID, document_of, pictures_for
+from tests.support.documents import FAMILY_NAME, GIVEN_NAME, PATIENT_ID, make_document, pictures_for
 from tests.support.servers import installed
 
 SIGNED = {"status": Status.FINAL, "signed_by": "Test & Signer", "revision": 2}
@@ -46,10 +46,10 @@ def java():
 
 def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
     documents = [
-        document_of(phantom, **SIGNED),
-        document_of(phantom, **SIGNED, is_withdrawn=True),
-        document_of(phantom, Procedure.EGD),
-        document_of(starter, context=ID_ONLY),
+        make_document(phantom, **SIGNED),
+        make_document(phantom, **SIGNED, is_withdrawn=True),
+        make_document(phantom, Procedure.EGD),
+        make_document(starter, context=ID_ONLY),
     ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": tmp_path}
     command, parsed = [*java("Receiver"), "MSH-10", *EXPECTED], []
@@ -80,10 +80,14 @@ def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
 def test_hapi_s_validator_finds_no_error_but_those_planted(java, phantom, starter, tmp_path):
     push = Options(fhir_bundle="transaction")
     bundles = [
-        render(Format.FHIR, document_of(phantom, **SIGNED), options=push),
-        render(Format.FHIR, document_of(starter, is_withdrawn=True, context=ID_ONLY), options=push),
-        render(Format.FHIR, document_of(starter, Procedure.EGD, status=Status.CORRECTED)),
-        render(Format.FHIR, document_of(starter, context=Context(), spans={"outside": [(0, 300)]})),
+        render(Format.FHIR, make_document(phantom, **SIGNED), options=push),
+        render(
+            Format.FHIR, make_document(starter, is_withdrawn=True, context=ID_ONLY), options=push
+        ),
+        render(Format.FHIR, make_document(starter, Procedure.EGD, status=Status.CORRECTED)),
+        render(
+            Format.FHIR, make_document(starter, context=Context(), spans={"outside": [(0, 300)]})
+        ),
     ]
     broken = json.loads(bundles[0])
     broken["entry"][0]["resource"]["status"] = "finished"

@@ -6,20 +6,20 @@ from endoparse.report import build_report
 from endoparse.timeline.labels import SITES
 from endoparse_cli.local.advice import COMMAND_LINE_ADVICE
 from tests.support.page import Page
-from tests.support.timelines import tracks_of
+from tests.support.timelines import make_tracks
 
 OUTSIDE = [(0, 10), (290, 300)]
 
 
-def page_of(analyzer, procedure=Procedure.COLONOSCOPY, source="", **spans):
-    tracks = tracks_of(300, **{"outside": OUTSIDE} | spans)
+def render_page(analyzer, procedure=Procedure.COLONOSCOPY, source="", **spans):
+    tracks = make_tracks(300, **{"outside": OUTSIDE} | spans)
     report = build_report(tracks, analyzer.bundle, procedure, Statements(), 60)
-    pictures = {each.at_seconds: b"jpeg" for each in report.pictured}
+    pictures = {each.at_seconds: b"jpeg" for each in report.all_key_frames}
     return Page(render_html(report, pictures, source, advice=COMMAND_LINE_ADVICE))
 
 
 def test_headlines_pictures_and_nothing_from_elsewhere(phantom):
-    page = page_of(phantom, cecum=[(100, 120)], tool=[(150, 160), (200, 210)])
+    page = render_page(phantom, cecum=[(100, 120)], tool=[(150, 160), (200, 210)])
     assert "Withdrawal time 3:10" in page.text
     assert "Cecum reached Yes" in page.text
     assert "Rectal retroflexion No" in page.text
@@ -29,14 +29,14 @@ def test_headlines_pictures_and_nothing_from_elsewhere(phantom):
 
 
 def test_a_suggested_cecum_is_shown_as_a_question(starter):
-    page = page_of(starter, cecum=[(100, 120)])
+    page = render_page(starter, cecum=[(100, 120)])
     assert "Withdrawal time Not measurable Needs a person's confirmation" in page.text
     assert "If so, withdrawal time: 3:10 --cecum-at 1:40" in page.text
-    assert "does not mean that it was not reached" in page_of(starter).text
+    assert "does not mean that it was not reached" in render_page(starter).text
 
 
 def test_the_stomach_map_tells_seen_from_missed_from_not_assessed(starter):
-    page = page_of(starter, Procedure.EGD, upper_tract=[(0, 300)], esophagus=[(10, 40)])
+    page = render_page(starter, Procedure.EGD, upper_tract=[(0, 300)], esophagus=[(10, 40)])
     statuses = {tag["data-site"]: tag["class"] for _, tag in page.tags if "data-site" in tag}
     assert statuses.keys() == set(SITES)
     assert statuses["esophagus"] == "site seen"
@@ -55,11 +55,11 @@ def test_the_stomach_map_tells_seen_from_missed_from_not_assessed(starter):
     ],
 )
 def test_a_problem_is_said_in_words(spans, words, phantom):
-    assert words in page_of(phantom, **spans).text
+    assert words in render_page(phantom, **spans).text
 
 
 def test_a_file_name_stays_text(phantom):
     name = '<script>alert("x")</script>.mp4'
-    page = page_of(phantom, source=name)
+    page = render_page(phantom, source=name)
     assert name in page.text
     assert "script" not in {tag for tag, _ in page.tags}

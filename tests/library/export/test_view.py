@@ -7,7 +7,7 @@ from endoparse.export.formats import Format
 from endoparse.export.view.measures import format_value
 from endoparse.export.view.report_view import build_view
 from endoparse.quality.measure import Measure
-from tests.support.documents import document_of, words_on
+from tests.support.documents import make_document, words_on
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_a_value_is_written_in_its_unit(name, measure, text):
 @pytest.mark.parametrize("format", [Format.HTML, Format.PDF])
 @pytest.mark.parametrize("procedure", Procedure)
 def test_a_layout_shows_all_that_the_view_says(format, procedure, starter):
-    document = document_of(starter, procedure, spans={"gaps": [(200, 210)]})
+    document = make_document(starter, procedure, spans={"gaps": [(200, 210)]})
     view = build_view(document.report)
     figures = [*view.key_frames, *view.candidates]
     expected = [
@@ -50,7 +50,7 @@ def test_a_layout_shows_all_that_the_view_says(format, procedure, starter):
 
 def test_an_empty_row_is_shown_only_if_its_label_was_looked_for(starter):
     def shown_labels(**stated):
-        document = document_of(starter, Procedure.EGD, stated=stated)
+        document = make_document(starter, Procedure.EGD, stated=stated)
         rows = build_view(document.report).timeline.rows
         return {row.label for row in rows if not row.is_for_editing_only}
 
@@ -60,7 +60,7 @@ def test_an_empty_row_is_shown_only_if_its_label_was_looked_for(starter):
 
 
 def test_a_report_from_before_a_measure_existed_is_shown_without_it(phantom):
-    report = document_of(phantom).report
+    report = make_document(phantom).report
     older = {name: each for name, each in report.measures.items() if name != "tool_episodes"}
     view = build_view(report.model_copy(update={"measures": older}))
     assert "tool_episodes" not in [each.name for each in (*view.headlines, *view.measures)]

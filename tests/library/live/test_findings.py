@@ -8,19 +8,19 @@ from endoparse import Procedure
 from endoparse.live import LiveAnalyzer, LiveState
 from endoparse.models.bundle import load_bundle
 from endoparse.models.encoder import Encoder
-from endoparse.models.observations import observe
+from endoparse.models.observations import encode_samples
 from endoparse.phantom.script import Script, random_script, scene
 from endoparse.timeline.labels import SITES, Kind
 from endoparse.video.pixels.screen import Screen
 from endoparse.video.samples.sampler import SamplerState, take_sample
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+from tests.support.phantoms import SHORT_COLONOSCOPY, script_drawer
 
 BUNDLE = load_bundle("phantom")
 
 
 def live_findings(script, *, bundle=BUNDLE, missing=range(0), black=range(0), start_index=0):
     """The findings at each change, and then at the end."""
-    draw, state, samples = screens_of(script), SamplerState(start_index), []
+    draw, state, samples = script_drawer(script), SamplerState(start_index), []
     spec = bundle.manifest.encoder
     for index in range(start_index, round(5 * script.duration_seconds)):
         screen = (
@@ -29,7 +29,7 @@ def live_findings(script, *, bundle=BUNDLE, missing=range(0), black=range(0), st
         state, sample = take_sample(state, screen, spec.preprocessing.side_px)
         samples.append(sample)
     analyzer, live = LiveAnalyzer(bundle, script.procedure, 10), LiveState()
-    observations = observe(samples, spec, Encoder(bundle).encode)
+    observations = encode_samples(samples, spec, Encoder(bundle).encode)
     changes = list(
         analyzer.advance(live, analyzer.network.initial_state(), start_index, observations)
     )

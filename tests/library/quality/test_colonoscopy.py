@@ -6,8 +6,8 @@ import pytest
 from endoparse import Reason, RefusedError, Statements
 from endoparse.quality.assess import assess
 from endoparse.timeline.labels import Kind
-from endoparse.timeline.statements import with_statements
-from tests.support.timelines import timeline_of
+from endoparse.timeline.statements.applying import with_statements
+from tests.support.timelines import make_timeline
 
 EXAM = {
     "outside": [(0, 10), (700, 720), (990, 1000)],
@@ -26,7 +26,7 @@ def results(timeline):
 
 
 def test_every_measure_of_a_worked_example():
-    assert results(timeline_of(1000, **EXAM)) == {
+    assert results(make_timeline(1000, **EXAM)) == {
         "procedure_seconds": 980,
         "insertion_seconds": 290,
         "withdrawal_seconds": 690,
@@ -105,12 +105,12 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_what_is_withheld_and_why(case):
     changes, expected = CASES[case]
-    found = results(timeline_of(1000, **EXAM | changes))
+    found = results(make_timeline(1000, **EXAM | changes))
     assert {name: found[name] for name in expected} == expected
 
 
 def stated(**statements):
-    timeline = timeline_of(1000, **EXAM | {"ileum": []}, kinds=STARTER_KINDS)
+    timeline = make_timeline(1000, **EXAM | {"ileum": []}, kinds=STARTER_KINDS)
     return results(with_statements(timeline, Statements(**statements)))
 
 
@@ -131,7 +131,7 @@ def test_a_cecum_outside_the_body_or_the_recording_is_refused(at_seconds):
 
 
 def test_with_altered_anatomy_the_ileum_does_not_imply_a_cecum():
-    timeline = timeline_of(1000, **EXAM | {"cecum": []})
+    timeline = make_timeline(1000, **EXAM | {"cecum": []})
     found = results(with_statements(timeline, Statements(altered_anatomy=True)))
     assert (found["cecum_reached"], found["withdrawal_seconds"]) == (Reason.NOT_APPLICABLE, 660)
 
@@ -157,7 +157,7 @@ def test_the_78_real_withdrawals(shared_data):
             ours: [(300 + s.start, 300 + s.stop) for label, s in rows if label == theirs]
             for ours, theirs in (("cecum", "Cecum"), ("ileum", "Terminal_Ileum"))
         }
-        found = results(timeline_of(end + 5, outside=[(0, 10), (end, end + 5)], **spans))
+        found = results(make_timeline(end + 5, outside=[(0, 10), (end, end + 5)], **spans))
         assert found["withdrawal_seconds"] == len(range(min(deep), max(inside) + 1))
         assert found["withdrawal_from_last_cecum_seconds"] == max(inside) - max(deep)
         assert found["net_withdrawal_seconds"] == found["withdrawal_seconds"]

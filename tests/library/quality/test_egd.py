@@ -2,7 +2,7 @@ from endoparse import Procedure, Reason
 from endoparse.quality.assess import assess
 from endoparse.quality.measure import Measure
 from endoparse.timeline.labels import LABELS, Kind
-from tests.support.timelines import timeline_of
+from tests.support.timelines import make_timeline
 
 OUTSIDE = [(0, 5), (95, 100)]
 COARSE = dict.fromkeys(LABELS[Procedure.EGD], Kind.ABSENT) | {
@@ -13,7 +13,7 @@ COARSE = dict.fromkeys(LABELS[Procedure.EGD], Kind.ABSENT) | {
 
 
 def assess_egd(**how):
-    return assess(timeline_of(100, Procedure.EGD, **{"outside": OUTSIDE} | how))
+    return assess(make_timeline(100, Procedure.EGD, **{"outside": OUTSIDE} | how))
 
 
 def test_a_site_counts_only_on_informative_frames():

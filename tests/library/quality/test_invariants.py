@@ -9,7 +9,7 @@ from endoparse.quality.assess import assess
 from endoparse.timeline.labels import COLON_LANDMARKS, REGIONS, SITES, Kind
 from endoparse.timeline.spans import Span, subtract
 from tests.support.oracle import assert_measures, expected_measures
-from tests.support.timelines import timeline_of
+from tests.support.timelines import make_timeline
 
 
 @st.composite
@@ -33,13 +33,13 @@ def exams(draw, procedures=tuple(Procedure)):
 
 
 def values(*arguments, **how):
-    return {k: each.value for k, each in assess(timeline_of(*arguments, **how)).measures.items()}
+    return {k: each.value for k, each in assess(make_timeline(*arguments, **how)).measures.items()}
 
 
 @given(exams())
 def test_measures_agree_with_counting_ticks(exam):
     procedure, seconds, spans = exam
-    measures = assess(timeline_of(seconds, procedure, **spans)).measures
+    measures = assess(make_timeline(seconds, procedure, **spans)).measures
     assert_measures(measures, expected_measures(procedure, seconds, spans.__getitem__), 0.001)
 
 

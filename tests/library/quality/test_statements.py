@@ -7,8 +7,8 @@ from endoparse.models.bundle import load_bundle
 from endoparse.quality.assess import assess
 from endoparse.report import build_report
 from endoparse.timeline.labels import Kind
-from endoparse.timeline.statements import with_statements
-from tests.support.timelines import timeline_of, tracks_of
+from endoparse.timeline.statements.applying import with_statements
+from tests.support.timelines import make_timeline, make_tracks
 
 WHOLE = {"outside": [(0, 10), (500, 510)], "cecum": [(100, 130)], "tool": [(200, 230)]}
 UNSURE = dict.fromkeys(("cecum", "ileum", "tool"), Kind.SUGGESTED)
@@ -27,7 +27,7 @@ def measured(timeline, **statements):
     ("timeline", "statements", "expected"),
     [
         pytest.param(
-            timeline_of(510, kinds=UNSURE, outside=[(0, 10)], cecum=[(100, 130)]),
+            make_timeline(510, kinds=UNSURE, outside=[(0, 10)], cecum=[(100, 130)]),
             {"cecum_not_reached": "looping"},
             {
                 "cecum_reached": False,
@@ -37,7 +37,7 @@ def measured(timeline, **statements):
             id="not reached, though the exit is missing",
         ),
         pytest.param(
-            timeline_of(510, **WHOLE),
+            make_timeline(510, **WHOLE),
             {"cecum_not_reached": "obstruction", "altered_anatomy": True},
             {
                 "cecum_reached": False,
@@ -47,7 +47,7 @@ def measured(timeline, **statements):
             id="not reached, against the model",
         ),
         pytest.param(
-            timeline_of(400, cecum=[(100, 130)]),
+            make_timeline(400, cecum=[(100, 130)]),
             {"entry_seconds": -90, "exit_seconds": 480, "cecum_at_seconds": 100},
             {
                 "procedure_seconds": 570,
@@ -59,61 +59,61 @@ def measured(timeline, **statements):
             id="entry and exit beyond the recording give times, and no counts",
         ),
         pytest.param(
-            timeline_of(400, cecum=[(100, 130)], outside=[(390, 400)]),
+            make_timeline(400, cecum=[(100, 130)], outside=[(390, 400)]),
             {"entry_seconds": -90},
             {"withdrawal_seconds": "recording_incomplete"},
             id="the cecum may have come before the recording",
         ),
         pytest.param(
-            timeline_of(400, cecum=[(100, 130)], outside=[(390, 400)]),
+            make_timeline(400, cecum=[(100, 130)], outside=[(390, 400)]),
             {"entry_seconds": 0},
             {"withdrawal_seconds": 290, "tool_episodes": 0},
             id="a recording that starts at the entry misses nothing",
         ),
         pytest.param(
-            timeline_of(520, gaps=[(400, 520)], outside=[(0, 10)], cecum=[(100, 130)]),
+            make_timeline(520, gaps=[(400, 520)], outside=[(0, 10)], cecum=[(100, 130)]),
             {"exit_seconds": 450},
             {"withdrawal_seconds": 350, "tool_seconds": "recording_incomplete"},
             id="an exit within the gap that ends a silent stream",
         ),
         pytest.param(
-            timeline_of(510, gaps=[(200, 300)], outside=[(0, 10)], cecum=[(100, 130)]),
+            make_timeline(510, gaps=[(200, 300)], outside=[(0, 10)], cecum=[(100, 130)]),
             {"exit_seconds": 520},
             {"withdrawal_seconds": "recording_incomplete"},
             id="a long gap in the middle is still not bridged",
         ),
         pytest.param(
-            timeline_of(510, **WHOLE),
+            make_timeline(510, **WHOLE),
             {"removed": [mark("tool", 200, 230)], "added": [mark("tool", 300, 310)]},
             {"tool_seconds": 10, "net_withdrawal_seconds": 390},
             id="a moved segment",
         ),
         pytest.param(
-            timeline_of(510, **WHOLE),
+            make_timeline(510, **WHOLE),
             {"added": [mark("outside", 90, 140)]},
             {"reinsertions": 1, "cecum_reached": False},
             id="nothing is seen while outside",
         ),
         pytest.param(
-            timeline_of(510, kinds=UNSURE, **WHOLE),
+            make_timeline(510, kinds=UNSURE, **WHOLE),
             {"added": [mark("tool", 300, 310), mark("ileum", 110, 120)]},
             {"tool_episodes": "needs_confirmation", "ileum_reached": True},
             id="one mark gives a yes, and no count",
         ),
         pytest.param(
-            timeline_of(510, kinds=UNSURE, **WHOLE),
+            make_timeline(510, kinds=UNSURE, **WHOLE),
             {"added": [mark("tool", 300, 310)], "checked": ["tool", "ileum"]},
             {"tool_episodes": 1, "tool_seconds": 10, "ileum_reached": False},
             id="a checked label gives counts, without its suggestions",
         ),
         pytest.param(
-            timeline_of(510, kinds=UNSURE, **WHOLE),
+            make_timeline(510, kinds=UNSURE, **WHOLE),
             {"added": [mark("cecum", 150, 160), mark("cecum", 110, 120)]},
             {"cecum_reached": True, "withdrawal_seconds": 390},
             id="the first cecum that is drawn on its track is the arrival",
         ),
         pytest.param(
-            timeline_of(510, **WHOLE),
+            make_timeline(510, **WHOLE),
             {"added": [mark("ileum", 8, 14)]},
             {"withdrawal_seconds": 490, "procedure_seconds": 490},
             id="a mark that starts just before the entry counts from the entry",
@@ -146,7 +146,7 @@ def test_measures(timeline, statements, expected):
 )
 def test_a_statement_that_the_video_contradicts_is_refused(statements, words):
     with pytest.raises(RefusedError, match=words):
-        measured(timeline_of(510, gaps=[(300, 310)], **WHOLE), **statements)
+        measured(make_timeline(510, gaps=[(300, 310)], **WHOLE), **statements)
 
 
 @pytest.mark.parametrize("reached", [{"cecum_at_seconds": 5}, {"added": [mark("ileum", 5, 9)]}])
@@ -157,8 +157,8 @@ def test_the_cecum_cannot_be_both_reached_and_not(reached):
 
 def test_another_model_changes_no_label_that_a_person_has_checked():
     bundle, outside = load_bundle("phantom"), [(0, 10), (190, 200)]
-    first = tracks_of(200, outside=outside, tool=[(50, 60), (90, 95)], cecum=[(30, 40)])
-    second = tracks_of(200, outside=outside, tool=[(120, 150)], cecum=[(20, 40)])
+    first = make_tracks(200, outside=outside, tool=[(50, 60), (90, 95)], cecum=[(30, 40)])
+    second = make_tracks(200, outside=outside, tool=[(120, 150)], cecum=[(20, 40)])
     stated = Statements(checked=["tool"], removed=[mark("tool", 90, 95)])
     checked = build_report(first, bundle, Procedure.COLONOSCOPY, stated, 60)
 
@@ -170,13 +170,13 @@ def test_another_model_changes_no_label_that_a_person_has_checked():
 
 
 def test_a_model_that_finds_no_endoscopy_loses_no_statement():
-    tracks = tracks_of(200, outside=[(0, 10), (190, 200)], tool=[(50, 60)], cecum=[(30, 40)])
+    tracks = make_tracks(200, outside=[(0, 10), (190, 200)], tool=[(50, 60)], cecum=[(30, 40)])
 
     def analysed(tracks, stated):
         return build_report(tracks, load_bundle("phantom"), Procedure.COLONOSCOPY, stated, 60)
 
     checked = analysed(tracks, Statements(checked=["cecum", "tool"]))
-    lost = analysed(tracks_of(200, outside=[(0, 200)]), checked.statements_for_another_model())
+    lost = analysed(make_tracks(200, outside=[(0, 200)]), checked.statements_for_another_model())
     again = analysed(tracks, lost.statements_for_another_model())
 
     assert lost.problem == "not_endoscopy"
@@ -185,7 +185,7 @@ def test_a_model_that_finds_no_endoscopy_loses_no_statement():
 
 
 def test_a_dismissed_candidate_is_not_offered_again():
-    tracks = tracks_of(200, outside=[(0, 10), (190, 200)], cecum=[(50, 60), (100, 110)])
+    tracks = make_tracks(200, outside=[(0, 10), (190, 200)], cecum=[(50, 60), (100, 110)])
 
     def offered(**statements):
         bundle, stated = load_bundle("starter"), Statements(**statements)
@@ -210,7 +210,7 @@ def test_a_dismissed_candidate_is_not_offered_again():
 )
 def test_times_within_gaps_must_still_be_in_order(statements, words):
     with pytest.raises(RefusedError, match=words):
-        measured(timeline_of(520, gaps=[(0, 50), (400, 520)]), **statements)
+        measured(make_timeline(520, gaps=[(0, 50), (400, 520)]), **statements)
 
 
 def make_report(tracks, max_outside_seconds=60, **statements):
@@ -219,7 +219,7 @@ def make_report(tracks, max_outside_seconds=60, **statements):
 
 
 def test_no_candidate_starts_within_a_mark_that_ends_between_two_samples():
-    tracks = tracks_of(510, outside=WHOLE["outside"], cecum=[(90, 110)])
+    tracks = make_tracks(510, outside=WHOLE["outside"], cecum=[(90, 110)])
 
     report = make_report(tracks, added=[mark("outside", 90, 100.1)])
 
@@ -227,7 +227,7 @@ def test_no_candidate_starts_within_a_mark_that_ends_between_two_samples():
 
 
 def test_a_checked_cecum_beside_a_gap_holds_for_another_model():
-    tracks = tracks_of(510, outside=WHOLE["outside"], gaps=[(101, 110)])
+    tracks = make_tracks(510, outside=WHOLE["outside"], gaps=[(101, 110)])
     first = make_report(tracks, cecum_at_seconds=100, checked=["cecum"])
 
     again = make_report(tracks, **dict(first.statements_for_another_model()))
@@ -236,7 +236,7 @@ def test_a_checked_cecum_beside_a_gap_holds_for_another_model():
 
 
 def test_a_gap_as_long_as_the_time_outside_that_ends_an_exam_is_not_bridged():
-    tracks = tracks_of(510, outside=WHOLE["outside"], gaps=[(200, 245)])
+    tracks = make_tracks(510, outside=WHOLE["outside"], gaps=[(200, 245)])
 
     measures = [make_report(tracks, limit).measures["procedure_seconds"] for limit in (60, 30)]
 

@@ -12,7 +12,7 @@ from endoparse.phantom.script import Script, scene
 from endoparse.redaction.overlays import OverlayFinder
 from endoparse.redaction.redact import redact
 from endoparse.video.pixels.screen import Box
-from tests.support.excursions import frames_of
+from tests.support.excursions import read_frames
 from tests.support.footage import clip_footage, phantom_footage
 from tests.support.overprints import (
     BEFORE_THE_EXIT,
@@ -77,7 +77,7 @@ def test_the_check_itself_notices_each_frame_that_is_left_unmasked():
 
 
 def test_the_glints_of_a_real_colon_are_not_taken_for_text(shared_data):
-    frames = frames_of(shared_data / "clips" / "colon_16s.mp4")[::5]
+    frames = read_frames(shared_data / "clips" / "colon_16s.mp4")[::5]
     assert np.mean([(without_overlays(each) != each).mean() for each in frames]) < 0.01
 
 

@@ -9,7 +9,7 @@ from endoparse.redaction.plan import Plan, plan_everything, plan_inside
 from endoparse.timeline.spans import Span
 from endoparse.timeline.tracks import OUTSIDE_MARGIN_SECONDS
 from endoparse.video.pixels.screen import Box
-from tests.support.timelines import tracks_of
+from tests.support.timelines import make_tracks
 
 ENDS = [(0, 10), (90, 100)]
 
@@ -30,23 +30,23 @@ def cut_spans(plan):
     ids=["plain", "one-sample", "gap", "blur-at-the-entry", "never-inside"],
 )
 def test_what_is_kept(spans, expected):
-    assert cut_spans(plan_inside(tracks_of(100, **{"outside": ENDS} | spans))) == expected
+    assert cut_spans(plan_inside(make_tracks(100, **{"outside": ENDS} | spans))) == expected
 
 
 @pytest.mark.parametrize("network", ["frame", "temporal"])
 def test_either_network_s_outside_probability_drops_the_frames_around_a_sample(network):
-    tracks = tracks_of(100, outside=ENDS)
+    tracks = make_tracks(100, outside=ENDS)
     getattr(tracks, network)["outside"][250] = 0.15
     assert cut_spans(plan_inside(tracks)) == [(12, 49.8), (50.2, 87.8)]
 
 
 def test_a_reviewer_s_outside_segment_counts():
-    plan = plan_inside(tracks_of(100, outside=ENDS), [Span(40, 45), Span(200, 210)])
+    plan = plan_inside(make_tracks(100, outside=ENDS), [Span(40, 45), Span(200, 210)])
     assert cut_spans(plan) == [(12, 37.8), (47, 87.8)]
 
 
 def test_a_crop_that_held_the_panel_is_never_used():
-    tracks, large, small = tracks_of(100), Box(0.25, 0, 1, 1), Box(0.5, 0.25, 1, 0.75)
+    tracks, large, small = make_tracks(100), Box(0.25, 0, 1, 1), Box(0.5, 0.25, 1, 0.75)
     # The whole screen until something is lit, and then a change of layout at 50 s.
     tracks.crops[5:250], tracks.crops[250:] = large, small
     cuts = [(*cut.span, cut.crop) for cut in plan_inside(tracks).cuts]
@@ -55,7 +55,7 @@ def test_a_crop_that_held_the_panel_is_never_used():
 
 
 def test_a_plan_survives_json_and_counts_from_the_first_frame():
-    plan = plan_inside(replace(tracks_of(100, outside=ENDS), analysed=Span(60, 160)))
+    plan = plan_inside(replace(make_tracks(100, outside=ENDS), analysed=Span(60, 160)))
     assert cut_spans(plan) == [(72, 147.8)]
     assert Plan.model_validate_json(plan.model_dump_json()) == plan
 
@@ -64,7 +64,7 @@ def test_a_plan_survives_json_and_counts_from_the_first_frame():
 def test_no_cut_comes_near_an_excursion(excursions):
     spans = [(start, start + seconds) for start, seconds in excursions]
     sampled = [tuple(np.ceil(np.multiply(span, 5)) / 5) for span in spans]
-    for cut in plan_inside(tracks_of(100, outside=sampled)).cuts:
+    for cut in plan_inside(make_tracks(100, outside=sampled)).cuts:
         for start, end in spans:
             apart_seconds = max(cut.start_seconds - end, start - cut.end_seconds)
             assert apart_seconds >= OUTSIDE_MARGIN_SECONDS - 1e-6

@@ -13,12 +13,12 @@ from endoparse.redaction.redact import redact
 from tests.support.excursions import (
     SIDE_PX,
     film_stills,
-    frames_of,
-    outcome_of,
+    read_frames,
     redacted,
     script_with_excursions,
+    trace_outcome,
 )
-from tests.support.phantoms import screens_of
+from tests.support.phantoms import script_drawer
 from tests.support.videos import write
 
 
@@ -39,7 +39,7 @@ def test_procedures_simulated_from_test_stills(procedure, seed, shared_data, sta
 
 
 def test_an_egd_is_recognised_without_being_named(phantom, tmp_path):
-    video = write(tmp_path / "a.mp4", screens_of(Script(Procedure.EGD, (scene(4),))), 4, rate=5)
+    video = write(tmp_path / "a.mp4", script_drawer(Script(Procedure.EGD, (scene(4),))), 4, rate=5)
     asked = []
 
     class Watched(Analyzer):
@@ -54,7 +54,7 @@ def test_an_egd_is_recognised_without_being_named(phantom, tmp_path):
 def test_the_check_itself_notices_an_outside_frame_that_is_left(tmp_path):
     script = Script(Procedure.COLONOSCOPY, (scene(4), scene(0.4, "outside"), scene(4)))
     draw = partial(draw_picture, script, side_px=SIDE_PX)
-    assert outcome_of(write(tmp_path / "a.mp4", draw, 8.4), draw, script).outside_frames == 6
+    assert trace_outcome(write(tmp_path / "a.mp4", draw, 8.4), draw, script).outside_frames == 6
 
 
 def test_the_real_clip_loses_its_watermark_sound_and_metadata(shared_data, starter, tmp_path):
@@ -65,9 +65,9 @@ def test_the_real_clip_loses_its_watermark_sound_and_metadata(shared_data, start
 
     clip, out = shared_data / "clips" / "colon_72s.mp4", tmp_path / "out.mp4"
     plan = redact([clip], out, starter)
-    frames = frames_of(out)[::10]
+    frames = read_frames(out)[::10]
     assert plan.kept_seconds > 60
-    assert lettering_px(frames_of(clip)[::100]) > 300
+    assert lettering_px(read_frames(clip)[::100]) > 300
     assert lettering_px(frames) == 0
     assert (np.max(frames, axis=-1) > 16).mean() > 0.7
     with av.open(out) as container:
@@ -78,7 +78,7 @@ def test_the_real_clip_loses_its_watermark_sound_and_metadata(shared_data, start
 
 def test_a_refusal_leaves_no_file_and_replaces_none(phantom, tmp_path):
     room = Script(Procedure.COLONOSCOPY, (scene(4, "outside"),))
-    video = write(tmp_path / "room.mp4", screens_of(room), 4, rate=5)
+    video = write(tmp_path / "room.mp4", script_drawer(room), 4, rate=5)
     content = video.read_bytes()
     for out, cause in (
         (tmp_path / "out.mp4", Cause.NOTHING_INSIDE),

@@ -15,8 +15,8 @@ from endoparse.settings import Settings
 from endoparse.timeline.timeline import Period
 from endoparse.video.files.opening import open_recording
 from endoparse.video.pixels.screen import Box
-from tests.support.excursions import frames_of
-from tests.support.videos import number_of, numbered, write
+from tests.support.excursions import read_frames
+from tests.support.videos import numbered, read_frame_number, write
 
 COLON = Script(Procedure.COLONOSCOPY, (scene(20),), seed=3)
 STOMACH = Script(Procedure.EGD, (scene(20, "lower_body_a"),), seed=4)
@@ -49,13 +49,13 @@ def test_the_review_video_keeps_the_recording_s_clock(tmp_path):
         frames = [(2 + each.time, each.to_ndarray(format="rgb24")) for each in container.decode()]
     for at, image in frames:
         if 4 <= at < 6 or 8 <= at < 10 or 13.36 <= at < 15:
-            assert number_of(image) == pytest.approx(at, abs=0.04)
+            assert read_frame_number(image) == pytest.approx(at, abs=0.04)
         elif not (10 <= at < 10.05 or 13.3 <= at < 13.36):
             assert image.max() < 16, at
 
 
 def test_a_review_video_with_nothing_to_show_is_black(tmp_path):
-    frames = frames_of(written(write_review, write(tmp_path / "a.mp4", numbered, 2), (0, 2)))
+    frames = read_frames(written(write_review, write(tmp_path / "a.mp4", numbered, 2), (0, 2)))
     assert (len(frames), np.max(frames)) == (30, 0)
 
 
@@ -69,7 +69,7 @@ def test_the_review_video_is_cropped_upright_and_small(tmp_path):
         stream.set_display_rotation(-90)
 
     video = write(tmp_path / "a.mp4", draw, 0.2, rate=60, configure=turn)
-    frames = frames_of(written(write_review, video, (0, 0.2), (0, 0.2), crop=Box(0.5, 0, 1, 1)))
+    frames = read_frames(written(write_review, video, (0, 0.2), (0, 0.2), crop=Box(0.5, 0, 1, 1)))
     assert np.shape(frames) == (6, 720, 432, 3)
     assert frames[0][100, 200] == pytest.approx((200, 90, 60), abs=5)
     assert frames[0][600, 200] == pytest.approx((40, 90, 200), abs=5)
@@ -115,7 +115,7 @@ def test_what_lies_over_the_picture_is_masked(name, tmp_path):
         return image
 
     video = write(tmp_path / "a.mp4", draw, 12, rate=10)
-    frames = frames_of(written(write_redacted, video, (0, 12), (0, 12)))
+    frames = read_frames(written(write_redacted, video, (0, 12), (0, 12)))
     assert len(frames) == 120
     for index, frame in enumerate(frames):
         covered = (draw(index / 10) != clean(index / 10)).any(axis=2)

@@ -8,10 +8,10 @@ from endoparse import Procedure, Reason, Statements
 from endoparse.redaction.plan import plan_inside
 from endoparse.report import build_report
 from endoparse.timeline.labels import get_label
-from endoparse.timeline.segments import find_supported_ranges
+from endoparse.timeline.segments.finding import find_supported_ranges
 from endoparse.video.pixels.view import View
 from tests.support.phantoms import spans_in
-from tests.support.timelines import tracks_of
+from tests.support.timelines import make_tracks
 
 OUTSIDE = [(0, 10), (290, 300)]
 
@@ -25,14 +25,14 @@ def make_report(phantom):
 
 
 def test_the_temporal_network_alone_cannot_claim_a_landmark(make_report):
-    tracks = tracks_of(300, outside=OUTSIDE, cecum=[(100, 130)])
+    tracks = make_tracks(300, outside=OUTSIDE, cecum=[(100, 130)])
     assert make_report(tracks).measures["cecum_reached"].value is True
     tracks.frame["cecum"][:] = 0
     assert make_report(tracks).measures["cecum_reached"].value is False
 
 
 def test_a_bundle_s_own_label_rests_on_the_temporal_network():
-    tracks = tracks_of(300, cecum=[(100, 130)])
+    tracks = make_tracks(300, cecum=[(100, 130)])
     own = replace(
         tracks,
         temporal={"sigmoid_colon": tracks.temporal["cecum"]},
@@ -44,17 +44,17 @@ def test_a_bundle_s_own_label_rests_on_the_temporal_network():
 
 
 def test_a_glimpse_is_not_a_cecum_and_a_flicker_does_not_end_one(make_report):
-    tracks = tracks_of(300, outside=OUTSIDE, cecum=[(50, 51), (100, 110), (110.4, 120)])
+    tracks = make_tracks(300, outside=OUTSIDE, cecum=[(50, 51), (100, 110), (110.4, 120)])
     assert spans_in(make_report(tracks), "cecum") == [(100, 120)]
 
 
 def test_nothing_is_found_outside_the_body_or_in_a_gap(make_report):
-    tracks = tracks_of(300, outside=OUTSIDE, tool=[(2, 8), (100, 120)], gaps=[(105, 112)])
+    tracks = make_tracks(300, outside=OUTSIDE, tool=[(2, 8), (100, 120)], gaps=[(105, 112)])
     assert spans_in(make_report(tracks), "tool") == [(100, 105), (112, 120)]
 
 
 def test_darkness_after_the_exit_is_not_a_re_insertion(make_report):
-    tracks = tracks_of(300, outside=[(0, 10), (200, 210)], uninformative=[(210, 300)])
+    tracks = make_tracks(300, outside=[(0, 10), (200, 210)], uninformative=[(210, 300)])
     assert make_report(tracks).events["exit"].value == 200
 
 
@@ -77,12 +77,12 @@ def test_darkness_after_the_exit_is_not_a_re_insertion(make_report):
     ],
 )
 def test_which_exams_are_found(spans, expected, make_report):
-    found = make_report(tracks_of(300, **spans)).procedures_found
+    found = make_report(make_tracks(300, **spans)).procedures_found
     assert [each.procedure for each in found] == expected
 
 
 def test_key_frames_are_the_sharpest_that_are_safely_inside(make_report):
-    tracks = tracks_of(300, outside=OUTSIDE, rectal_retroflexion=[(280, 290)], tool=[(10, 12)])
+    tracks = make_tracks(300, outside=OUTSIDE, rectal_retroflexion=[(280, 290)], tool=[(10, 12)])
     for at_seconds, sharpness in ((282, 2), (285, 5), (288.4, 9)):
         tracks.signals["sharpness"][round(5 * at_seconds)] = sharpness
     tracks.frame["outside"][5 * 285] = 0.3
@@ -91,7 +91,7 @@ def test_key_frames_are_the_sharpest_that_are_safely_inside(make_report):
 
 
 def test_suggested_labels_give_ranked_candidates_and_no_measure(make_report, starter):
-    tracks = tracks_of(300, outside=OUTSIDE, cecum=[(60, 70), (100, 130), (200, 210)])
+    tracks = make_tracks(300, outside=OUTSIDE, cecum=[(60, 70), (100, 130), (200, 210)])
     tracks.temporal["cecum"][300:350] = tracks.frame["cecum"][300:350] = 0.25
     tracks.temporal["cecum"][1000:1050] = 0.7
     report = make_report(tracks, starter.bundle)
@@ -114,7 +114,7 @@ def test_suggested_labels_give_ranked_candidates_and_no_measure(make_report, sta
 
 
 def test_confirming_one_candidate_leaves_the_others_on_offer(make_report, starter):
-    tracks = tracks_of(300, outside=OUTSIDE, cecum=[(60, 70), (100, 130), (200, 210)])
+    tracks = make_tracks(300, outside=OUTSIDE, cecum=[(60, 70), (100, 130), (200, 210)])
     view = {"label": "cecum", "start_seconds": 100, "end_seconds": 130}
 
     report = make_report(tracks, starter.bundle, added=[view])
@@ -140,7 +140,7 @@ def test_confirming_one_candidate_leaves_the_others_on_offer(make_report, starte
     ids=["gap", "one-sample-exit", "removed-outside-segment", "card"],
 )
 def test_a_key_frame_is_one_that_redaction_keeps(spans, statements, make_report):
-    tracks = tracks_of(300, **{"outside": OUTSIDE} | spans, tool=[(100, 110)])
+    tracks = make_tracks(300, **{"outside": OUTSIDE} | spans, tool=[(100, 110)])
     tracks.signals["sharpness"][5 * 100 : 5 * 102] = 9
 
     (frame,) = make_report(tracks, **statements).key_frames

@@ -11,8 +11,8 @@ from endoparse.models.bundle import BundleInfo
 from endoparse.models.manifest import Manifest
 from endoparse.report import build_report
 from endoparse.timeline.labels import BUILT_IN, SITES
-from endoparse.timeline.segment_rule import SegmentRule
-from tests.support.timelines import tracks_of
+from endoparse.timeline.segments.rule import SegmentRule
+from tests.support.timelines import make_tracks
 
 POLYPS = [(50, 55), (60, 64), (150, 160), (220, 225)]
 
@@ -27,7 +27,7 @@ def with_polyp(bundle, like="tool", **changes):
 
 
 def polyp_report(bundle, statements=None, tracks=None):
-    tracks = tracks or tracks_of(300, outside=[(0, 10), (290, 300)], polyp=POLYPS)
+    tracks = tracks or make_tracks(300, outside=[(0, 10), (290, 300)], polyp=POLYPS)
     return build_report(tracks, bundle, Procedure.COLONOSCOPY, statements or Statements(), 60)
 
 
@@ -52,7 +52,7 @@ def test_a_suggested_episode_has_a_candidate_with_a_picture_for_each_time(phanto
 
 
 def test_a_custom_episode_is_not_reported_from_the_order_of_events_alone(phantom):
-    tracks = tracks_of(300, outside=[(0, 10), (290, 300)], polyp=POLYPS)
+    tracks = make_tracks(300, outside=[(0, 10), (290, 300)], polyp=POLYPS)
     tracks.frame["polyp"][5 * 100 :] = 0
     report = polyp_report(with_polyp(phantom.bundle, type="episode"), tracks=tracks)
     assert [each.span for each in report.segments if each.label == "polyp"] == POLYPS[:2]

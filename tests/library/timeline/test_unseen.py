@@ -12,7 +12,7 @@ from endoparse.redaction.plan import plan_inside
 from endoparse.report import build_report
 from endoparse.video.files.recording import MissingPart
 from endoparse.video.pixels.view import View
-from tests.support.timelines import tracks_of
+from tests.support.timelines import make_tracks
 
 EXAM = {"outside": [(0, 20), (280, 300)], "cecum": [(100, 110)], "tool": [(200, 210)]}
 BUNDLE = load_bundle("phantom")
@@ -113,13 +113,13 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_what_is_withheld(case):
     changes, expected = CASES[case]
-    found = results(make_report(tracks_of(300, **EXAM | changes)))
+    found = results(make_report(make_tracks(300, **EXAM | changes)))
     assert {name: found[name] for name in expected} == expected
 
 
 def test_an_egd_keeps_its_coverage_when_the_feed_is_switched_off_after_the_exit():
     sites = {"upper_tract": [(20, 250)], "esophagus": [(20, 30)], "pylorus": [(100, 110)]}
-    tracks = tracks_of(300, outside=[(0, 20), (250, 261)], gaps=[(261, 300)], **sites)
+    tracks = make_tracks(300, outside=[(0, 20), (250, 261)], gaps=[(261, 300)], **sites)
 
     report = make_report(tracks, Procedure.EGD)
 
@@ -129,7 +129,7 @@ def test_an_egd_keeps_its_coverage_when_the_feed_is_switched_off_after_the_exit(
 
 def test_only_a_freeze_of_the_live_view_inside_the_body_is_a_photo():
     views = [*freeze(5, 8), *freeze(50, 53), *freeze(60, 63, View.CUT), *freeze(70, 71)]
-    tracks = tracks_of(300, **EXAM, views=views)
+    tracks = make_tracks(300, **EXAM, views=views)
 
     report = make_report(tracks)
 
@@ -145,7 +145,7 @@ def test_only_a_freeze_of_the_live_view_inside_the_body_is_a_photo():
 
 
 def test_no_picture_crosses_a_minute_with_no_live_view_until_a_person_says_same_exam():
-    tracks = tracks_of(300, **EXAM, views=[(View.CARD, 120, 180)])
+    tracks = make_tracks(300, **EXAM, views=[(View.CARD, 120, 180)])
 
     unconfirmed, joined = make_report(tracks), make_report(tracks, same_exam=True)
 
@@ -160,7 +160,7 @@ def test_no_picture_crosses_a_minute_with_no_live_view_until_a_person_says_same_
 
 @pytest.mark.parametrize(("away", "is_offered"), [((150, 160), True), ((130, 195), False)])
 def test_same_exam_joins_two_stays_and_is_offered_if_they_are_close(away, is_offered):
-    tracks = tracks_of(300, **EXAM | {"outside": [*EXAM["outside"], away]})
+    tracks = make_tracks(300, **EXAM | {"outside": [*EXAM["outside"], away]})
 
     split, joined = make_report(tracks), make_report(tracks, same_exam=True)
 
@@ -171,14 +171,14 @@ def test_same_exam_joins_two_stays_and_is_offered_if_they_are_close(away, is_off
 
 def test_same_exam_does_not_join_an_egd_to_a_colonoscopy():
     outside = [*EXAM["outside"], (60, 70)]
-    tracks = tracks_of(300, **EXAM | {"outside": outside}, upper_tract=[(20, 60)])
+    tracks = make_tracks(300, **EXAM | {"outside": outside}, upper_tract=[(20, 60)])
 
     assert make_report(tracks).measures_if_same_exam == {}
     assert make_report(tracks, same_exam=True).problem is Reason.MULTIPLE_PROCEDURES
 
 
 def test_a_missing_part_is_named_and_no_statement_bridges_it():
-    tracks = tracks_of(300, **EXAM, gaps=[(120, 180)])
+    tracks = make_tracks(300, **EXAM, gaps=[(120, 180)])
     tracks = replace(tracks, missing_parts=(MissingPart(2, 119.9),))
 
     report = make_report(tracks, same_exam=True)
@@ -193,6 +193,6 @@ def test_a_missing_part_is_named_and_no_statement_bridges_it():
 
 
 def test_a_cecum_cannot_be_stated_in_the_unseen_time_after_the_exit():
-    tracks = tracks_of(300, **EXAM, views=freeze(288, 300, View.CUT))
+    tracks = make_tracks(300, **EXAM, views=freeze(288, 300, View.CUT))
     with pytest.raises(RefusedError, match="outside the body"):
         make_report(tracks, cecum_at_seconds=290)

@@ -17,7 +17,7 @@ from endoparse.video.files.opening import open_recording
 from endoparse.video.files.source import Source
 from endoparse.video.pixels.screen import Box
 from tests.support.dicom import HEADER, write_dicom
-from tests.support.videos import cut_short, jpegs_of, number_of, numbered, write
+from tests.support.videos import cut_short, encode_jpegs, numbered, read_frame_number, write
 
 JPEG = uid.JPEGBaseline8Bit
 B_FRAMES = {"options": {"bf": "2"}}
@@ -35,7 +35,7 @@ STREAMS = {
 def shown(file, times_seconds):
     """The number on the frame at each time, and when the recording ends."""
     with Reader(open_recording([file], Settings())) as reader:
-        numbers = [number_of(reader.screen_at(at).rgb(Box())) for at in times_seconds]
+        numbers = [read_frame_number(reader.screen_at(at).rgb(Box())) for at in times_seconds]
         with pytest.raises(RecordingEndedError) as ended:
             reader.screen_at(1000)
     return numbers, ended.value.end_seconds
@@ -44,13 +44,13 @@ def shown(file, times_seconds):
 @pytest.fixture
 def slides(tmp_path):
     """Writes ten JPEG frames, a tenth of a second apart unless told otherwise."""
-    frames = jpegs_of(numbered, np.arange(10) / 10)
+    frames = encode_jpegs(numbered, np.arange(10) / 10)
     stated = {"FrameTime": 100, "NumberOfFrames": 10}
     return lambda **more: write_dicom(tmp_path / "a.dcm", frames, JPEG, **stated | more)
 
 
 def dicom_context(path):
-    return read_context(Source.of_file(path))
+    return read_context(Source.from_file(path))
 
 
 def open_refusal(path):
@@ -73,7 +73,7 @@ def test_an_mpeg_stream_shows_each_frame_at_its_time(form, tmp_path):
 @pytest.mark.parametrize("fragments", [1, 3])
 def test_jpeg_frames_follow_the_frame_time_without_drift(fragments, tmp_path):
     times = np.arange(600) * 0.0333667
-    frames = jpegs_of(numbered, times)
+    frames = encode_jpegs(numbered, times)
     path = write_dicom(tmp_path / "a.dcm", frames, JPEG, fragments=fragments, FrameTime="33.3667")
     numbers, end_seconds = shown(path, times[::37])
     assert numbers == pytest.approx(times[::37], abs=0.006)
@@ -128,7 +128,7 @@ def test_a_file_cut_anywhere_is_refused(slides):
 
 
 def test_dicom_that_is_not_video_is_refused(tmp_path):
-    frames, path = jpegs_of(numbered, [0, 1]), tmp_path / "a.dcm"
+    frames, path = encode_jpegs(numbered, [0, 1]), tmp_path / "a.dcm"
     assert "still image" in open_refusal(write_dicom(path, frames[:1], JPEG)).message
     assert open_refusal(write_dicom(path, frames, uid.JPEG2000)).cause is Cause.NOT_VIDEO
     assert open_refusal(write_dicom(path, [b"#EXTM3U\na.ts\n"])).cause is Cause.PLAYLIST

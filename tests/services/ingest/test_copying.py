@@ -15,7 +15,7 @@ from endoparse_ingest.recordings.recording_store import RecordingStore
 from endoparse_ingest.tables import RecordingKind, RecordingRow, RecordingState
 from endoparse_runtime.persistence.object_storage import open_storage
 from endoparse_runtime.supervisor import Supervisor
-from tests.support.videos import number_of, numbered, write
+from tests.support.videos import numbered, read_frame_number, write
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,9 @@ def frames_under(folder):
     found = []
     for path in filter(lambda each: each.is_file(), folder.rglob("*")):
         with av.open(io.BytesIO(path.read_bytes())) as container:
-            found += [number_of(each.to_ndarray(format="rgb24")) for each in container.decode()]
+            found += [
+                read_frame_number(each.to_ndarray(format="rgb24")) for each in container.decode()
+            ]
     return sorted(found)
 
 

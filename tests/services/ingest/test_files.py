@@ -11,7 +11,7 @@ from endoparse_api.v1.recordings_pb2 import GetRecordingRequest
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
 from tests.library.video.files.test_stream_choice import skin
 from tests.support.dicom import write_dicom
-from tests.support.phantoms import screens_of
+from tests.support.phantoms import script_drawer
 from tests.support.videos import with_streams, write
 
 EXAM = Script(
@@ -19,7 +19,7 @@ EXAM = Script(
     (scene(3, "outside"), scene(3), scene(4, "cecum"), scene(5), scene(3, "outside")),
     seed=5,
 )
-DRAW = screens_of(EXAM)
+DRAW = script_drawer(EXAM)
 
 
 def bare_mpeg(folder):

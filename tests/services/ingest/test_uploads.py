@@ -5,7 +5,7 @@ import pytest
 from endoparse import Request
 from endoparse_api.v1 import recordings_pb2 as api
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
-from tests.support.phantoms import SHORT_COLONOSCOPY, screens_of
+from tests.support.phantoms import SHORT_COLONOSCOPY, script_drawer
 from tests.support.problems import assert_problem, refused
 from tests.support.processes import eventually
 from tests.support.systems import Serve
@@ -36,7 +36,7 @@ def test_stretches_may_overlap_but_not_leave_a_hole(serve, short):
 
 
 def test_parts_in_any_order_are_one_recording(serve, phantom, tmp_path):
-    draw = screens_of(SHORT_COLONOSCOPY)
+    draw = script_drawer(SHORT_COLONOSCOPY)
     parts = [write(tmp_path / f"{at}.mp4", draw, 20, start_seconds=at, rate=5) for at in (0, 20)]
     procedure_id = serve.submit(None)
 
@@ -51,7 +51,9 @@ def test_parts_in_any_order_are_one_recording(serve, phantom, tmp_path):
 
 
 def test_a_damaged_video_gets_the_gaps_that_analyze_finds(serve, phantom, tmp_path):
-    video = write(tmp_path / "a.ts", screens_of(SHORT_COLONOSCOPY), 40, rate=5, options={"g": "5"})
+    video = write(
+        tmp_path / "a.ts", script_drawer(SHORT_COLONOSCOPY), 40, rate=5, options={"g": "5"}
+    )
     content = video.read_bytes()
     video.write_bytes(content[: len(content) // 2] + content[3 * len(content) // 4 :])
 

@@ -8,7 +8,7 @@ import pytest
 from endoparse_api.v1 import procedures_pb2 as api
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceStub
 from tests.support.problems import assert_problem
-from tests.support.records import Exam, result_in, results_at, told
+from tests.support.records import ReviewedProcedure, result_in, results_at, told
 
 CONTEXT = {
     "patient": {"id": "P1", "family_name": "Before", "given_name": "Test"},
@@ -24,7 +24,7 @@ HALVES = [
 
 @pytest.fixture
 def exam(hospital, short, tmp_path):
-    return Exam(hospital, short.afresh(tmp_path).submit(hospital, **CONTEXT))
+    return ReviewedProcedure(hospital, short.afresh(tmp_path).submit(hospital, **CONTEXT))
 
 
 def page_texts(exam, revision=None):
@@ -133,7 +133,9 @@ def test_no_export_of_a_revision_that_no_longer_stands_is_stamped_final(hospital
 
 
 def test_an_edit_keeps_what_the_order_said_unless_it_is_cleared(serve, short, stub):
-    exam = Exam(serve, short.submit(serve, had_intervention=False, altered_anatomy=True))
+    exam = ReviewedProcedure(
+        serve, short.submit(serve, had_intervention=False, altered_anatomy=True)
+    )
 
     def stated():
         now, statements = exam.now, serve.client.report(exam.id).statements
@@ -158,7 +160,7 @@ def test_an_edit_keeps_what_the_order_said_unless_it_is_cleared(serve, short, st
 
 
 def test_a_repeat_under_its_key_gives_the_revision_that_it_made(serve, completed):
-    exam = Exam(serve, completed)
+    exam = ReviewedProcedure(serve, completed)
 
     for path, body in (
         ("/revisions", {"etag": "r1", "statements": {"cecum_at_seconds": 9}}),
@@ -174,7 +176,7 @@ def test_a_repeat_under_its_key_gives_the_revision_that_it_made(serve, completed
 
 
 def test_a_draft_behind_a_signed_report_can_be_discarded(serve, completed):
-    exam = Exam(serve, completed)
+    exam = ReviewedProcedure(serve, completed)
     assert_problem(exam.call("POST", "/revisions:discard", {"etag": "r1"}), 409, "WRONG_STATE")
     exam.sign()
     exam.edit(cecum_not_reached="looping")
@@ -189,7 +191,7 @@ def test_a_draft_behind_a_signed_report_can_be_discarded(serve, completed):
 
 def test_parts_keep_date_and_endoscopist_and_cannot_be_split_beyond_their_range(hospital, exam):
     made = exam.revise("splits", exams=HALVES)["procedures"]
-    first, second = (Exam(hospital, each["id"]) for each in made)
+    first, second = (ReviewedProcedure(hospital, each["id"]) for each in made)
 
     assert [str(each) for each in exam.now.split_into] == [first.id, second.id]
     assert [(each["performed_at"], each["endoscopist"], each["order_id"]) for each in made] == [

@@ -10,7 +10,7 @@ import pytest
 from endoparse_api import ApiError
 from endoparse_api.v1 import procedures_pb2 as api
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceStub
-from tests.support.intake import new_dicom
+from tests.support.connectors import new_dicom
 from tests.support.problems import assert_problem
 from tests.support.systems import Serve
 

@@ -6,7 +6,7 @@ import pytest
 
 from endoparse.context import Context
 from tests.support.problems import assert_problem
-from tests.support.records import Exam, results_at, told
+from tests.support.records import ReviewedProcedure, results_at, told
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def copy(hospital, short, tmp_path, unit):
 
     def submit(patient_id, procedure="colonoscopy", **fields):
         fields |= {"patient": {"id": patient_id}, "unit": unit}
-        return Exam(hospital, hospital.submit(case.video, procedure, **fields))
+        return ReviewedProcedure(hospital, hospital.submit(case.video, procedure, **fields))
 
     submit.video = case.video
     return submit

@@ -8,7 +8,7 @@ import pytest
 
 from endoparse import Procedure, Request
 from endoparse.phantom.script import Script, scene
-from tests.support.phantoms import screens_of
+from tests.support.phantoms import script_drawer
 from tests.support.problems import assert_problem
 from tests.support.processes import eventually
 from tests.support.videos import write
@@ -95,7 +95,7 @@ def test_two_exams_split_into_two_procedures_that_outlive_the_recording(serve, p
     script = Script(
         Procedure.COLONOSCOPY, (*exam, scene(62, "outside"), *exam, scene(3, "outside")), 2
     )
-    video = write(tmp_path / "two.mp4", screens_of(script), script.duration_seconds, rate=5)
+    video = write(tmp_path / "two.mp4", script_drawer(script), script.duration_seconds, rate=5)
     both = serve.submit(video, patient={"id": "P1"}, unit="Day unit")
     found, url = serve.report(both).procedures_found, f"/v1/procedures/{both}"
     assert_problem(serve.http.get(f"{url}/report?format=hl7"), 409, "WRONG_STATE", "more than one")

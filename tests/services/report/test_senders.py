@@ -12,7 +12,7 @@ from endoparse import Cause, RefusedError
 from endoparse.context import Context
 from endoparse_report.delivery.destinations import Destinations
 from endoparse_report.delivery.errors import DeliveryError
-from tests.support.documents import document_of
+from tests.support.documents import make_document
 from tests.support.receivers import (
     HANG_UP,
     SLOW,
@@ -32,7 +32,7 @@ WEBHOOK = {"kind": "webhook", "name": "hook", "url": "http://127.0.0.1:1/in", "s
 
 @pytest.fixture(scope="module")
 def document(phantom):
-    return document_of(phantom)
+    return make_document(phantom)
 
 
 def destination(settings, **more):
@@ -169,7 +169,7 @@ def test_nothing_is_filed_unless_it_is_one_known_patient_s(settings, phantom):
         ({"spans": two_exams}, Cause.MULTIPLE_PROCEDURES),
     ):
         with pytest.raises(RefusedError) as refused:
-            destination(settings).payload(document_of(phantom, **fields))
+            destination(settings).payload(make_document(phantom, **fields))
         assert refused.value.cause is cause
 
 

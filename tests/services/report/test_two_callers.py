@@ -14,7 +14,7 @@ from hypothesis.stateful import (
 )
 
 from endoparse.export.view.wording import WHY_NOT_REACHED
-from tests.support.records import Exam, results_at
+from tests.support.records import ReviewedProcedure, results_at
 
 CALLERS = ("first", "second")
 OMITTED = "omitted"
@@ -35,7 +35,7 @@ class Content:
 class Expected:
     """What one procedure should hold, worked out from the calls that succeeded."""
 
-    exam: Exam
+    exam: ReviewedProcedure
     latest: Content
     span: tuple[float, float]
     signed: Content | None = None
@@ -79,7 +79,7 @@ class TwoCallers(RuleBasedStateMachine):
         self.add(procedure_id, Content("P1", had_intervention=False), (0, 40))
 
     def add(self, procedure_id, content, span):
-        expected = Expected(Exam(self.hospital, procedure_id), content, span)
+        expected = Expected(ReviewedProcedure(self.hospital, procedure_id), content, span)
         self.procedures.append(expected)
         for caller in CALLERS:
             self.fetch(caller, expected)

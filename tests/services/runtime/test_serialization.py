@@ -8,7 +8,7 @@ import pytest
 from endoparse.video.samples.signals import SIGNALS
 from endoparse_api.v1.pipeline_pb2 import Samples
 from endoparse_runtime.messaging import serialization
-from tests.support.timelines import tracks_of
+from tests.support.timelines import make_tracks
 
 
 @pytest.fixture
@@ -18,12 +18,12 @@ def with_brightness(monkeypatch):
 
 def test_a_new_signal_travels_with_no_change_to_the_messages(with_brightness):
     signals = {"sharpness": np.ones(5, np.float32), "brightness": np.arange(5, dtype=np.float32)}
-    message = serialization.pack_tracks(replace(tracks_of(1), signals=signals))
+    message = serialization.pack_tracks(replace(make_tracks(1), signals=signals))
     assert serialization.unpack_tracks(message).signals["brightness"].tolist() == [0, 1, 2, 3, 4]
 
 
 def test_a_new_signal_is_unknown_in_tracks_that_were_stored_before_it(with_brightness):
-    signals = serialization.unpack_tracks(serialization.pack_tracks(tracks_of(1))).signals
+    signals = serialization.unpack_tracks(serialization.pack_tracks(make_tracks(1))).signals
     assert np.isnan(signals["brightness"]).all()
     assert signals["sharpness"].tolist() == [1] * 5
 

@@ -8,7 +8,7 @@ import av
 from av.video.stream import VideoStream
 
 from endoparse.errors import Cause, RefusedError
-from endoparse.video.files.container import frame_seconds
+from endoparse.video.files.container import stream_period_seconds
 from endoparse.video.files.recording import FrameTiming
 
 # A leading picture is decoded after a key frame but shown before it. These patterns match the start
@@ -54,7 +54,7 @@ def _by_own_rate(
     packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream
 ) -> Iterator[StampedPacket]:
     """Use the rate in an MPEG-1 or MPEG-2 stream. Its time codes show where frames were lost."""
-    period_seconds = frame_seconds(stream)
+    period_seconds = stream_period_seconds(stream)
     at_seconds, lag_seconds = 0.0, 0.0
     for packet in packets:
         header = _GROUP_HEADER.search(bytes(packet)) if packet.is_keyframe else None
@@ -82,7 +82,10 @@ def _time_code_seconds(content: bytes, period_seconds: float) -> float | None:
 def _by_frame_timing(
     packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream, timing: FrameTiming
 ) -> Iterator[StampedPacket]:
-    own_period_seconds, lengths_seconds = frame_seconds(stream), timing.each_length_seconds()
+    own_period_seconds, lengths_seconds = (
+        stream_period_seconds(stream),
+        timing.each_length_seconds(),
+    )
     at_seconds, count, is_second_field = 0.0, 0, False
     for packet in packets:
         # In interlaced H.264, each field may be a packet that lasts half a frame.

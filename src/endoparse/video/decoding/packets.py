@@ -13,7 +13,7 @@ from endoparse.settings import Settings
 from endoparse.video.decoding.bare_streams import StampedPacket, stamp_by_frame_count
 from endoparse.video.files.container import BARE_FORMATS, BYTE_STREAM_FORMATS, stores_shown_times
 from endoparse.video.files.limits import check_length
-from endoparse.video.files.recording import MISSING_PART_SECONDS, MissingPart, Piece
+from endoparse.video.files.recording import MISSING_PART_SECONDS, MissingPart, VideoInput
 from endoparse.video.files.truncation import StatedLength
 
 # Decoding times that go back by more than this mean that the clock was reset.
@@ -49,7 +49,7 @@ class Clock:
         self._offset_seconds: float | None = None
 
     def packets(
-        self, video_input: Piece, container: InputContainer, stream: VideoStream
+        self, video_input: VideoInput, container: InputContainer, stream: VideoStream
     ) -> Iterator[TimedPacket]:
         """One input's packets from its first key frame on. Reading them advances `end_seconds`."""
         stated_length = StatedLength(video_input.source, container, stream)
@@ -106,7 +106,7 @@ class Clock:
 
 
 def _stamp_packets(
-    video_input: Piece,
+    video_input: VideoInput,
     packets: Iterator["av.Packet[VideoStream]"],
     container: InputContainer,
     stream: VideoStream,

@@ -76,7 +76,7 @@ def stores_shown_times(container: InputContainer) -> bool:
     return container.format.name not in ("avi", "asf", *BARE_FORMATS)
 
 
-def frame_seconds(stream: VideoStream) -> float:
+def stream_period_seconds(stream: VideoStream) -> float:
     # FFmpeg gives every bare stream an average rate of 25 Hz, whatever its header says.
     is_bare = stream.container.format.name in BARE_FORMATS
     rate = (

@@ -20,7 +20,7 @@ from av.video.stream import VideoStream
 
 from endoparse.video.decoding.packets import Clock, TimedPacket
 from endoparse.video.decoding.reader import DecodedFrame, Reader
-from endoparse.video.files.recording import Excerpt, Piece, Recording
+from endoparse.video.files.recording import Excerpt, Recording, VideoInput
 
 F = TypeVar("F", bound=io.IOBase)
 
@@ -33,7 +33,7 @@ _MATROSKA_CODECS = av.open(io.BytesIO(), "w", "matroska").supported_codecs
 _X264_FORMATS = {"yuv420p", "yuvj420p", "yuv420p10le"}
 
 
-def copy_stretch(
+def copy_excerpt(
     recording: Recording, from_seconds: float, to_seconds: float, new_file: Callable[[], F]
 ) -> list[tuple[Excerpt, F]]:
     """Write the range to new files, returned in order and left open. They need not be seekable."""
@@ -76,7 +76,7 @@ class _ExcerptWriter(Generic[F]):
 
     def _copy_packets(
         self,
-        video_input: Piece,
+        video_input: VideoInput,
         container: InputContainer,
         stream: VideoStream,
         packets: Iterator[TimedPacket],

@@ -19,15 +19,13 @@ from endoparse.video.files.container import (
 )
 from endoparse.video.files.limits import check_frame_size, check_length, check_size
 from endoparse.video.files.part_names import find_counters, missing_before
-from endoparse.video.files.recording import Piece, Recording
+from endoparse.video.files.recording import Recording, VideoInput
 from endoparse.video.files.source import Source
 from endoparse.video.files.stream_choice import find_endoscope_stream
 
-__all__ = ["Probe", "Recording", "open_recording", "probe_recording"]
-
 
 class _Part(NamedTuple):
-    video_input: Piece
+    video_input: VideoInput
     seconds: float
     # The codec and size of each video stream, or empty if there is only one stream.
     streams: tuple[tuple[str, int, int], ...]
@@ -78,7 +76,7 @@ def probe_recording(
     groups: list[list[_Part]] = []
     for number, (file, missing) in enumerate(zip(files, missing_before(counters), strict=False), 1):
         try:
-            source = file if isinstance(file, Source) else Source.of_file(file)
+            source = file if isinstance(file, Source) else Source.from_file(file)
             part = _probe(source, missing, settings)
         except RefusedError as refusal:
             if len(files) == 1:
@@ -109,7 +107,7 @@ def _probe(file: Source, missing: tuple[int, ...], settings: Settings) -> _Part:
         name, codec = container.format.name, stream.codec_context.name
         videos = video_streams(container)
         streams = tuple((v.codec_context.name, v.width, v.height) for v in videos if videos[1:])
-        video_input = Piece(source, missing_before=missing)
+        video_input = VideoInput(source, missing_before=missing)
         # FFmpeg guesses a bare stream's length from a bit rate, which encoders leave at its limit.
         seconds = 0 if name in BARE_FORMATS else (container.duration or 0) / av.time_base
         if name in BYTE_STREAM_FORMATS:

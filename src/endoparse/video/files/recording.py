@@ -12,7 +12,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from endoparse.settings import Settings
-from endoparse.video.files.container import frame_seconds, open_video, stores_shown_times
+from endoparse.video.files.container import open_video, stores_shown_times, stream_period_seconds
 from endoparse.video.files.source import Source
 from endoparse.video.pixels.screen import Orientation
 
@@ -47,7 +47,7 @@ class FrameTiming:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """What a reader needs to read a file from `excerpts.copy_stretch` like its original."""
+    """What a reader needs to read a file from `excerpts.copy_excerpt` like its original."""
 
     # Frames outside these times are in the file only because other frames depend on them.
     start_seconds: float
@@ -74,7 +74,7 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
-class Piece:
+class VideoInput:
     """One container for FFmpeg to open. Its bytes may be spread over several parts."""
 
     source: Source
@@ -94,7 +94,9 @@ class Piece:
         """The usual time from one frame to the next."""
         if self.excerpt:
             return self.excerpt.period_seconds
-        return self.frame_timing.mean_seconds if self.frame_timing else frame_seconds(stream)
+        return (
+            self.frame_timing.mean_seconds if self.frame_timing else stream_period_seconds(stream)
+        )
 
     def stores_shown_times(self, container: InputContainer) -> bool:
         return self.excerpt.stores_shown_times if self.excerpt else stores_shown_times(container)
@@ -103,7 +105,7 @@ class Piece:
 @dataclass(frozen=True)
 class Recording:
     # In order of time.
-    inputs: tuple[Piece, ...]
+    inputs: tuple[VideoInput, ...]
     # From the headers, which may be wrong or missing. Never measure with it.
     estimated_seconds: float | None
     settings: Settings

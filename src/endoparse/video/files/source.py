@@ -21,7 +21,7 @@ class Source:
     open: Callable[[], io.BufferedIOBase]
 
     @classmethod
-    def of_file(cls, path: Path) -> Self:
+    def from_file(cls, path: Path) -> Self:
         try:
             status = path.stat()
         except OSError as error:

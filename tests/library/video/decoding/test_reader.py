@@ -11,7 +11,7 @@ from endoparse.video.decoding.reader import Reader, RecordingEndedError
 from endoparse.video.files.opening import open_recording
 from endoparse.video.pixels.screen import Box
 from tests.support.forms import FORMS
-from tests.support.videos import cut_short, damage, number_of, numbered, write
+from tests.support.videos import cut_short, damage, numbered, read_frame_number, write
 
 
 def shown_at(parts, times):
@@ -21,7 +21,7 @@ def shown_at(parts, times):
         try:
             for at_seconds in [*times, 10**6]:
                 screen = reader.screen_at(at_seconds)
-                shown.append(screen and number_of(screen.rgb(Box())))
+                shown.append(screen and read_frame_number(screen.rgb(Box())))
         except RecordingEndedError as ended:
             return shown, ended.end_seconds
     raise AssertionError("the recording never ended")
@@ -133,6 +133,6 @@ def test_matroska_with_b_frames_keeps_time_across_an_early_hole(tmp_path, hole):
     times = [n / 10 for n in range(90) if n not in hole]
 
     with Reader(open_recording([video], Settings())) as reader:
-        shown = [number_of(reader.screen_at(at).rgb(Box())) for at in times]
+        shown = [read_frame_number(reader.screen_at(at).rgb(Box())) for at in times]
 
     assert shown == times

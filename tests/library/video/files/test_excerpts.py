@@ -8,15 +8,15 @@ import pytest
 
 from endoparse.settings import Settings
 from endoparse.timeline.spans import Span
-from endoparse.video.files.excerpts import copy_stretch
+from endoparse.video.files.excerpts import copy_excerpt
 from endoparse.video.files.opening import open_recording
-from endoparse.video.files.recording import Piece, Recording
+from endoparse.video.files.recording import Recording, VideoInput
 from endoparse.video.files.source import Source
 from endoparse.video.samples.from_recording import RecordingSampler
 from endoparse.video.samples.sampler import SamplerState
 from tests.support.dicom import write_dicom
 from tests.support.forms import FORMS, plain
-from tests.support.videos import damage, number_of, numbered, write
+from tests.support.videos import damage, numbered, read_frame_number, write
 
 
 def bare_in_dicom(folder, draw, seconds):
@@ -46,10 +46,12 @@ def coloured(at_seconds):
 
 def copied(recording, span):
     contents = [
-        (excerpt, f.getvalue()) for excerpt, f in copy_stretch(recording, *span, io.BytesIO)
+        (excerpt, f.getvalue()) for excerpt, f in copy_excerpt(recording, *span, io.BytesIO)
     ]
     inputs = tuple(
-        Piece(Source(len(content), lambda content=content: io.BytesIO(content)), excerpt=excerpt)
+        VideoInput(
+            Source(len(content), lambda content=content: io.BytesIO(content)), excerpt=excerpt
+        )
         for excerpt, content in contents
     )
     return Recording(inputs, None, recording.settings)
@@ -78,7 +80,9 @@ def test_another_program_finds_only_the_stretch_in_the_copy(form, tmp_path):
     for video_input in copied(whole, Span(2, 9)).inputs:
         with av.open(video_input.source.open()) as container:
             assert len(container.streams) == 1
-            found |= {number_of(each.to_ndarray(format="rgb24")) for each in container.decode()}
+            found |= {
+                read_frame_number(each.to_ndarray(format="rgb24")) for each in container.decode()
+            }
 
     assert min(found) == 2
     assert 8.9 < max(found) < 9

@@ -5,7 +5,7 @@ from endoparse.video.files.opening import open_recording
 from endoparse.video.files.recording import MissingPart
 from endoparse.video.samples.from_recording import RecordingSampler
 from endoparse.video.samples.sampler import SamplerState
-from tests.support.videos import number_of, numbered, write
+from tests.support.videos import numbered, read_frame_number, write
 
 BARE = {"codec": "mpeg1video", "container_format": "mpeg1video"}
 
@@ -45,7 +45,7 @@ def test_a_missing_part_between_clocks_that_start_at_zero_is_a_gap_of_a_minute(
 ):
     sampler = make_sampler(parts(tmp_path, [f"part1{suffix}", f"part4{suffix}"], **how))
 
-    shown = [None if each.picture is None else number_of(each.picture) for each in sampler]
+    shown = [None if each.picture is None else read_frame_number(each.picture) for each in sampler]
 
     assert shown[19:321] == [3.8, *[None] * 300, 8]
     assert sampler.missing_parts == [MissingPart(2, 4), MissingPart(3, 4)]

@@ -10,7 +10,7 @@ from endoparse.settings import Settings
 from endoparse.video.files.stills import read_still
 from endoparse_api import ApiError
 from endoparse_api.v1.recordings_pb2 import Frame
-from endoparse_ingest.live.jpegs import arrivals_of
+from endoparse_ingest.live.jpegs import read_packets
 
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP")
 
@@ -53,5 +53,5 @@ def test_a_huge_live_frame_is_over_the_limit():
     content[size_at : size_at + 4] = struct.pack(">2H", 20000, 20000)
 
     with pytest.raises(ApiError) as refused:
-        list(arrivals_of([Frame(jpeg=bytes(content))], None, Settings()))
+        list(read_packets([Frame(jpeg=bytes(content))], None, Settings()))
     assert refused.value.reason == "OVER_LIMIT"

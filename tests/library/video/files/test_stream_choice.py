@@ -10,7 +10,7 @@ from endoparse.settings import Settings
 from endoparse.video.files.opening import open_recording
 from endoparse.video.samples.from_recording import RecordingSampler
 from endoparse.video.samples.sampler import SamplerState
-from tests.support.phantoms import screens_of
+from tests.support.phantoms import script_drawer
 from tests.support.videos import with_streams, write
 
 LATE_ENTRY = Script(Procedure.COLONOSCOPY, (scene(34, "outside"), scene(6)), seed=3)
@@ -29,10 +29,10 @@ def skin(at_seconds, height_px=240):
 def videos(tmp_path_factory):
     folder = tmp_path_factory.mktemp("streams")
     drawn = {
-        "endoscope": (screens_of(LATE_ENTRY), 40),
-        "larger-copy": (screens_of(LATE_ENTRY, 240), 40),
-        "egd": (screens_of(EGD), 9),
-        "outside": (screens_of(LATE_ENTRY), 10),
+        "endoscope": (script_drawer(LATE_ENTRY), 40),
+        "larger-copy": (script_drawer(LATE_ENTRY, 240), 40),
+        "egd": (script_drawer(EGD), 9),
+        "outside": (script_drawer(LATE_ENTRY), 10),
         "room": (skin, 44),
         "small-room": (lambda at: skin(at, 60), 44),
         "short-room": (skin, 10),

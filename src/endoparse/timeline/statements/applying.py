@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, Kind
 from endoparse.timeline.spans import Span, subtract, union
-from endoparse.timeline.statement_checks import check_statements, lies_outside
+from endoparse.timeline.statements.checks import check_statements, lies_outside
 from endoparse.timeline.timeline import Basis, Segment, Statements, Timeline
 
 # A stated cecum time confirms the model's segment if that starts within this time after it. Without

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from endoparse.record import Record
+from endoparse.timeline.frames.safe_frames import find_safe_stretches
 from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, LabelType
-from endoparse.timeline.safe_frames import find_safe_stretches
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Timeline
 from endoparse.timeline.tracks import Tracks

@@ -10,7 +10,7 @@ from endoparse_connectors.folder.watcher import Watcher
 from endoparse_runtime.supervisor import Supervisor
 from tests.support.dicom import write_dicom
 from tests.support.processes import Process, eventually
-from tests.support.systems import ENDOPARSE, variables_of
+from tests.support.systems import ENDOPARSE, environment_variables
 from tests.support.videos import numbered, write
 
 _starts_seconds = iter(random.Random(0).sample(range(600), 600))
@@ -27,7 +27,7 @@ def new_dicom(path, **attributes):
 
 
 def run_command(*arguments, token=None, **options):
-    variables = variables_of({"token": token or ""})
+    variables = environment_variables({"token": token or ""})
     command = [ENDOPARSE, *map(str, arguments)]
     return subprocess.run(command, env=variables, capture_output=True, text=True, **options)
 
@@ -39,7 +39,7 @@ class Room(Process):
         self.system, self.unit, self.state_dir = system, uuid.uuid4().hex, folder / "state"
         options = ["--server", system.url, "--unit", self.unit, "--model", "phantom"]
         command = [ENDOPARSE, *arguments, *options, "--state-dir", self.state_dir]
-        variables = variables_of({"token": token or system.token or ""})
+        variables = environment_variables({"token": token or system.token or ""})
         super().__init__(command, folder / "room.log", port, env=variables)
 
     def procedures(self):

@@ -6,7 +6,7 @@ import numpy as np
 
 from endoparse.arrays import Mask
 from endoparse.timeline.labels import OUTSIDE, Kind, Label
-from endoparse.timeline.segment_rule import LIKELY_PROBABILITY, SegmentRule
+from endoparse.timeline.segments.rule import LIKELY_PROBABILITY, SegmentRule
 from endoparse.timeline.timeline import Basis, Segment
 from endoparse.timeline.tracks import RowRange, Tracks, true_ranges
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from endoparse.arrays import Mask
 from endoparse.timeline.exams import find_exams
+from endoparse.timeline.frames.screen_layouts import find_layouts
 from endoparse.timeline.labels import UNINFORMATIVE
-from endoparse.timeline.screen_layouts import find_layouts
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import NoViewKind
 from endoparse.timeline.tracks import (

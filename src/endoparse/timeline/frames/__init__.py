@@ -1,0 +1,1 @@
+"""Which frames are safe to show, how each is cropped, and which illustrate the findings."""

@@ -1,0 +1,1 @@
+"""Turning each label's probabilities into segments."""

@@ -1,0 +1,1 @@
+"""Checking a person's statements, and applying them to a timeline."""
