@@ -115,7 +115,7 @@ def build_report(
     max_outside_seconds: float,
     accepted: Statements | None = None,
 ) -> Report:
-    """`accepted` are statements stored earlier. They are kept even if this model disagrees."""
+    """`accepted` are statements stored earlier. See `check_statements` for their effect."""
     manifest = bundle.manifest
     kinds = manifest.kinds(procedure)
 

@@ -40,8 +40,8 @@ class TrainingRequest:
     sources: Sources
     work: Path
     recipe: str
-    changes: Sequence[str]
-    episodes: Sequence[str]
+    recipe_overrides: Sequence[str]
+    episode_labels: Sequence[str]
     parent: Bundle | None
     validation_share: float
     test_share: float
@@ -58,11 +58,11 @@ class TrainingJob:
             )
         if request.validation_share + request.test_share >= 1:
             raise TrainingError("the validation and test shares leave nothing to train on")
-        recipe = RECIPES[request.recipe].with_settings(request.changes)
-        episodes = requested_episodes = parse_episodes(request.episodes)
+        recipe = RECIPES[request.recipe].with_settings(request.recipe_overrides)
+        episodes = requested_episodes = parse_episodes(request.episode_labels)
         inherited: SplitHistory = {}
         if request.parent:
-            if any(each.startswith(_INHERITED) for each in request.changes):
+            if any(each.startswith(_INHERITED) for each in request.recipe_overrides):
                 raise TrainingError(
                     "the backbone's settings must stay those of the bundle in --from"
                 )

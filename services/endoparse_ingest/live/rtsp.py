@@ -18,7 +18,7 @@ from endoparse_ingest.live.muxer import LivePacket, Muxer
 
 _TIMEOUT_SECONDS = 5.0
 _OPTIONS = {
-    # UDP loses packets, and with them every frame up to the next key frame.
+    # UDP loses packets, and with them every frame up to the next keyframe.
     "rtsp_transport": "tcp",
     "allowed_media_types": "video",
     "timeout": str(round(_TIMEOUT_SECONDS * 1e6)),

@@ -50,7 +50,7 @@ def record(connection: sa.Connection, actor: str, action: Action, *targets: str)
 
 
 def record_access(database: Database, actor: str, action: Action, *targets: str) -> None:
-    """Record a read, before answering it. Repeats within a minute are recorded once."""
+    """Record a read or an upload, before handling it. Repeats within a minute are recorded once."""
     recent = sa.select(AuditRow.target).where(
         AuditRow.target.in_(targets),
         AuditRow.actor == actor,

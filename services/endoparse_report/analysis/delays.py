@@ -8,7 +8,8 @@ from endoparse_runtime.messaging.bus import Lane
 from endoparse_runtime.monitoring import metrics
 
 _RECENT_SECONDS = 1.0
-# A room counts as live for this long, because a very late room's findings come in bursts.
+# Rooms count as live for this long after the last live finding, because a very late room's
+# findings come in bursts.
 _QUIET_SECONDS = 5.0
 
 

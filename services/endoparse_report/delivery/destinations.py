@@ -30,4 +30,5 @@ class DeliverySettings(BaseSettings):
     )
 
     destinations: Destinations = ()
+    # How long a delivery is retried before it is parked.
     delivery_patience_seconds: PositiveFloat = 24 * 3600

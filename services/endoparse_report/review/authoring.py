@@ -159,7 +159,7 @@ class Authoring:
     ) -> Report:
         report = base.report
         statements = _merge_statements(report.statements, new, cleared)
-        _check_statements(statements, report)
+        _validate_edit(statements, report)
         model = base.revision.model
         return self._build_report(
             row, base.run_number, model, statements, accepted=report.statements
@@ -190,8 +190,9 @@ def _merge_statements(old: Statements, new: NewStatements, cleared: Collection[s
     return Statements(**kept | new.model_dump(exclude_defaults=True))
 
 
-def _check_statements(statements: Statements, report: Report) -> None:
+def _validate_edit(statements: Statements, report: Report) -> None:
     try:
+        # A `Request` refuses statements that contradict each other or the procedure type.
         Request(report.procedure, statements=statements)
     except ValueError as error:
         raise ApiError(ErrorReason.BAD_TIME, str(error)) from error

@@ -56,8 +56,8 @@ def summary_lines(document: Document) -> list[str]:
         document.report.model,
     )
     first = f"{view.title}, revision {document.revision}. {view.heading.status}."
-    if view.heading.withdrawal:
-        return [first, view.heading.withdrawal]
+    if view.heading.withdrawal_notice:
+        return [first, view.heading.withdrawal_notice]
     return [
         first,
         *filter(None, [view.heading.remark]),

@@ -50,7 +50,10 @@ def find_candidates(
 
 
 def _is_settled(timeline: Timeline, label: str) -> bool:
-    """Whether the cecum's time was stated. Confirming only one view keeps the other candidates."""
+    """True for the cecum if a person stated its time and added no cecum segment.
+
+    A person who adds a segment has confirmed one view, so the other candidates are still offered.
+    """
     stated = timeline.statements
     has_views = any(mark.label == label for mark in stated.added)
     return label == CECUM and stated.cecum_at_seconds is not None and not has_views

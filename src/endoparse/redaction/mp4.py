@@ -40,7 +40,7 @@ def write_mp4(
         "fflags": "+bitexact",
     }
     with av.open(file, "w", "mp4", container_options=options) as container:
-        # A key frame every second or so makes seeking quick.
+        # A keyframe every second or so makes seeking quick.
         x264 = {"preset": encoding.preset, "crf": str(encoding.crf), "g": str(int(rate_hz) + 1)}
         stream = container.add_stream("libx264", rate_hz, x264)
         stream.width, stream.height = size_px

@@ -41,12 +41,12 @@ def listen(
     port: int,
     state_dir: Path,
     client: Client,
-    new: NewProcedure,
+    defaults: NewProcedure,
     supervisor: Supervisor,
 ) -> None:
     """Run until the supervisor stops. This changes global settings, so call it once a process."""
     _silence_libraries()
-    with _open_server(access, port, client, new) as server:
+    with _open_server(access, port, client, defaults) as server:
         # The folder is named after the bound address, so no other listener can be using it.
         incoming = state_dir / "dicom-{}-{}".format(*server.server_address)
         incoming.mkdir(parents=True, exist_ok=True)
@@ -87,7 +87,9 @@ class _Server(ThreadedAssociationServer):
         super().finish_request(request, client_address)
 
 
-def _open_server(access: AccessPolicy, port: int, client: Client, new: NewProcedure) -> _Server:
+def _open_server(
+    access: AccessPolicy, port: int, client: Client, defaults: NewProcedure
+) -> _Server:
     def on_request(event: Event) -> None:
         sender, request = event.assoc.requestor, _association_request(event)
         if not access.admits(request.calling_ae_title, sender.address):
@@ -97,7 +99,9 @@ def _open_server(access: AccessPolicy, port: int, client: Client, new: NewProced
             event.assoc.kill()
 
     def on_store(event: Event) -> int:
-        return store(client, event.dataset_path, _association_request(event).called_ae_title, new)
+        return store(
+            client, event.dataset_path, _association_request(event).called_ae_title, defaults
+        )
 
     entity = AE("ENDOPARSE")
     entity.maximum_pdu_size, entity.network_timeout = _MAX_PDU_BYTES, _IDLE_SECONDS

@@ -21,13 +21,15 @@ ERASED = 0xC001
 _log = logging.getLogger(__name__)
 
 
-def store(client: Client, path: Path, called_ae_title: str, new: NewProcedure) -> int:
+def store(client: Client, path: Path, called_ae_title: str, defaults: NewProcedure) -> int:
     """Submit the instance. `SUCCESS` means that the server has it, so the sender may delete it."""
     # A room that does both procedures chooses between them by the AE title that it calls.
-    procedure = Procedure.__members__.get(called_ae_title.strip().upper(), new.procedure)
+    procedure = Procedure.__members__.get(called_ae_title.strip().upper(), defaults.procedure)
     try:
         procedure_id = read_fingerprint(path, procedure).procedure_id
-        submit_once(client, path, procedure_id, new.model_copy(update={"procedure": procedure}))
+        submit_once(
+            client, path, procedure_id, defaults.model_copy(update={"procedure": procedure})
+        )
     except RefusedError as refusal:
         _log.error("refused an instance: %s", refusal)
         return OUT_OF_RESOURCES if refusal.cause is Cause.UNREADABLE_FILE else CANNOT_UNDERSTAND

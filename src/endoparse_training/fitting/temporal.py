@@ -113,7 +113,10 @@ def fit_temporal(
                 picks = windows.draw(min(128, max(1, recipe.batch_samples // length)), length, rng)
             else:
                 picks = [(int(rng.integers(len(sequences))), slice(None))]
-            return [np.stack([sequences[i][part][rows] for i, rows in picks]) for part in (0, 1)]
+            return [
+                np.stack([sequences[i].embeddings[rows] for i, rows in picks]),
+                np.stack([sequences[i].targets[rows] for i, rows in picks]),
+            ]
 
         title = f"Training the {'causal' if network.causal else 'final'} temporal network"
         steps = recipe.total_steps(batches_per_epoch)

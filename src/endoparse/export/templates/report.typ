@@ -53,7 +53,7 @@
   stack(spacing: 7pt, text(size: 16pt, weight: "bold", view.title), quiet(view.subtitle)),
   box(inset: (x: 7pt, y: 5pt), radius: 1em, stroke: 0.6pt + grey, text(8pt, view.heading.status)),
 )
-#if view.heading.withdrawal != none { notice(red, strong(view.heading.withdrawal)) }
+#if view.heading.withdrawal_notice != none { notice(red, strong(view.heading.withdrawal_notice)) }
 #if view.heading.remark != none { notice(amber, strong(view.heading.remark)) }
 #grid(columns: (1fr,) * 4, gutter: 8pt, ..particulars.pairs().map(((name, words)) => {
   // An id with no space in it would otherwise run over its neighbour.

@@ -29,7 +29,7 @@ _WITHDRAWALS = {
 class Heading(Record):
     status: str
     # Why the report must not be relied on.
-    withdrawal: str | None = None
+    withdrawal_notice: str | None = None
     # How this revision relates to the others.
     remark: str | None = None
     # By name, in reading order. What is not known is left out.
@@ -58,7 +58,9 @@ def build_heading(document: Document) -> Heading:
     known = {name: text for name, text in particulars.items() if text}
     if document.is_withdrawn:
         return Heading(
-            status="Withdrawn", withdrawal=_WITHDRAWALS[document.why_withdrawn], particulars=known
+            status="Withdrawn",
+            withdrawal_notice=_WITHDRAWALS[document.why_withdrawn],
+            particulars=known,
         )
     if document.superseded_by:
         remark = f"This is not the current report. Revision {document.superseded_by} is."

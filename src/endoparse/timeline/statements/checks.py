@@ -14,8 +14,8 @@ from endoparse.timeline.visibility import Visibility
 def check_statements(timeline: Timeline, accepted: Statements) -> None:
     """Check the statements of a timeline to which their marks have been applied.
 
-    Statements in `accepted` are not checked against this model's outside segments. A person has
-    confirmed them, so a later edit or another model must not cause them to be refused.
+    `accepted` are the statements that were stored earlier. Their marks, entry and exit are not
+    checked against the outside segments again. Cecum times always are.
     """
     stated, visibility = timeline.statements, Visibility(timeline)
     outside = _surely_outside(timeline, visibility)

@@ -11,7 +11,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.video.files.container import stream_period_seconds
 from endoparse.video.files.recording import FrameTiming
 
-# A leading picture is decoded after a key frame but shown before it. These patterns match the start
+# A leading picture is decoded after a keyframe but shown before it. These patterns match the start
 # of one: a B picture in MPEG-1, MPEG-2 and H.264, or a RADL or RASL picture in HEVC.
 _MPEG_B_PICTURE = re.compile(rb"\0\0\x01\0.[\x18-\x1f\x58-\x5f\x98-\x9f\xd8-\xdf]", re.S)
 _LEADING_PICTURE = {
@@ -20,7 +20,7 @@ _LEADING_PICTURE = {
     "h264": re.compile(rb"\0\0\x01[\x01\x21\x41\x61][\x9c-\xaf]"),
     "hevc": re.compile(rb"\0\0\x01[\x0c\x0e\x10\x12]"),
 }
-# An IDR picture of H.264 is a key frame that has no leading pictures.
+# An IDR picture of H.264 is a keyframe that has no leading pictures.
 H264_IDR_START = re.compile(rb"\0\0\x01[\x25\x45\x65]")
 _MAX_LEADING_PICTURES = 16
 # The header of a group of pictures in MPEG-1 and MPEG-2, which holds a time code.
@@ -42,12 +42,12 @@ class StampedPacket(NamedTuple):
 def stamp_by_frame_count(
     packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream, timing: FrameTiming | None
 ) -> Iterator[StampedPacket]:
-    """Time the packets by counting frames. Only key frames get their true presentation time.
+    """Time the packets by counting frames. Only keyframes get their true presentation time.
 
     The other packets get times in decoding order, which `Decoder` sorts.
     """
     counted = _by_frame_timing(packets, stream, timing) if timing else _by_own_rate(packets, stream)
-    return _with_key_frames_placed(counted, stream.codec_context.name)
+    return _with_keyframes_placed(counted, stream.codec_context.name)
 
 
 def _by_own_rate(
@@ -105,13 +105,11 @@ def _by_frame_timing(
         raise RefusedError(Cause.UNDECODABLE, message)
 
 
-def _with_key_frames_placed(
-    counted: Iterator[StampedPacket], codec: str
-) -> Iterator[StampedPacket]:
-    """Give each key frame its presentation time, which is after its leading pictures.
+def _with_keyframes_placed(counted: Iterator[StampedPacket], codec: str) -> Iterator[StampedPacket]:
+    """Give each keyframe its presentation time, which is after its leading pictures.
 
-    Those pictures are lost if decoding starts at the key frame. With only its decoding time, the
-    key frame and every later frame would then be shown a little early.
+    Those pictures are lost if decoding starts at the keyframe. With only its decoding time, the
+    keyframe and every later frame would then be shown a little early.
     """
     group: list[StampedPacket] = []
     for each in counted:
@@ -120,17 +118,17 @@ def _with_key_frames_placed(
             if is_second_field or _LEADING_PICTURE[codec].search(bytes(each.packet)):
                 group.append(each)
                 continue
-        yield from _move_key_frame_last(group)
+        yield from _move_keyframe_last(group)
         is_key = each.packet.is_keyframe and each.shown_seconds is not None
         if is_key and not (codec == "h264" and H264_IDR_START.search(bytes(each.packet))):
             group = [each]
         else:
             group = []
             yield each
-    yield from _move_key_frame_last(group)
+    yield from _move_keyframe_last(group)
 
 
-def _move_key_frame_last(group: list[StampedPacket]) -> Iterator[StampedPacket]:
+def _move_keyframe_last(group: list[StampedPacket]) -> Iterator[StampedPacket]:
     times_seconds = [each.shown_seconds for each in group if each.shown_seconds is not None]
     rotated = iter(times_seconds[-1:] + times_seconds[:-1])
     for each in group:

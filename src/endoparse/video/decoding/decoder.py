@@ -24,7 +24,7 @@ class TimedFrame(NamedTuple):
 
 
 class Decoder:
-    """Decodes one stream. After damage it leaves out every frame up to the next key frame."""
+    """Decodes one stream. After damage it leaves out every frame up to the next keyframe."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Decoder:
         return self._frames(None)
 
     def restart(self) -> None:
-        """Drop the frames that are being decoded, to continue from a later key frame."""
+        """Drop the frames that are being decoded, to continue from a later keyframe."""
         self._codec.flush_buffers()
         self._unclaimed_seconds.clear()
 

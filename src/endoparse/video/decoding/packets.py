@@ -51,7 +51,7 @@ class Clock:
     def packets(
         self, video_input: VideoInput, container: InputContainer, stream: VideoStream
     ) -> Iterator[TimedPacket]:
-        """One input's packets from its first key frame on. Reading them advances `end_seconds`."""
+        """One input's packets from its first keyframe on. Reading them advances `end_seconds`."""
         stated_length = StatedLength(video_input.source, container, stream)
         packets = _demux(container, stream, stated_length)
         if video_input.excerpt:
@@ -72,7 +72,7 @@ class Clock:
                 yield TimedPacket(packet, None)
                 continue
             if previous_seconds is None:
-                # An edit list can start the video later than its first key frame.
+                # An edit list can start the video later than its first keyframe.
                 first_seconds = float((stream.start_time or 0) * packet.time_base)
                 if not packet.is_discard or first_seconds < shown_seconds:
                     first_seconds = shown_seconds
@@ -111,7 +111,7 @@ def _stamp_packets(
     container: InputContainer,
     stream: VideoStream,
 ) -> Iterator[StampedPacket]:
-    """The packets from the first key frame on, with times on the container's own clock."""
+    """The packets from the first keyframe on, with times on the container's own clock."""
     if container.format.name in BARE_FORMATS:
         counted = stamp_by_frame_count(packets, stream, video_input.frame_timing)
         return dropwhile(lambda each: not each.packet.is_keyframe, counted)

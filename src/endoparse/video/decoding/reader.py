@@ -143,7 +143,7 @@ class Reader:
                         )
 
     def _decode(self, packets: Iterator[TimedPacket], decoder: Decoder) -> Iterator[TimedFrame]:
-        """Hold packets back until a frame is wanted, in case a later key frame replaces them."""
+        """Hold packets back until a frame is wanted, in case a later keyframe replaces them."""
         backlog: list[TimedPacket] = []
         backlog_bytes, decoded_seconds = 0, -math.inf
         for timed in packets:

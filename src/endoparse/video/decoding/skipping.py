@@ -55,7 +55,7 @@ def with_tails_marked(packets: Iterator[TimedPacket]) -> Iterator[TimedPacket]:
 
 
 def _is_idr_picture(timed: TimedPacket) -> bool:
-    """Whether this is an H.264 IDR picture. Frames can refer back past any other key frame."""
+    """Whether this is an H.264 IDR picture. Frames can refer back past any other keyframe."""
     codec, content = timed.packet.stream.codec_context, bytes(timed.packet)
     if codec.name != "h264":
         return False

@@ -24,7 +24,7 @@ def as_matroska(
     yield _element("1654AE6B", _element("AE", video_track + default_duration))
     for fragments, tick in zip(frames, ticks, strict=False):
         size_bytes = sum(map(len, fragments))
-        # A Cluster with one SimpleBlock: track 1, no offset in time, a key frame.
+        # A Cluster with one SimpleBlock: track 1, no offset in time, a keyframe.
         block = _element("A3", bytes.fromhex("81 0000 80"), size_bytes)
         yield _element("1F43B675", _number("E7", tick) + block, size_bytes)
         yield from fragments

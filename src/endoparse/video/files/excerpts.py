@@ -1,6 +1,6 @@
 """Copying one time range of a recording, so that the copy holds nothing from outside the range.
 
-Packets are copied from the range's first key frame on. Frames at either end that depend on frames
+Packets are copied from the range's first keyframe on. Frames at either end that depend on frames
 outside the range are encoded again, without loss. The copy shows the same pixels at the same times
 as the original, and has no sound, other video stream or DICOM header.
 """
@@ -113,7 +113,7 @@ class _ExcerptWriter(Generic[F]):
                 ):
                     left_out = [timed, *islice(packets, _LOOKAHEAD_PACKETS)]
                     break
-                # The copy cannot mark a packet as corrupt, so it skips to the next key frame.
+                # The copy cannot mark a packet as corrupt, so it skips to the next keyframe.
                 is_damaged = timed.packet.is_corrupt or (
                     is_damaged and not timed.packet.is_keyframe
                 )
@@ -129,8 +129,8 @@ class _ExcerptWriter(Generic[F]):
         end_seconds = min(times_seconds) - margin_seconds if left_out else clock.end_seconds
         self._done_seconds = max(start_seconds, min(end_seconds, self._to_seconds))
         excerpt = _excerpt(first_frame, start_seconds, self._done_seconds)
-        in_order = video_input.stores_shown_times(container)
-        self._written.append((replace(excerpt, stores_shown_times=in_order), file))
+        has_shown_times = video_input.stores_shown_times(container)
+        self._written.append((replace(excerpt, stores_shown_times=has_shown_times), file))
         return bool(left_out) and is_past(left_out[0])
 
     def _encode_frames(self, until_seconds: float) -> DecodedFrame | None:

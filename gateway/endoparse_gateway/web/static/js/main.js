@@ -2,7 +2,7 @@
 
 import { get } from "./api/http.js";
 import { caller, hasCredential, signOut } from "./api/session.js";
-import { mayLeave, startRouter } from "./router.js";
+import { tryLeave, startRouter } from "./router.js";
 import { wording } from "./text/wording.js";
 import { fill, h } from "./ui/dom.js";
 import { attempt, button } from "./ui/widgets.js";
@@ -28,7 +28,7 @@ attempt(async () => {
   fill(
     document.getElementById("caller"),
     h("span.quiet", { title: `Roles: ${caller.roles.join(", ")}` }, caller.actor),
-    hasCredential() && button("Sign out", () => mayLeave() && signOut()),
+    hasCredential() && button("Sign out", () => tryLeave() && signOut()),
   );
   startRouter(VIEWS);
 });

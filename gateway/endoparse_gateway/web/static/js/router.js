@@ -11,7 +11,7 @@ let current = null;
 export function startRouter(allViews) {
   views = allViews.filter((view) => can(view.role));
   addEventListener("hashchange", () => {
-    if (mayLeave()) show();
+    if (tryLeave()) show();
     else history.pushState(null, "", current.hash);
   });
   addEventListener("beforeunload", (event) => {
@@ -20,7 +20,7 @@ export function startRouter(allViews) {
   show();
 }
 
-export function mayLeave() {
+export function tryLeave() {
   const loss = current?.leaveWarning();
   if (loss && !confirm(`${loss} Leave anyway?`)) return false;
   current?.leaving.abort();

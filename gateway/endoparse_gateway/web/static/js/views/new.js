@@ -31,10 +31,11 @@ export async function newView(root, visit) {
       altered_anatomy: Boolean(altered_anatomy),
     };
     if (had_intervention) fields.had_intervention = had_intervention === "true";
-    const create = (until) => creator.create(fields, until);
-    if (source) await capture(await create(signal), source);
-    else if (!(await uploader.send(create))) return creator.cancel();
-    const { id } = await create(signal);
+    // Only the first call creates the procedure. Later calls return the same one.
+    const getProcedure = (cancelSignal) => creator.create(fields, cancelSignal);
+    if (source) await capture(await getProcedure(signal), source);
+    else if (!(await uploader.send(getProcedure))) return creator.cancel();
+    const { id } = await getProcedure(signal);
     if (can("read")) location.hash = `#/${source ? "live" : "procedures"}/${id}`;
     else fill(root, receipt(id, source));
   }
