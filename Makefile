@@ -7,7 +7,7 @@ DEVELOP := $(UV) run --locked --all-extras
 # Without bytecode, every process that a test or benchmark starts would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo run serve servers test lint format stubs benchmark
+.PHONY: install demo run serve servers test test-quick lint format stubs benchmark
 
 install: $(UV)
 	@$(UV) sync --locked --inexact --no-dev
@@ -32,6 +32,14 @@ servers: $(UV)
 
 test: $(UV)
 	$(DEVELOP) pytest --numprocesses auto $(OPTIONS)
+
+# The library, the commands, the stored samples, and reviewing a report on one shared `serve`.
+QUICK_TESTS := tests/library --ignore tests/library/redaction/test_redact.py \
+	--ignore tests/library/export/test_hapi.py tests/api tests/test_docs.py tests/stored \
+	tests/cli/test_commands.py tests/services/runtime tests/services/temporal \
+	tests/services/report/test_corrections.py tests/services/report/test_review.py
+test-quick: $(UV)
+	$(DEVELOP) pytest --numprocesses auto $(QUICK_TESTS) $(OPTIONS)
 
 lint: $(UV)
 	$(DEVELOP) ruff check .
