@@ -8,7 +8,7 @@ commands, start-up included, turn about.
 """
 
 import argparse
-import os
+import re
 import statistics
 import subprocess
 import sys
@@ -97,13 +97,19 @@ def make_video(folder, minutes, b_frames):
 
 
 def run(*command):
-    """Wall time in seconds, and peak resident memory in MB."""
-    started = time.perf_counter()
+    """Wall time in seconds, and peak resident memory in MB.
+
+    Linux counts the parent's memory in a child's `ru_maxrss`, so the peak is read from /proc.
+    """
+    started, peak_kb = time.perf_counter(), 0
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    while process.poll() is None:
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            peak_kb = int(found[1])
+        time.sleep(0.05)
+    if process.returncode:
         sys.exit(f"failed: {command}")
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
+    return time.perf_counter() - started, peak_kb * 1024 / 1e6
 
 
 def analyze(video):
