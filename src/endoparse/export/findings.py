@@ -51,10 +51,8 @@ def reported_segments(report: Report) -> list[Segment]:
 
 def summary_lines(document: Document) -> list[str]:
     """The report as plain text, because many systems show only text and keep the codes hidden."""
-    view, model = (
-        build_view(document.report, heading=build_heading(document)),
-        document.report.model,
-    )
+    view = build_view(document.report, heading=build_heading(document))
+    model = document.report.model
     first = f"{view.title}, revision {document.revision}. {view.heading.status}."
     if view.heading.withdrawal_notice:
         return [first, view.heading.withdrawal_notice]

@@ -95,7 +95,7 @@ class LiveAnalyzer:
         self._rate_hz = bundle.manifest.sample_rate_hz
         custom_types = bundle.manifest.custom_types
         self._rules = {
-            name: SegmentRule.for_label(get_label(name, custom_types.get(name)), self._rate_hz)
+            name: SegmentRule.for_label(get_label(name, custom_types), self._rate_hz)
             for name in self._kinds
         }
         stay_samples = round(MIN_STAY_SECONDS * self._rate_hz)

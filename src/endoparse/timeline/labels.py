@@ -1,6 +1,6 @@
 """The procedures, and every built-in label. To add a label, add it to `_DECLARATIONS`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -206,15 +206,16 @@ REGIONS = {label.name: label.sites for label in _LANDMARKS if label.sites}
 SITES = tuple(place for place in PLACES if place not in REGIONS)
 
 
-def get_label(name: str, custom_type: LabelType | None = None) -> Label:
+def get_label(name: str, custom_types: Mapping[str, LabelType] | None = None) -> Label:
     """A built-in label, or else a bundle's custom label, which is a landmark by default."""
     if name in BUILT_IN:
         return BUILT_IN[name]
     title = name.replace("_", " ").capitalize()
+    custom_type = (custom_types or {}).get(name, LabelType.LANDMARK)
     if custom_type is LabelType.EPISODE:
         return Label(name, custom_type, title, max_candidates=_MAX_CUSTOM_EPISODE_CANDIDATES)
     # A colon segment such as "transverse" is known from its order, and not from single frames.
-    return Label(name, custom_type or LabelType.LANDMARK, title, needs_frame_support=False)
+    return Label(name, custom_type, title, needs_frame_support=False)
 
 
 def label_title(name: str) -> str:

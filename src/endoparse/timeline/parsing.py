@@ -48,7 +48,7 @@ def parse_tracks(
     problem = exams.problem_for(procedure)
     # With a problem, a landmark could be another patient's or false, so none is looked for.
     searched = kinds if not problem else {OUTSIDE: kinds[OUTSIDE]} if exams.found else {}
-    labels = {get_label(name, custom_types.get(name)): kind for name, kind in searched.items()}
+    labels = {get_label(name, custom_types): kind for name, kind in searched.items()}
     timeline = Timeline(
         procedure,
         tracks.analysed,

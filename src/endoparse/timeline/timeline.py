@@ -174,7 +174,7 @@ class Timeline:
     custom_types: Mapping[str, LabelType] = field(default_factory=dict)
 
     def label(self, name: str) -> Label:
-        return get_label(name, self.custom_types.get(name))
+        return get_label(name, self.custom_types)
 
     def spans(self, *labels: str) -> list[Span]:
         """When any of these labels applied, by the model or a person. Suggestions do not count."""

@@ -69,6 +69,7 @@ def build_view(
     advice, is_measured = advice or Advice(), report.problem is None
     start = f", from {format_seconds(report.start_seconds)}" if report.start_seconds else ""
     length = f"{format_seconds(report.duration_seconds)} of video{start}"
+    question = warnings.same_exam_question(report)
     return ReportView(
         title=wording.report_title(report),
         subtitle=f"{source} · {length}" if source else length,
@@ -77,8 +78,8 @@ def build_view(
         model_validation=report.model.validation,
         problem_warnings=warnings.problem_lines(report, advice),
         unseen_warnings=list(warnings.unseen_lines(report)),
-        same_exam_warnings=warnings.same_exam_lines(report, advice),
-        same_exam_question=warnings.same_exam_question(report),
+        same_exam_warnings=warnings.same_exam_lines(report, question, advice),
+        same_exam_question=question,
         headlines=measures.build_headlines(report, report.measures) if is_measured else [],
         cecum_advice=pictures.cecum_advice(report, advice),
         statements=wording.stated_lines(report),

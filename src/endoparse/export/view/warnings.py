@@ -102,9 +102,10 @@ def same_exam_question(report: Report) -> SameExamQuestion | None:
     )
 
 
-def same_exam_lines(report: Report, advice: Advice) -> list[Line]:
+def same_exam_lines(
+    report: Report, question: SameExamQuestion | None, advice: Advice
+) -> list[Line]:
     """The question as a sentence, for a report that has no button to answer it with."""
-    question = same_exam_question(report)
     if not (question and question.headlines):
         return []
     gains = [
