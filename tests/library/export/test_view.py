@@ -3,9 +3,10 @@
 import pytest
 
 from endoparse import Procedure
-from endoparse.export.formats import Format
+from endoparse.export.formats import Format, render
 from endoparse.export.view.measures import format_value
 from endoparse.export.view.report_view import build_view
+from endoparse.quality.definitions import PROCEDURE_MEASURES, site_time_name
 from endoparse.quality.measure import Measure
 from tests.support.documents import make_document, words_on
 
@@ -65,3 +66,14 @@ def test_a_report_from_before_a_measure_existed_is_shown_without_it(phantom):
     view = build_view(report.model_copy(update={"measures": older}))
     assert "tool_episodes" not in [each.name for each in (*view.headlines, *view.measures)]
     assert len(view.headlines) == 4
+
+
+@pytest.mark.parametrize("procedure", Procedure)
+def test_declaring_a_measure_is_enough_to_calculate_show_and_send_it(procedure, phantom):
+    document = make_document(phantom, procedure)
+    declared, view = PROCEDURE_MEASURES[procedure], build_view(document.report)
+    shown = [each.name for each in view.measures] + [site_time_name(s.name) for s in view.sites]
+    assert "procedure_seconds" in declared
+    assert list(document.report.measures) == shown == declared
+    message = render(Format.HL7, document).decode()
+    assert [name for name in declared if f"|{name}^" not in message] == []
