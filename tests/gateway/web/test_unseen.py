@@ -36,6 +36,7 @@ def test_same_exam_is_one_step_beside_its_figures_and_can_be_taken_back(
     procedure_id = analysed(video, unit=tmp_path.name)
     tab = visit("procedures")
     tab.enter("Unit", tmp_path.name)
+    expect(tab.page.locator("tbody tr")).to_have_count(1)
     expect(tab.page.locator("tbody .badge").first).to_have_text("Several exams?")
     tab.link("No patient").click()
     question = tab.card("One patient or two?")
