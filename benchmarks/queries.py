@@ -17,7 +17,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from endoparse.cohort.facts import Facts
-from endoparse_api.resources import NewProcedure
+from endoparse_api.resources.procedures import NewProcedure
 from endoparse_report.procedures.store import field_columns
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.persistence.database import Database

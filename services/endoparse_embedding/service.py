@@ -25,7 +25,7 @@ from endoparse_runtime.service_context import ServiceContext
 _MAX_PICTURES = 64
 # Messages share one encoder call until they hold this many pictures.
 _GROUP_PICTURES = 24
-_NO_OUTPUT = Encoded(np.zeros(0, np.float32), np.zeros(0, np.float32))
+_NO_OUTPUT = Encoded.from_outputs(np.zeros((0, 0), np.float32), np.zeros((0, 0), np.float32))
 
 
 def start(context: ServiceContext) -> None:
@@ -104,6 +104,7 @@ def _output_message(message: FramesMessage, encoded: Encoded) -> EmbeddingsMessa
         samples=message.batch.samples,
         embeddings=pack_floats(encoded.embeddings),
         probabilities=pack_floats(encoded.probabilities),
+        features=pack_floats(encoded.features),
     )
     return EmbeddingsMessage(run=message.run, batch=batch)
 

@@ -59,7 +59,7 @@ class TritonEncoder:
         while True:
             try:
                 result = self._client.infer(model, [tensor], client_timeout=_TIMEOUT_SECONDS)
-                return Encoded(result.as_numpy("embeddings"), result.as_numpy("probabilities"))
+                return Encoded.from_outputs(*map(result.as_numpy, Encoded._fields))
             except InferenceServerException as error:
                 if error.status() in _NO_ANSWER or (pause_seconds := next(remaining, None)) is None:
                     raise

@@ -5,7 +5,7 @@ from itertools import product
 
 import sqlalchemy as sa
 
-from endoparse_api.resources import State
+from endoparse_api.resources.procedures import State
 from endoparse_report.delivery.outbox import UNSETTLED
 from endoparse_report.tables import DeliveryRow, ProcedureRow
 from endoparse_runtime.monitoring import metrics

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import InstrumentedAttribute
 
-from endoparse_api.resources import PageQuery
+from endoparse_api.resources.common import PageQuery
 from endoparse_runtime.persistence.rows import RowT, fetch_all
 
 _DEFAULT_SIZE = 50

@@ -11,7 +11,7 @@ from endoparse.cohort.guidelines import Guideline
 from endoparse.cohort.indicators import CohortExam
 from endoparse.cohort.table import compute_rows
 from endoparse.context import Extent
-from endoparse_api.resources import Quality, QualityQuery
+from endoparse_api.resources.quality import Quality, QualityQuery
 from endoparse_report.procedures.duplicates import DUPLICATE_OF, IS_EXAM, IS_EXCLUDED
 from endoparse_report.procedures.store import performed_within
 from endoparse_report.tables import ProcedureRow

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import TypeAdapter
 
-from endoparse.analysis import compute_tracks
 from endoparse.arrays import Floats
 from endoparse.live import Findings, LiveAnalyzer, LiveState
 from endoparse.models.bundle import Bundle
+from endoparse.models.encoded_recording import EncodedRecording
 from endoparse.models.observations import Observations
 from endoparse.models.temporal import FinalNetwork
 from endoparse.timeline.labels import Procedure
@@ -58,6 +58,7 @@ class RunProcessor:
             is_consistent(batch.samples)
             and len(batch.embeddings) == row_bytes * spec.embedding_size
             and len(batch.probabilities) == row_bytes * len(spec.labels)
+            and len(batch.features) in (0, row_bytes * spec.feature_size)
         )
 
     def restore_memory(self, stored: StoredMemory) -> Floats:
@@ -135,9 +136,10 @@ class RunProcessor:
             if index < end.stop_index
         ]
         analysed = Span(first_sample(run.from_seconds, run.sample_rate_hz)[1], end.end_seconds)
-        return compute_tracks(
-            observations, analysed, self._manifest, self._final, unpack_missing_parts(end)
+        encoded = EncodedRecording.from_batches(
+            observations, analysed, self._manifest, unpack_missing_parts(end)
         )
+        return encoded.tracks(self._manifest, self._final)
 
     def _observations(self, batch: EmbeddingBatch, from_index: int, to_index: int) -> Observations:
         samples, spec = batch.samples, self._manifest.encoder
@@ -146,11 +148,14 @@ class RunProcessor:
         probabilities = np.zeros((len(recorded), len(spec.labels)), np.float32)
         embeddings[recorded] = unpack_floats(batch.embeddings, -1, spec.embedding_size)
         probabilities[recorded] = unpack_floats(batch.probabilities, -1, len(spec.labels))
+        features = np.zeros((len(recorded), spec.feature_size), np.float32)
+        if batch.features:
+            features[recorded] = unpack_floats(batch.features, -1, spec.feature_size)
         signals = unpack_signals(samples)
         crops = np.array(samples.crops, np.float32).reshape(-1, 4)
         rows = slice(from_index - samples.first_index, to_index - samples.first_index)
         views = unpack_views(samples.views, recorded)
-        whole = Observations(recorded, embeddings, probabilities, signals, crops, views)
+        whole = Observations(recorded, embeddings, probabilities, features, signals, crops, views)
         return Observations._make(each[rows] for each in whole)
 
 

@@ -3,29 +3,29 @@
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
 from endoparse.cores import usable_cores
-from endoparse.errors import Cause, RefusedError
 from endoparse.models.bundle import DEFAULT_BUNDLE, Bundle, load_bundle
+from endoparse.models.encoded_recording import EncodedRecording
 from endoparse.models.encoder import Encoder
-from endoparse.models.manifest import EncoderSpec, Manifest
-from endoparse.models.observations import Observations, encode_samples, final_pass
+from endoparse.models.manifest import EncoderSpec
+from endoparse.models.observations import Observations, encode_samples
 from endoparse.models.temporal import FinalNetwork
 from endoparse.report import Report, build_report
 from endoparse.settings import Settings
-from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import Procedure
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Statements
 from endoparse.timeline.tracks import Tracks
 from endoparse.video.files.opening import open_recording
-from endoparse.video.files.recording import MissingPart, Recording
+from endoparse.video.files.recording import Recording
 from endoparse.video.files.source import Source
 from endoparse.video.samples.from_recording import RecordingSampler, first_sample, jpegs_at
 from endoparse.video.samples.sampler import Sample, SamplerState
@@ -74,6 +74,10 @@ class Analysis:
     # The per-sample probabilities behind the report.
     tracks: Tracks
     recording: Recording
+    # The encoder's output for each sample, including its features.
+    encoded: EncodedRecording
+    # Small JPEGs by their times, made while decoding. Only frames that are safe to show have one.
+    thumbnails: Mapping[float, bytes]
 
     def pictures(self) -> dict[float, bytes]:
         """A JPEG for each of the report's key frames, by its time. Reads the recording again."""
@@ -88,6 +92,7 @@ class Analyzer:
         self.bundle = model if isinstance(model, Bundle) else load_bundle(model)
         self._settings = settings or Settings()
         self._encoder = Encoder(self.bundle, self._settings.encoder_device)
+        self._final_network = cache(partial(FinalNetwork, self.bundle))
 
     def run(
         self,
@@ -98,9 +103,8 @@ class Analyzer:
         """Analyse one recording, given as its parts in order. Bad input raises `RefusedError`."""
         manifest = self.bundle.manifest
         # Load the network first, so that a faulty bundle fails before a long video is decoded.
-        network = FinalNetwork(self.bundle, request.procedure)
-        files = [part if isinstance(part, Source) else Path(part) for part in parts]
-        recording = open_recording(files, self._settings)
+        self._final_network(request.procedure)
+        recording = self.open(parts)
         first_index, start_seconds = first_sample(request.from_seconds, manifest.sample_rate_hz)
         sampler = RecordingSampler(
             recording,
@@ -118,7 +122,18 @@ class Analyzer:
             if on_progress:
                 on_progress(len(batches) * _BATCH_SAMPLES / manifest.sample_rate_hz, total_seconds)
         analysed = Span(start_seconds, sampler.end_seconds)
-        tracks = compute_tracks(batches, analysed, manifest, network, sampler.missing_parts)
+        encoded = EncodedRecording.from_batches(batches, analysed, manifest, sampler.missing_parts)
+        return self.run_encoded(recording, encoded, request, {})
+
+    def run_encoded(
+        self,
+        recording: Recording,
+        encoded: EncodedRecording,
+        request: Request,
+        thumbnails: Mapping[float, bytes],
+    ) -> Analysis:
+        """Analyse again from an earlier `Analysis.encoded`, without decoding the recording."""
+        tracks = encoded.tracks(self.bundle.manifest, self._final_network(request.procedure))
         report = build_report(
             tracks,
             self.bundle,
@@ -126,7 +141,11 @@ class Analyzer:
             request.statements,
             self._settings.max_outside_seconds,
         )
-        return Analysis(report, tracks, recording)
+        return Analysis(report, tracks, recording, encoded, thumbnails)
+
+    def open(self, parts: Sequence[PathLike | Source]) -> Recording:
+        files = [part if isinstance(part, Source) else Path(part) for part in parts]
+        return open_recording(files, self._settings)
 
 
 def encode_all_samples(
@@ -141,25 +160,6 @@ def encode_all_samples(
             if len(pending) > workers:
                 yield pending.popleft().result()
         yield from (each.result() for each in pending)
-
-
-def compute_tracks(
-    batches: Sequence[Observations],
-    analysed: Span,
-    manifest: Manifest,
-    network: FinalNetwork,
-    missing_parts: Sequence[MissingPart] = (),
-) -> Tracks:
-    """The final pass over all of a range's batches. A range with no frame is refused."""
-    if not batches:
-        ends = format_seconds(analysed.end_seconds)
-        raise RefusedError(
-            Cause.BAD_TIME, f"the recording ends at {ends}, before the range to analyse"
-        )
-    observations = Observations.joined(batches)
-    if not observations.recorded.any():
-        raise RefusedError(Cause.UNDECODABLE, "no frame in the range could be decoded")
-    return final_pass(observations, analysed, manifest, network, missing_parts)
 
 
 def analyze(

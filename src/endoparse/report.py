@@ -73,6 +73,7 @@ class Report(Record):
     photos: tuple[Photo, ...] = ()
     # The measures that `same_exam` would give. Empty unless the report offers that statement.
     measures_if_same_exam: Measures = Field(default_factory=dict)
+    storyboard: tuple[KeyFrame, ...] = ()
 
     def statements_for_another_model(self) -> Statements:
         """The statements to keep when another model analyses the recording.

@@ -8,7 +8,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.video.dicom.context import read_context
 from endoparse.video.files.source import Source
 from endoparse_api import ApiError, Client, ErrorReason
-from endoparse_api.resources import NewProcedure
+from endoparse_api.resources.procedures import NewProcedure
 from endoparse_runtime.errors import is_not_found
 from endoparse_runtime.monitoring.logs import procedure_extra
 

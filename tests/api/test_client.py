@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from endoparse_api import ApiError, Client, ErrorReason
-from endoparse_api.resources import Failure
+from endoparse_api.resources.common import Failure
 
 
 class LaterServer(BaseHTTPRequestHandler):

@@ -2,7 +2,6 @@ import os
 import re
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -10,9 +9,26 @@ from pydantic import BaseModel
 
 from endoparse import Report
 from endoparse.cohort.table import Row
-from endoparse_api import ErrorReason, resources
+from endoparse_api import ErrorReason
 from endoparse_api.convert import to_message, to_record
+from endoparse_api.resources.access import AuditPage, AuditQuery, Keys, NewKey
+from endoparse_api.resources.common import RequestRecord, Seen
+from endoparse_api.resources.deliveries import DeliveryPage, DeliveryQuery
+from endoparse_api.resources.media import Pictures
+from endoparse_api.resources.models import Models
+from endoparse_api.resources.procedures import (
+    NewExclusion,
+    ProcedurePage,
+    ProcedureResource,
+    ProcedureSearch,
+    Reanalysis,
+    Split,
+)
+from endoparse_api.resources.quality import QualityQuery
+from endoparse_api.resources.recordings import Capture
+from endoparse_api.resources.revisions import Edit, Revisions
 from endoparse_api.v1 import report_pb2
+from endoparse_gateway.auth.roles import SERVICES
 from tests.support.checkout import ROOT
 from tests.support.servers import program
 
@@ -49,35 +65,33 @@ def records_by_name(base=BaseModel):
 
 MESSAGES = {
     name: message
-    for proto in ("access", "deliveries", "media", "procedures", "quality", "recordings", "report")
-    for name, message in import_module(
-        f"endoparse_api.v1.{proto}_pb2"
-    ).DESCRIPTOR.message_types_by_name.items()
+    for proto in (report_pb2.DESCRIPTOR, *(service.file for service in SERVICES))
+    for name, message in proto.message_types_by_name.items()
 }
 # The records whose names differ from their messages'.
 RENAMED = {
-    "CreateKeyRequest": resources.NewKey,
-    "DiscardDraftRequest": resources.Seen,
-    "EditReportRequest": resources.Edit,
-    "ExcludeProcedureRequest": resources.NewExclusion,
-    "GetQualityRequest": resources.QualityQuery,
-    "ListAuditRecordsRequest": resources.AuditQuery,
-    "ListAuditRecordsResponse": resources.AuditPage,
-    "ListDeliveriesRequest": resources.DeliveryQuery,
-    "ListDeliveriesResponse": resources.DeliveryPage,
-    "ListKeysResponse": resources.Keys,
-    "ListModelsResponse": resources.Models,
-    "ListPicturesResponse": resources.Pictures,
-    "ListProceduresRequest": resources.ProcedureSearch,
-    "ListProceduresResponse": resources.ProcedurePage,
-    "ListRevisionsResponse": resources.Revisions,
-    "PreviewReportRequest": resources.Edit,
-    "Procedure": resources.ProcedureResource,
+    "CreateKeyRequest": NewKey,
+    "DiscardDraftRequest": Seen,
+    "EditReportRequest": Edit,
+    "ExcludeProcedureRequest": NewExclusion,
+    "GetQualityRequest": QualityQuery,
+    "ListAuditRecordsRequest": AuditQuery,
+    "ListAuditRecordsResponse": AuditPage,
+    "ListDeliveriesRequest": DeliveryQuery,
+    "ListDeliveriesResponse": DeliveryPage,
+    "ListKeysResponse": Keys,
+    "ListModelsResponse": Models,
+    "ListPicturesResponse": Pictures,
+    "ListProceduresRequest": ProcedureSearch,
+    "ListProceduresResponse": ProcedurePage,
+    "ListRevisionsResponse": Revisions,
+    "PreviewReportRequest": Edit,
+    "Procedure": ProcedureResource,
     "QualityRow": Row,
-    "ReanalyzeProcedureRequest": resources.Reanalysis,
-    "SignReportRequest": resources.Seen,
-    "SplitProcedureRequest": resources.Split,
-    "StartCaptureRequest": resources.Capture,
+    "ReanalyzeProcedureRequest": Reanalysis,
+    "SignReportRequest": Seen,
+    "SplitProcedureRequest": Split,
+    "StartCaptureRequest": Capture,
 }
 # The fields of a request that REST takes from its path or headers, or derives from its body.
 OUTSIDE_THE_RECORD = {
@@ -111,7 +125,7 @@ def test_a_message_has_the_fields_of_its_record(name):
 
 
 def test_every_request_record_is_checked_against_a_message():
-    records = set(records_by_name(resources.RequestRecord).values())
+    records = set(records_by_name(RequestRecord).values())
     checked = {base for record in RENAMED.values() for base in record.__mro__}
     assert records <= checked
 

@@ -10,7 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from endoparse_api import Client
-from endoparse_api.resources import Role
+from endoparse_api.resources.access import Role
 from endoparse_api.v1 import internal_pb2
 from endoparse_gateway.auth.roles import METHODS, read_role
 from tests.support.identity import AUDIENCE, IdentityProvider, new_key

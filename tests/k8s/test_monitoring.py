@@ -7,7 +7,7 @@ from prometheus_client import REGISTRY
 from prometheus_client.metrics import MetricWrapperBase
 
 from endoparse_api.errors import ErrorReason
-from endoparse_api.resources import DeliveryState
+from endoparse_api.resources.deliveries import DeliveryState
 from endoparse_runtime.messaging.bus import Lane
 from endoparse_runtime.monitoring import metrics
 from tests.k8s.manifests import built, run, tool

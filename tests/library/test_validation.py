@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from endoparse.validation import describe_errors
-from endoparse_api.resources import NewProcedure, Split
+from endoparse_api.resources.procedures import NewProcedure, Split
 
 EXAM = {"procedure": "egd", "start_seconds": 0, "end_seconds": 9}
 

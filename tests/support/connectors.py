@@ -5,7 +5,7 @@ import subprocess
 import uuid
 
 from endoparse_api import Client
-from endoparse_api.resources import NewProcedure
+from endoparse_api.resources.procedures import NewProcedure
 from endoparse_connectors.folder.watcher import Watcher
 from endoparse_runtime.supervisor import Supervisor
 from tests.support.dicom import write_dicom

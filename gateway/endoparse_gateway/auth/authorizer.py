@@ -6,7 +6,7 @@ import logging
 from typing import NamedTuple
 
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Role
+from endoparse_api.resources.access import Role
 from endoparse_api.v1 import internal_pb2
 from endoparse_gateway.auth.oidc import OidcProvider
 from endoparse_gateway.auth.roles import ROLES

@@ -5,7 +5,7 @@ A REST route needs the role of the gRPC method that it calls.
 
 from google.protobuf.descriptor import MethodDescriptor
 
-from endoparse_api.resources import Role
+from endoparse_api.resources.access import Role
 from endoparse_api.v1 import (
     access_pb2,
     deliveries_pb2,

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 
-from endoparse_api.resources import Problem
+from endoparse_api.resources.common import Problem
 from endoparse_gateway.auth.authorizer import Authorizer
 from endoparse_gateway.rest import problems
 from endoparse_gateway.rest.middleware import GatewayMiddleware

@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Problem
+from endoparse_api.resources.common import Problem
 from endoparse_runtime.errors import to_api_error
 
 MEDIA_TYPE = "application/problem+json"

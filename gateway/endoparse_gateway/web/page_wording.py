@@ -9,7 +9,7 @@ from endoparse.export.view import wording
 from endoparse.export.view.stomach_map import SITE_MARKS, WALLS_LEGEND, draw_stomach_map
 from endoparse.quality.definitions import MEASURES
 from endoparse.timeline.labels import BUILT_IN, REGIONS, SITES
-from endoparse_api.resources import CLIP_SECONDS
+from endoparse_api.resources.media import CLIP_SECONDS
 
 
 @cache

@@ -10,7 +10,7 @@ from fastapi import Query
 from endoparse.export.formats import Format
 from endoparse.export.view.report_view import ReportView, build_view
 from endoparse.report import Report
-from endoparse_api.resources import Edit
+from endoparse_api.resources.revisions import Edit
 from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 from endoparse_gateway.rest.routes.reports import preview_report
 

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from endoparse.video.files.part_names import find_counters, missing_before
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import MAX_PARTS, RequestRecord
+from endoparse_api.resources.common import RequestRecord
+from endoparse_api.resources.recordings import MAX_PARTS
 from endoparse_gateway.auth.authorizer import Authorizer, Caller
 from endoparse_gateway.web.page_wording import build_wording
 

@@ -7,7 +7,7 @@ resources:
   - egress.yaml
   - scaling.yaml
 images:
-  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.4.0 }
+  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.5.0 }
 # KEDA sets the other Deployments' replicas. A number here would override it at each apply.
 replicas:
   - { name: gateway, count: 2 }

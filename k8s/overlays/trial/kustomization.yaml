@@ -7,7 +7,7 @@ resources:
   - servers
   - recordings.yaml
 images:
-  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.4.0 }
+  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.5.0 }
 configMapGenerator:
   - name: settings
     behavior: merge

@@ -15,7 +15,7 @@ from endoparse.video.files.limits import check_size
 from endoparse.video.files.part_names import MAX_COUNTER
 from endoparse_api.convert import to_message
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import MAX_PARTS
+from endoparse_api.resources.recordings import MAX_PARTS
 from endoparse_api.v1.internal_pb2 import ClaimRunRequest, RefuseRecordingRequest
 from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub
 from endoparse_api.v1.pipeline_pb2 import Run

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from endoparse_api.resources import AuditPage, AuditQuery, AuditRecord
+from endoparse_api.resources.access import AuditPage, AuditQuery, AuditRecord
 from endoparse_report.paging import fetch_page
 from endoparse_report.tables import AuditRow
 from endoparse_runtime.persistence.database import Database

@@ -6,7 +6,7 @@ import time
 import sqlalchemy as sa
 
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Key, Keys, NewKey
+from endoparse_api.resources.access import Key, Keys, NewKey
 from endoparse_report.access import audit
 from endoparse_report.tables import KeyRow
 from endoparse_runtime.key_hashing import hash_key

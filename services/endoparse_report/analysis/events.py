@@ -9,7 +9,7 @@ from sqlalchemy.orm import load_only
 
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import EVENT_ID_PATTERN, Progress, State
+from endoparse_api.resources.procedures import EVENT_ID_PATTERN, Progress, State
 from endoparse_api.v1.pipeline_pb2 import FindingsMessage
 from endoparse_api.v1.procedures_pb2 import Event, Failure, Outcome
 from endoparse_api.v1.report_pb2 import Findings

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from endoparse.context import Context
 from endoparse.models.bundle import Bundle
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Reanalysis, State
+from endoparse_api.resources.procedures import Reanalysis, State
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_report import pending_tasks

@@ -12,7 +12,8 @@ from sqlalchemy.orm import defer
 from endoparse.context import Context
 from endoparse.export.document import Document, WhyWithdrawn
 from endoparse.report import Status
-from endoparse_api.resources import DeliveryState, Match
+from endoparse_api.resources.deliveries import DeliveryState
+from endoparse_api.resources.procedures import Match
 from endoparse_report.delivery.base import BaseDestination
 from endoparse_report.procedures.duplicates import is_duplicate_for_its_patient
 from endoparse_report.procedures.store import (

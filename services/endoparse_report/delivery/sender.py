@@ -6,7 +6,7 @@ import time
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
-from endoparse_api.resources import DeliveryState
+from endoparse_api.resources.deliveries import DeliveryState
 from endoparse_report.access import audit
 from endoparse_report.delivery.base import BaseDestination
 from endoparse_report.delivery.errors import DeliveryError

@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased
 
 from endoparse.report import Status
 from endoparse_api.errors import ErrorReason
-from endoparse_api.resources import Match
+from endoparse_api.resources.procedures import Match
 from endoparse_report.tables import ProcedureRow
 
 _this, _other = ProcedureRow, aliased(ProcedureRow, name="other")

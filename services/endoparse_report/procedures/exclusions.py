@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from endoparse_api.resources import Exclusion
+from endoparse_api.resources.procedures import Exclusion
 from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.etags import require_current_etag

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import with_expression
 
 from endoparse.context import Context
-from endoparse_api.resources import (
-    FailingDelivery,
+from endoparse_api.resources.deliveries import FailingDelivery
+from endoparse_api.resources.procedures import (
     Match,
     ProcedurePage,
     ProcedureResource,

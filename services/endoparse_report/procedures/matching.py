@@ -12,7 +12,7 @@ from endoparse.errors import RefusedError
 from endoparse.report import Report
 from endoparse.timeline.timeline import Reason
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Match
+from endoparse_api.resources.procedures import Match
 from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.duplicates import copy_under_another_patient

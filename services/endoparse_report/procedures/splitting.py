@@ -9,7 +9,7 @@ from endoparse.dates import is_date_only
 from endoparse.timecode import format_seconds
 from endoparse.timeline.timeline import FoundProcedure
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import NewProcedure, Split, State
+from endoparse_api.resources.procedures import NewProcedure, Split, State
 from endoparse_report.access import audit
 from endoparse_report.analysis.runs import RunTracker
 from endoparse_report.delivery.outbox import Outbox

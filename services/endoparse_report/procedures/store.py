@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from endoparse.context import Context, Patient, check_new_dates
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Match, NewProcedure, State
+from endoparse_api.resources.procedures import Match, NewProcedure, State
 from endoparse_report.access import audit
 from endoparse_report.procedures.search_text import folded_columns
 from endoparse_report.tables import ProcedureRow, TombstoneRow

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from endoparse_api.errors import ApiError
-from endoparse_api.resources import State
+from endoparse_api.resources.procedures import State
 from endoparse_report import pending_tasks
 from endoparse_report.access import audit
 from endoparse_report.procedures.store import ProcedureStore, update

@@ -10,7 +10,8 @@ from endoparse.report import Report, Status, build_report
 from endoparse.timeline.labels import Procedure
 from endoparse.timeline.timeline import Reason, Statements
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import KEPT_STATEMENTS, Edit, NewStatements, Origin, Revision, State
+from endoparse_api.resources.procedures import State
+from endoparse_api.resources.revisions import KEPT_STATEMENTS, Edit, NewStatements, Origin, Revision
 from endoparse_api.v1.internal_pb2 import GetTracksRequest
 from endoparse_api.v1.internal_pb2_grpc import TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import End, Run

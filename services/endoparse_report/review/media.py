@@ -8,7 +8,7 @@ from endoparse.timeline.labels import OUTSIDE
 from endoparse.timeline.spans import Span
 from endoparse_api.convert import to_message
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import CLIP_SECONDS
+from endoparse_api.resources.media import CLIP_SECONDS
 from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.media_pb2 import VideoChunk

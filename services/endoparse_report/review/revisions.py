@@ -13,7 +13,7 @@ from endoparse.export.document import Document, WhyWithdrawn
 from endoparse.models.bundle import served_name
 from endoparse.report import Report, Status
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import KEPT_STATEMENTS, Origin, Revision, Standing
+from endoparse_api.resources.revisions import KEPT_STATEMENTS, Origin, Revision, Standing
 from endoparse_api.v1.media_pb2 import ListPicturesRequest
 from endoparse_api.v1.procedures_pb2 import ExportReportRequest, GetReportRequest
 from endoparse_report.access.audit import Action, record_access

@@ -3,8 +3,8 @@
 from google.protobuf.empty_pb2 import Empty
 from grpc import ServicerContext
 
-from endoparse_api import resources
 from endoparse_api.convert import to_message, to_record
+from endoparse_api.resources.access import AuditQuery, NewKey
 from endoparse_api.v1 import access_pb2 as api
 from endoparse_api.v1.access_pb2_grpc import AccessServiceServicer
 from endoparse_report.access.audit import list_records
@@ -17,7 +17,7 @@ class AccessServicer(AccessServiceServicer):
         self._keys, self._database = components.keys, components.database
 
     def CreateKey(self, request: api.CreateKeyRequest, context: ServicerContext) -> api.Key:
-        key = self._keys.create(to_record(request, resources.NewKey), calling_actor(context))
+        key = self._keys.create(to_record(request, NewKey), calling_actor(context))
         return to_message(key, api.Key)
 
     def ListKeys(
@@ -32,5 +32,5 @@ class AccessServicer(AccessServiceServicer):
     def ListAuditRecords(
         self, request: api.ListAuditRecordsRequest, context: ServicerContext
     ) -> api.ListAuditRecordsResponse:
-        page = list_records(self._database, to_record(request, resources.AuditQuery))
+        page = list_records(self._database, to_record(request, AuditQuery))
         return to_message(page, api.ListAuditRecordsResponse)

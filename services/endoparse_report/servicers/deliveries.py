@@ -8,7 +8,8 @@ from grpc import ServicerContext
 
 from endoparse_api.convert import to_message, to_record
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import Delivery, DeliveryPage, DeliveryQuery, DeliveryState, PageQuery
+from endoparse_api.resources.common import PageQuery
+from endoparse_api.resources.deliveries import Delivery, DeliveryPage, DeliveryQuery, DeliveryState
 from endoparse_api.v1 import deliveries_pb2 as api
 from endoparse_api.v1.deliveries_pb2_grpc import DeliveryServiceServicer
 from endoparse_report.access import audit

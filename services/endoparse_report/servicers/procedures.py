@@ -9,9 +9,17 @@ from grpc import ServicerContext
 from endoparse.context import Context
 from endoparse.export.formats import Format, render
 from endoparse.timeline.labels import Procedure
-from endoparse_api import resources
 from endoparse_api.convert import to_message, to_record
 from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.resources.common import Seen
+from endoparse_api.resources.procedures import (
+    NewExclusion,
+    NewProcedure,
+    ProcedureSearch,
+    Reanalysis,
+    Split,
+)
+from endoparse_api.resources.revisions import Edit, Revisions
 from endoparse_api.v1 import procedures_pb2 as api
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceServicer
 from endoparse_api.v1.report_pb2 import Report
@@ -33,7 +41,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     def CreateProcedure(
         self, request: api.CreateProcedureRequest, context: ServicerContext
     ) -> api.Procedure:
-        new = to_record(request.procedure, resources.NewProcedure)
+        new = to_record(request.procedure, NewProcedure)
         self._components.catalog.choose(new.model, new.procedure)
         procedure_id = self._components.store.create(
             new, request.request_id, calling_actor(context)
@@ -48,7 +56,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     def ListProcedures(
         self, request: api.ListProceduresRequest, context: ServicerContext
     ) -> api.ListProceduresResponse:
-        wanted = to_record(request, resources.ProcedureSearch)
+        wanted = to_record(request, ProcedureSearch)
         page = search(self._components.database, wanted, calling_actor(context))
         return to_message(page, api.ListProceduresResponse)
 
@@ -78,7 +86,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     def ReanalyzeProcedure(
         self, request: api.ReanalyzeProcedureRequest, context: ServicerContext
     ) -> api.Procedure:
-        asked = to_record(request, resources.Reanalysis)
+        asked = to_record(request, Reanalysis)
         self._components.runs.reanalyze(request.procedure_id, asked, calling_actor(context))
         # Start the job now, so that it has begun by the answer. A failed start is retried later.
         with suppress(ApiError):
@@ -105,7 +113,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     def ExcludeProcedure(
         self, request: api.ExcludeProcedureRequest, context: ServicerContext
     ) -> api.Procedure:
-        reason, actor = to_record(request, resources.NewExclusion).reason, calling_actor(context)
+        reason, actor = to_record(request, NewExclusion).reason, calling_actor(context)
         self._components.exclusions.exclude(request.procedure_id, reason, request.etag, actor)
         return self._procedure(request.procedure_id, context)
 
@@ -120,7 +128,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     def SplitProcedure(
         self, request: api.SplitProcedureRequest, context: ServicerContext
     ) -> api.ListProceduresResponse:
-        asked = to_record(request, resources.Split)
+        asked = to_record(request, Split)
         made = self._components.splitting.split(request.procedure_id, asked, calling_actor(context))
         return api.ListProceduresResponse(
             procedures=[self._procedure(each, context) for each in made]
@@ -156,19 +164,19 @@ class ProcedureServicer(ProcedureServiceServicer):
     ) -> api.ListRevisionsResponse:
         with self._components.database.reading() as connection:
             row = fetch_procedure(connection, request.procedure_id)
-            found = resources.Revisions(revisions=list_revisions(connection, row))
+            found = Revisions(revisions=list_revisions(connection, row))
         record_access(self._components.database, calling_actor(context), Action.READ, row.id)
         return to_message(found, api.ListRevisionsResponse)
 
     def EditReport(self, request: api.EditReportRequest, context: ServicerContext) -> api.Revision:
-        edit, actor = to_record(request, resources.Edit), calling_actor(context)
+        edit, actor = to_record(request, Edit), calling_actor(context)
         made = self._components.authoring.edit(
             request.procedure_id, edit, request.cleared, request.request_id, actor
         )
         return to_message(made, api.Revision)
 
     def PreviewReport(self, request: api.PreviewReportRequest, context: ServicerContext) -> Report:
-        edit = to_record(request, resources.Edit)
+        edit = to_record(request, Edit)
         report = self._components.authoring.preview(request.procedure_id, edit, request.cleared)
         procedure_id = parse_procedure_id(request.procedure_id)
         record_access(
@@ -177,7 +185,7 @@ class ProcedureServicer(ProcedureServiceServicer):
         return to_message(report, Report)
 
     def SignReport(self, request: api.SignReportRequest, context: ServicerContext) -> api.Revision:
-        etag, actor = to_record(request, resources.Seen).etag, calling_actor(context)
+        etag, actor = to_record(request, Seen).etag, calling_actor(context)
         made = self._components.authoring.sign(
             request.procedure_id, etag, request.request_id, actor
         )
@@ -186,7 +194,7 @@ class ProcedureServicer(ProcedureServiceServicer):
     def DiscardDraft(
         self, request: api.DiscardDraftRequest, context: ServicerContext
     ) -> api.Procedure:
-        etag = to_record(request, resources.Seen).etag
+        etag = to_record(request, Seen).etag
         self._components.authoring.discard_draft(request.procedure_id, etag, calling_actor(context))
         return self._procedure(request.procedure_id, context)
 

@@ -3,7 +3,7 @@
 from grpc import ServicerContext
 
 from endoparse_api.convert import to_message, to_record
-from endoparse_api.resources import QualityQuery
+from endoparse_api.resources.quality import QualityQuery
 from endoparse_api.v1 import quality_pb2 as api
 from endoparse_api.v1.quality_pb2_grpc import QualityServiceServicer
 from endoparse_report.access.audit import Action, record_access

@@ -4,6 +4,7 @@ import hmac
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_runtime.errors import Stopping, to_api_error
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.rpc.client import ACTOR_KEY, internal_metadata, read_pem
-from endoparse_runtime.rpc.servicers import ADD_TO_SERVER
 from endoparse_runtime.settings import ServiceSettings
 
 SERVER_OPTIONS = (
@@ -49,10 +49,13 @@ class RpcServer:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
 
     def add(self, *servicers: object) -> None:
-        """Serve these objects. Each must subclass a generated class in `ADD_TO_SERVER`."""
+        """Serve these objects. Each must subclass one generated servicer class."""
         for servicer in servicers:
             (base,) = type(servicer).__bases__
-            ADD_TO_SERVER[base](servicer, self._server)
+            add_to_server = getattr(
+                import_module(base.__module__), f"add_{base.__name__}_to_server"
+            )
+            add_to_server(servicer, self._server)
             self._service_names.append(f"endoparse.v1.{base.__name__.removesuffix('Servicer')}")
 
     def bind(self, host: str, port: int) -> str:

@@ -1,4 +1,4 @@
-"""The frame encoder, which gives an embedding and label probabilities for each picture."""
+"""The frame encoder, which gives each picture an embedding, label probabilities and features."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -26,6 +26,19 @@ class Encoded(NamedTuple):
 
     embeddings: Floats
     probabilities: Floats
+    # A summary of what the backbone saw, from which a label can be learned later. It has no
+    # columns if the encoder has no such output.
+    features: Floats
+
+    @classmethod
+    def from_outputs(
+        cls, embeddings: Floats, probabilities: Floats, features: Floats | None = None
+    ) -> "Encoded":
+        """Features are rounded to the precision at which they are stored, so that analysing stored
+        features gives the same report as analysing the video.
+        """
+        features = embeddings[:, :0] if features is None else features
+        return cls(embeddings, probabilities, features.astype(np.float16).astype(np.float32))
 
 
 class Encoder:
@@ -57,7 +70,7 @@ class Encoder:
         pictures = np.random.default_rng(0).integers(limits, size=shape).astype(np.uint8)
         return all(
             np.shape(theirs) == ours.shape
-            and np.allclose(theirs, ours, rtol=0, atol=_TOLERANCE * np.abs(ours).max())
+            and np.allclose(theirs, ours, rtol=0, atol=_TOLERANCE * np.abs(ours).max(initial=0))
             for theirs, ours in zip(encode(pictures), self.encode(list(pictures)), strict=True)
         )
 
@@ -87,8 +100,10 @@ class Encoder:
 def encode_in_batches(network: Network, pictures: Sequence[Image], size: int) -> Encoded:
     """The last batch is padded with copies of the last picture, whose answers are dropped."""
     padded = [*pictures] + [pictures[-1]] * (-len(pictures) % size)
+    outputs = [name for name in Encoded._fields if name in network.output_names]
     rows = [
-        network.run({"pictures": np.stack(padded[at : at + size])}, "embeddings", "probabilities")
+        network.run({"pictures": np.stack(padded[at : at + size])}, *outputs)
         for at in range(0, len(padded), size)
     ]
-    return Encoded(*(np.concatenate(column)[: len(pictures)] for column in zip(*rows, strict=True)))
+    columns = (np.concatenate(column)[: len(pictures)] for column in zip(*rows, strict=True))
+    return Encoded.from_outputs(*columns)

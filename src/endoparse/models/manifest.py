@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from endoparse.models.evidence import Evidence, Share, earned_kind
 from endoparse.record import Record, optional
@@ -38,6 +38,8 @@ class EncoderSpec(Record):
     # The labels within a group exclude each other. Outputs are in this order.
     groups: tuple[tuple[str, ...], ...]
     embedding_size: PositiveInt
+    # The size of the `features` output. An encoder from release 0.4.0 or earlier has none.
+    feature_size: NonNegativeInt = Field(default=0, exclude_if=lambda size: not size)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -81,6 +83,9 @@ class Manifest(Record):
     encoder: EncoderSpec
     temporal: dict[Procedure, TemporalSpec]
     labels: dict[str, LabelSpec]
+    # The served names of earlier bundles that give exactly the same embeddings and probabilities.
+    # This bundle finishes the runs that they started.
+    supersedes: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
 
     @property
     def files(self) -> list[ModelFile]:

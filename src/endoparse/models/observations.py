@@ -23,6 +23,7 @@ class Observations(NamedTuple):
     recorded: Mask
     embeddings: Floats
     probabilities: Floats
+    features: Floats
     # A column for each of `video.samples.signals.SIGNALS`.
     signals: Floats
     crops: Floats
@@ -39,12 +40,13 @@ def encode_samples(
     recorded = np.array([sample.picture is not None for sample in samples])
     embeddings = np.zeros((len(samples), spec.embedding_size), np.float32)
     probabilities = np.zeros((len(samples), len(spec.labels)), np.float32)
+    features = np.zeros((len(samples), spec.feature_size), np.float32)
     if pictures := [sample.picture for sample in samples if sample.picture is not None]:
-        embeddings[recorded], probabilities[recorded] = encode(pictures)
+        embeddings[recorded], probabilities[recorded], features[recorded] = encode(pictures)
     signals = measure_signals([sample.picture for sample in samples])
     crops = np.array([sample.crop for sample in samples], np.float32)
     views = np.where(recorded, [sample.view for sample in samples], View.GAP).astype(np.uint8)
-    return Observations(recorded, embeddings, probabilities, signals, crops, views)
+    return Observations(recorded, embeddings, probabilities, features, signals, crops, views)
 
 
 def final_pass(

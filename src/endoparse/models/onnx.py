@@ -44,6 +44,7 @@ class Network:
             self._session = onnxruntime.InferenceSession(content, options, chosen)
         self._session.disable_fallback()
         self.provider: str = self._session.get_providers()[0]
+        self.output_names: list[str] = [each.name for each in self._session.get_outputs()]
 
     def input_shape(self, name: str) -> list[int]:
         return next(list(each.shape) for each in self._session.get_inputs() if each.name == name)

@@ -325,8 +325,11 @@ class EmbeddingBatch(_message.Message):
     SAMPLES_FIELD_NUMBER: _builtins.int
     EMBEDDINGS_FIELD_NUMBER: _builtins.int
     PROBABILITIES_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     embeddings: _builtins.bytes
     probabilities: _builtins.bytes
+    features: _builtins.bytes
+    """Empty if the encoder has no such output, or the batch is from release 0.4.0 or earlier."""
     @_builtins.property
     def samples(self) -> Global___Samples: ...
     def __init__(
@@ -335,10 +338,11 @@ class EmbeddingBatch(_message.Message):
         samples: Global___Samples | None = ...,
         embeddings: _builtins.bytes = ...,
         probabilities: _builtins.bytes = ...,
+        features: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["samples", b"samples"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["embeddings", b"embeddings", "probabilities", b"probabilities", "samples", b"samples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["embeddings", b"embeddings", "features", b"features", "probabilities", b"probabilities", "samples", b"samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

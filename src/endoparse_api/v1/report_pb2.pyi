@@ -131,6 +131,7 @@ class Report(_message.Message):
     NO_VIEW_FIELD_NUMBER: _builtins.int
     PHOTOS_FIELD_NUMBER: _builtins.int
     MEASURES_IF_SAME_EXAM_FIELD_NUMBER: _builtins.int
+    STORYBOARD_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     software_version: _builtins.str
     procedure: _builtins.str
@@ -173,6 +174,10 @@ class Report(_message.Message):
         does not apply.
         """
 
+    @_builtins.property
+    def storyboard(self) -> _containers.RepeatedCompositeFieldContainer[Global___KeyFrame]:
+        """Frames that cover the whole exam, in order of time. The label is "photo" or "view"."""
+
     def __init__(
         self,
         *,
@@ -196,10 +201,11 @@ class Report(_message.Message):
         no_view: _abc.Iterable[Global___NoView] | None = ...,
         photos: _abc.Iterable[Global___Photo] | None = ...,
         measures_if_same_exam: _abc.Mapping[_builtins.str, Global___Measure] | None = ...,
+        storyboard: _abc.Iterable[Global___KeyFrame] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "model", b"model", "problem", b"problem", "statements", b"statements"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "candidates", b"candidates", "duration_seconds", b"duration_seconds", "events", b"events", "format_version", b"format_version", "gaps", b"gaps", "key_frames", b"key_frames", "measures", b"measures", "measures_if_same_exam", b"measures_if_same_exam", "model", b"model", "no_view", b"no_view", "photos", b"photos", "problem", b"problem", "procedure", b"procedure", "procedures_found", b"procedures_found", "segments", b"segments", "sites", b"sites", "software_version", b"software_version", "start_seconds", b"start_seconds", "statements", b"statements", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "candidates", b"candidates", "duration_seconds", b"duration_seconds", "events", b"events", "format_version", b"format_version", "gaps", b"gaps", "key_frames", b"key_frames", "measures", b"measures", "measures_if_same_exam", b"measures_if_same_exam", "model", b"model", "no_view", b"no_view", "photos", b"photos", "problem", b"problem", "procedure", b"procedure", "procedures_found", b"procedures_found", "segments", b"segments", "sites", b"sites", "software_version", b"software_version", "start_seconds", b"start_seconds", "statements", b"statements", "status", b"status", "storyboard", b"storyboard"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__problem: _TypeAlias = _typing.Literal["problem"]  # noqa: Y015
     _WhichOneofArgType__problem: _TypeAlias = _typing.Literal["_problem", b"_problem"]  # noqa: Y015

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from endoparse.timeline.labels import Procedure
-from endoparse_api.resources import NewProcedure
+from endoparse_api.resources.procedures import NewProcedure
 from endoparse_cli.client.connection import ServerOption, open_client
 from endoparse_cli.options import ProcedureOption, ServedModelOption, exit_on_usage_error
 

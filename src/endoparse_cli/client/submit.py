@@ -11,8 +11,8 @@ from endoparse.export.formats import Format
 from endoparse.report import Report
 from endoparse.timeline.labels import Procedure
 from endoparse.video.files.source import Source, unreadable_error
-from endoparse_api import ApiError, Client, resources
-from endoparse_api.resources import NewProcedure
+from endoparse_api import ApiError, Client
+from endoparse_api.resources.procedures import Match, NewProcedure, ProcedureResource
 from endoparse_cli import terminal
 from endoparse_cli.client.connection import ServerOption, open_client
 from endoparse_cli.context_file import load_context
@@ -108,14 +108,14 @@ def submit_and_save(
     return True
 
 
-def _warnings(procedure: resources.ProcedureResource) -> Iterator[str]:
+def _warnings(procedure: ProcedureResource) -> Iterator[str]:
     """Warnings about a conflict or a duplicate, which the server knows and the report omits."""
     if procedure.conflicts_with:
         yield (
             f"procedure {procedure.conflicts_with} has the same video under another patient, so "
             "nothing is delivered until a reviewer says whose it is"
         )
-    elif procedure.match is resources.Match.CONFLICT:
+    elif procedure.match is Match.CONFLICT:
         yield "the DICOM header contradicts --context, so a reviewer must match the patient"
     if procedure.duplicate_of:
         yield f"this is a duplicate of procedure {procedure.duplicate_of}, and is not counted again"

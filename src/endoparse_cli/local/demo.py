@@ -11,7 +11,7 @@ from endoparse.phantom.script import random_script
 from endoparse.phantom.video import write_phantom
 from endoparse.timeline.labels import Procedure
 from endoparse_api import Client
-from endoparse_api.resources import NewProcedure
+from endoparse_api.resources.procedures import NewProcedure
 from endoparse_cli import terminal
 from endoparse_cli.client.connection import SERVER_OPTION, open_client
 from endoparse_cli.client.submit import submit_and_save

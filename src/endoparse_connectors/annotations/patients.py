@@ -4,7 +4,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from endoparse_api.resources import ProcedureResource
+from endoparse_api.resources.procedures import ProcedureResource
 
 
 def patient_keys(

@@ -8,7 +8,7 @@ from endoparse.timeline import labels
 from endoparse.timeline.spans import Span, union
 from endoparse.timeline.timeline import Basis, Period
 from endoparse_api import ApiError, Client
-from endoparse_api.resources import Match, ProcedureResource
+from endoparse_api.resources.procedures import Match, ProcedureResource
 from endoparse_runtime.errors import is_not_found
 
 

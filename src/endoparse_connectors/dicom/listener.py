@@ -13,7 +13,7 @@ from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from pynetdicom.transport import ThreadedAssociationServer
 
 from endoparse_api import Client
-from endoparse_api.resources import NewProcedure
+from endoparse_api.resources.procedures import NewProcedure
 from endoparse_connectors.dicom.access import AccessPolicy
 from endoparse_connectors.dicom.storing import store
 from endoparse_runtime.supervisor import Supervisor

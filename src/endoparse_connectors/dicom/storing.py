@@ -6,7 +6,7 @@ from pathlib import Path
 from endoparse.errors import Cause, RefusedError
 from endoparse.timeline.labels import Procedure
 from endoparse_api import ApiError, Client
-from endoparse_api.resources import NewProcedure
+from endoparse_api.resources.procedures import NewProcedure
 from endoparse_connectors.fingerprint import read_fingerprint
 from endoparse_connectors.submission import ErasedError, submit_once
 from endoparse_runtime.monitoring.logs import procedure_extra

@@ -16,7 +16,7 @@ from endoparse.timeline.timeline import Reason
 from endoparse.video.decoding.frame_times import frame_starts_seconds
 from endoparse.video.files.opening import open_recording
 from endoparse_api import ApiError, Client
-from endoparse_api.resources import ProcedureResource, State
+from endoparse_api.resources.procedures import ProcedureResource, State
 from endoparse_connectors.folder.state_store import ShorterVersion, SyncState
 from endoparse_runtime.errors import is_not_found
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from endoparse.errors import RefusedError
 from endoparse_api import ApiError, Client, ErrorReason
-from endoparse_api.resources import NewProcedure, State
+from endoparse_api.resources.procedures import NewProcedure, State
 from endoparse_connectors.folder import growing_files
 from endoparse_connectors.folder.spool import Spool
 from endoparse_connectors.folder.state_store import StateStore, SyncState

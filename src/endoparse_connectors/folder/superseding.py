@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from uuid import UUID, uuid4
 
 from endoparse_api import ApiError, Client, ErrorReason
-from endoparse_api.resources import ProcedureResource
+from endoparse_api.resources.procedures import ProcedureResource
 from endoparse_connectors.folder.growing_files import is_empty_remainder, unfinished_exam
 from endoparse_runtime.monitoring.logs import procedure_extra
 

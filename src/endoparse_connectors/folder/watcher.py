@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from endoparse.errors import Cause, RefusedError
 from endoparse_api import Client
-from endoparse_api.resources import NewProcedure
+from endoparse_api.resources.procedures import NewProcedure
 from endoparse_connectors.fingerprint import read_fingerprint
 from endoparse_connectors.folder.scanning import FileSnapshot, find_candidates
 from endoparse_connectors.folder.server_sync import ServerSync

@@ -32,7 +32,7 @@ def encode_videos(
     rows = np.asarray(
         np.memmap(workspace.cached_file(f"{name}.f32", write), np.float32, "r", shape=shape)
     )
-    return [Encoded(rows[a:b, :size], rows[a:b, size:]) for a, b in pairwise(bounds)]
+    return [Encoded.from_outputs(rows[a:b, :size], rows[a:b, size:]) for a, b in pairwise(bounds)]
 
 
 def video_sequences(

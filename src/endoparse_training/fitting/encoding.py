@@ -21,7 +21,7 @@ def encode(encoder: FrameEncoder, pictures: Image) -> Encoded:
         # Copied, as the pictures may be a read-only map of a file.
         batch = torch.from_numpy(np.array(pictures[start : start + _BATCH_PICTURES]))
         outputs.append([each.cpu().numpy() for each in encoder(batch.to(encoder.mean.device))])
-    return Encoded(*map(np.concatenate, zip(*outputs, strict=True)))
+    return Encoded.from_outputs(*map(np.concatenate, zip(*outputs, strict=True)))
 
 
 def encode_stills(encoder: FrameEncoder, stills: Sequence[Still]) -> Floats:

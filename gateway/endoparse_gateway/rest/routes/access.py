@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from endoparse_api.resources import AuditPage, AuditQuery, Key, Keys, NewKey
+from endoparse_api.resources.access import AuditPage, AuditQuery, Key, Keys, NewKey
 from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 
 router = authorized_router("Access")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from endoparse_api.resources import Delivery, DeliveryPage, DeliveryQuery
+from endoparse_api.resources.deliveries import Delivery, DeliveryPage, DeliveryQuery
 from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 
 router = authorized_router("Deliveries")

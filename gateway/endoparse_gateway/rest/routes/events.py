@@ -14,7 +14,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError
-from endoparse_api.resources import Event, EventId, ProcedureResource, State
+from endoparse_api.resources.procedures import Event, EventId, ProcedureResource, State
 from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 from endoparse_gateway.upstream import read_response
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Response
 from fastapi.responses import StreamingResponse
 
-from endoparse_api.resources import Picture, Pictures
+from endoparse_api.resources.media import Picture, Pictures
 from endoparse_gateway.rest.grpc_methods import RouteRpc, Rpc, authorized_router, calls_rpc
 from endoparse_gateway.upstream import read_response
 

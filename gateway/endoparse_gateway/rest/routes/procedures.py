@@ -6,8 +6,8 @@ from fastapi import Header, Query, Response
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from endoparse.context import Context
-from endoparse_api.resources import (
-    Models,
+from endoparse_api.resources.models import Models
+from endoparse_api.resources.procedures import (
     NewExclusion,
     NewProcedure,
     ProcedurePage,

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from endoparse.cohort.table import as_csv
-from endoparse_api.resources import Quality, QualityQuery
+from endoparse_api.resources.quality import Quality, QualityQuery
 from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 
 router = authorized_router("Quality")

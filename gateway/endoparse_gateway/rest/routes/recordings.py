@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from endoparse.video.files.part_names import MAX_COUNTER
 from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources import MAX_PARTS, Capture, Recording
+from endoparse_api.resources.recordings import MAX_PARTS, Capture, Recording
 from endoparse_api.v1.recordings_pb2 import UploadEnd, UploadHeader, UploadRecordingRequest
 from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 from endoparse_gateway.upstream import get_response

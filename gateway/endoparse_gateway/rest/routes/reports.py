@@ -6,14 +6,9 @@ from fastapi import Query, Response
 
 from endoparse.export.formats import Format
 from endoparse.report import Report
-from endoparse_api.resources import (
-    KEPT_STATEMENTS,
-    Edit,
-    ProcedureResource,
-    Revision,
-    Revisions,
-    Seen,
-)
+from endoparse_api.resources.common import Seen
+from endoparse_api.resources.procedures import ProcedureResource
+from endoparse_api.resources.revisions import KEPT_STATEMENTS, Edit, Revision, Revisions
 from endoparse_gateway.rest.grpc_methods import (
     IdempotencyKey,
     RouteRpc,

@@ -1,0 +1,13 @@
+"""A small client of the REST API. Each module holds the calls for one kind of resource."""
+
+from endoparse_api.client.procedures import ProcedureCalls
+
+
+class Client(ProcedureCalls):
+    """A client of one server. A call that fails raises `ApiError`.
+
+    During an outage, calls are retried for up to `patience_seconds`. `token` is an API key or an
+    OIDC access token. Pass `tls` for a private certificate authority or a client certificate. If a
+    method is given an `etag`, the server refuses the change when the procedure has changed since
+    that etag.
+    """

@@ -1,0 +1,1 @@
+"""The API's requests and responses. The messages in protos/ mirror them and describe each field."""

@@ -1,0 +1,27 @@
+"""What has been stored of a procedure's video."""
+
+from typing import Literal
+
+from endoparse.context import Text
+from endoparse.record import Record
+from endoparse_api.resources.common import RequestRecord
+
+MAX_PARTS = 1000
+
+
+class Part(Record):
+    number: int
+    stored_bytes: int
+    is_complete: bool
+    size_bytes: int | None = None
+    head_sha256: str | None = None
+
+
+class Recording(Record):
+    state: Literal["none", "receiving", "finishing", "accepted", "expired"]
+    kind: Literal["upload", "frames", "capture"] | None
+    parts: tuple[Part, ...]
+
+
+class Capture(RequestRecord):
+    source: Text
