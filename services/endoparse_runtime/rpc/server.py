@@ -52,10 +52,10 @@ class RpcServer:
         """Serve these objects. Each must subclass one generated servicer class."""
         for servicer in servicers:
             (base,) = type(servicer).__bases__
-            add_to_server = getattr(
+            add = getattr(
                 import_module(base.__module__), f"add_{base.__name__}_to_server"
             )
-            add_to_server(servicer, self._server)
+            add(servicer, self._server)
             self._service_names.append(f"endoparse.v1.{base.__name__.removesuffix('Servicer')}")
 
     def bind(self, host: str, port: int) -> str:
