@@ -6,6 +6,7 @@ from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 
+from endoparse.arrays import Image
 from endoparse.models.encoder import Encoded
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, EmbeddingsMessage, FramesMessage, Run
 from endoparse_embedding.encoders import Encode, in_process_encoder
@@ -35,7 +36,11 @@ def start(context: ServiceContext) -> None:
         # The base install has no Triton client.
         from endoparse_embedding.triton import TritonEncoder
 
-        encode = TritonEncoder(context.settings)
+        triton, catalog = TritonEncoder(context.settings), context.catalog
+
+        def encode(model: str, pictures: Image) -> Encoded:
+            return triton(catalog.by_served_name(model).served_name, pictures)
+
     context.bus.subscribe(FRAMES, _Embedder(context, encode).handle)
 
 

@@ -23,8 +23,7 @@ class ModelCatalog:
     def choose(self, model: str | None, procedure: Procedure) -> Bundle:
         """The bundle with this name or served name, or the default bundle if `model` is None."""
         suitable = [each for each in self.bundles if procedure in each.manifest.temporal]
-        named = (each for each in suitable if model in (each.manifest.name, each.served_name))
-        bundle = next(named, None) if model else self.default(procedure)
+        bundle = _find(suitable, model) if model else self.default(procedure)
         if bundle is None:
             offered = ", ".join(each.served_name for each in suitable) or "none"
             message = f"model: name one of those offered for {procedure}: {offered}"
@@ -32,9 +31,14 @@ class ModelCatalog:
         return bundle
 
     def by_served_name(self, served_name: str) -> Bundle:
-        """The exact bundle that a run started with. A served name includes the bundle's digest."""
-        for bundle in self.bundles:
-            if bundle.served_name == served_name:
-                return bundle
+        """The bundle that a run started with, or else the one that supersedes it."""
+        if bundle := _find(self.bundles, served_name):
+            return bundle
         message = f"the bundle {served_name} is not in this service's ENDOPARSE_MODELS"
         raise ApiError(ErrorReason.BAD_BUNDLE, message)
+
+
+def _find(bundles: Sequence[Bundle], model: str) -> Bundle | None:
+    named = [each for each in bundles if model in (each.manifest.name, each.served_name)]
+    successors = [each for each in bundles if model in each.manifest.supersedes]
+    return next(iter(named + successors), None)
