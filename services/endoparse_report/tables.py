@@ -161,6 +161,8 @@ class DeliveryRow(_Row):
     # The Context when the message was queued. A withdrawal has that of the result it withdraws.
     context: Mapped[str]
     context_number: Mapped[int]
+    # The message holds the procedure's addenda up to this number.
+    addendum_number: Mapped[int] = mapped_column(server_default="0")
     control_id: Mapped[str] = mapped_column(sa.String(20))
     # Kept from the first attempt until delivery, so that every retry sends the same bytes.
     payload: Mapped[bytes | None]
@@ -189,6 +191,43 @@ class ManifestRow(_Row):
     model: Mapped[str] = mapped_column(primary_key=True)
     digest: Mapped[_Sha256]
     manifest: Mapped[str]
+
+
+class AddendumRow(_Row):
+    """One histology result. A correction is a new row."""
+
+    __tablename__ = "report_addenda"
+    procedure_id: Mapped[_OwnerId]
+    number: Mapped[int] = mapped_column(primary_key=True)
+    # An Addendum as JSON.
+    addendum: Mapped[str]
+    # The id and authority of the patient whose result this is. Null until the procedure has one.
+    patient: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
+
+
+class EarlyStatementsRow(_Row):
+    """Statements that were made before the first report, which takes them up."""
+
+    __tablename__ = "report_early_statements"
+    procedure_id: Mapped[_OwnerId]
+    # A Statements as JSON.
+    statements: Mapped[str]
+    author: Mapped[str]
+    # Why the first report left some of them out.
+    refusal: Mapped[str | None]
+
+
+class ExternalFindingRow(_Row):
+    """A finding that another system, such as a polyp detector, has posted."""
+
+    __tablename__ = "report_external_findings"
+    procedure_id: Mapped[_OwnerId]
+    id: Mapped[str] = mapped_column(sa.String(36), primary_key=True)
+    system: Mapped[str]
+    at_seconds: Mapped[float]
+    # A Detection as JSON.
+    detection: Mapped[str]
+    dismissed_by: Mapped[str | None]
 
 
 class TombstoneRow(_Row, BaseTombstoneRow):

@@ -45,6 +45,8 @@ class Procedure(_message.Message):
     STUDY_INSTANCE_UID_FIELD_NUMBER: _builtins.int
     HAD_INTERVENTION_FIELD_NUMBER: _builtins.int
     KEEPS_ONLY_RANGE_FIELD_NUMBER: _builtins.int
+    INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
+    AGE_YEARS_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
@@ -92,6 +94,12 @@ class Procedure(_message.Message):
     """Whether a biopsy or a polyp was taken. After creation, the field shows what the report states."""
     keeps_only_range: _builtins.bool
     """If true, the video outside the range is erased once the recording has been analysed."""
+    indication_category: _builtins.str
+    """"screening", "surveillance", "diagnostic", "positive_screening_test",
+    "inflammatory_bowel_disease", "genetic_syndrome" or "known_neoplasm".
+    """
+    age_years: _builtins.int
+    """The patient's age at the exam, for when no birth date is known."""
     state: _builtins.str
     """This field and all later ones are output only. The state is "created", "processing",
     "completed" or "failed".
@@ -164,6 +172,8 @@ class Procedure(_message.Message):
         study_instance_uid: _builtins.str | None = ...,
         had_intervention: _builtins.bool | None = ...,
         keeps_only_range: _builtins.bool = ...,
+        indication_category: _builtins.str | None = ...,
+        age_years: _builtins.int | None = ...,
         state: _builtins.str = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         progress: Global___Progress | None = ...,
@@ -186,10 +196,12 @@ class Procedure(_message.Message):
         failing_deliveries: _abc.Iterable[Global___FailingDelivery] | None = ...,
         is_live: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "exclusion", b"exclusion", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "age_years", b"age_years", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "exclusion", b"exclusion", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "altered_anatomy", b"altered_anatomy", "conflicts_with", b"conflicts_with", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "etag", b"etag", "exclusion", b"exclusion", "failing_deliveries", b"failing_deliveries", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "intended_extent", b"intended_extent", "is_live", b"is_live", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "keeps_only_range", b"keeps_only_range", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "split_into", b"split_into", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "age_years", b"age_years", "altered_anatomy", b"altered_anatomy", "conflicts_with", b"conflicts_with", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "etag", b"etag", "exclusion", b"exclusion", "failing_deliveries", b"failing_deliveries", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "is_live", b"is_live", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "keeps_only_range", b"keeps_only_range", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "split_into", b"split_into", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__age_years: _TypeAlias = _typing.Literal["age_years"]  # noqa: Y015
+    _WhichOneofArgType__age_years: _TypeAlias = _typing.Literal["_age_years", b"_age_years"]  # noqa: Y015
     _WhichOneofReturnType__conflicts_with: _TypeAlias = _typing.Literal["conflicts_with"]  # noqa: Y015
     _WhichOneofArgType__conflicts_with: _TypeAlias = _typing.Literal["_conflicts_with", b"_conflicts_with"]  # noqa: Y015
     _WhichOneofReturnType__duplicate_of: _TypeAlias = _typing.Literal["duplicate_of"]  # noqa: Y015
@@ -204,6 +216,8 @@ class Procedure(_message.Message):
     _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
     _WhichOneofReturnType__indication: _TypeAlias = _typing.Literal["indication"]  # noqa: Y015
     _WhichOneofArgType__indication: _TypeAlias = _typing.Literal["_indication", b"_indication"]  # noqa: Y015
+    _WhichOneofReturnType__indication_category: _TypeAlias = _typing.Literal["indication_category"]  # noqa: Y015
+    _WhichOneofArgType__indication_category: _TypeAlias = _typing.Literal["_indication_category", b"_indication_category"]  # noqa: Y015
     _WhichOneofReturnType__intended_extent: _TypeAlias = _typing.Literal["intended_extent"]  # noqa: Y015
     _WhichOneofArgType__intended_extent: _TypeAlias = _typing.Literal["_intended_extent", b"_intended_extent"]  # noqa: Y015
     _WhichOneofReturnType__latest_revision: _TypeAlias = _typing.Literal["latest_revision"]  # noqa: Y015
@@ -229,6 +243,8 @@ class Procedure(_message.Message):
     _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
     _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__age_years) -> _WhichOneofReturnType__age_years | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__conflicts_with) -> _WhichOneofReturnType__conflicts_with | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__duplicate_of) -> _WhichOneofReturnType__duplicate_of | None: ...
@@ -242,6 +258,8 @@ class Procedure(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__id) -> _WhichOneofReturnType__id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__indication) -> _WhichOneofReturnType__indication | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indication_category) -> _WhichOneofReturnType__indication_category | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__intended_extent) -> _WhichOneofReturnType__intended_extent | None: ...
     @_typing.overload
@@ -356,6 +374,8 @@ class Context(_message.Message):
     INDICATION_FIELD_NUMBER: _builtins.int
     INTENDED_EXTENT_FIELD_NUMBER: _builtins.int
     STUDY_INSTANCE_UID_FIELD_NUMBER: _builtins.int
+    INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
+    AGE_YEARS_FIELD_NUMBER: _builtins.int
     order_id: _builtins.str
     endoscopist: _builtins.str
     unit: _builtins.str
@@ -363,6 +383,12 @@ class Context(_message.Message):
     indication: _builtins.str
     intended_extent: _builtins.str
     study_instance_uid: _builtins.str
+    indication_category: _builtins.str
+    """"screening", "surveillance", "diagnostic", "positive_screening_test",
+    "inflammatory_bowel_disease", "genetic_syndrome" or "known_neoplasm".
+    """
+    age_years: _builtins.int
+    """The patient's age at the exam, for when no birth date is known."""
     @_builtins.property
     def patient(self) -> Global___Patient: ...
     def __init__(
@@ -376,15 +402,21 @@ class Context(_message.Message):
         indication: _builtins.str | None = ...,
         intended_extent: _builtins.str | None = ...,
         study_instance_uid: _builtins.str | None = ...,
+        indication_category: _builtins.str | None = ...,
+        age_years: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "endoscopist", b"endoscopist", "indication", b"indication", "intended_extent", b"intended_extent", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "study_instance_uid", b"study_instance_uid", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_endoscopist", b"_endoscopist", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "age_years", b"age_years", "endoscopist", b"endoscopist", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "study_instance_uid", b"study_instance_uid", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_indication", b"_indication", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "endoscopist", b"endoscopist", "indication", b"indication", "intended_extent", b"intended_extent", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "study_instance_uid", b"study_instance_uid", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_endoscopist", b"_endoscopist", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "age_years", b"age_years", "endoscopist", b"endoscopist", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "study_instance_uid", b"study_instance_uid", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__age_years: _TypeAlias = _typing.Literal["age_years"]  # noqa: Y015
+    _WhichOneofArgType__age_years: _TypeAlias = _typing.Literal["_age_years", b"_age_years"]  # noqa: Y015
     _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
     _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
     _WhichOneofReturnType__indication: _TypeAlias = _typing.Literal["indication"]  # noqa: Y015
     _WhichOneofArgType__indication: _TypeAlias = _typing.Literal["_indication", b"_indication"]  # noqa: Y015
+    _WhichOneofReturnType__indication_category: _TypeAlias = _typing.Literal["indication_category"]  # noqa: Y015
+    _WhichOneofArgType__indication_category: _TypeAlias = _typing.Literal["_indication_category", b"_indication_category"]  # noqa: Y015
     _WhichOneofReturnType__intended_extent: _TypeAlias = _typing.Literal["intended_extent"]  # noqa: Y015
     _WhichOneofArgType__intended_extent: _TypeAlias = _typing.Literal["_intended_extent", b"_intended_extent"]  # noqa: Y015
     _WhichOneofReturnType__order_id: _TypeAlias = _typing.Literal["order_id"]  # noqa: Y015
@@ -396,9 +428,13 @@ class Context(_message.Message):
     _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
     _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__age_years) -> _WhichOneofReturnType__age_years | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__indication) -> _WhichOneofReturnType__indication | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indication_category) -> _WhichOneofReturnType__indication_category | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__intended_extent) -> _WhichOneofReturnType__intended_extent | None: ...
     @_typing.overload
@@ -1305,13 +1341,13 @@ class EditReportRequest(_message.Message):
     """An idempotency key. Repeating it returns the revision that the first call created."""
     @_builtins.property
     def statements(self) -> _report_pb2.Statements:
-        """These statements replace all earlier ones, except that `had_intervention` and `altered_anatomy`
-        keep their values when they are unset.
+        """These statements replace all earlier ones, except that `had_intervention`, `altered_anatomy`,
+        `preparation`, `lesions`, `photographs` and `notes` keep their values when unset or empty.
         """
 
     @_builtins.property
     def cleared(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The statements to clear: "had_intervention", "altered_anatomy" or both."""
+        """The names of those kept statements that are to be cleared."""
 
     def __init__(
         self,

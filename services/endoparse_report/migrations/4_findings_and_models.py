@@ -1,0 +1,43 @@
+"""Add the tables for a person's findings, installed bundles and the roster."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "4"
+down_revision = "3"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "report_addenda",
+        sa.Column("procedure_id", sa.String(length=36), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("addendum", sa.Text(), nullable=False),
+        sa.Column("patient", sa.JSON(none_as_null=True)),
+        sa.ForeignKeyConstraint(["procedure_id"], ["report_procedures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("procedure_id", "number"),
+    )
+    op.create_table(
+        "report_early_statements",
+        sa.Column("procedure_id", sa.String(length=36), nullable=False),
+        sa.Column("statements", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("refusal", sa.Text()),
+        sa.ForeignKeyConstraint(["procedure_id"], ["report_procedures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("procedure_id"),
+    )
+    op.create_table(
+        "report_external_findings",
+        sa.Column("procedure_id", sa.String(length=36), nullable=False),
+        sa.Column("id", sa.String(length=36), nullable=False),
+        sa.Column("system", sa.Text(), nullable=False),
+        sa.Column("at_seconds", sa.Double(), nullable=False),
+        sa.Column("detection", sa.Text(), nullable=False),
+        sa.Column("dismissed_by", sa.Text()),
+        sa.ForeignKeyConstraint(["procedure_id"], ["report_procedures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("procedure_id", "id"),
+    )
+    op.add_column(
+        "report_deliveries",
+        sa.Column("addendum_number", sa.Integer(), server_default="0", nullable=False),
+    )
