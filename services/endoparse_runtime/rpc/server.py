@@ -52,9 +52,7 @@ class RpcServer:
         """Serve these objects. Each must subclass one generated servicer class."""
         for servicer in servicers:
             (base,) = type(servicer).__bases__
-            add = getattr(
-                import_module(base.__module__), f"add_{base.__name__}_to_server"
-            )
+            add = getattr(import_module(base.__module__), f"add_{base.__name__}_to_server")
             add(servicer, self._server)
             self._service_names.append(f"endoparse.v1.{base.__name__.removesuffix('Servicer')}")
 

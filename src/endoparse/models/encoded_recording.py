@@ -1,11 +1,12 @@
 """The encoder's output for a whole recording. It can be stored, and analysed without the video."""
 
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from endoparse.arrays import Floats
 from endoparse.errors import Cause, RefusedError
@@ -17,6 +18,7 @@ from endoparse.timecode import format_seconds
 from endoparse.timeline.spans import Span
 from endoparse.timeline.tracks import Tracks
 from endoparse.video.files.recording import MissingPart
+from endoparse.video.pixels.view import View
 from endoparse.video.samples.signals import SIGNALS, signals_by_name
 
 _SIGNAL_PREFIX = "signal_"
@@ -29,6 +31,7 @@ class _Header(Record):
     start_seconds: float
     end_seconds: float
     missing_parts: tuple[MissingPart, ...]
+    is_whole: bool = True
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class EncodedRecording:
     encoder_sha256: str
     sample_rate_hz: float
     missing_parts: tuple[MissingPart, ...] = ()
+    # False if the samples that are not safe to show have been replaced by gaps.
+    is_whole: bool = True
 
     @classmethod
     def from_batches(
@@ -76,6 +81,7 @@ class EncodedRecording:
             header.encoder_sha256,
             header.sample_rate_hz,
             header.missing_parts,
+            header.is_whole,
         )
 
     def to_bytes(self) -> bytes:
@@ -84,6 +90,7 @@ class EncodedRecording:
             encoder_sha256=self.encoder_sha256,
             sample_rate_hz=self.sample_rate_hz,
             missing_parts=self.missing_parts,
+            is_whole=self.is_whole,
             **self.analysed._asdict(),
         )
         arrays = self.observations._asdict()
@@ -98,6 +105,23 @@ class EncodedRecording:
     def features(self) -> Floats:
         """A row for each sample. A sample in a gap has a row of zeros."""
         return self.observations.features
+
+    @property
+    def times_seconds(self) -> NDArray[np.float64]:
+        """Each sample's time in the recording, rounded to the millisecond as in a report."""
+        rows = np.arange(len(self.features))
+        return np.round(self.analysed.start_seconds + rows / self.sample_rate_hz, 3)
+
+    def blank_except(self, shown: Iterable[Span]) -> Self:
+        """A copy in which every sample outside these spans is a gap, with all its numbers zero."""
+        times_seconds, is_shown = self.times_seconds, np.zeros_like(self.observations.recorded)
+        for span in shown:
+            is_shown[slice(*np.searchsorted(times_seconds, span))] = True
+        blanked = Observations._make(column.copy() for column in self.observations)
+        for column in blanked:
+            column[~is_shown] = 0
+        blanked.views[~is_shown] = View.GAP
+        return replace(self, observations=blanked, is_whole=False)
 
     def fits(self, manifest: Manifest) -> bool:
         """Whether the bundle would have given this same output, and so needs no video."""

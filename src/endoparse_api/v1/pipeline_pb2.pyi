@@ -38,9 +38,11 @@ class Run(_message.Message):
     SIDE_PX_FIELD_NUMBER: _builtins.int
     FROM_SECONDS_FIELD_NUMBER: _builtins.int
     TO_SECONDS_FIELD_NUMBER: _builtins.int
+    REUSABLE_ENCODER_SHA256_FIELD_NUMBER: _builtins.int
+    IS_BACKFILL_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     number: _builtins.int
-    """The first analysis is 1, and each re-analysis adds 1."""
+    """The first analysis is 1, and each re-analysis or backfill adds 1."""
     procedure: _builtins.str
     model: _builtins.str
     """The bundle's name in Triton, which holds its digest."""
@@ -48,6 +50,12 @@ class Run(_message.Message):
     side_px: _builtins.int
     from_seconds: _builtins.float
     to_seconds: _builtins.float
+    reusable_encoder_sha256: _builtins.str
+    """The digest of the bundle's encoder, if the run may use that encoder's stored features in place
+    of the video. It is empty if the run must decode.
+    """
+    is_backfill: _builtins.bool
+    """A backfill only stores features. It makes no tracks and no revision."""
     def __init__(
         self,
         *,
@@ -59,10 +67,12 @@ class Run(_message.Message):
         side_px: _builtins.int = ...,
         from_seconds: _builtins.float = ...,
         to_seconds: _builtins.float | None = ...,
+        reusable_encoder_sha256: _builtins.str = ...,
+        is_backfill: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds", "to_seconds", b"to_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds", "from_seconds", b"from_seconds", "model", b"model", "number", b"number", "procedure", b"procedure", "procedure_id", b"procedure_id", "sample_rate_hz", b"sample_rate_hz", "side_px", b"side_px", "to_seconds", b"to_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds", "from_seconds", b"from_seconds", "is_backfill", b"is_backfill", "model", b"model", "number", b"number", "procedure", b"procedure", "procedure_id", b"procedure_id", "reusable_encoder_sha256", b"reusable_encoder_sha256", "sample_rate_hz", b"sample_rate_hz", "side_px", b"side_px", "to_seconds", b"to_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__to_seconds: _TypeAlias = _typing.Literal["to_seconds"]  # noqa: Y015
     _WhichOneofArgType__to_seconds: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds"]  # noqa: Y015
