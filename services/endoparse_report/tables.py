@@ -106,6 +106,11 @@ class ProcedureRow(_Row):
     start_seconds: Mapped[float | None]
     end_seconds: Mapped[float | None]
 
+    # A digest of the name that a list gave the video, by which a later list finds the procedure.
+    video_name_digest: Mapped[str | None] = mapped_column(index=True)
+    # A ListState: what lists have said of the procedure.
+    list_state: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
+
     # Not a column. Only the queries in `procedures.listing` compute it.
     duplicate_of: Mapped[str | None] = query_expression()
 

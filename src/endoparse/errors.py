@@ -15,6 +15,7 @@ class Cause(StrEnum):
     AMBIGUOUS_STREAMS = "ambiguous_streams"
     OVER_LIMIT = "over_limit"
     BAD_TIME = "bad_time"
+    BAD_LIST = "bad_list"
     BAD_BUNDLE = "bad_bundle"
     UNWRITABLE_REPORT = "unwritable_report"
     UNWRITABLE_VIDEO = "unwritable_video"

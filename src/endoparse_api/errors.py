@@ -44,6 +44,7 @@ class ErrorReason(StrEnum):
     UNDECODABLE = "UNDECODABLE"
     OVER_LIMIT = "OVER_LIMIT"
     BAD_TIME = "BAD_TIME"
+    BAD_LIST = "BAD_LIST"
     # These appear only as a procedure's `error`, never as the failure of a call.
     NO_FRAMES = "NO_FRAMES"
     RECORDING_LOST = "RECORDING_LOST"

@@ -40,6 +40,8 @@ class Action(StrEnum):
     POST_FINDINGS = "external_finding.post"
     DISMISS_FINDING = "external_finding.dismiss"
     RESTORE_FINDING = "external_finding.restore"
+    READ_LIST = "list.read"
+    APPLY_LIST = "list.apply"
     DELIVER = "delivery.send"
     REPLAY = "delivery.replay"
     DISCARD = "delivery.discard"

@@ -495,6 +495,59 @@ class CutPicturesResponse(_message.Message):
 Global___CutPicturesResponse: _TypeAlias = CutPicturesResponse  # noqa: Y015
 
 @_typing.final
+class GetThumbnailsRequest(_message.Message):
+    """The request of GetThumbnails."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    IS_STORYBOARD_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    is_storyboard: _builtins.bool
+    """Whether the frames are a report's storyboard, whose pictures stay after the video has expired."""
+    @_builtins.property
+    def frames(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.KeyFrame]: ...
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        frames: _abc.Iterable[_report_pb2.KeyFrame] | None = ...,
+        is_storyboard: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frames", b"frames", "is_storyboard", b"is_storyboard", "procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetThumbnailsRequest: _TypeAlias = GetThumbnailsRequest  # noqa: Y015
+
+@_typing.final
+class GetThumbnailsResponse(_message.Message):
+    """The response of GetThumbnails."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JPEGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def jpegs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The thumbnails, in the order of the request. A frame that has none gives empty bytes."""
+
+    def __init__(
+        self,
+        *,
+        jpegs: _abc.Iterable[_builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["jpegs", b"jpegs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetThumbnailsResponse: _TypeAlias = GetThumbnailsResponse  # noqa: Y015
+
+@_typing.final
 class CutClipRequest(_message.Message):
     """The request of CutClip."""
 

@@ -306,6 +306,11 @@ class IngestServiceStub:
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.CutPicturesRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_internal__pb2.CutPicturesResponse.FromString,
                 _registered_method=True)
+        self.GetThumbnails = channel.unary_unary(
+                '/endoparse.v1.IngestService/GetThumbnails',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.GetThumbnailsRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_internal__pb2.GetThumbnailsResponse.FromString,
+                _registered_method=True)
         self.CutClip = channel.unary_unary(
                 '/endoparse.v1.IngestService/CutClip',
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.CutClipRequest.SerializeToString,
@@ -353,6 +358,13 @@ class IngestServiceServicer:
 
     def CutPictures(self, request, context):
         """Returns the endoscope's picture at each of the requested frames.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetThumbnails(self, request, context):
+        """Returns the thumbnail of each of the requested frames.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -411,6 +423,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
                     servicer.CutPictures,
                     request_deserializer=endoparse_dot_v1_dot_internal__pb2.CutPicturesRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_internal__pb2.CutPicturesResponse.SerializeToString,
+            ),
+            'GetThumbnails': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetThumbnails,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.GetThumbnailsRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_internal__pb2.GetThumbnailsResponse.SerializeToString,
             ),
             'CutClip': grpc.unary_unary_rpc_method_handler(
                     servicer.CutClip,
@@ -520,6 +537,33 @@ class IngestService:
             '/endoparse.v1.IngestService/CutPictures',
             endoparse_dot_v1_dot_internal__pb2.CutPicturesRequest.SerializeToString,
             endoparse_dot_v1_dot_internal__pb2.CutPicturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetThumbnails(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.IngestService/GetThumbnails',
+            endoparse_dot_v1_dot_internal__pb2.GetThumbnailsRequest.SerializeToString,
+            endoparse_dot_v1_dot_internal__pb2.GetThumbnailsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -129,6 +129,8 @@ class IngestServiceStub:
     """Replaces a recording with a copy of only the run's range."""
     CutPictures: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CutPicturesRequest, _internal_pb2.CutPicturesResponse]
     """Returns the endoscope's picture at each of the requested frames."""
+    GetThumbnails: _grpc.UnaryUnaryMultiCallable[_internal_pb2.GetThumbnailsRequest, _internal_pb2.GetThumbnailsResponse]
+    """Returns the thumbnail of each of the requested frames."""
     CutClip: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CutClipRequest, _media_pb2.VideoChunk]
     """Returns a short clip, and encodes it first if it is not stored yet."""
     CutVideo: _grpc.UnaryUnaryMultiCallable[_internal_pb2.CutVideoRequest, _media_pb2.VideoChunk]
@@ -153,6 +155,8 @@ class IngestServiceAsyncStub(IngestServiceStub):
     """Replaces a recording with a copy of only the run's range."""
     CutPictures: _aio.UnaryUnaryMultiCallable[_internal_pb2.CutPicturesRequest, _internal_pb2.CutPicturesResponse]  # type: ignore[assignment]
     """Returns the endoscope's picture at each of the requested frames."""
+    GetThumbnails: _aio.UnaryUnaryMultiCallable[_internal_pb2.GetThumbnailsRequest, _internal_pb2.GetThumbnailsResponse]  # type: ignore[assignment]
+    """Returns the thumbnail of each of the requested frames."""
     CutClip: _aio.UnaryUnaryMultiCallable[_internal_pb2.CutClipRequest, _media_pb2.VideoChunk]  # type: ignore[assignment]
     """Returns a short clip, and encodes it first if it is not stored yet."""
     CutVideo: _aio.UnaryUnaryMultiCallable[_internal_pb2.CutVideoRequest, _media_pb2.VideoChunk]  # type: ignore[assignment]
@@ -192,6 +196,14 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_internal_pb2.CutPicturesResponse, _abc.Awaitable[_internal_pb2.CutPicturesResponse]]:
         """Returns the endoscope's picture at each of the requested frames."""
+
+    @_abc_1.abstractmethod
+    def GetThumbnails(
+        self,
+        request: _internal_pb2.GetThumbnailsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_internal_pb2.GetThumbnailsResponse, _abc.Awaitable[_internal_pb2.GetThumbnailsResponse]]:
+        """Returns the thumbnail of each of the requested frames."""
 
     @_abc_1.abstractmethod
     def CutClip(
