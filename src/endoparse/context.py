@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, StringConstraints, ValidationError
+from pydantic import ConfigDict, Field, StringConstraints, ValidationError
 from pydantic_core import InitErrorDetails
 
 from endoparse.dates import Day, Moment, is_date_only, now
@@ -45,6 +45,18 @@ class Extent(StrEnum):
     STOMACH = "stomach"
 
 
+class IndicationCategory(StrEnum):
+    """Why the exam was done. Guidelines count only the first three in their detection rates."""
+
+    SCREENING = "screening"
+    SURVEILLANCE = "surveillance"
+    DIAGNOSTIC = "diagnostic"
+    POSITIVE_SCREENING_TEST = "positive_screening_test"
+    INFLAMMATORY_BOWEL_DISEASE = "inflammatory_bowel_disease"
+    GENETIC_SYNDROME = "genetic_syndrome"
+    KNOWN_NEOPLASM = "known_neoplasm"
+
+
 class Patient(Record):
     model_config = ConfigDict(extra="forbid")
 
@@ -69,6 +81,9 @@ class Context(Record):
     indication: Text | None = None
     intended_extent: Extent | None = None
     study_instance_uid: Uid | None = None
+    indication_category: IndicationCategory | None = None
+    # The patient's age at the exam, for when no birth date is known.
+    age_years: Annotated[int, Field(ge=0, le=130)] | None = None
 
     @property
     def patient_id(self) -> str | None:
@@ -77,6 +92,14 @@ class Context(Record):
     @property
     def birth_date(self) -> date | None:
         return self.patient.birth_date if self.patient else None
+
+    @property
+    def age_at_exam_years(self) -> int | None:
+        """From the birth date and the exam's date if both are known, and else `age_years`."""
+        if not (self.birth_date and self.performed_at):
+            return self.age_years
+        born, day = self.birth_date, self.performed_at
+        return day.year - born.year - ((day.month, day.day) < (born.month, born.day))
 
     def require_patient(self) -> Patient:
         """The patient. It raises `RefusedError` if there is no id to file a result under."""

@@ -11,7 +11,14 @@ from endoparse.timeline.labels import Procedure
 from endoparse.timeline.timeline import Reason, Statements
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import State
-from endoparse_api.resources.revisions import KEPT_STATEMENTS, Edit, NewStatements, Origin, Revision
+from endoparse_api.resources.revisions import (
+    KEPT_STATEMENTS,
+    PROCEDURE_STATEMENTS,
+    Edit,
+    NewStatements,
+    Origin,
+    Revision,
+)
 from endoparse_api.v1.internal_pb2 import GetTracksRequest
 from endoparse_api.v1.internal_pb2_grpc import TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import End, Run
@@ -63,7 +70,9 @@ class Authoring:
     def conclude(self, run: Run, end: End) -> None:
         """Make the finished run's revision. A repeated end message does nothing."""
         while is_awaited(seen := self._store.row(run.procedure_id), run):
-            statements = Statements(**parse_fields(seen).model_dump(include=set(KEPT_STATEMENTS)))
+            statements = Statements(
+                **parse_fields(seen).model_dump(include=set(PROCEDURE_STATEMENTS))
+            )
             if seen.latest_revision:
                 with self._database.reading() as connection:
                     latest = fetch_revision(connection, seen, seen.latest_revision).report
@@ -185,7 +194,7 @@ class Authoring:
 
 def _merge_statements(old: Statements, new: NewStatements, cleared: Collection[str]) -> Statements:
     if not set(cleared) <= set(KEPT_STATEMENTS):
-        message = f"cleared: choose from {' and '.join(KEPT_STATEMENTS)}"
+        message = f"cleared: choose from {', '.join(KEPT_STATEMENTS)}"
         raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
     kept = old.model_dump(include=set(KEPT_STATEMENTS) - set(cleared))
     return Statements(**kept | new.model_dump(exclude_defaults=True))

@@ -13,7 +13,7 @@ from endoparse.export.document import Document, WhyWithdrawn
 from endoparse.models.bundle import served_name
 from endoparse.report import Report, Status
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources.revisions import KEPT_STATEMENTS, Origin, Revision, Standing
+from endoparse_api.resources.revisions import PROCEDURE_STATEMENTS, Origin, Revision, Standing
 from endoparse_api.v1.media_pb2 import ListPicturesRequest
 from endoparse_api.v1.procedures_pb2 import ExportReportRequest, GetReportRequest
 from endoparse_report.access.audit import Action, record_access
@@ -110,7 +110,7 @@ def add_revision(
     )
     is_draft = is_signed(procedure) and not signed_by and origin is not Origin.WITHDRAWAL
     if not is_draft:
-        stated = report.statements.model_dump(include=set(KEPT_STATEMENTS))
+        stated = report.statements.model_dump(include=set(PROCEDURE_STATEMENTS))
         update(
             connection,
             procedure.id,

@@ -9,6 +9,7 @@ from uuid import UUID, uuid5
 from pydantic import AwareDatetime, NonNegativeInt, field_validator
 
 from endoparse.context import Context, Patient
+from endoparse.histology import Addendum
 from endoparse.record import Record
 from endoparse.report import Report, Status
 
@@ -39,6 +40,8 @@ class Document(Record):
     # This increases whenever a revision must be sent again, as with a new context. It gives the
     # message a new id, so that a receiver does not discard the message as a repeat.
     context_number: NonNegativeInt = 0
+    # Oldest first, including those that later ones replace. No signature covers them.
+    addenda: tuple[Addendum, ...] = ()
 
     @field_validator("procedure_id")
     @classmethod

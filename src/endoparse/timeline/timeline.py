@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from endoparse.record import Record
+from endoparse.timeline.clinical import Lesion, Paragraphs, Photograph, Preparation
 from endoparse.timeline.labels import (
     CECUM,
     EPISODE_PAUSE_SECONDS,
@@ -135,8 +136,10 @@ class Statements(Record):
     # These times supply what the recording missed, so they may lie before or after the recording.
     entry_seconds: float | None = None
     exit_seconds: float | None = None
+    lesions: tuple[Lesion, ...] = ()
     # Whether a biopsy or a polyp was taken. Only a person can say no: the model may miss a tool.
-    had_intervention: bool | None = None
+    # This field comes after `lesions`, because they settle it.
+    had_intervention: bool | None = Field(default=None, validate_default=True)
     # Marks hold times and not segment ids, so that they also apply to another model's segments.
     removed: tuple[Mark, ...] = ()
     added: tuple[Mark, ...] = ()
@@ -145,6 +148,26 @@ class Statements(Record):
     checked: tuple[str, ...] = ()
     # The video shows one patient throughout, although the endoscope came out or the view was lost.
     same_exam: bool = False
+    preparation: Preparation | None = None
+    photographs: tuple[Photograph, ...] = ()
+    notes: Paragraphs | None = None
+
+    @field_validator("had_intervention")
+    @classmethod
+    def _settle_intervention(cls, stated: bool | None, info: ValidationInfo) -> bool | None:
+        if not any(each.is_taken for each in info.data.get("lesions", ())):
+            return stated
+        if stated is False:
+            raise ValueError("this cannot be no while a biopsy or a removed polyp is listed")
+        return True
+
+    @model_validator(mode="after")
+    def _check_repeats(self) -> Self:
+        if len({each.id for each in self.lesions}) < len(self.lesions):
+            raise ValueError("each lesion needs an id of its own")
+        if len({each.landmark for each in self.photographs}) < len(self.photographs):
+            raise ValueError("choose at most one photograph of each landmark")
+        return self
 
     @property
     def labels(self) -> set[str]:

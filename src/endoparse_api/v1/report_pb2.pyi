@@ -286,6 +286,10 @@ class Statements(_message.Message):
     ADDED_FIELD_NUMBER: _builtins.int
     CHECKED_FIELD_NUMBER: _builtins.int
     SAME_EXAM_FIELD_NUMBER: _builtins.int
+    PREPARATION_FIELD_NUMBER: _builtins.int
+    LESIONS_FIELD_NUMBER: _builtins.int
+    PHOTOGRAPHS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     cecum_at_seconds: _builtins.float
     """The first arrival at the cecum."""
     cecum_until_seconds: _builtins.float
@@ -301,9 +305,10 @@ class Statements(_message.Message):
     """
     exit_seconds: _builtins.float
     had_intervention: _builtins.bool
-    """Whether a biopsy or a polyp was taken."""
+    """Whether a biopsy or a polyp was taken. It is true if `lesions` holds one."""
     same_exam: _builtins.bool
     """True if the recording shows one patient, although the endoscope came out or the view was lost."""
+    notes: _builtins.str
     @_builtins.property
     def removed(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
         """To move a segment, remove its old stretch and add the new one."""
@@ -315,6 +320,14 @@ class Statements(_message.Message):
         """Labels that the person has checked throughout. If a checked label has no segment, it did not
         occur.
         """
+
+    @_builtins.property
+    def preparation(self) -> Global___Preparation: ...
+    @_builtins.property
+    def lesions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Lesion]: ...
+    @_builtins.property
+    def photographs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Photograph]:
+        """At most one for each landmark."""
 
     def __init__(
         self,
@@ -330,10 +343,14 @@ class Statements(_message.Message):
         added: _abc.Iterable[Global___Mark] | None = ...,
         checked: _abc.Iterable[_builtins.str] | None = ...,
         same_exam: _builtins.bool = ...,
+        preparation: Global___Preparation | None = ...,
+        lesions: _abc.Iterable[Global___Lesion] | None = ...,
+        photographs: _abc.Iterable[Global___Photograph] | None = ...,
+        notes: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy", "_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy", "_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "_notes", b"_notes", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "notes", b"notes", "preparation", b"preparation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy", "_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "added", b"added", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "checked", b"checked", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "removed", b"removed", "same_exam", b"same_exam"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy", "_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "_notes", b"_notes", "added", b"added", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "checked", b"checked", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "lesions", b"lesions", "notes", b"notes", "photographs", b"photographs", "preparation", b"preparation", "removed", b"removed", "same_exam", b"same_exam"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__altered_anatomy: _TypeAlias = _typing.Literal["altered_anatomy"]  # noqa: Y015
     _WhichOneofArgType__altered_anatomy: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy"]  # noqa: Y015
@@ -349,6 +366,8 @@ class Statements(_message.Message):
     _WhichOneofArgType__exit_seconds: _TypeAlias = _typing.Literal["_exit_seconds", b"_exit_seconds"]  # noqa: Y015
     _WhichOneofReturnType__had_intervention: _TypeAlias = _typing.Literal["had_intervention"]  # noqa: Y015
     _WhichOneofArgType__had_intervention: _TypeAlias = _typing.Literal["_had_intervention", b"_had_intervention"]  # noqa: Y015
+    _WhichOneofReturnType__notes: _TypeAlias = _typing.Literal["notes"]  # noqa: Y015
+    _WhichOneofArgType__notes: _TypeAlias = _typing.Literal["_notes", b"_notes"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__altered_anatomy) -> _WhichOneofReturnType__altered_anatomy | None: ...
     @_typing.overload
@@ -363,8 +382,138 @@ class Statements(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__exit_seconds) -> _WhichOneofReturnType__exit_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__had_intervention) -> _WhichOneofReturnType__had_intervention | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__notes) -> _WhichOneofReturnType__notes | None: ...
 
 Global___Statements: _TypeAlias = Statements  # noqa: Y015
+
+@_typing.final
+class Preparation(_message.Message):
+    """Boston Bowel Preparation Scale scores: the total, the segments, or both."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOTAL_FIELD_NUMBER: _builtins.int
+    RIGHT_FIELD_NUMBER: _builtins.int
+    TRANSVERSE_FIELD_NUMBER: _builtins.int
+    LEFT_FIELD_NUMBER: _builtins.int
+    total: _builtins.float
+    """From 0 to 9. It may end in .5."""
+    right: _builtins.int
+    """Each from 0 to 3."""
+    transverse: _builtins.int
+    left: _builtins.int
+    def __init__(
+        self,
+        *,
+        total: _builtins.float | None = ...,
+        right: _builtins.int | None = ...,
+        transverse: _builtins.int | None = ...,
+        left: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_left", b"_left", "_right", b"_right", "_total", b"_total", "_transverse", b"_transverse", "left", b"left", "right", b"right", "total", b"total", "transverse", b"transverse"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_left", b"_left", "_right", b"_right", "_total", b"_total", "_transverse", b"_transverse", "left", b"left", "right", b"right", "total", b"total", "transverse", b"transverse"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__left: _TypeAlias = _typing.Literal["left"]  # noqa: Y015
+    _WhichOneofArgType__left: _TypeAlias = _typing.Literal["_left", b"_left"]  # noqa: Y015
+    _WhichOneofReturnType__right: _TypeAlias = _typing.Literal["right"]  # noqa: Y015
+    _WhichOneofArgType__right: _TypeAlias = _typing.Literal["_right", b"_right"]  # noqa: Y015
+    _WhichOneofReturnType__total: _TypeAlias = _typing.Literal["total"]  # noqa: Y015
+    _WhichOneofArgType__total: _TypeAlias = _typing.Literal["_total", b"_total"]  # noqa: Y015
+    _WhichOneofReturnType__transverse: _TypeAlias = _typing.Literal["transverse"]  # noqa: Y015
+    _WhichOneofArgType__transverse: _TypeAlias = _typing.Literal["_transverse", b"_transverse"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__left) -> _WhichOneofReturnType__left | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__right) -> _WhichOneofReturnType__right | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__total) -> _WhichOneofReturnType__total | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__transverse) -> _WhichOneofReturnType__transverse | None: ...
+
+Global___Preparation: _TypeAlias = Preparation  # noqa: Y015
+
+@_typing.final
+class Lesion(_message.Message):
+    """A polyp or a biopsy."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    AT_SECONDS_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    SIZE_MM_FIELD_NUMBER: _builtins.int
+    REMOVAL_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Unique in the report, and the same in every revision: histology refers to it."""
+    kind: _builtins.str
+    """"polyp" or "biopsy"."""
+    at_seconds: _builtins.float
+    site: _builtins.str
+    size_mm: _builtins.float
+    removal: _builtins.str
+    """"cold_forceps", "hot_forceps", "cold_snare", "hot_snare", "mucosal_resection",
+    "submucosal_dissection", "other", "biopsy_only" or "left_in_place".
+    """
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        kind: _builtins.str = ...,
+        at_seconds: _builtins.float | None = ...,
+        site: _builtins.str | None = ...,
+        size_mm: _builtins.float | None = ...,
+        removal: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_at_seconds", b"_at_seconds", "_removal", b"_removal", "_site", b"_site", "_size_mm", b"_size_mm", "at_seconds", b"at_seconds", "removal", b"removal", "site", b"site", "size_mm", b"size_mm"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_at_seconds", b"_at_seconds", "_removal", b"_removal", "_site", b"_site", "_size_mm", b"_size_mm", "at_seconds", b"at_seconds", "id", b"id", "kind", b"kind", "removal", b"removal", "site", b"site", "size_mm", b"size_mm"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__at_seconds: _TypeAlias = _typing.Literal["at_seconds"]  # noqa: Y015
+    _WhichOneofArgType__at_seconds: _TypeAlias = _typing.Literal["_at_seconds", b"_at_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__removal: _TypeAlias = _typing.Literal["removal"]  # noqa: Y015
+    _WhichOneofArgType__removal: _TypeAlias = _typing.Literal["_removal", b"_removal"]  # noqa: Y015
+    _WhichOneofReturnType__site: _TypeAlias = _typing.Literal["site"]  # noqa: Y015
+    _WhichOneofArgType__site: _TypeAlias = _typing.Literal["_site", b"_site"]  # noqa: Y015
+    _WhichOneofReturnType__size_mm: _TypeAlias = _typing.Literal["size_mm"]  # noqa: Y015
+    _WhichOneofArgType__size_mm: _TypeAlias = _typing.Literal["_size_mm", b"_size_mm"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__at_seconds) -> _WhichOneofReturnType__at_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__removal) -> _WhichOneofReturnType__removal | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__site) -> _WhichOneofReturnType__site | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__size_mm) -> _WhichOneofReturnType__size_mm | None: ...
+
+Global___Lesion: _TypeAlias = Lesion  # noqa: Y015
+
+@_typing.final
+class Photograph(_message.Message):
+    """The moment that a person chose to document a landmark."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LANDMARK_FIELD_NUMBER: _builtins.int
+    AT_SECONDS_FIELD_NUMBER: _builtins.int
+    landmark: _builtins.str
+    """Such as "appendiceal_orifice" or "ileocecal_valve". See docs/reference/findings.md."""
+    at_seconds: _builtins.float
+    def __init__(
+        self,
+        *,
+        landmark: _builtins.str = ...,
+        at_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_seconds", b"at_seconds", "landmark", b"landmark"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Photograph: _TypeAlias = Photograph  # noqa: Y015
 
 @_typing.final
 class Mark(_message.Message):

@@ -8,7 +8,7 @@ from endoparse.export.formats import Format
 from endoparse.report import Report
 from endoparse_api.resources.common import Seen
 from endoparse_api.resources.procedures import ProcedureResource
-from endoparse_api.resources.revisions import KEPT_STATEMENTS, Edit, Revision, Revisions
+from endoparse_api.resources.revisions import Edit, Revision, Revisions
 from endoparse_gateway.rest.grpc_methods import (
     IdempotencyKey,
     RouteRpc,
@@ -73,6 +73,4 @@ async def discard_draft(rpc: RouteRpc, id: str, body: Seen) -> ProcedureResource
 
 
 def _edit_fields(edit: Edit) -> dict[str, Any]:
-    """Protobuf cannot tell null from omitted, so `cleared` lists the statements that are null."""
-    given = edit.statements.model_dump(include=set(KEPT_STATEMENTS), exclude_unset=True)
-    return dict(edit) | {"cleared": [name for name, value in given.items() if value is None]}
+    return dict(edit) | {"cleared": edit.statements.cleared}
