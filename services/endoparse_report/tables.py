@@ -235,6 +235,20 @@ class ExternalFindingRow(_Row):
     dismissed_by: Mapped[str | None]
 
 
+class BackfillRow(_Row):
+    """A procedure's latest backfill: a run that only makes features."""
+
+    __tablename__ = "report_backfills"
+
+    procedure_id: Mapped[_OwnerId]
+    # Analyses and backfills are numbered in one sequence, because temporal stores both by number.
+    run_number: Mapped[int]
+    run: Mapped[bytes]
+    has_ended: Mapped[bool]
+    # A Failure.
+    error: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
+
+
 class TombstoneRow(_Row, BaseTombstoneRow):
     __tablename__ = "report_tombstones"
 

@@ -106,11 +106,12 @@ OUTSIDE_THE_RECORD = {
 }
 # The other requests have no record. They hold only these parameters and mirrored messages.
 PARAMETERS = {
+    *("model",),
     *("procedure_id", "delivery_id", "name", "number", "revision", "format"),
     *("etag", "request_id", "last_event_id", "update_mask", "procedure", "context"),
 }
 # REST sends these as plain bytes, or does not offer them.
-STREAMED = re.compile(r"ExportedReport|VideoChunk|Upload.*|Frame|StreamFrames.*")
+STREAMED = re.compile(r"ExportedReport|(Video|Feature)Chunk|Upload.*|Frame|StreamFrames.*")
 
 
 @pytest.mark.parametrize("name", [name for name in MESSAGES if not STREAMED.fullmatch(name)])

@@ -18,6 +18,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("procedure_id", "number"),
     )
     op.create_table(
+        "report_backfills",
+        sa.Column("procedure_id", sa.String(length=36), nullable=False),
+        sa.Column("run_number", sa.Integer(), nullable=False),
+        sa.Column("run", sa.LargeBinary(), nullable=False),
+        sa.Column("has_ended", sa.Boolean(), nullable=False),
+        sa.Column("error", sa.JSON(none_as_null=True)),
+        sa.ForeignKeyConstraint(["procedure_id"], ["report_procedures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("procedure_id"),
+    )
+    op.create_table(
         "report_early_statements",
         sa.Column("procedure_id", sa.String(length=36), nullable=False),
         sa.Column("statements", sa.Text(), nullable=False),

@@ -146,4 +146,5 @@ class Event(Record):
 
 class Reanalysis(RequestRecord):
     model: Text | None = None
+    from_video: bool = False
     etag: Text | None = None

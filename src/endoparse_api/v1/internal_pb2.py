@@ -22,6 +22,7 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from endoparse_api.v1 import features_pb2 as endoparse_dot_v1_dot_features__pb2
 from endoparse_api.v1 import media_pb2 as endoparse_dot_v1_dot_media__pb2
 from endoparse_api.v1 import pipeline_pb2 as endoparse_dot_v1_dot_pipeline__pb2
 from endoparse_api.v1 import procedures_pb2 as endoparse_dot_v1_dot_procedures__pb2
@@ -29,7 +30,7 @@ from endoparse_api.v1 import report_pb2 as endoparse_dot_v1_dot_report__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65ndoparse/v1/internal.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/media.proto\x1a\x1b\x65ndoparse/v1/pipeline.proto\x1a\x1d\x65ndoparse/v1/procedures.proto\x1a\x19\x65ndoparse/v1/report.proto\x1a\x1bgoogle/protobuf/empty.proto\"h\n\x08Position\x12\x12\n\nnext_index\x18\x01 \x01(\x05\x12\x14\n\x0cresume_state\x18\x02 \x01(\x0c\x12\x1d\n\x10hole_until_index\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x13\n\x11_hole_until_index\"\xe7\x04\n\x06Tracks\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x16\n\x0esample_rate_hz\x18\x03 \x01(\x01\x12\x10\n\x08recorded\x18\x04 \x03(\x08\x12.\n\x05\x66rame\x18\x05 \x03(\x0b\x32\x1f.endoparse.v1.Tracks.FrameEntry\x12\x43\n\x10\x66rame_thresholds\x18\x06 \x03(\x0b\x32).endoparse.v1.Tracks.FrameThresholdsEntry\x12\x34\n\x08temporal\x18\x07 \x03(\x0b\x32\".endoparse.v1.Tracks.TemporalEntry\x12\x11\n\tsharpness\x18\x08 \x01(\x0c\x12\r\n\x05\x63rops\x18\t \x01(\x0c\x12\r\n\x05views\x18\n \x01(\x0c\x12\x30\n\rmissing_parts\x18\x0b \x03(\x0b\x32\x19.endoparse.v1.MissingPart\x12\x32\n\x07signals\x18\x0c \x03(\x0b\x32!.endoparse.v1.Tracks.SignalsEntry\x1a,\n\nFrameEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a\x36\n\x14\x46rameThresholdsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a/\n\rTemporalEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a.\n\x0cSignalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"D\n\x0ePlanRunRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x12\n\x05\x61\x63tor\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_actor\"t\n\x0f\x43laimRunRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12\x30\n\x11recorded_contexts\x18\x02 \x03(\x0b\x32\x15.endoparse.v1.Context\x12\x0f\n\x07is_live\x18\x03 \x01(\x08\"%\n\x10\x43laimRunResponse\x12\x11\n\tis_needed\x18\x01 \x01(\x08\"V\n\x16RefuseRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x15.endoparse.v1.Failure\"\x15\n\x13GetLiveDelayRequest\"-\n\tLiveDelay\x12\x14\n\x07seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\n\n\x08_seconds\"\'\n\x0e\x46indKeyRequest\x12\x15\n\rsecret_sha256\x18\x01 \x01(\t\".\n\x0f\x46indKeyResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05roles\x18\x02 \x03(\t\"6\n\x14TrimRecordingRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\"S\n\x0fStartJobRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12\x14\n\x07\x63opy_of\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_copy_of\"R\n\x12\x43utPicturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x16.endoparse.v1.KeyFrame\"$\n\x13\x43utPicturesResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"k\n\x14GetThumbnailsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x16.endoparse.v1.KeyFrame\x12\x15\n\ris_storyboard\x18\x03 \x01(\x08\"&\n\x15GetThumbnailsResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"9\n\x0e\x43utClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\tplan_json\x18\x02 \x01(\t\"e\n\x0f\x43utVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\tplan_json\x18\x02 \x01(\t\x12\x13\n\x0bis_redacted\x18\x03 \x01(\x08\x12\x14\n\x0coffset_bytes\x18\x04 \x01(\x03\".\n\x16\x45xpireRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"-\n\x15\x45raseRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"\x14\n\x12\x43heckHealthRequest\"4\n\x12GetPositionRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\"<\n\x10GetTracksRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x12\n\nrun_number\x18\x02 \x01(\x05\"(\n\x10\x45raseRunsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xfd\x02\n\x0fRegistryService\x12:\n\x07PlanRun\x12\x1c.endoparse.v1.PlanRunRequest\x1a\x11.endoparse.v1.Run\x12I\n\x08\x43laimRun\x12\x1d.endoparse.v1.ClaimRunRequest\x1a\x1e.endoparse.v1.ClaimRunResponse\x12O\n\x0fRefuseRecording\x12$.endoparse.v1.RefuseRecordingRequest\x1a\x16.google.protobuf.Empty\x12J\n\x0cGetLiveDelay\x12!.endoparse.v1.GetLiveDelayRequest\x1a\x17.endoparse.v1.LiveDelay\x12\x46\n\x07\x46indKey\x12\x1c.endoparse.v1.FindKeyRequest\x1a\x1d.endoparse.v1.FindKeyResponse2\xbe\x05\n\rIngestService\x12\x41\n\x08StartJob\x12\x1d.endoparse.v1.StartJobRequest\x1a\x16.google.protobuf.Empty\x12K\n\rTrimRecording\x12\".endoparse.v1.TrimRecordingRequest\x1a\x16.google.protobuf.Empty\x12R\n\x0b\x43utPictures\x12 .endoparse.v1.CutPicturesRequest\x1a!.endoparse.v1.CutPicturesResponse\x12X\n\rGetThumbnails\x12\".endoparse.v1.GetThumbnailsRequest\x1a#.endoparse.v1.GetThumbnailsResponse\x12\x41\n\x07\x43utClip\x12\x1c.endoparse.v1.CutClipRequest\x1a\x18.endoparse.v1.VideoChunk\x12\x43\n\x08\x43utVideo\x12\x1d.endoparse.v1.CutVideoRequest\x1a\x18.endoparse.v1.VideoChunk\x12O\n\x0f\x45xpireRecording\x12$.endoparse.v1.ExpireRecordingRequest\x1a\x16.google.protobuf.Empty\x12M\n\x0e\x45raseRecording\x12#.endoparse.v1.EraseRecordingRequest\x1a\x16.google.protobuf.Empty\x12G\n\x0b\x43heckHealth\x12 .endoparse.v1.CheckHealthRequest\x1a\x16.google.protobuf.Empty2\xe2\x01\n\x0fTemporalService\x12G\n\x0bGetPosition\x12 .endoparse.v1.GetPositionRequest\x1a\x16.endoparse.v1.Position\x12\x41\n\tGetTracks\x12\x1e.endoparse.v1.GetTracksRequest\x1a\x14.endoparse.v1.Tracks\x12\x43\n\tEraseRuns\x12\x1e.endoparse.v1.EraseRunsRequest\x1a\x16.google.protobuf.EmptyB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65ndoparse/v1/internal.proto\x12\x0c\x65ndoparse.v1\x1a\x1b\x65ndoparse/v1/features.proto\x1a\x18\x65ndoparse/v1/media.proto\x1a\x1b\x65ndoparse/v1/pipeline.proto\x1a\x1d\x65ndoparse/v1/procedures.proto\x1a\x19\x65ndoparse/v1/report.proto\x1a\x1bgoogle/protobuf/empty.proto\"\x8f\x01\n\x08Position\x12\x12\n\nnext_index\x18\x01 \x01(\x05\x12\x14\n\x0cresume_state\x18\x02 \x01(\x0c\x12\x1d\n\x10hole_until_index\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12%\n\nstored_end\x18\x04 \x01(\x0b\x32\x11.endoparse.v1.EndB\x13\n\x11_hole_until_index\"\xe7\x04\n\x06Tracks\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x16\n\x0esample_rate_hz\x18\x03 \x01(\x01\x12\x10\n\x08recorded\x18\x04 \x03(\x08\x12.\n\x05\x66rame\x18\x05 \x03(\x0b\x32\x1f.endoparse.v1.Tracks.FrameEntry\x12\x43\n\x10\x66rame_thresholds\x18\x06 \x03(\x0b\x32).endoparse.v1.Tracks.FrameThresholdsEntry\x12\x34\n\x08temporal\x18\x07 \x03(\x0b\x32\".endoparse.v1.Tracks.TemporalEntry\x12\x11\n\tsharpness\x18\x08 \x01(\x0c\x12\r\n\x05\x63rops\x18\t \x01(\x0c\x12\r\n\x05views\x18\n \x01(\x0c\x12\x30\n\rmissing_parts\x18\x0b \x03(\x0b\x32\x19.endoparse.v1.MissingPart\x12\x32\n\x07signals\x18\x0c \x03(\x0b\x32!.endoparse.v1.Tracks.SignalsEntry\x1a,\n\nFrameEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a\x36\n\x14\x46rameThresholdsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a/\n\rTemporalEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a.\n\x0cSignalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"D\n\x0ePlanRunRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x12\n\x05\x61\x63tor\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_actor\"t\n\x0f\x43laimRunRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12\x30\n\x11recorded_contexts\x18\x02 \x03(\x0b\x32\x15.endoparse.v1.Context\x12\x0f\n\x07is_live\x18\x03 \x01(\x08\"%\n\x10\x43laimRunResponse\x12\x11\n\tis_needed\x18\x01 \x01(\x08\"V\n\x16RefuseRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x15.endoparse.v1.Failure\"\x15\n\x13GetLiveDelayRequest\"-\n\tLiveDelay\x12\x14\n\x07seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\n\n\x08_seconds\"\'\n\x0e\x46indKeyRequest\x12\x15\n\rsecret_sha256\x18\x01 \x01(\t\".\n\x0f\x46indKeyResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05roles\x18\x02 \x03(\t\"6\n\x14TrimRecordingRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\"S\n\x0fStartJobRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12\x14\n\x07\x63opy_of\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_copy_of\"R\n\x12\x43utPicturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x16.endoparse.v1.KeyFrame\"$\n\x13\x43utPicturesResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"k\n\x14GetThumbnailsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x16.endoparse.v1.KeyFrame\x12\x15\n\ris_storyboard\x18\x03 \x01(\x08\"&\n\x15GetThumbnailsResponse\x12\r\n\x05jpegs\x18\x01 \x03(\x0c\"9\n\x0e\x43utClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\tplan_json\x18\x02 \x01(\t\"e\n\x0f\x43utVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\tplan_json\x18\x02 \x01(\t\x12\x13\n\x0bis_redacted\x18\x03 \x01(\x08\x12\x14\n\x0coffset_bytes\x18\x04 \x01(\x03\".\n\x16\x45xpireRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"-\n\x15\x45raseRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"\x14\n\x12\x43heckHealthRequest\"4\n\x12GetPositionRequest\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\"<\n\x10GetTracksRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x12\n\nrun_number\x18\x02 \x01(\x05\"(\n\x10\x45raseRunsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"\x81\x01\n\x13ReadFeaturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x16\n\x0e\x65ncoder_sha256\x18\x02 \x01(\t\x12\x16\n\x0esample_rate_hz\x18\x03 \x01(\x01\x12\x16\n\tplan_json\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_plan_json\"-\n\x15\x45xpireFeaturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xfd\x02\n\x0fRegistryService\x12:\n\x07PlanRun\x12\x1c.endoparse.v1.PlanRunRequest\x1a\x11.endoparse.v1.Run\x12I\n\x08\x43laimRun\x12\x1d.endoparse.v1.ClaimRunRequest\x1a\x1e.endoparse.v1.ClaimRunResponse\x12O\n\x0fRefuseRecording\x12$.endoparse.v1.RefuseRecordingRequest\x1a\x16.google.protobuf.Empty\x12J\n\x0cGetLiveDelay\x12!.endoparse.v1.GetLiveDelayRequest\x1a\x17.endoparse.v1.LiveDelay\x12\x46\n\x07\x46indKey\x12\x1c.endoparse.v1.FindKeyRequest\x1a\x1d.endoparse.v1.FindKeyResponse2\xbe\x05\n\rIngestService\x12\x41\n\x08StartJob\x12\x1d.endoparse.v1.StartJobRequest\x1a\x16.google.protobuf.Empty\x12K\n\rTrimRecording\x12\".endoparse.v1.TrimRecordingRequest\x1a\x16.google.protobuf.Empty\x12R\n\x0b\x43utPictures\x12 .endoparse.v1.CutPicturesRequest\x1a!.endoparse.v1.CutPicturesResponse\x12X\n\rGetThumbnails\x12\".endoparse.v1.GetThumbnailsRequest\x1a#.endoparse.v1.GetThumbnailsResponse\x12\x41\n\x07\x43utClip\x12\x1c.endoparse.v1.CutClipRequest\x1a\x18.endoparse.v1.VideoChunk\x12\x43\n\x08\x43utVideo\x12\x1d.endoparse.v1.CutVideoRequest\x1a\x18.endoparse.v1.VideoChunk\x12O\n\x0f\x45xpireRecording\x12$.endoparse.v1.ExpireRecordingRequest\x1a\x16.google.protobuf.Empty\x12M\n\x0e\x45raseRecording\x12#.endoparse.v1.EraseRecordingRequest\x1a\x16.google.protobuf.Empty\x12G\n\x0b\x43heckHealth\x12 .endoparse.v1.CheckHealthRequest\x1a\x16.google.protobuf.Empty2\x82\x03\n\x0fTemporalService\x12G\n\x0bGetPosition\x12 .endoparse.v1.GetPositionRequest\x1a\x16.endoparse.v1.Position\x12\x41\n\tGetTracks\x12\x1e.endoparse.v1.GetTracksRequest\x1a\x14.endoparse.v1.Tracks\x12O\n\x0cReadFeatures\x12!.endoparse.v1.ReadFeaturesRequest\x1a\x1a.endoparse.v1.FeatureChunk0\x01\x12M\n\x0e\x45xpireFeatures\x12#.endoparse.v1.ExpireFeaturesRequest\x1a\x16.google.protobuf.Empty\x12\x43\n\tEraseRuns\x12\x1e.endoparse.v1.EraseRunsRequest\x1a\x16.google.protobuf.EmptyB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,66 +46,70 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRACKS_TEMPORALENTRY']._serialized_options = b'8\001'
   _globals['_TRACKS_SIGNALSENTRY']._loaded_options = None
   _globals['_TRACKS_SIGNALSENTRY']._serialized_options = b'8\001'
-  _globals['_POSITION']._serialized_start=187
-  _globals['_POSITION']._serialized_end=291
-  _globals['_TRACKS']._serialized_start=294
-  _globals['_TRACKS']._serialized_end=909
-  _globals['_TRACKS_FRAMEENTRY']._serialized_start=712
-  _globals['_TRACKS_FRAMEENTRY']._serialized_end=756
-  _globals['_TRACKS_FRAMETHRESHOLDSENTRY']._serialized_start=758
-  _globals['_TRACKS_FRAMETHRESHOLDSENTRY']._serialized_end=812
-  _globals['_TRACKS_TEMPORALENTRY']._serialized_start=814
-  _globals['_TRACKS_TEMPORALENTRY']._serialized_end=861
-  _globals['_TRACKS_SIGNALSENTRY']._serialized_start=863
-  _globals['_TRACKS_SIGNALSENTRY']._serialized_end=909
-  _globals['_PLANRUNREQUEST']._serialized_start=911
-  _globals['_PLANRUNREQUEST']._serialized_end=979
-  _globals['_CLAIMRUNREQUEST']._serialized_start=981
-  _globals['_CLAIMRUNREQUEST']._serialized_end=1097
-  _globals['_CLAIMRUNRESPONSE']._serialized_start=1099
-  _globals['_CLAIMRUNRESPONSE']._serialized_end=1136
-  _globals['_REFUSERECORDINGREQUEST']._serialized_start=1138
-  _globals['_REFUSERECORDINGREQUEST']._serialized_end=1224
-  _globals['_GETLIVEDELAYREQUEST']._serialized_start=1226
-  _globals['_GETLIVEDELAYREQUEST']._serialized_end=1247
-  _globals['_LIVEDELAY']._serialized_start=1249
-  _globals['_LIVEDELAY']._serialized_end=1294
-  _globals['_FINDKEYREQUEST']._serialized_start=1296
-  _globals['_FINDKEYREQUEST']._serialized_end=1335
-  _globals['_FINDKEYRESPONSE']._serialized_start=1337
-  _globals['_FINDKEYRESPONSE']._serialized_end=1383
-  _globals['_TRIMRECORDINGREQUEST']._serialized_start=1385
-  _globals['_TRIMRECORDINGREQUEST']._serialized_end=1439
-  _globals['_STARTJOBREQUEST']._serialized_start=1441
-  _globals['_STARTJOBREQUEST']._serialized_end=1524
-  _globals['_CUTPICTURESREQUEST']._serialized_start=1526
-  _globals['_CUTPICTURESREQUEST']._serialized_end=1608
-  _globals['_CUTPICTURESRESPONSE']._serialized_start=1610
-  _globals['_CUTPICTURESRESPONSE']._serialized_end=1646
-  _globals['_GETTHUMBNAILSREQUEST']._serialized_start=1648
-  _globals['_GETTHUMBNAILSREQUEST']._serialized_end=1755
-  _globals['_GETTHUMBNAILSRESPONSE']._serialized_start=1757
-  _globals['_GETTHUMBNAILSRESPONSE']._serialized_end=1795
-  _globals['_CUTCLIPREQUEST']._serialized_start=1797
-  _globals['_CUTCLIPREQUEST']._serialized_end=1854
-  _globals['_CUTVIDEOREQUEST']._serialized_start=1856
-  _globals['_CUTVIDEOREQUEST']._serialized_end=1957
-  _globals['_EXPIRERECORDINGREQUEST']._serialized_start=1959
-  _globals['_EXPIRERECORDINGREQUEST']._serialized_end=2005
-  _globals['_ERASERECORDINGREQUEST']._serialized_start=2007
-  _globals['_ERASERECORDINGREQUEST']._serialized_end=2052
-  _globals['_CHECKHEALTHREQUEST']._serialized_start=2054
-  _globals['_CHECKHEALTHREQUEST']._serialized_end=2074
-  _globals['_GETPOSITIONREQUEST']._serialized_start=2076
-  _globals['_GETPOSITIONREQUEST']._serialized_end=2128
-  _globals['_GETTRACKSREQUEST']._serialized_start=2130
-  _globals['_GETTRACKSREQUEST']._serialized_end=2190
-  _globals['_ERASERUNSREQUEST']._serialized_start=2192
-  _globals['_ERASERUNSREQUEST']._serialized_end=2232
-  _globals['_REGISTRYSERVICE']._serialized_start=2235
-  _globals['_REGISTRYSERVICE']._serialized_end=2616
-  _globals['_INGESTSERVICE']._serialized_start=2619
-  _globals['_INGESTSERVICE']._serialized_end=3321
-  _globals['_TEMPORALSERVICE']._serialized_start=3324
-  _globals['_TEMPORALSERVICE']._serialized_end=3550
+  _globals['_POSITION']._serialized_start=217
+  _globals['_POSITION']._serialized_end=360
+  _globals['_TRACKS']._serialized_start=363
+  _globals['_TRACKS']._serialized_end=978
+  _globals['_TRACKS_FRAMEENTRY']._serialized_start=781
+  _globals['_TRACKS_FRAMEENTRY']._serialized_end=825
+  _globals['_TRACKS_FRAMETHRESHOLDSENTRY']._serialized_start=827
+  _globals['_TRACKS_FRAMETHRESHOLDSENTRY']._serialized_end=881
+  _globals['_TRACKS_TEMPORALENTRY']._serialized_start=883
+  _globals['_TRACKS_TEMPORALENTRY']._serialized_end=930
+  _globals['_TRACKS_SIGNALSENTRY']._serialized_start=932
+  _globals['_TRACKS_SIGNALSENTRY']._serialized_end=978
+  _globals['_PLANRUNREQUEST']._serialized_start=980
+  _globals['_PLANRUNREQUEST']._serialized_end=1048
+  _globals['_CLAIMRUNREQUEST']._serialized_start=1050
+  _globals['_CLAIMRUNREQUEST']._serialized_end=1166
+  _globals['_CLAIMRUNRESPONSE']._serialized_start=1168
+  _globals['_CLAIMRUNRESPONSE']._serialized_end=1205
+  _globals['_REFUSERECORDINGREQUEST']._serialized_start=1207
+  _globals['_REFUSERECORDINGREQUEST']._serialized_end=1293
+  _globals['_GETLIVEDELAYREQUEST']._serialized_start=1295
+  _globals['_GETLIVEDELAYREQUEST']._serialized_end=1316
+  _globals['_LIVEDELAY']._serialized_start=1318
+  _globals['_LIVEDELAY']._serialized_end=1363
+  _globals['_FINDKEYREQUEST']._serialized_start=1365
+  _globals['_FINDKEYREQUEST']._serialized_end=1404
+  _globals['_FINDKEYRESPONSE']._serialized_start=1406
+  _globals['_FINDKEYRESPONSE']._serialized_end=1452
+  _globals['_TRIMRECORDINGREQUEST']._serialized_start=1454
+  _globals['_TRIMRECORDINGREQUEST']._serialized_end=1508
+  _globals['_STARTJOBREQUEST']._serialized_start=1510
+  _globals['_STARTJOBREQUEST']._serialized_end=1593
+  _globals['_CUTPICTURESREQUEST']._serialized_start=1595
+  _globals['_CUTPICTURESREQUEST']._serialized_end=1677
+  _globals['_CUTPICTURESRESPONSE']._serialized_start=1679
+  _globals['_CUTPICTURESRESPONSE']._serialized_end=1715
+  _globals['_GETTHUMBNAILSREQUEST']._serialized_start=1717
+  _globals['_GETTHUMBNAILSREQUEST']._serialized_end=1824
+  _globals['_GETTHUMBNAILSRESPONSE']._serialized_start=1826
+  _globals['_GETTHUMBNAILSRESPONSE']._serialized_end=1864
+  _globals['_CUTCLIPREQUEST']._serialized_start=1866
+  _globals['_CUTCLIPREQUEST']._serialized_end=1923
+  _globals['_CUTVIDEOREQUEST']._serialized_start=1925
+  _globals['_CUTVIDEOREQUEST']._serialized_end=2026
+  _globals['_EXPIRERECORDINGREQUEST']._serialized_start=2028
+  _globals['_EXPIRERECORDINGREQUEST']._serialized_end=2074
+  _globals['_ERASERECORDINGREQUEST']._serialized_start=2076
+  _globals['_ERASERECORDINGREQUEST']._serialized_end=2121
+  _globals['_CHECKHEALTHREQUEST']._serialized_start=2123
+  _globals['_CHECKHEALTHREQUEST']._serialized_end=2143
+  _globals['_GETPOSITIONREQUEST']._serialized_start=2145
+  _globals['_GETPOSITIONREQUEST']._serialized_end=2197
+  _globals['_GETTRACKSREQUEST']._serialized_start=2199
+  _globals['_GETTRACKSREQUEST']._serialized_end=2259
+  _globals['_ERASERUNSREQUEST']._serialized_start=2261
+  _globals['_ERASERUNSREQUEST']._serialized_end=2301
+  _globals['_READFEATURESREQUEST']._serialized_start=2304
+  _globals['_READFEATURESREQUEST']._serialized_end=2433
+  _globals['_EXPIREFEATURESREQUEST']._serialized_start=2435
+  _globals['_EXPIREFEATURESREQUEST']._serialized_end=2480
+  _globals['_REGISTRYSERVICE']._serialized_start=2483
+  _globals['_REGISTRYSERVICE']._serialized_end=2864
+  _globals['_INGESTSERVICE']._serialized_start=2867
+  _globals['_INGESTSERVICE']._serialized_end=3569
+  _globals['_TEMPORALSERVICE']._serialized_start=3572
+  _globals['_TEMPORALSERVICE']._serialized_end=3958
 # @@protoc_insertion_point(module_scope)

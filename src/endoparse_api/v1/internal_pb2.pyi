@@ -32,6 +32,7 @@ class Position(_message.Message):
     NEXT_INDEX_FIELD_NUMBER: _builtins.int
     RESUME_STATE_FIELD_NUMBER: _builtins.int
     HOLE_UNTIL_INDEX_FIELD_NUMBER: _builtins.int
+    STORED_END_FIELD_NUMBER: _builtins.int
     next_index: _builtins.int
     resume_state: _builtins.bytes
     """The state from which ingest can resume. It is empty until the first sample has been read."""
@@ -39,16 +40,21 @@ class Position(_message.Message):
     """Set if the sample at `next_index` is missing although later samples, or the end, have arrived.
     It is the index at which those start.
     """
+    @_builtins.property
+    def stored_end(self) -> _pipeline_pb2.End:
+        """Set if stored features can stand in for the run's samples. Ingest then sends only this message."""
+
     def __init__(
         self,
         *,
         next_index: _builtins.int = ...,
         resume_state: _builtins.bytes = ...,
         hole_until_index: _builtins.int | None = ...,
+        stored_end: _pipeline_pb2.End | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_hole_until_index", b"_hole_until_index", "hole_until_index", b"hole_until_index"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hole_until_index", b"_hole_until_index", "hole_until_index", b"hole_until_index", "stored_end", b"stored_end"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hole_until_index", b"_hole_until_index", "hole_until_index", b"hole_until_index", "next_index", b"next_index", "resume_state", b"resume_state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hole_until_index", b"_hole_until_index", "hole_until_index", b"hole_until_index", "next_index", b"next_index", "resume_state", b"resume_state", "stored_end", b"stored_end"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__hole_until_index: _TypeAlias = _typing.Literal["hole_until_index"]  # noqa: Y015
     _WhichOneofArgType__hole_until_index: _TypeAlias = _typing.Literal["_hole_until_index", b"_hole_until_index"]  # noqa: Y015
@@ -728,3 +734,58 @@ class EraseRunsRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EraseRunsRequest: _TypeAlias = EraseRunsRequest  # noqa: Y015
+
+@_typing.final
+class ReadFeaturesRequest(_message.Message):
+    """The request of ReadFeatures."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    ENCODER_SHA256_FIELD_NUMBER: _builtins.int
+    SAMPLE_RATE_HZ_FIELD_NUMBER: _builtins.int
+    PLAN_JSON_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    encoder_sha256: _builtins.str
+    """If this is empty, the features that were stored most recently are read."""
+    sample_rate_hz: _builtins.float
+    plan_json: _builtins.str
+    """A redaction plan, as JSON. Samples that it leaves out are blank. Unset means all the samples."""
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        encoder_sha256: _builtins.str = ...,
+        sample_rate_hz: _builtins.float = ...,
+        plan_json: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_plan_json", b"_plan_json", "plan_json", b"plan_json"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_plan_json", b"_plan_json", "encoder_sha256", b"encoder_sha256", "plan_json", b"plan_json", "procedure_id", b"procedure_id", "sample_rate_hz", b"sample_rate_hz"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__plan_json: _TypeAlias = _typing.Literal["plan_json"]  # noqa: Y015
+    _WhichOneofArgType__plan_json: _TypeAlias = _typing.Literal["_plan_json", b"_plan_json"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__plan_json) -> _WhichOneofReturnType__plan_json | None: ...
+
+Global___ReadFeaturesRequest: _TypeAlias = ReadFeaturesRequest  # noqa: Y015
+
+@_typing.final
+class ExpireFeaturesRequest(_message.Message):
+    """The request of ExpireFeatures."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["procedure_id", b"procedure_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExpireFeaturesRequest: _TypeAlias = ExpireFeaturesRequest  # noqa: Y015

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from endoparse_api.v1 import features_pb2 as endoparse_dot_v1_dot_features__pb2
 from endoparse_api.v1 import internal_pb2 as endoparse_dot_v1_dot_internal__pb2
 from endoparse_api.v1 import media_pb2 as endoparse_dot_v1_dot_media__pb2
 from endoparse_api.v1 import pipeline_pb2 as endoparse_dot_v1_dot_pipeline__pb2
@@ -730,6 +731,16 @@ class TemporalServiceStub:
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.GetTracksRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_internal__pb2.Tracks.FromString,
                 _registered_method=True)
+        self.ReadFeatures = channel.unary_stream(
+                '/endoparse.v1.TemporalService/ReadFeatures',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.ReadFeaturesRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_features__pb2.FeatureChunk.FromString,
+                _registered_method=True)
+        self.ExpireFeatures = channel.unary_unary(
+                '/endoparse.v1.TemporalService/ExpireFeatures',
+                request_serializer=endoparse_dot_v1_dot_internal__pb2.ExpireFeaturesRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
         self.EraseRuns = channel.unary_unary(
                 '/endoparse.v1.TemporalService/EraseRuns',
                 request_serializer=endoparse_dot_v1_dot_internal__pb2.EraseRunsRequest.SerializeToString,
@@ -755,8 +766,22 @@ class TemporalServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadFeatures(self, request, context):
+        """Returns stored features as a .npz file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExpireFeatures(self, request, context):
+        """Removes the features, keeps the tracks, and refuses any later message for the procedure.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def EraseRuns(self, request, context):
-        """Erases checkpoints, embeddings and tracks, and refuses any later message for the procedure.
+        """Erases everything stored for the procedure, and refuses any later message for it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -774,6 +799,16 @@ def add_TemporalServiceServicer_to_server(servicer, server):
                     servicer.GetTracks,
                     request_deserializer=endoparse_dot_v1_dot_internal__pb2.GetTracksRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_internal__pb2.Tracks.SerializeToString,
+            ),
+            'ReadFeatures': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadFeatures,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.ReadFeaturesRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_features__pb2.FeatureChunk.SerializeToString,
+            ),
+            'ExpireFeatures': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExpireFeatures,
+                    request_deserializer=endoparse_dot_v1_dot_internal__pb2.ExpireFeaturesRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'EraseRuns': grpc.unary_unary_rpc_method_handler(
                     servicer.EraseRuns,
@@ -836,6 +871,60 @@ class TemporalService:
             '/endoparse.v1.TemporalService/GetTracks',
             endoparse_dot_v1_dot_internal__pb2.GetTracksRequest.SerializeToString,
             endoparse_dot_v1_dot_internal__pb2.Tracks.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadFeatures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/endoparse.v1.TemporalService/ReadFeatures',
+            endoparse_dot_v1_dot_internal__pb2.ReadFeaturesRequest.SerializeToString,
+            endoparse_dot_v1_dot_features__pb2.FeatureChunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExpireFeatures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.TemporalService/ExpireFeatures',
+            endoparse_dot_v1_dot_internal__pb2.ExpireFeaturesRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

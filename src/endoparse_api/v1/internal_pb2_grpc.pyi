@@ -6,6 +6,7 @@ change in any release.
 """
 
 from collections import abc as _abc
+from endoparse_api.v1 import features_pb2 as _features_pb2
 from endoparse_api.v1 import internal_pb2 as _internal_pb2
 from endoparse_api.v1 import media_pb2 as _media_pb2
 from endoparse_api.v1 import pipeline_pb2 as _pipeline_pb2
@@ -260,8 +261,12 @@ class TemporalServiceStub:
     """Returns how many of a run's samples have arrived with none missing."""
     GetTracks: _grpc.UnaryUnaryMultiCallable[_internal_pb2.GetTracksRequest, _internal_pb2.Tracks]
     """Returns the result of a run's final pass."""
+    ReadFeatures: _grpc.UnaryStreamMultiCallable[_internal_pb2.ReadFeaturesRequest, _features_pb2.FeatureChunk]
+    """Returns stored features as a .npz file."""
+    ExpireFeatures: _grpc.UnaryUnaryMultiCallable[_internal_pb2.ExpireFeaturesRequest, _empty_pb2.Empty]
+    """Removes the features, keeps the tracks, and refuses any later message for the procedure."""
     EraseRuns: _grpc.UnaryUnaryMultiCallable[_internal_pb2.EraseRunsRequest, _empty_pb2.Empty]
-    """Erases checkpoints, embeddings and tracks, and refuses any later message for the procedure."""
+    """Erases everything stored for the procedure, and refuses any later message for it."""
 
 @_typing.type_check_only
 class TemporalServiceAsyncStub(TemporalServiceStub):
@@ -272,8 +277,12 @@ class TemporalServiceAsyncStub(TemporalServiceStub):
     """Returns how many of a run's samples have arrived with none missing."""
     GetTracks: _aio.UnaryUnaryMultiCallable[_internal_pb2.GetTracksRequest, _internal_pb2.Tracks]  # type: ignore[assignment]
     """Returns the result of a run's final pass."""
+    ReadFeatures: _aio.UnaryStreamMultiCallable[_internal_pb2.ReadFeaturesRequest, _features_pb2.FeatureChunk]  # type: ignore[assignment]
+    """Returns stored features as a .npz file."""
+    ExpireFeatures: _aio.UnaryUnaryMultiCallable[_internal_pb2.ExpireFeaturesRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Removes the features, keeps the tracks, and refuses any later message for the procedure."""
     EraseRuns: _aio.UnaryUnaryMultiCallable[_internal_pb2.EraseRunsRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Erases checkpoints, embeddings and tracks, and refuses any later message for the procedure."""
+    """Erases everything stored for the procedure, and refuses any later message for it."""
 
 class TemporalServiceServicer(metaclass=_abc_1.ABCMeta):
     """The temporal service implements these methods."""
@@ -295,11 +304,27 @@ class TemporalServiceServicer(metaclass=_abc_1.ABCMeta):
         """Returns the result of a run's final pass."""
 
     @_abc_1.abstractmethod
+    def ReadFeatures(
+        self,
+        request: _internal_pb2.ReadFeaturesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_features_pb2.FeatureChunk], _abc.AsyncIterator[_features_pb2.FeatureChunk]]:
+        """Returns stored features as a .npz file."""
+
+    @_abc_1.abstractmethod
+    def ExpireFeatures(
+        self,
+        request: _internal_pb2.ExpireFeaturesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Removes the features, keeps the tracks, and refuses any later message for the procedure."""
+
+    @_abc_1.abstractmethod
     def EraseRuns(
         self,
         request: _internal_pb2.EraseRunsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Erases checkpoints, embeddings and tracks, and refuses any later message for the procedure."""
+        """Erases everything stored for the procedure, and refuses any later message for it."""
 
 def add_TemporalServiceServicer_to_server(servicer: TemporalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1017,22 +1017,26 @@ class ReanalyzeProcedureRequest(_message.Message):
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    FROM_VIDEO_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     model: _builtins.str
     """The default is the current bundle with the name that the procedure asked for, or else the
     server's default bundle.
     """
     etag: _builtins.str
+    from_video: _builtins.bool
+    """Decode the video even if features of the bundle's encoder are stored, and replace them."""
     def __init__(
         self,
         *,
         procedure_id: _builtins.str = ...,
         model: _builtins.str | None = ...,
         etag: _builtins.str | None = ...,
+        from_video: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "_model", b"_model", "etag", b"etag", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "_model", b"_model", "etag", b"etag", "model", b"model", "procedure_id", b"procedure_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_etag", b"_etag", "_model", b"_model", "etag", b"etag", "from_video", b"from_video", "model", b"model", "procedure_id", b"procedure_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__etag: _TypeAlias = _typing.Literal["etag"]  # noqa: Y015
     _WhichOneofArgType__etag: _TypeAlias = _typing.Literal["_etag", b"_etag"]  # noqa: Y015
