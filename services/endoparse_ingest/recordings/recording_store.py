@@ -49,9 +49,12 @@ class RecordingStore:
                 _fetch_recording(connection, procedure_id),
                 fetch_parts(connection, procedure_id),
             )
+        live = row if row and row.origin_seconds is not None else None
         return recordings_pb2.Recording(
             state=row.state if row else "none",
             kind=row.kind if row else None,
+            recorded_seconds=live.recorded_seconds if live else None,
+            origin_seconds=live.origin_seconds if live else None,
             parts=[
                 recordings_pb2.Part(
                     number=part.number,

@@ -21,6 +21,9 @@ class Recording(Record):
     state: Literal["none", "receiving", "finishing", "accepted", "expired"]
     kind: Literal["upload", "frames", "capture"] | None
     parts: tuple[Part, ...]
+    # For live input: the length that is stored, and the first frame's time on the sender's clock.
+    recorded_seconds: float | None = None
+    origin_seconds: float | None = None
 
 
 class Capture(RequestRecord):
