@@ -2,6 +2,7 @@
 
 from endoparse.export.options import Options
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
+from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
 from endoparse_report.access.keys import KeyStore
 from endoparse_report.analysis.delays import DelayTracker
 from endoparse_report.analysis.events import EventStore
@@ -17,6 +18,7 @@ from endoparse_report.procedures.store import ProcedureStore
 from endoparse_report.removal.erasure import Erasure
 from endoparse_report.review.authoring import Authoring
 from endoparse_report.review.media import Media
+from endoparse_report.room.button import CecumButton
 from endoparse_runtime.service_context import ServiceContext
 
 
@@ -43,3 +45,5 @@ class Components:
         self.export_options = Options()
         self.tasks = PendingTasks(self.database, ingest, temporal)
         self.keys = KeyStore(self.database)
+        recordings = RecordingServiceStub(context.channel(settings.ingest_address))
+        self.cecum_button = CecumButton(self.store, self.authoring, recordings)

@@ -12,6 +12,7 @@ from endoparse_report.servicers.media import MediaServicer
 from endoparse_report.servicers.procedures import ProcedureServicer
 from endoparse_report.servicers.quality import QualityServicer
 from endoparse_report.servicers.registry import RegistryServicer
+from endoparse_report.servicers.rooms import RoomServicer
 from endoparse_runtime.messaging.bus import FINDINGS
 from endoparse_runtime.service_context import ServiceContext
 
@@ -26,6 +27,7 @@ def start(context: ServiceContext) -> None:
     server.add(
         DeliveryServicer(components), AccessServicer(components), RegistryServicer(components)
     )
+    server.add(RoomServicer(components))
     context.bus.subscribe(FINDINGS, Consumer(components).handle)
     supervisor.repeat("status-poller", components.poller.poll, idle_seconds=0)
     supervisor.repeat("pending-tasks", components.tasks.perform, idle_seconds=1)

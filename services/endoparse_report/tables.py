@@ -93,6 +93,8 @@ class ProcedureRow(_Row):
     error: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
     findings: Mapped[bytes | None]
     findings_at_ms: Mapped[int | None] = mapped_column(sa.BigInteger)
+    # Each Press of a live room's "Cecum reached" button.
+    cecum_presses: Mapped[list[dict[str, Any]] | None] = mapped_column(NULLABLE_JSON)
 
     # These two differ while an unsigned draft waits behind a signed report.
     latest_revision: Mapped[int | None]

@@ -27,6 +27,7 @@ from endoparse_api.resources.procedures import (
 from endoparse_api.resources.quality import QualityQuery
 from endoparse_api.resources.recordings import Capture
 from endoparse_api.resources.revisions import Edit, Revisions
+from endoparse_api.resources.rooms import CecumToUndo, NewCecum
 from endoparse_api.v1 import report_pb2
 from endoparse_gateway.auth.roles import SERVICES
 from tests.support.checkout import ROOT
@@ -70,6 +71,8 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "UndoCecumRequest": CecumToUndo,
+    "StateCecumRequest": NewCecum,
     "CreateKeyRequest": NewKey,
     "DiscardDraftRequest": Seen,
     "EditReportRequest": Edit,
@@ -95,6 +98,8 @@ RENAMED = {
 }
 # The fields of a request that REST takes from its path or headers, or derives from its body.
 OUTSIDE_THE_RECORD = {
+    "UndoCecumRequest": {"procedure_id"},
+    "StateCecumRequest": {"request_id", "procedure_id"},
     "DiscardDraftRequest": {"procedure_id"},
     "EditReportRequest": {"procedure_id", "request_id", "cleared"},
     "ExcludeProcedureRequest": {"procedure_id", "etag"},

@@ -21,7 +21,8 @@ from tests.support.systems import ADMIN_KEY, ENDOPARSE, Serve, environment_varia
 # The roles are repeated here on purpose, so that a mistaken change to a proto fails a test.
 METHODS_BY_ROLE = {
     Role.SUBMIT: """CreateProcedure CancelProcedure AddRecordedContext UploadRecording GetRecording
-        StreamFrames StartCapture FinishRecording""",
+        StreamFrames StartCapture FinishRecording
+        StateCecum UndoCecum""",
     Role.READ: """GetProcedure ListProcedures WatchProcedure GetReport ExportReport ListRevisions
         ListModels ListPictures GetQuality""",
     Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure

@@ -14,9 +14,18 @@ from endoparse_api.v1 import (
     quality_pb2,
     recordings_pb2,
     roles_pb2,
+    rooms_pb2,
 )
 
-_MODULES = (procedures_pb2, recordings_pb2, media_pb2, quality_pb2, deliveries_pb2, access_pb2)
+_MODULES = (
+    rooms_pb2,
+    procedures_pb2,
+    recordings_pb2,
+    media_pb2,
+    quality_pb2,
+    deliveries_pb2,
+    access_pb2,
+)
 SERVICES = [each for module in _MODULES for each in module.DESCRIPTOR.services_by_name.values()]
 METHODS: dict[str, MethodDescriptor] = {m.name: m for service in SERVICES for m in service.methods}
 

@@ -19,6 +19,7 @@ from endoparse_gateway.rest.routes import (
     quality,
     recordings,
     reports,
+    rooms,
 )
 from endoparse_gateway.upstream import Upstream
 from endoparse_gateway.web import report_routes
@@ -52,7 +53,17 @@ def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstre
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.authorizer, app.state.upstream = authorizer, upstream
-    for module in (procedures, events, recordings, reports, media, quality, deliveries, access):
+    for module in (
+        rooms,
+        procedures,
+        events,
+        recordings,
+        reports,
+        media,
+        quality,
+        deliveries,
+        access,
+    ):
         app.include_router(module.router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
     app.include_router(health.health_router(settings))
     app.include_router(web.router)

@@ -45,6 +45,8 @@ class Action(StrEnum):
     READ_FEATURES = "features.read"
     READ_WHOLE_FEATURES = "features.read_whole"
     BACKFILL = "features.backfill"
+    STATE_CECUM = "room.state_cecum"
+    UNDO_CECUM = "room.undo_cecum"
     DELIVER = "delivery.send"
     REPLAY = "delivery.replay"
     DISCARD = "delivery.discard"

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -46,6 +47,7 @@ from endoparse_report.review.revisions import (
     has_draft,
     is_signed,
 )
+from endoparse_report.room.first_report import with_room_cecum
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.messaging.serialization import unpack_tracks
 from endoparse_runtime.monitoring import metrics
@@ -77,13 +79,16 @@ class Authoring:
                 with self._database.reading() as connection:
                     latest = fetch_revision(connection, seen, seen.latest_revision).report
                 statements = latest.statements_for_another_model()
-            report = self._build_report(
-                seen, run.number, run.model, statements, accepted=statements
-            )
+            build = partial(self._build_report, seen, run.number, run.model, accepted=statements)
+            report = with_room_cecum(seen, build(statements), build)
             sha256 = seen.recording_sha256 or end.recording_sha256 or None
             with self._store.lock(seen.id, sha256) as (connection, row):
-                # If someone saved an edit meanwhile, build the report again to include it.
-                if not is_awaited(row, run) or row.latest_revision != seen.latest_revision:
+                # If an edit or a room's press came meanwhile, build the report again to include it.
+                is_as_seen = (row.latest_revision, row.cecum_presses) == (
+                    seen.latest_revision,
+                    seen.cecum_presses,
+                )
+                if not is_awaited(row, run) or not is_as_seen:
                     continue
                 origin = Origin.REANALYSIS if row.latest_revision else Origin.ANALYSIS
                 add_revision(connection, row.id, report, run.number, origin, row.run_author)

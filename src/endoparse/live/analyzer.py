@@ -4,7 +4,7 @@
 withdrawal time from that timeline with the same code as the report.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -57,6 +57,12 @@ class Findings(Record):
     sites_unseen: tuple[str, ...]
     sites_suggested: tuple[str, ...]
     no_view: LostView | None = None
+    # When the current exam began. A recording may go on to the next patient.
+    exam_start_seconds: float | None = None
+    # Where the timers end: `at_seconds` inside the body, and the exit outside it.
+    timer_end_seconds: Measure | None = None
+    # True if the room has stated `cecum_seconds`. The report service sets this.
+    is_cecum_stated: bool = False
 
 
 @dataclass
@@ -137,9 +143,9 @@ class LiveAnalyzer:
             self._timeline(state, self._seconds_at(index + 1)),
         )
         is_colonoscopy = self._procedure is Procedure.COLONOSCOPY
-        withdrawal = partial(
-            self._withdrawal_seconds, state, ColonoscopyMeasures(timeline), at_seconds
-        )
+        measures = ColonoscopyMeasures(timeline)
+        timer_end = (lambda: at_seconds) if state.in_body else measures.exit_seconds
+        withdrawal = partial(self._withdrawal_seconds, measures, timer_end)
         return Findings(
             at_seconds=at_seconds,
             in_body=None if state.no_view else state.in_body,
@@ -151,6 +157,8 @@ class LiveAnalyzer:
             withdrawal_seconds=try_measure(withdrawal) if is_colonoscopy else None,
             sites_seen=tuple(place for place in places if place in exam.seen_seconds),
             sites_unseen=tuple(place for place in places if place not in exam.seen_seconds),
+            exam_start_seconds=exam.start_seconds,
+            timer_end_seconds=try_measure(timer_end),
             sites_suggested=tuple(place for place in PLACES if place in suggested),
         )
 
@@ -267,12 +275,10 @@ class LiveAnalyzer:
         return min((exam.seen_seconds[v] for v in views if v in exam.seen_seconds), default=None)
 
     @staticmethod
-    def _withdrawal_seconds(
-        state: LiveState, measures: ColonoscopyMeasures, now_seconds: float
-    ) -> float:
+    def _withdrawal_seconds(measures: ColonoscopyMeasures, timer_end: Callable[[], float]) -> float:
         if not measures.reported_spans(CECUM):
             raise NotMeasurableError(Reason.CECUM_NOT_SEEN)
-        end_seconds = now_seconds if state.in_body else measures.exit_seconds()
+        end_seconds = timer_end()
         return measures.between(measures.arrival_seconds(), end_seconds).seconds
 
     def _seconds_at(self, index: int) -> float:

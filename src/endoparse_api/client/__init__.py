@@ -2,9 +2,10 @@
 
 from endoparse_api.client.features import FeatureCalls
 from endoparse_api.client.procedures import ProcedureCalls
+from endoparse_api.client.rooms import RoomCalls
 
 
-class Client(FeatureCalls, ProcedureCalls):
+class Client(RoomCalls, FeatureCalls, ProcedureCalls):
     """A client of one server. A call that fails raises `ApiError`.
 
     During an outage, calls are retried for up to `patience_seconds`. `token` is an API key or an

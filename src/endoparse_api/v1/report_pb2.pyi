@@ -842,16 +842,23 @@ class Findings(_message.Message):
     SITES_UNSEEN_FIELD_NUMBER: _builtins.int
     SITES_SUGGESTED_FIELD_NUMBER: _builtins.int
     NO_VIEW_FIELD_NUMBER: _builtins.int
+    EXAM_START_SECONDS_FIELD_NUMBER: _builtins.int
+    TIMER_END_SECONDS_FIELD_NUMBER: _builtins.int
+    IS_CECUM_STATED_FIELD_NUMBER: _builtins.int
     at_seconds: _builtins.float
     in_body: _builtins.bool
     """Unset at the very start, and while there is no live view."""
     entry_seconds: _builtins.float
     cecum_seconds: _builtins.float
-    """The first view of the cecum or ileum, from a model that reports the cecum."""
+    """The time that the room stated, or else the first view from a model that reports the cecum."""
     suggested_cecum_seconds: _builtins.float
     """The latest possible cecum, from a model that only suggests it."""
     no_view: _builtins.str
     """Set while there is no live view: "gap", or a kind of NoView."""
+    exam_start_seconds: _builtins.float
+    """When the current exam began. A recording may go on to the next patient."""
+    is_cecum_stated: _builtins.bool
+    """True if the room has stated `cecum_seconds`, with StateCecum."""
     @_builtins.property
     def in_view(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The reported labels that apply at `at_seconds`."""
@@ -868,6 +875,10 @@ class Findings(_message.Message):
     def sites_unseen(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def sites_suggested(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def timer_end_seconds(self) -> Global___Measure:
+        """Where the timers end: `at_seconds` inside the body, and the exit outside it."""
+
     def __init__(
         self,
         *,
@@ -882,15 +893,20 @@ class Findings(_message.Message):
         sites_unseen: _abc.Iterable[_builtins.str] | None = ...,
         sites_suggested: _abc.Iterable[_builtins.str] | None = ...,
         no_view: _builtins.str | None = ...,
+        exam_start_seconds: _builtins.float | None = ...,
+        timer_end_seconds: Global___Measure | None = ...,
+        is_cecum_stated: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds", "_entry_seconds", b"_entry_seconds", "_in_body", b"_in_body", "_no_view", b"_no_view", "_suggested_cecum_seconds", b"_suggested_cecum_seconds", "cecum_seconds", b"cecum_seconds", "entry_seconds", b"entry_seconds", "in_body", b"in_body", "no_view", b"no_view", "suggested_cecum_seconds", b"suggested_cecum_seconds", "withdrawal_seconds", b"withdrawal_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds", "_entry_seconds", b"_entry_seconds", "_exam_start_seconds", b"_exam_start_seconds", "_in_body", b"_in_body", "_no_view", b"_no_view", "_suggested_cecum_seconds", b"_suggested_cecum_seconds", "cecum_seconds", b"cecum_seconds", "entry_seconds", b"entry_seconds", "exam_start_seconds", b"exam_start_seconds", "in_body", b"in_body", "no_view", b"no_view", "suggested_cecum_seconds", b"suggested_cecum_seconds", "timer_end_seconds", b"timer_end_seconds", "withdrawal_seconds", b"withdrawal_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds", "_entry_seconds", b"_entry_seconds", "_in_body", b"_in_body", "_no_view", b"_no_view", "_suggested_cecum_seconds", b"_suggested_cecum_seconds", "at_seconds", b"at_seconds", "cecum_seconds", b"cecum_seconds", "entry_seconds", b"entry_seconds", "in_body", b"in_body", "in_view", b"in_view", "no_view", b"no_view", "sites_seen", b"sites_seen", "sites_suggested", b"sites_suggested", "sites_unseen", b"sites_unseen", "suggested_cecum_seconds", b"suggested_cecum_seconds", "withdrawal_seconds", b"withdrawal_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds", "_entry_seconds", b"_entry_seconds", "_exam_start_seconds", b"_exam_start_seconds", "_in_body", b"_in_body", "_no_view", b"_no_view", "_suggested_cecum_seconds", b"_suggested_cecum_seconds", "at_seconds", b"at_seconds", "cecum_seconds", b"cecum_seconds", "entry_seconds", b"entry_seconds", "exam_start_seconds", b"exam_start_seconds", "in_body", b"in_body", "in_view", b"in_view", "is_cecum_stated", b"is_cecum_stated", "no_view", b"no_view", "sites_seen", b"sites_seen", "sites_suggested", b"sites_suggested", "sites_unseen", b"sites_unseen", "suggested_cecum_seconds", b"suggested_cecum_seconds", "timer_end_seconds", b"timer_end_seconds", "withdrawal_seconds", b"withdrawal_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cecum_seconds: _TypeAlias = _typing.Literal["cecum_seconds"]  # noqa: Y015
     _WhichOneofArgType__cecum_seconds: _TypeAlias = _typing.Literal["_cecum_seconds", b"_cecum_seconds"]  # noqa: Y015
     _WhichOneofReturnType__entry_seconds: _TypeAlias = _typing.Literal["entry_seconds"]  # noqa: Y015
     _WhichOneofArgType__entry_seconds: _TypeAlias = _typing.Literal["_entry_seconds", b"_entry_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__exam_start_seconds: _TypeAlias = _typing.Literal["exam_start_seconds"]  # noqa: Y015
+    _WhichOneofArgType__exam_start_seconds: _TypeAlias = _typing.Literal["_exam_start_seconds", b"_exam_start_seconds"]  # noqa: Y015
     _WhichOneofReturnType__in_body: _TypeAlias = _typing.Literal["in_body"]  # noqa: Y015
     _WhichOneofArgType__in_body: _TypeAlias = _typing.Literal["_in_body", b"_in_body"]  # noqa: Y015
     _WhichOneofReturnType__no_view: _TypeAlias = _typing.Literal["no_view"]  # noqa: Y015
@@ -901,6 +917,8 @@ class Findings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cecum_seconds) -> _WhichOneofReturnType__cecum_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__entry_seconds) -> _WhichOneofReturnType__entry_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__exam_start_seconds) -> _WhichOneofReturnType__exam_start_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__in_body) -> _WhichOneofReturnType__in_body | None: ...
     @_typing.overload

@@ -11,10 +11,12 @@ import { newView } from "./views/new.js";
 import { outboxView } from "./views/outbox.js";
 import { procedureView } from "./views/procedure.js";
 import { qualityView } from "./views/quality.js";
+import { queueView } from "./views/queue.js";
 import { roomView } from "./views/room.js";
 
 const VIEWS = [
   { name: "procedures", title: "Procedures", role: "read", all: listView, one: procedureView },
+  { name: "queue", title: "Review queue", role: "review", all: queueView },
   { name: "match", title: "To match", role: "read", all: unmatchedView },
   { name: "new", title: "Upload", role: "submit", all: newView },
   { name: "live", title: "Live", role: "read", all: roomsView, one: roomView },
