@@ -1,28 +1,100 @@
 """The values from a report that cohort figures need. They are stored as JSON."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 from pydantic import Field
 
-from endoparse.quality.definitions import MEASURES, Category
-from endoparse.record import Record
+from endoparse.histology import Addendum, Histology, current_histology
+from endoparse.quality.definitions import MEASURES, Category, Unit
+from endoparse.record import Record, optional
 from endoparse.report import Report, Status
-from endoparse.timeline.labels import SITES
+from endoparse.timeline.clinical import CECAL_LANDMARKS, Lesion, LesionKind
+from endoparse.timeline.timeline import Reason, Statements, WhyNotReached
 
-_KEPT = {*SITES, *(name for name, each in MEASURES.items() if Category.COHORT in each.categories)}
+_SITE_TIMES = {name for name, each in MEASURES.items() if Category.SITE_TIME in each.categories}
+
+
+class StatedValue(NamedTuple):
+    title: str
+    unit: Unit
+
+
+# The values that come from a person's statements and from histology, and not from the video.
+STATED_VALUES = {
+    "preparation_total": StatedValue("Boston total", Unit.COUNT),
+    "preparation_adequate": StatedValue("Adequate preparation", Unit.YES_NO),
+    "cecum_photographed": StatedValue("Cecum photographed", Unit.YES_NO),
+    "polyps": StatedValue("Polyps", Unit.COUNT),
+    "adenoma_found": StatedValue("Adenoma", Unit.YES_NO),
+    "serrated_lesion_found": StatedValue("Sessile serrated lesion", Unit.YES_NO),
+    "histology_pending": StatedValue("Results pending", Unit.COUNT),
+}
 
 
 class Facts(Record):
     is_signed: bool = False
     had_intervention: bool | None = None
-    # By the name of a measure or site. A value that is not measurable is left out.
-    values: dict[str, bool | float] = Field(default_factory=dict)
+    cecum_not_reached: WhyNotReached | None = optional()
+    # By the name of a measure, a site or a stated value. An unknown value is left out.
+    values: dict[str, bool | int | float] = Field(default_factory=dict)
+    # Why each measure was withheld. Sites and their times are left out, to keep the JSON short.
+    withheld: dict[str, Reason] = Field(default_factory=dict)
 
     @classmethod
-    def from_report(cls, report: Report) -> Self:
-        found = (report.measures | report.sites).items()
+    def from_report(cls, report: Report, addenda: Sequence[Addendum] = ()) -> Self:
+        """Give the addenda oldest first."""
+        stated = report.statements
+        measured = {name: each.value for name, each in (report.measures | report.sites).items()}
+        values = measured | _stated_values(stated, addenda)
         return cls(
             is_signed=report.status is not Status.PRELIMINARY,
-            had_intervention=report.statements.had_intervention,
-            values={k: each.value for k, each in found if k in _KEPT and each.value is not None},
+            had_intervention=stated.had_intervention,
+            cecum_not_reached=stated.cecum_not_reached,
+            values={name: value for name, value in values.items() if value is not None},
+            withheld={
+                name: each.reason
+                for name, each in report.measures.items()
+                if each.reason and name not in _SITE_TIMES
+            },
         )
+
+
+def _stated_values(stated: Statements, addenda: Sequence[Addendum]) -> dict[str, float | None]:
+    preparation, photographed = stated.preparation, {each.landmark for each in stated.photographs}
+    return {
+        "preparation_total": preparation.known_total if preparation else None,
+        "preparation_adequate": preparation.is_adequate if preparation else None,
+        # If no photograph has been chosen at all, nobody may have looked yet.
+        "cecum_photographed": photographed >= set(CECAL_LANDMARKS) if photographed else None,
+        **_lesion_values(stated, addenda),
+    }
+
+
+def _lesion_values(stated: Statements, addenda: Sequence[Addendum]) -> dict[str, float | None]:
+    """Having no lesions means none only if a person stated that nothing was removed."""
+    lesions = stated.lesions
+    if not lesions and stated.had_intervention is not False:
+        return {}
+    results = current_histology(lesions, addenda)
+    pending = sum(each.is_taken and results[each.id] is None for each in lesions)
+    is_tissue_unlisted = stated.had_intervention and not any(each.is_taken for each in lesions)
+
+    def is_found(histology: Histology) -> bool | None:
+        if histology in results.values():
+            return True
+        return None if pending or is_tissue_unlisted else False
+
+    return {
+        "polyps": sum(_is_polyp(each, results[each.id]) for each in lesions),
+        "adenoma_found": is_found(Histology.ADENOMA),
+        "serrated_lesion_found": is_found(Histology.SESSILE_SERRATED_LESION),
+        "histology_pending": pending,
+    }
+
+
+def _is_polyp(lesion: Lesion, histology: Histology | None) -> bool:
+    """The endoscopist's word stands until histology says otherwise. A cancer may be either."""
+    if histology in (None, Histology.CANCER):
+        return lesion.kind is LesionKind.POLYP
+    return histology is not Histology.NOT_A_POLYP

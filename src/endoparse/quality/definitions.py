@@ -16,7 +16,6 @@ from endoparse.timeline.labels import (
     ILEUM,
     PLACES,
     RECTAL_RETROFLEXION,
-    SITES,
     Procedure,
     label_title,
 )
@@ -34,8 +33,6 @@ class Unit(StrEnum):
 
 class Category(Flag):
     NONE = 0
-    # The server keeps the value with the procedure, for quality figures over many procedures.
-    COHORT = auto()
     # A report shows the value beside its site, and not in the table of all measures.
     SITE_TIME = auto()
 
@@ -64,7 +61,6 @@ _COMMON: tuple[MeasureDefinition[CommonMeasures], ...] = (
         Unit.SECONDS,
         lambda exam: exam.whole_exam().seconds,
         "First entry to last exit",
-        Category.COHORT,
     ),
     MeasureDefinition("tool_episodes", "Tool episodes", Unit.COUNT, CommonMeasures.tool_count),
     MeasureDefinition(
@@ -77,7 +73,6 @@ _COMMON: tuple[MeasureDefinition[CommonMeasures], ...] = (
         Unit.SHARE,
         CommonMeasures.informative_fraction,
         "Of the frames inside the body",
-        Category.COHORT,
     ),
 )
 
@@ -87,21 +82,18 @@ COLONOSCOPY_MEASURES: tuple[MeasureDefinition[ColonoscopyMeasures], ...] = (
         "Cecum reached",
         Unit.YES_NO,
         ColonoscopyMeasures.cecum_reached,
-        categories=Category.COHORT,
     ),
     MeasureDefinition(
         "ileum_reached",
         "Terminal ileum reached",
         Unit.YES_NO,
         lambda exam: exam.seen(ILEUM),
-        categories=Category.COHORT,
     ),
     MeasureDefinition(
         "rectal_retroflexion_seen",
         "Rectal retroflexion",
         Unit.YES_NO,
         lambda exam: exam.seen(RECTAL_RETROFLEXION),
-        categories=Category.COHORT,
     ),
     MeasureDefinition(
         "insertion_seconds",
@@ -116,7 +108,6 @@ COLONOSCOPY_MEASURES: tuple[MeasureDefinition[ColonoscopyMeasures], ...] = (
         Unit.SECONDS,
         lambda exam: exam.withdrawal().seconds,
         "First cecum to last exit",
-        Category.COHORT,
     ),
     MeasureDefinition(
         "withdrawal_from_last_cecum_seconds",
@@ -152,7 +143,6 @@ EGD_MEASURES: tuple[MeasureDefinition[EgdMeasures], ...] = (
         Unit.SHARE,
         EgdMeasures.site_coverage,
         "Of all 25, on informative frames",
-        Category.COHORT,
     ),
     MeasureDefinition(
         "assessed_coverage",
@@ -177,7 +167,7 @@ EGD_MEASURES: tuple[MeasureDefinition[EgdMeasures], ...] = (
             f"Time at {label_title(place).lower()}",
             Unit.SECONDS,
             partial(EgdMeasures.place_seconds, place=place),
-            categories=Category.SITE_TIME | (Category.COHORT if place in SITES else Category.NONE),
+            categories=Category.SITE_TIME,
         )
         for place in PLACES
     ),
