@@ -36,7 +36,7 @@ class ProcedureRow(_Row):
             postgresql_ops={"folded_name": "text_pattern_ops"},
         ),
         sa.Index("report_procedures_by_unit", "unit", "sequence"),
-        sa.Index("report_procedures_by_endoscopist", "endoscopist", "sequence"),
+        sa.Index("report_procedures_by_endoscopist", "endoscopist_spelling_id", "sequence"),
         _NEVER_REUSE_KEYS,
     )
 
@@ -58,6 +58,8 @@ class ProcedureRow(_Row):
     folded_name: Mapped[str | None]
     unit: Mapped[str | None]
     endoscopist: Mapped[str | None]
+    # The `spelling_id` of `endoscopist`. The roster says whose spelling it is.
+    endoscopist_spelling_id: Mapped[str | None] = mapped_column(sa.String(36))
     performed_epoch_seconds: Mapped[float | None] = mapped_column(index=True)
 
     # Increases with each change of the context: the patient, the order and so on.
@@ -249,6 +251,21 @@ class BackfillRow(_Row):
     has_ended: Mapped[bool]
     # A Failure.
     error: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
+
+
+class EndoscopistRow(_Row):
+    """What people have said about one spelling of a name. Other spellings need no row."""
+
+    __tablename__ = "report_endoscopists"
+
+    # The `spelling_id` of `spelling`. It is also the person's id, unless `merged_into` is set.
+    id: Mapped[str] = mapped_column(sa.String(36), primary_key=True)
+    spelling: Mapped[str]
+    # This may name a row that was itself merged later.
+    merged_into: Mapped[str | None] = mapped_column(sa.String(36))
+    # The name to show, if someone has chosen one.
+    name: Mapped[str | None]
+    staff_id: Mapped[str | None]
 
 
 class TombstoneRow(_Row, BaseTombstoneRow):

@@ -35,6 +35,9 @@ def test_a_stored_report_renders():
 def contains(now, then):
     """Whether `now` contains everything in `then`. A later release may add fields."""
     if isinstance(then, dict):
+        if "indicators" in then:
+            # A later release may add indicators after those that there were.
+            now = now | {"indicators": now["indicators"][: len(then["indicators"])]}
         return all(name in now and contains(now[name], each) for name, each in then.items())
     if isinstance(then, list):
         return len(now) == len(then) and all(map(contains, now, then))

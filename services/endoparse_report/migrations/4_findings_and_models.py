@@ -9,6 +9,15 @@ down_revision = "3"
 
 def upgrade() -> None:
     op.create_table(
+        "report_endoscopists",
+        sa.Column("id", sa.String(length=36), nullable=False),
+        sa.Column("spelling", sa.Text(), nullable=False),
+        sa.Column("merged_into", sa.String(length=36)),
+        sa.Column("name", sa.Text()),
+        sa.Column("staff_id", sa.Text()),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "report_addenda",
         sa.Column("procedure_id", sa.String(length=36), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
@@ -51,9 +60,16 @@ def upgrade() -> None:
         "report_deliveries",
         sa.Column("addendum_number", sa.Integer(), server_default="0", nullable=False),
     )
+    op.add_column("report_procedures", sa.Column("endoscopist_spelling_id", sa.String(length=36)))
     op.add_column("report_procedures", sa.Column("cecum_presses", sa.JSON(none_as_null=True)))
     op.add_column("report_procedures", sa.Column("video_name_digest", sa.Text()))
     op.add_column("report_procedures", sa.Column("list_state", sa.JSON(none_as_null=True)))
+    op.drop_index("report_procedures_by_endoscopist", table_name="report_procedures")
+    op.create_index(
+        "report_procedures_by_endoscopist",
+        "report_procedures",
+        ["endoscopist_spelling_id", "sequence"],
+    )
     op.create_index(
         "ix_report_procedures_video_name_digest", "report_procedures", ["video_name_digest"]
     )
