@@ -133,6 +133,8 @@ class Statements(Record):
     # Protobuf gives null when this is unset.
     altered_anatomy: Annotated[bool, BeforeValidator(lambda value: value or False)] = False
     cecum_not_reached: WhyNotReached | None = None
+    # A person looked, and cannot tell whether the cecum was reached. The model's view is not used.
+    cecum_uncertain: bool = False
     # These times supply what the recording missed, so they may lie before or after the recording.
     entry_seconds: float | None = None
     exit_seconds: float | None = None

@@ -279,6 +279,7 @@ class Statements(_message.Message):
     CECUM_UNTIL_SECONDS_FIELD_NUMBER: _builtins.int
     ALTERED_ANATOMY_FIELD_NUMBER: _builtins.int
     CECUM_NOT_REACHED_FIELD_NUMBER: _builtins.int
+    CECUM_UNCERTAIN_FIELD_NUMBER: _builtins.int
     ENTRY_SECONDS_FIELD_NUMBER: _builtins.int
     EXIT_SECONDS_FIELD_NUMBER: _builtins.int
     HAD_INTERVENTION_FIELD_NUMBER: _builtins.int
@@ -299,6 +300,8 @@ class Statements(_message.Message):
     """Why the cecum was not reached: "poor_preparation", "obstruction", "looping", "discomfort",
     "complication", "equipment" or "other".
     """
+    cecum_uncertain: _builtins.bool
+    """True if a person cannot tell whether the cecum was reached. The model's view is then not used."""
     entry_seconds: _builtins.float
     """The times of an entry or an exit that the recording missed. They may lie before the recording's
     start or after its end.
@@ -336,6 +339,7 @@ class Statements(_message.Message):
         cecum_until_seconds: _builtins.float | None = ...,
         altered_anatomy: _builtins.bool | None = ...,
         cecum_not_reached: _builtins.str | None = ...,
+        cecum_uncertain: _builtins.bool = ...,
         entry_seconds: _builtins.float | None = ...,
         exit_seconds: _builtins.float | None = ...,
         had_intervention: _builtins.bool | None = ...,
@@ -350,7 +354,7 @@ class Statements(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy", "_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "_notes", b"_notes", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "notes", b"notes", "preparation", b"preparation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy", "_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "_notes", b"_notes", "added", b"added", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_until_seconds", b"cecum_until_seconds", "checked", b"checked", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "lesions", b"lesions", "notes", b"notes", "photographs", b"photographs", "preparation", b"preparation", "removed", b"removed", "same_exam", b"same_exam"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy", "_cecum_at_seconds", b"_cecum_at_seconds", "_cecum_not_reached", b"_cecum_not_reached", "_cecum_until_seconds", b"_cecum_until_seconds", "_entry_seconds", b"_entry_seconds", "_exit_seconds", b"_exit_seconds", "_had_intervention", b"_had_intervention", "_notes", b"_notes", "added", b"added", "altered_anatomy", b"altered_anatomy", "cecum_at_seconds", b"cecum_at_seconds", "cecum_not_reached", b"cecum_not_reached", "cecum_uncertain", b"cecum_uncertain", "cecum_until_seconds", b"cecum_until_seconds", "checked", b"checked", "entry_seconds", b"entry_seconds", "exit_seconds", b"exit_seconds", "had_intervention", b"had_intervention", "lesions", b"lesions", "notes", b"notes", "photographs", b"photographs", "preparation", b"preparation", "removed", b"removed", "same_exam", b"same_exam"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__altered_anatomy: _TypeAlias = _typing.Literal["altered_anatomy"]  # noqa: Y015
     _WhichOneofArgType__altered_anatomy: _TypeAlias = _typing.Literal["_altered_anatomy", b"_altered_anatomy"]  # noqa: Y015

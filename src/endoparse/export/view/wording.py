@@ -64,6 +64,8 @@ def reason_text(reason: Reason) -> str:
 def stated_lines(report: Report) -> list[str]:
     """A sentence for each statement that no measure or segment shows to be a person's."""
     stated, lines = report.statements, []
+    if stated.cecum_uncertain:
+        lines.append("A person could not tell from the video whether the cecum was reached.")
     if stated.cecum_not_reached:
         lines.append(
             f"The cecum was not reached, because of {WHY_NOT_REACHED[stated.cecum_not_reached]}."
