@@ -17,6 +17,8 @@ ARRIVAL_LABELS = tuple(name for name, label in BUILT_IN.items() if label.needs_w
 MIN_PROCEDURES = 10
 MIN_TIMELY_SHARE = 0.9
 TIMELY_SECONDS = 60
+# How many signed colonoscopies with a known arrival a unit should have before `endoparse adapt`.
+REVIEWS_TO_ADAPT = 60
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

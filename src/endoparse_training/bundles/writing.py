@@ -1,8 +1,6 @@
 """Exports trained networks as a bundle, scores it on the test split, and writes its model card."""
 
-import hashlib
 import json
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,10 +9,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from endoparse.models.bundle import MANIFEST_NAME, Bundle, load_bundle
-from endoparse.models.evidence import TIMELY_SECONDS, Evidence, earned_kind, unmet_requirement
+from endoparse.models.bundle import Bundle
+from endoparse.models.bundle_writer import describe_file, save_bundle
+from endoparse.models.evidence import Evidence, earned_kind
 from endoparse.models.manifest import (
     EncoderSpec,
     LabelSpec,
@@ -24,6 +22,7 @@ from endoparse.models.manifest import (
     TemporalSpec,
 )
 from endoparse.timeline.labels import LABELS, LabelType, Procedure
+from endoparse_training.bundles.features import add_features
 from endoparse_training.bundles.onnx_export import export_causal, export_encoder, export_final
 from endoparse_training.data.splits import SplitHistory, write_split_history
 from endoparse_training.evaluation.evidence import Results
@@ -34,23 +33,17 @@ from endoparse_training.progress import log
 from endoparse_training.trainers.trainer import FittedNetworks, Trainer
 
 _CHECKED_SAMPLES = 300
-_TEMPLATES = Environment(  # noqa: S701 (Markdown and protobuf text, not HTML)
-    loader=PackageLoader("endoparse_training"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    keep_trailing_newline=True,
-)
-_TEMPLATES.globals.update(shortfall=unmet_requirement, timely_seconds=TIMELY_SECONDS)
+# The features are fitted to this many pictures, or to fewer after a shorter training.
+_FEATURE_PICTURES = 1024
 
 
 @contextmanager
 def draft_bundle(trainer: Trainer, fitted: FittedNetworks) -> Iterator[Bundle]:
     """A temporary bundle with no scores yet, so that scoring runs on the exported files."""
+    files: dict[str, bytes] = {}
+    manifest = _build_manifest(trainer, fitted, _export_networks(trainer, fitted, files), {})
     with tempfile.TemporaryDirectory(dir=trainer.workspace.folder) as scratch:
-        folder = Path(scratch) / "bundle"
-        yield _write_manifest(
-            trainer, fitted, _export_networks(trainer, fitted, folder), {}, folder
-        )
+        yield save_bundle(manifest, files, Path(scratch))
 
 
 def write_bundle(
@@ -58,38 +51,42 @@ def write_bundle(
 ) -> tuple[Bundle, Results]:
     """Write the bundle into a Triton model repository, under a name that carries its digest."""
     with draft_bundle(trainer, fitted) as untested:
-        folder, results = untested.folder, trainer.test(untested)
-        networks = untested.manifest.encoder, untested.manifest.temporal
-        tested = {label: trainer.evidence(label, results) for label in fitted.thresholds}
-        bundle = _write_manifest(trainer, fitted, networks, tested, folder)
-        for name in ("config.pbtxt", "MODEL_CARD.md"):
-            template = _TEMPLATES.get_template(f"{name}.jinja")
-            text = template.render(bundle=bundle, manifest=bundle.manifest)
-            (folder / name).write_text(text, encoding="utf-8")
-        if history:
-            write_split_history(history, folder)
-        target = repository / bundle.served_name
-        shutil.copytree(folder, target, dirs_exist_ok=True)
-    return load_bundle(target), results
+        results = trainer.test(untested)
+        files = {file.path: untested.read(file) for file in untested.manifest.files}
+    networks = untested.manifest.encoder, untested.manifest.temporal
+    tested = {label: trainer.evidence(label, results) for label in fitted.thresholds}
+    bundle = save_bundle(_build_manifest(trainer, fitted, networks, tested), files, repository)
+    if history:
+        write_split_history(history, bundle.folder)
+    return bundle, results
 
 
 _Networks = tuple[EncoderSpec, dict[Procedure, TemporalSpec]]
 
 
-def _export_networks(trainer: Trainer, fitted: FittedNetworks, folder: Path) -> _Networks:
+def _export_networks(
+    trainer: Trainer, fitted: FittedNetworks, files: dict[str, bytes]
+) -> _Networks:
+    """Adds each exported network to `files`."""
+
     def save(path: str, content: bytes) -> ModelFile:
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content)
-        return ModelFile(path=path, sha256=hashlib.sha256(content).hexdigest())
+        files[path] = content
+        return describe_file(path, content)
 
     log("Exporting to ONNX, and checking against PyTorch")
     network, pictures = deepcopy(fitted.encoder).cpu(), trainer.example_pictures()
+    trained_on = network.recipe.total_steps(_FEATURE_PICTURES) * network.recipe.batch_size
+    content, feature_size = add_features(
+        export_encoder(network, torch.from_numpy(pictures)),
+        trainer.example_pictures(min(max(trained_on, len(pictures)), _FEATURE_PICTURES)),
+    )
     encoder = EncoderSpec(
-        file=save("1/model.onnx", export_encoder(network, torch.from_numpy(pictures))),
+        file=save("1/model.onnx", content),
         backbone=network.recipe.backbone,
         preprocessing=Preprocessing(side_px=network.recipe.side_px),
         groups=trainer.space.groups,
         embedding_size=network.embedding_size,
+        feature_size=feature_size,
     )
     # Repeat each embedding, so that the sequence is longer than any of ASFormer's blocks.
     embeddings = torch.from_numpy(encode(network, pictures).embeddings)
@@ -116,13 +113,12 @@ def _export_networks(trainer: Trainer, fitted: FittedNetworks, folder: Path) -> 
     return encoder, temporal
 
 
-def _write_manifest(
+def _build_manifest(
     trainer: Trainer,
     fitted: FittedNetworks,
     networks: _Networks,
     tested: Mapping[str, Evidence],
-    folder: Path,
-) -> Bundle:
+) -> Manifest:
     labels = {}
     # A custom label that was too rare to train is left out, as it may be a note about a patient.
     built_in = (label for procedure in trainer.procedures for label in LABELS[procedure])
@@ -134,7 +130,7 @@ def _write_manifest(
         labels[label] = LabelSpec(
             kind=kind, threshold=threshold, evidence=evidence, type=label_type
         )
-    manifest = Manifest(
+    return Manifest(
         name=trainer.name,
         **trainer.provenance()._asdict(),
         recipe=json.loads(json.dumps({"seed": trainer.seed, **asdict(trainer.recipe)})),
@@ -143,5 +139,3 @@ def _write_manifest(
         temporal=networks[1],
         labels=labels,
     )
-    (folder / MANIFEST_NAME).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
-    return load_bundle(folder)

@@ -33,11 +33,14 @@ from endoparse_training.simulation.cross_fit import CrossFit, cross_fit, simulat
 from endoparse_training.simulation.timings import ColonTimings
 from endoparse_training.targets import Columns, join_columns, to_columns
 from endoparse_training.trainers.provenance import build_provenance, list_caveats
-from endoparse_training.trainers.trainer import Provenance, Trainer, ValidationPredictions
+from endoparse_training.trainers.trainer import (
+    EXAMPLE_PICTURES,
+    Provenance,
+    Trainer,
+    ValidationPredictions,
+)
 from endoparse_training.trainers.training_data import TrainingData
 from endoparse_training.workspace import Tensors, Workspace
-
-_EXAMPLE_PICTURES = 48
 
 
 class DatasetTrainer(Trainer):
@@ -136,12 +139,12 @@ class DatasetTrainer(Trainer):
     def provenance(self) -> Provenance:
         return build_provenance(self.data, self.parent)
 
-    def example_pictures(self) -> Image:
+    def example_pictures(self, count: int = EXAMPLE_PICTURES) -> Image:
         settings, rng = self.recipe.encoder, np.random.default_rng(self.seed)
         sampler = ExampleSampler(
             settings, self.space, self.data.train.stills, self._training_videos
         )
-        return np.stack([sampler(rng)[0] for _ in range(_EXAMPLE_PICTURES)])
+        return np.stack([sampler(rng)[0] for _ in range(count)])
 
     @cached_property
     def _training_videos(self) -> list[DecodedVideo]:

@@ -39,7 +39,12 @@ from endoparse_training.pictures import camera
 from endoparse_training.progress import with_progress
 from endoparse_training.recipes import CPU, SAMPLE_RATE_HZ, Recipe
 from endoparse_training.targets import LabelSpace, Truth, to_columns
-from endoparse_training.trainers.trainer import Provenance, Trainer, ValidationPredictions
+from endoparse_training.trainers.trainer import (
+    EXAMPLE_PICTURES,
+    Provenance,
+    Trainer,
+    ValidationPredictions,
+)
 from endoparse_training.workspace import Workspace
 
 # The splits share no seed. Seeds under 1,000 are reserved for the demo and the test suite.
@@ -158,9 +163,9 @@ class PhantomTrainer(Trainer):
             predictions.append(predictor.predict_video(video, script.procedure))
         return Results(None, predictions)
 
-    def example_pictures(self) -> Image:
+    def example_pictures(self, count: int = EXAMPLE_PICTURES) -> Image:
         rng = np.random.default_rng(self.seed)
-        return np.stack([self._example(_VALIDATION_SEEDS, rng)[0] for _ in range(16)])
+        return np.stack([self._example(_VALIDATION_SEEDS, rng)[0] for _ in range(count)])
 
     def _example(self, seeds: range, rng: Generator) -> tuple[Image, Truth]:
         procedure = Procedure.COLONOSCOPY if rng.random() < 0.25 else Procedure.EGD

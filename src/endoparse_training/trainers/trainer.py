@@ -27,6 +27,8 @@ from endoparse_training.recipes import SAMPLE_RATE_HZ, Architecture, Recipe
 from endoparse_training.targets import Columns, LabelSpace
 from endoparse_training.workspace import Workspace, weights_checksum
 
+EXAMPLE_PICTURES = 48
+
 
 class ValidationPredictions(NamedTuple):
     """An encoder's predictions on pictures that it was not trained on."""
@@ -105,8 +107,8 @@ class Trainer(ABC):
         """Run the exported bundle on the test split, which nothing else may read."""
 
     @abstractmethod
-    def example_pictures(self) -> Image:
-        """A few of the encoder's inputs, to check the exports with."""
+    def example_pictures(self, count: int = EXAMPLE_PICTURES) -> Image:
+        """Inputs like those that the encoder was trained on, to make and check the exports with."""
 
     @abstractmethod
     def provenance(self) -> Provenance: ...
