@@ -12,17 +12,19 @@ from endoparse_api.errors import ApiError
 from endoparse_api.v1.internal_pb2 import (
     EraseRecordingRequest,
     EraseRunsRequest,
+    ExpireFeaturesRequest,
     ExpireRecordingRequest,
     StartJobRequest,
     TrimRecordingRequest,
 )
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import Run
-from endoparse_report.tables import PendingTaskRow, ProcedureRow
+from endoparse_report.tables import BackfillRow, PendingTaskRow, ProcedureRow
 from endoparse_runtime.errors import is_not_found
 from endoparse_runtime.persistence.database import Database
 
 _START_JOB, _TRIM, _EXPIRE, _ERASE = "start_job", "trim", "expire", "erase"
+_BACKFILL, _EXPIRE_FEATURES = "backfill", "expire_features"
 # Each erasure is repeated after this delay. A replica that was writing an object during the first
 # erasure, and then died, would otherwise leave that object behind.
 _SECOND_ERASURE_SECONDS = 900
@@ -33,9 +35,10 @@ class _Task(NamedTuple):
     id: int
     kind: str
     procedure_id: str
-    # These two are the procedure's columns, and are None once it has been erased.
+    # The rest are None once the procedure has been erased.
     run: bytes | None
     split_from: str | None
+    backfill_run: bytes | None
 
 
 class VideoRemainsError(ApiError):
@@ -46,12 +49,17 @@ def add_job(connection: sa.Connection, procedure_id: str) -> None:
     _add(connection, procedure_id, _START_JOB)
 
 
+def add_backfill(connection: sa.Connection, procedure_id: str) -> None:
+    _add(connection, procedure_id, _BACKFILL)
+
+
 def add_trim(connection: sa.Connection, procedure_id: str) -> None:
     _add(connection, procedure_id, _TRIM)
 
 
 def add_expiry(connection: sa.Connection, procedure_id: str) -> None:
     _add(connection, procedure_id, _EXPIRE)
+    _add(connection, procedure_id, _EXPIRE_FEATURES)
 
 
 def add_erasure(connection: sa.Connection, procedure_id: str) -> None:
@@ -80,8 +88,10 @@ class PendingTasks:
             PendingTaskRow.procedure_id,
             ProcedureRow.run,
             ProcedureRow.split_from,
+            BackfillRow.run,
         ).where(is_chosen)
         query = query.outerjoin(ProcedureRow, ProcedureRow.id == PendingTaskRow.procedure_id)
+        query = query.outerjoin(BackfillRow, BackfillRow.procedure_id == ProcedureRow.id)
         with self._database.reading() as connection:
             query = query.where(PendingTaskRow.due_epoch_seconds <= time.time()).order_by(
                 PendingTaskRow.id
@@ -110,6 +120,10 @@ class PendingTasks:
             self._temporal.EraseRuns(EraseRunsRequest(procedure_id=task.procedure_id))
         elif task.kind == _EXPIRE:
             self._ingest.ExpireRecording(ExpireRecordingRequest(procedure_id=task.procedure_id))
+        elif task.kind == _EXPIRE_FEATURES:
+            self._temporal.ExpireFeatures(ExpireFeaturesRequest(procedure_id=task.procedure_id))
+        elif task.kind == _BACKFILL and task.backfill_run:
+            self._ingest.StartJob(StartJobRequest(run=Run.FromString(task.backfill_run)))
         elif task.kind == _TRIM and task.run:
             trim = TrimRecordingRequest(run=Run.FromString(task.run))
             self._ingest.TrimRecording(trim, timeout=_COPY_SECONDS)

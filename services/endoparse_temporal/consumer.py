@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from endoparse.arrays import Floats
+from endoparse.models.encoded_recording import EncodedRecording
 from endoparse.timeline.labels import Procedure
 from endoparse_api.v1.internal_pb2 import Tracks
 from endoparse_api.v1.pipeline_pb2 import Advance, EmbeddingsMessage, End, FindingsMessage, Run
@@ -25,6 +26,7 @@ from endoparse_runtime.messaging.serialization import failure_message, pack_trac
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.monitoring.logs import procedure_extra
 from endoparse_runtime.service_context import ServiceContext
+from endoparse_temporal.feature_store import NewFeatures
 from endoparse_temporal.run_processor import RunProcessor
 from endoparse_temporal.store import Change, Checkpoint, CheckpointStore, LoadedRun
 
@@ -49,6 +51,12 @@ class _Step(NamedTuple):
     memory: Floats
     change: Change
     advance: Advance | None
+
+
+class _Result(NamedTuple):
+    message: FindingsMessage
+    tracks: Tracks | None = None
+    features: NewFeatures | None = None
 
 
 class Consumer:
@@ -92,7 +100,7 @@ class Consumer:
         """
         runs, memories = [group[0].run for group in groups], self._memories[lane]
         cached = [memories.pop(run_key(run), _NOT_CACHED) for run in runs]
-        # 1. Read the checkpoints. An erased run has none, and its messages are dropped.
+        # 1. Read the checkpoints. A closed run has none, and its messages are dropped.
         found = self._store.load(runs, [each.version for each in cached])
         steps, ending = [], []
         for group, loaded, (_, memory) in zip(groups, found, cached, strict=True):
@@ -104,7 +112,9 @@ class Consumer:
                 steps.append(self._step(group, loaded, memory))
         # 2. Send the findings. A repeat has the same content, and the report service drops it.
         findings = [
-            FindingsMessage(run=s.change.run, advance=s.advance) for s in steps if s.advance
+            FindingsMessage(run=s.change.run, advance=s.advance)
+            for s in steps
+            if s.advance and not s.change.run.is_backfill
         ]
         self._bus.send(FINDINGS, lane, findings)
         # 3. Save the states, the positions and the embeddings in one transaction.
@@ -125,7 +135,7 @@ class Consumer:
         run, batches = group[0].run, list(loaded.waiting)
         processor = self._get_processor(run.model, run.procedure)
         for batch in (each.batch for each in group if each.HasField("batch")):
-            if processor.is_well_formed(batch):
+            if processor.is_well_formed(run, batch):
                 batches.append(batch)
             else:
                 record_dropped_message(EMBEDDINGS.name, "malformed", run.procedure_id)
@@ -137,31 +147,40 @@ class Consumer:
         """End the run if it has failed or is complete. Return False after a conflict."""
         run, outcome = group[0].run, checkpoint.outcome
         if outcome is None:
-            last: FindingsMessage | None
             if failures := [each.failure for each in group if each.HasField("failure")]:
-                last, tracks = FindingsMessage(run=run, failure=failures[0]), None
+                result: _Result | None = _Result(FindingsMessage(run=run, failure=failures[0]))
             else:
-                last, tracks = self._final_pass(run, checkpoint)
-            if last is None:
+                result = self._final_pass(run, checkpoint)
+            if result is None:
                 return True
             # 4. Save the outcome before announcing it, because report then asks for the tracks.
-            outcome = last.SerializeToString()
+            outcome = result.message.SerializeToString()
             self._memories[lane].pop(run_key(run), None)
-            if not self._store.conclude(run, checkpoint, outcome, tracks):
+            if not self._store.conclude(run, checkpoint, outcome, result.tracks, result.features):
                 return False
         # 5. Announce the outcome. Repeat it for each late message, in case the first was lost.
         self._bus.send(FINDINGS, lane, [FindingsMessage.FromString(outcome)])
         return True
 
-    def _final_pass(
-        self, run: Run, checkpoint: Checkpoint
-    ) -> tuple[FindingsMessage, Tracks] | tuple[None, None]:
+    def _final_pass(self, run: Run, checkpoint: Checkpoint) -> _Result | None:
         """Run the final pass, if the end message has arrived and no sample is missing."""
         if checkpoint.end_message is None:
-            return None, None
-        end = End.FromString(checkpoint.end_message)
-        if checkpoint.next_index < end.stop_index:
-            return None, None
+            return None
+        end, features = End.FromString(checkpoint.end_message), None
         processor = self._get_processor(run.model, run.procedure)
-        tracks = processor.final_pass(run, self._store.batches(run), end)
-        return FindingsMessage(run=run, end=end), pack_tracks(tracks)
+        if checkpoint.next_index >= end.stop_index:
+            batches = self._store.batches(run)
+            encoded = processor.join(run, batches, end)
+            is_complete = all(processor.is_complete(batch) for _, batch in batches)
+            # Free the batches first. With large embeddings, each copy takes hundreds of MB.
+            del batches
+            if is_complete:
+                features = NewFeatures(encoded.encoder_sha256, end, encoded.to_bytes())
+        elif (sha256 := run.reusable_encoder_sha256) and (
+            stored := self._store.features(run.procedure_id, sha256, run.sample_rate_hz)
+        ):
+            encoded = EncodedRecording.from_bytes(stored)
+        else:
+            return None
+        tracks = None if run.is_backfill else pack_tracks(processor.final_pass(encoded))
+        return _Result(FindingsMessage(run=run, end=end), tracks, features)

@@ -47,19 +47,26 @@ class RunProcessor:
     """Processes the runs of one bundle and one `Procedure`. It holds no state of any run."""
 
     def __init__(self, bundle: Bundle, procedure: Procedure, max_outside_seconds: float) -> None:
-        self._manifest = bundle.manifest
+        self._manifest, self._served_name = bundle.manifest, bundle.served_name
         self._live = LiveAnalyzer(bundle, procedure, max_outside_seconds)
         self._final = FinalNetwork(bundle, procedure)
 
-    def is_well_formed(self, batch: EmbeddingBatch) -> bool:
+    def is_well_formed(self, run: Run, batch: EmbeddingBatch) -> bool:
         """Whether the batch's arrays have the sizes that the bundle's encoder gives."""
         spec, row_bytes = self._manifest.encoder, 4 * sum(batch.samples.recorded)
+        # A run that was started with a superseded bundle has batches from that bundle's encoder.
+        may_lack_features = run.model != self._served_name and not batch.features
         return (
             is_consistent(batch.samples)
             and len(batch.embeddings) == row_bytes * spec.embedding_size
             and len(batch.probabilities) == row_bytes * len(spec.labels)
-            and len(batch.features) in (0, row_bytes * spec.feature_size)
+            and (len(batch.features) == row_bytes * spec.feature_size or may_lack_features)
         )
+
+    def is_complete(self, batch: EmbeddingBatch) -> bool:
+        """Whether the batch has everything that decoding would give now, and so may be stored."""
+        needs_features = self._manifest.encoder.feature_size and any(batch.samples.recorded)
+        return bool(batch.samples.views and (batch.features or not needs_features))
 
     def restore_memory(self, stored: StoredMemory) -> Floats:
         """Rebuild the causal network's state as it was after the last processed sample."""
@@ -126,9 +133,10 @@ class RunProcessor:
             Change(run, before, after, kept, pack_floats(memory) if is_due else None), advance
         )
 
-    def final_pass(
+    def join(
         self, run: Run, batches: Iterable[tuple[int, EmbeddingBatch]], end: End
-    ) -> Tracks:
+    ) -> EncodedRecording:
+        """Features that a batch lacks are zero. The networks of such a run do not read them."""
         # A live stream that broke may have sent a few samples that were never stored.
         observations = [
             self._observations(batch, index, end.stop_index)
@@ -136,9 +144,11 @@ class RunProcessor:
             if index < end.stop_index
         ]
         analysed = Span(first_sample(run.from_seconds, run.sample_rate_hz)[1], end.end_seconds)
-        encoded = EncodedRecording.from_batches(
+        return EncodedRecording.from_batches(
             observations, analysed, self._manifest, unpack_missing_parts(end)
         )
+
+    def final_pass(self, encoded: EncodedRecording) -> Tracks:
         return encoded.tracks(self._manifest, self._final)
 
     def _observations(self, batch: EmbeddingBatch, from_index: int, to_index: int) -> Observations:

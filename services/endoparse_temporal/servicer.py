@@ -1,12 +1,19 @@
 """The gRPC calls that ingest and report make to temporal."""
 
+from collections.abc import Iterator
+
 import grpc
 from google.protobuf.empty_pb2 import Empty
 
+from endoparse.models.encoded_recording import EncodedRecording
+from endoparse.redaction.plan import Plan
+from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1 import internal_pb2 as internal
+from endoparse_api.v1.features_pb2 import FeatureChunk
 from endoparse_api.v1.internal_pb2_grpc import TemporalServiceServicer
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.procedure_ids import parse_procedure_id
+from endoparse_temporal.feature_store import split_into_chunks
 from endoparse_temporal.store import CheckpointStore
 
 
@@ -26,6 +33,27 @@ class TemporalServicer(TemporalServiceServicer):
         if tracks is None:
             raise no_such_procedure()
         return tracks
+
+    def ReadFeatures(
+        self, request: internal.ReadFeaturesRequest, context: grpc.ServicerContext
+    ) -> Iterator[FeatureChunk]:
+        procedure_id, sha256 = parse_procedure_id(request.procedure_id), request.encoder_sha256
+        content = self._store.features(procedure_id, sha256 or None, request.sample_rate_hz)
+        if content is None:
+            whose = " of this bundle's encoder" if sha256 else ""
+            message = f"the procedure has no features{whose}; `endoparse backfill` makes them"
+            raise ApiError(ErrorReason.NO_FEATURES, message)
+        if request.HasField("plan_json"):
+            shown = [cut.span for cut in Plan.model_validate_json(request.plan_json).cuts]
+            content = EncodedRecording.from_bytes(content).blank_except(shown).to_bytes()
+        for chunk in split_into_chunks(content):
+            yield FeatureChunk(content=chunk, size_bytes=len(content))
+
+    def ExpireFeatures(
+        self, request: internal.ExpireFeaturesRequest, context: grpc.ServicerContext
+    ) -> Empty:
+        self._store.expire(parse_procedure_id(request.procedure_id))
+        return Empty()
 
     def EraseRuns(self, request: internal.EraseRunsRequest, context: grpc.ServicerContext) -> Empty:
         self._store.erase(parse_procedure_id(request.procedure_id))

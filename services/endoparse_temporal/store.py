@@ -1,6 +1,6 @@
-"""Loads and saves the checkpoints of runs."""
+"""Loads and saves the checkpoints of runs, and their results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import compress
 from typing import NamedTuple
@@ -10,11 +10,26 @@ from sqlalchemy.orm import defer
 
 from endoparse.video.samples.from_recording import first_sample
 from endoparse_api.v1.internal_pb2 import Position, Tracks
-from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, Run
+from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, End, Run
 from endoparse_runtime.messaging.bus import run_key
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_all
-from endoparse_temporal.tables import BatchRow, CheckpointRow, RunRow, TombstoneRow, TracksRow
+from endoparse_temporal.feature_store import (
+    NewFeatures,
+    find_features,
+    read_features,
+    write_features,
+)
+from endoparse_temporal.tables import (
+    BatchRow,
+    CheckpointRow,
+    ExpiryRow,
+    FeatureChunkRow,
+    FeaturesRow,
+    RunRow,
+    TombstoneRow,
+    TracksRow,
+)
 
 _UPDATE = sa.update(CheckpointRow).filter_by(
     procedure_id=sa.bindparam("id"), run_number=sa.bindparam("number")
@@ -65,7 +80,10 @@ class Change(NamedTuple):
 
 
 class CheckpointStore:
-    """A save is refused if the run was erased, or saved by another consumer, since it was loaded.
+    """A save is refused if the run was closed, or saved by another consumer, since it was loaded.
+
+    A run is closed once its procedure has been erased or its recording has expired. A backfill is
+    also closed by any later run.
 
     Runs are loaded and saved in groups, because a transaction costs more than processing a live
     sample does.
@@ -75,12 +93,14 @@ class CheckpointStore:
         self._database = database
 
     def load(self, runs: Sequence[Run], cached_versions: Sequence[int]) -> list[LoadedRun | None]:
-        """Load each run. The result is None for a run that has been erased."""
+        """Load each run. The result is None for a run that has been closed."""
         with self._database.reading() as connection:
             rows = fetch_all(connection, _WITHOUT_MEMORY.where(_where_procedures(runs)))
             found = {(row.procedure_id, row.run_number): row for row in rows}
             return [
-                _load_run(connection, run, found.get(run_key(run)), cached_version)
+                None
+                if _is_closed(connection, run, found)
+                else _load_run(connection, run, found.get(run_key(run)), cached_version)
                 for run, cached_version in zip(runs, cached_versions, strict=True)
             ]
 
@@ -108,13 +128,22 @@ class CheckpointStore:
         with self._database.reading() as connection:
             return _fetch_batches(connection, run, 0)
 
-    def conclude(self, run: Run, before: Checkpoint, outcome: bytes, tracks: Tracks | None) -> bool:
-        """Save the outcome and the tracks, and delete the run's batches and network state."""
+    def conclude(
+        self,
+        run: Run,
+        before: Checkpoint,
+        outcome: bytes,
+        tracks: Tracks | None = None,
+        features: NewFeatures | None = None,
+    ) -> bool:
+        """Save the outcome and the results, and delete the run's batches and network state."""
         after = Checkpoint(before.next_index, resume_state=before.resume_state, outcome=outcome)
         with self._database.writing(run.procedure_id) as connection:
             if not all(_write_checkpoints(connection, [Change(run, before, after, {}, b"")])):
                 return False
-            connection.execute(sa.delete(BatchRow).where(_where_run(BatchRow, run)))
+            _delete_unfinished(connection, run)
+            if features:
+                write_features(connection, run, features)
             if tracks:
                 row = _key(run) | {"tracks": tracks.SerializeToString()}
                 connection.execute(sa.insert(TracksRow), row)
@@ -126,7 +155,11 @@ class CheckpointStore:
         )
         with self._database.reading() as connection:
             row = connection.execute(query.where(_where_run(CheckpointRow, run))).one_or_none()
+            reusable = _find_reusable(connection, run)
         index, state, hole_index = row or (_first_index(run), b"", None)
+        if reusable:
+            end = End.FromString(reusable.end_message)
+            return Position(next_index=index, resume_state=state, stored_end=end)
         return Position(next_index=index, resume_state=state, hole_until_index=hole_index)
 
     def tracks(self, procedure_id: str, run_number: int) -> Tracks | None:
@@ -137,21 +170,58 @@ class CheckpointStore:
             )
         return None if stored is None else Tracks.FromString(stored)
 
+    def features(
+        self, procedure_id: str, encoder_sha256: str | None, sample_rate_hz: float
+    ) -> bytes | None:
+        """If no encoder is given, return the features that were stored most recently."""
+        with self._database.reading() as connection:
+            row = find_features(connection, procedure_id, encoder_sha256, sample_rate_hz)
+            return read_features(connection, row) if row else None
+
+    def expire(self, procedure_id: str) -> None:
+        """Delete everything that the encoder made, except the tracks that the report needs."""
+        with self._database.erasing(procedure_id) as connection:
+            for table in (CheckpointRow, BatchRow, FeaturesRow, FeatureChunkRow):
+                connection.execute(sa.delete(table).filter_by(procedure_id=procedure_id))
+            if not _is_removed(connection, procedure_id):
+                connection.execute(sa.insert(ExpiryRow), {"procedure_id": procedure_id})
+
     def erase(self, procedure_id: str) -> None:
         with self._database.erasing(procedure_id) as connection:
             TombstoneRow.erase_procedure(connection, procedure_id)
 
 
+def _delete_unfinished(connection: sa.Connection, run: Run) -> None:
+    """Delete a concluded run's batches, and what is left of any backfill that it has replaced."""
+    batches = sa.delete(BatchRow).filter_by(procedure_id=run.procedure_id)
+    connection.execute(batches.where(BatchRow.run_number <= run.number))
+    checkpoints = sa.delete(CheckpointRow).filter_by(procedure_id=run.procedure_id, outcome=None)
+    connection.execute(checkpoints.where(CheckpointRow.run_number < run.number))
+
+
+def _is_closed(connection: sa.Connection, run: Run, saved: Collection[tuple[str, int]]) -> bool:
+    """`saved` holds the key of each of the procedure's checkpoints, and may hold others."""
+    if run.is_backfill and any(each == run.procedure_id and n > run.number for each, n in saved):
+        return True
+    return run_key(run) not in saved and _is_removed(connection, run.procedure_id)
+
+
+def _is_removed(connection: sa.Connection, procedure_id: str) -> bool:
+    expiry = sa.select(ExpiryRow.procedure_id).filter_by(procedure_id=procedure_id)
+    return TombstoneRow.exists(connection, procedure_id) or bool(connection.scalar(expiry))
+
+
+def _find_reusable(connection: sa.Connection, run: Run) -> FeaturesRow | None:
+    if sha256 := run.reusable_encoder_sha256:
+        return find_features(connection, run.procedure_id, sha256, run.sample_rate_hz)
+    return None
+
+
 def _load_run(
     connection: sa.Connection, run: Run, row: CheckpointRow | None, cached_version: int
-) -> LoadedRun | None:
+) -> LoadedRun:
     if row is None:
-        is_erased = TombstoneRow.exists(connection, run.procedure_id)
-        return (
-            None
-            if is_erased
-            else LoadedRun(Checkpoint(_first_index(run)), [], StoredMemory(b"", []))
-        )
+        return LoadedRun(Checkpoint(_first_index(run)), [], StoredMemory(b"", []))
     checkpoint = Checkpoint(**{each.name: getattr(row, each.name) for each in fields(Checkpoint)})
     if checkpoint.version == cached_version:
         has_hole = checkpoint.hole_until_index is not None
@@ -183,8 +253,7 @@ def _write_checkpoints(connection: sa.Connection, changes: Sequence[Change]) -> 
     versions = {(procedure_id, number): version for procedure_id, number, version in rows}
     for run, before, after, _, memory in changes:
         version = versions.get(run_key(run), 0)
-        is_erased = not version and TombstoneRow.exists(connection, run.procedure_id)
-        is_saved = version == before.version and not is_erased
+        is_saved = version == before.version and not _is_closed(connection, run, versions)
         are_saved.append(is_saved)
         values = vars(after) | {"version": before.version + 1}
         if is_saved and version:

@@ -65,5 +65,33 @@ class TracksRow(RunRow):
     tracks: Mapped[bytes]
 
 
+class FeaturesRow(RunRow):
+    """Describes the `EncodedRecording` that a run stored. A procedure has one for each encoder."""
+
+    __tablename__ = "temporal_features"
+
+    encoder_sha256: Mapped[str] = mapped_column(sa.String(64))
+    sample_rate_hz: Mapped[float] = mapped_column(sa.Double)
+    # The run's End message, which also ends any later run that uses these features.
+    end_message: Mapped[bytes]
+
+
+class FeatureChunkRow(RunRow):
+    """Part of an `EncodedRecording`'s bytes. The whole can be too large for one value."""
+
+    __tablename__ = "temporal_feature_chunks"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
+
+
+class ExpiryRow(_Row):
+    """A procedure whose recording has expired. A late message must not bring its features back."""
+
+    __tablename__ = "temporal_expiries"
+
+    procedure_id: Mapped[ProcedureId] = mapped_column(primary_key=True)
+
+
 class TombstoneRow(_Row, BaseTombstoneRow):
     __tablename__ = "temporal_tombstones"

@@ -17,11 +17,12 @@ from endoparse_report.access import audit
 from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.matching import date_if_undated, merge_recorded_contexts
 from endoparse_report.procedures.store import ProcedureStore, parse_fields, require_unsplit, update
-from endoparse_report.tables import FindingsRow, ProcedureRow
+from endoparse_report.tables import BackfillRow, FindingsRow, ProcedureRow
 from endoparse_runtime.errors import recording_expired
 from endoparse_runtime.model_catalog import ModelCatalog
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.monitoring.logs import procedure_extra
+from endoparse_runtime.persistence.rows import fetch_first
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class RunTracker:
         row = self._store.row(procedure_id)
         if row.run:
             return Run.FromString(row.run)
-        return _next_run(row, self._choose_bundle(row, None))
+        return next_run(row, None, self._choose_bundle(row, None), from_video=True)
 
     def claim(self, run: Run, recorded_contexts: Sequence[Context], *, is_live: bool) -> bool:
         """Start the run if it is new. Return whether the procedure still needs it."""
@@ -74,16 +75,23 @@ class RunTracker:
                 what = "is being analysed" if row.run_number else "has no recording"
                 raise ApiError(ErrorReason.WRONG_STATE, f"the procedure {what}")
             require_unsplit(row)
-            self.start_stored(connection, row, request.model, actor)
+            self.start_stored(connection, row, request.model, actor, from_video=request.from_video)
             audit.record(connection, actor, audit.Action.REANALYZE, row.id)
 
     def start_stored(
-        self, connection: sa.Connection, row: ProcedureRow, model: str | None, author: str
+        self,
+        connection: sa.Connection,
+        row: ProcedureRow,
+        model: str | None,
+        author: str,
+        *,
+        from_video: bool = False,
     ) -> None:
         """Start a run on a recording that ingest has already stored."""
         if row.is_recording_expired:
             raise recording_expired()
-        _start(connection, _next_run(row, self._choose_bundle(row, model)), author)
+        backfill, bundle = fetch_backfill(connection, row.id), self._choose_bundle(row, model)
+        _start(connection, next_run(row, backfill, bundle, from_video=from_video), author)
         pending_tasks.add_job(connection, row.id)
 
     def refuse_recording(self, procedure_id: str, failure: Failure) -> None:
@@ -102,17 +110,25 @@ class RunTracker:
         return self._catalog.choose(model or fields.model, fields.procedure)
 
 
-def _next_run(row: ProcedureRow, bundle: Bundle) -> Run:
+def fetch_backfill(connection: sa.Connection, procedure_id: str) -> BackfillRow | None:
+    return fetch_first(connection, sa.select(BackfillRow).filter_by(procedure_id=procedure_id))
+
+
+def next_run(
+    row: ProcedureRow, backfill: BackfillRow | None, bundle: Bundle, *, from_video: bool = False
+) -> Run:
+    """The run that follows the procedure's latest analysis and its latest backfill."""
     fields = parse_fields(row)
     return Run(
         procedure_id=row.id,
-        number=row.run_number + 1,
+        number=max(row.run_number, backfill.run_number if backfill else 0) + 1,
         procedure=fields.procedure,
         model=bundle.served_name,
         sample_rate_hz=bundle.manifest.sample_rate_hz,
         side_px=bundle.manifest.encoder.preprocessing.side_px,
         from_seconds=fields.from_seconds or 0,
         to_seconds=fields.to_seconds,
+        reusable_encoder_sha256="" if from_video else bundle.manifest.encoder.file.sha256,
     )
 
 
@@ -135,10 +151,14 @@ def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
     )
 
 
+def failure_column(failure: Failure) -> dict[str, str]:
+    return {"reason": ErrorReason.from_text(failure.reason), "message": failure.message}
+
+
 def _fail(connection: sa.Connection, row: ProcedureRow, failure: Failure) -> None:
     reason = ErrorReason.from_text(failure.reason)
     # If a re-analysis fails, the procedure keeps its report and stays completed.
     state = State.COMPLETED if row.latest_revision else State.FAILED
-    update(connection, row.id, state=state, error={"reason": reason, "message": failure.message})
+    update(connection, row.id, state=state, error=failure_column(failure))
     metrics.OUTCOMES.labels(reason).inc()
     _log.warning("failed: %s: %s", reason, failure.message, extra=procedure_extra(row.id))

@@ -1,6 +1,6 @@
 """Opens gRPC channels from one service to another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -55,7 +55,7 @@ def read_pem(path: Path | None) -> bytes | None:
     return path.read_bytes() if path else None
 
 
-class _CallInterceptor(grpc.UnaryUnaryClientInterceptor):
+class _CallInterceptor(grpc.UnaryUnaryClientInterceptor, grpc.UnaryStreamClientInterceptor):
     def __init__(self, metadata: tuple[tuple[str, str], ...]) -> None:
         self._metadata = metadata
 
@@ -68,3 +68,19 @@ class _CallInterceptor(grpc.UnaryUnaryClientInterceptor):
         if error := outcome.exception():
             raise ApiError.from_rpc_error(error) from error
         return outcome
+
+    def intercept_unary_stream(
+        self, continuation: Callable[..., Any], client_call_details: Any, request: Any
+    ) -> Any:
+        """A stream has no deadline, because it is read at the pace of the caller's download."""
+        details = client_call_details._asdict() | {"metadata": self._metadata}
+        return _read_stream(continuation(SimpleNamespace(**details), request))
+
+
+def _read_stream(call: Any) -> Iterator[Any]:
+    try:
+        yield from call
+    except grpc.RpcError as error:
+        raise ApiError.from_rpc_error(error) from error
+    finally:
+        call.cancel()

@@ -85,7 +85,7 @@ class EncodedRecording:
         )
 
     def to_bytes(self) -> bytes:
-        """A NumPy `.npz` file with no pickles."""
+        """A NumPy `.npz` file with no pickles. It is not compressed, as floats hardly shrink."""
         header = _Header(
             encoder_sha256=self.encoder_sha256,
             sample_rate_hz=self.sample_rate_hz,
@@ -98,7 +98,7 @@ class EncodedRecording:
         for name, column in signals_by_name(arrays.pop("signals")).items():
             arrays[_SIGNAL_PREFIX + name] = column
         buffer = io.BytesIO()
-        np.savez_compressed(buffer, header=header.model_dump_json(), **arrays)
+        np.savez(buffer, header=header.model_dump_json(), **arrays)
         return buffer.getvalue()
 
     @property

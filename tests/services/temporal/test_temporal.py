@@ -53,7 +53,7 @@ def read(batches):
         checkpoint, kept = change.after, change.batches
         stored |= kept
         changes += advance.changes if advance else []
-    tracks = pack_tracks(PROCESSOR.final_pass(RUN, sorted(stored.items()), END))
+    tracks = pack_tracks(PROCESSOR.final_pass(PROCESSOR.join(RUN, sorted(stored.items()), END)))
     return replace(checkpoint, memory_lag_samples=0), pack_floats(memory), changes, tracks
 
 
@@ -147,6 +147,8 @@ def test_a_run_that_was_in_flight_in_the_first_tables_goes_on(database):
     row |= {"procedure_id": RUN.procedure_id, "run_number": 1, "version": 1, "memory": memory}
     with database.writing() as connection:
         connection.exec_driver_sql("ALTER TABLE temporal_checkpoints DROP memory_lag_samples")
+        for table in ("features", "feature_chunks", "expiries"):
+            connection.exec_driver_sql(f"DROP TABLE temporal_{table}")
         connection.exec_driver_sql("UPDATE endoparse_temporal_version SET version_num = '1'")
         connection.execute(sa.insert(tables.CheckpointRow), row)
 
