@@ -4,6 +4,7 @@ from endoparse.export.options import Options
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
 from endoparse_report.access.keys import KeyStore
+from endoparse_report.analysis.backfills import Backfills
 from endoparse_report.analysis.delays import DelayTracker
 from endoparse_report.analysis.events import EventStore
 from endoparse_report.analysis.runs import RunTracker
@@ -47,3 +48,5 @@ class Components:
         self.keys = KeyStore(self.database)
         recordings = RecordingServiceStub(context.channel(settings.ingest_address))
         self.cecum_button = CecumButton(self.store, self.authoring, recordings)
+        self.temporal = temporal
+        self.backfills = Backfills(self.store, self.catalog, temporal)

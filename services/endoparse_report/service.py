@@ -8,6 +8,7 @@ from endoparse_report.gauges import update_gauges
 from endoparse_report.removal.retention import expire_oldest
 from endoparse_report.servicers.access import AccessServicer
 from endoparse_report.servicers.deliveries import DeliveryServicer
+from endoparse_report.servicers.features import FeatureServicer
 from endoparse_report.servicers.media import MediaServicer
 from endoparse_report.servicers.procedures import ProcedureServicer
 from endoparse_report.servicers.quality import QualityServicer
@@ -28,6 +29,7 @@ def start(context: ServiceContext) -> None:
         DeliveryServicer(components), AccessServicer(components), RegistryServicer(components)
     )
     server.add(RoomServicer(components))
+    server.add(FeatureServicer(components))
     context.bus.subscribe(FINDINGS, Consumer(components).handle)
     supervisor.repeat("status-poller", components.poller.poll, idle_seconds=0)
     supervisor.repeat("pending-tasks", components.tasks.perform, idle_seconds=1)

@@ -25,6 +25,7 @@ _MODULES_BY_PANEL = {
     },
     "Using a server": {
         "submit": "client.submit",
+        "backfill": "client.backfill",
         "watch": "client.connectors",
         "receive": "client.connectors",
         "annotations": "client.annotations",

@@ -24,10 +24,13 @@ METHODS_BY_ROLE = {
         StreamFrames StartCapture FinishRecording
         StateCecum UndoCecum""",
     Role.READ: """GetProcedure ListProcedures WatchProcedure GetReport ExportReport ListRevisions
-        ListModels ListPictures GetQuality""",
+        ListModels ListPictures GetQuality
+        GetBackfill""",
     Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure
-        UpdateContext ExcludeProcedure IncludeProcedure SplitProcedure GetClip GetRedactedVideo""",
-    Role.SEE_OUTSIDE: "GetWholeClip GetWholeVideo",
+        UpdateContext ExcludeProcedure IncludeProcedure SplitProcedure GetClip GetRedactedVideo
+        GetFeatures StartBackfill""",
+    Role.SEE_OUTSIDE: """GetWholeClip GetWholeVideo
+        GetWholeFeatures""",
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries
         ReplayDelivery DiscardDelivery""",
 }

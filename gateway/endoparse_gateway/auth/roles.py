@@ -9,6 +9,7 @@ from endoparse_api.resources.access import Role
 from endoparse_api.v1 import (
     access_pb2,
     deliveries_pb2,
+    features_pb2,
     media_pb2,
     procedures_pb2,
     quality_pb2,
@@ -18,6 +19,7 @@ from endoparse_api.v1 import (
 )
 
 _MODULES = (
+    features_pb2,
     rooms_pb2,
     procedures_pb2,
     recordings_pb2,

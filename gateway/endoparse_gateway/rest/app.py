@@ -13,6 +13,7 @@ from endoparse_gateway.rest.routes import (
     access,
     deliveries,
     events,
+    features,
     health,
     media,
     procedures,
@@ -54,6 +55,7 @@ def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstre
     )
     app.state.authorizer, app.state.upstream = authorizer, upstream
     for module in (
+        features,
         rooms,
         procedures,
         events,

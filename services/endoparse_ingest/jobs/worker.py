@@ -72,6 +72,10 @@ class Worker:
 
     def _send_from(self, job: Job, position: Position) -> bool:
         """Return whether everything was sent. For an unreadable recording, send a failure."""
+        if position.HasField("stored_end"):
+            # Temporal has this encoder's features, so there is nothing to decode.
+            self._send_one(job, FramesMessage(run=job.run, end=position.stored_end))
+            return True
         try:
             self._find_streams(job.run.procedure_id)
             with self._store.open(job.run.procedure_id) as stored:
