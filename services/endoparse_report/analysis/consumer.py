@@ -4,7 +4,8 @@ from functools import partial
 from itertools import chain
 
 from endoparse_api.errors import ApiError
-from endoparse_api.v1.pipeline_pb2 import FindingsMessage
+from endoparse_api.v1.pipeline_pb2 import FindingsMessage, Run
+from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_report.components import Components
 from endoparse_runtime.errors import is_not_found, to_api_error
 from endoparse_runtime.messaging.bus import Lane, group_by_run, process_isolating_failures
@@ -18,7 +19,7 @@ class Consumer:
             components.events,
             components.authoring,
         )
-        self._delays = components.delays
+        self._delays, self._backfills = components.delays, components.backfills
 
     def handle(self, lane: Lane, messages: list[FindingsMessage]) -> None:
         process_isolating_failures(group_by_run(messages), partial(self._store, lane), self._fail)
@@ -28,10 +29,18 @@ class Consumer:
         self._events.store([group for group in advancing if group])
         self._delays.observe(lane, [each.advance.taken_epoch_seconds for each in chain(*advancing)])
         for each in chain(*groups):
-            if each.HasField("end"):
+            if each.HasField("end") and each.run.is_backfill:
+                self._backfills.end(each.run)
+            elif each.HasField("end"):
                 self._authoring.conclude(each.run, each.end)
             elif each.HasField("failure"):
-                self._runs.fail(each.run, each.failure)
+                self._record_failure(each.run, each.failure)
+
+    def _record_failure(self, run: Run, failure: Failure) -> None:
+        if run.is_backfill:
+            self._backfills.end(run, failure)
+        else:
+            self._runs.fail(run, failure)
 
     def _fail(self, group: list[FindingsMessage], error: Exception) -> None:
         failure = to_api_error(error)
@@ -40,7 +49,7 @@ class Consumer:
         try:
             # NOT_FOUND means a stray end message for a run that temporal does not have.
             if not is_not_found(failure):
-                self._runs.fail(group[0].run, failure_message(failure))
+                self._record_failure(group[0].run, failure_message(failure))
         except ApiError as later:
             if not is_not_found(later):
                 raise

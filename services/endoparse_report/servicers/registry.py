@@ -21,7 +21,7 @@ class RegistryServicer(RegistryServiceServicer):
             components.keys,
             components.database,
         )
-        self._delays = components.delays
+        self._delays, self._backfills = components.delays, components.backfills
 
     def PlanRun(self, request: internal.PlanRunRequest, context: ServicerContext) -> Run:
         run = self._runs.plan(request.procedure_id)
@@ -33,6 +33,8 @@ class RegistryServicer(RegistryServiceServicer):
         self, request: internal.ClaimRunRequest, context: ServicerContext
     ) -> internal.ClaimRunResponse:
         try:
+            if request.run.is_backfill:
+                return internal.ClaimRunResponse(is_needed=self._backfills.is_needed(request.run))
             recorded = [to_record(each, Context) for each in request.recorded_contexts]
             is_needed = self._runs.claim(request.run, recorded, is_live=request.is_live)
             return internal.ClaimRunResponse(is_needed=is_needed)
