@@ -21,6 +21,7 @@ from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.jobs.job_queue import enqueue
 from endoparse_ingest.live.session_manager import SessionManager
 from endoparse_ingest.media.pictures import get_pictures
+from endoparse_ingest.media.thumbnails import get_thumbnails
 from endoparse_ingest.media.videos import VideoMaker
 from endoparse_ingest.recordings.copying import copy_time_range
 from endoparse_ingest.recordings.expiry import expire
@@ -135,6 +136,19 @@ class IngestServicer(IngestServiceServicer):
             self._store, self._decoders, procedure_id, request.frames, self._settings
         )
         return internal.CutPicturesResponse(jpegs=jpegs)
+
+    def GetThumbnails(
+        self, request: internal.GetThumbnailsRequest, context: grpc.ServicerContext
+    ) -> internal.GetThumbnailsResponse:
+        jpegs = get_thumbnails(
+            self._store,
+            self._decoders,
+            parse_procedure_id(request.procedure_id),
+            request.frames,
+            self._settings,
+            is_storyboard=request.is_storyboard,
+        )
+        return internal.GetThumbnailsResponse(jpegs=jpegs)
 
     def CutClip(
         self, request: internal.CutClipRequest, context: grpc.ServicerContext

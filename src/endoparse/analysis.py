@@ -18,7 +18,7 @@ from endoparse.models.encoder import Encoder
 from endoparse.models.manifest import EncoderSpec
 from endoparse.models.observations import Observations, encode_samples
 from endoparse.models.temporal import FinalNetwork
-from endoparse.report import Report, build_report
+from endoparse.report import Report, build_report, find_safe_thumbnails
 from endoparse.settings import Settings
 from endoparse.timeline.labels import Procedure
 from endoparse.timeline.spans import Span
@@ -27,6 +27,7 @@ from endoparse.timeline.tracks import Tracks
 from endoparse.video.files.opening import open_recording
 from endoparse.video.files.recording import Recording
 from endoparse.video.files.source import Source
+from endoparse.video.pixels.jpegs import thumbnail_jpeg
 from endoparse.video.samples.from_recording import RecordingSampler, first_sample, jpegs_at
 from endoparse.video.samples.sampler import Sample, SamplerState
 
@@ -80,9 +81,16 @@ class Analysis:
     thumbnails: Mapping[float, bytes]
 
     def pictures(self) -> dict[float, bytes]:
-        """A JPEG for each of the report's key frames, by its time. Reads the recording again."""
-        wanted = [(frame.at_seconds, frame.crop) for frame in self.report.all_key_frames]
-        return jpegs_at(self.recording, wanted)
+        """A JPEG for each picture in the report, by its time.
+
+        The storyboard's are thumbnails. Key frames are read from the recording again, at full size.
+        """
+        storyboard, thumbnails = self.report.storyboard, self.thumbnails
+        pictures = {at: thumbnails[at] for f in storyboard if (at := f.at_seconds) in thumbnails}
+        missing = [(f.at_seconds, f.crop) for f in storyboard if f.at_seconds not in pictures]
+        key_frames = [(frame.at_seconds, frame.crop) for frame in self.report.all_key_frames]
+        pictures |= jpegs_at(self.recording, missing, thumbnail_jpeg)
+        return pictures | jpegs_at(self.recording, key_frames)
 
 
 class Analyzer:
@@ -99,8 +107,13 @@ class Analyzer:
         parts: Sequence[PathLike | Source],
         request: Request,
         on_progress: OnProgress | None = None,
+        *,
+        with_thumbnails: bool = True,
     ) -> Analysis:
-        """Analyse one recording, given as its parts in order. Bad input raises `RefusedError`."""
+        """Analyse one recording, given as its parts in order. Bad input raises `RefusedError`.
+
+        Thumbnails take about 20 MB of memory for each hour of video.
+        """
         manifest = self.bundle.manifest
         # Load the network first, so that a faulty bundle fails before a long video is decoded.
         self._final_network(request.procedure)
@@ -112,18 +125,26 @@ class Analyzer:
             manifest.sample_rate_hz,
             manifest.encoder.preprocessing.side_px,
             request.to_seconds,
+            with_thumbnails=with_thumbnails,
         )
         end_seconds = min(recording.estimated_seconds or math.inf, request.to_seconds)
         total_seconds = end_seconds - start_seconds if math.isfinite(end_seconds) else None
 
-        batches = []
-        for batch in encode_all_samples(sampler, manifest.encoder, self._encoder):
+        batches, thumbnails = [], {}
+
+        def samples() -> Iterator[Sample]:
+            for sample in sampler:
+                if sample.thumbnail:
+                    thumbnails[sample.thumbnail.at_seconds] = sample.thumbnail.jpeg
+                yield sample
+
+        for batch in encode_all_samples(samples(), manifest.encoder, self._encoder):
             batches.append(batch)
             if on_progress:
                 on_progress(len(batches) * _BATCH_SAMPLES / manifest.sample_rate_hz, total_seconds)
         analysed = Span(start_seconds, sampler.end_seconds)
         encoded = EncodedRecording.from_batches(batches, analysed, manifest, sampler.missing_parts)
-        return self.run_encoded(recording, encoded, request, {})
+        return self.run_encoded(recording, encoded, request, thumbnails)
 
     def run_encoded(
         self,
@@ -132,7 +153,10 @@ class Analyzer:
         request: Request,
         thumbnails: Mapping[float, bytes],
     ) -> Analysis:
-        """Analyse again from an earlier `Analysis.encoded`, without decoding the recording."""
+        """Analyse again from an earlier `Analysis.encoded`, without decoding the recording.
+
+        `thumbnails` are the earlier analysis's. Those that are no longer safe to show are dropped.
+        """
         tracks = encoded.tracks(self.bundle.manifest, self._final_network(request.procedure))
         report = build_report(
             tracks,
@@ -141,7 +165,9 @@ class Analyzer:
             request.statements,
             self._settings.max_outside_seconds,
         )
-        return Analysis(report, tracks, recording, encoded, thumbnails)
+        safe = find_safe_thumbnails(tracks, report, self._settings.max_outside_seconds)
+        shown = {at: thumbnails[at] for at in safe.at_seconds.tolist() if at in thumbnails}
+        return Analysis(report, tracks, recording, encoded, shown)
 
     def open(self, parts: Sequence[PathLike | Source]) -> Recording:
         files = [part if isinstance(part, Source) else Path(part) for part in parts]
@@ -192,4 +218,4 @@ def analyze(
     )
     request = Request(Procedure(procedure), from_seconds, to_seconds, statements)
     parts = [path] if isinstance(path, str | os.PathLike) else path
-    return Analyzer(model).run(parts, request).report
+    return Analyzer(model).run(parts, request, with_thumbnails=False).report

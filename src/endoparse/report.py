@@ -15,9 +15,11 @@ from endoparse.quality.definitions import Measures
 from endoparse.quality.measure import Measure
 from endoparse.record import Record
 from endoparse.timeline.frames.key_frames import KeyFrame, KeyFramePicker
+from endoparse.timeline.frames.safe_frames import find_pictured_samples
+from endoparse.timeline.frames.thumbnails import SafeThumbnails
 from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
 from endoparse.timeline.parsing import ParsedTracks, parse_tracks, reported_no_view_and_photos
-from endoparse.timeline.spans import subtract
+from endoparse.timeline.spans import Span, subtract
 from endoparse.timeline.timeline import (
     FoundProcedure,
     Gap,
@@ -73,6 +75,7 @@ class Report(Record):
     photos: tuple[Photo, ...] = ()
     # The measures that `same_exam` would give. Empty unless the report offers that statement.
     measures_if_same_exam: Measures = Field(default_factory=dict)
+    # Frames that cover the whole exam, each labelled "photo" or "view". They have thumbnails.
     storyboard: tuple[KeyFrame, ...] = ()
 
     def statements_for_another_model(self) -> Statements:
@@ -104,8 +107,13 @@ class Report(Record):
 
     @property
     def all_key_frames(self) -> list[KeyFrame]:
-        """Every frame that the report has a picture of."""
+        """Every frame that the report has a full-size picture of."""
         return [*self.key_frames, *filter(None, (each.key_frame for each in self.candidates))]
+
+    @property
+    def outside(self) -> list[Span]:
+        """When the endoscope was outside the body, according to the model or a person."""
+        return [each.span for each in self.segments if each.label == OUTSIDE]
 
 
 def build_report(
@@ -133,8 +141,14 @@ def build_report(
         with suppress(RefusedError):
             joined = parse(statements.model_copy(update={"same_exam": True})).timeline
             if_same_exam = {} if joined.problem else assess(joined).measures
-    picker = KeyFramePicker(tracks, timeline, same_patient_seconds)
+    outside = [each.span for each in timeline.segments if each.label == OUTSIDE]
+    pictured = find_pictured_samples(tracks, outside, same_patient_seconds)
+    picker = KeyFramePicker(tracks, timeline, pictured)
     no_view, photos = reported_no_view_and_photos(timeline)
+    storyboard: tuple[KeyFrame, ...] = ()
+    if not timeline.problem:
+        thumbnails = SafeThumbnails.find(tracks, pictured)
+        storyboard = thumbnails.storyboard(exams.found[0].span, [each.span for each in photos])
     return Report(
         software_version=version("endoparse"),
         procedure=procedure,
@@ -158,4 +172,20 @@ def build_report(
         no_view=no_view,
         photos=photos,
         measures_if_same_exam={} if if_same_exam == assessment.measures else if_same_exam,
+        storyboard=storyboard,
     )
+
+
+def find_safe_thumbnails(
+    tracks: Tracks, report: Report, max_outside_seconds: float
+) -> SafeThumbnails:
+    """The thumbnails that may be shown beside a report, which was built from these tracks.
+
+    A report with a problem has none, because its recording may show several patients.
+    """
+    stated = Statements(same_exam=report.statements.same_exam)
+    kinds = {OUTSIDE: report.model.kinds[OUTSIDE]}
+    parsed = parse_tracks(tracks, report.procedure, kinds, {}, stated, max_outside_seconds, None)
+    has_problem = report.problem or parsed.timeline.problem
+    until_seconds = 0.0 if has_problem else parsed.same_patient_seconds
+    return SafeThumbnails.find(tracks, find_pictured_samples(tracks, report.outside, until_seconds))

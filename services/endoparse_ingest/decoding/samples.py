@@ -5,12 +5,13 @@ import math
 from collections.abc import Iterator
 
 from endoparse.video.dicom.pixel_data import embedded_video, without_pad_byte
+from endoparse.video.files.recording import Recording
 from endoparse.video.samples.from_recording import RecordingSampler, stop_index
 from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import Position
 from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, MissingPart, Run
-from endoparse_ingest.jobs.batching import SAMPLER_STATE, pack_samples
+from endoparse_ingest.jobs.batching import SAMPLER_STATE, Batch, pack_samples
 from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_ingest.tables import RecordingKind
 from endoparse_runtime.settings import ServiceSettings
@@ -22,7 +23,7 @@ def find_stream_ranks(stored: StoredRecording, settings: ServiceSettings) -> lis
 
 def decode_to_end(
     stored: StoredRecording, run: Run, position: Position, settings: ServiceSettings
-) -> Iterator[FramesMessage]:
+) -> Iterator[Batch]:
     """Yield an accepted recording's samples from the position onward, and then the end message."""
     if not stored.parts and stored.row.kind == RecordingKind.UPLOAD:
         raise ApiError(ErrorReason.UNDECODABLE, "no frame in the range could be decoded")
@@ -30,9 +31,7 @@ def decode_to_end(
         raise ApiError(ErrorReason.NO_FRAMES, "the live input ended before any frame had come")
     recording = stored.recording(settings)
     to_seconds = run.to_seconds if run.HasField("to_seconds") else math.inf
-    sampler = RecordingSampler(
-        recording, _resume_state(position), run.sample_rate_hz, run.side_px, to_seconds
-    )
+    sampler = _resume_sampler(recording, run, position, to_seconds)
     gap_until_seconds = min(stored.row.gap_until_seconds or 0.0, to_seconds)
 
     def stop() -> int:
@@ -55,29 +54,30 @@ def decode_to_end(
         recording_sha256=_hash_video(stored) if stored.is_as_uploaded else None,
         missing_parts=[MissingPart(**each._asdict()) for each in sampler.missing_parts],
     )
-    yield FramesMessage(run=run, end=end)
+    yield Batch(FramesMessage(run=run, end=end))
 
 
 def decode_missing(
     stored: StoredRecording, run: Run, position: Position, settings: ServiceSettings
-) -> Iterator[FramesMessage]:
+) -> Iterator[Batch]:
     """Yield the samples that temporal lacks, from a live recording that is still growing."""
     to_seconds = stored.row.recorded_seconds
     if position.HasField("hole_until_index"):
         to_seconds = min(to_seconds, position.hole_until_index / run.sample_rate_hz)
     if position.next_index / run.sample_rate_hz < to_seconds:
-        recording = stored.recording(settings)
-        sampler = RecordingSampler(
-            recording, _resume_state(position), run.sample_rate_hz, run.side_px, to_seconds
-        )
+        sampler = _resume_sampler(stored.recording(settings), run, position, to_seconds)
         samples = ((sample, sampler.state) for sample in sampler)
         yield from pack_samples(run, samples, settings.max_message_bytes)
 
 
-def _resume_state(position: Position) -> SamplerState:
-    if position.resume_state:
-        return SAMPLER_STATE.validate_json(position.resume_state)
-    return SamplerState(position.next_index)
+def _resume_sampler(
+    recording: Recording, run: Run, position: Position, to_seconds: float
+) -> RecordingSampler:
+    saved = position.resume_state
+    state = SAMPLER_STATE.validate_json(saved) if saved else SamplerState(position.next_index)
+    return RecordingSampler(
+        recording, state, run.sample_rate_hz, run.side_px, to_seconds, with_thumbnails=True
+    )
 
 
 def _hash_video(stored: StoredRecording) -> str:

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
 from endoparse.video.samples.sampler import Sample, SamplerState
 from endoparse.video.samples.signals import measure_signals, signals_by_name
+from endoparse.video.samples.thumbnails import Thumbnail
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.pipeline_pb2 import FrameBatch, FramesMessage, Run, Samples
 from endoparse_runtime.messaging.serialization import pack_columns
@@ -19,12 +21,18 @@ _MAX_SAMPLES = 32
 _HEADER_BYTES = 4096
 
 
+class Batch(NamedTuple):
+    message: FramesMessage
+    # The thumbnails of the message's samples. Ingest stores them, and does not send them.
+    thumbnails: tuple[Thumbnail, ...] = ()
+
+
 def pack_samples(
     run: Run,
     samples: Iterable[tuple[Sample, SamplerState]],
     max_bytes: int,
     total_seconds: float | None = None,
-) -> Iterator[FramesMessage]:
+) -> Iterator[Batch]:
     """The samples must be consecutive, and each is paired with the sampler's state after it."""
     size = min((max_bytes - _HEADER_BYTES) // (3 * run.side_px**2), _MAX_SAMPLES)
     if size < 1:
@@ -45,4 +53,7 @@ def pack_samples(
             taken_epoch_seconds=time.time(),
         )
         pictures = b"".join(each.picture.tobytes() for each in taken if each.picture is not None)
-        yield FramesMessage(run=run, batch=FrameBatch(samples=described, pictures=pictures))
+        yield Batch(
+            FramesMessage(run=run, batch=FrameBatch(samples=described, pictures=pictures)),
+            tuple(each.thumbnail for each in taken if each.thumbnail),
+        )

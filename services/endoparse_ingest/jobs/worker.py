@@ -8,7 +8,7 @@ lost. Ingest therefore needs no checkpoint of its own.
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 
 from endoparse_api.errors import ApiError
@@ -17,8 +17,10 @@ from endoparse_api.v1.internal_pb2_grpc import RegistryServiceStub, TemporalServ
 from endoparse_api.v1.pipeline_pb2 import FramesMessage
 from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.decoding.samples import decode_missing, decode_to_end, find_stream_ranks
+from endoparse_ingest.jobs.batching import Batch
 from endoparse_ingest.jobs.job_queue import Job, JobQueue
 from endoparse_ingest.jobs.throttle import Throttle
+from endoparse_ingest.media.thumbnails import ThumbnailWriter
 from endoparse_ingest.recordings import recording_store
 from endoparse_ingest.recordings.recording_store import RecordingStore
 from endoparse_ingest.tables import RecordingState
@@ -81,11 +83,13 @@ class Worker:
             with self._store.open(job.run.procedure_id) as stored:
                 arguments = (stored, job.run, position, self._settings)
                 if stored.row.state == RecordingState.ACCEPTED:
-                    with closing(self._decoders.stream(decode_to_end, *arguments)) as messages:
+                    batches = self._decoders.stream(decode_to_end, *arguments)
+                    with closing(self._storing_thumbnails(job, batches)) as messages:
                         return self._send(job, position, messages)
                 # Live input may not have stored the missing samples yet. If so, try again later.
                 job.progress.has_refilled = False
-                for message in self._decoders.stream(decode_missing, *arguments):
+                batches = self._decoders.stream(decode_missing, *arguments)
+                for message in self._storing_thumbnails(job, batches):
                     job.progress.has_refilled = True
                     self._send_one(job, message)
                 return True
@@ -95,6 +99,18 @@ class Worker:
             failure = FramesMessage(run=job.run, failure=failure_message(to_api_error(error)))
             self._bus.send(FRAMES, job.lane, [failure])
             return True
+
+    def _storing_thumbnails(self, job: Job, batches: Generator[Batch]) -> Generator[FramesMessage]:
+        """Yield each batch's message. All thumbnails are stored before the end is yielded."""
+        writer = ThumbnailWriter(self._store, job.run.procedure_id)
+        try:
+            for message, thumbnails in batches:
+                writer.add(thumbnails)
+                writer.store(is_last=message.HasField("end"))
+                yield message
+        finally:
+            batches.close()
+            writer.store(is_last=True)
 
     def _find_streams(self, procedure_id: str) -> None:
         """Find and store which video stream is the endoscope's.

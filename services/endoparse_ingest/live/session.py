@@ -16,6 +16,7 @@ from endoparse_ingest.jobs.batching import SAMPLER_STATE, pack_samples
 from endoparse_ingest.live.live_store import COMMIT_SECONDS, LiveStore, LiveWriter
 from endoparse_ingest.live.muxer import LivePacket, Muxer
 from endoparse_ingest.live.sample_sender import SampleSender
+from endoparse_ingest.media.thumbnails import ThumbnailWriter
 from endoparse_runtime.service_context import ServiceContext
 
 _CHUNK_BYTES = 8 * 2**20
@@ -38,10 +39,11 @@ class LiveSession:
         live_store: LiveStore,
         sender: SampleSender,
         writer: LiveWriter,
+        thumbnails: ThumbnailWriter,
     ) -> None:
         self._settings, self._supervisor = context.settings, context.supervisor
         self._live_store, self._sender, self._writer = live_store, sender, writer
-        row = writer.row
+        self._thumbnails, row = thumbnails, writer.row
         self._run = run = writer.run
         self._origin_seconds: float | None = row.origin_seconds
         # The time of the last stored frame, on the sender's clock.
@@ -97,7 +99,9 @@ class LiveSession:
         for shown_seconds, screen in packet.screens:
             taken = self._sampler.add(round(shown_seconds - self._origin_seconds, 3), screen)
             samples = ((sample, self._sampler.state) for sample in taken)
-            self._unsent += pack_samples(self._run, samples, self._settings.max_message_bytes)
+            for batch in pack_samples(self._run, samples, self._settings.max_message_bytes):
+                self._unsent.append(batch.message)
+                self._thumbnails.add(batch.thumbnails)
         # With B-frames, the last packet need not hold the latest frame.
         before_seconds = self._read.last_frame_seconds if self._read else packet.at_seconds
         self._read = _FrameState(max(before_seconds, packet.at_seconds), self._sampler.state)
@@ -134,6 +138,7 @@ class LiveSession:
         self._unstored.clear()
         self.stored_until_seconds = self._written.last_frame_seconds
         self._send_samples()
+        self._thumbnails.store(is_last=is_last)
         return should_continue
 
 

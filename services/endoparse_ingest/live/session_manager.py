@@ -17,6 +17,7 @@ from endoparse_ingest.live import jpegs, rtsp
 from endoparse_ingest.live.live_store import LiveStore, LiveWriter
 from endoparse_ingest.live.sample_sender import SampleSender
 from endoparse_ingest.live.session import LiveSession
+from endoparse_ingest.media.thumbnails import ThumbnailWriter
 from endoparse_ingest.recordings.recording_store import RecordingStore
 from endoparse_ingest.tables import RecordingKind
 from endoparse_runtime.monitoring.logs import procedure_extra
@@ -30,6 +31,7 @@ class SessionManager:
         self, context: ServiceContext, store: RecordingStore, registry: RegistryServiceStub
     ) -> None:
         self._context, self._settings, self._registry = context, context.settings, registry
+        self._store = store
         self.live_store, self.sender = LiveStore(store, context.settings), SampleSender(context.bus)
 
     def stream(self, run: Run, frames: Iterable[Frame]) -> Iterator[float | None]:
@@ -38,7 +40,7 @@ class SessionManager:
         writer = self.live_store.acquire_writer(run.procedure_id)
         if writer is None:
             raise ApiError(ErrorReason.WRONG_STATE, "the recording has ended")
-        session = LiveSession(self._context, self.live_store, self.sender, writer)
+        session = self._new_session(writer)
         yield (reported_seconds := session.stored_until_seconds)
         for _ in session.record(jpegs.read_packets(frames, reported_seconds, self._settings)):
             if session.stored_until_seconds != reported_seconds:
@@ -68,7 +70,7 @@ class SessionManager:
 
     def _capture(self, writer: LiveWriter) -> None:
         """Record one RTSP connection. When it ends, any replica may connect again."""
-        session = LiveSession(self._context, self.live_store, self.sender, writer)
+        session = self._new_session(writer)
         assert writer.row.source is not None, "a capture is stored with its source"
         url = self._settings.rtsp_sources[writer.row.source].get_secret_value()
         try:
@@ -86,3 +88,7 @@ class SessionManager:
                 cause,
                 extra=procedure_extra(writer.part_writer.procedure_id),
             )
+
+    def _new_session(self, writer: LiveWriter) -> LiveSession:
+        thumbnails = ThumbnailWriter(self._store, writer.run.procedure_id)
+        return LiveSession(self._context, self.live_store, self.sender, writer, thumbnails)

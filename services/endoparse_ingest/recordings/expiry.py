@@ -16,14 +16,14 @@ from endoparse_runtime.persistence.rows import fetch_all
 
 
 def expire(store: RecordingStore, procedure_id: str) -> None:
-    """Remove the recording, and everything made from it except the key frames' pictures."""
+    """Remove the recording, and everything made from it except the reports' pictures."""
     with store.lock(procedure_id) as (connection, _):
         recording_store.update(
             connection, procedure_id, state=RecordingState.EXPIRED, busy_source=None
         )
         for table in (ChunkRow, PartRow, VideoRow):
             connection.execute(sa.delete(table).filter_by(procedure_id=procedure_id))
-    folders = ("parts", "excerpts", "clips", "videos")
+    folders = ("parts", "excerpts", "clips", "videos", "thumbnails")
     store.remove([f"{procedure_id}/{folder}" for folder in folders])
 
 

@@ -1,50 +1,87 @@
 """Decides which frames may be shown, and asks ingest for the pictures and video."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from endoparse.redaction.plan import Plan, plan_everything, plan_inside
-from endoparse.report import Report
+from endoparse.report import Report, find_safe_thumbnails
+from endoparse.timeline.frames.key_frames import KeyFrame
+from endoparse.timeline.frames.thumbnails import SafeThumbnails
 from endoparse.timeline.labels import OUTSIDE
 from endoparse.timeline.spans import Span
+from endoparse.timeline.tracks import Tracks
 from endoparse_api.convert import to_message
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources.media import CLIP_SECONDS
+from endoparse_api.resources.media import CLIP_SECONDS, DEFAULT_THUMBNAIL_COUNT, ThumbnailQuery
 from endoparse_api.v1 import internal_pb2 as internal
+from endoparse_api.v1 import report_pb2
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.media_pb2 import VideoChunk
-from endoparse_api.v1.report_pb2 import KeyFrame
 from endoparse_report.procedures.store import fetch_procedure
-from endoparse_report.review.revisions import fetch_revision
+from endoparse_report.review.revisions import StoredRevision, fetch_revision
+from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.messaging.serialization import unpack_tracks
 from endoparse_runtime.persistence.database import Database
 
 # The timeout is long because ingest reads a recording from its start up to the wanted frames.
 _CUT_TIMEOUT_SECONDS = 600
+_CACHED_REVISIONS = 64
 
 
 class Media:
     def __init__(
-        self, database: Database, ingest: IngestServiceStub, temporal: TemporalServiceStub
+        self,
+        database: Database,
+        ingest: IngestServiceStub,
+        temporal: TemporalServiceStub,
+        max_outside_seconds: float = 60,
     ) -> None:
         self._database, self._ingest, self._temporal = database, ingest, temporal
+        self._max_outside_seconds = max_outside_seconds
+        # A revision never changes, and a page asks for its thumbnails many times.
+        self._safe_thumbnails = lru_cache(_CACHED_REVISIONS)(self._find_safe_thumbnails)
 
     def pictures(self, procedure_id: str, report: Report) -> dict[float, bytes]:
-        frames = [to_message(frame, KeyFrame) for frame in report.all_key_frames]
-        request = internal.CutPicturesRequest(procedure_id=procedure_id, frames=frames)
+        """The pictures of any revision's report, without those that the latest revision hides."""
+        row, latest = self._fetch_latest(procedure_id)
+        latest_report = latest.report
+        marked = [mark.span for mark in latest_report.statements.added if mark.label == OUTSIDE]
+        key_frames = [
+            frame
+            for frame in report.all_key_frames
+            if not any(start <= frame.at_seconds < end for start, end in marked)
+        ]
+        request = internal.CutPicturesRequest(
+            procedure_id=procedure_id,
+            frames=[to_message(each, report_pb2.KeyFrame) for each in key_frames],
+        )
         jpegs = self._ingest.CutPictures(request, timeout=_CUT_TIMEOUT_SECONDS).jpegs
-        return {frame.at_seconds: jpeg for frame, jpeg in zip(frames, jpegs, strict=True) if jpeg}
+        storyboard: Sequence[KeyFrame] = () if row.is_split else report.storyboard
+        if not set(storyboard) <= set(latest_report.storyboard):
+            storyboard = self._safe_thumbnails(row.id, row.latest_revision).among(storyboard)
+        thumbnails = self._get_thumbnails(row.id, storyboard, is_storyboard=True)
+        return thumbnails | _by_time(key_frames, jpegs)
+
+    def thumbnails(self, procedure_id: str, query: ThumbnailQuery) -> dict[float, bytes]:
+        row, latest = self._fetch_latest(procedure_id)
+        if row.is_split:
+            # A person has said that the recording shows several exams. Each has its own procedure.
+            return {}
+        safe = self._safe_thumbnails(row.id, row.latest_revision)
+        if row.is_recording_expired:
+            safe = safe.only(frame.at_seconds for frame in latest.report.storyboard)
+        frames = safe.strip(query.span, query.count or DEFAULT_THUMBNAIL_COUNT)
+        if query.revision is not None:
+            frames = self._safe_thumbnails(row.id, query.revision).among(frames)
+        return self._get_thumbnails(row.id, frames, is_storyboard=False)
 
     def plan(self, procedure_id: str, *, is_whole: bool) -> Plan:
         """Plan what to show.
 
         A reviewer can hide more, but cannot show what the model has hidden.
         """
-        with self._database.reading() as connection:
-            row = fetch_procedure(connection, procedure_id)
-            latest = fetch_revision(connection, row, row.latest_revision)
-        request = internal.GetTracksRequest(procedure_id=row.id, run_number=latest.run_number)
-        tracks = unpack_tracks(self._temporal.GetTracks(request))
-        outside = [each.span for each in latest.report.segments if each.label == OUTSIDE]
+        row, latest = self._fetch_latest(procedure_id)
+        tracks, outside = self._get_tracks(row.id, latest), latest.report.outside
         return plan_everything(tracks) if is_whole else plan_inside(tracks, outside)
 
     def clip(self, procedure_id: str, plan: Plan, number: int) -> VideoChunk:
@@ -66,3 +103,35 @@ class Media:
             request.offset_bytes += len(chunk.content)
             if request.offset_bytes >= chunk.size_bytes:
                 return
+
+    def _fetch_latest(self, procedure_id: str) -> tuple[ProcedureRow, StoredRevision]:
+        with self._database.reading() as connection:
+            row = fetch_procedure(connection, procedure_id)
+            return row, fetch_revision(connection, row, row.latest_revision)
+
+    def _get_tracks(self, procedure_id: str, stored: StoredRevision) -> Tracks:
+        request = internal.GetTracksRequest(procedure_id=procedure_id, run_number=stored.run_number)
+        return unpack_tracks(self._temporal.GetTracks(request))
+
+    def _find_safe_thumbnails(self, procedure_id: str, revision: int | None) -> SafeThumbnails:
+        with self._database.reading() as connection:
+            stored = fetch_revision(connection, fetch_procedure(connection, procedure_id), revision)
+        tracks = self._get_tracks(procedure_id, stored)
+        return find_safe_thumbnails(tracks, stored.report, self._max_outside_seconds)
+
+    def _get_thumbnails(
+        self, procedure_id: str, frames: Sequence[KeyFrame], *, is_storyboard: bool
+    ) -> dict[float, bytes]:
+        if not frames:
+            return {}
+        request = internal.GetThumbnailsRequest(
+            procedure_id=procedure_id,
+            frames=[to_message(each, report_pb2.KeyFrame) for each in frames],
+            is_storyboard=is_storyboard,
+        )
+        response = self._ingest.GetThumbnails(request, timeout=_CUT_TIMEOUT_SECONDS)
+        return _by_time(frames, response.jpegs)
+
+
+def _by_time(frames: Sequence[KeyFrame], jpegs: Sequence[bytes]) -> dict[float, bytes]:
+    return {frame.at_seconds: jpeg for frame, jpeg in zip(frames, jpegs, strict=True) if jpeg}

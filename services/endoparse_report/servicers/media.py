@@ -1,10 +1,12 @@
 """`MediaService`: a report's pictures, clips and videos."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from grpc import ServicerContext
 
 from endoparse.redaction.plan import Plan
+from endoparse_api.convert import to_record
+from endoparse_api.resources.media import ThumbnailQuery
 from endoparse_api.v1 import media_pb2 as api
 from endoparse_api.v1.media_pb2_grpc import MediaServiceServicer
 from endoparse_report.access.audit import Action, record_access
@@ -22,12 +24,16 @@ class MediaServicer(MediaServiceServicer):
         self, request: api.ListPicturesRequest, context: ServicerContext
     ) -> api.ListPicturesResponse:
         row, stored = read_revision(self._database, request, calling_actor(context))
-        pictures = self._media.pictures(row.id, stored.report).items()
-        return api.ListPicturesResponse(
-            pictures=[
-                api.Picture(at_seconds=at_seconds, jpeg=jpeg) for at_seconds, jpeg in pictures
-            ]
-        )
+        return _list_pictures(self._media.pictures(row.id, stored.report))
+
+    def ListThumbnails(
+        self, request: api.ListThumbnailsRequest, context: ServicerContext
+    ) -> api.ListPicturesResponse:
+        procedure_id = parse_procedure_id(request.procedure_id)
+        query = to_record(request, ThumbnailQuery)
+        thumbnails = self._media.thumbnails(procedure_id, query)
+        record_access(self._database, calling_actor(context), Action.READ_VIDEO, procedure_id)
+        return _list_pictures(thumbnails)
 
     def GetClip(self, request: api.GetClipRequest, context: ServicerContext) -> api.VideoChunk:
         planned = self._plan(request.procedure_id, Action.READ_VIDEO, context)
@@ -58,3 +64,8 @@ class MediaServicer(MediaServiceServicer):
         plan = self._media.plan(procedure_id, is_whole=action is Action.READ_WHOLE_VIDEO)
         record_access(self._database, calling_actor(context), action, procedure_id)
         return procedure_id, plan
+
+
+def _list_pictures(jpegs: Mapping[float, bytes]) -> api.ListPicturesResponse:
+    pictures = (api.Picture(at_seconds=at, jpeg=jpegs[at]) for at in sorted(jpegs))
+    return api.ListPicturesResponse(pictures=pictures)

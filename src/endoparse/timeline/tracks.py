@@ -95,6 +95,10 @@ class Tracks:
         """The higher of the two networks' probabilities that a sample is outside the body."""
         return np.maximum(self.frame[OUTSIDE], self.temporal[OUTSIDE])
 
+    def signal(self, name: str) -> Floats:
+        """A per-frame signal. It is NaN throughout if these tracks lack it."""
+        return self.signals.get(name, np.full(len(self.recorded), np.nan, np.float32))
+
     def seconds_at(self, row: int) -> float:
         at_seconds = self.analysed.start_seconds + row / self.sample_rate_hz
         return min(round(at_seconds, 3), self.analysed.end_seconds)

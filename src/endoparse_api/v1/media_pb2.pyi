@@ -47,7 +47,7 @@ Global___VideoChunk: _TypeAlias = VideoChunk  # noqa: Y015
 
 @_typing.final
 class Picture(_message.Message):
-    """The frame that illustrates a finding."""
+    """One frame of the recording."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -95,6 +95,57 @@ class ListPicturesRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__revision) -> _WhichOneofReturnType__revision | None: ...
 
 Global___ListPicturesRequest: _TypeAlias = ListPicturesRequest  # noqa: Y015
+
+@_typing.final
+class ListThumbnailsRequest(_message.Message):
+    """The request of ListThumbnails."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    FROM_SECONDS_FIELD_NUMBER: _builtins.int
+    TO_SECONDS_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    revision: _builtins.int
+    """The default is the latest. An earlier revision can only hide more frames."""
+    from_seconds: _builtins.float
+    """The range includes its start but not its end. The default is the whole recording."""
+    to_seconds: _builtins.float
+    count: _builtins.int
+    """The most thumbnails to return, from 1 to 300. The default is 48."""
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        revision: _builtins.int | None = ...,
+        from_seconds: _builtins.float | None = ...,
+        to_seconds: _builtins.float | None = ...,
+        count: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_from_seconds", b"_from_seconds", "_revision", b"_revision", "_to_seconds", b"_to_seconds", "count", b"count", "from_seconds", b"from_seconds", "revision", b"revision", "to_seconds", b"to_seconds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_from_seconds", b"_from_seconds", "_revision", b"_revision", "_to_seconds", b"_to_seconds", "count", b"count", "from_seconds", b"from_seconds", "procedure_id", b"procedure_id", "revision", b"revision", "to_seconds", b"to_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
+    _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    _WhichOneofReturnType__from_seconds: _TypeAlias = _typing.Literal["from_seconds"]  # noqa: Y015
+    _WhichOneofArgType__from_seconds: _TypeAlias = _typing.Literal["_from_seconds", b"_from_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__revision: _TypeAlias = _typing.Literal["revision"]  # noqa: Y015
+    _WhichOneofArgType__revision: _TypeAlias = _typing.Literal["_revision", b"_revision"]  # noqa: Y015
+    _WhichOneofReturnType__to_seconds: _TypeAlias = _typing.Literal["to_seconds"]  # noqa: Y015
+    _WhichOneofArgType__to_seconds: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__from_seconds) -> _WhichOneofReturnType__from_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__revision) -> _WhichOneofReturnType__revision | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__to_seconds) -> _WhichOneofReturnType__to_seconds | None: ...
+
+Global___ListThumbnailsRequest: _TypeAlias = ListThumbnailsRequest  # noqa: Y015
 
 @_typing.final
 class ListPicturesResponse(_message.Message):

@@ -40,6 +40,11 @@ class MediaServiceStub:
                 request_serializer=endoparse_dot_v1_dot_media__pb2.ListPicturesRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_media__pb2.ListPicturesResponse.FromString,
                 _registered_method=True)
+        self.ListThumbnails = channel.unary_unary(
+                '/endoparse.v1.MediaService/ListThumbnails',
+                request_serializer=endoparse_dot_v1_dot_media__pb2.ListThumbnailsRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_media__pb2.ListPicturesResponse.FromString,
+                _registered_method=True)
         self.GetClip = channel.unary_unary(
                 '/endoparse.v1.MediaService/GetClip',
                 request_serializer=endoparse_dot_v1_dot_media__pb2.GetClipRequest.SerializeToString,
@@ -67,7 +72,16 @@ class MediaServiceServicer:
     """
 
     def ListPictures(self, request, context):
-        """Returns the pictures of a revision's key frames and candidates.
+        """Returns the pictures of a revision's key frames, candidates and storyboard.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListThumbnails(self, request, context):
+        """Returns small pictures that are spread evenly over a range of time, at most about one a second.
+        Only frames that are safe to show under the latest revision have one. After the recording has
+        expired, only the storyboard's are left.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -109,6 +123,11 @@ def add_MediaServiceServicer_to_server(servicer, server):
             'ListPictures': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPictures,
                     request_deserializer=endoparse_dot_v1_dot_media__pb2.ListPicturesRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_media__pb2.ListPicturesResponse.SerializeToString,
+            ),
+            'ListThumbnails': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListThumbnails,
+                    request_deserializer=endoparse_dot_v1_dot_media__pb2.ListThumbnailsRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_media__pb2.ListPicturesResponse.SerializeToString,
             ),
             'GetClip': grpc.unary_unary_rpc_method_handler(
@@ -159,6 +178,33 @@ class MediaService:
             target,
             '/endoparse.v1.MediaService/ListPictures',
             endoparse_dot_v1_dot_media__pb2.ListPicturesRequest.SerializeToString,
+            endoparse_dot_v1_dot_media__pb2.ListPicturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListThumbnails(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.MediaService/ListThumbnails',
+            endoparse_dot_v1_dot_media__pb2.ListThumbnailsRequest.SerializeToString,
             endoparse_dot_v1_dot_media__pb2.ListPicturesResponse.FromString,
             options,
             channel_credentials,

@@ -36,7 +36,12 @@ class MediaServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> MediaServiceAsyncStub: ...
     ListPictures: _grpc.UnaryUnaryMultiCallable[_media_pb2.ListPicturesRequest, _media_pb2.ListPicturesResponse]
-    """Returns the pictures of a revision's key frames and candidates."""
+    """Returns the pictures of a revision's key frames, candidates and storyboard."""
+    ListThumbnails: _grpc.UnaryUnaryMultiCallable[_media_pb2.ListThumbnailsRequest, _media_pb2.ListPicturesResponse]
+    """Returns small pictures that are spread evenly over a range of time, at most about one a second.
+    Only frames that are safe to show under the latest revision have one. After the recording has
+    expired, only the storyboard's are left.
+    """
     GetClip: _grpc.UnaryUnaryMultiCallable[_media_pb2.GetClipRequest, _media_pb2.VideoChunk]
     """Returns ten seconds of video. Frames that are not confidently inside the body are black."""
     GetWholeClip: _grpc.UnaryUnaryMultiCallable[_media_pb2.GetWholeClipRequest, _media_pb2.VideoChunk]
@@ -56,7 +61,12 @@ class MediaServiceAsyncStub(MediaServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListPictures: _aio.UnaryUnaryMultiCallable[_media_pb2.ListPicturesRequest, _media_pb2.ListPicturesResponse]  # type: ignore[assignment]
-    """Returns the pictures of a revision's key frames and candidates."""
+    """Returns the pictures of a revision's key frames, candidates and storyboard."""
+    ListThumbnails: _aio.UnaryUnaryMultiCallable[_media_pb2.ListThumbnailsRequest, _media_pb2.ListPicturesResponse]  # type: ignore[assignment]
+    """Returns small pictures that are spread evenly over a range of time, at most about one a second.
+    Only frames that are safe to show under the latest revision have one. After the recording has
+    expired, only the storyboard's are left.
+    """
     GetClip: _aio.UnaryUnaryMultiCallable[_media_pb2.GetClipRequest, _media_pb2.VideoChunk]  # type: ignore[assignment]
     """Returns ten seconds of video. Frames that are not confidently inside the body are black."""
     GetWholeClip: _aio.UnaryUnaryMultiCallable[_media_pb2.GetWholeClipRequest, _media_pb2.VideoChunk]  # type: ignore[assignment]
@@ -79,7 +89,18 @@ class MediaServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _media_pb2.ListPicturesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_media_pb2.ListPicturesResponse, _abc.Awaitable[_media_pb2.ListPicturesResponse]]:
-        """Returns the pictures of a revision's key frames and candidates."""
+        """Returns the pictures of a revision's key frames, candidates and storyboard."""
+
+    @_abc_1.abstractmethod
+    def ListThumbnails(
+        self,
+        request: _media_pb2.ListThumbnailsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.ListPicturesResponse, _abc.Awaitable[_media_pb2.ListPicturesResponse]]:
+        """Returns small pictures that are spread evenly over a range of time, at most about one a second.
+        Only frames that are safe to show under the latest revision have one. After the recording has
+        expired, only the storyboard's are left.
+        """
 
     @_abc_1.abstractmethod
     def GetClip(

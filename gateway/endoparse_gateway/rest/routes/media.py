@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Response
 from fastapi.responses import StreamingResponse
 
-from endoparse_api.resources.media import Picture, Pictures
+from endoparse_api.resources.media import Picture, Pictures, ThumbnailQuery
+from endoparse_api.v1.media_pb2 import ListPicturesResponse
 from endoparse_gateway.rest.grpc_methods import RouteRpc, Rpc, authorized_router, calls_rpc
 from endoparse_gateway.upstream import read_response
 
@@ -18,16 +19,25 @@ _MP4: dict[str, Any] = {
     "responses": {200: {"content": {"video/mp4": {}}}},
 }
 ClipNumber = Annotated[int, Path(ge=0, lt=2**31)]
+RevisionNumber = Annotated[int | None, Query(ge=1, lt=2**31)]
 
 
 @router.get("/procedures/{id}/pictures", **calls_rpc("ListPictures"))
-async def list_pictures(
-    rpc: RouteRpc, id: str, revision: Annotated[int | None, Query(ge=1, lt=2**31)] = None
+async def list_pictures(rpc: RouteRpc, id: str, revision: RevisionNumber = None) -> Pictures:
+    """Returns the pictures of the revision's key frames, candidates and storyboard."""
+    return _as_base64(await rpc.call(procedure_id=id, revision=revision))
+
+
+@router.get("/procedures/{id}/thumbnails", **calls_rpc("ListThumbnails"))
+async def list_thumbnails(
+    rpc: RouteRpc, id: str, query: Annotated[ThumbnailQuery, Query()]
 ) -> Pictures:
-    """Returns the pictures of the revision's key frames and candidates."""
-    found = (await rpc.call(procedure_id=id, revision=revision)).pictures
-    encoded = ((each.at_seconds, base64.b64encode(each.jpeg).decode()) for each in found)
-    return Pictures(pictures=[Picture(at_seconds=at, jpeg_base64=jpeg) for at, jpeg in encoded])
+    """Returns up to `count` small pictures, spread evenly from `from_seconds` to `to_seconds`.
+
+    There is about one a second. Only frames that are safe to show under the latest revision have
+    one. After the recording has expired, only the storyboard's are left.
+    """
+    return _as_base64(await rpc.call(procedure_id=id, **query.model_dump()))
 
 
 @router.get("/procedures/{id}/clips/{number}", **_MP4, **calls_rpc("GetClip"))
@@ -65,6 +75,11 @@ async def get_whole_video(rpc: RouteRpc, id: str) -> Response:
     complete.
     """
     return await _stream_video(rpc, id)
+
+
+def _as_base64(found: ListPicturesResponse) -> Pictures:
+    encoded = ((each.at_seconds, base64.b64encode(each.jpeg).decode()) for each in found.pictures)
+    return Pictures(pictures=[Picture(at_seconds=at, jpeg_base64=jpeg) for at, jpeg in encoded])
 
 
 async def _stream_video(rpc: Rpc, procedure_id: str) -> Response:

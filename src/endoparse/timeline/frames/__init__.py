@@ -1,1 +1,1 @@
-"""Which frames are safe to show, how each is cropped, and which illustrate the findings."""
+"""Which frames are safe to show, how each is cropped, and which illustrate a report."""

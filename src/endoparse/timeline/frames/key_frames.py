@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from endoparse.arrays import Mask
 from endoparse.record import Record
-from endoparse.timeline.frames.safe_frames import find_safe_stretches
-from endoparse.timeline.labels import OUTSIDE, TOOL, UNINFORMATIVE, LabelType
+from endoparse.timeline.labels import TOOL, UNINFORMATIVE, LabelType
 from endoparse.timeline.spans import Span
 from endoparse.timeline.timeline import Timeline
 from endoparse.timeline.tracks import Tracks
@@ -22,16 +22,10 @@ class KeyFrame(Record):
 
 
 class KeyFramePicker:
-    """Picks only frames that are safe to show, and only from before `until_seconds`."""
+    """Picks only among the `safe` samples."""
 
-    def __init__(self, tracks: Tracks, timeline: Timeline, until_seconds: float) -> None:
-        self._tracks, self._timeline = tracks, timeline
-        self._safe = np.zeros_like(tracks.recorded)
-        outside = [each.span for each in timeline.segments if each.label == OUTSIDE]
-        for stretch in find_safe_stretches(tracks, outside):
-            self._safe[stretch.row_range.rows] = True
-        blank = [each.span for each in timeline.no_view]
-        self._safe &= ~tracks.mask([*blank, Span(until_seconds, timeline.analysed.end_seconds)])
+    def __init__(self, tracks: Tracks, timeline: Timeline, safe: Mask) -> None:
+        self._tracks, self._timeline, self._safe = tracks, timeline, safe
 
     def for_findings(self) -> tuple[KeyFrame, ...]:
         """A key frame for each landmark that was seen, and one for each episode."""
@@ -62,5 +56,5 @@ class KeyFramePicker:
             # A tool hides the landmark behind it.
             score *= 1 - 0.5 * tracks.frame[TOOL][rows]
         row = int(rows[score.argmax()])
-        crop = Box(*(round(side, 4) for side in tracks.crops[row].tolist()))
+        crop = Box(*tracks.crops[row].tolist()).rounded()
         return KeyFrame(label=label, at_seconds=tracks.seconds_at(row), crop=crop)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from endoparse.arrays import Mask
 from endoparse.timeline.exams import find_exams
 from endoparse.timeline.frames.screen_layouts import find_layouts
@@ -42,6 +44,18 @@ def find_safe_stretches(tracks: Tracks, also_outside: Iterable[Span] = ()) -> li
             if row_range.samples >= max(1, _MIN_STRETCH_SECONDS * tracks.sample_rate_hz - 1e-6):
                 stretches.append(SafeStretch(row_range, layout.crop))
     return stretches
+
+
+def find_pictured_samples(tracks: Tracks, outside: Iterable[Span], until_seconds: float) -> Mask:
+    """The samples that a report may have a picture of.
+
+    They are safe to show, are not blank, and come before any possible change of patient.
+    """
+    safe = np.zeros_like(tracks.recorded)
+    for stretch in find_safe_stretches(tracks, outside):
+        safe[stretch.row_range.rows] = True
+    blank = [each.span for each in tracks.unseen.no_view]
+    return safe & ~tracks.mask([*blank, Span(until_seconds, tracks.analysed.end_seconds)])
 
 
 def _safe_samples(tracks: Tracks, also_outside: Iterable[Span]) -> Mask:

@@ -36,27 +36,32 @@ class _SteadyCrop(NamedTuple):
 def find_layouts(tracks: Tracks) -> list[Layout]:
     """The layouts cover every row. Each starts where the previous layout's crop was last seen."""
     groups = _group_similar(_find_steady_crops(tracks))
-    seen = [Box(*row) for row in tracks.crops.tolist()]
-    lag = tracks.samples_in(_LAG_SECONDS)
-    changing = np.zeros(len(seen), bool)
-    for row, (before, after) in enumerate(pairwise(seen), 1):
+    crops = [(each, Box(*tracks.crops[each.start].tolist())) for each in _unchanged_ranges(tracks)]
+    lag, row_count = tracks.samples_in(_LAG_SECONDS), len(tracks.crops)
+    changing = np.zeros(row_count, bool)
+    for (_, before), ((row, _), after) in pairwise(crops):
         if not _within(before, after):
             changing[max(0, row - lag) : row] = True
-    bounds = [0, *(group[-1].row_range.stop for group in groups[:-1]), len(seen)]
+    bounds = [0, *(group[-1].row_range.stop for group in groups[:-1]), row_count]
     layouts = []
     for group, (start, stop) in zip(groups, pairwise(bounds), strict=True):
         crop = max(group, key=lambda steady: steady.row_range.samples).crop
-        fits = np.array([_within(box, crop) for box in seen[start:stop]])
+        seen = [(rows, box) for rows, box in crops if start <= rows.start < stop]
+        fits = np.repeat([_within(box, crop) for _, box in seen], [r.samples for r, _ in seen])
         layouts.append(Layout(RowRange(start, stop), crop, fits & ~changing[start:stop]))
     return layouts
 
 
-def _find_steady_crops(tracks: Tracks) -> list[_SteadyCrop]:
+def _unchanged_ranges(tracks: Tracks) -> list[RowRange]:
     changes = 1 + np.flatnonzero(np.diff(tracks.crops, axis=0).any(axis=1))
-    ranges = [RowRange(*pair) for pair in pairwise([0, *changes.tolist(), len(tracks.crops)])]
+    return [RowRange(*pair) for pair in pairwise([0, *changes.tolist(), len(tracks.crops)])]
+
+
+def _find_steady_crops(tracks: Tracks) -> list[_SteadyCrop]:
+    ranges = _unchanged_ranges(tracks)
     enough = min(tracks.samples_in(_SETTLED_SECONDS), max(each.samples for each in ranges))
     return [
-        _SteadyCrop(each, Box(*(round(side, 4) for side in tracks.crops[each.start].tolist())))
+        _SteadyCrop(each, Box(*tracks.crops[each.start].tolist()).rounded())
         for each in ranges
         if each.samples >= enough
     ]

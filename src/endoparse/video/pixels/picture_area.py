@@ -58,8 +58,8 @@ def find_picture_area(screen: Screen) -> PictureArea | None:
     return PictureArea(box, crisp, _has_second_picture(screen, outlines))
 
 
-def masked_picture(screen: Screen, box: Box) -> Image:
-    """The picture at source resolution, blacked out beyond its outline.
+def masked_picture(screen: Screen, box: Box, size_px: tuple[int, int] | None = None) -> Image:
+    """The picture at `size_px` or else at source resolution, blacked out beyond its outline.
 
     Video processors print patient details in the corners that an octagonal mask leaves free.
     """
@@ -67,7 +67,7 @@ def masked_picture(screen: Screen, box: Box) -> Image:
     within = np.zeros_like(overview)
     box.cut(within)[:] = box.cut(overview)
     patch = _fill_largest(_patches(within)[0])
-    image = screen.rgb(box)
+    image = screen.rgb(box, size_px)
     cells = screen.orientation.upright(box.cut(patch))
     points = cv2.findNonZero(cells)
     outline = np.zeros(image.shape[:2], np.uint8)

@@ -36,6 +36,10 @@ class Box(NamedTuple):
     def overlap(self, other: "Box") -> float:
         return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:])).area
 
+    def rounded(self) -> "Box":
+        """To four decimals, as a report states it."""
+        return Box(*(round(side, 4) for side in self))
+
     def cut(self, plane: Image) -> Image:
         """A view of the part of `plane` inside this box; never empty."""
         height_px, width_px = plane.shape[:2]

@@ -29,7 +29,7 @@ class View(IntEnum):
     GAP = 7
 
 
-# Pictures are compared as thumbnails. Each cell averages enough pixels to remove cable noise.
+# Pictures are compared as grids of cells. Each cell averages enough pixels to remove cable noise.
 _SIDE_CELLS = 24
 _CENTRE = _SIDE_CELLS // 2
 # The corners are ignored, because they hold the video processor's mask and text.
@@ -54,32 +54,32 @@ _BAR_ROWS = 14
 _ROUGH_CARD_LEVELS = 24
 
 
-def make_thumbnail(picture: Image) -> Image:
+def make_grid(picture: Image) -> Image:
     return scale(picture, _SIDE_CELLS, _SIDE_CELLS)
 
 
-def find_blank(thumbnail: Image) -> View | None:
+def find_blank(grid: Image) -> View | None:
     """`BLACK`, `WHITE` or `CARD` for a screen without a picture, and otherwise None."""
-    if _is_nearly_empty(thumbnail.max(axis=2) > _BLACK_LEVEL):
+    if _is_nearly_empty(grid.max(axis=2) > _BLACK_LEVEL):
         return View.BLACK
-    if _is_nearly_empty(thumbnail.min(axis=2) < _WHITE_LEVEL):
+    if _is_nearly_empty(grid.min(axis=2) < _WHITE_LEVEL):
         return View.WHITE
-    if not (_is_flat(thumbnail) or _is_bars(thumbnail)):
+    if not (_is_flat(grid) or _is_bars(grid)):
         return None
     # A dim picture is nearly flat too, and counts as black.
-    return View.BLACK if np.median(thumbnail.max(axis=2)) < 2 * _BLACK_LEVEL else View.CARD
+    return View.BLACK if np.median(grid.max(axis=2)) < 2 * _BLACK_LEVEL else View.CARD
 
 
-def make_reference(thumbnail: Image) -> bytes:
-    """The grey thumbnail that `compare` takes. It is small enough to save with every sample."""
-    return cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY).tobytes()
+def make_reference(grid: Image) -> bytes:
+    """The grey grid that `compare` takes. It is small enough to save with every sample."""
+    return cv2.cvtColor(grid, cv2.COLOR_RGB2GRAY).tobytes()
 
 
-def compare(reference: bytes, thumbnail: Image) -> View:
+def compare(reference: bytes, grid: Image) -> View:
     """How the picture has changed since the reference was made."""
     if not reference:
         return View.CUT
-    grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(grid, cv2.COLOR_RGB2GRAY)
     before = np.frombuffer(reference, np.uint8).reshape(grey.shape)
     difference = grey.astype(np.int16) - before
     # Subtract the median, because an analogue signal's brightness flickers as a whole.
@@ -92,16 +92,16 @@ def compare(reference: bytes, thumbnail: Image) -> View:
     return View.LIVE if correlation.item() >= _MIN_CORRELATION else View.CUT
 
 
-def _is_flat(thumbnail: Image) -> bool:
-    colour = np.sort(thumbnail.reshape(-1, 3), axis=0)[_SIDE_CELLS**2 // 2].astype(np.int16)
-    is_rough = _is_pure(colour, _GREEN) or _is_pure(colour, _BLUE) or _is_snow(thumbnail)
+def _is_flat(grid: Image) -> bool:
+    colour = np.sort(grid.reshape(-1, 3), axis=0)[_SIDE_CELLS**2 // 2].astype(np.int16)
+    is_rough = _is_pure(colour, _GREEN) or _is_pure(colour, _BLUE) or _is_snow(grid)
     allowed_levels = _ROUGH_CARD_LEVELS if is_rough else _NOISE_LEVELS
-    return _is_nearly_empty(np.abs(thumbnail - colour).max(axis=2) > allowed_levels)
+    return _is_nearly_empty(np.abs(grid - colour).max(axis=2) > allowed_levels)
 
 
-def _is_bars(thumbnail: Image) -> bool:
-    column_colours = np.sort(thumbnail[:_BAR_ROWS], axis=0)[_BAR_ROWS // 2].astype(np.int16)
-    differs = np.abs(thumbnail - column_colours).max(axis=2) > _NOISE_LEVELS
+def _is_bars(grid: Image) -> bool:
+    column_colours = np.sort(grid[:_BAR_ROWS], axis=0)[_BAR_ROWS // 2].astype(np.int16)
+    differs = np.abs(grid - column_colours).max(axis=2) > _NOISE_LEVELS
     if _is_pure(column_colours, _GREEN):
         differs[_BAR_ROWS:] = False
     return _is_nearly_empty(differs)
@@ -113,9 +113,9 @@ def _is_pure(colours: Image, channel: int) -> bool:
     return bool(np.any((own > 2 * others) & (own > 120)))
 
 
-def _is_snow(thumbnail: Image) -> bool:
+def _is_snow(grid: Image) -> bool:
     """Whether the screen is static noise, where near cells are no more alike than distant ones."""
-    grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(grid, cv2.COLOR_RGB2GRAY)
     near, far = (cv2.mean(cv2.absdiff(grey[step:], grey[:-step]))[0] for step in (1, 6))
     return near > 0.8 * far
 

@@ -46,4 +46,4 @@ class LiveSampler:
         self.state, sample = take_sample(
             self.state, screen, self._side_px, is_new_frame=is_new_frame
         )
-        return sample
+        return sample.with_thumbnail(screen, self._rate_hz)

@@ -1,15 +1,13 @@
-"""Sampling a recording, and reading full-size pictures from it at given times."""
+"""Sampling a recording, and reading pictures from it at given times."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-
-import cv2
 
 from endoparse.video.decoding.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
 from endoparse.video.files.recording import MissingPart, Recording
-from endoparse.video.pixels.picture_area import masked_picture
-from endoparse.video.pixels.screen import Box
+from endoparse.video.pixels.jpegs import full_size_jpeg
+from endoparse.video.pixels.screen import Box, Screen
 from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
 
 _END_SLACK_SECONDS = 0.001
@@ -36,8 +34,10 @@ class RecordingSampler:
         rate_hz: float,
         side_px: int,
         to_seconds: float = math.inf,
+        *,
+        with_thumbnails: bool = False,
     ) -> None:
-        self.state = state
+        self.state, self._with_thumbnails = state, with_thumbnails
         # Once iteration is over, this is where sampling ended.
         self.end_seconds = to_seconds
         # Once iteration is over, these are the parts missing anywhere before `end_seconds`.
@@ -55,6 +55,8 @@ class RecordingSampler:
                     self.state, sample = take_sample(
                         self.state, screen, self._side_px, is_new_frame=is_new
                     )
+                    if self._with_thumbnails:
+                        sample = sample.with_thumbnail(screen, self._rate_hz)
                     yield sample
             except RecordingEndedError as ended:
                 self.end_seconds = min(self.end_seconds, round(ended.end_seconds, 3))
@@ -69,8 +71,12 @@ class RecordingSampler:
         return self.state.next_index / self._rate_hz
 
 
-def jpegs_at(recording: Recording, crops: Iterable[tuple[float, Box]]) -> dict[float, bytes]:
-    """The endoscope's picture at each time, at source resolution. A time in a gap has none."""
+def jpegs_at(
+    recording: Recording,
+    crops: Iterable[tuple[float, Box]],
+    make_jpeg: Callable[[Screen, Box], bytes] = full_size_jpeg,
+) -> dict[float, bytes]:
+    """The endoscope's picture at each time. A time in a gap has none."""
     jpegs, wanted = {}, sorted(set(crops))
 
     def next_wanted_seconds(from_seconds: float) -> float:
@@ -79,7 +85,5 @@ def jpegs_at(recording: Recording, crops: Iterable[tuple[float, Box]]) -> dict[f
     with Reader(recording, next_wanted_seconds) as reader, suppress(RecordingEndedError):
         for at_seconds, crop in wanted:
             if screen := reader.screen_at(at_seconds):
-                pixels = cv2.cvtColor(masked_picture(screen, crop), cv2.COLOR_RGB2BGR)
-                _, content = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 90])
-                jpegs[at_seconds] = content.tobytes()
+                jpegs[at_seconds] = make_jpeg(screen, crop)
     return jpegs

@@ -8,7 +8,8 @@ from endoparse.arrays import Image
 from endoparse.video.pixels.crop import CropState, track_crop
 from endoparse.video.pixels.screen import Box, Screen
 from endoparse.video.pixels.side_by_side import SideBySideState, follow_side_by_side
-from endoparse.video.pixels.view import View, compare, find_blank, make_reference, make_thumbnail
+from endoparse.video.pixels.view import View, compare, find_blank, make_grid, make_reference
+from endoparse.video.samples.thumbnails import Thumbnail, take_thumbnail
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -20,7 +21,7 @@ class SamplerState:
     next_index: int = 0
     crop: CropState = field(default_factory=CropState)
     side_by_side: SideBySideState = field(default_factory=SideBySideState)
-    # A thumbnail of the last picture that changed, and what the last sample showed.
+    # The grid of the last picture that changed, and what the last sample showed.
     reference: bytes = b""
     view: View = View.GAP
 
@@ -32,6 +33,12 @@ class Sample:
     picture: Image | None
     crop: Box
     view: View = View.LIVE
+    thumbnail: Thumbnail | None = None
+
+    def with_thumbnail(self, screen: Screen | None, rate_hz: float) -> "Sample":
+        """The sample with a thumbnail of its screen, if it is one of those that get one."""
+        thumbnail = take_thumbnail(screen, self.index, self.crop, self.view, rate_hz)
+        return replace(self, thumbnail=thumbnail)
 
 
 def take_sample(
@@ -43,19 +50,19 @@ def take_sample(
         return replace(state, view=View.GAP), Sample(index, None, state.crop.box, View.GAP)
     crop = track_crop(state.crop, screen)
     picture = screen.rgb(crop.box, (side_px, side_px))
-    thumbnail = make_thumbnail(picture)
-    if blank := find_blank(thumbnail):
+    grid = make_grid(picture)
+    if blank := find_blank(grid):
         # Keep the old crop: a blank screen does not show where the picture will return.
         sample = Sample(index, picture, state.crop.box, blank)
         return replace(state, view=blank), sample
 
     # The crop can move while the picture stands still, so the comparison uses the old crop.
     has_moved = crop.box != state.crop.box
-    old = make_thumbnail(screen.rgb(state.crop.box, (side_px, side_px))) if has_moved else thumbnail
+    old = make_grid(screen.rgb(state.crop.box, (side_px, side_px))) if has_moved else grid
     view = compare(state.reference, old)
     # Keep the reference while the picture seems unchanged, so that a slow drift adds up.
     is_same = view is View.UNCHANGED
-    reference = state.reference if is_same and not has_moved else make_reference(thumbnail)
+    reference = state.reference if is_same and not has_moved else make_reference(grid)
     if is_same and not is_new_frame and state.view is not View.UNCHANGED:
         # One long frame of a slow video is not a freeze. A freeze repeats across new frames.
         view = View.LIVE
