@@ -41,7 +41,7 @@ class Components:
         self.splitting = Splitting(self.store, self.runs, outbox)
         self.exclusions = Exclusions(self.store, outbox)
         self.erasure = Erasure(self.store, outbox)
-        self.media = Media(self.database, ingest, temporal)
+        self.media = Media(self.database, ingest, temporal, settings.max_outside_seconds)
         # Read at startup, so that a mistake in the site's codes fails then and not in an export.
         self.export_options = Options()
         self.tasks = PendingTasks(self.database, ingest, temporal)

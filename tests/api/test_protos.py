@@ -14,7 +14,7 @@ from endoparse_api.convert import to_message, to_record
 from endoparse_api.resources.access import AuditPage, AuditQuery, Keys, NewKey
 from endoparse_api.resources.common import RequestRecord, Seen
 from endoparse_api.resources.deliveries import DeliveryPage, DeliveryQuery
-from endoparse_api.resources.media import Pictures
+from endoparse_api.resources.media import Pictures, ThumbnailQuery
 from endoparse_api.resources.models import Models
 from endoparse_api.resources.procedures import (
     NewExclusion,
@@ -71,6 +71,7 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "ListThumbnailsRequest": ThumbnailQuery,
     "UndoCecumRequest": CecumToUndo,
     "StateCecumRequest": NewCecum,
     "CreateKeyRequest": NewKey,
@@ -98,6 +99,7 @@ RENAMED = {
 }
 # The fields of a request that REST takes from its path or headers, or derives from its body.
 OUTSIDE_THE_RECORD = {
+    "ListThumbnailsRequest": {"procedure_id"},
     "UndoCecumRequest": {"procedure_id"},
     "StateCecumRequest": {"request_id", "procedure_id"},
     "DiscardDraftRequest": {"procedure_id"},

@@ -28,7 +28,8 @@ METHODS_BY_ROLE = {
         GetBackfill""",
     Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure
         UpdateContext ExcludeProcedure IncludeProcedure SplitProcedure GetClip GetRedactedVideo
-        GetFeatures StartBackfill""",
+        GetFeatures StartBackfill
+        ListThumbnails""",
     Role.SEE_OUTSIDE: """GetWholeClip GetWholeVideo
         GetWholeFeatures""",
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries
