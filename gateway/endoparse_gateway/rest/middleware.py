@@ -12,8 +12,9 @@ from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.settings import ServiceSettings
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-# The limit is for bodies that are read into memory. A recording is streamed, and is exempt.
+# The limit is for bodies that are read into memory. Recordings and bundles are streamed.
 _MAX_BODY_BYTES = 2**20
+_STREAMED_PATHS = ("/recording", "/v1/models")
 _HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -34,7 +35,7 @@ class GatewayMiddleware:
             nonlocal received_bytes
             message = await receive()
             received_bytes += len(message.get("body", b""))
-            if not scope["path"].endswith("/recording") and received_bytes > _MAX_BODY_BYTES:
+            if not scope["path"].endswith(_STREAMED_PATHS) and received_bytes > _MAX_BODY_BYTES:
                 raise HTTPException(413, "the body is over 1 MiB")
             return message
 

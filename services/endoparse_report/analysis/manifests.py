@@ -10,14 +10,21 @@ from endoparse_runtime.model_catalog import ModelCatalog
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_first
 
+# Held while changing the manifests, the installed bundles or the default.
+LOCK = "manifests"
+
 
 def store_manifests(database: Database, catalog: ModelCatalog) -> None:
-    with database.writing("manifests") as connection:
+    with database.writing(LOCK) as connection:
         for bundle in catalog.bundles:
-            model, manifest = bundle.served_name, bundle.manifest.model_dump_json()
-            if not fetch_first(connection, sa.select(ManifestRow).filter_by(model=model)):
-                row = {"model": model, "digest": bundle.digest, "manifest": manifest}
-                connection.execute(sa.insert(ManifestRow), row)
+            store_manifest(connection, bundle)
+
+
+def store_manifest(connection: sa.Connection, bundle: BundleInfo) -> None:
+    model, manifest = bundle.served_name, bundle.manifest.model_dump_json()
+    if not fetch_first(connection, sa.select(ManifestRow).filter_by(model=model)):
+        row = {"model": model, "digest": bundle.digest, "manifest": manifest}
+        connection.execute(sa.insert(ManifestRow), row)
 
 
 def read_bundle_info(database: Database, model: str) -> BundleInfo:

@@ -27,6 +27,12 @@ class BundleInfo:
     def served_name(self) -> str:
         return served_name(self.manifest.name, self.digest)
 
+    @property
+    def encoder_id(self) -> str:
+        """The same for all bundles that have the same encoder, and feed it the same pictures."""
+        encoder = self.manifest.encoder
+        return f"{encoder.file.sha256[:32]}.{encoder.preprocessing.side_px}px"
+
 
 @dataclass(frozen=True)
 class Bundle(BundleInfo):

@@ -1,0 +1,1 @@
+"""The bundles on offer: installing them, the default, and how reviewers judged each."""
