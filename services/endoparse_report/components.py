@@ -11,6 +11,7 @@ from endoparse_report.analysis.runs import RunTracker
 from endoparse_report.analysis.status_poller import StatusPoller
 from endoparse_report.delivery.destinations import DeliverySettings
 from endoparse_report.delivery.outbox import Outbox
+from endoparse_report.models.registry import ModelRegistry
 from endoparse_report.pending_tasks import PendingTasks
 from endoparse_report.procedures.exclusions import Exclusions
 from endoparse_report.procedures.matching import Matching
@@ -28,9 +29,10 @@ class Components:
         settings = context.settings
         ingest = IngestServiceStub(context.channel(settings.ingest_address))
         temporal = TemporalServiceStub(context.channel(settings.temporal_address))
-        self.database, self.catalog = context.database, context.catalog
+        self.database = context.database
+        self.models = ModelRegistry(self.database, context.catalog.bundles)
         self.store = ProcedureStore(self.database)
-        self.runs = RunTracker(self.store, self.catalog)
+        self.runs = RunTracker(self.store, self.models)
         self.delays = DelayTracker()
         self.poller = StatusPoller(self.database, context.supervisor)
         self.events = EventStore(self.database, self.poller)
@@ -49,4 +51,4 @@ class Components:
         recordings = RecordingServiceStub(context.channel(settings.ingest_address))
         self.cecum_button = CecumButton(self.store, self.authoring, recordings)
         self.temporal = temporal
-        self.backfills = Backfills(self.store, self.catalog, temporal)
+        self.backfills = Backfills(self.store, self.models, temporal)

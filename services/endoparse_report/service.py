@@ -5,11 +5,14 @@ from endoparse_report.analysis.manifests import store_manifests
 from endoparse_report.components import Components
 from endoparse_report.delivery.sender import Sender
 from endoparse_report.gauges import update_gauges
+from endoparse_report.models.cecum_reviews import count_new_reviews
 from endoparse_report.removal.retention import expire_oldest
 from endoparse_report.servicers.access import AccessServicer
+from endoparse_report.servicers.bundles import BundleServicer
 from endoparse_report.servicers.deliveries import DeliveryServicer
 from endoparse_report.servicers.features import FeatureServicer
 from endoparse_report.servicers.media import MediaServicer
+from endoparse_report.servicers.models import ModelServicer
 from endoparse_report.servicers.procedures import ProcedureServicer
 from endoparse_report.servicers.quality import QualityServicer
 from endoparse_report.servicers.registry import RegistryServicer
@@ -30,10 +33,13 @@ def start(context: ServiceContext) -> None:
     )
     server.add(RoomServicer(components))
     server.add(FeatureServicer(components))
+    server.add(ModelServicer(context, components.models), BundleServicer(components.models))
     context.bus.subscribe(FINDINGS, Consumer(components).handle)
     supervisor.repeat("status-poller", components.poller.poll, idle_seconds=0)
     supervisor.repeat("pending-tasks", components.tasks.perform, idle_seconds=1)
     supervisor.repeat("trims", components.tasks.perform_trims, idle_seconds=1)
+    supervisor.repeat("cecum-reviews", lambda: count_new_reviews(context.database), idle_seconds=60)
+    supervisor.repeat("removed-bundles", components.models.delete_removed_files, idle_seconds=3600)
 
     def expire() -> bool:
         cutoff_seconds = context.settings.retention_cutoff_epoch_seconds

@@ -268,6 +268,59 @@ class EndoscopistRow(_Row):
     staff_id: Mapped[str | None]
 
 
+class BundleRow(_Row):
+    """A bundle that an administrator has installed. Its manifest is a `ManifestRow`."""
+
+    __tablename__ = "report_bundles"
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    # A ModelState, and for a failed bundle the reason.
+    state: Mapped[_EnumValue]
+    problem: Mapped[str | None]
+    installed_by: Mapped[str]
+    installed_epoch_seconds: Mapped[float]
+    removed_epoch_seconds: Mapped[float | None]
+
+
+class BundleChunkRow(_Row):
+    """A piece of an installed bundle's zip file."""
+
+    __tablename__ = "report_bundle_chunks"
+
+    model: Mapped[str] = mapped_column(
+        sa.ForeignKey("report_bundles.model", ondelete="CASCADE"), primary_key=True
+    )
+    number: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
+
+
+class DefaultRow(_Row):
+    """An administrator's choice of the default bundle. Going back deletes the latest."""
+
+    __tablename__ = "report_defaults"
+    __table_args__ = _NEVER_REUSE_KEYS
+
+    sequence: Mapped[SerialKey]
+    model: Mapped[str]
+
+
+class CecumReviewRow(_Row):
+    """How a signed colonoscopy's cecum compares with the model's."""
+
+    __tablename__ = "report_cecum_reviews"
+
+    procedure_id: Mapped[_OwnerId]
+    # The signed revision and its bundle. The row is out of date if another revision is the report.
+    revision: Mapped[int]
+    signed_model: Mapped[str]
+    # Whether that revision gives a time of arrival, or says that the cecum was not reached.
+    has_answer: Mapped[bool]
+    # The bundle whose answer the reviewer saw, and an Outcome. Null if there is nothing to compare.
+    model: Mapped[str | None]
+    outcome: Mapped[_EnumValue | None]
+    move_seconds: Mapped[float | None]
+
+
 class TombstoneRow(_Row, BaseTombstoneRow):
     __tablename__ = "report_tombstones"
 

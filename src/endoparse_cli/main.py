@@ -26,6 +26,7 @@ _MODULES_BY_PANEL = {
     "Using a server": {
         "submit": "client.submit",
         "backfill": "client.backfill",
+        "models": "client.models",
         "watch": "client.connectors",
         "receive": "client.connectors",
         "annotations": "client.annotations",
@@ -44,9 +45,13 @@ class _LazyCommands(TyperGroup):
         # For an unknown name, load every command so that Typer can suggest the closest one.
         for name in [cmd_name] if cmd_name in _PANELS else _PANELS:
             module = import_module(f"endoparse_cli.{_MODULES_BY_PANEL[_PANELS[name]][name]}")
-            single = typer.Typer(add_completion=False)
-            single.command(rich_help_panel=_PANELS[name])(getattr(module, name))
-            self.add_command(typer.main.get_command(single))
+            defined = getattr(module, name)
+            if not isinstance(group := defined, typer.Typer):
+                group = typer.Typer(add_completion=False)
+                group.command()(defined)
+            command: Any = typer.main.get_command(group)
+            command.rich_help_panel = _PANELS[name]
+            self.add_command(command)
         return super().get_command(ctx, cmd_name)
 
 

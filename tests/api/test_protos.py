@@ -15,7 +15,7 @@ from endoparse_api.resources.access import AuditPage, AuditQuery, Keys, NewKey
 from endoparse_api.resources.common import RequestRecord, Seen
 from endoparse_api.resources.deliveries import DeliveryPage, DeliveryQuery
 from endoparse_api.resources.media import Pictures, ThumbnailQuery
-from endoparse_api.resources.models import Models
+from endoparse_api.resources.models import DefaultChange, Models, NewDefault
 from endoparse_api.resources.procedures import (
     NewExclusion,
     ProcedurePage,
@@ -71,6 +71,8 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "RollBackModelRequest": DefaultChange,
+    "SetDefaultModelRequest": NewDefault,
     "ListThumbnailsRequest": ThumbnailQuery,
     "UndoCecumRequest": CecumToUndo,
     "StateCecumRequest": NewCecum,
@@ -118,7 +120,9 @@ PARAMETERS = {
     *("etag", "request_id", "last_event_id", "update_mask", "procedure", "context"),
 }
 # REST sends these as plain bytes, or does not offer them.
-STREAMED = re.compile(r"ExportedReport|(Video|Feature)Chunk|Upload.*|Frame|StreamFrames.*")
+STREAMED = re.compile(
+    r"ExportedReport|(Video|Feature|Bundle)Chunk|InstallModelRequest|Upload.*|Frame|StreamFrames.*"
+)
 
 
 @pytest.mark.parametrize("name", [name for name in MESSAGES if not STREAMED.fullmatch(name)])

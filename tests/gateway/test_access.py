@@ -25,15 +25,18 @@ METHODS_BY_ROLE = {
         StateCecum UndoCecum""",
     Role.READ: """GetProcedure ListProcedures WatchProcedure GetReport ExportReport ListRevisions
         ListModels ListPictures GetQuality
-        GetBackfill""",
+        GetBackfill
+        GetRollout GetReviewFigures""",
     Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure
         UpdateContext ExcludeProcedure IncludeProcedure SplitProcedure GetClip GetRedactedVideo
         GetFeatures StartBackfill
-        ListThumbnails""",
+        ListThumbnails
+        DownloadModel""",
     Role.SEE_OUTSIDE: """GetWholeClip GetWholeVideo
         GetWholeFeatures""",
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries
-        ReplayDelivery DiscardDelivery""",
+        ReplayDelivery DiscardDelivery
+        InstallModel SetDefaultModel RollBackModel DeleteModel""",
 }
 EXPECTED_ROLES = {name: role for role, names in METHODS_BY_ROLE.items() for name in names.split()}
 

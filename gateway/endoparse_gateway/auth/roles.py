@@ -11,6 +11,7 @@ from endoparse_api.v1 import (
     deliveries_pb2,
     features_pb2,
     media_pb2,
+    models_pb2,
     procedures_pb2,
     quality_pb2,
     recordings_pb2,
@@ -19,6 +20,7 @@ from endoparse_api.v1 import (
 )
 
 _MODULES = (
+    models_pb2,
     features_pb2,
     rooms_pb2,
     procedures_pb2,

@@ -16,6 +16,7 @@ from endoparse_gateway.rest.routes import (
     features,
     health,
     media,
+    models,
     procedures,
     quality,
     recordings,
@@ -55,6 +56,7 @@ def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstre
     )
     app.state.authorizer, app.state.upstream = authorizer, upstream
     for module in (
+        models,
         features,
         rooms,
         procedures,

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from endoparse.models.bundle import Bundle
+from endoparse.models.bundle import BundleInfo
 from endoparse_api.errors import ApiError
 from endoparse_api.resources.features import Backfill, BackfillState
 from endoparse_api.resources.procedures import State
@@ -19,16 +19,16 @@ from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_report import pending_tasks
 from endoparse_report.access import audit
 from endoparse_report.analysis.runs import failure_column, fetch_backfill, next_run
+from endoparse_report.models.registry import ModelRegistry
 from endoparse_report.procedures.store import ProcedureStore, fetch_procedure, parse_fields
 from endoparse_report.tables import BackfillRow, ProcedureRow
-from endoparse_runtime.model_catalog import ModelCatalog
 
 
 class Backfills:
     def __init__(
-        self, store: ProcedureStore, catalog: ModelCatalog, temporal: TemporalServiceStub
+        self, store: ProcedureStore, models: ModelRegistry, temporal: TemporalServiceStub
     ) -> None:
-        self._store, self._catalog, self._temporal = store, catalog, temporal
+        self._store, self._models, self._temporal = store, models, temporal
 
     def describe(self, procedure_id: str, model: str | None) -> Backfill:
         with self._store.database.reading() as connection:
@@ -77,15 +77,15 @@ class Backfills:
         with self._store.database.writing(run.procedure_id) as connection:
             connection.execute(query.values(has_ended=True, error=error))
 
-    def _choose_bundle(self, row: ProcedureRow, model: str | None) -> Bundle:
+    def _choose_bundle(self, row: ProcedureRow, model: str | None) -> BundleInfo:
         fields = parse_fields(row)
         if not model:
             # The bundle that the procedure names may have been removed since.
             with suppress(ApiError):
-                named = self._catalog.choose(fields.model, fields.procedure)
+                named = self._models.choose(fields.model, fields.procedure)
                 if named.manifest.encoder.feature_size:
                     return named
-        return self._catalog.choose(model, fields.procedure)
+        return self._models.choose(model, fields.procedure)
 
 
 def _is_running(row: ProcedureRow, backfill: BackfillRow) -> bool:

@@ -7,19 +7,19 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from endoparse.context import Context
-from endoparse.models.bundle import Bundle
+from endoparse.models.bundle import BundleInfo
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import Reanalysis, State
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_report import pending_tasks
 from endoparse_report.access import audit
+from endoparse_report.models.registry import ModelRegistry
 from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.matching import date_if_undated, merge_recorded_contexts
 from endoparse_report.procedures.store import ProcedureStore, parse_fields, require_unsplit, update
 from endoparse_report.tables import BackfillRow, FindingsRow, ProcedureRow
 from endoparse_runtime.errors import recording_expired
-from endoparse_runtime.model_catalog import ModelCatalog
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.monitoring.logs import procedure_extra
 from endoparse_runtime.persistence.rows import fetch_first
@@ -39,8 +39,8 @@ def trim_if_asked(connection: sa.Connection, row: ProcedureRow) -> None:
 
 
 class RunTracker:
-    def __init__(self, store: ProcedureStore, catalog: ModelCatalog) -> None:
-        self._store, self._catalog = store, catalog
+    def __init__(self, store: ProcedureStore, models: ModelRegistry) -> None:
+        self._store, self._models = store, models
 
     def plan(self, procedure_id: str) -> Run:
         """Return the latest run, or else the run that a recording would start.
@@ -105,9 +105,9 @@ class RunTracker:
                 _fail(connection, row, failure)
                 trim_if_asked(connection, row)
 
-    def _choose_bundle(self, row: ProcedureRow, model: str | None) -> Bundle:
+    def _choose_bundle(self, row: ProcedureRow, model: str | None) -> BundleInfo:
         fields = parse_fields(row)
-        return self._catalog.choose(model or fields.model, fields.procedure)
+        return self._models.choose(model or fields.model, fields.procedure)
 
 
 def fetch_backfill(connection: sa.Connection, procedure_id: str) -> BackfillRow | None:
@@ -115,7 +115,7 @@ def fetch_backfill(connection: sa.Connection, procedure_id: str) -> BackfillRow 
 
 
 def next_run(
-    row: ProcedureRow, backfill: BackfillRow | None, bundle: Bundle, *, from_video: bool = False
+    row: ProcedureRow, backfill: BackfillRow | None, bundle: BundleInfo, *, from_video: bool = False
 ) -> Run:
     """The run that follows the procedure's latest analysis and its latest backfill."""
     fields = parse_fields(row)

@@ -9,6 +9,23 @@ down_revision = "3"
 
 def upgrade() -> None:
     op.create_table(
+        "report_bundles",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("state", sa.String(length=16), nullable=False),
+        sa.Column("problem", sa.Text()),
+        sa.Column("installed_by", sa.Text(), nullable=False),
+        sa.Column("installed_epoch_seconds", sa.Double(), nullable=False),
+        sa.Column("removed_epoch_seconds", sa.Double()),
+        sa.PrimaryKeyConstraint("model"),
+    )
+    op.create_table(
+        "report_defaults",
+        sa.Column("sequence", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("sequence"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "report_endoscopists",
         sa.Column("id", sa.String(length=36), nullable=False),
         sa.Column("spelling", sa.Text(), nullable=False),
@@ -33,6 +50,26 @@ def upgrade() -> None:
         sa.Column("run", sa.LargeBinary(), nullable=False),
         sa.Column("has_ended", sa.Boolean(), nullable=False),
         sa.Column("error", sa.JSON(none_as_null=True)),
+        sa.ForeignKeyConstraint(["procedure_id"], ["report_procedures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("procedure_id"),
+    )
+    op.create_table(
+        "report_bundle_chunks",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["model"], ["report_bundles.model"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("model", "number"),
+    )
+    op.create_table(
+        "report_cecum_reviews",
+        sa.Column("procedure_id", sa.String(length=36), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("signed_model", sa.Text(), nullable=False),
+        sa.Column("has_answer", sa.Boolean(), nullable=False),
+        sa.Column("model", sa.Text()),
+        sa.Column("outcome", sa.String(length=16)),
+        sa.Column("move_seconds", sa.Double()),
         sa.ForeignKeyConstraint(["procedure_id"], ["report_procedures.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("procedure_id"),
     )

@@ -50,7 +50,7 @@ class FeatureServicer(FeatureServiceServicer):
             raise recording_expired()
         request = ReadFeaturesRequest(procedure_id=row.id)
         if model:
-            manifest = components.catalog.choose(model, Procedure(row.procedure)).manifest
+            manifest = components.models.choose(model, Procedure(row.procedure)).manifest
             request.encoder_sha256 = manifest.encoder.file.sha256
             request.sample_rate_hz = manifest.sample_rate_hz
         if action is not Action.READ_WHOLE_FEATURES:

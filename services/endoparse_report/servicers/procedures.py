@@ -8,10 +8,10 @@ from grpc import ServicerContext
 
 from endoparse.context import Context
 from endoparse.export.formats import Format, render
-from endoparse.timeline.labels import Procedure
 from endoparse_api.convert import to_message, to_record
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.common import Seen
+from endoparse_api.resources.models import ModelState
 from endoparse_api.resources.procedures import (
     NewExclusion,
     NewProcedure,
@@ -42,7 +42,7 @@ class ProcedureServicer(ProcedureServiceServicer):
         self, request: api.CreateProcedureRequest, context: ServicerContext
     ) -> api.Procedure:
         new = to_record(request.procedure, NewProcedure)
-        self._components.catalog.choose(new.model, new.procedure)
+        self._components.models.choose(new.model, new.procedure)
         procedure_id = self._components.store.create(
             new, request.request_id, calling_actor(context)
         )
@@ -201,16 +201,16 @@ class ProcedureServicer(ProcedureServiceServicer):
     def ListModels(
         self, request: api.ListModelsRequest, context: ServicerContext
     ) -> api.ListModelsResponse:
-        catalog = self._components.catalog
         models = [
             api.Model(
-                id=bundle.served_name,
-                name=bundle.manifest.name,
-                procedures=bundle.manifest.temporal,
-                validation=bundle.manifest.validation,
-                is_default=any(catalog.default(each) is bundle for each in Procedure),
+                id=each.id,
+                name=each.name,
+                procedures=[network.procedure for network in each.networks],
+                validation=each.validation,
+                is_default=any(network.is_default for network in each.networks),
             )
-            for bundle in catalog.bundles
+            for each in self._components.models.offer().rollout().models
+            if each.state is ModelState.READY
         ]
         return api.ListModelsResponse(models=models)
 
