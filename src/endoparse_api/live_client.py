@@ -4,15 +4,23 @@ import math
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self
+from typing import Any, Self
 
 import grpc
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.v1.recordings_pb2 import FinishRecordingRequest, Frame, StreamFramesRequest
+from endoparse_api.v1.recordings_pb2 import (
+    FinishRecordingRequest,
+    Frame,
+    GetRecordingRequest,
+    StreamFramesRequest,
+)
 from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
+from endoparse_api.v1.rooms_pb2 import StateCecumRequest, UndoCecumRequest
+from endoparse_api.v1.rooms_pb2_grpc import RoomServiceStub
 
 # Two minutes of 30 frames a second.
 _MAX_UNSTORED_FRAMES = 3600
@@ -36,6 +44,7 @@ class LiveClient:
         patience_seconds: float = 120.0,
     ) -> None:
         self._stub, self._procedure_id = RecordingServiceStub(channel), str(procedure_id)
+        self._rooms = RoomServiceStub(channel)
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         self._retry_seconds = patience_seconds
         self._changed = threading.Condition()
@@ -60,6 +69,28 @@ class LiveClient:
         if self._sending.done():
             self._sending.result()
 
+    def state_cecum(self) -> float | None:
+        """States that the last frame sent shows the arrival at the cecum.
+
+        Returns the time that counts, in seconds from the first frame. It is an earlier statement's
+        if the exam has one. This blocks during an outage, so call it from a thread of its own.
+        """
+        frame_seconds = self._last_seconds
+        if frame_seconds == -math.inf:
+            raise ApiError(ErrorReason.WRONG_STATE, "send a frame first")
+        request = StateCecumRequest(
+            procedure_id=self._procedure_id,
+            at_seconds=frame_seconds - self._wait_for_origin_seconds(),
+            request_id=str(uuid.uuid4()),
+        )
+        stated = self._call(self._rooms.StateCecum, request)
+        return float(stated.at_seconds) if stated.HasField("at_seconds") else None
+
+    def undo_cecum(self, at_seconds: float) -> None:
+        """Takes back the time that `state_cecum` returned."""
+        request = UndoCecumRequest(procedure_id=self._procedure_id, at_seconds=at_seconds)
+        self._call(self._rooms.UndoCecum, request)
+
     def __enter__(self) -> Self:
         return self
 
@@ -72,6 +103,32 @@ class LiveClient:
         self._thread.shutdown(wait=False)
         if error_type is None:
             self._sending.result()
+
+    def _wait_for_origin_seconds(self) -> float:
+        """The first frame's time, which may be that of an earlier client of the procedure."""
+        request = GetRecordingRequest(procedure_id=self._procedure_id)
+        deadline_seconds = time.monotonic() + self._retry_seconds
+        while True:
+            recording = self._call(self._stub.GetRecording, request)
+            if recording.HasField("origin_seconds"):
+                return float(recording.origin_seconds)
+            if self._sending.done() or time.monotonic() > deadline_seconds:
+                raise ApiError(ErrorReason.WRONG_STATE, "the server has stored no frame")
+            time.sleep(_RETRY_PAUSE_SECONDS)
+
+    def _call(self, method: Callable[..., Any], request: object) -> Any:
+        def attempt() -> Any:
+            try:
+                return method(request, metadata=self._metadata, timeout=30)
+            except grpc.RpcError as error:
+                raise ApiError.from_rpc_error(error) from error
+
+        return Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, ApiError) and error.is_outage),
+            stop=stop_after_delay(self._retry_seconds),
+            wait=wait_fixed(_RETRY_PAUSE_SECONDS),
+            reraise=True,
+        )(attempt)
 
     def _send_with_retries(self) -> None:
         is_stored = False

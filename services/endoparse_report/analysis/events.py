@@ -15,6 +15,7 @@ from endoparse_api.v1.procedures_pb2 import Event, Failure, Outcome
 from endoparse_api.v1.report_pb2 import Findings
 from endoparse_report.analysis.runs import is_awaited
 from endoparse_report.analysis.status_poller import ProcedureStatus, StatusPoller
+from endoparse_report.room.timer import with_stated_cecum
 from endoparse_report.tables import FindingsRow, ProcedureRow
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_all
@@ -75,21 +76,33 @@ class EventStore:
     def watch(
         self, procedure_id: str, last_event_id: str, is_wanted: Callable[[], bool]
     ) -> Iterator[Event]:
-        """Yield each change after that event, then the latest findings, and at last the outcome."""
+        """Yield each change after that event, then the latest findings, and at last the outcome.
+
+        When a room's button is pressed, the latest findings are sent again under the same id.
+        """
         last = re.fullmatch(EVENT_ID_PATTERN, last_event_id or "0.0")
         if last is None:
             raise ApiError(
                 ErrorReason.INVALID_ARGUMENT, "the last event id is not one that this server gave"
             )
         run_number, after_ms = int(last[1]), -1 if last[2] == "end" else int(last[2])
+        sent_presses = None
         for status in self._poller.follow(procedure_id, is_wanted):
             if status.run_number != run_number:
                 run_number, after_ms = status.run_number, -1
             is_over = status.state in (State.COMPLETED, State.FAILED)
             if is_over and last_event_id == f"{run_number}.end":
                 return
-            for after_ms, content in sorted(self._findings_after(status, after_ms).items()):  # noqa: B020
-                yield Event(id=f"{run_number}.{after_ms}", findings=Findings.FromString(content))
+            due, presses = self._findings_after(status, after_ms), status.cecum_presses
+            if presses != sent_presses and status.findings and status.findings_at_ms is not None:
+                due[status.findings_at_ms] = status.findings
+            sent_presses = presses
+            for after_ms, content in sorted(due.items()):
+                is_latest = after_ms == status.findings_at_ms
+                findings = with_stated_cecum(
+                    Findings.FromString(content), presses, is_latest=is_latest
+                )
+                yield Event(id=f"{run_number}.{after_ms}", findings=findings)
             if is_over:
                 error = Failure(**status.error) if status.error else None
                 outcome = Outcome(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from endoparse_report.room.presses import StoredPresses
 from endoparse_report.tables import FindingsRow, ProcedureRow
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.persistence.database import Database
@@ -24,6 +25,7 @@ class ProcedureStatus(NamedTuple):
     findings_at_ms: int | None
     # The time in the recording at which the findings last changed.
     changed_at_ms: int | None
+    cecum_presses: StoredPresses
 
 
 _STATUSES = sa.select(
@@ -37,6 +39,7 @@ _STATUSES = sa.select(
     sa.select(sa.func.max(FindingsRow.at_ms))
     .where(FindingsRow.procedure_id == ProcedureRow.id)
     .scalar_subquery(),
+    ProcedureRow.cecum_presses,
 )
 # Polling finds changes made by other replicas. This replica's own findings trigger a poll at once.
 _POLL_SECONDS = 0.2

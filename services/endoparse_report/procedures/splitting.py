@@ -54,8 +54,12 @@ class Splitting:
             parts = {str(uuid.uuid4()): new for new in _new_parts(row, _within_range(row, exams))}
             for part_id, new in parts.items():
                 # A part keeps the recording's hash, so that an upload of its range is a duplicate.
-                sha256 = row.recording_sha256
-                insert(connection, part_id, new, split_from=row.id, recording_sha256=sha256)
+                # Of the room's cecum times, its report takes the one within its range.
+                kept = {
+                    "recording_sha256": row.recording_sha256,
+                    "cecum_presses": row.cecum_presses,
+                }
+                insert(connection, part_id, new, split_from=row.id, **kept)
                 self._runs.start_stored(
                     connection, fetch_procedure(connection, part_id), None, actor
                 )

@@ -24,6 +24,8 @@ def with_statements(
         return timeline
     timeline = _with_marks(timeline, statements)
     check_statements(timeline, accepted or Statements())
+    if statements.cecum_uncertain:
+        timeline = _with_cecum_unknown(timeline)
     return _with_cecum(_with_marks_inside(timeline), statements)
 
 
@@ -66,6 +68,17 @@ def _with_marks_inside(timeline: Timeline) -> Timeline:
 
     remainders = (remainder for segment in timeline.segments for remainder in trimmed(segment))
     return replace(timeline, segments=tuple(sorted(remainders, key=lambda each: each.span)))
+
+
+def _with_cecum_unknown(timeline: Timeline) -> Timeline:
+    """Trust the model on neither cecum nor ileum, so that the report says neither yes nor no."""
+    doubted = (CECUM, ILEUM)
+    kinds = {
+        label: Kind.SUGGESTED if label in doubted and kind is Kind.REPORTED else kind
+        for label, kind in timeline.kinds.items()
+    }
+    segments = tuple(each for each in timeline.segments if each.label not in doubted)
+    return replace(timeline, segments=segments, kinds=kinds)
 
 
 def _without(segment: Segment, holes: list[Span]) -> list[Segment]:

@@ -4,7 +4,7 @@ import math
 
 from endoparse.errors import Cause, RefusedError
 from endoparse.timecode import format_seconds
-from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE
+from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, Procedure
 from endoparse.timeline.spans import Span, overlap_seconds, subtract
 from endoparse.timeline.timeline import STATED_TIME_SLACK_SECONDS, Mark, Statements, Timeline
 from endoparse.timeline.unseen import MAX_HIDDEN_SECONDS
@@ -29,6 +29,7 @@ def check_statements(timeline: Timeline, accepted: Statements) -> None:
     if visibility.inside and stated.exit_seconds not in (None, accepted.exit_seconds):
         _check_exit(stated.exit_seconds or 0, visibility)
     _check_order(stated)
+    _check_uncertainty(timeline)
     _check_views_within_cecum_times(stated, accepted)
 
 
@@ -100,6 +101,19 @@ def _check_order(stated: Statements) -> None:
             raise _refusal(
                 f"the cecum time {format_seconds(at_seconds)} is {where} that was stated"
             )
+
+
+def _check_uncertainty(timeline: Timeline) -> None:
+    stated = timeline.statements
+    if not stated.cecum_uncertain:
+        return
+    if timeline.procedure is not Procedure.COLONOSCOPY:
+        raise _refusal("only a colonoscopy can leave the cecum uncertain")
+    is_seen = stated.cecum_at_seconds is not None or any(
+        mark.label in (CECUM, ILEUM) for mark in stated.added
+    )
+    if is_seen or stated.cecum_not_reached or CECUM in stated.checked:
+        raise _refusal('the cecum cannot be both stated and uncertain; take back "cannot tell"')
 
 
 def _check_views_within_cecum_times(stated: Statements, accepted: Statements) -> None:

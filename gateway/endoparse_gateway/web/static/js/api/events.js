@@ -7,8 +7,11 @@ const RECONNECT_SECONDS = 2;
 // The gateway sends a keep-alive every 15 s, so a longer silence means a dead connection.
 const DEAD_AFTER_MS = 40_000;
 
-/** Calls `onFindings` for each event, reconnects after any break, and resolves to the outcome. */
-export async function followEvents(id, onFindings, signal) {
+/**
+ * Calls `onFindings` for each event, and resolves to the outcome. After any break, it calls
+ * `onBreak` and reconnects.
+ */
+export async function followEvents(id, onFindings, signal, onBreak) {
   const headers = {};
   for (;;) {
     try {
@@ -21,6 +24,7 @@ export async function followEvents(id, onFindings, signal) {
     } catch (error) {
       if (!error.isOutage) throw error;
     }
+    onBreak?.();
     await pause(RECONNECT_SECONDS, signal);
   }
 }

@@ -4,6 +4,7 @@ import { followEvents } from "../api/events.js";
 import { get, post } from "../api/http.js";
 import { can } from "../api/session.js";
 import { STALE_AFTER_SECONDS } from "../procedure/badges.js";
+import { CecumButton } from "../room/cecum-button.js";
 import { clock } from "../text/format.js";
 import { labelTitle, measureTitle, reasonText, wording } from "../text/wording.js";
 import { fill, h } from "../ui/dom.js";
@@ -14,14 +15,18 @@ import { button } from "../ui/widgets.js";
 // The first events replay the past, so they do not show that the room is live.
 const REPLAY_SECONDS = 1;
 const MAX_NAMED_SITES = 6;
+const BEFORE_CECUM = ["cecum_not_seen", "needs_confirmation", "not_assessed_by_model"];
 const nowSeconds = () => performance.now() / 1000;
 
-export async function roomView(root, { id, signal }) {
+export async function roomView(root, { id, signal, setLeaveWarning }) {
   let procedure = await get(`v1/procedures/${id}`, { signal });
   const recording = can("submit") && (await get(`v1/procedures/${id}/recording`, { signal }));
   const isOpen = recording.state === "receiving" && recording.kind !== "upload";
   const [feedStatus, age, board] = [h("span", { role: "status" }), h("span"), h("div.board")];
   const finish = isOpen && finishButton(id, () => finish.remove());
+  const canState = can("submit") && procedure.procedure === "colonoscopy";
+  const cecum = canState ? new CecumButton(id, signal) : null;
+  setLeaveWarning(() => cecum?.isSending && "The cecum time has not reached the server.");
   const title = [wording.procedures[procedure.procedure], procedure.unit].filter(Boolean);
   const room = h(
     "section.room",
@@ -36,10 +41,11 @@ export async function roomView(root, { id, signal }) {
       ),
     ),
     board,
+    cecum?.element,
   );
   fill(root, room);
 
-  let [firstSeconds, lastSeconds, noView] = [null, nowSeconds(), null];
+  let [firstSeconds, lastSeconds, latest] = [null, nowSeconds(), null];
   function announce(state, text, detail = "") {
     room.dataset.state = state;
     // A screen reader reads the text aloud each time that it is set.
@@ -47,6 +53,8 @@ export async function roomView(root, { id, signal }) {
     age.textContent = detail;
   }
   function updateFeedStatus() {
+    cecum?.setOffered(procedure.is_live && !procedure.latest_revision);
+    const noView = latest?.no_view;
     const quietSeconds = nowSeconds() - lastSeconds;
     if (procedure.state !== "created" && !procedure.is_live)
       announce("file", "Analysing a file", ", not a live camera");
@@ -62,9 +70,11 @@ export async function roomView(root, { id, signal }) {
     procedure = await get(`v1/procedures/${id}`, { signal });
   }
   function onFindings(findings) {
-    lastSeconds = nowSeconds();
+    // A press of the button repeats the latest findings, which does not show that video is coming.
+    if (findings.at_seconds !== latest?.at_seconds) lastSeconds = nowSeconds();
     firstSeconds ??= lastSeconds;
-    noView = findings.no_view;
+    latest = findings;
+    cecum?.follow(findings);
     // The procedure had no input when this view opened. Fetch it again to learn if it is live.
     if (procedure.state === "created")
       refreshing ??= refreshProcedure().catch(() => (refreshing = null));
@@ -75,7 +85,9 @@ export async function roomView(root, { id, signal }) {
 
   updateFeedStatus();
   const timer = setInterval(updateFeedStatus, 500);
-  const outcome = await followEvents(id, onFindings, signal).finally(() => clearInterval(timer));
+  const following = followEvents(id, onFindings, signal, () => cecum?.noteBreak());
+  const outcome = await following.finally(() => clearInterval(timer));
+  cecum?.setOffered(false);
   announce(
     "ended",
     outcome.error ? "Failed" : "Ended",
@@ -100,8 +112,10 @@ function withdrawalBoard(findings) {
       "measured",
       measureTitle(name),
       clock(withdrawal.value),
-      `Cecum at ${clock(cecum_seconds)}`,
+      `Cecum ${findings.is_cecum_stated ? "stated" : "seen"} at ${clock(cecum_seconds)}`,
     );
+  } else if (findings.is_cecum_stated) {
+    timer = withheld(measureTitle(name), withdrawal.reason);
   } else if (suggested_cecum_seconds !== null && findings.in_body) {
     const since = clock(findings.at_seconds - suggested_cecum_seconds);
     timer = readout(
@@ -110,7 +124,7 @@ function withdrawalBoard(findings) {
       `${since}?`,
       "Only a suggestion, which nobody has confirmed",
     );
-  } else if (["cecum_not_seen", "needs_confirmation"].includes(withdrawal.reason)) {
+  } else if (BEFORE_CECUM.includes(withdrawal.reason)) {
     timer = insertionTimer(findings);
   } else {
     timer = withheld(measureTitle(name), withdrawal.reason);
@@ -125,7 +139,7 @@ function insertionTimer({ in_body, entry_seconds, at_seconds, withdrawal_seconds
   const note =
     reason === "cecum_not_seen"
       ? "The withdrawal timer starts at the cecum"
-      : "A possible cecum will be shown here";
+      : "The withdrawal timer starts when the room states the cecum";
   return entry_seconds === null
     ? readout("withheld", title, "Not started", note)
     : readout("insertion", "Time since entry", clock(at_seconds - entry_seconds), note);
