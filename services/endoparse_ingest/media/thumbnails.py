@@ -70,23 +70,17 @@ def get_thumbnails(
     *,
     is_storyboard: bool,
 ) -> list[bytes]:
-    """Return a JPEG for each frame, or empty bytes if there is none.
-
-    A storyboard's thumbnails are also kept with the key frames' pictures, which do not expire.
-    """
+    """Return a JPEG for each frame, or empty bytes if there is none."""
     wanted = [_Frame(frame.at_seconds, Box(*frame.crop)) for frame in frames]
-    storyboard_key = f"{procedure_id}/pictures/storyboard.zip"
-    kept = _read_file(store, storyboard_key)
-    found = {frame: kept[frame.name] for frame in wanted if frame.name in kept}
-    if store.describe(procedure_id).state != RecordingState.EXPIRED:
-        found |= _load(store, procedure_id, [frame for frame in wanted if frame not in found])
-        missing = [frame for frame in wanted if frame not in found]
-        if not is_storyboard and len(missing) > _MAX_MADE_IN_REQUEST:
-            step = len(missing) / _MAX_MADE_IN_REQUEST
-            missing = [missing[int(number * step)] for number in range(_MAX_MADE_IN_REQUEST)]
-        found |= _make(store, decoders, procedure_id, missing, settings)
-    if is_storyboard and any(frame.name not in kept for frame in found):
-        store.put_derived(storyboard_key, _with_added(store, storyboard_key, found), is_video=False)
+    if store.describe(procedure_id).state == RecordingState.EXPIRED:
+        return [b""] * len(wanted)
+    found = _load(store, procedure_id, wanted)
+    missing = [frame for frame in wanted if frame not in found]
+    # An exported report cannot ask again, so its storyboard is always made whole.
+    if not is_storyboard and len(missing) > _MAX_MADE_IN_REQUEST:
+        step = len(missing) / _MAX_MADE_IN_REQUEST
+        missing = [missing[int(number * step)] for number in range(_MAX_MADE_IN_REQUEST)]
+    found |= _make(store, decoders, procedure_id, missing, settings)
     return [found.get(frame, b"") for frame in wanted]
 
 
@@ -102,7 +96,9 @@ def _make(
     with store.open(procedure_id) as stored:
         jpegs = decoders.call(_make_jpegs, stored, frames, settings)
     made = {frame: jpegs.get(frame.at_seconds, b"") for frame in frames}
-    _store(store, procedure_id, made)
+    # The pictures can be shown even if a full disk keeps them from being stored.
+    with suppress(ApiError):
+        _store(store, procedure_id, made)
     return made
 
 
@@ -124,7 +120,12 @@ def _load(
 
 def _store(store: RecordingStore, procedure_id: str, jpegs: Mapping[_Frame, bytes]) -> None:
     for key, group in _by_file(procedure_id, jpegs):
-        store.put_derived(key, _with_added(store, key, {frame: jpegs[frame] for frame in group}))
+        members = _read_file(store, key) | {frame.name: jpegs[frame] for frame in group}
+        content = io.BytesIO()
+        with ZipFile(content, "w") as file:
+            for name, jpeg in members.items():
+                file.writestr(name, jpeg)
+        store.put_derived(key, content.getvalue())
 
 
 def _by_file(procedure_id: str, frames: Iterable[_Frame]) -> list[tuple[str, list[_Frame]]]:
@@ -137,13 +138,3 @@ def _read_file(store: RecordingStore, key: str) -> dict[str, bytes]:
     with suppress(BadZipFile), ZipFile(io.BytesIO(store.storage.get(key) or b"")) as file:
         return {name: file.read(name) for name in file.namelist()}
     return {}
-
-
-def _with_added(store: RecordingStore, key: str, jpegs: Mapping[_Frame, bytes]) -> bytes:
-    """The content of a stored file after adding these thumbnails to it."""
-    members = _read_file(store, key) | {frame.name: jpeg for frame, jpeg in jpegs.items()}
-    content = io.BytesIO()
-    with ZipFile(content, "w") as file:
-        for name, jpeg in members.items():
-            file.writestr(name, jpeg)
-    return content.getvalue()

@@ -16,7 +16,7 @@ from endoparse_runtime.persistence.rows import fetch_all
 
 
 def expire(store: RecordingStore, procedure_id: str) -> None:
-    """Remove the recording, and everything made from it except the reports' pictures."""
+    """Remove the recording, and everything made from it except the key frames' pictures."""
     with store.lock(procedure_id) as (connection, _):
         recording_store.update(
             connection, procedure_id, state=RecordingState.EXPIRED, busy_source=None

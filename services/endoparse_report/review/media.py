@@ -34,7 +34,7 @@ class Media:
         database: Database,
         ingest: IngestServiceStub,
         temporal: TemporalServiceStub,
-        max_outside_seconds: float = 60,
+        max_outside_seconds: float,
     ) -> None:
         self._database, self._ingest, self._temporal = database, ingest, temporal
         self._max_outside_seconds = max_outside_seconds
@@ -56,20 +56,17 @@ class Media:
             frames=[to_message(each, report_pb2.KeyFrame) for each in key_frames],
         )
         jpegs = self._ingest.CutPictures(request, timeout=_CUT_TIMEOUT_SECONDS).jpegs
-        storyboard: Sequence[KeyFrame] = () if row.is_split else report.storyboard
+        storyboard: Sequence[KeyFrame] = report.storyboard if _has_thumbnails(row) else ()
         if not set(storyboard) <= set(latest_report.storyboard):
             storyboard = self._safe_thumbnails(row.id, row.latest_revision).among(storyboard)
         thumbnails = self._get_thumbnails(row.id, storyboard, is_storyboard=True)
         return thumbnails | _by_time(key_frames, jpegs)
 
     def thumbnails(self, procedure_id: str, query: ThumbnailQuery) -> dict[float, bytes]:
-        row, latest = self._fetch_latest(procedure_id)
-        if row.is_split:
-            # A person has said that the recording shows several exams. Each has its own procedure.
+        row, _ = self._fetch_latest(procedure_id)
+        if not _has_thumbnails(row):
             return {}
         safe = self._safe_thumbnails(row.id, row.latest_revision)
-        if row.is_recording_expired:
-            safe = safe.only(frame.at_seconds for frame in latest.report.storyboard)
         frames = safe.strip(query.span, query.count or DEFAULT_THUMBNAIL_COUNT)
         if query.revision is not None:
             frames = self._safe_thumbnails(row.id, query.revision).among(frames)
@@ -131,6 +128,11 @@ class Media:
         )
         response = self._ingest.GetThumbnails(request, timeout=_CUT_TIMEOUT_SECONDS)
         return _by_time(frames, response.jpegs)
+
+
+def _has_thumbnails(row: ProcedureRow) -> bool:
+    """A recording that was split may show several patients. Each part has its own thumbnails."""
+    return not (row.is_split or row.is_recording_expired)
 
 
 def _by_time(frames: Sequence[KeyFrame], jpegs: Sequence[bytes]) -> dict[float, bytes]:

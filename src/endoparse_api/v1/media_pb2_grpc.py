@@ -81,7 +81,7 @@ class MediaServiceServicer:
     def ListThumbnails(self, request, context):
         """Returns small pictures that are spread evenly over a range of time, at most about one a second.
         Only frames that are safe to show under the latest revision have one. After the recording has
-        expired, only the storyboard's are left.
+        expired, there are none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

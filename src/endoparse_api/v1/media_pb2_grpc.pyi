@@ -40,7 +40,7 @@ class MediaServiceStub:
     ListThumbnails: _grpc.UnaryUnaryMultiCallable[_media_pb2.ListThumbnailsRequest, _media_pb2.ListPicturesResponse]
     """Returns small pictures that are spread evenly over a range of time, at most about one a second.
     Only frames that are safe to show under the latest revision have one. After the recording has
-    expired, only the storyboard's are left.
+    expired, there are none.
     """
     GetClip: _grpc.UnaryUnaryMultiCallable[_media_pb2.GetClipRequest, _media_pb2.VideoChunk]
     """Returns ten seconds of video. Frames that are not confidently inside the body are black."""
@@ -65,7 +65,7 @@ class MediaServiceAsyncStub(MediaServiceStub):
     ListThumbnails: _aio.UnaryUnaryMultiCallable[_media_pb2.ListThumbnailsRequest, _media_pb2.ListPicturesResponse]  # type: ignore[assignment]
     """Returns small pictures that are spread evenly over a range of time, at most about one a second.
     Only frames that are safe to show under the latest revision have one. After the recording has
-    expired, only the storyboard's are left.
+    expired, there are none.
     """
     GetClip: _aio.UnaryUnaryMultiCallable[_media_pb2.GetClipRequest, _media_pb2.VideoChunk]  # type: ignore[assignment]
     """Returns ten seconds of video. Frames that are not confidently inside the body are black."""
@@ -99,7 +99,7 @@ class MediaServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_media_pb2.ListPicturesResponse, _abc.Awaitable[_media_pb2.ListPicturesResponse]]:
         """Returns small pictures that are spread evenly over a range of time, at most about one a second.
         Only frames that are safe to show under the latest revision have one. After the recording has
-        expired, only the storyboard's are left.
+        expired, there are none.
         """
 
     @_abc_1.abstractmethod

@@ -35,7 +35,7 @@ async def list_thumbnails(
     """Returns up to `count` small pictures, spread evenly from `from_seconds` to `to_seconds`.
 
     There is about one a second. Only frames that are safe to show under the latest revision have
-    one. After the recording has expired, only the storyboard's are left.
+    one. After the recording has expired, there are none.
     """
     return _as_base64(await rpc.call(procedure_id=id, **query.model_dump()))
 

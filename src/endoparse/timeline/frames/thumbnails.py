@@ -54,10 +54,6 @@ class SafeThumbnails:
             np.column_stack([tracks.signal(name)[rows] for name in COLOUR_SIGNALS]),
         )
 
-    def only(self, times_seconds: Iterable[float]) -> Self:
-        kept = np.isin(self.at_seconds, list(times_seconds))
-        return type(self)(*(column[kept] for column in vars(self).values()))
-
     def among(self, frames: Iterable[KeyFrame]) -> list[KeyFrame]:
         """Those of another revision's frames that are safe here too."""
         return [frame for frame in frames if frame.at_seconds in self.at_seconds]
