@@ -19,9 +19,11 @@ from endoparse_report.procedures.duplicates import is_duplicate_for_its_patient
 from endoparse_report.procedures.store import (
     fetch_procedure,
     is_same_context,
+    is_same_patient,
     parse_context,
     update,
 )
+from endoparse_report.review.addenda import fetch_addenda
 from endoparse_report.review.revisions import fetch_revision, is_signed, why_withdrawn
 from endoparse_report.tables import DeliveryRow, ProcedureRow
 from endoparse_runtime.persistence.rows import fetch_all
@@ -100,8 +102,28 @@ class Outbox:
 
 def build_document(connection: sa.Connection, delivery: DeliveryRow) -> Document:
     procedure = fetch_procedure(connection, delivery.procedure_id)
-    document = fetch_revision(connection, procedure, delivery.revision).as_issued(procedure)
-    as_queued = {"context": _queued_context(delivery), "context_number": delivery.context_number}
+    sent_before = tuple(
+        _as_queued(connection, procedure, each)
+        for each in _fetch_history(connection, procedure)
+        if each.destination == delivery.destination
+        and each.sequence < delivery.sequence
+        and each.may_have_arrived
+        and is_same_patient(_queued_context(each), _queued_context(delivery))
+    )
+    document = _as_queued(connection, procedure, delivery)
+    return document.model_copy(update={"sent_before": sent_before})
+
+
+def _as_queued(
+    connection: sa.Connection, procedure: ProcedureRow, delivery: DeliveryRow
+) -> Document:
+    context = _queued_context(delivery)
+    stored = fetch_revision(connection, procedure, delivery.revision)
+    # An unsigned revision has the present context, which may name another patient by now.
+    stored = stored._replace(context=context, addenda=fetch_addenda(connection, procedure, context))
+    document = stored.as_issued(procedure)
+    addenda = document.addenda[: delivery.addendum_number]
+    as_queued = {"context_number": delivery.context_number, "addenda": addenda}
     document = document.model_copy(update=as_queued)
     why = WhyWithdrawn(delivery.why_withdrawn or WhyWithdrawn.WRONG_PATIENT)
     return document.withdrawn(why) if delivery.is_withdrawal else document
@@ -162,8 +184,11 @@ def _covers(delivery: DeliveryRow, document: Document) -> bool:
         # Do not queue again what an admin discarded. A document that the outbox itself dropped or
         # withdrew has a new control id, and is queued.
         return delivery.control_id == document.control_id
-    is_same_revision = delivery.revision == document.revision
-    return is_same_revision and is_same_context(_queued_context(delivery), document.context)
+    return (
+        delivery.revision == document.revision
+        and delivery.addendum_number == len(document.addenda)
+        and is_same_context(_queued_context(delivery), document.context)
+    )
 
 
 def _fetch_history(connection: sa.Connection, row: ProcedureRow) -> Sequence[DeliveryRow]:
@@ -185,6 +210,7 @@ def _queue(connection: sa.Connection, destination: str, document: Document) -> N
             why_withdrawn=document.why_withdrawn if document.is_withdrawn else None,
             context=document.context.model_dump_json(exclude_none=True),
             context_number=document.context_number,
+            addendum_number=len(document.addenda),
             control_id=document.control_id,
             state=DeliveryState.PENDING,
             attempts=0,

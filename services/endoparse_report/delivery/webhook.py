@@ -31,8 +31,8 @@ class WebhookDestination(HttpDestination):
     def payload(self, document: Document, pictures: Mapping[float, bytes] | None = None) -> bytes:
         event = {
             "id": document.control_id,
-            "type": "report.withdrawn" if document.is_withdrawn else "report.issued",
-            "timestamp": document.issued_at.isoformat(),
+            "type": _event_type(document),
+            "timestamp": document.updated_at.isoformat(),
             "data": {
                 "procedure_id": document.procedure_id,
                 "revision": document.revision,
@@ -54,6 +54,19 @@ class WebhookDestination(HttpDestination):
             "webhook-signature": f"v1,{base64.b64encode(digest).decode()}",
         }
         self._post(payload, headers)
+
+
+def _event_type(document: Document) -> str:
+    if document.is_withdrawn:
+        return "report.withdrawn"
+    # A receiver hears of each revision as "issued" first, even if it has been amended by then.
+    is_amendment = any(
+        not last.is_withdrawn
+        and last.revision == document.revision
+        and last.addenda != document.addenda
+        for last in document.sent_before[-1:]
+    )
+    return "report.amended" if is_amendment else "report.issued"
 
 
 def _decode_secret(secret: SecretStr) -> bytes:

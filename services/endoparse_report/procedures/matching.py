@@ -28,7 +28,8 @@ from endoparse_report.procedures.store import (
     parse_fields,
     update,
 )
-from endoparse_report.review.revisions import correct_signed, withdraw_signature
+from endoparse_report.review.addenda import leave_addenda_with_patient
+from endoparse_report.review.revisions import correct_signed, refresh_facts, withdraw_signature
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.persistence.rows import fetch_all
 
@@ -66,6 +67,8 @@ class Matching:
             update(connection, row.id, context_number=row.context_number + 1, **columns)
             is_moved = not is_same_patient(new, old)
             if is_moved:
+                leave_addenda_with_patient(connection, row.id, old)
+                refresh_facts(connection, row.id)
                 withdraw_signature(connection, row.id, actor)
             elif is_changed:
                 correct_signed(connection, row.id, actor)

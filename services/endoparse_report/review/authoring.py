@@ -6,20 +6,18 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from endoparse.analysis import Request
 from endoparse.report import Report, Status, build_report
 from endoparse.timeline.labels import Procedure
 from endoparse.timeline.timeline import Reason, Statements
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import State
 from endoparse_api.resources.revisions import (
-    KEPT_STATEMENTS,
-    PROCEDURE_STATEMENTS,
     Edit,
     NewStatements,
     Origin,
     Revision,
 )
+from endoparse_api.resources.statements import CurrentStatements
 from endoparse_api.v1.internal_pb2 import GetTracksRequest
 from endoparse_api.v1.internal_pb2_grpc import TemporalServiceStub
 from endoparse_api.v1.pipeline_pb2 import End, Run
@@ -27,16 +25,24 @@ from endoparse_report.access import audit
 from endoparse_report.analysis.manifests import read_bundle_info
 from endoparse_report.analysis.runs import is_awaited, trim_if_asked
 from endoparse_report.delivery.outbox import Outbox
-from endoparse_report.procedures.etags import require_current_etag
+from endoparse_report.procedures.etags import current_etag, require_current_etag
 from endoparse_report.procedures.matching import flag_patient_conflict
 from endoparse_report.procedures.store import (
     ProcedureStore,
     fetch_procedure,
     hash_lines,
-    parse_fields,
     require_included,
     require_unsplit,
     update,
+)
+from endoparse_report.review.early_statements import (
+    EarlyStatements,
+    apply_early,
+    delete_early,
+    fetch_current_statements,
+    fetch_early,
+    statements_at_creation,
+    store_early,
 )
 from endoparse_report.review.revisions import (
     StoredRevision,
@@ -46,6 +52,12 @@ from endoparse_report.review.revisions import (
     find_revision_by_key,
     has_draft,
     is_signed,
+)
+from endoparse_report.review.statement_changes import (
+    check_against_procedure,
+    check_against_report,
+    merge_statements,
+    replaced_by_edit,
 )
 from endoparse_report.room.first_report import with_room_cecum
 from endoparse_report.tables import ProcedureRow
@@ -72,31 +84,84 @@ class Authoring:
     def conclude(self, run: Run, end: End) -> None:
         """Make the finished run's revision. A repeated end message does nothing."""
         while is_awaited(seen := self._store.row(run.procedure_id), run):
-            statements = Statements(
-                **parse_fields(seen).model_dump(include=set(PROCEDURE_STATEMENTS))
-            )
-            if seen.latest_revision:
-                with self._database.reading() as connection:
-                    latest = fetch_revision(connection, seen, seen.latest_revision).report
-                statements = latest.statements_for_another_model()
+            with self._database.reading() as connection:
+                early = None if seen.latest_revision else fetch_early(connection, seen.id)
+                statements = _statements_for_run(connection, seen)
             build = partial(self._build_report, seen, run.number, run.model, accepted=statements)
             report = with_room_cecum(seen, build(statements), build)
+            stated = apply_early(report, early.statements, build) if early else None
             sha256 = seen.recording_sha256 or end.recording_sha256 or None
             with self._store.lock(seen.id, sha256) as (connection, row):
-                # If an edit or a room's press came meanwhile, build the report again to include it.
-                is_as_seen = (row.latest_revision, row.cecum_presses) == (
-                    seen.latest_revision,
-                    seen.cecum_presses,
+                # If anything was stated meanwhile, build the report again to include it.
+                is_as_seen = (
+                    row.latest_revision == seen.latest_revision
+                    and row.cecum_presses == seen.cecum_presses
+                    and (row.latest_revision or fetch_early(connection, row.id) == early)
                 )
                 if not is_awaited(row, run) or not is_as_seen:
                     continue
                 origin = Origin.REANALYSIS if row.latest_revision else Origin.ANALYSIS
                 add_revision(connection, row.id, report, run.number, origin, row.run_author)
+                if early and stated:
+                    # A revision of their own names the person who made the early statements.
+                    if stated.report != report:
+                        add_revision(
+                            connection, row.id, stated.report, run.number, Origin.EDIT, early.author
+                        )
+                    store_early(connection, row.id, early._replace(refusal=stated.refusal))
                 update(connection, row.id, recording_sha256=sha256, **_completed_columns(report))
                 trim_if_asked(connection, row)
                 self._deliver(connection, row)
             metrics.OUTCOMES.labels("OK").inc()
             _log.info("completed", extra=procedure_extra(row.id))
+
+    def read_statements(self, procedure_id: str, actor: str) -> CurrentStatements:
+        with self._database.reading() as connection:
+            row = fetch_procedure(connection, procedure_id)
+            current = fetch_current_statements(connection, row)
+        audit.record_access(self._database, actor, audit.Action.READ_REPORT, row.id)
+        return current
+
+    def update_statements(
+        self,
+        procedure_id: str,
+        new: Statements,
+        names: Collection[str],
+        etag: str | None,
+        actor: str,
+    ) -> CurrentStatements:
+        """Change only the named statements. If they are as stored, no revision is made."""
+        while not self._try_update(procedure_id, new, names, etag, actor):
+            pass
+        return self.read_statements(procedure_id, actor)
+
+    def _try_update(
+        self,
+        procedure_id: str,
+        new: Statements,
+        names: Collection[str],
+        etag: str | None,
+        actor: str,
+    ) -> bool:
+        """Return False if somebody else made a revision meanwhile."""
+        with self._store.lock(procedure_id) as (connection, row):
+            old = fetch_current_statements(connection, row).statements
+            if (merged := merge_statements(old, new, names)) == old:
+                return True
+            require_current_etag(row, etag)
+            if not row.latest_revision:
+                require_included(row)
+                check_against_procedure(merged, Procedure(row.procedure))
+                store_early(connection, row.id, EarlyStatements(merged, actor))
+                audit.record(connection, actor, audit.Action.EDIT, row.id)
+                return True
+            base = _fetch_editable(connection, row, current_etag(row))
+        report = self._rebuild(row, base, merged)
+        with self._store.lock(procedure_id) as (connection, now):
+            if current_etag(now) != current_etag(row):
+                return False
+            self._add_edit(connection, now, base, report, actor)
+            return True
 
     def preview(self, procedure_id: str, edit: Edit, cleared: Collection[str]) -> Report:
         with self._database.reading() as connection:
@@ -118,12 +183,8 @@ class Authoring:
         with self._store.lock(procedure_id) as (connection, row):
             if made := find_revision_by_key(connection, row, key):
                 return made
-            _fetch_editable(connection, row, edit.etag)
-            audit.record(connection, actor, audit.Action.EDIT, row.id)
-            add_revision(
-                connection, row.id, report, base.run_number, Origin.EDIT, actor, request_key=key
-            )
-            self._deliver(connection, row)
+            require_current_etag(row, edit.etag)
+            self._add_edit(connection, row, base, report, actor, key)
             return _fetch_latest(connection, row.id)
 
     def sign(self, procedure_id: str, etag: str, request_id: str, actor: str) -> Revision:
@@ -172,13 +233,33 @@ class Authoring:
     def _apply_edit(
         self, row: ProcedureRow, base: StoredRevision, new: NewStatements, cleared: Collection[str]
     ) -> Report:
-        report = base.report
-        statements = _merge_statements(report.statements, new, cleared)
-        _validate_edit(statements, report)
-        model = base.revision.model
+        names = replaced_by_edit(new, cleared)
+        return self._rebuild(row, base, merge_statements(base.report.statements, new, names))
+
+    def _rebuild(self, row: ProcedureRow, base: StoredRevision, statements: Statements) -> Report:
+        report, model = base.report, base.revision.model
+        check_against_report(statements, report)
         return self._build_report(
             row, base.run_number, model, statements, accepted=report.statements
         )
+
+    def _add_edit(
+        self,
+        connection: sa.Connection,
+        row: ProcedureRow,
+        base: StoredRevision,
+        report: Report,
+        actor: str,
+        key: str | None = None,
+    ) -> None:
+        require_unsplit(row)
+        require_included(row)
+        audit.record(connection, actor, audit.Action.EDIT, row.id)
+        add_revision(
+            connection, row.id, report, base.run_number, Origin.EDIT, actor, request_key=key
+        )
+        delete_early(connection, row.id)
+        self._deliver(connection, row)
 
     def _build_report(
         self,
@@ -197,24 +278,12 @@ class Authoring:
         )
 
 
-def _merge_statements(old: Statements, new: NewStatements, cleared: Collection[str]) -> Statements:
-    if not set(cleared) <= set(KEPT_STATEMENTS):
-        message = f"cleared: choose from {', '.join(KEPT_STATEMENTS)}"
-        raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
-    kept = old.model_dump(include=set(KEPT_STATEMENTS) - set(cleared))
-    return Statements(**kept | new.model_dump(exclude_defaults=True))
-
-
-def _validate_edit(statements: Statements, report: Report) -> None:
-    try:
-        # A `Request` refuses statements that contradict each other or the procedure type.
-        Request(report.procedure, statements=statements)
-    except ValueError as error:
-        raise ApiError(ErrorReason.BAD_TIME, str(error)) from error
-    # An earlier bundle may have had a label that this one lacks.
-    if statements.labels - {*report.model.kinds, *report.statements.labels}:
-        message = "statements: a label is not one of those in the report's model.kinds"
-        raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
+def _statements_for_run(connection: sa.Connection, row: ProcedureRow) -> Statements:
+    if not row.latest_revision:
+        return statements_at_creation(row)
+    return fetch_revision(
+        connection, row, row.latest_revision
+    ).report.statements_for_another_model()
 
 
 def _fetch_editable(connection: sa.Connection, row: ProcedureRow, etag: str) -> StoredRevision:

@@ -10,6 +10,7 @@ from endoparse.cohort.facts import Facts
 from endoparse.context import Context
 from endoparse.dates import to_local
 from endoparse.export.document import Document, WhyWithdrawn
+from endoparse.histology import Addendum
 from endoparse.models.bundle import served_name
 from endoparse.report import Report, Status
 from endoparse_api.errors import ApiError, ErrorReason
@@ -27,6 +28,7 @@ from endoparse_report.procedures.store import (
     stored_fields,
     update,
 )
+from endoparse_report.review.addenda import fetch_addenda
 from endoparse_report.tables import ProcedureRow, RevisionRow
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_all, fetch_first
@@ -41,6 +43,8 @@ class StoredRevision(NamedTuple):
     report_json: str
     # The context at the time of signing. For an unsigned revision, the present context.
     context: Context
+    # All the addenda of the patient whom `context` names.
+    addenda: tuple[Addendum, ...]
 
     @property
     def report(self) -> Report:
@@ -48,17 +52,19 @@ class StoredRevision(NamedTuple):
 
     def as_issued(self, procedure: ProcedureRow) -> Document:
         """The document as it read while this revision was the procedure's report."""
-        revision = self.revision
+        revision, report = self.revision, self.report
+        lesion_ids = {each.id for each in report.statements.lesions}
         is_correction = revision.origin is Origin.CONTEXT and revision.signed_by
         return Document(
-            report=self.report,
+            report=report,
             context=self.context,
             context_number=procedure.context_number + procedure.reissue_number,
             procedure_id=procedure.id,
             revision=revision.number,
-            issued_at=to_local(revision.created_at.replace(microsecond=0)),
+            issued_at=to_local(revision.created_at),
             signed_by=revision.signed_by,
             corrected_by=revision.author if is_correction else None,
+            addenda=tuple(each for each in self.addenda if each.lesion_id in lesion_ids),
         )
 
     def for_download(self, procedure: ProcedureRow) -> Document:
@@ -117,10 +123,22 @@ def add_revision(
             report_revision=number,
             report_status=report.status,
             problem=report.problem,
-            facts=Facts.from_report(report).model_dump_json(),
+            facts=_facts_json(connection, procedure, report),
             fields=stored_fields(parse_fields(procedure).model_copy(update=stated)),
         )
     return number
+
+
+def refresh_facts(connection: sa.Connection, procedure_id: str) -> None:
+    """Store the facts for the indicators again, after the procedure's addenda have changed."""
+    procedure = fetch_procedure(connection, procedure_id)
+    if procedure.report_revision:
+        report = fetch_revision(connection, procedure, None).report
+        update(connection, procedure.id, facts=_facts_json(connection, procedure, report))
+
+
+def _facts_json(connection: sa.Connection, procedure: ProcedureRow, report: Report) -> str:
+    return Facts.from_report(report, fetch_addenda(connection, procedure)).model_dump_json()
 
 
 def withdraw_signature(connection: sa.Connection, procedure_id: str, actor: str) -> None:
@@ -181,7 +199,8 @@ def fetch_revision(
     if (row := fetch_first(connection, query)) is None:
         raise ApiError(ErrorReason.NOT_FOUND, "there is no such revision")
     context = _context(procedure, row)
-    return StoredRevision(_revision(procedure, row), row.run_number, row.report, context)
+    addenda = fetch_addenda(connection, procedure, context)
+    return StoredRevision(_revision(procedure, row), row.run_number, row.report, context, addenda)
 
 
 def find_revision_by_key(

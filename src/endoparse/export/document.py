@@ -2,6 +2,7 @@
 
 import base64
 import json
+from datetime import datetime
 from enum import StrEnum
 from typing import Self
 from uuid import UUID, uuid5
@@ -42,6 +43,9 @@ class Document(Record):
     context_number: NonNegativeInt = 0
     # Oldest first, including those that later ones replace. No signature covers them.
     addenda: tuple[Addendum, ...] = ()
+    # The receiver's earlier messages about this patient's report, so that this message can retract
+    # a finding that they held.
+    sent_before: tuple["Document", ...] = ()
 
     @field_validator("procedure_id")
     @classmethod
@@ -61,6 +65,18 @@ class Document(Record):
         return Status.PRELIMINARY if self.superseded_by else self.report.status
 
     @property
+    def updated_at(self) -> datetime:
+        """When the revision was issued or its last addendum was entered, whichever is later."""
+        times = (self.issued_at, *(each.created_at for each in self.addenda))
+        return max(times).replace(microsecond=0)
+
+    @property
+    def is_amended(self) -> bool:
+        """Whether histology has been entered since this revision was signed."""
+        is_signed = self.filing_status is not Status.PRELIMINARY
+        return is_signed and any(each.created_at > self.issued_at for each in self.addenda)
+
+    @property
     def filing_id(self) -> UUID:
         """The id of this procedure in this patient's record.
 
@@ -73,9 +89,11 @@ class Document(Record):
     @property
     def message_id(self) -> UUID:
         """The id of this revision or of its withdrawal. Sending it again keeps the same id."""
-        issue = [self.revision, self.context_number, self.is_withdrawn]
+        issue: list[object] = [self.revision, self.context_number, self.is_withdrawn]
         if self.superseded_by:
             issue.append(self.superseded_by)
+        if self.addenda:
+            issue.append({"addenda": len(self.addenda)})
         return uuid5(self.filing_id, json.dumps(issue))
 
     @property

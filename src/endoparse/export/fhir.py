@@ -35,7 +35,7 @@ def render_fhir(document: Document, options: Options) -> bytes:
         "resourceType": "Bundle",
         "identifier": {"system": "urn:ietf:rfc:3986", "value": document.message_id.urn},
         "type": options.fhir_bundle,
-        "timestamp": document.issued_at.isoformat(),
+        "timestamp": document.updated_at.isoformat(),
         "entry": [
             _entry(resource, is_transaction)
             for resource in _Resources(document, options.vocabulary).all()
@@ -141,7 +141,7 @@ class _Resources:
             "code": self._concept(code, title),
             "subject": self._subject,
             "effectiveDateTime": self._performed_at,
-            "issued": document.issued_at.isoformat(),
+            "issued": document.updated_at.isoformat(),
         }
 
     def _procedure(self) -> _Json:

@@ -71,7 +71,7 @@ def _header(document: Document, options: Hl7Options) -> str:
         4: options.sending_facility,
         5: options.receiving_application,
         6: options.receiving_facility,
-        7: _moment(document.issued_at),
+        7: _moment(document.updated_at),
         9: ("ORU", "R01", "ORU_R01"),
         10: document.control_id,
         11: "P",
@@ -106,7 +106,7 @@ def _order(document: Document, options: Options) -> str:
         10: (None, context.endoscopist),
         20: document.procedure_id,
         21: document.revision,
-        22: _moment(document.issued_at),
+        22: _moment(document.updated_at),
         # OBR-25 has no status for "wrong patient", so only the OBX segments carry that status.
         25: "C" if document.is_withdrawn else _STATUSES[document.filing_status],
         31: (None, context.indication),

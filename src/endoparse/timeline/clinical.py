@@ -15,6 +15,7 @@ from pydantic import (
 
 from endoparse.context import Text
 from endoparse.record import Record
+from endoparse.timeline.labels import Procedure
 from endoparse.validation import explain_pattern
 
 Paragraphs = Annotated[
@@ -101,13 +102,16 @@ class PhotoLandmark(StrEnum):
 
 
 CECAL_LANDMARKS = (PhotoLandmark.APPENDICEAL_ORIFICE, PhotoLandmark.ILEOCECAL_VALVE)
-COLONOSCOPY_LANDMARKS = (
+_IN_THE_COLON = (
     *CECAL_LANDMARKS,
     PhotoLandmark.ILEUM,
     PhotoLandmark.ANASTOMOSIS,
     PhotoLandmark.RECTAL_RETROFLEXION,
 )
-EGD_LANDMARKS = tuple(each for each in PhotoLandmark if each not in COLONOSCOPY_LANDMARKS)
+LANDMARKS_BY_PROCEDURE = {
+    Procedure.COLONOSCOPY: _IN_THE_COLON,
+    Procedure.EGD: tuple(each for each in PhotoLandmark if each not in _IN_THE_COLON),
+}
 
 
 class Photograph(_Stated):

@@ -9,7 +9,13 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from endoparse.record import Record
-from endoparse.timeline.clinical import Lesion, Paragraphs, Photograph, Preparation
+from endoparse.timeline.clinical import (
+    LANDMARKS_BY_PROCEDURE,
+    Lesion,
+    Paragraphs,
+    Photograph,
+    Preparation,
+)
 from endoparse.timeline.labels import (
     CECUM,
     EPISODE_PAUSE_SECONDS,
@@ -170,6 +176,21 @@ class Statements(Record):
         if len({each.landmark for each in self.photographs}) < len(self.photographs):
             raise ValueError("choose at most one photograph of each landmark")
         return self
+
+    def check_findings_suit(self, procedure: Procedure) -> None:
+        """Raise `ValueError` for a finding that this type of procedure cannot have."""
+        if self.preparation and procedure is not Procedure.COLONOSCOPY:
+            raise ValueError("only a colonoscopy has Boston preparation scores")
+        for each in self.photographs:
+            if each.landmark not in LANDMARKS_BY_PROCEDURE[procedure]:
+                raise ValueError(f"{each.landmark} is not a landmark of this type of procedure")
+
+    @property
+    def finding_times_seconds(self) -> set[float]:
+        """The times of the lesions and the photographs."""
+        findings: tuple[Lesion | Photograph, ...] = (*self.lesions, *self.photographs)
+        times = (each.at_seconds for each in findings)
+        return {each for each in times if each is not None}
 
     @property
     def labels(self) -> set[str]:

@@ -132,6 +132,7 @@ class Report(_message.Message):
     PHOTOS_FIELD_NUMBER: _builtins.int
     MEASURES_IF_SAME_EXAM_FIELD_NUMBER: _builtins.int
     STORYBOARD_FIELD_NUMBER: _builtins.int
+    STATED_FRAMES_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     software_version: _builtins.str
     procedure: _builtins.str
@@ -178,6 +179,10 @@ class Report(_message.Message):
     def storyboard(self) -> _containers.RepeatedCompositeFieldContainer[Global___KeyFrame]:
         """Frames that cover the whole exam, in order of time. The label is "photo" or "view"."""
 
+    @_builtins.property
+    def stated_frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___StatedFrame]:
+        """The pictures of the lesions and photographs in `statements`."""
+
     def __init__(
         self,
         *,
@@ -202,10 +207,11 @@ class Report(_message.Message):
         photos: _abc.Iterable[Global___Photo] | None = ...,
         measures_if_same_exam: _abc.Mapping[_builtins.str, Global___Measure] | None = ...,
         storyboard: _abc.Iterable[Global___KeyFrame] | None = ...,
+        stated_frames: _abc.Iterable[Global___StatedFrame] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "model", b"model", "problem", b"problem", "statements", b"statements"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "candidates", b"candidates", "duration_seconds", b"duration_seconds", "events", b"events", "format_version", b"format_version", "gaps", b"gaps", "key_frames", b"key_frames", "measures", b"measures", "measures_if_same_exam", b"measures_if_same_exam", "model", b"model", "no_view", b"no_view", "photos", b"photos", "problem", b"problem", "procedure", b"procedure", "procedures_found", b"procedures_found", "segments", b"segments", "sites", b"sites", "software_version", b"software_version", "start_seconds", b"start_seconds", "statements", b"statements", "status", b"status", "storyboard", b"storyboard"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "candidates", b"candidates", "duration_seconds", b"duration_seconds", "events", b"events", "format_version", b"format_version", "gaps", b"gaps", "key_frames", b"key_frames", "measures", b"measures", "measures_if_same_exam", b"measures_if_same_exam", "model", b"model", "no_view", b"no_view", "photos", b"photos", "problem", b"problem", "procedure", b"procedure", "procedures_found", b"procedures_found", "segments", b"segments", "sites", b"sites", "software_version", b"software_version", "start_seconds", b"start_seconds", "stated_frames", b"stated_frames", "statements", b"statements", "status", b"status", "storyboard", b"storyboard"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__problem: _TypeAlias = _typing.Literal["problem"]  # noqa: Y015
     _WhichOneofArgType__problem: _TypeAlias = _typing.Literal["_problem", b"_problem"]  # noqa: Y015
@@ -717,6 +723,41 @@ class KeyFrame(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___KeyFrame: _TypeAlias = KeyFrame  # noqa: Y015
+
+@_typing.final
+class StatedFrame(_message.Message):
+    """The picture of one lesion, or of one landmark's photograph."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LESION_ID_FIELD_NUMBER: _builtins.int
+    LANDMARK_FIELD_NUMBER: _builtins.int
+    KEY_FRAME_FIELD_NUMBER: _builtins.int
+    lesion_id: _builtins.str
+    landmark: _builtins.str
+    @_builtins.property
+    def key_frame(self) -> Global___KeyFrame: ...
+    def __init__(
+        self,
+        *,
+        lesion_id: _builtins.str | None = ...,
+        landmark: _builtins.str | None = ...,
+        key_frame: Global___KeyFrame | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_landmark", b"_landmark", "_lesion_id", b"_lesion_id", "key_frame", b"key_frame", "landmark", b"landmark", "lesion_id", b"lesion_id"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_landmark", b"_landmark", "_lesion_id", b"_lesion_id", "key_frame", b"key_frame", "landmark", b"landmark", "lesion_id", b"lesion_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__landmark: _TypeAlias = _typing.Literal["landmark"]  # noqa: Y015
+    _WhichOneofArgType__landmark: _TypeAlias = _typing.Literal["_landmark", b"_landmark"]  # noqa: Y015
+    _WhichOneofReturnType__lesion_id: _TypeAlias = _typing.Literal["lesion_id"]  # noqa: Y015
+    _WhichOneofArgType__lesion_id: _TypeAlias = _typing.Literal["_lesion_id", b"_lesion_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__landmark) -> _WhichOneofReturnType__landmark | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lesion_id) -> _WhichOneofReturnType__lesion_id | None: ...
+
+Global___StatedFrame: _TypeAlias = StatedFrame  # noqa: Y015
 
 @_typing.final
 class FoundProcedure(_message.Message):

@@ -1,0 +1,122 @@
+"""Keeps the statements that are made before a procedure's first report, and applies them to it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from endoparse.errors import RefusedError
+from endoparse.report import Report
+from endoparse.timeline.clinical import LANDMARKS_BY_PROCEDURE
+from endoparse.timeline.timeline import FoundProcedure, Statements
+from endoparse_api.errors import ApiError
+from endoparse_api.resources.revisions import KEPT_STATEMENTS, PROCEDURE_STATEMENTS
+from endoparse_api.resources.statements import CurrentStatements
+from endoparse_report.procedures.store import parse_fields
+from endoparse_report.review.revisions import fetch_revision
+from endoparse_report.review.statement_changes import check_against_report, merge_statements
+from endoparse_report.tables import EarlyStatementsRow, ProcedureRow
+from endoparse_runtime.persistence.rows import fetch_first
+
+
+class EarlyStatements(NamedTuple):
+    statements: Statements
+    author: str
+    # Why the first report left some of them out.
+    refusal: str | None = None
+
+
+class Applied(NamedTuple):
+    report: Report
+    refusal: str | None
+
+
+def fetch_early(connection: sa.Connection, procedure_id: str) -> EarlyStatements | None:
+    query = sa.select(EarlyStatementsRow).filter_by(procedure_id=procedure_id)
+    if (row := fetch_first(connection, query)) is None:
+        return None
+    return EarlyStatements(Statements.model_validate_json(row.statements), row.author, row.refusal)
+
+
+def store_early(connection: sa.Connection, procedure_id: str, early: EarlyStatements) -> None:
+    delete_early(connection, procedure_id)
+    row = {"procedure_id": procedure_id, "statements": early.statements.model_dump_json()}
+    connection.execute(sa.insert(EarlyStatementsRow), early._asdict() | row)
+
+
+def delete_early(connection: sa.Connection, procedure_id: str) -> None:
+    connection.execute(sa.delete(EarlyStatementsRow).filter_by(procedure_id=procedure_id))
+
+
+def statements_at_creation(row: ProcedureRow) -> Statements:
+    return Statements(**parse_fields(row).model_dump(include=set(PROCEDURE_STATEMENTS)))
+
+
+def fetch_current_statements(connection: sa.Connection, row: ProcedureRow) -> CurrentStatements:
+    early = fetch_early(connection, row.id)
+    if row.latest_revision:
+        statements = fetch_revision(connection, row, row.latest_revision).report.statements
+    else:
+        statements = early.statements if early else statements_at_creation(row)
+    return CurrentStatements(
+        statements=statements, revision=row.latest_revision, refusal=early and early.refusal
+    )
+
+
+def apply_early(first: Report, early: Statements, build: Callable[[Statements], Report]) -> Applied:
+    """Return the report with the early statements, and why any of them were left out.
+
+    Nobody could check their times against the video. An impossible time must neither fail the
+    analysis nor cost the other statements.
+    """
+    refusal = None
+    for statements in _with_fewer_times(early):
+        # An early statement is one that is set, or one that the procedure was created with.
+        names = {*statements.model_dump(exclude_defaults=True), *PROCEDURE_STATEMENTS}
+        merged = merge_statements(first.statements, statements, names)
+        try:
+            check_against_report(merged, first)
+            return Applied(build(merged), refusal)
+        except (RefusedError, ApiError) as error:
+            if isinstance(error, ApiError) and error.is_outage:
+                raise
+            refusal = refusal or error.message
+    return Applied(first, refusal)
+
+
+def _with_fewer_times(stated: Statements) -> Iterator[Statements]:
+    """The statements whole, then without the exam's times, the findings' times, and both."""
+    untimed_findings = {
+        "lesions": tuple(each.model_copy(update={"at_seconds": None}) for each in stated.lesions),
+        "photographs": (),
+    }
+    findings = Statements(**stated.model_dump(include={*KEPT_STATEMENTS, "cecum_not_reached"}))
+    yield stated
+    yield findings
+    yield stated.model_copy(update=untimed_findings)
+    yield findings.model_copy(update=untimed_findings)
+
+
+def carry_into_part(
+    connection: sa.Connection, stated: Statements, part_id: str, exam: FoundProcedure, actor: str
+) -> None:
+    """Give a part of a split the lesions and photographs in its range.
+
+    A finding without a time stays behind, because it is not known which exam it describes.
+    """
+    start_seconds, end_seconds = exam.span
+
+    def is_within(at_seconds: float | None) -> bool:
+        return at_seconds is not None and start_seconds <= at_seconds < end_seconds
+
+    landmarks = LANDMARKS_BY_PROCEDURE[exam.procedure]
+    carried = Statements(
+        lesions=[each for each in stated.lesions if is_within(each.at_seconds)],
+        photographs=[
+            each
+            for each in stated.photographs
+            if is_within(each.at_seconds) and each.landmark in landmarks
+        ],
+    )
+    if carried != Statements():
+        store_early(connection, part_id, EarlyStatements(carried, actor))
