@@ -19,6 +19,7 @@ from endoparse_report.procedures.splitting import Splitting
 from endoparse_report.procedures.store import ProcedureStore
 from endoparse_report.removal.erasure import Erasure
 from endoparse_report.review.authoring import Authoring
+from endoparse_report.review.histology import HistologyStore
 from endoparse_report.review.media import Media
 from endoparse_report.room.button import CecumButton
 from endoparse_runtime.service_context import ServiceContext
@@ -52,3 +53,4 @@ class Components:
         self.cecum_button = CecumButton(self.store, self.authoring, recordings)
         self.temporal = temporal
         self.backfills = Backfills(self.store, self.models, temporal)
+        self.histology = HistologyStore(self.store, outbox)

@@ -10,6 +10,7 @@ from endoparse_report.removal.retention import expire_oldest
 from endoparse_report.servicers.access import AccessServicer
 from endoparse_report.servicers.bundles import BundleServicer
 from endoparse_report.servicers.deliveries import DeliveryServicer
+from endoparse_report.servicers.external_findings import ExternalFindingServicer
 from endoparse_report.servicers.features import FeatureServicer
 from endoparse_report.servicers.media import MediaServicer
 from endoparse_report.servicers.models import ModelServicer
@@ -17,6 +18,7 @@ from endoparse_report.servicers.procedures import ProcedureServicer
 from endoparse_report.servicers.quality import QualityServicer
 from endoparse_report.servicers.registry import RegistryServicer
 from endoparse_report.servicers.rooms import RoomServicer
+from endoparse_report.servicers.statements import HistologyServicer, StatementServicer
 from endoparse_runtime.messaging.bus import FINDINGS
 from endoparse_runtime.service_context import ServiceContext
 
@@ -34,6 +36,9 @@ def start(context: ServiceContext) -> None:
     server.add(RoomServicer(components))
     server.add(FeatureServicer(components))
     server.add(ModelServicer(context, components.models), BundleServicer(components.models))
+    server.add(StatementServicer(components))
+    server.add(HistologyServicer(components))
+    server.add(ExternalFindingServicer(components))
     context.bus.subscribe(FINDINGS, Consumer(components).handle)
     supervisor.repeat("status-poller", components.poller.poll, idle_seconds=0)
     supervisor.repeat("pending-tasks", components.tasks.perform, idle_seconds=1)

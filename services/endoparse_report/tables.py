@@ -170,7 +170,7 @@ class DeliveryRow(_Row):
     # The Context when the message was queued. A withdrawal has that of the result it withdraws.
     context: Mapped[str]
     context_number: Mapped[int]
-    # The message holds the procedure's addenda up to this number.
+    # How many of the addenda for the revision's lesions the message holds.
     addendum_number: Mapped[int] = mapped_column(server_default="0")
     control_id: Mapped[str] = mapped_column(sa.String(20))
     # Kept from the first attempt until delivery, so that every retry sends the same bytes.
@@ -210,7 +210,7 @@ class AddendumRow(_Row):
     number: Mapped[int] = mapped_column(primary_key=True)
     # An Addendum as JSON.
     addendum: Mapped[str]
-    # The id and authority of the patient whose result this is. Null until the procedure has one.
+    # Null while the result is the present patient's. After a move, that patient's id and authority.
     patient: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
 
 

@@ -14,6 +14,8 @@ from endoparse_api.convert import to_message, to_record
 from endoparse_api.resources.access import AuditPage, AuditQuery, Keys, NewKey
 from endoparse_api.resources.common import RequestRecord, Seen
 from endoparse_api.resources.deliveries import DeliveryPage, DeliveryQuery
+from endoparse_api.resources.external_findings import NewExternalFindings
+from endoparse_api.resources.histology import NewHistology
 from endoparse_api.resources.media import Pictures, ThumbnailQuery
 from endoparse_api.resources.models import DefaultChange, Models, NewDefault
 from endoparse_api.resources.procedures import (
@@ -71,6 +73,8 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "PostExternalFindingsRequest": NewExternalFindings,
+    "AddHistologyRequest": NewHistology,
     "RollBackModelRequest": DefaultChange,
     "SetDefaultModelRequest": NewDefault,
     "ListThumbnailsRequest": ThumbnailQuery,
@@ -101,6 +105,8 @@ RENAMED = {
 }
 # The fields of a request that REST takes from its path or headers, or derives from its body.
 OUTSIDE_THE_RECORD = {
+    "PostExternalFindingsRequest": {"procedure_id"},
+    "AddHistologyRequest": {"etag", "procedure_id"},
     "ListThumbnailsRequest": {"procedure_id"},
     "UndoCecumRequest": {"procedure_id"},
     "StateCecumRequest": {"request_id", "procedure_id"},
@@ -115,6 +121,7 @@ OUTSIDE_THE_RECORD = {
 }
 # The other requests have no record. They hold only these parameters and mirrored messages.
 PARAMETERS = {
+    *("finding_id", "statements"),
     *("model",),
     *("procedure_id", "delivery_id", "name", "number", "revision", "format"),
     *("etag", "request_id", "last_event_id", "update_mask", "procedure", "context"),

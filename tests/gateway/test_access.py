@@ -22,16 +22,19 @@ from tests.support.systems import ADMIN_KEY, ENDOPARSE, Serve, environment_varia
 METHODS_BY_ROLE = {
     Role.SUBMIT: """CreateProcedure CancelProcedure AddRecordedContext UploadRecording GetRecording
         StreamFrames StartCapture FinishRecording
-        StateCecum UndoCecum""",
+        StateCecum UndoCecum
+        PostExternalFindings""",
     Role.READ: """GetProcedure ListProcedures WatchProcedure GetReport ExportReport ListRevisions
         ListModels ListPictures GetQuality
         GetBackfill
-        GetRollout GetReviewFigures""",
+        GetRollout GetReviewFigures
+        GetStatements ListAddenda ListExternalFindings""",
     Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure
         UpdateContext ExcludeProcedure IncludeProcedure SplitProcedure GetClip GetRedactedVideo
         GetFeatures StartBackfill
         ListThumbnails
-        DownloadModel""",
+        DownloadModel
+        UpdateStatements AddHistology DismissExternalFinding RestoreExternalFinding""",
     Role.SEE_OUTSIDE: """GetWholeClip GetWholeVideo
         GetWholeFeatures""",
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries

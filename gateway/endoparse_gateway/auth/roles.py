@@ -9,7 +9,9 @@ from endoparse_api.resources.access import Role
 from endoparse_api.v1 import (
     access_pb2,
     deliveries_pb2,
+    external_findings_pb2,
     features_pb2,
+    histology_pb2,
     media_pb2,
     models_pb2,
     procedures_pb2,
@@ -17,9 +19,13 @@ from endoparse_api.v1 import (
     recordings_pb2,
     roles_pb2,
     rooms_pb2,
+    statements_pb2,
 )
 
 _MODULES = (
+    external_findings_pb2,
+    histology_pb2,
+    statements_pb2,
     models_pb2,
     features_pb2,
     rooms_pb2,

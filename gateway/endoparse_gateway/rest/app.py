@@ -13,6 +13,7 @@ from endoparse_gateway.rest.routes import (
     access,
     deliveries,
     events,
+    external_findings,
     features,
     health,
     media,
@@ -22,6 +23,7 @@ from endoparse_gateway.rest.routes import (
     recordings,
     reports,
     rooms,
+    statements,
 )
 from endoparse_gateway.upstream import Upstream
 from endoparse_gateway.web import report_routes
@@ -56,6 +58,8 @@ def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstre
     )
     app.state.authorizer, app.state.upstream = authorizer, upstream
     for module in (
+        external_findings,
+        statements,
         models,
         features,
         rooms,

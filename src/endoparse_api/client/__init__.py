@@ -1,12 +1,16 @@
 """A small client of the REST API. Each module holds the calls for one kind of resource."""
 
+from endoparse_api.client.external_findings import ExternalFindingCalls
 from endoparse_api.client.features import FeatureCalls
 from endoparse_api.client.models import ModelCalls
 from endoparse_api.client.procedures import ProcedureCalls
+from endoparse_api.client.review import ReviewCalls
 from endoparse_api.client.rooms import RoomCalls
 
 
-class Client(ModelCalls, RoomCalls, FeatureCalls, ProcedureCalls):
+class Client(
+    ExternalFindingCalls, ReviewCalls, ModelCalls, RoomCalls, FeatureCalls, ProcedureCalls
+):
     """A client of one server. A call that fails raises `ApiError`.
 
     During an outage, calls are retried for up to `patience_seconds`. `token` is an API key or an
