@@ -67,6 +67,7 @@ class Request:
             at is not None or any(m.label in ruled_out for m in self.statements.added)
         ):
             raise ValueError("the cecum cannot be both reached and not reached")
+        self.statements.check_findings_suit(self.procedure)
 
 
 @dataclass(frozen=True)
@@ -80,17 +81,20 @@ class Analysis:
     # Small JPEGs by their times, made while decoding. Only frames that are safe to show have one.
     thumbnails: Mapping[float, bytes]
 
-    def pictures(self) -> dict[float, bytes]:
+    def pictures(
+        self, read_jpegs: Callable[..., dict[float, bytes]] = jpegs_at
+    ) -> dict[float, bytes]:
         """A JPEG for each picture in the report, by its time.
 
         The storyboard's are thumbnails. Key frames are read from the recording again, at full size.
+        `read_jpegs` stands in for `jpegs_at`, for a caller that has some of them already.
         """
         storyboard, thumbnails = self.report.storyboard, self.thumbnails
         pictures = {at: thumbnails[at] for f in storyboard if (at := f.at_seconds) in thumbnails}
         missing = [(f.at_seconds, f.crop) for f in storyboard if f.at_seconds not in pictures]
         key_frames = [(frame.at_seconds, frame.crop) for frame in self.report.all_key_frames]
-        pictures |= jpegs_at(self.recording, missing, thumbnail_jpeg)
-        return pictures | jpegs_at(self.recording, key_frames)
+        pictures |= read_jpegs(self.recording, missing, thumbnail_jpeg)
+        return pictures | read_jpegs(self.recording, key_frames)
 
 
 class Analyzer:

@@ -13,6 +13,7 @@ from endoparse.quality.assess import assess
 from endoparse.quality.candidates import Candidate, find_candidates
 from endoparse.quality.definitions import Measures
 from endoparse.quality.measure import Measure
+from endoparse.quality.stated_frames import StatedFrame, pick_stated_frames
 from endoparse.record import Record
 from endoparse.timeline.frames.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.frames.safe_frames import find_pictured_samples
@@ -77,6 +78,8 @@ class Report(Record):
     measures_if_same_exam: Measures = Field(default_factory=dict)
     # Frames that cover the whole exam, each labelled "photo" or "view". They have thumbnails.
     storyboard: tuple[KeyFrame, ...] = ()
+    # The pictures of the lesions and photographs in `statements`.
+    stated_frames: tuple[StatedFrame, ...] = ()
 
     def statements_for_another_model(self) -> Statements:
         """The statements to keep when another model analyses the recording.
@@ -108,7 +111,9 @@ class Report(Record):
     @property
     def all_key_frames(self) -> list[KeyFrame]:
         """Every frame that the report has a full-size picture of."""
-        return [*self.key_frames, *filter(None, (each.key_frame for each in self.candidates))]
+        others = [each.key_frame for each in self.candidates]
+        others += [each.key_frame for each in self.stated_frames]
+        return [*self.key_frames, *filter(None, others)]
 
     @property
     def outside(self) -> list[Span]:
@@ -173,6 +178,7 @@ def build_report(
         photos=photos,
         measures_if_same_exam={} if if_same_exam == assessment.measures else if_same_exam,
         storyboard=storyboard,
+        stated_frames=tuple(pick_stated_frames(timeline, picker)),
     )
 
 

@@ -23,6 +23,8 @@ from endoparse_report.procedures.store import (
     require_unsplit,
     update,
 )
+from endoparse_report.review.early_statements import carry_into_part
+from endoparse_report.review.external_findings import copy_external_findings
 from endoparse_report.review.revisions import fetch_revision, withdraw_signature
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.errors import recording_expired
@@ -51,8 +53,9 @@ class Splitting:
                 message = "the report found no second exam; give the time range of each exam"
                 raise ApiError(ErrorReason.WRONG_STATE, message)
 
-            parts = {str(uuid.uuid4()): new for new in _new_parts(row, _within_range(row, exams))}
-            for part_id, new in parts.items():
+            parts = {str(uuid.uuid4()): exam for exam in _within_range(row, exams)}
+            all_fields = _new_parts(row, list(parts.values()))
+            for (part_id, exam), new in zip(parts.items(), all_fields, strict=True):
                 # A part keeps the recording's hash, so that an upload of its range is a duplicate.
                 # Of the room's cecum times, its report takes the one within its range.
                 kept = {
@@ -60,6 +63,8 @@ class Splitting:
                     "cecum_presses": row.cecum_presses,
                 }
                 insert(connection, part_id, new, split_from=row.id, **kept)
+                carry_into_part(connection, report.statements, part_id, exam, actor)
+                copy_external_findings(connection, row.id, part_id, exam.span)
                 self._runs.start_stored(
                     connection, fetch_procedure(connection, part_id), None, actor
                 )

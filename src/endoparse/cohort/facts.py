@@ -7,9 +7,10 @@ from pydantic import Field
 
 from endoparse.histology import Addendum, Histology, current_histology
 from endoparse.quality.definitions import MEASURES, Category, Unit
+from endoparse.quality.photo_documentation import is_cecum_photographed
 from endoparse.record import Record, optional
 from endoparse.report import Report, Status
-from endoparse.timeline.clinical import CECAL_LANDMARKS, Lesion, LesionKind
+from endoparse.timeline.clinical import Lesion, LesionKind
 from endoparse.timeline.timeline import Reason, Statements, WhyNotReached
 
 _SITE_TIMES = {name for name, each in MEASURES.items() if Category.SITE_TIME in each.categories}
@@ -46,7 +47,7 @@ class Facts(Record):
         """Give the addenda oldest first."""
         stated = report.statements
         measured = {name: each.value for name, each in (report.measures | report.sites).items()}
-        values = measured | _stated_values(stated, addenda)
+        values = measured | _stated_values(report, addenda)
         return cls(
             is_signed=report.status is not Status.PRELIMINARY,
             had_intervention=stated.had_intervention,
@@ -60,13 +61,12 @@ class Facts(Record):
         )
 
 
-def _stated_values(stated: Statements, addenda: Sequence[Addendum]) -> dict[str, float | None]:
-    preparation, photographed = stated.preparation, {each.landmark for each in stated.photographs}
+def _stated_values(report: Report, addenda: Sequence[Addendum]) -> dict[str, float | None]:
+    stated, preparation = report.statements, report.statements.preparation
     return {
         "preparation_total": preparation.known_total if preparation else None,
         "preparation_adequate": preparation.is_adequate if preparation else None,
-        # If no photograph has been chosen at all, nobody may have looked yet.
-        "cecum_photographed": photographed >= set(CECAL_LANDMARKS) if photographed else None,
+        "cecum_photographed": is_cecum_photographed(stated, report.photos),
         **_lesion_values(stated, addenda),
     }
 

@@ -28,6 +28,8 @@ def check_statements(timeline: Timeline, accepted: Statements) -> None:
         _check_entry(stated.entry_seconds or 0, visibility)
     if visibility.inside and stated.exit_seconds not in (None, accepted.exit_seconds):
         _check_exit(stated.exit_seconds or 0, visibility)
+    for at_seconds in sorted(stated.finding_times_seconds - accepted.finding_times_seconds):
+        _check_analysed(timeline, "the lesion or photograph at", at_seconds)
     _check_order(stated)
     _check_uncertainty(timeline)
     _check_views_within_cecum_times(stated, accepted)
@@ -63,14 +65,18 @@ def _check_mark(
         raise _refusal(f"{name} lies outside the body; change the outside segment first")
 
 
-def _check_cecum_time(timeline: Timeline, at_seconds: float, outside: list[Span]) -> None:
+def _check_analysed(timeline: Timeline, what: str, at_seconds: float) -> None:
     start_seconds, end_seconds = timeline.analysed
-    name = f"the cecum time {format_seconds(at_seconds)}"
     if not start_seconds <= at_seconds < end_seconds:
         analysed = f"{format_seconds(start_seconds)}-{format_seconds(end_seconds)}"
+        name = f"{what} {format_seconds(at_seconds)}"
         raise _refusal(f"{name} is outside what was analysed, {analysed}")
+
+
+def _check_cecum_time(timeline: Timeline, at_seconds: float, outside: list[Span]) -> None:
+    _check_analysed(timeline, "the cecum time", at_seconds)
     if any(start <= at_seconds < end for start, end in outside):
-        raise _refusal(f"{name} is outside the body")
+        raise _refusal(f"the cecum time {format_seconds(at_seconds)} is outside the body")
 
 
 def _check_entry(at_seconds: float, visibility: Visibility) -> None:
