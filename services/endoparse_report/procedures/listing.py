@@ -18,6 +18,7 @@ from endoparse_api.resources.procedures import (
 )
 from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD
+from endoparse_report.endoscopists.roster import names_endoscopist
 from endoparse_report.paging import fetch_page
 from endoparse_report.procedures.duplicates import DUPLICATE_OF
 from endoparse_report.procedures.etags import context_etag, current_etag
@@ -51,18 +52,23 @@ def read_procedure(database: Database, procedure_id: str, actor: str) -> Procedu
 
 
 def search(database: Database, wanted: ProcedureSearch, actor: str) -> ProcedurePage:
-    query = _LISTED.where(*_conditions(wanted))
     with database.reading() as connection:
+        query = _LISTED.where(*_conditions(connection, wanted))
         rows, token = fetch_page(connection, query, ProcedureRow.sequence, wanted)
         found = _resources(connection, rows)
     audit.record_access(database, actor, audit.Action.LIST, *(row.id for row in rows))
     return ProcedurePage(procedures=found, next_page_token=token)
 
 
-def _conditions(wanted: ProcedureSearch) -> Iterator[sa.ColumnElement[bool]]:
-    exact = wanted.model_dump(include=set(ProcedureRow.__table__.c.keys()), exclude_none=True)
+def _conditions(
+    connection: sa.Connection, wanted: ProcedureSearch
+) -> Iterator[sa.ColumnElement[bool]]:
+    columns = set(ProcedureRow.__table__.c.keys()) - {"endoscopist"}
+    exact = wanted.model_dump(include=columns, exclude_none=True)
     yield from (getattr(ProcedureRow, name) == value for name, value in exact.items())
     yield performed_within(wanted.performed_from, wanted.performed_before)
+    if wanted.endoscopist:
+        yield names_endoscopist(connection, wanted.endoscopist)
     if wanted.is_matched is not None:
         is_unmatched = ProcedureRow.match.in_([Match.NO_PATIENT_ID, Match.CONFLICT])
         is_waiting = is_unmatched & ~ProcedureRow.is_split & ProcedureRow.exclusion.is_(None)

@@ -10,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from endoparse.cohort.names import spelling_id
 from endoparse.context import Context, Patient, check_new_dates
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import Match, NewProcedure, State
@@ -143,6 +144,7 @@ def field_columns(fields: NewProcedure) -> dict[str, object]:
         "recorded_contexts": [],
         "conflicts_with": None,
         "performed_epoch_seconds": fields.performed_at and fields.performed_at.timestamp(),
+        "endoscopist_spelling_id": fields.endoscopist and spelling_id(fields.endoscopist),
         **folded_columns(stored),
         **fields.model_dump(include={"procedure", "order_id", "unit", "endoscopist"}),
     }

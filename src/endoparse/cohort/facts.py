@@ -16,20 +16,20 @@ from endoparse.timeline.timeline import Reason, Statements, WhyNotReached
 _SITE_TIMES = {name for name, each in MEASURES.items() if Category.SITE_TIME in each.categories}
 
 
-class StatedValue(NamedTuple):
+class ValueDefinition(NamedTuple):
     title: str
     unit: Unit
 
 
 # The values that come from a person's statements and from histology, and not from the video.
 STATED_VALUES = {
-    "preparation_total": StatedValue("Boston total", Unit.COUNT),
-    "preparation_adequate": StatedValue("Adequate preparation", Unit.YES_NO),
-    "cecum_photographed": StatedValue("Cecum photographed", Unit.YES_NO),
-    "polyps": StatedValue("Polyps", Unit.COUNT),
-    "adenoma_found": StatedValue("Adenoma", Unit.YES_NO),
-    "serrated_lesion_found": StatedValue("Sessile serrated lesion", Unit.YES_NO),
-    "histology_pending": StatedValue("Results pending", Unit.COUNT),
+    "preparation_total": ValueDefinition("Boston total", Unit.COUNT),
+    "preparation_adequate": ValueDefinition("Adequate preparation", Unit.YES_NO),
+    "cecum_photographed": ValueDefinition("Cecum photographed", Unit.YES_NO),
+    "polyps": ValueDefinition("Polyps", Unit.COUNT),
+    "adenoma_found": ValueDefinition("Adenoma", Unit.YES_NO),
+    "serrated_lesion_found": ValueDefinition("Sessile serrated lesion", Unit.YES_NO),
+    "histology_pending": ValueDefinition("Results pending", Unit.COUNT),
 }
 
 

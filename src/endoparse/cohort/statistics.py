@@ -1,11 +1,12 @@
 """Rates and means, each with bounds that allow for the exams that could not be measured."""
 
 import math
-from collections.abc import Sequence
 from enum import StrEnum
-from statistics import fmean, stdev
-from typing import NamedTuple
 
+import numpy as np
+
+from endoparse.arrays import Mask
+from endoparse.cohort.exams import Column
 from endoparse.cohort.guidelines import Target
 from endoparse.quality.definitions import Unit
 from endoparse.record import Record
@@ -49,16 +50,19 @@ class Indicator(Record):
     verdict: Verdict | None = None
     # What a reader should know about the target.
     note: str | None = None
+    # Of the measured values of a mean.
+    standard_deviation: float | None = None
 
     def with_target(self, target: Target) -> "Indicator":
-        verdict = self._verdict(target.minimum - _ROUNDING_ERROR)
-        judged = {"target": target.minimum, "verdict": verdict, "note": target.note}
+        minimum = target.minimum
+        verdict = None if minimum is None else self._verdict(minimum - _ROUNDING_ERROR)
+        judged = {"target": minimum, "verdict": verdict, "note": target.note}
         return self.model_copy(update=judged)
 
     def _verdict(self, minimum: float) -> Verdict | None:
         if not self.bounds:
             return None
-        # The bounds of a mean assume that at least one exam counts, which is not known here.
+        # The bounds assume that at least one exam counts, which is not known here.
         if not self.measured:
             return Verdict.OPEN
         if self.bounds.low >= minimum:
@@ -67,43 +71,43 @@ class Indicator(Record):
         return Verdict.NOT_MET if is_short else Verdict.OPEN
 
 
-class ExamValue(NamedTuple):
-    """One exam's contribution to a mean."""
-
-    value: float | None
-    # False if it is not known whether this exam belongs in the mean at all.
-    is_certain: bool = True
-
-
-def rate(name: str, title: str, answers: Sequence[bool | None]) -> Indicator:
-    yes, unknown, count = answers.count(True), answers.count(None), len(answers)
-    measured = count - unknown
+def rate(name: str, title: str, answers: Column, is_certain: Mask) -> Indicator:
+    """`is_certain` is false where it is not known whether the exam belongs in the rate at all."""
+    known = answers[is_certain & ~np.isnan(answers)]
+    yes, measured = int(known.sum()), len(known)
     return Indicator(
         name=name,
         title=title,
         unit=Unit.SHARE,
-        eligible=count,
+        eligible=len(answers),
         measured=measured,
         numerator=yes,
         value=yes / measured if measured else None,
         interval=_wilson(yes, measured) if measured else None,
-        bounds=Range(low=yes / count, high=(yes + unknown) / count) if count else None,
+        bounds=_bounds(answers, is_certain, 1.0),
     )
 
 
-def mean(name: str, title: str, exam_values: Sequence[ExamValue], unit: Unit) -> Indicator:
-    values = [each.value for each in exam_values if each.is_certain and each.value is not None]
+def mean(name: str, title: str, values: Column, is_certain: Mask, unit: Unit) -> Indicator:
+    known = values[is_certain & ~np.isnan(values)]
     maximum = 1.0 if unit is Unit.SHARE else math.inf
+    middle = math.fsum(known) / len(known) if len(known) else None
+    deviation = float(known.std(ddof=1)) if len(known) > 1 else None
+    interval = None
+    if middle is not None and deviation is not None:
+        half = _student(len(known) - 1) * deviation / math.sqrt(len(known))
+        interval = Range(low=max(0.0, middle - half), high=min(maximum, middle + half))
     return Indicator(
         name=name,
         title=title,
         unit=unit,
-        eligible=len(exam_values),
-        measured=len(values),
+        eligible=len(values),
+        measured=len(known),
         numerator=None,
-        value=fmean(values) if values else None,
-        interval=_student(values, maximum) if len(values) > 1 else None,
-        bounds=_mean_bounds(exam_values, maximum) if exam_values else None,
+        value=middle,
+        interval=interval,
+        bounds=_bounds(values, is_certain, maximum),
+        standard_deviation=deviation,
     )
 
 
@@ -113,29 +117,25 @@ def _wilson(yes: int, count: int) -> Range:
     return Range(low=max(0.0, middle - half), high=min(1.0, middle + half))
 
 
-def _student(values: Sequence[float], maximum: float) -> Range:
-    freedom, z = len(values) - 1, _Z_95
+def _student(freedom: int) -> float:
+    if freedom <= len(_T_95):
+        return _T_95[freedom - 1]
     # Beyond the table, the Cornish-Fisher expansion is good to three figures.
-    series = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
-    t = _T_95[freedom - 1] if freedom <= len(_T_95) else series
-    middle, half = fmean(values), t * stdev(values) / math.sqrt(len(values))
-    return Range(low=max(0.0, middle - half), high=min(maximum, middle + half))
+    z = _Z_95
+    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
 
 
-def _mean_bounds(exam_values: Sequence[ExamValue], maximum: float) -> Range:
-    def extreme(unknown: float, sign: int) -> float:
-        """The highest (`sign` 1) or lowest (-1) mean, with `unknown` for each missing value.
+def _bounds(values: Column, is_certain: Mask, maximum: float) -> Range | None:
+    def possible_means(unknown: float, step: int) -> Column:
+        """With `unknown` for each missing value, as the uncertain exams join in sorted order."""
+        filled = np.where(np.isnan(values), unknown, values)
+        certain, uncertain = filled[is_certain], np.sort(filled[~is_certain])[::step]
+        totals = np.cumsum(np.append(certain.sum(), uncertain))
+        counts = len(certain) + np.arange(len(totals))
+        means: Column = totals[counts > 0] / counts[counts > 0]
+        return means
 
-        Uncertain exams are included, most extreme first, while they pull the mean that way.
-        """
-        filled = [(unknown if r.value is None else r.value, r.is_certain) for r in exam_values]
-        certain = [value for value, is_certain in filled if is_certain]
-        total, count = sum(certain), len(certain)
-        for value in sorted((v for v, is_certain in filled if not is_certain), reverse=sign > 0):
-            if count and sign * value <= sign * total / count:
-                break
-            total, count = total + value, count + 1
-        return total / count
-
-    high = extreme(maximum, 1)
-    return Range(low=extreme(0.0, -1), high=high if math.isfinite(high) else None)
+    if not len(values):
+        return None
+    low, high = float(possible_means(0.0, 1).min()), float(possible_means(maximum, -1).max())
+    return Range(low=low, high=high if math.isfinite(high) else None)

@@ -1,22 +1,30 @@
-"""A cohort's quality figures for each group of exams, as rows or as CSV."""
+"""A cohort's indicators for each group of exams: all of them, the signed and the unreviewed."""
 
-import csv
-import io
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from typing import NamedTuple
 
+import numpy as np
+
+from endoparse.cohort.exams import Cohort, Positions
 from endoparse.cohort.guidelines import Guideline
-from endoparse.cohort.indicators import CohortExam, compute_indicators
-from endoparse.cohort.statistics import Indicator, Range
+from endoparse.cohort.indicators import compute_exam_values
+from endoparse.cohort.statistics import Indicator
 from endoparse.record import Record
-from endoparse.timeline.labels import Procedure
 
 
 class Review(StrEnum):
     ALL = "all"
     SIGNED = "signed"
     UNREVIEWED = "unreviewed"
+
+
+class Group(NamedTuple):
+    # An endoscopist's id, or a unit's name. Both fields are None for the exams that name none.
+    id: str | None
+    name: str | None
+    positions: Positions
 
 
 class Row(Record):
@@ -27,50 +35,26 @@ class Row(Record):
     indicators: tuple[Indicator, ...]
 
 
-def compute_rows(
-    procedure: Procedure, groups: Mapping[str | None, Iterable[CohortExam]], guideline: Guideline
-) -> tuple[Row, ...]:
-    rows = []
-    for group in sorted(groups, key=lambda name: (name is None, name)):
-        group_exams = list(groups[group])
-        for review in Review:
-            is_signed = review is Review.SIGNED
-            exams = [
-                e for e in group_exams if review is Review.ALL or e.facts.is_signed == is_signed
-            ]
-            indicators = compute_indicators(procedure, exams, guideline)
-            rows.append(Row(group=group, review=review, exams=len(exams), indicators=indicators))
-    return tuple(rows)
+def group_exams(ids: Iterable[str | None], names: Mapping[str, str]) -> list[Group]:
+    """Group exams by their group's id, in order of name. An id is its own name by default."""
+    found = defaultdict(list)
+    for position, each in enumerate(ids):
+        found[each].append(position)
+    groups = [Group(key, key and names.get(key, key), np.array(at)) for key, at in found.items()]
+    return sorted(groups, key=lambda group: (group.name is None, (group.name or "").casefold()))
 
 
-def as_csv(rows: Sequence[Row]) -> bytes:
-    """One line for each indicator of each row. The byte-order mark tells Excel that it is UTF-8."""
-    file = io.StringIO()
-    writer = csv.writer(file)
-    counts = ("unit", "eligible", "measured", "numerator")
-    ranges = ("interval_low", "interval_high", "lowest_possible", "highest_possible")
-    writer.writerow(
-        ("group", "review", "indicator", *counts, "value", *ranges, "target", "verdict", "note")
-    )
-    for row in rows:
-        for each in row.indicators:
-            numbers = (each.value, *_ends(each.interval), *_ends(each.bounds), each.target)
-            writer.writerow(
-                (
-                    *(_as_text(row.group or ""), row.review, each.name),
-                    *(getattr(each, name) for name in counts),
-                    *(None if number is None else round(number, 4) for number in numbers),
-                    each.verdict,
-                    each.note,
-                )
+def compute_rows(cohort: Cohort, groups: Iterable[Group], guideline: Guideline) -> tuple[Row, ...]:
+    exam_values, rows = compute_exam_values(cohort, guideline), []
+    for group in groups:
+        is_signed = cohort["is_signed"][group.positions] == 1
+        for review, positions in (
+            (Review.ALL, group.positions),
+            (Review.SIGNED, group.positions[is_signed]),
+            (Review.UNREVIEWED, group.positions[~is_signed]),
+        ):
+            indicators = tuple(each.indicator(positions) for each in exam_values)
+            rows.append(
+                Row(group=group.name, review=review, exams=len(positions), indicators=indicators)
             )
-    return file.getvalue().encode("utf-8-sig")
-
-
-def _ends(span: Range | None) -> tuple[float | None, float | None]:
-    return (span.low, span.high) if span else (None, None)
-
-
-def _as_text(cell: str) -> str:
-    """Put a quote before a formula, also after a semicolon, so that no spreadsheet runs it."""
-    return re.sub(r'(^|;)(?=[\s"]*[=+\-@])', r"\1'", cell)
+    return tuple(rows)

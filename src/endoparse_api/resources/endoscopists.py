@@ -18,7 +18,8 @@ class Endoscopist(Record):
     name: str
     staff_id: str | None
     procedures: int
-    other_spellings: tuple[Spelling, ...]
+    # The first has the person's id. The others were merged into it.
+    spellings: tuple[Spelling, ...]
 
 
 class LikelyMatch(Record):

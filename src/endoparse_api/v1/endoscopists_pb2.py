@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x65ndoparse/v1/endoscopists.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\"\x90\x01\n\x0b\x45ndoscopist\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x15\n\x08staff_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\nprocedures\x18\x04 \x01(\x05\x12/\n\x0fother_spellings\x18\x05 \x03(\x0b\x32\x16.endoparse.v1.SpellingB\x0b\n\t_staff_id\"8\n\x08Spelling\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nprocedures\x18\x03 \x01(\x05\"\x19\n\x17ListEndoscopistsRequest\"l\n\x06Roster\x12/\n\x0c\x65ndoscopists\x18\x01 \x03(\x0b\x32\x19.endoparse.v1.Endoscopist\x12\x31\n\x0elikely_matches\x18\x02 \x03(\x0b\x32\x19.endoparse.v1.LikelyMatch\"3\n\x0bLikelyMatch\x12\x16\n\x0e\x65ndoscopist_id\x18\x01 \x01(\t\x12\x0c\n\x04into\x18\x02 \x01(\t\"d\n\x18UpdateEndoscopistRequest\x12\x16\n\x0e\x65ndoscopist_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x15\n\x08staff_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_staff_id\"?\n\x17MergeEndoscopistRequest\x12\x16\n\x0e\x65ndoscopist_id\x18\x01 \x01(\t\x12\x0c\n\x04into\x18\x02 \x01(\t\"3\n\x19UnmergeEndoscopistRequest\x12\x16\n\x0e\x65ndoscopist_id\x18\x01 \x01(\t2\x9b\x03\n\x12\x45ndoscopistService\x12Y\n\x10ListEndoscopists\x12%.endoparse.v1.ListEndoscopistsRequest\x1a\x14.endoparse.v1.Roster\"\x08\x8a\xb5\x18\x04read\x12\x62\n\x11UpdateEndoscopist\x12&.endoparse.v1.UpdateEndoscopistRequest\x1a\x19.endoparse.v1.Endoscopist\"\n\x8a\xb5\x18\x06review\x12`\n\x10MergeEndoscopist\x12%.endoparse.v1.MergeEndoscopistRequest\x1a\x19.endoparse.v1.Endoscopist\"\n\x8a\xb5\x18\x06review\x12\x64\n\x12UnmergeEndoscopist\x12\'.endoparse.v1.UnmergeEndoscopistRequest\x1a\x19.endoparse.v1.Endoscopist\"\n\x8a\xb5\x18\x06reviewB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x65ndoparse/v1/endoscopists.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\"\x8a\x01\n\x0b\x45ndoscopist\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x15\n\x08staff_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\nprocedures\x18\x04 \x01(\x05\x12)\n\tspellings\x18\x05 \x03(\x0b\x32\x16.endoparse.v1.SpellingB\x0b\n\t_staff_id\"8\n\x08Spelling\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nprocedures\x18\x03 \x01(\x05\"\x19\n\x17ListEndoscopistsRequest\"l\n\x06Roster\x12/\n\x0c\x65ndoscopists\x18\x01 \x03(\x0b\x32\x19.endoparse.v1.Endoscopist\x12\x31\n\x0elikely_matches\x18\x02 \x03(\x0b\x32\x19.endoparse.v1.LikelyMatch\"3\n\x0bLikelyMatch\x12\x16\n\x0e\x65ndoscopist_id\x18\x01 \x01(\t\x12\x0c\n\x04into\x18\x02 \x01(\t\"d\n\x18UpdateEndoscopistRequest\x12\x16\n\x0e\x65ndoscopist_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x15\n\x08staff_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_staff_id\"?\n\x17MergeEndoscopistRequest\x12\x16\n\x0e\x65ndoscopist_id\x18\x01 \x01(\t\x12\x0c\n\x04into\x18\x02 \x01(\t\"3\n\x19UnmergeEndoscopistRequest\x12\x16\n\x0e\x65ndoscopist_id\x18\x01 \x01(\t2\x9b\x03\n\x12\x45ndoscopistService\x12Y\n\x10ListEndoscopists\x12%.endoparse.v1.ListEndoscopistsRequest\x1a\x14.endoparse.v1.Roster\"\x08\x8a\xb5\x18\x04read\x12\x62\n\x11UpdateEndoscopist\x12&.endoparse.v1.UpdateEndoscopistRequest\x1a\x19.endoparse.v1.Endoscopist\"\n\x8a\xb5\x18\x06review\x12`\n\x10MergeEndoscopist\x12%.endoparse.v1.MergeEndoscopistRequest\x1a\x19.endoparse.v1.Endoscopist\"\n\x8a\xb5\x18\x06review\x12\x64\n\x12UnmergeEndoscopist\x12\'.endoparse.v1.UnmergeEndoscopistRequest\x1a\x19.endoparse.v1.Endoscopist\"\n\x8a\xb5\x18\x06reviewB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,21 +42,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENDOSCOPISTSERVICE'].methods_by_name['UnmergeEndoscopist']._loaded_options = None
   _globals['_ENDOSCOPISTSERVICE'].methods_by_name['UnmergeEndoscopist']._serialized_options = b'\212\265\030\006review'
   _globals['_ENDOSCOPIST']._serialized_start=76
-  _globals['_ENDOSCOPIST']._serialized_end=220
-  _globals['_SPELLING']._serialized_start=222
-  _globals['_SPELLING']._serialized_end=278
-  _globals['_LISTENDOSCOPISTSREQUEST']._serialized_start=280
-  _globals['_LISTENDOSCOPISTSREQUEST']._serialized_end=305
-  _globals['_ROSTER']._serialized_start=307
-  _globals['_ROSTER']._serialized_end=415
-  _globals['_LIKELYMATCH']._serialized_start=417
-  _globals['_LIKELYMATCH']._serialized_end=468
-  _globals['_UPDATEENDOSCOPISTREQUEST']._serialized_start=470
-  _globals['_UPDATEENDOSCOPISTREQUEST']._serialized_end=570
-  _globals['_MERGEENDOSCOPISTREQUEST']._serialized_start=572
-  _globals['_MERGEENDOSCOPISTREQUEST']._serialized_end=635
-  _globals['_UNMERGEENDOSCOPISTREQUEST']._serialized_start=637
-  _globals['_UNMERGEENDOSCOPISTREQUEST']._serialized_end=688
-  _globals['_ENDOSCOPISTSERVICE']._serialized_start=691
-  _globals['_ENDOSCOPISTSERVICE']._serialized_end=1102
+  _globals['_ENDOSCOPIST']._serialized_end=214
+  _globals['_SPELLING']._serialized_start=216
+  _globals['_SPELLING']._serialized_end=272
+  _globals['_LISTENDOSCOPISTSREQUEST']._serialized_start=274
+  _globals['_LISTENDOSCOPISTSREQUEST']._serialized_end=299
+  _globals['_ROSTER']._serialized_start=301
+  _globals['_ROSTER']._serialized_end=409
+  _globals['_LIKELYMATCH']._serialized_start=411
+  _globals['_LIKELYMATCH']._serialized_end=462
+  _globals['_UPDATEENDOSCOPISTREQUEST']._serialized_start=464
+  _globals['_UPDATEENDOSCOPISTREQUEST']._serialized_end=564
+  _globals['_MERGEENDOSCOPISTREQUEST']._serialized_start=566
+  _globals['_MERGEENDOSCOPISTREQUEST']._serialized_end=629
+  _globals['_UNMERGEENDOSCOPISTREQUEST']._serialized_start=631
+  _globals['_UNMERGEENDOSCOPISTREQUEST']._serialized_end=682
+  _globals['_ENDOSCOPISTSERVICE']._serialized_start=685
+  _globals['_ENDOSCOPISTSERVICE']._serialized_end=1096
 # @@protoc_insertion_point(module_scope)

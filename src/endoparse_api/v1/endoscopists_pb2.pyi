@@ -28,7 +28,7 @@ class Endoscopist(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     STAFF_ID_FIELD_NUMBER: _builtins.int
     PROCEDURES_FIELD_NUMBER: _builtins.int
-    OTHER_SPELLINGS_FIELD_NUMBER: _builtins.int
+    SPELLINGS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID."""
     name: _builtins.str
@@ -37,7 +37,9 @@ class Endoscopist(_message.Message):
     procedures: _builtins.int
     """The number of procedures that name the person in any spelling, whether or not they count."""
     @_builtins.property
-    def other_spellings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Spelling]: ...
+    def spellings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Spelling]:
+        """The first has the person's id."""
+
     def __init__(
         self,
         *,
@@ -45,11 +47,11 @@ class Endoscopist(_message.Message):
         name: _builtins.str = ...,
         staff_id: _builtins.str | None = ...,
         procedures: _builtins.int = ...,
-        other_spellings: _abc.Iterable[Global___Spelling] | None = ...,
+        spellings: _abc.Iterable[Global___Spelling] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_staff_id", b"_staff_id", "staff_id", b"staff_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_staff_id", b"_staff_id", "id", b"id", "name", b"name", "other_spellings", b"other_spellings", "procedures", b"procedures", "staff_id", b"staff_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_staff_id", b"_staff_id", "id", b"id", "name", b"name", "procedures", b"procedures", "spellings", b"spellings", "staff_id", b"staff_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__staff_id: _TypeAlias = _typing.Literal["staff_id"]  # noqa: Y015
     _WhichOneofArgType__staff_id: _TypeAlias = _typing.Literal["_staff_id", b"_staff_id"]  # noqa: Y015
@@ -59,7 +61,7 @@ Global___Endoscopist: _TypeAlias = Endoscopist  # noqa: Y015
 
 @_typing.final
 class Spelling(_message.Message):
-    """A name that was merged into an endoscopist."""
+    """One way of writing a name, whatever its case and spacing."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -67,7 +69,6 @@ class Spelling(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     PROCEDURES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """Give this to UnmergeEndoscopist."""
     name: _builtins.str
     procedures: _builtins.int
     def __init__(
@@ -216,7 +217,7 @@ class UnmergeEndoscopistRequest(_message.Message):
 
     ENDOSCOPIST_ID_FIELD_NUMBER: _builtins.int
     endoscopist_id: _builtins.str
-    """The id of one of an endoscopist's `other_spellings`."""
+    """The id of one of an endoscopist's `spellings`, other than the first."""
     def __init__(
         self,
         *,

@@ -22,11 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from endoparse_api.v1 import procedures_pb2 as endoparse_dot_v1_dot_procedures__pb2
 from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
+from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x65ndoparse/v1/quality.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa0\x02\n\x11GetQualityRequest\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x15\n\x08group_by\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tguideline\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04unit\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x32\n\x0eperformed_from\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10performed_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0b\n\t_group_byB\x0c\n\n_guidelineB\x07\n\x05_unitB\x0e\n\x0c_endoscopist\"{\n\x07Quality\x12\x11\n\tguideline\x18\x01 \x01(\t\x12&\n\x04rows\x18\x02 \x03(\x0b\x32\x18.endoparse.v1.QualityRow\x12\x0f\n\x07undated\x18\x03 \x01(\x05\x12\x12\n\nduplicates\x18\x04 \x01(\x05\x12\x10\n\x08\x65xcluded\x18\x05 \x01(\x05\"v\n\nQualityRow\x12\x12\n\x05group\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06review\x18\x02 \x01(\t\x12\r\n\x05\x65xams\x18\x03 \x01(\x05\x12+\n\nindicators\x18\x04 \x03(\x0b\x32\x17.endoparse.v1.IndicatorB\x08\n\x06_group\"\xc8\x02\n\tIndicator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x10\n\x08\x65ligible\x18\x04 \x01(\x05\x12\x10\n\x08measured\x18\x05 \x01(\x05\x12\x16\n\tnumerator\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05value\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12%\n\x08interval\x18\x08 \x01(\x0b\x32\x13.endoparse.v1.Range\x12#\n\x06\x62ounds\x18\t \x01(\x0b\x32\x13.endoparse.v1.Range\x12\x13\n\x06target\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07verdict\x18\x0b \x01(\tH\x03\x88\x01\x01\x12\x11\n\x04note\x18\x0c \x01(\tH\x04\x88\x01\x01\x42\x0c\n\n_numeratorB\x08\n\x06_valueB\t\n\x07_targetB\n\n\x08_verdictB\x07\n\x05_note\"0\n\x05Range\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x11\n\x04high\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_high2`\n\x0eQualityService\x12N\n\nGetQuality\x12\x1f.endoparse.v1.GetQualityRequest\x1a\x15.endoparse.v1.Quality\"\x08\x8a\xb5\x18\x04readB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x65ndoparse/v1/quality.proto\x12\x0c\x65ndoparse.v1\x1a\x1d\x65ndoparse/v1/procedures.proto\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9c\x03\n\x11GetQualityRequest\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x15\n\x08group_by\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tguideline\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04unit\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x32\n\x0eperformed_from\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10performed_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x13indication_category\x18\x08 \x01(\tH\x04\x88\x01\x01\x12\x13\n\x06review\x18\t \x01(\tH\x05\x88\x01\x01\x12\x14\n\x07without\x18\n \x01(\tH\x06\x88\x01\x01\x42\x0b\n\t_group_byB\x0c\n\n_guidelineB\x07\n\x05_unitB\x0e\n\x0c_endoscopistB\x16\n\x14_indication_categoryB\t\n\x07_reviewB\n\n\x08_without\"{\n\x07Quality\x12\x11\n\tguideline\x18\x01 \x01(\t\x12&\n\x04rows\x18\x02 \x03(\x0b\x32\x18.endoparse.v1.QualityRow\x12\x0f\n\x07undated\x18\x03 \x01(\x05\x12\x12\n\nduplicates\x18\x04 \x01(\x05\x12\x10\n\x08\x65xcluded\x18\x05 \x01(\x05\"v\n\nQualityRow\x12\x12\n\x05group\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06review\x18\x02 \x01(\t\x12\r\n\x05\x65xams\x18\x03 \x01(\x05\x12+\n\nindicators\x18\x04 \x03(\x0b\x32\x17.endoparse.v1.IndicatorB\x08\n\x06_group\"\x80\x03\n\tIndicator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x10\n\x08\x65ligible\x18\x04 \x01(\x05\x12\x10\n\x08measured\x18\x05 \x01(\x05\x12\x16\n\tnumerator\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05value\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12%\n\x08interval\x18\x08 \x01(\x0b\x32\x13.endoparse.v1.Range\x12#\n\x06\x62ounds\x18\t \x01(\x0b\x32\x13.endoparse.v1.Range\x12\x13\n\x06target\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07verdict\x18\x0b \x01(\tH\x03\x88\x01\x01\x12\x11\n\x04note\x18\x0c \x01(\tH\x04\x88\x01\x01\x12\x1f\n\x12standard_deviation\x18\r \x01(\x01H\x05\x88\x01\x01\x42\x0c\n\n_numeratorB\x08\n\x06_valueB\t\n\x07_targetB\n\n\x08_verdictB\x07\n\x05_noteB\x15\n\x13_standard_deviation\"0\n\x05Range\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x11\n\x04high\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_high\"\xa3\x03\n\x18GetQualitySummaryRequest\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x15\n\x08group_by\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tguideline\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04unit\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x32\n\x0eperformed_from\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10performed_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x13indication_category\x18\x08 \x01(\tH\x04\x88\x01\x01\x12\x13\n\x06review\x18\t \x01(\tH\x05\x88\x01\x01\x12\x14\n\x07without\x18\n \x01(\tH\x06\x88\x01\x01\x42\x0b\n\t_group_byB\x0c\n\n_guidelineB\x07\n\x05_unitB\x0e\n\x0c_endoscopistB\x16\n\x14_indication_categoryB\t\n\x07_reviewB\n\n\x08_without\"\xe2\x02\n\x0eQualityFilters\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x11\n\tguideline\x18\x02 \x01(\t\x12\x11\n\x04unit\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x04 \x01(\tH\x01\x88\x01\x01\x12 \n\x13indication_category\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06review\x18\x06 \x01(\tH\x03\x88\x01\x01\x12\x32\n\x0eperformed_from\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10performed_before\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x07without\x18\t \x01(\tH\x04\x88\x01\x01\x42\x07\n\x05_unitB\x0e\n\x0c_endoscopistB\x16\n\x14_indication_categoryB\t\n\x07_reviewB\n\n\x08_without\"\x90\x02\n\x0eQualitySummary\x12-\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x1c.endoparse.v1.QualityFilters\x12\x15\n\x08group_by\x18\x02 \x01(\tH\x00\x88\x01\x01\x12+\n\x08\x65veryone\x18\x03 \x01(\x0b\x32\x19.endoparse.v1.QualityLine\x12(\n\x05lines\x18\x04 \x03(\x0b\x32\x19.endoparse.v1.QualityLine\x12\x0e\n\x06months\x18\x05 \x03(\t\x12\x0f\n\x07undated\x18\x06 \x01(\x05\x12\x12\n\nduplicates\x18\x07 \x01(\x05\x12\x10\n\x08\x65xcluded\x18\x08 \x01(\x05\x12\r\n\x05units\x18\t \x03(\tB\x0b\n\t_group_by\"\xb2\x01\n\x0bQualityLine\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04name\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\r\n\x05\x65xams\x18\x03 \x01(\x05\x12\x0e\n\x06signed\x18\x04 \x01(\x05\x12+\n\nindicators\x18\x05 \x03(\x0b\x32\x17.endoparse.v1.Indicator\x12#\n\x06trends\x18\x06 \x03(\x0b\x32\x13.endoparse.v1.TrendB\x05\n\x03_idB\x07\n\x05_name\"D\n\x05Trend\x12\x11\n\tindicator\x18\x01 \x01(\t\x12(\n\x06months\x18\x02 \x03(\x0b\x32\x18.endoparse.v1.MonthValue\"<\n\nMonthValue\x12\r\n\x05month\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x10\n\x08measured\x18\x03 \x01(\x05\"\xf2\x03\n\x17ListQualityExamsRequest\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x16\n\tindicator\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tguideline\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04unit\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x32\n\x0eperformed_from\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10performed_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x13indication_category\x18\x08 \x01(\tH\x04\x88\x01\x01\x12\x13\n\x06review\x18\t \x01(\tH\x05\x88\x01\x01\x12\x14\n\x07without\x18\n \x01(\tH\x06\x88\x01\x01\x12\x16\n\tpage_size\x18\x0b \x01(\x05H\x07\x88\x01\x01\x12\x17\n\npage_token\x18\x0c \x01(\tH\x08\x88\x01\x01\x42\x0c\n\n_indicatorB\x0c\n\n_guidelineB\x07\n\x05_unitB\x0e\n\x0c_endoscopistB\x16\n\x14_indication_categoryB\t\n\x07_reviewB\n\n\x08_withoutB\x0c\n\n_page_sizeB\r\n\x0b_page_token\"\xd7\x01\n\x0fQualityExamPage\x12-\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x1c.endoparse.v1.QualityFilters\x12*\n\tindicator\x18\x02 \x01(\x0b\x32\x17.endoparse.v1.Indicator\x12\r\n\x05total\x18\x03 \x01(\x05\x12(\n\x05\x65xams\x18\x04 \x03(\x0b\x32\x19.endoparse.v1.QualityExam\x12\x1c\n\x0fnext_page_token\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\x12\n\x10_next_page_token\"\x8e\x04\n\x0bQualityExam\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x07patient\x18\x02 \x01(\x0b\x32\x15.endoparse.v1.Patient\x12\x15\n\x08order_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0cperformed_on\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x11\n\x04unit\x18\x06 \x01(\tH\x03\x88\x01\x01\x12\x16\n\tage_years\x18\x07 \x01(\x05H\x04\x88\x01\x01\x12 \n\x13indication_category\x18\x08 \x01(\tH\x05\x88\x01\x01\x12\x11\n\tis_signed\x18\t \x01(\x08\x12\x14\n\x07outcome\x18\n \x01(\tH\x06\x88\x01\x01\x12\x10\n\x03why\x18\x0b \x01(\tH\x07\x88\x01\x01\x12\x35\n\x06values\x18\x0c \x03(\x0b\x32%.endoparse.v1.QualityExam.ValuesEntry\x1a\x45\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.google.protobuf.Value:\x02\x38\x01\x42\x0b\n\t_order_idB\x0f\n\r_performed_onB\x0e\n\x0c_endoscopistB\x07\n\x05_unitB\x0c\n\n_age_yearsB\x16\n\x14_indication_categoryB\n\n\x08_outcomeB\x06\n\x04_why\"\xd5\x03\n\x14\x45xportQualityRequest\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x15\n\x08group_by\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tguideline\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04unit\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x32\n\x0eperformed_from\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10performed_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x13indication_category\x18\x08 \x01(\tH\x04\x88\x01\x01\x12\x13\n\x06review\x18\t \x01(\tH\x05\x88\x01\x01\x12\x14\n\x07without\x18\n \x01(\tH\x06\x88\x01\x01\x12\x16\n\tindicator\x18\x0b \x01(\tH\x07\x88\x01\x01\x12\x0e\n\x06\x66ormat\x18\x0c \x01(\tB\x0b\n\t_group_byB\x0c\n\n_guidelineB\x07\n\x05_unitB\x0e\n\x0c_endoscopistB\x16\n\x14_indication_categoryB\t\n\x07_reviewB\n\n\x08_withoutB\x0c\n\n_indicator\"2\n\x0bQualityFile\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x12\n\nmedia_type\x18\x02 \x01(\t2\x83\x03\n\x0eQualityService\x12N\n\nGetQuality\x12\x1f.endoparse.v1.GetQualityRequest\x1a\x15.endoparse.v1.Quality\"\x08\x8a\xb5\x18\x04read\x12\x63\n\x11GetQualitySummary\x12&.endoparse.v1.GetQualitySummaryRequest\x1a\x1c.endoparse.v1.QualitySummary\"\x08\x8a\xb5\x18\x04read\x12\x62\n\x10ListQualityExams\x12%.endoparse.v1.ListQualityExamsRequest\x1a\x1d.endoparse.v1.QualityExamPage\"\x08\x8a\xb5\x18\x04read\x12X\n\rExportQuality\x12\".endoparse.v1.ExportQualityRequest\x1a\x19.endoparse.v1.QualityFile\"\x08\x8a\xb5\x18\x04readB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,18 +36,50 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'endoparse_api.v1.quality_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
+  _globals['_QUALITYEXAM_VALUESENTRY']._loaded_options = None
+  _globals['_QUALITYEXAM_VALUESENTRY']._serialized_options = b'8\001'
   _globals['_QUALITYSERVICE'].methods_by_name['GetQuality']._loaded_options = None
   _globals['_QUALITYSERVICE'].methods_by_name['GetQuality']._serialized_options = b'\212\265\030\004read'
-  _globals['_GETQUALITYREQUEST']._serialized_start=104
-  _globals['_GETQUALITYREQUEST']._serialized_end=392
-  _globals['_QUALITY']._serialized_start=394
-  _globals['_QUALITY']._serialized_end=517
-  _globals['_QUALITYROW']._serialized_start=519
-  _globals['_QUALITYROW']._serialized_end=637
-  _globals['_INDICATOR']._serialized_start=640
-  _globals['_INDICATOR']._serialized_end=968
-  _globals['_RANGE']._serialized_start=970
-  _globals['_RANGE']._serialized_end=1018
-  _globals['_QUALITYSERVICE']._serialized_start=1020
-  _globals['_QUALITYSERVICE']._serialized_end=1116
+  _globals['_QUALITYSERVICE'].methods_by_name['GetQualitySummary']._loaded_options = None
+  _globals['_QUALITYSERVICE'].methods_by_name['GetQualitySummary']._serialized_options = b'\212\265\030\004read'
+  _globals['_QUALITYSERVICE'].methods_by_name['ListQualityExams']._loaded_options = None
+  _globals['_QUALITYSERVICE'].methods_by_name['ListQualityExams']._serialized_options = b'\212\265\030\004read'
+  _globals['_QUALITYSERVICE'].methods_by_name['ExportQuality']._loaded_options = None
+  _globals['_QUALITYSERVICE'].methods_by_name['ExportQuality']._serialized_options = b'\212\265\030\004read'
+  _globals['_GETQUALITYREQUEST']._serialized_start=165
+  _globals['_GETQUALITYREQUEST']._serialized_end=577
+  _globals['_QUALITY']._serialized_start=579
+  _globals['_QUALITY']._serialized_end=702
+  _globals['_QUALITYROW']._serialized_start=704
+  _globals['_QUALITYROW']._serialized_end=822
+  _globals['_INDICATOR']._serialized_start=825
+  _globals['_INDICATOR']._serialized_end=1209
+  _globals['_RANGE']._serialized_start=1211
+  _globals['_RANGE']._serialized_end=1259
+  _globals['_GETQUALITYSUMMARYREQUEST']._serialized_start=1262
+  _globals['_GETQUALITYSUMMARYREQUEST']._serialized_end=1681
+  _globals['_QUALITYFILTERS']._serialized_start=1684
+  _globals['_QUALITYFILTERS']._serialized_end=2038
+  _globals['_QUALITYSUMMARY']._serialized_start=2041
+  _globals['_QUALITYSUMMARY']._serialized_end=2313
+  _globals['_QUALITYLINE']._serialized_start=2316
+  _globals['_QUALITYLINE']._serialized_end=2494
+  _globals['_TREND']._serialized_start=2496
+  _globals['_TREND']._serialized_end=2564
+  _globals['_MONTHVALUE']._serialized_start=2566
+  _globals['_MONTHVALUE']._serialized_end=2626
+  _globals['_LISTQUALITYEXAMSREQUEST']._serialized_start=2629
+  _globals['_LISTQUALITYEXAMSREQUEST']._serialized_end=3127
+  _globals['_QUALITYEXAMPAGE']._serialized_start=3130
+  _globals['_QUALITYEXAMPAGE']._serialized_end=3345
+  _globals['_QUALITYEXAM']._serialized_start=3348
+  _globals['_QUALITYEXAM']._serialized_end=3874
+  _globals['_QUALITYEXAM_VALUESENTRY']._serialized_start=3692
+  _globals['_QUALITYEXAM_VALUESENTRY']._serialized_end=3761
+  _globals['_EXPORTQUALITYREQUEST']._serialized_start=3877
+  _globals['_EXPORTQUALITYREQUEST']._serialized_end=4346
+  _globals['_QUALITYFILE']._serialized_start=4348
+  _globals['_QUALITYFILE']._serialized_end=4398
+  _globals['_QUALITYSERVICE']._serialized_start=4401
+  _globals['_QUALITYSERVICE']._serialized_end=4788
 # @@protoc_insertion_point(module_scope)

@@ -4,8 +4,10 @@ isort:skip_file
 Quality over many procedures. docs/reference/quality.md says how each figure is worked out."""
 
 from collections import abc as _abc
+from endoparse_api.v1 import procedures_pb2 as _procedures_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
@@ -32,6 +34,9 @@ class GetQualityRequest(_message.Message):
     ENDOSCOPIST_FIELD_NUMBER: _builtins.int
     PERFORMED_FROM_FIELD_NUMBER: _builtins.int
     PERFORMED_BEFORE_FIELD_NUMBER: _builtins.int
+    INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
     procedure: _builtins.str
     """"colonoscopy" or "egd"."""
     group_by: _builtins.str
@@ -40,6 +45,13 @@ class GetQualityRequest(_message.Message):
     """"acg_asge_2024", "esge" or "uk_2016". The default is "esge"."""
     unit: _builtins.str
     endoscopist: _builtins.str
+    """An endoscopist's id, or any spelling of the name."""
+    indication_category: _builtins.str
+    """A category, or "unknown" for the exams that have none."""
+    review: _builtins.str
+    """"all", "signed" or "unreviewed"."""
+    without: _builtins.str
+    """"unit" or "endoscopist": only the exams that name none."""
     @_builtins.property
     def performed_from(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -54,10 +66,13 @@ class GetQualityRequest(_message.Message):
         endoscopist: _builtins.str | None = ...,
         performed_from: _timestamp_pb2.Timestamp | None = ...,
         performed_before: _timestamp_pb2.Timestamp | None = ...,
+        indication_category: _builtins.str | None = ...,
+        review: _builtins.str | None = ...,
+        without: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_group_by", b"_group_by", "_guideline", b"_guideline", "_unit", b"_unit", "endoscopist", b"endoscopist", "group_by", b"group_by", "guideline", b"guideline", "performed_before", b"performed_before", "performed_from", b"performed_from", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_group_by", b"_group_by", "_guideline", b"_guideline", "_indication_category", b"_indication_category", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "group_by", b"group_by", "guideline", b"guideline", "indication_category", b"indication_category", "performed_before", b"performed_before", "performed_from", b"performed_from", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_group_by", b"_group_by", "_guideline", b"_guideline", "_unit", b"_unit", "endoscopist", b"endoscopist", "group_by", b"group_by", "guideline", b"guideline", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_group_by", b"_group_by", "_guideline", b"_guideline", "_indication_category", b"_indication_category", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "group_by", b"group_by", "guideline", b"guideline", "indication_category", b"indication_category", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
     _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
@@ -65,8 +80,14 @@ class GetQualityRequest(_message.Message):
     _WhichOneofArgType__group_by: _TypeAlias = _typing.Literal["_group_by", b"_group_by"]  # noqa: Y015
     _WhichOneofReturnType__guideline: _TypeAlias = _typing.Literal["guideline"]  # noqa: Y015
     _WhichOneofArgType__guideline: _TypeAlias = _typing.Literal["_guideline", b"_guideline"]  # noqa: Y015
+    _WhichOneofReturnType__indication_category: _TypeAlias = _typing.Literal["indication_category"]  # noqa: Y015
+    _WhichOneofArgType__indication_category: _TypeAlias = _typing.Literal["_indication_category", b"_indication_category"]  # noqa: Y015
+    _WhichOneofReturnType__review: _TypeAlias = _typing.Literal["review"]  # noqa: Y015
+    _WhichOneofArgType__review: _TypeAlias = _typing.Literal["_review", b"_review"]  # noqa: Y015
     _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
     _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    _WhichOneofReturnType__without: _TypeAlias = _typing.Literal["without"]  # noqa: Y015
+    _WhichOneofArgType__without: _TypeAlias = _typing.Literal["_without", b"_without"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
     @_typing.overload
@@ -74,7 +95,13 @@ class GetQualityRequest(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__guideline) -> _WhichOneofReturnType__guideline | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indication_category) -> _WhichOneofReturnType__indication_category | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__review) -> _WhichOneofReturnType__review | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__without) -> _WhichOneofReturnType__without | None: ...
 
 Global___GetQualityRequest: _TypeAlias = GetQualityRequest  # noqa: Y015
 
@@ -168,6 +195,7 @@ class Indicator(_message.Message):
     TARGET_FIELD_NUMBER: _builtins.int
     VERDICT_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    STANDARD_DEVIATION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     title: _builtins.str
     unit: _builtins.str
@@ -186,6 +214,8 @@ class Indicator(_message.Message):
     """
     note: _builtins.str
     """What a reader should know about the target."""
+    standard_deviation: _builtins.float
+    """Of the measured values of a mean."""
     @_builtins.property
     def interval(self) -> Global___Range: ...
     @_builtins.property
@@ -207,15 +237,18 @@ class Indicator(_message.Message):
         target: _builtins.float | None = ...,
         verdict: _builtins.str | None = ...,
         note: _builtins.str | None = ...,
+        standard_deviation: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "_numerator", b"_numerator", "_target", b"_target", "_value", b"_value", "_verdict", b"_verdict", "bounds", b"bounds", "interval", b"interval", "note", b"note", "numerator", b"numerator", "target", b"target", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "_numerator", b"_numerator", "_standard_deviation", b"_standard_deviation", "_target", b"_target", "_value", b"_value", "_verdict", b"_verdict", "bounds", b"bounds", "interval", b"interval", "note", b"note", "numerator", b"numerator", "standard_deviation", b"standard_deviation", "target", b"target", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "_numerator", b"_numerator", "_target", b"_target", "_value", b"_value", "_verdict", b"_verdict", "bounds", b"bounds", "eligible", b"eligible", "interval", b"interval", "measured", b"measured", "name", b"name", "note", b"note", "numerator", b"numerator", "target", b"target", "title", b"title", "unit", b"unit", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "_numerator", b"_numerator", "_standard_deviation", b"_standard_deviation", "_target", b"_target", "_value", b"_value", "_verdict", b"_verdict", "bounds", b"bounds", "eligible", b"eligible", "interval", b"interval", "measured", b"measured", "name", b"name", "note", b"note", "numerator", b"numerator", "standard_deviation", b"standard_deviation", "target", b"target", "title", b"title", "unit", b"unit", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__note: _TypeAlias = _typing.Literal["note"]  # noqa: Y015
     _WhichOneofArgType__note: _TypeAlias = _typing.Literal["_note", b"_note"]  # noqa: Y015
     _WhichOneofReturnType__numerator: _TypeAlias = _typing.Literal["numerator"]  # noqa: Y015
     _WhichOneofArgType__numerator: _TypeAlias = _typing.Literal["_numerator", b"_numerator"]  # noqa: Y015
+    _WhichOneofReturnType__standard_deviation: _TypeAlias = _typing.Literal["standard_deviation"]  # noqa: Y015
+    _WhichOneofArgType__standard_deviation: _TypeAlias = _typing.Literal["_standard_deviation", b"_standard_deviation"]  # noqa: Y015
     _WhichOneofReturnType__target: _TypeAlias = _typing.Literal["target"]  # noqa: Y015
     _WhichOneofArgType__target: _TypeAlias = _typing.Literal["_target", b"_target"]  # noqa: Y015
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
@@ -226,6 +259,8 @@ class Indicator(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__note) -> _WhichOneofReturnType__note | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__numerator) -> _WhichOneofReturnType__numerator | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__standard_deviation) -> _WhichOneofReturnType__standard_deviation | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__target) -> _WhichOneofReturnType__target | None: ...
     @_typing.overload
@@ -261,3 +296,667 @@ class Range(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
 
 Global___Range: _TypeAlias = Range  # noqa: Y015
+
+@_typing.final
+class GetQualitySummaryRequest(_message.Message):
+    """The request of GetQualitySummary. Its fields are those of GetQualityRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_FIELD_NUMBER: _builtins.int
+    GROUP_BY_FIELD_NUMBER: _builtins.int
+    GUIDELINE_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    ENDOSCOPIST_FIELD_NUMBER: _builtins.int
+    PERFORMED_FROM_FIELD_NUMBER: _builtins.int
+    PERFORMED_BEFORE_FIELD_NUMBER: _builtins.int
+    INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
+    procedure: _builtins.str
+    group_by: _builtins.str
+    guideline: _builtins.str
+    unit: _builtins.str
+    endoscopist: _builtins.str
+    indication_category: _builtins.str
+    review: _builtins.str
+    without: _builtins.str
+    @_builtins.property
+    def performed_from(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def performed_before(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        procedure: _builtins.str = ...,
+        group_by: _builtins.str | None = ...,
+        guideline: _builtins.str | None = ...,
+        unit: _builtins.str | None = ...,
+        endoscopist: _builtins.str | None = ...,
+        performed_from: _timestamp_pb2.Timestamp | None = ...,
+        performed_before: _timestamp_pb2.Timestamp | None = ...,
+        indication_category: _builtins.str | None = ...,
+        review: _builtins.str | None = ...,
+        without: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_group_by", b"_group_by", "_guideline", b"_guideline", "_indication_category", b"_indication_category", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "group_by", b"group_by", "guideline", b"guideline", "indication_category", b"indication_category", "performed_before", b"performed_before", "performed_from", b"performed_from", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_group_by", b"_group_by", "_guideline", b"_guideline", "_indication_category", b"_indication_category", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "group_by", b"group_by", "guideline", b"guideline", "indication_category", b"indication_category", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
+    _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
+    _WhichOneofReturnType__group_by: _TypeAlias = _typing.Literal["group_by"]  # noqa: Y015
+    _WhichOneofArgType__group_by: _TypeAlias = _typing.Literal["_group_by", b"_group_by"]  # noqa: Y015
+    _WhichOneofReturnType__guideline: _TypeAlias = _typing.Literal["guideline"]  # noqa: Y015
+    _WhichOneofArgType__guideline: _TypeAlias = _typing.Literal["_guideline", b"_guideline"]  # noqa: Y015
+    _WhichOneofReturnType__indication_category: _TypeAlias = _typing.Literal["indication_category"]  # noqa: Y015
+    _WhichOneofArgType__indication_category: _TypeAlias = _typing.Literal["_indication_category", b"_indication_category"]  # noqa: Y015
+    _WhichOneofReturnType__review: _TypeAlias = _typing.Literal["review"]  # noqa: Y015
+    _WhichOneofArgType__review: _TypeAlias = _typing.Literal["_review", b"_review"]  # noqa: Y015
+    _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
+    _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    _WhichOneofReturnType__without: _TypeAlias = _typing.Literal["without"]  # noqa: Y015
+    _WhichOneofArgType__without: _TypeAlias = _typing.Literal["_without", b"_without"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__group_by) -> _WhichOneofReturnType__group_by | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__guideline) -> _WhichOneofReturnType__guideline | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indication_category) -> _WhichOneofReturnType__indication_category | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__review) -> _WhichOneofReturnType__review | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__without) -> _WhichOneofReturnType__without | None: ...
+
+Global___GetQualitySummaryRequest: _TypeAlias = GetQualitySummaryRequest  # noqa: Y015
+
+@_typing.final
+class QualityFilters(_message.Message):
+    """Which exams an answer covers, and the guideline that judges them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_FIELD_NUMBER: _builtins.int
+    GUIDELINE_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    ENDOSCOPIST_FIELD_NUMBER: _builtins.int
+    INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    PERFORMED_FROM_FIELD_NUMBER: _builtins.int
+    PERFORMED_BEFORE_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
+    procedure: _builtins.str
+    guideline: _builtins.str
+    unit: _builtins.str
+    endoscopist: _builtins.str
+    """The name, even if the request gave an id."""
+    indication_category: _builtins.str
+    review: _builtins.str
+    without: _builtins.str
+    @_builtins.property
+    def performed_from(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def performed_before(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        procedure: _builtins.str = ...,
+        guideline: _builtins.str = ...,
+        unit: _builtins.str | None = ...,
+        endoscopist: _builtins.str | None = ...,
+        indication_category: _builtins.str | None = ...,
+        review: _builtins.str | None = ...,
+        performed_from: _timestamp_pb2.Timestamp | None = ...,
+        performed_before: _timestamp_pb2.Timestamp | None = ...,
+        without: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_indication_category", b"_indication_category", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "indication_category", b"indication_category", "performed_before", b"performed_before", "performed_from", b"performed_from", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_indication_category", b"_indication_category", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "guideline", b"guideline", "indication_category", b"indication_category", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
+    _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
+    _WhichOneofReturnType__indication_category: _TypeAlias = _typing.Literal["indication_category"]  # noqa: Y015
+    _WhichOneofArgType__indication_category: _TypeAlias = _typing.Literal["_indication_category", b"_indication_category"]  # noqa: Y015
+    _WhichOneofReturnType__review: _TypeAlias = _typing.Literal["review"]  # noqa: Y015
+    _WhichOneofArgType__review: _TypeAlias = _typing.Literal["_review", b"_review"]  # noqa: Y015
+    _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
+    _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    _WhichOneofReturnType__without: _TypeAlias = _typing.Literal["without"]  # noqa: Y015
+    _WhichOneofArgType__without: _TypeAlias = _typing.Literal["_without", b"_without"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indication_category) -> _WhichOneofReturnType__indication_category | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__review) -> _WhichOneofReturnType__review | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__without) -> _WhichOneofReturnType__without | None: ...
+
+Global___QualityFilters: _TypeAlias = QualityFilters  # noqa: Y015
+
+@_typing.final
+class QualitySummary(_message.Message):
+    """A line for everyone and for each group."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILTERS_FIELD_NUMBER: _builtins.int
+    GROUP_BY_FIELD_NUMBER: _builtins.int
+    EVERYONE_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    MONTHS_FIELD_NUMBER: _builtins.int
+    UNDATED_FIELD_NUMBER: _builtins.int
+    DUPLICATES_FIELD_NUMBER: _builtins.int
+    EXCLUDED_FIELD_NUMBER: _builtins.int
+    UNITS_FIELD_NUMBER: _builtins.int
+    group_by: _builtins.str
+    undated: _builtins.int
+    """The numbers of exams that were left out, as in Quality."""
+    duplicates: _builtins.int
+    excluded: _builtins.int
+    @_builtins.property
+    def filters(self) -> Global___QualityFilters: ...
+    @_builtins.property
+    def everyone(self) -> Global___QualityLine: ...
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedCompositeFieldContainer[Global___QualityLine]: ...
+    @_builtins.property
+    def months(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The last 36 months in which there was an exam, such as "2026-03"."""
+
+    @_builtins.property
+    def units(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Every unit that a procedure names, whatever the filters."""
+
+    def __init__(
+        self,
+        *,
+        filters: Global___QualityFilters | None = ...,
+        group_by: _builtins.str | None = ...,
+        everyone: Global___QualityLine | None = ...,
+        lines: _abc.Iterable[Global___QualityLine] | None = ...,
+        months: _abc.Iterable[_builtins.str] | None = ...,
+        undated: _builtins.int = ...,
+        duplicates: _builtins.int = ...,
+        excluded: _builtins.int = ...,
+        units: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_group_by", b"_group_by", "everyone", b"everyone", "filters", b"filters", "group_by", b"group_by"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_group_by", b"_group_by", "duplicates", b"duplicates", "everyone", b"everyone", "excluded", b"excluded", "filters", b"filters", "group_by", b"group_by", "lines", b"lines", "months", b"months", "undated", b"undated", "units", b"units"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__group_by: _TypeAlias = _typing.Literal["group_by"]  # noqa: Y015
+    _WhichOneofArgType__group_by: _TypeAlias = _typing.Literal["_group_by", b"_group_by"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__group_by) -> _WhichOneofReturnType__group_by | None: ...
+
+Global___QualitySummary: _TypeAlias = QualitySummary  # noqa: Y015
+
+@_typing.final
+class QualityLine(_message.Message):
+    """The indicators and trends of one group's exams."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    EXAMS_FIELD_NUMBER: _builtins.int
+    SIGNED_FIELD_NUMBER: _builtins.int
+    INDICATORS_FIELD_NUMBER: _builtins.int
+    TRENDS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """An endoscopist's id, or a unit's name. Unset for everyone, and for the exams that name none."""
+    name: _builtins.str
+    exams: _builtins.int
+    signed: _builtins.int
+    @_builtins.property
+    def indicators(self) -> _containers.RepeatedCompositeFieldContainer[Global___Indicator]: ...
+    @_builtins.property
+    def trends(self) -> _containers.RepeatedCompositeFieldContainer[Global___Trend]:
+        """One for each indicator, except those of single upper-GI sites."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str | None = ...,
+        name: _builtins.str | None = ...,
+        exams: _builtins.int = ...,
+        signed: _builtins.int = ...,
+        indicators: _abc.Iterable[Global___Indicator] | None = ...,
+        trends: _abc.Iterable[Global___Trend] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_name", b"_name", "id", b"id", "name", b"name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_name", b"_name", "exams", b"exams", "id", b"id", "indicators", b"indicators", "name", b"name", "signed", b"signed", "trends", b"trends"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
+    _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__id) -> _WhichOneofReturnType__id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+
+Global___QualityLine: _TypeAlias = QualityLine  # noqa: Y015
+
+@_typing.final
+class Trend(_message.Message):
+    """An indicator by month."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INDICATOR_FIELD_NUMBER: _builtins.int
+    MONTHS_FIELD_NUMBER: _builtins.int
+    indicator: _builtins.str
+    @_builtins.property
+    def months(self) -> _containers.RepeatedCompositeFieldContainer[Global___MonthValue]:
+        """Only the months with a measured exam."""
+
+    def __init__(
+        self,
+        *,
+        indicator: _builtins.str = ...,
+        months: _abc.Iterable[Global___MonthValue] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["indicator", b"indicator", "months", b"months"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Trend: _TypeAlias = Trend  # noqa: Y015
+
+@_typing.final
+class MonthValue(_message.Message):
+    """An indicator's value over one month's measured exams."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MONTH_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    MEASURED_FIELD_NUMBER: _builtins.int
+    month: _builtins.str
+    value: _builtins.float
+    measured: _builtins.int
+    def __init__(
+        self,
+        *,
+        month: _builtins.str = ...,
+        value: _builtins.float = ...,
+        measured: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["measured", b"measured", "month", b"month", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MonthValue: _TypeAlias = MonthValue  # noqa: Y015
+
+@_typing.final
+class ListQualityExamsRequest(_message.Message):
+    """The request of ListQualityExams. Its filters are those of GetQualityRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_FIELD_NUMBER: _builtins.int
+    INDICATOR_FIELD_NUMBER: _builtins.int
+    GUIDELINE_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    ENDOSCOPIST_FIELD_NUMBER: _builtins.int
+    PERFORMED_FROM_FIELD_NUMBER: _builtins.int
+    PERFORMED_BEFORE_FIELD_NUMBER: _builtins.int
+    INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    procedure: _builtins.str
+    indicator: _builtins.str
+    """An indicator's name. Without one, every exam is listed, the latest first."""
+    guideline: _builtins.str
+    unit: _builtins.str
+    endoscopist: _builtins.str
+    indication_category: _builtins.str
+    review: _builtins.str
+    without: _builtins.str
+    page_size: _builtins.int
+    page_token: _builtins.str
+    @_builtins.property
+    def performed_from(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def performed_before(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        procedure: _builtins.str = ...,
+        indicator: _builtins.str | None = ...,
+        guideline: _builtins.str | None = ...,
+        unit: _builtins.str | None = ...,
+        endoscopist: _builtins.str | None = ...,
+        performed_from: _timestamp_pb2.Timestamp | None = ...,
+        performed_before: _timestamp_pb2.Timestamp | None = ...,
+        indication_category: _builtins.str | None = ...,
+        review: _builtins.str | None = ...,
+        without: _builtins.str | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_guideline", b"_guideline", "_indication_category", b"_indication_category", "_indicator", b"_indicator", "_page_size", b"_page_size", "_page_token", b"_page_token", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "guideline", b"guideline", "indication_category", b"indication_category", "indicator", b"indicator", "page_size", b"page_size", "page_token", b"page_token", "performed_before", b"performed_before", "performed_from", b"performed_from", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_guideline", b"_guideline", "_indication_category", b"_indication_category", "_indicator", b"_indicator", "_page_size", b"_page_size", "_page_token", b"_page_token", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "guideline", b"guideline", "indication_category", b"indication_category", "indicator", b"indicator", "page_size", b"page_size", "page_token", b"page_token", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
+    _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
+    _WhichOneofReturnType__guideline: _TypeAlias = _typing.Literal["guideline"]  # noqa: Y015
+    _WhichOneofArgType__guideline: _TypeAlias = _typing.Literal["_guideline", b"_guideline"]  # noqa: Y015
+    _WhichOneofReturnType__indication_category: _TypeAlias = _typing.Literal["indication_category"]  # noqa: Y015
+    _WhichOneofArgType__indication_category: _TypeAlias = _typing.Literal["_indication_category", b"_indication_category"]  # noqa: Y015
+    _WhichOneofReturnType__indicator: _TypeAlias = _typing.Literal["indicator"]  # noqa: Y015
+    _WhichOneofArgType__indicator: _TypeAlias = _typing.Literal["_indicator", b"_indicator"]  # noqa: Y015
+    _WhichOneofReturnType__page_size: _TypeAlias = _typing.Literal["page_size"]  # noqa: Y015
+    _WhichOneofArgType__page_size: _TypeAlias = _typing.Literal["_page_size", b"_page_size"]  # noqa: Y015
+    _WhichOneofReturnType__page_token: _TypeAlias = _typing.Literal["page_token"]  # noqa: Y015
+    _WhichOneofArgType__page_token: _TypeAlias = _typing.Literal["_page_token", b"_page_token"]  # noqa: Y015
+    _WhichOneofReturnType__review: _TypeAlias = _typing.Literal["review"]  # noqa: Y015
+    _WhichOneofArgType__review: _TypeAlias = _typing.Literal["_review", b"_review"]  # noqa: Y015
+    _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
+    _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    _WhichOneofReturnType__without: _TypeAlias = _typing.Literal["without"]  # noqa: Y015
+    _WhichOneofArgType__without: _TypeAlias = _typing.Literal["_without", b"_without"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__guideline) -> _WhichOneofReturnType__guideline | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indication_category) -> _WhichOneofReturnType__indication_category | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indicator) -> _WhichOneofReturnType__indicator | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__page_size) -> _WhichOneofReturnType__page_size | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__page_token) -> _WhichOneofReturnType__page_token | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__review) -> _WhichOneofReturnType__review | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__without) -> _WhichOneofReturnType__without | None: ...
+
+Global___ListQualityExamsRequest: _TypeAlias = ListQualityExamsRequest  # noqa: Y015
+
+@_typing.final
+class QualityExamPage(_message.Message):
+    """One page of the exams behind a figure."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILTERS_FIELD_NUMBER: _builtins.int
+    INDICATOR_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    EXAMS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
+    """The number of exams on all pages."""
+    next_page_token: _builtins.str
+    @_builtins.property
+    def filters(self) -> Global___QualityFilters: ...
+    @_builtins.property
+    def indicator(self) -> Global___Indicator:
+        """The figure. Unset if the request names no indicator."""
+
+    @_builtins.property
+    def exams(self) -> _containers.RepeatedCompositeFieldContainer[Global___QualityExam]: ...
+    def __init__(
+        self,
+        *,
+        filters: Global___QualityFilters | None = ...,
+        indicator: Global___Indicator | None = ...,
+        total: _builtins.int = ...,
+        exams: _abc.Iterable[Global___QualityExam] | None = ...,
+        next_page_token: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_next_page_token", b"_next_page_token", "filters", b"filters", "indicator", b"indicator", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_next_page_token", b"_next_page_token", "exams", b"exams", "filters", b"filters", "indicator", b"indicator", "next_page_token", b"next_page_token", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__next_page_token: _TypeAlias = _typing.Literal["next_page_token"]  # noqa: Y015
+    _WhichOneofArgType__next_page_token: _TypeAlias = _typing.Literal["_next_page_token", b"_next_page_token"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__next_page_token) -> _WhichOneofReturnType__next_page_token | None: ...
+
+Global___QualityExamPage: _TypeAlias = QualityExamPage  # noqa: Y015
+
+@_typing.final
+class QualityExam(_message.Message):
+    """One exam, and how it stands on an indicator."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ValuesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _struct_pb2.Value: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _struct_pb2.Value | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PROCEDURE_ID_FIELD_NUMBER: _builtins.int
+    PATIENT_FIELD_NUMBER: _builtins.int
+    ORDER_ID_FIELD_NUMBER: _builtins.int
+    PERFORMED_ON_FIELD_NUMBER: _builtins.int
+    ENDOSCOPIST_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    AGE_YEARS_FIELD_NUMBER: _builtins.int
+    INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
+    IS_SIGNED_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    WHY_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    procedure_id: _builtins.str
+    order_id: _builtins.str
+    performed_on: _builtins.str
+    """Such as "2026-03-04"."""
+    endoscopist: _builtins.str
+    """The name in the roster."""
+    unit: _builtins.str
+    age_years: _builtins.int
+    indication_category: _builtins.str
+    is_signed: _builtins.bool
+    outcome: _builtins.str
+    """"failed", "unmeasured" or "measured". Unset if the request names no indicator."""
+    why: _builtins.str
+    """A sentence for an exam that failed or is unmeasured."""
+    @_builtins.property
+    def patient(self) -> _procedures_pb2.Patient: ...
+    @_builtins.property
+    def values(self) -> _containers.MessageMap[_builtins.str, _struct_pb2.Value]:
+        """Every known measure and site, and the values that come from a person's findings, by name."""
+
+    def __init__(
+        self,
+        *,
+        procedure_id: _builtins.str = ...,
+        patient: _procedures_pb2.Patient | None = ...,
+        order_id: _builtins.str | None = ...,
+        performed_on: _builtins.str | None = ...,
+        endoscopist: _builtins.str | None = ...,
+        unit: _builtins.str | None = ...,
+        age_years: _builtins.int | None = ...,
+        indication_category: _builtins.str | None = ...,
+        is_signed: _builtins.bool = ...,
+        outcome: _builtins.str | None = ...,
+        why: _builtins.str | None = ...,
+        values: _abc.Mapping[_builtins.str, _struct_pb2.Value] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_endoscopist", b"_endoscopist", "_indication_category", b"_indication_category", "_order_id", b"_order_id", "_outcome", b"_outcome", "_performed_on", b"_performed_on", "_unit", b"_unit", "_why", b"_why", "age_years", b"age_years", "endoscopist", b"endoscopist", "indication_category", b"indication_category", "order_id", b"order_id", "outcome", b"outcome", "patient", b"patient", "performed_on", b"performed_on", "unit", b"unit", "why", b"why"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_endoscopist", b"_endoscopist", "_indication_category", b"_indication_category", "_order_id", b"_order_id", "_outcome", b"_outcome", "_performed_on", b"_performed_on", "_unit", b"_unit", "_why", b"_why", "age_years", b"age_years", "endoscopist", b"endoscopist", "indication_category", b"indication_category", "is_signed", b"is_signed", "order_id", b"order_id", "outcome", b"outcome", "patient", b"patient", "performed_on", b"performed_on", "procedure_id", b"procedure_id", "unit", b"unit", "values", b"values", "why", b"why"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__age_years: _TypeAlias = _typing.Literal["age_years"]  # noqa: Y015
+    _WhichOneofArgType__age_years: _TypeAlias = _typing.Literal["_age_years", b"_age_years"]  # noqa: Y015
+    _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
+    _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
+    _WhichOneofReturnType__indication_category: _TypeAlias = _typing.Literal["indication_category"]  # noqa: Y015
+    _WhichOneofArgType__indication_category: _TypeAlias = _typing.Literal["_indication_category", b"_indication_category"]  # noqa: Y015
+    _WhichOneofReturnType__order_id: _TypeAlias = _typing.Literal["order_id"]  # noqa: Y015
+    _WhichOneofArgType__order_id: _TypeAlias = _typing.Literal["_order_id", b"_order_id"]  # noqa: Y015
+    _WhichOneofReturnType__outcome: _TypeAlias = _typing.Literal["outcome"]  # noqa: Y015
+    _WhichOneofArgType__outcome: _TypeAlias = _typing.Literal["_outcome", b"_outcome"]  # noqa: Y015
+    _WhichOneofReturnType__performed_on: _TypeAlias = _typing.Literal["performed_on"]  # noqa: Y015
+    _WhichOneofArgType__performed_on: _TypeAlias = _typing.Literal["_performed_on", b"_performed_on"]  # noqa: Y015
+    _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
+    _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    _WhichOneofReturnType__why: _TypeAlias = _typing.Literal["why"]  # noqa: Y015
+    _WhichOneofArgType__why: _TypeAlias = _typing.Literal["_why", b"_why"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__age_years) -> _WhichOneofReturnType__age_years | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indication_category) -> _WhichOneofReturnType__indication_category | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__order_id) -> _WhichOneofReturnType__order_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__outcome) -> _WhichOneofReturnType__outcome | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__performed_on) -> _WhichOneofReturnType__performed_on | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__why) -> _WhichOneofReturnType__why | None: ...
+
+Global___QualityExam: _TypeAlias = QualityExam  # noqa: Y015
+
+@_typing.final
+class ExportQualityRequest(_message.Message):
+    """The request of ExportQuality. Its filters are those of GetQualityRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROCEDURE_FIELD_NUMBER: _builtins.int
+    GROUP_BY_FIELD_NUMBER: _builtins.int
+    GUIDELINE_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    ENDOSCOPIST_FIELD_NUMBER: _builtins.int
+    PERFORMED_FROM_FIELD_NUMBER: _builtins.int
+    PERFORMED_BEFORE_FIELD_NUMBER: _builtins.int
+    INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
+    INDICATOR_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    procedure: _builtins.str
+    group_by: _builtins.str
+    """For "figures_csv" and "summary_html"."""
+    guideline: _builtins.str
+    unit: _builtins.str
+    endoscopist: _builtins.str
+    indication_category: _builtins.str
+    review: _builtins.str
+    without: _builtins.str
+    indicator: _builtins.str
+    """For "exams_csv"."""
+    format: _builtins.str
+    """"figures_csv", "exams_csv", "summary_html" or "feedback_html", which needs `endoscopist`."""
+    @_builtins.property
+    def performed_from(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def performed_before(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        procedure: _builtins.str = ...,
+        group_by: _builtins.str | None = ...,
+        guideline: _builtins.str | None = ...,
+        unit: _builtins.str | None = ...,
+        endoscopist: _builtins.str | None = ...,
+        performed_from: _timestamp_pb2.Timestamp | None = ...,
+        performed_before: _timestamp_pb2.Timestamp | None = ...,
+        indication_category: _builtins.str | None = ...,
+        review: _builtins.str | None = ...,
+        without: _builtins.str | None = ...,
+        indicator: _builtins.str | None = ...,
+        format: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_group_by", b"_group_by", "_guideline", b"_guideline", "_indication_category", b"_indication_category", "_indicator", b"_indicator", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "group_by", b"group_by", "guideline", b"guideline", "indication_category", b"indication_category", "indicator", b"indicator", "performed_before", b"performed_before", "performed_from", b"performed_from", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_group_by", b"_group_by", "_guideline", b"_guideline", "_indication_category", b"_indication_category", "_indicator", b"_indicator", "_review", b"_review", "_unit", b"_unit", "_without", b"_without", "endoscopist", b"endoscopist", "format", b"format", "group_by", b"group_by", "guideline", b"guideline", "indication_category", b"indication_category", "indicator", b"indicator", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "review", b"review", "unit", b"unit", "without", b"without"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
+    _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
+    _WhichOneofReturnType__group_by: _TypeAlias = _typing.Literal["group_by"]  # noqa: Y015
+    _WhichOneofArgType__group_by: _TypeAlias = _typing.Literal["_group_by", b"_group_by"]  # noqa: Y015
+    _WhichOneofReturnType__guideline: _TypeAlias = _typing.Literal["guideline"]  # noqa: Y015
+    _WhichOneofArgType__guideline: _TypeAlias = _typing.Literal["_guideline", b"_guideline"]  # noqa: Y015
+    _WhichOneofReturnType__indication_category: _TypeAlias = _typing.Literal["indication_category"]  # noqa: Y015
+    _WhichOneofArgType__indication_category: _TypeAlias = _typing.Literal["_indication_category", b"_indication_category"]  # noqa: Y015
+    _WhichOneofReturnType__indicator: _TypeAlias = _typing.Literal["indicator"]  # noqa: Y015
+    _WhichOneofArgType__indicator: _TypeAlias = _typing.Literal["_indicator", b"_indicator"]  # noqa: Y015
+    _WhichOneofReturnType__review: _TypeAlias = _typing.Literal["review"]  # noqa: Y015
+    _WhichOneofArgType__review: _TypeAlias = _typing.Literal["_review", b"_review"]  # noqa: Y015
+    _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
+    _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    _WhichOneofReturnType__without: _TypeAlias = _typing.Literal["without"]  # noqa: Y015
+    _WhichOneofArgType__without: _TypeAlias = _typing.Literal["_without", b"_without"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__endoscopist) -> _WhichOneofReturnType__endoscopist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__group_by) -> _WhichOneofReturnType__group_by | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__guideline) -> _WhichOneofReturnType__guideline | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indication_category) -> _WhichOneofReturnType__indication_category | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__indicator) -> _WhichOneofReturnType__indicator | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__review) -> _WhichOneofReturnType__review | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unit) -> _WhichOneofReturnType__unit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__without) -> _WhichOneofReturnType__without | None: ...
+
+Global___ExportQualityRequest: _TypeAlias = ExportQualityRequest  # noqa: Y015
+
+@_typing.final
+class QualityFile(_message.Message):
+    """An exported file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    MEDIA_TYPE_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    media_type: _builtins.str
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+        media_type: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "media_type", b"media_type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___QualityFile: _TypeAlias = QualityFile  # noqa: Y015

@@ -40,6 +40,21 @@ class QualityServiceStub:
                 request_serializer=endoparse_dot_v1_dot_quality__pb2.GetQualityRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_quality__pb2.Quality.FromString,
                 _registered_method=True)
+        self.GetQualitySummary = channel.unary_unary(
+                '/endoparse.v1.QualityService/GetQualitySummary',
+                request_serializer=endoparse_dot_v1_dot_quality__pb2.GetQualitySummaryRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_quality__pb2.QualitySummary.FromString,
+                _registered_method=True)
+        self.ListQualityExams = channel.unary_unary(
+                '/endoparse.v1.QualityService/ListQualityExams',
+                request_serializer=endoparse_dot_v1_dot_quality__pb2.ListQualityExamsRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_quality__pb2.QualityExamPage.FromString,
+                _registered_method=True)
+        self.ExportQuality = channel.unary_unary(
+                '/endoparse.v1.QualityService/ExportQuality',
+                request_serializer=endoparse_dot_v1_dot_quality__pb2.ExportQualityRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_quality__pb2.QualityFile.FromString,
+                _registered_method=True)
 
 
 class QualityServiceServicer:
@@ -53,6 +68,27 @@ class QualityServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetQualitySummary(self, request, context):
+        """Returns a line for everyone and for each group, with trends by month.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListQualityExams(self, request, context):
+        """Lists the exams behind a figure: the failed ones, then the unmeasured ones, then the rest.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportQuality(self, request, context):
+        """Returns the figures, the exams or a feedback page as a file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_QualityServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +96,21 @@ def add_QualityServiceServicer_to_server(servicer, server):
                     servicer.GetQuality,
                     request_deserializer=endoparse_dot_v1_dot_quality__pb2.GetQualityRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_quality__pb2.Quality.SerializeToString,
+            ),
+            'GetQualitySummary': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetQualitySummary,
+                    request_deserializer=endoparse_dot_v1_dot_quality__pb2.GetQualitySummaryRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_quality__pb2.QualitySummary.SerializeToString,
+            ),
+            'ListQualityExams': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListQualityExams,
+                    request_deserializer=endoparse_dot_v1_dot_quality__pb2.ListQualityExamsRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_quality__pb2.QualityExamPage.SerializeToString,
+            ),
+            'ExportQuality': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportQuality,
+                    request_deserializer=endoparse_dot_v1_dot_quality__pb2.ExportQualityRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_quality__pb2.QualityFile.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +141,87 @@ class QualityService:
             '/endoparse.v1.QualityService/GetQuality',
             endoparse_dot_v1_dot_quality__pb2.GetQualityRequest.SerializeToString,
             endoparse_dot_v1_dot_quality__pb2.Quality.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetQualitySummary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.QualityService/GetQualitySummary',
+            endoparse_dot_v1_dot_quality__pb2.GetQualitySummaryRequest.SerializeToString,
+            endoparse_dot_v1_dot_quality__pb2.QualitySummary.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListQualityExams(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.QualityService/ListQualityExams',
+            endoparse_dot_v1_dot_quality__pb2.ListQualityExamsRequest.SerializeToString,
+            endoparse_dot_v1_dot_quality__pb2.QualityExamPage.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportQuality(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.QualityService/ExportQuality',
+            endoparse_dot_v1_dot_quality__pb2.ExportQualityRequest.SerializeToString,
+            endoparse_dot_v1_dot_quality__pb2.QualityFile.FromString,
             options,
             channel_credentials,
             insecure,

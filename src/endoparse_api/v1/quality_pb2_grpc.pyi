@@ -35,6 +35,12 @@ class QualityServiceStub:
     def __new__(cls, channel: _aio.Channel) -> QualityServiceAsyncStub: ...
     GetQuality: _grpc.UnaryUnaryMultiCallable[_quality_pb2.GetQualityRequest, _quality_pb2.Quality]
     """Returns the quality indicators of the procedures that match the request."""
+    GetQualitySummary: _grpc.UnaryUnaryMultiCallable[_quality_pb2.GetQualitySummaryRequest, _quality_pb2.QualitySummary]
+    """Returns a line for everyone and for each group, with trends by month."""
+    ListQualityExams: _grpc.UnaryUnaryMultiCallable[_quality_pb2.ListQualityExamsRequest, _quality_pb2.QualityExamPage]
+    """Lists the exams behind a figure: the failed ones, then the unmeasured ones, then the rest."""
+    ExportQuality: _grpc.UnaryUnaryMultiCallable[_quality_pb2.ExportQualityRequest, _quality_pb2.QualityFile]
+    """Returns the figures, the exams or a feedback page as a file."""
 
 @_typing.type_check_only
 class QualityServiceAsyncStub(QualityServiceStub):
@@ -43,6 +49,12 @@ class QualityServiceAsyncStub(QualityServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetQuality: _aio.UnaryUnaryMultiCallable[_quality_pb2.GetQualityRequest, _quality_pb2.Quality]  # type: ignore[assignment]
     """Returns the quality indicators of the procedures that match the request."""
+    GetQualitySummary: _aio.UnaryUnaryMultiCallable[_quality_pb2.GetQualitySummaryRequest, _quality_pb2.QualitySummary]  # type: ignore[assignment]
+    """Returns a line for everyone and for each group, with trends by month."""
+    ListQualityExams: _aio.UnaryUnaryMultiCallable[_quality_pb2.ListQualityExamsRequest, _quality_pb2.QualityExamPage]  # type: ignore[assignment]
+    """Lists the exams behind a figure: the failed ones, then the unmeasured ones, then the rest."""
+    ExportQuality: _aio.UnaryUnaryMultiCallable[_quality_pb2.ExportQualityRequest, _quality_pb2.QualityFile]  # type: ignore[assignment]
+    """Returns the figures, the exams or a feedback page as a file."""
 
 class QualityServiceServicer(metaclass=_abc_1.ABCMeta):
     """Computes rates and means from the procedures' reports."""
@@ -54,5 +66,29 @@ class QualityServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_quality_pb2.Quality, _abc.Awaitable[_quality_pb2.Quality]]:
         """Returns the quality indicators of the procedures that match the request."""
+
+    @_abc_1.abstractmethod
+    def GetQualitySummary(
+        self,
+        request: _quality_pb2.GetQualitySummaryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_quality_pb2.QualitySummary, _abc.Awaitable[_quality_pb2.QualitySummary]]:
+        """Returns a line for everyone and for each group, with trends by month."""
+
+    @_abc_1.abstractmethod
+    def ListQualityExams(
+        self,
+        request: _quality_pb2.ListQualityExamsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_quality_pb2.QualityExamPage, _abc.Awaitable[_quality_pb2.QualityExamPage]]:
+        """Lists the exams behind a figure: the failed ones, then the unmeasured ones, then the rest."""
+
+    @_abc_1.abstractmethod
+    def ExportQuality(
+        self,
+        request: _quality_pb2.ExportQualityRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_quality_pb2.QualityFile, _abc.Awaitable[_quality_pb2.QualityFile]]:
+        """Returns the figures, the exams or a feedback page as a file."""
 
 def add_QualityServiceServicer_to_server(servicer: QualityServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

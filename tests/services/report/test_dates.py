@@ -67,8 +67,9 @@ def test_acg_asge_s_withdrawal_time_goes_by_the_patient_s_age(tokyo, short, tmp_
         tokyo.report(exam.submit(tokyo, patient={"birth_date": born}, **context))
     query = {"procedure": "colonoscopy", "unit": "Ages", "guideline": "acg_asge_2024"}
 
-    withdrawal = tokyo.http.get("/v1/quality", params=query).json()["rows"][0]["indicators"][-1]
+    indicators = tokyo.http.get("/v1/quality", params=query).json()["rows"][0]["indicators"]
 
+    (withdrawal,) = (each for each in indicators if each["name"] == "withdrawal_seconds")
     assert (withdrawal["measured"], withdrawal["eligible"]) == (1, 2)
     assert "45 and over" in withdrawal["note"]
 

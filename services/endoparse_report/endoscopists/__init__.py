@@ -1,0 +1,1 @@
+"""The roster: which spellings of a name are one endoscopist."""

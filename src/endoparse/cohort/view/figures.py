@@ -1,0 +1,72 @@
+"""One figure in words: its value and verdict, and how far to trust them."""
+
+from dataclasses import dataclass
+
+from endoparse.cohort.funnel import LEVELS, Funnel
+from endoparse.cohort.statistics import Indicator, Verdict
+from endoparse.cohort.view.wording import range_text, value_text
+
+_VERDICTS = {
+    Verdict.MET: ("Met", "good"),
+    Verdict.NOT_MET: ("Not met", "bad"),
+    Verdict.OPEN: ("Open", "doubt"),
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    indicator: str
+    eligible: int
+    # None if no exam is measured.
+    value: str | None
+    verdict: str | None
+    # "good", "bad", "doubt" or "plain".
+    tone: str
+    # Such as "87 of 90", or "Mean of 90".
+    count: str | None
+    interval: str | None
+    unmeasured: int
+    bounds: str | None
+    # Whether chance could explain a value under the target.
+    chance: str | None
+
+
+def build_figure(each: Indicator, funnel: Funnel | None = None) -> Figure:
+    unit, target, unmeasured = each.unit, each.target, each.eligible - each.measured
+    verdict, tone = _VERDICTS[each.verdict] if each.verdict else (None, "plain")
+    count = "Mean" if each.numerator is None else each.numerator
+    bounds = None
+    if each.bounds and unmeasured:
+        possibly = range_text(each.bounds, unit, target)
+        bounds = f"{unmeasured} of {each.eligible} unmeasured: possibly {possibly}"
+    return Figure(
+        indicator=each.name,
+        eligible=each.eligible,
+        value=None if each.value is None else value_text(each.value, unit, target),
+        verdict=verdict,
+        tone=tone,
+        count=f"{count} of {each.measured}" if each.measured else None,
+        interval=f"95% interval {range_text(each.interval, unit, target)}"
+        if each.interval
+        else None,
+        unmeasured=unmeasured,
+        bounds=bounds,
+        chance=_chance_text(each, funnel),
+    )
+
+
+def limits_below(each: Indicator, funnel: Funnel) -> int:
+    """How many of the funnel's two lower limits the value is below."""
+    if each.value is None:
+        return 0
+    return sum(each.value < funnel.limits(each.measured, level)[0] for level in LEVELS)
+
+
+def _chance_text(each: Indicator, funnel: Funnel | None) -> str | None:
+    if funnel is None or each.value is None:
+        return None
+    if below := limits_below(each, funnel):
+        return f"Below the funnel's {LEVELS[below - 1] * 100:g}% limit"
+    if each.verdict is Verdict.NOT_MET:
+        return "Chance alone could explain the shortfall"
+    return None
