@@ -14,7 +14,7 @@ RUN /opt/uv/bin/uv sync --locked --no-dev --extra cluster --no-editable
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/endoparse /opt/endoparse
-# Triton is given a copy of /models. An image built on this one adds a site's own bundles there.
+# Triton starts with a copy of /models.
 RUN mkdir /models \
     && ln -s /opt/endoparse/lib/python*/site-packages/endoparse/model_repository/* /models \
     && useradd --uid 10001 --home-dir /tmp --shell /usr/sbin/nologin endoparse \

@@ -43,7 +43,7 @@ services:
     <<: *endoparse
     command: [service, embedding]
     environment: *service
-    networks: [bus, encoder]
+    networks: [calls, bus, encoder]
   temporal:
     <<: *endoparse
     command: [service, temporal]
@@ -71,7 +71,12 @@ services:
   triton:
     <<: *restricted
     image: nvcr.io/nvidia/tritonserver:24.10-py3
-    entrypoint: [tritonserver, --model-repository=/repository, --allow-http=false]
+    entrypoint:
+      - tritonserver
+      - --model-repository=/repository
+      - --allow-http=false
+      - --model-control-mode=explicit
+      - --load-model=*
     user: "10001:10001"
     volumes: ["repository:/repository:ro"]
     depends_on:

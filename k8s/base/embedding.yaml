@@ -15,4 +15,5 @@ spec:
           args: [service, embedding]
           resources:
             requests: { cpu: 250m, memory: 256Mi }
-            limits: { memory: 1Gi }
+            # Sending an encoder to Triton takes about three times its size, which is up to 512 MiB.
+            limits: { memory: 2Gi }

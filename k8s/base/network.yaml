@@ -62,7 +62,7 @@ spec:
             matchExpressions:
               - key: app.kubernetes.io/name
                 operator: In
-                values: [gateway, ingest]
+                values: [gateway, ingest, embedding, temporal]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

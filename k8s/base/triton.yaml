@@ -34,6 +34,10 @@ spec:
             - tritonserver
             - --model-repository=/repository
             - --allow-http=false
+            # The embedding service loads the encoders of installed bundles. Whoever can reach the
+            # gRPC port can load any model, so network.yaml admits no one else.
+            - --model-control-mode=explicit
+            - --load-model=*
             # After 15 s a client must reconnect. It resolves the name again, and finds new
             # replicas.
             - --grpc-max-connection-age=15000

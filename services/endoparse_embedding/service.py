@@ -6,10 +6,9 @@ from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 
-from endoparse.arrays import Image
 from endoparse.models.encoder import Encoded
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, EmbeddingsMessage, FramesMessage, Run
-from endoparse_embedding.encoders import Encode, in_process_encoder
+from endoparse_embedding.encoders import MAX_PICTURES, Encode, in_process_encoder
 from endoparse_runtime.errors import to_api_error
 from endoparse_runtime.messaging.bus import (
     EMBEDDINGS,
@@ -22,8 +21,6 @@ from endoparse_runtime.messaging.serialization import failure_message, is_consis
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.service_context import ServiceContext
 
-# This equals `max_batch_size` in a bundle's config.pbtxt.
-_MAX_PICTURES = 64
 # Messages share one encoder call until they hold this many pictures.
 _GROUP_PICTURES = 24
 _NO_OUTPUT = Encoded.from_outputs(np.zeros((0, 0), np.float32), np.zeros((0, 0), np.float32))
@@ -34,13 +31,11 @@ def start(context: ServiceContext) -> None:
         encode = in_process_encoder(context.catalog, context.settings.encoder_device)
     else:
         # The base install has no Triton client.
-        from endoparse_embedding.triton import TritonEncoder
+        from endoparse_embedding.encoder_loader import EncoderLoader
 
-        triton, catalog = TritonEncoder(context.settings), context.catalog
-
-        def encode(model: str, pictures: Image) -> Encoded:
-            return triton(catalog.by_served_name(model).served_name, pictures)
-
+        loader = EncoderLoader(context.settings, context.catalog, context.bundle_service)
+        context.supervisor.repeat("encoder-loader", loader.synchronize, idle_seconds=2)
+        encode = loader.encode
     context.bus.subscribe(FRAMES, _Embedder(context, encode).handle)
 
 
@@ -128,7 +123,7 @@ def _is_valid(message: FramesMessage) -> bool:
         return True
     batch, count = message.batch, _picture_count(message)
     has_every_picture = len(batch.pictures) == count * message.run.side_px**2 * 3
-    if count > _MAX_PICTURES:
+    if count > MAX_PICTURES:
         cause = "oversized"
     elif not has_every_picture or not is_consistent(batch.samples):
         cause = "malformed"

@@ -1,44 +1,53 @@
-"""Loads the model bundles in ENDOPARSE_MODELS, and finds the bundle for a procedure."""
+"""The bundles that a service can run: those in ENDOPARSE_MODELS, and the installed ones."""
 
+import tempfile
+import threading
 from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
 
 from endoparse.models.bundle import Bundle, load_bundle
-from endoparse.timeline.labels import Procedure
-from endoparse_api.errors import ApiError, ErrorReason
-
-# This bundle knows only drawn test videos, so a caller has to ask for it by name.
-_NEVER_DEFAULT = "phantom"
+from endoparse_api.bundle_archive import unpack_bundle
+from endoparse_api.v1.bundles_pb2 import ReadBundleRequest
+from endoparse_api.v1.bundles_pb2_grpc import BundleServiceStub
+from endoparse_runtime.errors import outage
 
 
 class ModelCatalog:
-    """If two bundles have the same name, that name selects the first of them."""
+    """An installed bundle is fetched from the report service on first use, and then kept."""
 
-    def __init__(self, models: Sequence[str]) -> None:
+    def __init__(
+        self, models: Sequence[str], report: BundleServiceStub, cache: Path | None = None
+    ) -> None:
+        """Fetched bundles go into `cache`, or else into a temporary folder."""
         self.bundles = [load_bundle(model) for model in models]
-
-    def default(self, procedure: Procedure) -> Bundle | None:
-        suitable = (each for each in self.bundles if procedure in each.manifest.temporal)
-        return next((each for each in suitable if each.manifest.name != _NEVER_DEFAULT), None)
-
-    def choose(self, model: str | None, procedure: Procedure) -> Bundle:
-        """The bundle with this name or served name, or the default bundle if `model` is None."""
-        suitable = [each for each in self.bundles if procedure in each.manifest.temporal]
-        bundle = _find(suitable, model) if model else self.default(procedure)
-        if bundle is None:
-            offered = ", ".join(each.served_name for each in suitable) or "none"
-            message = f"model: name one of those offered for {procedure}: {offered}"
-            raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
-        return bundle
+        self._report, self._cache = report, cache
+        self._temporary: tempfile.TemporaryDirectory[str] | None = None
+        self._fetching = threading.Lock()
+        successors = {name: each for each in self.bundles for name in each.manifest.supersedes}
+        self._by_name = successors | {each.served_name: each for each in self.bundles}
 
     def by_served_name(self, served_name: str) -> Bundle:
         """The bundle that a run started with, or else the one that supersedes it."""
-        if bundle := _find(self.bundles, served_name):
-            return bundle
-        message = f"the bundle {served_name} is not in this service's ENDOPARSE_MODELS"
-        raise ApiError(ErrorReason.BAD_BUNDLE, message)
+        if served_name not in self._by_name:
+            with self._fetching:
+                if served_name not in self._by_name:
+                    self._by_name[served_name] = self._fetch(served_name)
+        return self._by_name[served_name]
 
+    def _fetch(self, served_name: str) -> Bundle:
+        try:
+            with tempfile.TemporaryFile() as archive:
+                for number in count():
+                    request = ReadBundleRequest(model=served_name, number=number)
+                    if not archive.write(self._report.ReadBundle(request).content):
+                        break
+                return unpack_bundle(archive, self._cache_folder())
+        except OSError as error:
+            raise outage(f"cannot keep a copy of {served_name}: {error.strerror}") from error
 
-def _find(bundles: Sequence[Bundle], model: str) -> Bundle | None:
-    named = [each for each in bundles if model in (each.manifest.name, each.served_name)]
-    successors = [each for each in bundles if model in each.manifest.supersedes]
-    return next(iter(named + successors), None)
+    def _cache_folder(self) -> Path:
+        if self._cache is None:
+            self._temporary = tempfile.TemporaryDirectory(prefix="endoparse-bundles-")
+            self._cache = Path(self._temporary.name)
+        return self._cache

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import grpc
 
+from endoparse_api.v1.bundles_pb2_grpc import BundleServiceStub
 from endoparse_runtime.messaging.bus import Bus
 from endoparse_runtime.model_catalog import ModelCatalog
 from endoparse_runtime.persistence.database import Database
@@ -38,7 +39,13 @@ class ServiceContext:
 
     @cached_property
     def catalog(self) -> ModelCatalog:
-        return ModelCatalog(self.settings.models)
+        # A pod may write only to its temporary folder, which Kubernetes clears with the pod.
+        cache = self.settings.data_dir / "bundle-cache" if self.is_single_process else None
+        return ModelCatalog(self.settings.models, self.bundle_service, cache)
+
+    @cached_property
+    def bundle_service(self) -> BundleServiceStub:
+        return BundleServiceStub(self.channel(self.settings.report_address))
 
     def channel(self, address: str) -> grpc.Channel:
         return connect(address, self.settings)

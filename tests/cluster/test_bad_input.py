@@ -115,7 +115,7 @@ def test_a_batch_that_the_broker_refuses_fails_its_procedure(cluster, short, nei
     assert cluster.report(procedure_id) == short.report
 
 
-def test_a_model_that_triton_lacks_fails_its_procedure(cluster, short, neighbour):
+def test_an_unknown_bundle_fails_its_procedure(cluster, short, neighbour):
     cluster.report(neighbour)
     cluster["embedding"].signal(signal.SIGSTOP)
     try:
@@ -129,7 +129,7 @@ def test_a_model_that_triton_lacks_fails_its_procedure(cluster, short, neighbour
 
     error = cluster.finished(procedure_id).error
     assert error.reason == "BAD_BUNDLE"
-    assert "Triton cannot run phantom-000000000000" in error.message
+    assert "phantom-000000000000 is neither installed nor" in error.message
 
 
 def test_a_corrupt_upload_fails_at_once_and_stores_nothing(cluster, short, tmp_path):

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import socket
@@ -9,11 +8,12 @@ import pytest
 import sqlalchemy as sa
 from kafka import KafkaAdminClient
 
-from endoparse.models.bundle import load_bundle, manifest_digest
+from endoparse.models.bundle import load_bundle
 from endoparse.models.encoder import Encoder
 from endoparse_cli.doctor.checks import run_checks
 from endoparse_runtime.messaging.kafka_bus import connection_options
 from endoparse_runtime.persistence.database import Database
+from tests.support.bundles import new_encoder, variant
 from tests.support.identity import AUDIENCE, IdentityProvider
 from tests.support.processes import free_port
 from tests.support.systems import ENDOPARSE, SERVICES, Serve, environment_variables
@@ -221,13 +221,13 @@ def test_a_damaged_bundle_is_a_fault(faults, bundle):
     assert "egd-final.onnx does not match its checksum" in text
 
 
-def test_a_bundle_that_triton_lacks_is_a_fault(faults, with_settings, bundle):
-    manifest = json.loads((bundle / "manifest.json").read_text())
-    (bundle / "manifest.json").write_text(text := json.dumps(manifest | {"name": "newer"}))
+def test_an_encoder_that_triton_lacks_is_a_fault(faults, with_settings, tmp_path):
+    shared, newer = variant(tmp_path, "shared"), variant(tmp_path, "newer", new_encoder)
+    models = f"phantom,{shared.folder},{newer.folder}"
 
-    ((_, fault),) = faults(["embedding"], with_settings(models=f"phantom,{bundle}"))
+    ((_, fault),) = faults(["embedding"], with_settings(models=models))
 
-    assert f"Triton cannot run newer-{manifest_digest(text)[:12]}" in fault
+    assert f"{newer.served_name}: Triton cannot run" in fault
 
 
 def test_other_numbers_from_triton_are_a_fault(faults, with_settings, monkeypatch):

@@ -14,7 +14,7 @@ CALLERS = {
     "ingest": {"gateway", "report"},
     "embedding": set(),
     "temporal": {"ingest", "report"},
-    "report": {"gateway", "ingest"},
+    "report": {"gateway", "ingest", "embedding", "temporal"},
     "triton": {"embedding"},
     "migrate": set(),
     "kafka": {"ingest", "embedding", "temporal", "report", "migrate"},

@@ -152,6 +152,8 @@ class Triton(Process):
         port, self.metrics_port = free_port(), free_port()
         options = {
             "model-repository": repository,
+            "model-control-mode": "explicit",
+            "load-model": "*",
             "backend-directory": root / "backends",
             "allow-http": "false",
             "allow-gpu-metrics": "false",

@@ -16,6 +16,8 @@ from endoparse_runtime.settings import ServiceSettings
 _PEERS = {
     "gateway": ("ingest", "report"),
     "ingest": ("temporal", "report"),
+    "embedding": ("report",),
+    "temporal": ("report",),
     "report": ("ingest", "temporal"),
 }
 
