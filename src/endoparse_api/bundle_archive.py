@@ -44,7 +44,7 @@ def unpack_bundle(archive: IO[bytes], repository: Path) -> Bundle:
         except RefusedError as error:
             # The scratch folder's name would mean nothing to the reader.
             message = error.message.replace(str(folder), "the zip file")
-            raise RefusedError(Cause.BAD_BUNDLE, message) from error
+            raise RefusedError(error.cause, message) from error
         except _ZIP_ERRORS as error:
             raise _refusal("it is damaged, encrypted, or some other kind of file") from error
         target = repository / bundle.served_name

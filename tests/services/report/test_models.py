@@ -148,7 +148,7 @@ def test_each_signed_exam_counts_once_for_the_bundle_that_the_reviewer_saw(site,
     assert figures("kept", "moved", "median_move_seconds", "reviews_needed") == [1, 1, 5, 58]
 
     again = {"model": "phantom", "etag": site.client.get(moved).etag}
-    site.http.post(f"/v1/procedures/{moved}:reanalyze", json=again).raise_for_status()
+    site.http.post(f"/v1/procedures/{moved}/analyses", json=again).raise_for_status()
     site.client.wait(moved)
     review(site, moved)
     assert figures("kept", "moved") == [1, 1]
