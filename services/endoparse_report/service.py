@@ -10,6 +10,7 @@ from endoparse_report.removal.retention import expire_oldest
 from endoparse_report.servicers.access import AccessServicer
 from endoparse_report.servicers.bundles import BundleServicer
 from endoparse_report.servicers.deliveries import DeliveryServicer
+from endoparse_report.servicers.endoscopists import EndoscopistServicer
 from endoparse_report.servicers.external_findings import ExternalFindingServicer
 from endoparse_report.servicers.features import FeatureServicer
 from endoparse_report.servicers.media import MediaServicer
@@ -39,6 +40,7 @@ def start(context: ServiceContext) -> None:
     server.add(StatementServicer(components))
     server.add(HistologyServicer(components))
     server.add(ExternalFindingServicer(components))
+    server.add(EndoscopistServicer(components))
     context.bus.subscribe(FINDINGS, Consumer(components).handle)
     supervisor.repeat("status-poller", components.poller.poll, idle_seconds=0)
     supervisor.repeat("pending-tasks", components.tasks.perform, idle_seconds=1)

@@ -14,6 +14,7 @@ from endoparse_api.convert import to_message, to_record
 from endoparse_api.resources.access import AuditPage, AuditQuery, Keys, NewKey
 from endoparse_api.resources.common import RequestRecord, Seen
 from endoparse_api.resources.deliveries import DeliveryPage, DeliveryQuery
+from endoparse_api.resources.endoscopists import EndoscopistDetails, Merge
 from endoparse_api.resources.external_findings import NewExternalFindings
 from endoparse_api.resources.histology import NewHistology
 from endoparse_api.resources.media import Pictures, ThumbnailQuery
@@ -26,7 +27,7 @@ from endoparse_api.resources.procedures import (
     Reanalysis,
     Split,
 )
-from endoparse_api.resources.quality import QualityQuery
+from endoparse_api.resources.quality import ExamPageQuery, QualityExport, QualityQuery
 from endoparse_api.resources.recordings import Capture
 from endoparse_api.resources.revisions import Edit, Revisions
 from endoparse_api.resources.rooms import CecumToUndo, NewCecum
@@ -73,6 +74,11 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "MergeEndoscopistRequest": Merge,
+    "UpdateEndoscopistRequest": EndoscopistDetails,
+    "ExportQualityRequest": QualityExport,
+    "ListQualityExamsRequest": ExamPageQuery,
+    "GetQualitySummaryRequest": QualityQuery,
     "PostExternalFindingsRequest": NewExternalFindings,
     "AddHistologyRequest": NewHistology,
     "RollBackModelRequest": DefaultChange,
@@ -105,6 +111,8 @@ RENAMED = {
 }
 # The fields of a request that REST takes from its path or headers, or derives from its body.
 OUTSIDE_THE_RECORD = {
+    "MergeEndoscopistRequest": {"endoscopist_id"},
+    "UpdateEndoscopistRequest": {"endoscopist_id"},
     "PostExternalFindingsRequest": {"procedure_id"},
     "AddHistologyRequest": {"etag", "procedure_id"},
     "ListThumbnailsRequest": {"procedure_id"},
@@ -121,6 +129,7 @@ OUTSIDE_THE_RECORD = {
 }
 # The other requests have no record. They hold only these parameters and mirrored messages.
 PARAMETERS = {
+    *("endoscopist_id",),
     *("finding_id", "statements"),
     *("model",),
     *("procedure_id", "delivery_id", "name", "number", "revision", "format"),
@@ -128,7 +137,7 @@ PARAMETERS = {
 }
 # REST sends these as plain bytes, or does not offer them.
 STREAMED = re.compile(
-    r"ExportedReport|(Video|Feature|Bundle)Chunk|InstallModelRequest|Upload.*|Frame|StreamFrames.*"
+    r"ExportedReport|QualityFile|(Video|Feature|Bundle)Chunk|InstallModelRequest|Upload.*|Frame|StreamFrames.*"
 )
 
 

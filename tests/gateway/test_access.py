@@ -28,13 +28,15 @@ METHODS_BY_ROLE = {
         ListModels ListPictures GetQuality
         GetBackfill
         GetRollout GetReviewFigures
-        GetStatements ListAddenda ListExternalFindings""",
+        GetStatements ListAddenda ListExternalFindings
+        GetQualitySummary ListQualityExams ExportQuality ListEndoscopists""",
     Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure
         UpdateContext ExcludeProcedure IncludeProcedure SplitProcedure GetClip GetRedactedVideo
         GetFeatures StartBackfill
         ListThumbnails
         DownloadModel
-        UpdateStatements AddHistology DismissExternalFinding RestoreExternalFinding""",
+        UpdateStatements AddHistology DismissExternalFinding RestoreExternalFinding
+        UpdateEndoscopist MergeEndoscopist UnmergeEndoscopist""",
     Role.SEE_OUTSIDE: """GetWholeClip GetWholeVideo
         GetWholeFeatures""",
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries

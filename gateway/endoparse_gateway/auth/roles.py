@@ -9,6 +9,7 @@ from endoparse_api.resources.access import Role
 from endoparse_api.v1 import (
     access_pb2,
     deliveries_pb2,
+    endoscopists_pb2,
     external_findings_pb2,
     features_pb2,
     histology_pb2,
@@ -23,6 +24,7 @@ from endoparse_api.v1 import (
 )
 
 _MODULES = (
+    endoscopists_pb2,
     external_findings_pb2,
     histology_pb2,
     statements_pb2,

@@ -12,6 +12,7 @@ from endoparse_gateway.rest.middleware import GatewayMiddleware
 from endoparse_gateway.rest.routes import (
     access,
     deliveries,
+    endoscopists,
     events,
     external_findings,
     features,
@@ -26,7 +27,7 @@ from endoparse_gateway.rest.routes import (
     statements,
 )
 from endoparse_gateway.upstream import Upstream
-from endoparse_gateway.web import report_routes
+from endoparse_gateway.web import quality_routes, report_routes
 from endoparse_gateway.web import routes as web
 from endoparse_runtime.settings import ServiceSettings
 
@@ -58,6 +59,7 @@ def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstre
     )
     app.state.authorizer, app.state.upstream = authorizer, upstream
     for module in (
+        endoscopists,
         external_findings,
         statements,
         models,
@@ -76,6 +78,7 @@ def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstre
     app.include_router(health.health_router(settings))
     app.include_router(web.router)
     app.include_router(report_routes.router, include_in_schema=False)
+    app.include_router(quality_routes.router, include_in_schema=False)
     for error_type in problems.HANDLED_ERRORS:
         app.add_exception_handler(error_type, problems.handle_error)
     app.add_middleware(GatewayMiddleware, settings)
