@@ -511,7 +511,7 @@ class GetThumbnailsRequest(_message.Message):
     IS_STORYBOARD_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     is_storyboard: _builtins.bool
-    """Whether the frames are a report's storyboard, whose pictures stay after the video has expired."""
+    """Missing thumbnails are made from the recording: all of a storyboard's, but only some others."""
     @_builtins.property
     def frames(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.KeyFrame]: ...
     def __init__(

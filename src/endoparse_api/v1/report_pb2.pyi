@@ -633,7 +633,7 @@ Global___Segment: _TypeAlias = Segment  # noqa: Y015
 
 @_typing.final
 class Candidate(_message.Message):
-    """A possible occurrence of a label that the model only suggests, for a person to confirm."""
+    """A possible occurrence of a label, for a person to confirm."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -665,6 +665,7 @@ class Candidate(_message.Message):
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     KEY_FRAME_FIELD_NUMBER: _builtins.int
     MEASURES_IF_CONFIRMED_FIELD_NUMBER: _builtins.int
+    SIGNS_FIELD_NUMBER: _builtins.int
     label: _builtins.str
     rank: _builtins.int
     """Rank 1 is the most likely candidate of its label."""
@@ -675,6 +676,12 @@ class Candidate(_message.Message):
     def key_frame(self) -> Global___KeyFrame: ...
     @_builtins.property
     def measures_if_confirmed(self) -> _containers.MessageMap[_builtins.str, Global___Measure]: ...
+    @_builtins.property
+    def signs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What speaks for the candidate: "model", "photo" or "dwell". A cecum candidate with no sign was
+        chosen for its position in the exam. Empty in reports stored by release 0.4.0.
+        """
+
     def __init__(
         self,
         *,
@@ -685,10 +692,11 @@ class Candidate(_message.Message):
         confidence: _builtins.float = ...,
         key_frame: Global___KeyFrame | None = ...,
         measures_if_confirmed: _abc.Mapping[_builtins.str, Global___Measure] | None = ...,
+        signs: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["key_frame", b"key_frame"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "end_seconds", b"end_seconds", "key_frame", b"key_frame", "label", b"label", "measures_if_confirmed", b"measures_if_confirmed", "rank", b"rank", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "end_seconds", b"end_seconds", "key_frame", b"key_frame", "label", b"label", "measures_if_confirmed", b"measures_if_confirmed", "rank", b"rank", "signs", b"signs", "start_seconds", b"start_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,6 +7,7 @@ import { wording } from "./text/wording.js";
 import { fill, h } from "./ui/dom.js";
 import { attempt, button } from "./ui/widgets.js";
 import { listView, roomsView, unmatchedView } from "./views/lists.js";
+import { modelsView } from "./views/models.js";
 import { newView } from "./views/new.js";
 import { outboxView } from "./views/outbox.js";
 import { procedureView } from "./views/procedure.js";
@@ -21,6 +22,7 @@ const VIEWS = [
   { name: "new", title: "Upload", role: "submit", all: newView },
   { name: "live", title: "Live", role: "read", all: roomsView, one: roomView },
   { name: "quality", title: "Quality", role: "read", all: qualityView },
+  { name: "models", title: "Models", role: "read", all: modelsView },
   { name: "outbox", title: "Outbox", role: "admin", all: outboxView },
 ];
 
