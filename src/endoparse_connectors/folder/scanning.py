@@ -6,17 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from endoparse.video.files.video_names import is_wanted
 from endoparse_connectors.padding import padding_bytes
-
-# Hidden files, and the recycle bins and thumbnail folders of Windows and of file servers.
-_HIDDEN_PREFIXES = (".", "~", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "#recycle")
-_TEMPORARY_SUFFIXES = (".part", ".partial", ".filepart", ".crdownload", ".tmp", ".temp", "~")
-# Files that recorders save beside a video. A file with any other suffix is tried, because DICOM
-# files often have none, and a refusal is at least logged.
-_COMPANION_SUFFIXES = (
-    *(".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".wav"),
-    *(".csv", ".db", ".ini", ".json", ".log", ".pdf", ".txt", ".xml"),
-)
 
 
 class FileSnapshot(NamedTuple):
@@ -41,15 +32,10 @@ class FileSnapshot(NamedTuple):
 def find_candidates(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
     """Search all subfolders. Links are skipped, or anyone who writes here could expose any file."""
     for parent, folders, names in os.walk(folder, onerror=on_error):
-        folders[:] = sorted(name for name in folders if _is_wanted(name))
-        for name in sorted(filter(_is_wanted, names)):
+        folders[:] = sorted(name for name in folders if is_wanted(name))
+        for name in sorted(filter(is_wanted, names)):
             try:
                 if stat.S_ISREG((path := Path(parent, name)).lstat().st_mode):
                     yield path
             except OSError as error:
                 on_error(error)
-
-
-def _is_wanted(name: str) -> bool:
-    has_unwanted_suffix = name.lower().endswith(_TEMPORARY_SUFFIXES + _COMPANION_SUFFIXES)
-    return not (name.startswith(_HIDDEN_PREFIXES) or has_unwanted_suffix)

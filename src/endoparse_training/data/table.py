@@ -1,16 +1,11 @@
-"""Reads CSV files, tolerating the ways in which spreadsheets and people save them."""
+"""Gives training the rows of a table by their headings, and stops at the first doubtful row."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from endoparse_training.data.names import slug
+from endoparse.lists.table import TableError, TableFile, read_tables, slug
 from endoparse_training.errors import TrainingError
-
-_DELIMITERS = ",;\t|"
-_MAX_TITLE_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -39,20 +34,27 @@ def read_table(path: Path, *required: Sequence[str]) -> list[Row]:
     Cells are keyed by the `slug` of their heading, and required cells also by their column's first
     spelling. If the file has that first spelling, its other spellings are ordinary columns.
     """
+
+    def is_heading(cells: Sequence[str]) -> bool:
+        return all(set(spellings) & set(map(slug, cells)) for spellings in required)
+
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise TrainingError(f"{path} cannot be read: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise TrainingError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from error
-    lines = io.StringIO(text).readlines()
-    for index, line in enumerate(lines[:_MAX_TITLE_ROWS]):
-        for delimiter in _DELIMITERS:
-            headings = [slug(cell) for cell in line.split(delimiter)]
-            if all(set(spellings) & set(headings) for spellings in required):
-                return _rows(path, lines, index, delimiter, required)
-    wanted = ", ".join(spellings[0] for spellings in required)
-    raise MissingColumnsError(f"{path} has no heading row with the columns {wanted}")
+        tables = read_tables(TableFile.from_path(path, str(path)), is_heading)
+    except TableError as error:
+        raise TrainingError(error) from error
+    if not tables:
+        wanted = ", ".join(spellings[0] for spellings in required)
+        raise MissingColumnsError(f"{path} has no heading row with the columns {wanted}")
+    headings = [slug(each) for each in tables[0].headings]
+    aliases = {spellings[0]: _find_heading(path, headings, spellings) for spellings in required}
+    rows = []
+    for number, values, problem in tables[0].rows:
+        cells = dict(zip(headings, values, strict=False))
+        row = Row(path, number, cells | {k: cells.get(v, "") for k, v in aliases.items()}, aliases)
+        if problem:
+            raise row.error(problem)
+        rows.append(row)
+    return rows
 
 
 def patient_column(row: Row) -> str:
@@ -60,29 +62,9 @@ def patient_column(row: Row) -> str:
     return next((name for name in names if name in row.cells), "patient")
 
 
-def _rows(
-    path: Path, lines: list[str], skipped: int, delimiter: str, required: Sequence[Sequence[str]]
-) -> list[Row]:
-    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True)
-    try:
-        (_, titles), *records = [(skipped + reader.line_num, cells) for cells in reader]
-    except csv.Error as error:
-        raise TrainingError(f"{path}, line {skipped + reader.line_num}: {error}") from error
-    headings, aliases = [slug(title) for title in titles], {}
-    for spellings in required:
-        accepted = spellings[:1] if spellings[0] in headings else spellings
-        found = [heading for heading in headings if heading in accepted]
-        if len(found) != 1:
-            raise TrainingError(f"{path} needs just one column for {spellings[0]}, not {found}")
-        aliases[spellings[0]] = found[0]
-    rows = []
-    for line, record in records:
-        values = [cell.strip() for cell in record]
-        if not any(values) or record == titles:
-            continue
-        cells = dict(zip(headings, values, strict=False))
-        row = Row(path, line, cells | {k: cells.get(v, "") for k, v in aliases.items()}, aliases)
-        if any(values[len(headings) :]):
-            raise row.error(f"more cells than headings; quote any cell that holds {delimiter!r}")
-        rows.append(row)
-    return rows
+def _find_heading(path: Path, headings: list[str], spellings: Sequence[str]) -> str:
+    accepted = spellings[:1] if spellings[0] in headings else spellings
+    found = [heading for heading in headings if heading in accepted]
+    if len(found) != 1:
+        raise TrainingError(f"{path} needs just one column for {spellings[0]}, not {found}")
+    return found[0]

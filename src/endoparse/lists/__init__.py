@@ -1,0 +1,1 @@
+"""Reads a unit's list of exams from a spreadsheet, and matches its rows to videos."""

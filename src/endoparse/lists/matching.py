@@ -1,0 +1,224 @@
+"""Reads a list and its lesions table, and matches each row to a recording."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import TypeAlias
+
+from endoparse.analysis import Request
+from endoparse.lists import spellings
+from endoparse.lists.cells import Cells, RowError, Sheet
+from endoparse.lists.exam_rows import ExamRows
+from endoparse.lists.lesion_rows import LesionRows
+from endoparse.lists.listed import ListedExam, ListEntry, MatchedList
+from endoparse.lists.sheets import find_sheets
+from endoparse.lists.table import TableFile, slug
+from endoparse.lists.videos import Parts, VideoIndex, name_key
+from endoparse.timeline.labels import Procedure
+from endoparse.video.files.video_names import may_be_video
+
+# Given a row's `video` cell and the files that it names, returns the video's length if it is known.
+VideoSeconds: TypeAlias = Callable[[str, Parts], float | None]
+
+
+@dataclass
+class _Draft:
+    """An entry while it is being read."""
+
+    cells: Cells
+    entry: ListEntry
+    video_seconds: Callable[[], float | None]
+    lesion_rows: list[Cells] = field(default_factory=list)
+
+    def fail(self, error: RowError) -> None:
+        self.update(problem=self.entry.problem or str(error))
+
+    def update(self, **fields: object) -> None:
+        self.entry = self.entry.model_copy(update=fields)
+
+
+def match_list(
+    video_paths: Iterable[str],
+    list_file: TableFile | None,
+    lesions_file: TableFile | None = None,
+    *,
+    procedure: Procedure = Procedure.COLONOSCOPY,
+    video_seconds: VideoSeconds = lambda cell, parts: None,
+) -> MatchedList:
+    """Raises `TableError` if a whole file is unusable. A bad row only gets a `problem`.
+
+    `procedure` is for the rows that name none. With no table at all, each recording is an entry.
+    With only a lesions table, each video that it names is one. A row whose video is missing has no
+    `parts` and no `problem`, because a server may have the video already.
+    """
+    videos = VideoIndex(filter(may_be_video, video_paths))
+    exam_sheets, lesion_sheets = find_sheets(list_file, lesions_file)
+    if not exam_sheets and not lesion_sheets:
+        entries = [ListEntry(video=p[0], parts=p, procedure=procedure) for p in videos.recordings]
+        return MatchedList(entries=tuple(entries))
+    matcher = _Matcher(videos, procedure, video_seconds, exam_sheets, lesion_sheets)
+    found = matcher.entries()
+    used = {part for entry in found for part in entry.parts}
+    return MatchedList(
+        entries=found,
+        unlisted_videos=tuple(p for parts in videos.recordings for p in parts if p not in used),
+        problems=tuple(matcher.problems),
+        notes=tuple(_notes(exam_sheets, lesion_sheets, found)),
+    )
+
+
+class _Matcher:
+    def __init__(
+        self,
+        videos: VideoIndex,
+        procedure: Procedure,
+        video_seconds: VideoSeconds,
+        exam_sheets: Sequence[Sheet],
+        lesion_sheets: Sequence[Sheet],
+    ) -> None:
+        self._videos, self._procedure, self._video_seconds = videos, procedure, video_seconds
+        self._exams = {sheet: ExamRows(sheet) for sheet in exam_sheets}
+        self._lesions = LesionRows(lesion_sheets[0]) if lesion_sheets else None
+        self._drafts: list[_Draft] = []
+        self._by_video: dict[Parts | str, list[_Draft]] = defaultdict(list)
+        self.problems: list[str] = []
+
+    def entries(self) -> tuple[ListEntry, ...]:
+        for cells in (cells for sheet in self._exams for cells in _data_rows(sheet)):
+            self._add_exam(cells)
+        if self._lesions:
+            for cells in _data_rows(self._lesions.sheet):
+                try:
+                    self._add_lesion(cells, self._lesions)
+                except RowError as error:
+                    self.problems.append(str(error))
+        for draft in self._drafts:
+            try:
+                if not draft.entry.problem:
+                    draft.update(exam=self._read_exam(draft))
+            except RowError as error:
+                draft.fail(error)
+        return tuple(draft.entry for draft in self._drafts)
+
+    def _start(self, cells: Cells) -> _Draft:
+        name, problem = cells.raw("video"), None
+        parts: Parts = ()
+        try:
+            parts = self._find(cells)
+        except RowError as error:
+            problem = str(error)
+        entry = ListEntry(
+            place=cells.place,
+            video=name[:1000],
+            parts=parts,
+            procedure=self._procedure,
+            problem=problem,
+        )
+        self._drafts.append(_Draft(cells, entry, cache(partial(self._video_seconds, name, parts))))
+        self._by_video[parts or _missing_key(name)].append(self._drafts[-1])
+        return self._drafts[-1]
+
+    def _find(self, cells: Cells) -> Parts:
+        with cells.blaming("video"):
+            parts: Parts | None = cells.read("video", self._videos.find, is_name=True)
+            if parts is None:
+                raise ValueError("this is empty")
+            return parts
+
+    def _add_exam(self, cells: Cells) -> None:
+        draft, rows = self._start(cells), self._exams[cells.sheet]
+        try:
+            procedure, _ = cells.read("procedure", spellings.PROCEDURE.parse) or (None, None)
+            draft.update(
+                procedure=procedure or self._procedure,
+                from_seconds=rows.seconds(cells, "from", draft.video_seconds) or None,
+                to_seconds=rows.seconds(cells, "to", draft.video_seconds),
+            )
+        except RowError as error:
+            draft.fail(error)
+        entry = draft.entry
+        for other in self._drafts[:-1] if entry.parts else self._same_video(entry)[:-1]:
+            shares_video = not entry.parts or not set(entry.parts).isdisjoint(other.entry.parts)
+            if shares_video and entry.span.overlaps(other.entry.span):
+                # Either row may be the wrong one, so the video is filed under neither.
+                for one, two in ((draft, other), (other, draft)):
+                    problem = (
+                        f"{two.cells.place} names the same video; if it holds two exams, give "
+                        'each a "from" and a "to"'
+                    )
+                    one.fail(one.cells.error("video", problem))
+
+    def _same_video(self, entry: ListEntry) -> list[_Draft]:
+        return self._by_video[entry.parts or _missing_key(entry.video)]
+
+    def _add_lesion(self, cells: Cells, rows: LesionRows) -> None:
+        name = cells.raw("video")
+        # A row with broken cells is still given to its video, whose lesions are then in doubt.
+        with cells.blaming("video"):
+            drafts = self._by_video.get(self._videos.find(name) or _missing_key(name), [])
+        if not drafts and not self._exams:
+            drafts = [self._start(cells)]
+        if not drafts:
+            raise cells.error("video", "no row of the list names this video")
+        if len(drafts) > 1:
+            try:
+                at_seconds = rows.at_seconds(cells, drafts[0].video_seconds)
+                point = -1 if at_seconds is None else at_seconds
+                within = [d for d in drafts if d.entry.span[0] <= point < d.entry.span[1]]
+                if not within:
+                    raise cells.error("at", "the video has several exams; give a time in one")
+                drafts = within
+            except RowError as error:
+                for draft in drafts:
+                    draft.fail(error)
+        drafts[0].lesion_rows.append(cells)
+
+    def _read_exam(self, draft: _Draft) -> ListedExam:
+        entry, cells = draft.entry, draft.cells
+        listed = (
+            self._lesions.read(draft.lesion_rows, draft.video_seconds) if self._lesions else None
+        )
+        if listed and not self._exams:
+            return listed.alone()
+        exam = self._exams[cells.sheet].read(cells, entry.procedure, listed, draft.video_seconds)
+        with cells.blaming("to"):
+            Request(entry.procedure, *entry.span)
+        with cells.blaming(""):
+            Request(entry.procedure, *entry.span, exam.statements)
+        return exam
+
+
+def _missing_key(name: str) -> str:
+    """Tells apart the videos that are not in the folder, by their own folders too."""
+    folder, _, _ = name.replace("\\", "/").rpartition("/")
+    return f"{slug(folder)}/{name_key(name)}"
+
+
+def _data_rows(sheet: Sheet) -> Iterator[Cells]:
+    """Without a row of totals, or a remark that stands in a column which is not read."""
+    for cells in sheet:
+        first = slug(next(filter(None, map(cells.raw, sheet.by_position)), ""))
+        if cells.count_filled and first not in ("total", "totals", "grand_total", "sum", "mean"):
+            yield cells
+
+
+def _notes(
+    exam_sheets: Sequence[Sheet], lesion_sheets: Sequence[Sheet], entries: Sequence[ListEntry]
+) -> Iterator[str]:
+    for sheet in (*exam_sheets, *lesion_sheets):
+        if unread := sheet.unread_headings:
+            yield f"{sheet.table.name}: these columns are not read: {', '.join(unread)}."
+    exams = [entry.exam for entry in entries]
+    contexts = [exam.context for exam in exams]
+    if count := sum(bool(each.indication and not each.indication_category) for each in contexts):
+        yield (
+            f"Indications that are not a known category: {count}. Detection rates treat them as "
+            'unknown; a column "indication category" settles them.'
+        )
+    words = [slug(cell) for sheet in exam_sheets for cell in sheet.column("preparation")]
+    if count := sum(each in spellings.PREPARATION_WORDS for each in words):
+        yield f"Preparations that are a word and not a Boston score: {count}. They stay unknown."
+    count = sum("lesions" in each.fields and not each.lists_all_lesions for each in exams)
+    if count and exam_sheets:
+        yield f"Exams with no row in the lesions table: {count}. They count as having no lesion."
