@@ -1,5 +1,6 @@
 """Reads the patient and order details from a `--context` file and from DICOM headers."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def load_context(path: Path) -> Context:
     raise ValueError(f"{path}: {problem}")
 
 
-def add_dicom_headers(context: Context, parts: list[Path]) -> Context:
+def add_dicom_headers(context: Context, parts: Sequence[Path]) -> Context:
     """Add each part's DICOM header. Raises `RefusedError` if any two sources disagree."""
     for part in parts:
         header = None

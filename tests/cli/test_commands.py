@@ -56,7 +56,7 @@ def test_json_is_one_line_an_input_and_a_refusal_stops_no_other(cli, video):
 def test_no_report_replaces_another(cli, video, tmp_path):
     for _ in range(2):
         cli("analyze", video, *PHANTOM, "--out", "o")
-    names = {path.name for path in (tmp_path / "o").iterdir()}
+    names = {path.name for path in (tmp_path / "o").glob("[!.]*")}
     assert names == {"exam.html", "exam.json", "exam-2.html", "exam-2.json"}
 
 
@@ -109,7 +109,7 @@ def test_an_odd_name_is_printed_and_saved(name, cli, video, tmp_path):
     result = cli("analyze", shutil.copy(video, tmp_path / name), *PHANTOM, "--to", "10")
     assert result.exit_code == 0
     assert result.stdout.startswith(name.replace("\n", "\ufffd").replace("\udce9", "\ufffd"))
-    assert len(list((tmp_path / "reports").iterdir())) == 2
+    assert len(list((tmp_path / "reports").glob("[!.]*"))) == 2
 
 
 def sound_only(path):

@@ -35,7 +35,7 @@ def run(*words, context=None, env=None):
 
 
 def saved():
-    return sorted(path.name for path in Path("reports").glob("*"))
+    return sorted(path.name for path in Path("reports").glob("[!.]*"))
 
 
 def test_every_format_gets_the_header_s_context_and_the_file_s():

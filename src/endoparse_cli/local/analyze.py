@@ -1,6 +1,5 @@
 """`endoparse analyze`."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +9,11 @@ from endoparse.analysis import Analyzer, Request
 from endoparse.context import Context
 from endoparse.errors import RefusedError
 from endoparse.export.codes import Vocabulary
-from endoparse.export.formats import Format
 from endoparse.models.bundle import DEFAULT_BUNDLE
 from endoparse.timeline.timeline import Statements
 from endoparse_cli import terminal
-from endoparse_cli.context_file import add_dicom_headers, load_context
-from endoparse_cli.local.advice import COMMAND_LINE_ADVICE
+from endoparse_cli.context_file import load_context
+from endoparse_cli.local.report_writer import Exam, ReportWriter
 from endoparse_cli.options import (
     AlteredAnatomyOption,
     ContextOption,
@@ -32,7 +30,7 @@ from endoparse_cli.options import (
     time_option,
     time_range,
 )
-from endoparse_cli.report_files import prepare_folder, save_report
+from endoparse_cli.report_files import prepare_folder
 
 
 def analyze(
@@ -77,7 +75,7 @@ def analyze(
             "--context": context_file,
         }
         recordings = group_recordings(videos, join, single_recording_options)
-        context = load_context(context_file) if context_file else None
+        context = load_context(context_file) if context_file else Context()
         # Load the site's codes now, so that a mistake in them shows before the long analysis.
         Vocabulary()
         statements = Statements(
@@ -91,39 +89,22 @@ def analyze(
         request = Request(procedure, *time_range(from_seconds, to_seconds), statements)
         analyzer = Analyzer(model)
         prepare_folder(out)
-    done = [
-        analyze_and_save(
-            parts, analyzer, request, out, as_json=as_json, context=context, formats=formats or ()
-        )
-        for parts in recordings
-    ]
+    writer = ReportWriter(analyzer, out)
+    exams = [Exam(parts, request, context, extra_formats=formats or ()) for parts in recordings]
+    done = [analyze_and_save(exam, writer, as_json=as_json) for exam in exams]
     raise typer.Exit(0 if all(done) else 1)
 
 
-def analyze_and_save(
-    parts: list[Path],
-    analyzer: Analyzer,
-    request: Request,
-    out: Path,
-    *,
-    as_json: bool = False,
-    context: Context | None = None,
-    formats: Collection[Format] = (),
-) -> bool:
+def analyze_and_save(exam: Exam, writer: ReportWriter, *, as_json: bool = False) -> bool:
     """Analyse one recording, save its report and print the outcome. False if there is no report."""
-    name = terminal.printable(parts[0].name)
+    video = exam.parts[0]
     try:
-        context = add_dicom_headers(context or Context(), parts)
-        if Format.HL7 in formats:
-            context.require_patient()
-        with terminal.progress(name) as on_progress:
-            analysis = analyzer.run(parts, request, on_progress)
-            files = save_report(analysis, context, parts, out, formats)
+        report, _, files = writer.write(exam, video.stem)
     except RefusedError as refusal:
-        terminal.print_refusal(parts[0], refusal, as_json=as_json)
+        terminal.print_refusal(video, refusal, as_json=as_json)
         return False
     if as_json:
-        terminal.print_json(parts[0], analysis.report.model_dump(mode="json"))
+        terminal.print_json(video, report.model_dump(mode="json"))
     else:
-        terminal.print_summary(name, analysis.report, files, COMMAND_LINE_ADVICE)
+        terminal.print_summary(terminal.printable(video.name), report, files, exam.advice)
     return True

@@ -16,6 +16,7 @@ from endoparse_cli import terminal
 from endoparse_cli.client.connection import SERVER_OPTION, open_client
 from endoparse_cli.client.submit import submit_and_save
 from endoparse_cli.local.analyze import analyze_and_save
+from endoparse_cli.local.report_writer import Exam, ReportWriter
 from endoparse_cli.options import ProcedureOption, exit_on_usage_error
 from endoparse_cli.report_files import prepare_folder
 
@@ -41,7 +42,7 @@ def demo(
                 backend, [video], NewProcedure(procedure=procedure, model="phantom"), out
             )
     else:
-        done = analyze_and_save([video], backend, Request(procedure), out)
+        done = analyze_and_save(Exam([video], Request(procedure)), ReportWriter(backend, out))
     raise typer.Exit(0 if done else 1)
 
 
