@@ -14,9 +14,9 @@ from endoparse.lists.lesion_rows import LesionRows
 from endoparse.lists.listed import ListedExam, ListEntry, MatchedList
 from endoparse.lists.sheets import find_sheets
 from endoparse.lists.table import TableFile, slug
+from endoparse.lists.video_names import may_be_video
 from endoparse.lists.videos import Parts, VideoIndex, name_key
 from endoparse.timeline.labels import Procedure
-from endoparse.video.files.video_names import may_be_video
 
 # Given a row's `video` cell and the files that it names, returns the video's length if it is known.
 VideoSeconds: TypeAlias = Callable[[str, Parts], float | None]

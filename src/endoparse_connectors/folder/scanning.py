@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from endoparse.video.files.video_names import is_wanted
+from endoparse.lists.video_names import is_wanted
 from endoparse_connectors.padding import padding_bytes
 
 
