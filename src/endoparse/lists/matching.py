@@ -15,7 +15,7 @@ from endoparse.lists.listed import ListedExam, ListEntry, MatchedList
 from endoparse.lists.sheets import find_sheets
 from endoparse.lists.table import TableFile, slug
 from endoparse.lists.video_names import may_be_video
-from endoparse.lists.videos import Parts, VideoIndex, name_key
+from endoparse.lists.videos import Parts, VideoIndex, folder_key, name_key
 from endoparse.timeline.labels import Procedure
 
 # Given a row's `video` cell and the files that it names, returns the video's length if it is known.
@@ -191,8 +191,7 @@ class _Matcher:
 
 def _missing_key(name: str) -> str:
     """Tells apart the videos that are not in the folder, by their own folders too."""
-    folder, _, _ = name.replace("\\", "/").rpartition("/")
-    return f"{slug(folder)}/{name_key(name)}"
+    return f"{folder_key(name)}/{name_key(name)}"
 
 
 def _data_rows(sheet: Sheet) -> Iterator[Cells]:

@@ -78,6 +78,11 @@ def name_key(name: str) -> str:
     return _without_punctuation(_PART_SUFFIX.sub("", _without_extension(first)) or first)
 
 
+def folder_key(name: str) -> str:
+    """The same for the folder that a name is in. It is empty if the name has none."""
+    return slug(PurePosixPath(name.replace("\\", "/")).parent.name)
+
+
 def _endings(path: str) -> Iterator[str]:
     """`a/b/c`, `b/c` and `c`."""
     steps = [each for each in path.split("/") if each not in ("", ".")]
