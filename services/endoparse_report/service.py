@@ -13,6 +13,7 @@ from endoparse_report.servicers.deliveries import DeliveryServicer
 from endoparse_report.servicers.endoscopists import EndoscopistServicer
 from endoparse_report.servicers.external_findings import ExternalFindingServicer
 from endoparse_report.servicers.features import FeatureServicer
+from endoparse_report.servicers.lists import ListServicer
 from endoparse_report.servicers.media import MediaServicer
 from endoparse_report.servicers.models import ModelServicer
 from endoparse_report.servicers.procedures import ProcedureServicer
@@ -41,6 +42,7 @@ def start(context: ServiceContext) -> None:
     server.add(HistologyServicer(components))
     server.add(ExternalFindingServicer(components))
     server.add(EndoscopistServicer(components))
+    server.add(ListServicer(components))
     context.bus.subscribe(FINDINGS, Consumer(components).handle)
     supervisor.repeat("status-poller", components.poller.poll, idle_seconds=0)
     supervisor.repeat("pending-tasks", components.tasks.perform, idle_seconds=1)

@@ -17,6 +17,7 @@ from endoparse_api.resources.deliveries import DeliveryPage, DeliveryQuery
 from endoparse_api.resources.endoscopists import EndoscopistDetails, Merge
 from endoparse_api.resources.external_findings import NewExternalFindings
 from endoparse_api.resources.histology import NewHistology
+from endoparse_api.resources.lists import ListChange, ListRequest
 from endoparse_api.resources.media import Pictures, ThumbnailQuery
 from endoparse_api.resources.models import DefaultChange, Models, NewDefault
 from endoparse_api.resources.procedures import (
@@ -74,6 +75,8 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "ApplyListEntryRequest": ListChange,
+    "MatchListRequest": ListRequest,
     "MergeEndoscopistRequest": Merge,
     "UpdateEndoscopistRequest": EndoscopistDetails,
     "ExportQualityRequest": QualityExport,
@@ -111,6 +114,7 @@ RENAMED = {
 }
 # The fields of a request that REST takes from its path or headers, or derives from its body.
 OUTSIDE_THE_RECORD = {
+    "ApplyListEntryRequest": {"procedure_id"},
     "MergeEndoscopistRequest": {"endoscopist_id"},
     "UpdateEndoscopistRequest": {"endoscopist_id"},
     "PostExternalFindingsRequest": {"procedure_id"},

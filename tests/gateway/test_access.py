@@ -29,14 +29,16 @@ METHODS_BY_ROLE = {
         GetBackfill
         GetRollout GetReviewFigures
         GetStatements ListAddenda ListExternalFindings
-        GetQualitySummary ListQualityExams ExportQuality ListEndoscopists""",
+        GetQualitySummary ListQualityExams ExportQuality ListEndoscopists
+        MatchList""",
     Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure
         UpdateContext ExcludeProcedure IncludeProcedure SplitProcedure GetClip GetRedactedVideo
         GetFeatures StartBackfill
         ListThumbnails
         DownloadModel
         UpdateStatements AddHistology DismissExternalFinding RestoreExternalFinding
-        UpdateEndoscopist MergeEndoscopist UnmergeEndoscopist""",
+        UpdateEndoscopist MergeEndoscopist UnmergeEndoscopist
+        ApplyListEntry""",
     Role.SEE_OUTSIDE: """GetWholeClip GetWholeVideo
         GetWholeFeatures""",
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries

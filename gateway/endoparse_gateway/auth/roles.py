@@ -13,6 +13,7 @@ from endoparse_api.v1 import (
     external_findings_pb2,
     features_pb2,
     histology_pb2,
+    lists_pb2,
     media_pb2,
     models_pb2,
     procedures_pb2,
@@ -24,6 +25,7 @@ from endoparse_api.v1 import (
 )
 
 _MODULES = (
+    lists_pb2,
     endoscopists_pb2,
     external_findings_pb2,
     histology_pb2,

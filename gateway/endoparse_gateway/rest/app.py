@@ -17,6 +17,7 @@ from endoparse_gateway.rest.routes import (
     external_findings,
     features,
     health,
+    lists,
     media,
     models,
     procedures,
@@ -59,6 +60,7 @@ def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstre
     )
     app.state.authorizer, app.state.upstream = authorizer, upstream
     for module in (
+        lists,
         endoscopists,
         external_findings,
         statements,

@@ -2,6 +2,7 @@
 
 from endoparse_api.client.external_findings import ExternalFindingCalls
 from endoparse_api.client.features import FeatureCalls
+from endoparse_api.client.lists import ListCalls
 from endoparse_api.client.models import ModelCalls
 from endoparse_api.client.procedures import ProcedureCalls
 from endoparse_api.client.review import ReviewCalls
@@ -9,7 +10,13 @@ from endoparse_api.client.rooms import RoomCalls
 
 
 class Client(
-    ExternalFindingCalls, ReviewCalls, ModelCalls, RoomCalls, FeatureCalls, ProcedureCalls
+    ListCalls,
+    ExternalFindingCalls,
+    ReviewCalls,
+    ModelCalls,
+    RoomCalls,
+    FeatureCalls,
+    ProcedureCalls,
 ):
     """A client of one server. A call that fails raises `ApiError`.
 
