@@ -45,7 +45,12 @@ class TemporalServicer(TemporalServiceServicer):
             raise ApiError(ErrorReason.NO_FEATURES, message)
         if request.HasField("plan_json"):
             shown = [cut.span for cut in Plan.model_validate_json(request.plan_json).cuts]
-            content = EncodedRecording.from_bytes(content).blank_except(shown).to_bytes()
+            encoded = EncodedRecording.from_bytes(content)
+            # Keep only two copies at a time. With large embeddings, each takes hundreds of MB.
+            del content
+            encoded = encoded.blank_except(shown)
+            content = encoded.to_bytes()
+            del encoded
         for chunk in split_into_chunks(content):
             yield FeatureChunk(content=chunk, size_bytes=len(content))
 

@@ -26,7 +26,8 @@ def test_rooms_that_run_together_get_what_each_gets_alone(cluster, live_frames):
 
     assert len({str(each) for each in together}) == 3
     for room, (report, live) in zip(rooms, together, strict=True):
-        cluster.http.post(f"/v1/procedures/{room}/analyses").raise_for_status()
+        url = f"/v1/procedures/{room}/analyses"
+        cluster.http.post(url, json={"from_video": True}).raise_for_status()
         assert cluster.finished(room).latest_revision == 2
         assert cluster.client.report(room, 2).segments == report.segments
         assert findings(cluster, room) == live

@@ -2,8 +2,10 @@ import re
 
 import pytest
 
+from endoparse import Procedure, Request
 from endoparse.models.bundle import load_bundle
 from endoparse_api import LiveClient
+from tests.support.features import assert_same_features
 from tests.support.phantoms import SHORT_COLONOSCOPY, assert_matches_script
 from tests.support.servers import metrics_at
 
@@ -28,6 +30,20 @@ def test_the_cluster_gives_the_report_of_analyze(cluster, name, request):
     assert report.segments
     encoded = triton_count(cluster, "nv_inference_count", case.model) - before
     assert encoded >= 5 * report.duration_seconds - 1
+
+
+def test_stored_features_are_served_and_analysed_again_without_triton(cluster, short, phantom):
+    cluster.report(procedure_id := short.submit(cluster))
+    before = triton_count(cluster, "nv_inference_count", "phantom")
+
+    cluster.http.post(f"/v1/procedures/{procedure_id}/analyses").raise_for_status()
+
+    assert cluster.report(procedure_id) == short.report
+    assert cluster.client.get(procedure_id).report_revision == 2
+    assert triton_count(cluster, "nv_inference_count", "phantom") == before
+    local = phantom.run([short.video], Request(Procedure.COLONOSCOPY)).encoded
+    assert_same_features(cluster.client.features(procedure_id), local)
+    assert not cluster.client.features(procedure_id, only_safe=True).features[:20].any()
 
 
 def test_pictures_are_cut_from_the_recording_in_s3(cluster, short):

@@ -46,7 +46,7 @@ def test_live_input_becomes_a_recording_that_gives_the_same_report(serve, live_f
 
     told = [serve.send_frames(room, frames) for frames in (live_frames[:123], live_frames[123:])]
     live_report = finish(serve, room)
-    serve.http.post(f"/v1/procedures/{room}/analyses").raise_for_status()
+    serve.http.post(f"/v1/procedures/{room}/analyses", json={"from_video": True}).raise_for_status()
 
     assert [(each[0], each[-1]) for each in told] == [(None, 5012.2), (5012.2, 5039.9)]
     assert serve.report(room) == live_report

@@ -113,7 +113,8 @@ def test_a_recording_that_the_storage_has_lost_fails_with_the_reason(serve, comp
     (chunk,) = (serve.data_dir / "recordings" / completed / "parts" / "0001").iterdir()
     chunk.unlink()
 
-    serve.http.post(f"/v1/procedures/{completed}/analyses").raise_for_status()
+    url = f"/v1/procedures/{completed}/analyses"
+    serve.http.post(url, json={"from_video": True}).raise_for_status()
 
     after = serve.finished(completed)
     assert (after.state, after.error.reason, after.report_revision) == (

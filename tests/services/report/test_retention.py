@@ -17,15 +17,21 @@ def test_old_video_goes_and_its_report_keeps_its_pictures(short, tmp_path):
         url, recordings = f"/v1/procedures/{procedure_id}", serve.data_dir / "recordings"
 
         def stored():
-            return {each.suffix for each in recordings.rglob("*") if each.is_file()}
+            return {each.parent.name for each in recordings.rglob("*") if each.is_file()}
 
-        eventually(lambda: stored() == {".jpg"})
+        eventually(lambda: stored() == {"pictures"})
 
         assert serve.client.get(procedure_id).is_recording_expired
         assert serve.client.report(procedure_id) == short.report
         assert serve.client.export(procedure_id, "html").count(b"data:image/jpeg") == 3
-        for refused in (serve.http.get(f"{url}/clips/0"), serve.http.post(f"{url}/analyses")):
+        reads = [
+            serve.http.get(f"{url}/{path}") for path in ("clips/0", "features", "whole-features")
+        ]
+        for refused in (*reads, serve.http.post(f"{url}/analyses")):
             assert_problem(refused, 410, "RECORDING_EXPIRED")
+        eventually(lambda: serve.rows("temporal_expiries"))
+        assert not serve.rows("temporal_feature_chunks")
+        assert serve.client.start_backfill(procedure_id).state == "expired"
         edit = {"etag": "r1", "statements": {"cecum_at_seconds": 6.5}}
         serve.http.post(f"{url}/revisions", json=edit).raise_for_status()
         assert b"At 0:07" in serve.client.export(procedure_id, "html")
