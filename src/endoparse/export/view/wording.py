@@ -64,6 +64,13 @@ def reason_text(reason: Reason) -> str:
 def stated_lines(report: Report) -> list[str]:
     """A sentence for each statement that no measure or segment shows to be a person's."""
     stated, lines = report.statements, []
+    arrival = report.events.get("cecum_arrival")
+    if stated.cecum_at_seconds is not None and arrival and arrival.reason and not report.problem:
+        at = format_seconds(stated.cecum_at_seconds)
+        lines.append(
+            f"A person stated that the cecum was reached at {at}. "
+            "This model puts a stated cecum time outside the body, so the time is not used."
+        )
     if stated.cecum_uncertain:
         lines.append("A person could not tell from the video whether the cecum was reached.")
     if stated.cecum_not_reached:

@@ -4,7 +4,11 @@ from dataclasses import replace
 
 from endoparse.timeline.labels import CECUM, ILEUM, OUTSIDE, Kind
 from endoparse.timeline.spans import Span, subtract, union
-from endoparse.timeline.statements.checks import check_statements, lies_outside
+from endoparse.timeline.statements.checks import (
+    check_statements,
+    has_cecum_time_outside,
+    lies_outside,
+)
 from endoparse.timeline.timeline import Basis, Segment, Statements, Timeline
 
 # A stated cecum time confirms the model's segment if that starts within this time after it. Without
@@ -24,6 +28,11 @@ def with_statements(
         return timeline
     timeline = _with_marks(timeline, statements)
     check_statements(timeline, accepted or Statements())
+    if has_cecum_time_outside(timeline):
+        # The person or the model is wrong. The times are kept, but nothing uses them.
+        no_times = {"cecum_at_seconds": None, "cecum_until_seconds": None}
+        statements = statements.model_copy(update=no_times)
+        timeline = _with_cecum_unknown(replace(timeline, statements=statements))
     if statements.cecum_uncertain:
         timeline = _with_cecum_unknown(timeline)
     return _with_cecum(_with_marks_inside(timeline), statements)

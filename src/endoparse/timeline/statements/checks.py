@@ -14,16 +14,17 @@ from endoparse.timeline.visibility import Visibility
 def check_statements(timeline: Timeline, accepted: Statements) -> None:
     """Check the statements of a timeline to which their marks have been applied.
 
-    `accepted` are the statements that were stored earlier. Their marks, entry and exit are not
-    checked against the outside segments again. Cecum times always are.
+    `accepted` are the statements that were stored earlier. They are not checked against the outside
+    segments again, except that a new outside mark must not cover a cecum time.
     """
     stated, visibility = timeline.statements, Visibility(timeline)
     outside = _surely_outside(timeline, visibility)
     for mark in stated.added:
         _check_mark(timeline, visibility, mark, [] if mark in accepted.added else outside)
-    for at_seconds in (stated.cecum_at_seconds, stated.cecum_until_seconds):
-        if at_seconds is not None:
-            _check_cecum_time(timeline, at_seconds, outside)
+    marked = [m.span for m in stated.added if m.label == OUTSIDE and m not in accepted.added]
+    for at_seconds in _cecum_times(stated):
+        is_accepted = at_seconds in _cecum_times(accepted)
+        _check_cecum_time(timeline, at_seconds, marked if is_accepted else outside)
     if visibility.inside and stated.entry_seconds not in (None, accepted.entry_seconds):
         _check_entry(stated.entry_seconds or 0, visibility)
     if visibility.inside and stated.exit_seconds not in (None, accepted.exit_seconds):
@@ -31,6 +32,17 @@ def check_statements(timeline: Timeline, accepted: Statements) -> None:
     for at_seconds in sorted(stated.finding_times_seconds - accepted.finding_times_seconds):
         _check_analysed(timeline, "the lesion or photograph at", at_seconds)
     _check_order(stated)
+
+
+def has_cecum_time_outside(timeline: Timeline) -> bool:
+    """This is possible only for a time that was accepted under another model."""
+    times = _cecum_times(timeline.statements)
+    outside = _surely_outside(timeline, Visibility(timeline)) if times else []
+    return any(start <= at_seconds < end for at_seconds in times for start, end in outside)
+
+
+def _cecum_times(stated: Statements) -> list[float]:
+    return [at for at in (stated.cecum_at_seconds, stated.cecum_until_seconds) if at is not None]
     _check_uncertainty(timeline)
     _check_views_within_cecum_times(stated, accepted)
 
