@@ -32,6 +32,8 @@ def check_statements(timeline: Timeline, accepted: Statements) -> None:
     for at_seconds in sorted(stated.finding_times_seconds - accepted.finding_times_seconds):
         _check_analysed(timeline, "the lesion or photograph at", at_seconds)
     _check_order(stated)
+    _check_uncertainty(timeline)
+    _check_views_within_cecum_times(stated, accepted)
 
 
 def has_cecum_time_outside(timeline: Timeline) -> bool:
@@ -43,8 +45,6 @@ def has_cecum_time_outside(timeline: Timeline) -> bool:
 
 def _cecum_times(stated: Statements) -> list[float]:
     return [at for at in (stated.cecum_at_seconds, stated.cecum_until_seconds) if at is not None]
-    _check_uncertainty(timeline)
-    _check_views_within_cecum_times(stated, accepted)
 
 
 def lies_outside(mark: Span, outside: list[Span]) -> bool:
