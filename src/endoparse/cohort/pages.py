@@ -65,7 +65,7 @@ class _ListedCohort(NamedTuple):
 def render_summary(summary: QualitySummary) -> str:
     """The page of a server's summary. It lists no exam, so it holds nothing about a patient."""
     parts = [(build_summary_view(summary), None)]
-    return _render("summary.html", parts=parts, feedback_links={}, likely_matches=[])
+    return _render("summary.html", parts=parts, feedback_links={}, likely_matches=[], remarks=())
 
 
 def render_feedback(summaries: Sequence[QualitySummary], endoscopist_id: str) -> str | None:
@@ -81,10 +81,12 @@ def render_summary_page(
     exams: Sequence[CohortExam],
     guideline: Guideline = DEFAULT_GUIDELINE,
     feedback_folder: str = "feedback",
+    remarks: Sequence[str] = (),
 ) -> str:
     """The summary of these exams by endoscopist, with links to their reports.
 
     It also links to the files of `render_feedback_pages`, in `feedback_folder` beside the page.
+    `remarks` are shown first, such as which exams are left out.
     """
     names = names_by_id(exam.endoscopist for exam in exams)
     pairs = combinations(sorted(names.values()), 2)
@@ -93,6 +95,7 @@ def render_summary_page(
         parts=[(build_summary_view(each.summary), each) for each in _cohorts(exams, guideline)],
         feedback_links={k: f"{feedback_folder}/{_file_name(name)}" for k, name in names.items()},
         likely_matches=[pair for pair in pairs if may_be_same_person(*pair)],
+        remarks=remarks,
     )
 
 
