@@ -6,11 +6,13 @@ import cv2
 import pypdfium2
 
 from endoparse import Procedure, Statements
-from endoparse.context import Context
+from endoparse.context import Context, IndicationCategory
 from endoparse.export.document import Document
 from endoparse.export.formats import Format, render
+from endoparse.histology import Addendum
 from endoparse.phantom.drawing import draw_picture
-from endoparse.report import build_report
+from endoparse.report import Status, build_report
+from endoparse.video.pixels.view import View
 from tests.support.page import Page
 from tests.support.phantoms import SHORT_COLONOSCOPY
 from tests.support.timelines import make_tracks
@@ -61,10 +63,51 @@ def make_document(
     return Document(**defaults | fields)
 
 
+# The first two photographs are at the freezes in `PHOTOS`, and the third is not.
+PHOTOS = {"views": [(View.UNCHANGED, 104, 106), (View.UNCHANGED, 112, 114)]}
+NOTES = "Diverticula | ^ in the <b>sigmoid</b> & #left colon.\r\n\r\nRepeat in 3 years."
+FINDINGS = {
+    "preparation": {"right": 2, "transverse": 3, "left": 3},
+    "notes": NOTES,
+    "photographs": [
+        {"landmark": "appendiceal_orifice", "at_seconds": 105},
+        {"landmark": "ileocecal_valve", "at_seconds": 112},
+        {"landmark": "rectal_retroflexion", "at_seconds": 270},
+    ],
+    "lesions": [
+        {"id": "a", "at_seconds": 152, "site": "Ascending", "size_mm": 7, "removal": "cold_snare"},
+        {"id": "b|2", "kind": "biopsy", "site": "<i>Sigmoid</i> ^ colon"},
+        {"id": "c", "at_seconds": 250, "size_mm": 2.5, "removal": "left_in_place"},
+    ],
+}
+
+
+def make_addendum(lesion_id, histology, text=None, day=9):
+    """By default, four days after a document is issued."""
+    created_at = datetime(2026, 3, day, 8, tzinfo=UTC)
+    fields = {"author": "Test & Secretary", "created_at": created_at, "text": text}
+    return Addendum(lesion_id=lesion_id, histology=histology, **fields)
+
+
+def make_amended_document(analyzer, **fields):
+    """A signed report with every kind of finding, and one lesion's histology corrected since."""
+    addenda = [
+        make_addendum("a", "hyperplastic"),
+        make_addendum("a", "adenoma", "Tubular | low grade.\nMargin clear.", day=10),
+    ]
+    signed = {"status": Status.FINAL, "signed_by": "Test Signer", "revision": 3}
+    context = CONTEXT.model_copy(
+        update={"indication_category": IndicationCategory.SURVEILLANCE, "age_years": 66}
+    )
+    defaults = {"stated": FINDINGS, "addenda": addenda, "context": context, "spans": PHOTOS}
+    return make_document(analyzer, **signed | defaults | fields)
+
+
 def pictures_for(document):
     picture = cv2.cvtColor(draw_picture(SHORT_COLONOSCOPY, 12, 600), cv2.COLOR_RGB2BGR)
     jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
-    return {frame.at_seconds: jpeg for frame in document.report.all_key_frames}
+    frames = (*document.report.all_key_frames, *document.report.storyboard)
+    return {frame.at_seconds: jpeg for frame in frames}
 
 
 def words_on(format, document):

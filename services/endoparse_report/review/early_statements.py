@@ -70,7 +70,7 @@ def apply_early(first: Report, early: Statements, build: Callable[[Statements], 
     analysis nor cost the other statements.
     """
     refusal = None
-    for statements in _with_fewer_times(early):
+    for statements in _with_fewer_times(early, first):
         # An early statement is one that is set, or one that the procedure was created with.
         names = {*statements.model_dump(exclude_defaults=True), *PROCEDURE_STATEMENTS}
         merged = merge_statements(first.statements, statements, names)
@@ -84,17 +84,22 @@ def apply_early(first: Report, early: Statements, build: Callable[[Statements], 
     return Applied(first, refusal)
 
 
-def _with_fewer_times(stated: Statements) -> Iterator[Statements]:
-    """The statements whole, then without the exam's times, the findings' times, and both."""
-    untimed_findings = {
-        "lesions": tuple(each.model_copy(update={"at_seconds": None}) for each in stated.lesions),
-        "photographs": (),
-    }
-    findings = Statements(**stated.model_dump(include={*KEPT_STATEMENTS, "cecum_not_reached"}))
+def _with_fewer_times(stated: Statements, first: Report) -> Iterator[Statements]:
+    """The statements whole, then without findings' times beyond the video, then only findings."""
+    end_seconds = first.start_seconds + first.duration_seconds
+
+    def is_recorded(at_seconds: float | None) -> bool:
+        return at_seconds is not None and first.start_seconds <= at_seconds < end_seconds
+
+    lesions = tuple(
+        each if is_recorded(each.at_seconds) else each.model_copy(update={"at_seconds": None})
+        for each in stated.lesions
+    )
+    photographs = tuple(each for each in stated.photographs if is_recorded(each.at_seconds))
+    recorded = stated.model_copy(update={"lesions": lesions, "photographs": photographs})
     yield stated
-    yield findings
-    yield stated.model_copy(update=untimed_findings)
-    yield findings.model_copy(update=untimed_findings)
+    yield recorded
+    yield Statements(**recorded.model_dump(include=set(KEPT_STATEMENTS)))
 
 
 def carry_into_part(

@@ -56,6 +56,9 @@ class Document(Record):
     def withdrawn(self, why: WhyWithdrawn) -> Self:
         return self.model_copy(update={"is_withdrawn": True, "why_withdrawn": WhyWithdrawn(why)})
 
+    def lesion_addenda(self, lesion_id: str) -> list[Addendum]:
+        return [each for each in self.addenda if each.lesion_id == lesion_id]
+
     @property
     def filing_status(self) -> Status:
         """The status for HL7 and FHIR, which have no status for a superseded result.

@@ -13,8 +13,17 @@ from endoparse.export import findings
 from endoparse.export.codes import Vocabulary
 from endoparse.export.document import Document
 from endoparse.export.options import Options
-from endoparse.export.view import wording
+from endoparse.export.stated_results import (
+    BY_A_PERSON,
+    Coded,
+    Quantity,
+    StatedResult,
+    Value,
+    list_stated_results,
+)
+from endoparse.export.view import finding_words, wording
 from endoparse.quality.definitions import Unit
+from endoparse.report import Status
 from endoparse.timeline.labels import label_title
 from endoparse.timeline.timeline import Segment
 
@@ -77,15 +86,23 @@ class _Resources:
         source = {"device": _reference(device), "partOf": [_reference(procedure)]}
         results = [*map(self._result, findings.list_results(self._report)), self._timeline()]
         observations = [each | source for each in results]
+        part_of = {"partOf": source["partOf"]}
+        stated = [self._stated(each) | part_of for each in list_stated_results(self._document)]
+        removed = [each | part_of for each in self._removed(stated)]
         about = filter(None, (self._patient, procedure, device))
-        return [self._diagnostic_report(observations), *about, *observations]
+        results = [*observations, *stated]
+        return [self._diagnostic_report(results), *about, *results, *removed]
 
     def _diagnostic_report(self, observations: list[_Json]) -> _Json:
         document, uid = self._document, self._context.study_instance_uid
         code, title = f"{self._report.procedure}_report", wording.report_title(self._report)
         study = {"identifier": {"system": "urn:dicom:uid", "value": f"urn:oid:{uid}"}}
         revision = f"{document.procedure_id}/{document.revision}"
-        return self._finding("DiagnosticReport", code, title) | {
+        report = self._finding("DiagnosticReport", code, title)
+        is_amended = document.is_amended and not document.is_withdrawn
+        return report | {
+            "status": "amended" if is_amended else report["status"],
+            "issued": document.updated_at.isoformat(),
             "identifier": [
                 {"system": "urn:endoparse:result", "value": document.filler_order_number},
                 {"system": "urn:endoparse:revision", "value": revision},
@@ -130,6 +147,55 @@ class _Resources:
             "valueRange": {"low": low, "high": high},
         }
 
+    def _stated(self, result: StatedResult) -> _Json:
+        """A person's word names no device, and is not marked as machine-made."""
+        observation = self._finding("Observation", result.code, result.title) | {
+            "id": self._stated_id(result.code, result.key),
+            "meta": None,
+            "method": self._concept(*BY_A_PERSON),
+            "component": [
+                {"code": self._concept(part.code, part.title), **self._stated_value(part.value)}
+                for part in result.parts
+            ],
+            **self._stated_value(result.value),
+        }
+        if result.addenda:
+            last, status = result.addenda[-1], observation["status"]
+            if status in (Status.FINAL, Status.CORRECTED):
+                status = Status.CORRECTED if len(result.addenda) > 1 else Status.FINAL
+            observation |= {
+                "status": status,
+                "focus": [_reference({"id": self._stated_id("lesion", result.key)})],
+                "issued": last.created_at.isoformat(timespec="seconds"),
+                "performer": [{"display": last.author}],
+            }
+        return observation
+
+    def _removed(self, present: list[_Json]) -> list[_Json]:
+        """Retract each stated result that was sent before, and that the report no longer has."""
+        earlier = {
+            self._stated_id(each.code, each.key): each
+            for document in self._document.sent_before
+            for each in list_stated_results(document)
+        }
+        present_ids = {each["id"] for each in present}
+        return [
+            self._finding("Observation", each.code, each.title)
+            | {"id": resource_id, "meta": None, "status": _WITHDRAWN}
+            for resource_id, each in earlier.items()
+            if resource_id not in present_ids
+        ]
+
+    def _stated_id(self, code: str, key: str | None) -> str:
+        return str(self._resource("Observation", f"stated/{code}/{key or ''}")["id"])
+
+    def _stated_value(self, value: Value) -> _Json:
+        if isinstance(value, Coded):
+            return {"valueCodeableConcept": self._concept(*value)}
+        if isinstance(value, Quantity):
+            return {"valueQuantity": _quantity(*value)}
+        return {"valueBoolean" if isinstance(value, bool) else "valueString": value}
+
     def _finding(self, type_name: str, code: str, title: str) -> _Json:
         """What a DiagnosticReport and an Observation have in common."""
         machine_made = {"system": _SECURITY_LABELS, "code": self._vocabulary.fhir_security_label}
@@ -141,11 +207,12 @@ class _Resources:
             "code": self._concept(code, title),
             "subject": self._subject,
             "effectiveDateTime": self._performed_at,
-            "issued": document.updated_at.isoformat(),
+            "issued": document.issued_at.isoformat(timespec="seconds"),
         }
 
     def _procedure(self) -> _Json:
         procedure, context = self._report.procedure, self._context
+        category = context.indication_category
         # A report with a problem is no evidence that this procedure was done.
         status = "unknown" if self._report.problem else "completed"
         return self._resource("Procedure") | {
@@ -156,7 +223,10 @@ class _Resources:
             "performedDateTime": self._performed_at,
             "performer": [{"actor": {"display": context.endoscopist}}],
             "location": {"display": context.unit},
-            "reasonCode": [{"text": context.indication}],
+            "reasonCode": [
+                {"text": context.indication},
+                category and self._concept(category, finding_words.INDICATIONS[category]),
+            ],
         }
 
     def _device(self) -> _Json:

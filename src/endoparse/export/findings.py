@@ -62,6 +62,8 @@ def summary_lines(document: Document) -> list[str]:
         *(line.text for line in view.warnings),
         *(f"{each.title}: {each.value_with_reason}" for each in view.headlines),
         *view.statements,
+        *(view.findings.as_lines() if view.findings else []),
         f"Model {model.name}: {model.validation}",
         f"{model.terms_of_use} This report makes no diagnosis.",
+        *(view.heading.histology.as_lines() if view.heading.histology else []),
     ]

@@ -3,16 +3,26 @@
 import base64
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from endoparse.context import Patient
+from endoparse.context import Context, Patient
 from endoparse.dates import is_date_only
 from endoparse.export import findings
 from endoparse.export.codes import Vocabulary
 from endoparse.export.document import Document
 from endoparse.export.options import Hl7Options, Options
 from endoparse.export.pdf import render_pdf
-from endoparse.export.view import wording
+from endoparse.export.stated_results import (
+    BY_A_PERSON,
+    Coded,
+    Part,
+    Quantity,
+    StatedResult,
+    list_stated_results,
+)
+from endoparse.export.view import finding_words, wording
+from endoparse.histology import Addendum
 from endoparse.quality.definitions import Unit
 from endoparse.report import Status
 from endoparse.timeline.labels import label_title
@@ -24,29 +34,34 @@ _ESCAPES = {code: f"\\X{code:02X}\\" for code in (*range(0x20), 0x7F)} | {
     ord(delimiter): f"\\{letter}\\" for delimiter, letter in zip("|^~\\&", "FSRET", strict=True)
 }
 _STATUSES = {Status.PRELIMINARY: "P", Status.FINAL: "F", Status.CORRECTED: "C"}
+_YES_NO = {True: ("Y", "Yes", "HL70136"), False: ("N", "No", "HL70136")}
 _SECONDS = ("s", "seconds", "UCUM")
 
 
 class _Observation(NamedTuple):
-    """OBX-2, 3, 5, 6, 4 and 17."""
+    """OBX-2, 3, 5, 6, 4, 17 and 11."""
 
     type: str
     identifier: _Value
     value: _Value
     units: _Value = None
-    sub_id: int | None = None
+    sub_id: int | str | None = None
     method: _Value = None
+    # Set if the observation's status is not the report's.
+    status: str | None = None
+    is_stated: bool = False
+    addendum: Addendum | None = None
 
 
 def render_hl7(document: Document, pictures: Mapping[float, bytes], options: Options) -> bytes:
     """Refuses a document with no patient id. `pictures` are only for an attached PDF."""
     patient, context = document.context.require_patient(), document.context
-    status = "W" if document.is_withdrawn else _STATUSES[document.filing_status]
     observations = list(_observations(document, options.vocabulary))
     if options.hl7.attach_pdf:
         pdf = base64.b64encode(render_pdf(document, pictures, options.source)).decode()
         identifier = _coded(options.vocabulary, "report_pdf", "Report as PDF")
-        observations.append(_Observation("ED", identifier, (None, "AP", "PDF", "Base64", pdf)))
+        content = (None, "AP", "PDF", "Base64", pdf)
+        observations.append(_Observation("ED", identifier, content, status=_status(document)))
     segments = [_header(document, options.hl7), _patient(patient), _order(document, options)]
     for number, each in enumerate(observations, 1):
         fields: dict[int, _Value] = {
@@ -56,10 +71,12 @@ def render_hl7(document: Document, pictures: Mapping[float, bytes], options: Opt
             4: each.sub_id,
             5: each.value,
             6: each.units,
-            11: status,
+            11: "W" if document.is_withdrawn else each.status or _STATUSES[document.filing_status],
             14: _performed(context.performed_at),
+            16: each.addendum and (None, each.addendum.author),
             17: each.method,
-            18: wording.software_title(document.report),
+            18: None if each.is_stated else wording.software_title(document.report),
+            19: each.addendum and _moment(each.addendum.created_at),
         }
         segments.append(_segment("OBX", fields))
     return "".join(f"{segment}\r" for segment in segments).encode()
@@ -108,17 +125,28 @@ def _order(document: Document, options: Options) -> str:
         21: document.revision,
         22: _moment(document.updated_at),
         # OBR-25 has no status for "wrong patient", so only the OBX segments carry that status.
-        25: "C" if document.is_withdrawn else _STATUSES[document.filing_status],
-        31: (None, context.indication),
+        25: "C" if document.is_withdrawn else _status(document),
+        31: _indication(context, options.vocabulary),
         32: ((None, document.signed_by),),
     }
     return _segment("OBR", fields)
 
 
+def _status(document: Document) -> str:
+    """Version 2.5.1 has no status for an amendment, other than that of a correction."""
+    return "C" if document.is_amended else _STATUSES[document.filing_status]
+
+
+def _indication(context: Context, vocabulary: Vocabulary) -> _Value:
+    if (category := context.indication_category) is None:
+        return (None, context.indication)
+    return _coded(vocabulary, category, context.indication or finding_words.INDICATIONS[category])
+
+
 def _observations(document: Document, vocabulary: Vocabulary) -> Iterator[_Observation]:
     summary = _coded(vocabulary, "summary", "Summary")
     for number, line in enumerate(findings.summary_lines(document), 1):
-        yield _Observation("TX", summary, line, sub_id=number)
+        yield _Observation("TX", summary, line, sub_id=number, status=_status(document))
     for result in findings.list_results(document.report):
         yield _result(result, vocabulary)
     for number, segment in enumerate(findings.reported_segments(document.report), 1):
@@ -130,6 +158,7 @@ def _observations(document: Document, vocabulary: Vocabulary) -> Iterator[_Obser
             number,
             _coded(vocabulary, segment.basis, segment.basis.capitalize()),
         )
+    yield from _stated_with_removals(document, vocabulary)
     if uid := document.context.study_instance_uid:
         yield _Observation("ST", _coded(vocabulary, "study_instance_uid", "DICOM study"), uid)
 
@@ -141,13 +170,60 @@ def _result(result: findings.Result, vocabulary: Vocabulary) -> _Observation:
         reason = _coded(vocabulary, measure.reason, wording.reason_text(measure.reason))
         return _Observation("CE", identifier, reason)
     if isinstance(measure.value, bool):
-        answer = ("Y", "Yes") if measure.value else ("N", "No")
-        return _Observation("CE", identifier, (*answer, "HL70136"))
+        return _Observation("CE", identifier, _YES_NO[measure.value])
     if measure.denominator is not None:
         return _Observation("SN", identifier, (None, measure.numerator, "/", measure.denominator))
     assert measure.value is not None
     units = _SECONDS if result.unit is Unit.SECONDS else None
     return _Observation("NM", identifier, _number(measure.value), units)
+
+
+def _stated_with_removals(document: Document, vocabulary: Vocabulary) -> Iterator[_Observation]:
+    """A receiver that updates each observation in place must be told which ones are gone."""
+
+    def by_key(each: Document) -> dict[_Value, _Observation]:
+        return {
+            (observation.identifier, observation.sub_id): observation
+            for result in list_stated_results(each)
+            for observation in _stated(result, each, vocabulary)
+        }
+
+    present = by_key(document)
+    earlier = {key: each for sent in document.sent_before for key, each in by_key(sent).items()}
+    yield from present.values()
+    for key, each in earlier.items():
+        if key not in present:
+            yield each._replace(value=None, units=None, status="D", addendum=None)
+
+
+def _stated(
+    result: StatedResult, document: Document, vocabulary: Vocabulary
+) -> Iterator[_Observation]:
+    """The result and its parts, which share a sub-id."""
+    status = None
+    if result.addenda and document.filing_status is not Status.PRELIMINARY:
+        status = "C" if len(result.addenda) > 1 else "F"
+    for code, title, value in (Part(result.code, result.title, result.value), *result.parts):
+        observation = partial(
+            _Observation,
+            identifier=_coded(vocabulary, code, title),
+            sub_id=result.number,
+            method=_coded(vocabulary, *BY_A_PERSON),
+            status=status,
+            is_stated=True,
+            addendum=result.addenda[-1] if result.addenda else None,
+        )
+        if isinstance(value, Coded):
+            yield observation("CE", value=_coded(vocabulary, *value))
+        elif isinstance(value, Quantity):
+            yield observation("NM", value=_number(value.value), units=(value.unit, None, "UCUM"))
+        elif isinstance(value, bool):
+            yield observation("CE", value=_YES_NO[value])
+        else:
+            # Each line after the first has a sub-id of its own, such as 2.1.
+            group = result.number or 1
+            for index, line in enumerate(filter(str.strip, value.splitlines())):
+                yield observation("TX", value=line, sub_id=f"{group}.{index}" if index else group)
 
 
 def _coded(vocabulary: Vocabulary, name: str, title: str) -> _Value:

@@ -41,10 +41,14 @@ def render_pdf(document: Document, pictures: Mapping[float, bytes], source: str 
 
     content = {
         "view": _replace_missing_glyphs(view.model_dump(mode="json")),
-        "pictures": {"key_frames": svgs(view.key_frames), "candidates": svgs(view.candidates)},
+        "pictures": {
+            "key_frames": svgs(view.key_frames),
+            "candidates": svgs(view.candidates),
+            "findings": svgs(view.findings.figures if view.findings else []),
+        },
     }
     template = files("endoparse.export").joinpath("templates/report.typ").read_bytes()
-    return _typeset(template, json.dumps(content), int(document.issued_at.timestamp()))
+    return _typeset(template, json.dumps(content), int(document.updated_at.timestamp()))
 
 
 def _jpeg_to_svg(jpeg: bytes) -> str:

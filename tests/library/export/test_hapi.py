@@ -15,7 +15,15 @@ from endoparse.report import Status
 from endoparse_report.delivery.errors import DeliveryError
 from endoparse_report.delivery.mllp import MllpDestination
 from tests.support.checkout import ROOT
-from tests.support.documents import FAMILY_NAME, GIVEN_NAME, PATIENT_ID, make_document, pictures_for
+from tests.support.documents import (
+    FAMILY_NAME,
+    FINDINGS,
+    GIVEN_NAME,
+    PATIENT_ID,
+    make_amended_document,
+    make_document,
+    pictures_for,
+)
 from tests.support.servers import installed
 
 SIGNED = {"status": Status.FINAL, "signed_by": "Test & Signer", "revision": 2}
@@ -34,6 +42,13 @@ EXPECTED = {
 }
 
 
+def amended_without_a_lesion(phantom):
+    """It holds every kind of stated result, and retracts one that was sent before."""
+    fewer = FINDINGS | {"lesions": FINDINGS["lesions"][:2]}
+    sent_before = [make_amended_document(phantom, revision=2)]
+    return make_amended_document(phantom, stated=fewer, sent_before=sent_before)
+
+
 @pytest.fixture(scope="module")
 def java():
     """Gives the command that runs one of the programs in tests/servers/hapi."""
@@ -50,6 +65,7 @@ def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
         make_document(phantom, **SIGNED, is_withdrawn=True),
         make_document(phantom, Procedure.EGD),
         make_document(starter, context=ID_ONLY),
+        amended_without_a_lesion(phantom),
     ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": tmp_path}
     command, parsed = [*java("Receiver"), "MSH-10", *EXPECTED], []
@@ -65,7 +81,7 @@ def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
             engine.send(engine.payload(documents[0]).replace(b"||190|", b"||3:10|"))
 
     assert [each["MSH-10"] for each in parsed] == [each.control_id for each in documents]
-    signed, withdrawn, egd, unconfirmed = parsed
+    signed, withdrawn, egd, unconfirmed, amended = parsed
     assert {path: signed[path] for path in EXPECTED} == EXPECTED
     assert ["withdrawal_seconds", "NM", "190", "F"] in signed["OBX"]
     assert ["cecum", "SN", "^100^-^120", "F"] in signed["OBX"]
@@ -75,6 +91,10 @@ def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
     assert ["site_coverage", "SN", "^2^/^25", "P"] in egd["OBX"]
     assert ["esophagus_seen", "CE", "Y^Yes^HL70136", "P"] in egd["OBX"]
     assert (unconfirmed["PID-3-1"], unconfirmed["OBR-7"]) == ("TEST-0002", None)
+    assert amended["OBR-25"] == "C"
+    assert ["lesion_size_mm", "NM", "7", "F"] in amended["OBX"]
+    assert ["histology", "CE", "adenoma^Adenoma^99ENDO", "C"] in amended["OBX"]
+    assert "lesion" in [code for code, *_, status in amended["OBX"] if status == "D"]
 
 
 def test_hapi_s_validator_finds_no_error_but_those_planted(java, phantom, starter, tmp_path):
@@ -88,6 +108,7 @@ def test_hapi_s_validator_finds_no_error_but_those_planted(java, phantom, starte
         render(
             Format.FHIR, make_document(starter, context=Context(), spans={"outside": [(0, 300)]})
         ),
+        render(Format.FHIR, amended_without_a_lesion(phantom), options=push),
     ]
     broken = json.loads(bundles[0])
     broken["entry"][0]["resource"]["status"] = "finished"

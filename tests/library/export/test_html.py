@@ -25,7 +25,9 @@ def test_headlines_pictures_and_nothing_from_elsewhere(phantom):
     assert "Rectal retroflexion No" in page.text
     assert "shows the workflow, not accuracy" in page.text
     addresses = [tag[key] for _, tag in page.tags for key in ("src", "href") if key in tag]
-    assert [address[:23] for address in addresses] == ["data:image/jpeg;base64,"] * 3
+    # The storyboard shows any of its frames that is also one of the three key frames.
+    storyboard = page.text.partition("Storyboard")[2].count("View ")
+    assert [address[:23] for address in addresses] == ["data:image/jpeg;base64,"] * (3 + storyboard)
 
 
 def test_a_suggested_cecum_is_shown_as_a_question(starter):

@@ -17,6 +17,11 @@
 #let notice(colour, body) = block(
   width: 100%, inset: 7pt, fill: colour.lighten(90%), stroke: (left: 3pt + colour), body,
 )
+// An id with no space in it would otherwise run over its neighbour.
+#let breaking-long-words(body) = {
+  show regex("\S{22,}"): word => word.text.clusters().map(box).join()
+  body
+}
 #let figures(all, svgs) = grid(columns: (1fr,) * 4, gutter: 8pt, ..all.zip(svgs).map(
   ((figure, svg)) => block(breakable: false, stack(
     spacing: 4pt,
@@ -56,8 +61,7 @@
 #if view.heading.withdrawal_notice != none { notice(red, strong(view.heading.withdrawal_notice)) }
 #if view.heading.remark != none { notice(amber, strong(view.heading.remark)) }
 #grid(columns: (1fr,) * 4, gutter: 8pt, ..particulars.pairs().map(((name, words)) => {
-  // An id with no space in it would otherwise run over its neighbour.
-  show regex("\S{22,}"): word => word.text.clusters().map(box).join()
+  show: breaking-long-words
   stack(spacing: 4pt, quiet(name), words)
 }))
 #line(length: 100%, stroke: 0.5pt + rule)
@@ -68,7 +72,7 @@
 }
 
 #grid(
-  columns: (1fr,) * view.headlines.len(),
+  columns: view.headlines.map(measure => if measure.beneath == () { 1fr } else { 2fr }),
   gutter: 5pt,
   inset: 6pt,
   stroke: 0.5pt + rule,
@@ -79,10 +83,27 @@
       text(size: 17pt, weight: "bold", measure.value)
     } else { text(fill: grey, weight: "bold", measure.value) })),
     quiet(measure.note),
+    ..measure.beneath.map(other => text(size: 7.5pt)[#other.title #h(1fr) #other.value]),
   )),
 )
 #for line in view.statements { block(text(size: 8pt, line)) }
 #if view.cecum_advice != none { notice(amber, text(size: 8pt, view.cecum_advice)) }
+
+#if view.findings != none [
+  #let (title, particulars, lesion_columns, lesions, notes) = view.findings
+  #show: breaking-long-words
+  = #title
+  #for (name, words) in particulars { block[#strong(name + ":") #words] }
+  #if lesions != () {
+    table(
+      columns: (auto, auto, 1fr, auto, 1fr),
+      table.header(..lesion_columns.map(quiet)),
+      ..lesions.map(each => (each.title, each.when, each.site, each.size, each.removal)).flatten(),
+    )
+  }
+  #if notes != () { block[#strong("Notes:") #notes.join(linebreak())] }
+  #figures(view.findings.figures, pictures.findings)
+]
 
 #let (rows, unseen, photos, ticks, events, legend) = view.timeline
 #let rows = rows.filter(row => not row.is_for_editing_only)
@@ -161,3 +182,20 @@
 
 #line(length: 100%, stroke: 0.5pt + rule)
 #quiet[#view.terms #view.software.]
+
+#if view.heading.histology != none {
+  let (title, note, rows) = view.heading.histology
+  show: breaking-long-words
+  block(width: 100%, above: 14pt, inset: 8pt, stroke: 1pt + styles.person.fill)[
+    = #title
+    #block(sticky: true, quiet(note))
+    #table(
+      columns: (1fr, 2fr, 1fr),
+      ..rows.map(row => (
+        row.lesion,
+        (strong(row.result), ..row.details).join(linebreak()),
+        quiet(row.source),
+      )).flatten(),
+    )
+  ]
+}

@@ -1,13 +1,15 @@
-"""The top of a report: the patient, the order, and whether this revision is the current one."""
+"""What a document adds to its report: the patient, the order, its standing and its addenda."""
 
 from datetime import datetime
+from functools import partial
 
 from pydantic import Field
 
 from endoparse.context import Patient
 from endoparse.dates import is_date_only
 from endoparse.export.document import Document, WhyWithdrawn
-from endoparse.export.view import wording
+from endoparse.export.view import finding_words, wording
+from endoparse.export.view.histology import HistologyView, build_histology
 from endoparse.record import Record
 
 _WITHDRAWALS = {
@@ -34,49 +36,52 @@ class Heading(Record):
     remark: str | None = None
     # By name, in reading order. What is not known is left out.
     particulars: dict[str, str] = Field(default_factory=dict)
+    histology: HistologyView | None = None
 
 
 def build_heading(document: Document) -> Heading:
     context = document.context
     patient = context.patient or Patient()
     authority = f" ({patient.authority})" if patient.authority else ""
+    age_years, category = context.age_years, context.indication_category
     particulars = {
         "Patient": ", ".join(filter(None, (patient.family_name, patient.given_name))),
         "Patient id": patient.id and patient.id + authority,
         "Born": patient.birth_date and patient.birth_date.isoformat(),
+        "Age": None if patient.birth_date or age_years is None else str(age_years),
         "Sex": patient.sex and patient.sex.capitalize(),
         "Order": context.order_id,
         "Performed": context.performed_at and _performed(context.performed_at),
         "Endoscopist": context.endoscopist,
         "Unit": context.unit,
         "Indication": context.indication,
+        "Indication category": category and finding_words.INDICATIONS[category],
         "Intended extent": context.intended_extent and context.intended_extent.capitalize(),
         "Revision": str(document.revision),
-        "Issued": _moment(document.issued_at),
+        "Issued": wording.moment_text(document.issued_at),
         "Signed by": document.signed_by,
     }
-    known = {name: text for name, text in particulars.items() if text}
+    heading = partial(
+        Heading,
+        particulars={name: text for name, text in particulars.items() if text},
+        histology=build_histology(document),
+    )
     if document.is_withdrawn:
-        return Heading(
-            status="Withdrawn",
-            withdrawal_notice=_WITHDRAWALS[document.why_withdrawn],
-            particulars=known,
-        )
+        return heading(status="Withdrawn", withdrawal_notice=_WITHDRAWALS[document.why_withdrawn])
     if document.superseded_by:
         remark = f"This is not the current report. Revision {document.superseded_by} is."
-        return Heading(status="Superseded", remark=remark, particulars=known)
-    correction = document.corrected_by and (
-        f"{document.corrected_by} corrected the patient's or the procedure's details "
-        "after signing. The findings are as signed."
-    )
-    return Heading(
-        status=wording.STATUSES[document.report.status], remark=correction, particulars=known
-    )
+        return heading(status="Superseded", remark=remark)
+    status, remarks = wording.STATUSES[document.report.status], []
+    if document.corrected_by:
+        remarks.append(
+            f"{document.corrected_by} corrected the patient's or the procedure's details "
+            "after signing. The findings are as signed."
+        )
+    if document.is_amended:
+        status = "Amended: histology added after signing"
+        remarks.append("The histology is in the addendum at the end. What was signed is unchanged.")
+    return heading(status=status, remark=" ".join(remarks) or None)
 
 
 def _performed(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d}" if is_date_only(moment) else _moment(moment)
-
-
-def _moment(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M %z}"
+    return f"{moment:%Y-%m-%d}" if is_date_only(moment) else wording.moment_text(moment)

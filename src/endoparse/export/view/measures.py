@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping
 
+from pydantic import Field
+
 from endoparse.export.view import wording
 from endoparse.export.view.stomach_map import SITE_MARKS, SiteStatus
 from endoparse.quality.definitions import (
@@ -37,6 +39,12 @@ _HEADLINES = {
         "tool_episodes",
     ),
 }
+# Guidelines use `withdrawal_seconds`. These are shown beneath it.
+_OTHER_WITHDRAWAL_TIMES = (
+    "net_withdrawal_seconds",
+    "effective_withdrawal_seconds",
+    "withdrawal_from_last_cecum_seconds",
+)
 
 
 class MeasureView(Record):
@@ -50,6 +58,8 @@ class MeasureView(Record):
     description: str
     # To show under the value: why there is none, or else what it means.
     note: str
+    # For a headline: its other definitions, to show beneath it in smaller type.
+    beneath: list["MeasureView"] = Field(default_factory=list)
 
 
 class SiteView(Record):
@@ -89,7 +99,7 @@ def headline_names(procedure: Procedure, measures: Mapping[str, Measure]) -> lis
 def build_headlines(report: Report, measures: Mapping[str, Measure]) -> list[MeasureView]:
     """`measures` are the report's own, or those that a statement would give it."""
     names = headline_names(report.procedure, measures)
-    return [_build_measure(report, name, measures[name]) for name in names]
+    return [_build_headline(report, name, measures) for name in names]
 
 
 def build_measure_table(report: Report) -> list[MeasureView]:
@@ -106,6 +116,16 @@ def build_measure_table(report: Report) -> list[MeasureView]:
 
 def build_sites(report: Report) -> list[SiteView]:
     return [_build_site(report, place) for place in PLACES if place in report.sites]
+
+
+def _build_headline(report: Report, name: str, measures: Mapping[str, Measure]) -> MeasureView:
+    headline = _build_measure(report, name, measures[name])
+    if name != "withdrawal_seconds" or not headline.is_measured:
+        return headline
+    others = [each for each in _OTHER_WITHDRAWAL_TIMES if each in measures]
+    beneath = [_build_measure(report, each, measures[each]) for each in others]
+    note = f"{headline.note}, as in guidelines"
+    return headline.model_copy(update={"note": note, "beneath": beneath})
 
 
 def _build_measure(report: Report, name: str, measure: Measure) -> MeasureView:

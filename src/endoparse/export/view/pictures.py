@@ -34,6 +34,17 @@ def build_key_figures(report: Report) -> list[Figure]:
     ]
 
 
+def build_storyboard(report: Report) -> list[Figure]:
+    return [
+        Figure(
+            at_seconds=frame.at_seconds,
+            title=frame.label.capitalize(),
+            when=format_seconds(frame.at_seconds),
+        )
+        for frame in report.storyboard
+    ]
+
+
 def build_candidate_figures(report: Report, advice: Advice) -> list[Figure]:
     """The cecum's candidates come first, because the withdrawal time waits for one of them."""
     indices = sorted(

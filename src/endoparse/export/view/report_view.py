@@ -4,6 +4,7 @@ from pydantic import computed_field
 
 from endoparse.export.view import measures, pictures, warnings, wording
 from endoparse.export.view.advice import Advice
+from endoparse.export.view.findings import FindingsView, build_findings
 from endoparse.export.view.heading import Heading
 from endoparse.export.view.measures import MeasureView, SiteView
 from endoparse.export.view.pictures import Figure
@@ -28,6 +29,10 @@ class Notes(Record):
     measures: str = (
         "Guideline targets are rates and means over many procedures. None is a pass mark for one."
     )
+    storyboard: str = (
+        "Pictures from the whole exam, in order of time. Those marked as photos were taken by the "
+        "endoscopist."
+    )
     no_picture: str = "No frame here is safe to show"
 
 
@@ -47,10 +52,12 @@ class ReportView(Record):
     headlines: list[MeasureView]
     cecum_advice: str | None
     statements: list[str]
+    findings: FindingsView | None
     sites: list[SiteView]
     timeline: TimelineView
     candidates: list[Figure]
     key_frames: list[Figure]
+    storyboard: list[Figure]
     measures: list[MeasureView]
     terms: str
     software: str
@@ -83,10 +90,12 @@ def build_view(
         headlines=measures.build_headlines(report, report.measures) if is_measured else [],
         cecum_advice=pictures.cecum_advice(report, advice),
         statements=wording.stated_lines(report),
+        findings=build_findings(report),
         sites=measures.build_sites(report) if is_measured else [],
         timeline=build_timeline(report),
         candidates=pictures.build_candidate_figures(report, advice),
         key_frames=pictures.build_key_figures(report),
+        storyboard=pictures.build_storyboard(report),
         measures=measures.build_measure_table(report) if is_measured else [],
         terms=f"{report.model.terms_of_use} This report makes no diagnosis, and a landmark seen on "
         "video is not photodocumentation.",

@@ -1,5 +1,7 @@
 """The words that a clinician reads for the values in a report."""
 
+from datetime import datetime
+
 from endoparse.report import Report, Status
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import Procedure
@@ -91,6 +93,10 @@ def stated_lines(report: Report) -> list[str]:
         what = "a biopsy or polypectomy" if stated.had_intervention else "no biopsy or polypectomy"
         lines.append(f"A person stated that {what} was done.")
     return lines
+
+
+def moment_text(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M %z}"
 
 
 def period_text(period: Period) -> str:
