@@ -5,7 +5,7 @@ from uuid import UUID, uuid5
 
 import sqlalchemy as sa
 
-from endoparse.quality.phases import Phase, find_phase
+from endoparse.phases import Phase, find_phase
 from endoparse.report import Report
 from endoparse.timeline.spans import Span
 from endoparse_api.errors import ApiError, ErrorReason

@@ -73,10 +73,10 @@ def render_hl7(document: Document, pictures: Mapping[float, bytes], options: Opt
             6: each.units,
             11: "W" if document.is_withdrawn else each.status or _STATUSES[document.filing_status],
             14: _performed(context.performed_at),
-            16: each.addendum and (None, each.addendum.author),
+            16: (None, each.addendum.author) if each.addendum else None,
             17: each.method,
             18: None if each.is_stated else wording.software_title(document.report),
-            19: each.addendum and _moment(each.addendum.created_at),
+            19: _moment(each.addendum.created_at) if each.addendum else None,
         }
         segments.append(_segment("OBX", fields))
     return "".join(f"{segment}\r" for segment in segments).encode()

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import ConfigDict, Field, model_validator
 
 from endoparse.context import Text
-from endoparse.quality.phases import Phase
+from endoparse.phases import Phase
 from endoparse.record import Record
 from endoparse_api.resources.common import RequestRecord, Seconds
 

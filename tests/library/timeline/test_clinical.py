@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from endoparse import Procedure, Request, Statements
 from endoparse.context import Context
 from endoparse.errors import RefusedError
-from endoparse.quality.phases import find_phase
+from endoparse.phases import find_phase
 from endoparse.quality.photo_documentation import is_cecum_photographed
 from endoparse.timeline.clinical import Preparation
 from tests.support.documents import FINDINGS, PHOTOS, make_document

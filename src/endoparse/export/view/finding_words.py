@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from endoparse.context import IndicationCategory
 from endoparse.histology import Histology
-from endoparse.quality.phases import Phase
+from endoparse.phases import Phase
 from endoparse.timeline.clinical import LesionKind, PhotoLandmark, Removal
 
 E = TypeVar("E", bound=StrEnum)
