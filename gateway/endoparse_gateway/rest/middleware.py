@@ -13,7 +13,9 @@ from endoparse_runtime.settings import ServiceSettings
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 # The limit is for bodies that are read into memory. Recordings and bundles are streamed.
-_MAX_BODY_BYTES = 2**20
+_MAX_BODY_MIB = 1
+# A unit's list comes with the name of every video. Its caller is authorized before it is read.
+_LARGER_BODIES_MIB = {"/v1/lists:match": 16}
 _STREAMED_PATHS = ("/recording", "/v1/models")
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -35,8 +37,9 @@ class GatewayMiddleware:
             nonlocal received_bytes
             message = await receive()
             received_bytes += len(message.get("body", b""))
-            if not scope["path"].endswith(_STREAMED_PATHS) and received_bytes > _MAX_BODY_BYTES:
-                raise HTTPException(413, "the body is over 1 MiB")
+            limit_mib = _LARGER_BODIES_MIB.get(scope["path"], _MAX_BODY_MIB)
+            if not scope["path"].endswith(_STREAMED_PATHS) and received_bytes > limit_mib * 2**20:
+                raise HTTPException(413, f"the body is over {limit_mib} MiB")
             return message
 
         async def send_with_headers(message: Message) -> None:
