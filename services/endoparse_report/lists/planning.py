@@ -13,6 +13,7 @@ from endoparse.lists.listed import ListEntry
 from endoparse.lists.matching import match_list
 from endoparse.lists.table import TableError, TableFile
 from endoparse.lists.videos import Parts
+from endoparse.lists.wording import describe_exam
 from endoparse.timeline.labels import Procedure
 from endoparse_api.resources.lists import (
     ListFile,
@@ -134,7 +135,12 @@ def _plan_entry(
             )
     except _UnusableError as error:
         return _with_problem(entry, str(error))
-    planned = PlannedEntry(entry=entry, procedure_id=procedure_id, fingerprint=fingerprint)
+    planned = PlannedEntry(
+        entry=entry,
+        procedure_id=procedure_id,
+        fingerprint=fingerprint,
+        description=describe_exam(entry),
+    )
     if row is None:
         changes = tuple(f"replaces procedure {each.id}" for each in replaced)
         return planned.model_copy(update={"outcome": ListOutcome(changes=changes)})

@@ -87,3 +87,5 @@ class MatchedList(Record):
     problems: tuple[str, ...] = ()
     # How the list was understood, such as which columns were not read.
     notes: tuple[str, ...] = ()
+    # The entries come from a lesions table, as there is no table of exams.
+    has_only_lesions: bool = False

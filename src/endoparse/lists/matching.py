@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import TypeAlias
@@ -64,6 +65,7 @@ def match_list(
         entries=found,
         unlisted_videos=tuple(p for parts in videos.recordings for p in parts if p not in used),
         problems=tuple(matcher.problems),
+        has_only_lesions=not exam_sheets,
         notes=tuple(_notes(exam_sheets, lesion_sheets, found)),
     )
 
@@ -99,6 +101,11 @@ class _Matcher:
                     draft.update(exam=self._read_exam(draft))
             except RowError as error:
                 draft.fail(error)
+            if draft.entry.problem and self._exams:
+                # An exam without a report still counts for its endoscopist, if that can be read.
+                with suppress(RowError):
+                    context = self._exams[draft.cells.sheet].context(draft.cells)
+                    draft.update(exam=ListedExam(context=context))
         return tuple(draft.entry for draft in self._drafts)
 
     def _start(self, cells: Cells) -> _Draft:

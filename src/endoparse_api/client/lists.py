@@ -56,7 +56,7 @@ class ListCalls(Connection):
 def fingerprint_file(path: Path) -> str:
     """The file's size, and the checksums of samples that are spread evenly over it.
 
-    The page's `fingerprint.js` gives the same. It cannot use SHA-256, which a browser offers only
+    The page's `offered-video.js` gives the same. It cannot use SHA-256, which a browser offers only
     over TLS, and reading every video whole would take many minutes.
     """
     with path.open("rb") as file:

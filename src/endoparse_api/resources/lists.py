@@ -49,6 +49,7 @@ class PlannedEntry(Record):
     state: State | None = None
     fingerprint: str | None = None
     outcome: ListOutcome = ListOutcome()
+    description: str = ""
 
 
 class ListPlan(Record):

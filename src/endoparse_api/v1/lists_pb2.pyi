@@ -297,12 +297,15 @@ class PlannedEntry(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     """The procedure that the entry has, or is to be created with. Unset if the entry has a problem."""
     state: _builtins.str
     """The procedure's state. Unset if it has yet to be created."""
     fingerprint: _builtins.str
     """Identifies the recording. Pass it on to ApplyListEntry."""
+    description: _builtins.str
+    """How the row was understood, in words for a person to check."""
     @_builtins.property
     def entry(self) -> Global___ListEntry: ...
     @_builtins.property
@@ -315,10 +318,11 @@ class PlannedEntry(_message.Message):
         state: _builtins.str | None = ...,
         fingerprint: _builtins.str | None = ...,
         outcome: Global___ListOutcome | None = ...,
+        description: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_fingerprint", b"_fingerprint", "_procedure_id", b"_procedure_id", "_state", b"_state", "entry", b"entry", "fingerprint", b"fingerprint", "outcome", b"outcome", "procedure_id", b"procedure_id", "state", b"state"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fingerprint", b"_fingerprint", "_procedure_id", b"_procedure_id", "_state", b"_state", "entry", b"entry", "fingerprint", b"fingerprint", "outcome", b"outcome", "procedure_id", b"procedure_id", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fingerprint", b"_fingerprint", "_procedure_id", b"_procedure_id", "_state", b"_state", "description", b"description", "entry", b"entry", "fingerprint", b"fingerprint", "outcome", b"outcome", "procedure_id", b"procedure_id", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fingerprint: _TypeAlias = _typing.Literal["fingerprint"]  # noqa: Y015
     _WhichOneofArgType__fingerprint: _TypeAlias = _typing.Literal["_fingerprint", b"_fingerprint"]  # noqa: Y015

@@ -1,6 +1,6 @@
 """`endoparse submit`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
@@ -12,9 +12,20 @@ from endoparse.report import Report
 from endoparse.timeline.labels import Procedure
 from endoparse.video.files.source import Source, unreadable_error
 from endoparse_api import ApiError, Client
-from endoparse_api.resources.procedures import Match, NewProcedure, ProcedureResource
+from endoparse_api.resources.procedures import NewProcedure
 from endoparse_cli import terminal
+from endoparse_cli.bulk import (
+    Batch,
+    DryRunOption,
+    LesionsOption,
+    ListOption,
+    is_bulk,
+    refuse_single_options,
+    require_videos,
+)
 from endoparse_cli.client.connection import ServerOption, open_client
+from endoparse_cli.client.submit_folder import FolderSubmission
+from endoparse_cli.client.warnings import find_warnings
 from endoparse_cli.context_file import load_context
 from endoparse_cli.options import (
     AlteredAnatomyOption,
@@ -34,9 +45,20 @@ from endoparse_cli.report_files import prepare_folder, save_files, with_default_
 
 
 def submit(
-    videos: Annotated[list[Path], typer.Argument(metavar="VIDEO...", readable=False)],
     server: ServerOption,
+    videos: Annotated[
+        list[Path] | None, typer.Argument(metavar="VIDEO|FOLDER...", readable=False)
+    ] = None,
     procedure: ProcedureOption = Procedure.COLONOSCOPY,
+    list_path: ListOption = None,
+    lesions_path: LesionsOption = None,
+    dry_run: DryRunOption = False,
+    overwrite: Annotated[
+        bool,
+        typer.Option(
+            "--overwrite", help="Let a list change signed reports, and what reviewers entered."
+        ),
+    ] = False,
     out: OutOption = Path("reports"),
     as_json: JsonOption = False,
     model: ServedModelOption = None,
@@ -47,8 +69,27 @@ def submit(
     formats: FormatsOption = None,
     context_file: ContextOption = None,
 ) -> None:
-    """Send videos to a server, wait, and save the report of each."""
+    """Send videos or a list to a server, wait, and save the report of each."""
+    videos = videos or []
+    if is_bulk(videos, list_path, lesions_path, dry_run):
+        others = {"--join": join, "--from": from_seconds, "--to": to_seconds}
+        with exit_on_usage_error():
+            refuse_single_options(
+                others | {"--context": context_file, "--altered-anatomy": altered_anatomy}
+            )
+            batch = Batch.from_paths(videos, list_path, lesions_path)
+            if videos and not batch.has_table:
+                require_videos(batch, videos)
+            client = open_client(server)
+            if not dry_run:
+                prepare_folder(out)
+        with client:
+            run = FolderSubmission(client, batch, procedure, overwrite=overwrite, as_json=as_json)
+            is_done = run.show_plan() if dry_run else run.submit(model, out, formats or ())
+        raise typer.Exit(0 if is_done else 1)
     with exit_on_usage_error():
+        if not videos:
+            raise ValueError("give a video, a folder or --list")
         recordings = group_recordings(videos, join, {"--context": context_file})
         new = NewProcedure(
             procedure=procedure,
@@ -90,7 +131,7 @@ def submit_and_save(
         with terminal.progress(name) as on_progress:
             analysed = client.wait(procedure_id, on_progress)
         json_fields |= analysed.model_dump(mode="json", include={"duplicate_of", "match"})
-        for warning in _warnings(analysed):
+        for warning in find_warnings(analysed):
             terminal.print_note(f"{name}: {warning}")
         contents = {
             each: client.export(procedure_id, each) for each in with_default_formats(formats)
@@ -106,19 +147,6 @@ def submit_and_save(
     else:
         terminal.print_summary(name, report, files)
     return True
-
-
-def _warnings(procedure: ProcedureResource) -> Iterator[str]:
-    """Warnings about a conflict or a duplicate, which the server knows and the report omits."""
-    if procedure.conflicts_with:
-        yield (
-            f"procedure {procedure.conflicts_with} has the same video under another patient, so "
-            "nothing is delivered until a reviewer says whose it is"
-        )
-    elif procedure.match is Match.CONFLICT:
-        yield "the DICOM header contradicts --context, so a reviewer must match the patient"
-    if procedure.duplicate_of:
-        yield f"this is a duplicate of procedure {procedure.duplicate_of}, and is not counted again"
 
 
 def _print_failure(

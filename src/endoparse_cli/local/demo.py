@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from endoparse.analysis import Analyzer, Request
-from endoparse.export.codes import Vocabulary
+from endoparse.analysis import Request
 from endoparse.phantom.script import random_script
 from endoparse.phantom.video import write_phantom
 from endoparse.timeline.labels import Procedure
@@ -15,7 +14,7 @@ from endoparse_api.resources.procedures import NewProcedure
 from endoparse_cli import terminal
 from endoparse_cli.client.connection import SERVER_OPTION, open_client
 from endoparse_cli.client.submit import submit_and_save
-from endoparse_cli.local.analyze import analyze_and_save
+from endoparse_cli.local.analyze import analyze_and_save, load_analyzer
 from endoparse_cli.local.report_writer import Exam, ReportWriter
 from endoparse_cli.options import ProcedureOption, exit_on_usage_error
 from endoparse_cli.report_files import prepare_folder
@@ -30,7 +29,7 @@ def demo(
 ) -> None:
     """Draw a test video and analyse it. This shows the workflow, not accuracy."""
     with exit_on_usage_error():
-        backend = open_client(server) if server else _load_analyzer()
+        backend = open_client(server) if server else load_analyzer("phantom")
         prepare_folder(out)
     video = out / f"phantom-{procedure}.mp4"
     terminal.out.print(f"Drawing a test video: {terminal.printable(video)}")
@@ -44,9 +43,3 @@ def demo(
     else:
         done = analyze_and_save(Exam([video], Request(procedure)), ReportWriter(backend, out))
     raise typer.Exit(0 if done else 1)
-
-
-def _load_analyzer() -> Analyzer:
-    # Load the site's codes now, so that a mistake in them shows before the video is drawn.
-    Vocabulary()
-    return Analyzer("phantom")

@@ -19,6 +19,7 @@ from endoparse.histology import Addendum
 from endoparse.lists.listed import LesionResult
 from endoparse.report import Report
 from endoparse.settings import Settings
+from endoparse.timeline.spans import Span
 from endoparse_cli import terminal
 from endoparse_cli.context_file import add_dicom_headers
 from endoparse_cli.local.advice import COMMAND_LINE_ADVICE, LIST_ADVICE
@@ -40,6 +41,10 @@ class Exam:
     results: Sequence[LesionResult] = ()
     is_from_list: bool = False
     extra_formats: Collection[Format] = ()
+
+    @property
+    def span(self) -> Span:
+        return Span(self.request.from_seconds, self.request.to_seconds)
 
     @property
     def advice(self) -> Advice:

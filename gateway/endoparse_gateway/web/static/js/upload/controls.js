@@ -81,13 +81,13 @@ export class UploadControls {
   }
 }
 
-async function findParts(files, signal) {
+export async function findParts(files, signal) {
   const names = files.map(({ name }) => name);
   const { counters, missing } = await post("page/parts", { names }, { signal });
   return { parts: files.map((file, index) => ({ file, counter: counters[index] })), missing };
 }
 
-function progressBar(sentBytes, totalBytes, isRetrying) {
+export function progressBar(sentBytes, totalBytes, isRetrying) {
   const text = `${megabytes(sentBytes)} of ${megabytes(totalBytes)}`;
   return [
     h("progress", { max: totalBytes, value: sentBytes, "aria-label": "Upload" }),

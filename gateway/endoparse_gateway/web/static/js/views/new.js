@@ -1,22 +1,45 @@
-// The view that creates a procedure, from files or from one of the operator's cameras.
+// The view that creates a procedure from files or a camera, or many from a folder and a list.
 
 import { get, post } from "../api/http.js";
 import { can } from "../api/session.js";
 import { apiPath } from "../procedure/changes.js";
 import { ContextFields } from "../procedure/context.js";
 import { INTERVENTIONS } from "../review/state/statement-changes.js";
-import { show } from "../router.js";
+import { show, tryLeave } from "../router.js";
 import { wording } from "../text/wording.js";
 import { fill, h } from "../ui/dom.js";
 import { checkbox, form, input, select, submit, whileDisabled } from "../ui/forms.js";
 import { button, notice } from "../ui/widgets.js";
 import { UploadControls } from "../upload/controls.js";
+import { FolderForm } from "../upload/folder-form.js";
 import { ProcedureCreator } from "../upload/procedure-creator.js";
 import { finishButton } from "./room.js";
 
+// Set while the user works with folders, so that a reload comes back to that form.
+const FOLDER_MODE = "upload-folder";
+
 export async function newView(root, visit) {
+  const models = can("read") ? (await get("v1/models", { signal: visit.signal })).models : [];
+  const offered = { "": "The default", ...Object.fromEntries(models.map(({ id }) => [id, id])) };
+  // A list states findings, as a reviewer does.
+  const mayUseLists = can("read") && can("review");
+  const isFolder = mayUseLists && Boolean(sessionStorage.getItem(FOLDER_MODE));
+  function switchMode() {
+    if (!tryLeave()) return;
+    sessionStorage.setItem(FOLDER_MODE, isFolder ? "" : "yes");
+    show();
+  }
+  const heading = h(
+    "div.upload-heading",
+    h("h1", isFolder ? "Many procedures" : "New procedure"),
+    mayUseLists && button(isFolder ? "One procedure" : "A folder or a list", switchMode),
+  );
+  if (isFolder) fill(root, heading, new FolderForm(visit, offered).element);
+  else fill(root, h("div.narrow", heading, h("div.card", procedureForm(root, visit, offered))));
+}
+
+function procedureForm(root, visit, models) {
   const { signal } = visit;
-  const models = can("read") ? (await get("v1/models", { signal })).models : [];
   const [context, uploader, creator] = [
     new ContextFields(),
     new UploadControls(visit),
@@ -63,7 +86,6 @@ export async function newView(root, visit) {
     go.textContent = value === "camera" ? "Start recording" : "Upload";
   }
 
-  const offered = Object.fromEntries(models.map(({ id }) => [id, id]));
   const recording = h(
     "div.fields",
     select("Procedure", "procedure", wording.procedures),
@@ -73,7 +95,7 @@ export async function newView(root, visit) {
       { files: "Files", camera: "A live camera" },
       { onchange: switchSource },
     ),
-    select("Model", "model", { "": "The default", ...offered }),
+    select("Model", "model", models),
     select("Biopsy or polypectomy", "had_intervention", INTERVENTIONS),
   );
   const body = form(
@@ -85,7 +107,7 @@ export async function newView(root, visit) {
     checkbox("Altered anatomy, such as a right-sided resection", { name: "altered_anatomy" }),
     h("div.actions", go, uploader.progress),
   );
-  fill(root, h("div.narrow", h("h1", "New procedure"), h("div.card", body)));
+  return body;
 }
 
 /** The confirmation for a user who may submit a procedure but not read it. */

@@ -1,0 +1,198 @@
+"""Gives each exam of a folder or a list one report, and removes those that the list outdates."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from endoparse.analysis import Request
+from endoparse.context import Context
+from endoparse.errors import Cause, RefusedError
+from endoparse.export.formats import Format
+from endoparse.lists.listed import ListEntry
+from endoparse.lists.videos import name_key
+from endoparse_cli import terminal
+from endoparse_cli.bulk import Batch, entry_name
+from endoparse_cli.local.report_writer import Exam, ReportWriter, Written
+from endoparse_cli.local.saved_analyses import SavedReport, video_uri
+
+# A program files these formats unread, so they are not written while the patient is in doubt.
+_FILING_FORMATS = {Format.FHIR, Format.HL7}
+
+
+class Outcome(NamedTuple):
+    entry: ListEntry
+    written: Written | None = None
+    refusal: RefusedError | None = None
+    is_unchanged: bool = False
+    # An earlier entry with the same recording, which is the one that counts.
+    copy_of: ListEntry | None = None
+
+
+class FolderRun:
+    def __init__(
+        self,
+        batch: Batch,
+        entries: Sequence[ListEntry],
+        writer: ReportWriter,
+        formats: Collection[Format],
+    ) -> None:
+        self._batch, self._entries, self._writer, self._formats = batch, entries, writer, formats
+        self._uris = {video_uri(path) for path in batch.videos.values()}
+        # The reports of earlier runs that no entry has taken over yet.
+        self._unclaimed = list(writer.reports)
+        self._earlier_keys = {each.cache_key for each in self._unclaimed}
+        self._kept_keys: set[str] = set()
+        self._copies = self._find_copies()
+        self.removed_count = 0
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """Each report is on disk before its outcome is yielded, so a stopped run loses nothing."""
+        # A report under the wrong patient should not wait behind hours of decoding.
+        self._remove_outdated()
+        for entry in sorted(self._entries, key=lambda each: not self._has_report(each)):
+            if not entry.problem:
+                yield self._analyze(entry)
+        for entry in filter(lambda each: each.problem, self._entries):
+            yield Outcome(entry, refusal=RefusedError(Cause.BAD_LIST, entry.problem or ""))
+            self._decode_for_later(entry)
+        self._remove_unused()
+
+    def is_patient_in_doubt(self, entry: ListEntry) -> bool:
+        patients = {each.exam.context.patient_id for each in self._copies_of(entry)}
+        return len(patients - {None}) > 1
+
+    def _analyze(self, entry: ListEntry) -> Outcome:
+        formats = set(self._formats) - (
+            _FILING_FORMATS if self.is_patient_in_doubt(entry) else set()
+        )
+        exam = Exam(
+            self._batch.paths(entry.parts),
+            Request(entry.procedure, *entry.span, entry.exam.statements),
+            entry.exam.context,
+            entry.exam.results,
+            is_from_list=self._batch.has_table,
+            extra_formats=sorted(formats),
+        )
+        earlier: list[SavedReport] = []
+        try:
+            earlier = [each for each in self._unclaimed if self._is_same_exam(each, exam)]
+            unchanged = self._writer.find_unchanged(exam, earlier)
+            replaced = earlier[0] if earlier and exam.is_from_list else None
+            written = unchanged or self._writer.write(exam, self._stem(entry), replaced)
+        except RefusedError as refusal:
+            self._remove([each for each in earlier if each.is_from_list and exam.is_from_list])
+            return Outcome(entry, refusal=refusal)
+        taken_over = unchanged.saved if unchanged else replaced
+        self._unclaimed = [each for each in self._unclaimed if each is not taken_over]
+        if exam.is_from_list:
+            self._remove([each for each in earlier if each is not taken_over])
+        first = self._copies_of(entry)[0]
+        return Outcome(entry, written, None, bool(unchanged), None if first is entry else first)
+
+    def _is_same_exam(self, saved: SavedReport, exam: Exam) -> bool:
+        is_same_place = saved.video_uri == video_uri(exam.parts[0])
+        if not is_same_place and saved.video_uri in self._uris:
+            return False
+        if not saved.span.overlaps(exam.span):
+            return False
+        if saved.recording_sha256 == self._writer.cache.recording_sha256(exam.parts):
+            return True
+        # A recorder may have reused the name for another exam, whose report must stay.
+        return is_same_place and not _are_different_exams(saved.context, exam.context)
+
+    def _has_report(self, entry: ListEntry) -> bool:
+        uris = {video_uri(path) for path in self._batch.paths(entry.parts[:1])}
+        return any(each.video_uri in uris for each in self._unclaimed)
+
+    def _remove_outdated(self) -> None:
+        """Remove an earlier list's reports of these videos, if they now have no usable row."""
+        if not self._batch.has_table:
+            return
+        usable, missing = defaultdict(list), defaultdict(list)
+        for entry in self._entries:
+            if not entry.parts:
+                missing[name_key(entry.video)].append(entry.exam.context)
+            elif not entry.problem:
+                usable[video_uri(self._batch.videos[entry.parts[0]])].append(entry.span)
+        folders = tuple(f"{folder.as_uri()}/" for folder in self._batch.folders)
+        outdated = []
+        for saved in filter(lambda each: each.is_from_list, self._unclaimed):
+            if saved.video_uri in self._uris:
+                if not any(map(saved.span.overlaps, usable[saved.video_uri])):
+                    outdated.append(saved)
+            elif saved.video_uri.startswith(folders):
+                # Without its video a report cannot be made again, so it stays unless it is wrong.
+                patients = {each.patient_id for each in missing[name_key(unquote(saved.video_uri))]}
+                if patients - {None} and saved.context.patient_id not in patients:
+                    outdated.append(saved)
+        # Their rows may be back in the next run, so their videos stay in the cache.
+        self._kept_keys |= {each.cache_key for each in outdated if each.video_uri in self._uris}
+        self._remove(outdated)
+
+    def _remove(self, reports: Sequence[SavedReport]) -> None:
+        for saved in reports:
+            self._writer.reports.remove(saved)
+            self._unclaimed.remove(saved)
+            self.removed_count += 1
+
+    def _remove_unused(self) -> None:
+        """Forget the reports that the user has deleted, and the pictures that no report needs."""
+        reports = self._writer.reports
+        for saved in self._unclaimed:
+            if not any(reports.path(saved, each).exists() for each in Format):
+                reports.remove(saved)
+        for entry in filter(lambda each: each.parts, self._entries):
+            with suppress(RefusedError, ValueError):
+                parts, request = (
+                    self._batch.paths(entry.parts),
+                    Request(entry.procedure, *entry.span),
+                )
+                self._kept_keys.add(self._writer.cache.key(self._writer.analyzer, parts, request))
+        self._writer.cache.remove(
+            self._earlier_keys - self._kept_keys - {each.cache_key for each in reports}
+        )
+
+    def _decode_for_later(self, entry: ListEntry) -> None:
+        """Fill the cache for a bad row, so that the run with the corrected list takes seconds."""
+        cache, analyzer = self._writer.cache, self._writer.analyzer
+        with suppress(RefusedError, ValueError), terminal.progress(entry_name(entry)) as progress:
+            parts, request = self._batch.paths(entry.parts), Request(entry.procedure, *entry.span)
+            if parts and not cache.encoded(cache.key(analyzer, parts, request)):
+                cache.analyze(analyzer, parts, request, progress)
+
+    def _stem(self, entry: ListEntry) -> str:
+        """Two videos with one stem get their folders' names too."""
+        path = PurePosixPath(entry.parts[0])
+        stems = [PurePosixPath(each).stem.casefold() for each in self._batch.videos]
+        is_shared = stems.count(path.stem.casefold()) > 1
+        return "-".join((*path.parent.parts, path.stem)) if is_shared else path.stem
+
+    def _copies_of(self, entry: ListEntry) -> list[ListEntry]:
+        """The entries that have this entry's recording, itself included, in the list's order."""
+        copies = self._copies.get(entry.parts, [entry])
+        return [each for each in copies if each.span.overlaps(entry.span)]
+
+    def _find_copies(self) -> dict[tuple[str, ...], list[ListEntry]]:
+        """Only files of equal size are compared, so that no other is read before its turn."""
+        by_size, by_content = defaultdict(list), defaultdict(list)
+        for entry in (each for each in self._entries if each.parts and not each.problem):
+            with suppress(OSError):
+                paths = self._batch.paths(entry.parts)
+                by_size[sum(path.stat().st_size for path in paths)].append(entry)
+        for entry in (each for same in by_size.values() if len(same) > 1 for each in same):
+            with suppress(RefusedError):
+                paths = self._batch.paths(entry.parts)
+                by_content[self._writer.cache.recording_sha256(paths)].append(entry)
+        return {entry.parts: same for same in by_content.values() for entry in same}
+
+
+def _are_different_exams(one: Context, other: Context) -> bool:
+    pairs = (
+        (one.patient_id, other.patient_id),
+        (one.order_id, other.order_id),
+        tuple(each.performed_at and each.performed_at.date() for each in (one, other)),
+    )
+    return any(None not in pair and pair[0] != pair[1] for pair in pairs)
