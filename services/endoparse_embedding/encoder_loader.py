@@ -110,7 +110,8 @@ class EncoderLoader:
                 self._failures[name] = time.monotonic(), " ".join(error.message().split())[:200]
                 _log.warning("Triton cannot load %s: %s", name, self._failures[name][1])
 
-    def _find_problem(self, bundle: Bundle, replicas: list[TritonReplica]) -> str | None:
+    def _find_problem(self, bundle: Bundle, replicas: list[TritonReplica]) -> str:
+        """Why the replicas cannot run the bundle's encoder. It is empty if they can."""
         name = triton_name(self._catalog, bundle)
         if failure := self._failures.pop(name, None):
             return f"Triton cannot load the encoder of {bundle.served_name}: {failure[1]}"
@@ -122,4 +123,4 @@ class EncoderLoader:
             if error.is_outage:
                 raise
             return error.message
-        return None
+        return ""

@@ -11,6 +11,7 @@ from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
 from endoparse.models.bundle import load_bundle, shipped_repository
 from endoparse_embedding.triton import TritonEncoder
+from endoparse_embedding.triton_replicas import TritonReplica, build_config
 from endoparse_runtime.settings import ServiceSettings
 from tests.k8s.manifests import built
 from tests.support.checkout import ROOT
@@ -69,9 +70,25 @@ def test_triton_takes_the_flags_and_the_warm_up_of_production(for_tensorrt, tmp_
     files = {f"triton_tls_{part}_file": getattr(tls, part) for part in ("ca", "cert", "key")}
     bundle = load_bundle("phantom")
     side_px = bundle.manifest.encoder.preprocessing.side_px
+    pictures = np.zeros((2, side_px, side_px, 3), np.uint8)
+    settings = ServiceSettings(triton_address=f"127.0.0.1:{triton.port}", **files)
 
     with triton:
-        encode = TritonEncoder(ServiceSettings(triton_address=f"127.0.0.1:{triton.port}", **files))
-        encoded = encode(bundle.served_name, np.zeros((2, side_px, side_px, 3), np.uint8))
+        encoded = TritonEncoder(settings)(bundle.served_name, pictures)
+        # A replica is called by its address, but its certificate bears the host's name.
+        replica = TritonReplica(settings, f"127.0.0.1:{triton.port}", "localhost")
+        replica.load("installed", bundle, like=load_bundle("starter").served_name)
+        installed = replica("installed", pictures)
 
     assert encoded.embeddings.shape == (2, bundle.manifest.encoder.embedding_size)
+    assert installed.embeddings.shape == encoded.embeddings.shape
+
+
+def test_an_installed_encoder_is_set_up_as_the_images_are(for_tensorrt):
+    starter, phantom = load_bundle("starter"), load_bundle("phantom")
+
+    config = build_config(
+        phantom.served_name, phantom, config_in(for_tensorrt / starter.served_name)
+    )
+
+    assert config == config_in(for_tensorrt / phantom.served_name)

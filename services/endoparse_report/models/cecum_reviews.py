@@ -96,7 +96,8 @@ def count_new_reviews(database: Database) -> bool:
     """Read a batch of the reports signed since the last call. Return whether more may remain."""
     with database.reading() as connection:
         newest = _UNCOUNTED.order_by(ProcedureRow.sequence.desc()).limit(_BATCH_PROCEDURES)
-        rows = [_read_review(connection, *each) for each in connection.execute(newest).all()]
+        found = connection.execute(newest).all()
+        rows = [_read_review(connection, each.id, each.report_revision) for each in found]
     if rows:
         # The procedures' locks keep out an erasure, and another replica that read the same batch.
         ids = [str(row["procedure_id"]) for row in rows]

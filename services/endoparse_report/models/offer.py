@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from endoparse.export.view.wording import PROCEDURE_TITLES
 from endoparse.models.bundle import BundleInfo
-from endoparse.timeline.labels import Kind, Procedure
+from endoparse.timeline.labels import Kind, Procedure, label_title
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.models import ModelDetails, ModelNetwork, ModelState, Rollout
 
@@ -98,19 +99,20 @@ class Offer:
         if bundle is self.default():
             return
         if bundle.manifest.name == _PHANTOM:
-            yield "real video: the phantom knows only drawn test videos"
+            yield "The phantom knows only drawn test videos."
         for procedure in Procedure:
             if (present := self.default(procedure)) is None:
                 continue
+            title = PROCEDURE_TITLES[procedure]
             if procedure in bundle.manifest.temporal:
-                kinds = bundle.manifest.kinds(procedure)
-                for label, kind in present.manifest.kinds(procedure).items():
-                    if label not in kinds:
-                        yield f"{procedure}: {label} is no longer found"
-                    elif kind is Kind.REPORTED and kinds[label] is not kind:
-                        yield f"{procedure}: {label} is suggested instead of reported"
+                before, after = present.manifest.kinds(procedure), bundle.manifest.kinds(procedure)
+                reported = [label for label, kind in before.items() if kind is Kind.REPORTED]
+                if lowered := [label for label in reported if after.get(label) is Kind.SUGGESTED]:
+                    yield f"{title}, suggested instead of reported: {_titles(lowered)}."
+                if lost := [label for label in before if label not in after]:
+                    yield f"{title}, no longer found: {_titles(lost)}."
             elif present is self.default():
-                yield f"{procedure}: not covered, so it stays with {present.served_name}"
+                yield f"{title} is not covered, and stays with {present.served_name}."
 
     def details(self, bundle: OfferedBundle) -> ModelDetails:
         manifest = bundle.manifest
@@ -140,3 +142,8 @@ class Offer:
             default_id=self.default_id,
             previous_id=earlier.default_id if earlier else None,
         )
+
+
+def _titles(labels: list[str]) -> str:
+    # A title may have a comma in it.
+    return "; ".join(map(label_title, labels))

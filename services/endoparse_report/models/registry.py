@@ -1,5 +1,6 @@
 """Stores the installed bundles and the choices of default. Every replica reads them afresh."""
 
+import textwrap
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,7 +35,7 @@ CHUNK_BYTES = 2**20
 # bundle's files therefore outlast the slowest upload.
 _KEEP_REMOVED_SECONDS = 7 * 24 * 3600
 # gRPC limits the length of an error's message.
-_MAX_LOSSES_NAMED = 20
+_MAX_LOSSES_CHARACTERS = 1500
 _IS_OFFERED = BundleRow.removed_epoch_seconds.is_(None)
 _parse_manifest = lru_cache(256)(Manifest.model_validate_json)
 
@@ -90,9 +91,8 @@ class ModelRegistry:
                 raise ApiError(ErrorReason.WRONG_STATE, bundle.problem)
             losses = list(offer.losses(bundle))
             if losses and not request.accept_losses:
-                more = ["and more"] * (len(losses) > _MAX_LOSSES_NAMED)
-                named = "; ".join(losses[:_MAX_LOSSES_NAMED] + more)
-                message = f"{bundle.served_name} measures less than the default: {named}"
+                named = textwrap.shorten(" ".join(losses), _MAX_LOSSES_CHARACTERS)
+                message = f"{bundle.served_name} measures less than the default. {named}"
                 raise ApiError(ErrorReason.MEASURES_LESS, message)
             connection.execute(sa.insert(DefaultRow), {"model": bundle.served_name})
             action = audit.Action.FORCE_DEFAULT_MODEL if losses else audit.Action.SET_DEFAULT_MODEL

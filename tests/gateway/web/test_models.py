@@ -18,7 +18,7 @@ def test_an_admin_installs_a_bundle_makes_it_the_default_and_goes_back(visit, si
     expect(tab.card(model)).to_contain_text("more needed")
 
     tab.open(f"Make {model} the default")
-    expect(tab.dialog).to_contain_text(f"egd: not covered, so it stays with {before}")
+    expect(tab.dialog).to_contain_text(f"endoscopy is not covered, and stays with {before}")
     tab.field("Use it anyway").check()
     tab.click("Make default")
     expect(tab.card(model).locator(".badge")).to_have_text(["Default: Colonoscopy"])

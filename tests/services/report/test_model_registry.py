@@ -72,7 +72,11 @@ def test_a_bundle_that_measures_less_is_refused_unless_the_losses_are_accepted(r
     why = refusal(make_default, registry, "less")
 
     assert why.startswith("MEASURES_LESS")
-    for loss in ("cecum is suggested instead", "tool is no longer found", "egd: not covered"):
+    for loss in (
+        "instead of reported: Cecum",
+        "no longer found: Tool.",
+        "endoscopy is not covered",
+    ):
         assert loss in why
     assert "drawn test videos" in refusal(make_default, registry, "phantom")
     assert defaults(registry) == ["base", "base"]

@@ -50,7 +50,7 @@ def test_a_room_keeps_its_bundle_through_a_rollback_and_a_restart(site, live_fra
     bundle = variant(tmp_path, "unit", new_encoder, suggested_cecum)
     refused = models(site, "install", bundle.folder, "--default")
     assert refused.exit_code == 1
-    assert "cecum is suggested instead of reported" in refused.stderr
+    assert "suggested instead of reported: Cecum" in refused.stderr
     assert bundle.served_name in models(site, "default", "unit", "--accept-losses").stdout
     room = site.submit(None, model=None)
     site.send_frames(room, live_frames[:100])

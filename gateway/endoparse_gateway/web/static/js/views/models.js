@@ -3,17 +3,19 @@
 import { awaitTransfer, call, get, pause, post, send } from "../api/http.js";
 import { can } from "../api/session.js";
 import { localTime } from "../text/dates.js";
-import { capitalized, clock, counted } from "../text/format.js";
+import { clock, counted } from "../text/format.js";
 import { labelTitle, wording } from "../text/wording.js";
 import { fill, h } from "../ui/dom.js";
 import { checkbox, dialog, input } from "../ui/forms.js";
 import { badge, button, notice, showFailure } from "../ui/widgets.js";
 
 const KINDS = { reported: "Reports", suggested: "Suggests" };
+const MAX_LABELS_SHOWN = 8;
 const POLL_SECONDS = 3;
 
 export async function modelsView(root, { signal }) {
-  const [toolbar, outcome, list] = [h("div.actions"), h("div.slot", { role: "status" }), h("div.slot")];
+  const [toolbar, list] = [h("div.actions"), h("div.slot")];
+  const outcome = h("div.slot", { role: "status" });
   let rollout, figures;
 
   async function refresh() {
@@ -94,8 +96,8 @@ function modelCard(model, reviews, actions) {
     h("p", model.validation),
     h(
       "div.bundle-parts",
-      model.networks.map(kinds),
       reviews && [cecumChanges(reviews), adapting(reviews)],
+      model.networks.map(kinds),
     ),
     h("p.quiet", `${origin} ${model.terms_of_use}`),
   );
@@ -114,7 +116,11 @@ function badges({ networks, state }) {
 function kinds(network) {
   const lines = Object.entries(KINDS).map(([kind, verb]) => {
     const labels = Object.keys(network.kinds).filter((each) => network.kinds[each] === kind);
-    return labels.length > 0 && [h("dt", verb), h("dd", labels.map(labelTitle).join(", "))];
+    // A title may have a comma in it.
+    const titles = labels.map(labelTitle).join(" · ");
+    const folded = () => h("details", h("summary", counted(labels.length, "label")), titles);
+    const shown = labels.length > MAX_LABELS_SHOWN ? folded() : titles;
+    return labels.length > 0 && [h("dt", verb), h("dd", shown)];
   });
   return h("div", h("h3", wording.procedures[network.procedure]), h("dl", lines));
 }
@@ -124,12 +130,13 @@ function cecumChanges({ kept, moved, added, removed, median_move_seconds, p90_mo
   const total = kept + changed;
   const title = h("h3", "Cecum changed by reviewers");
   if (!total) return h("div", title, h("p.quiet", "No signed exam to compare yet."));
-  const amounts =
-    moved > 0 && `, by a median of ${clock(median_move_seconds)} (90th percentile ${clock(p90_move_seconds)})`;
+  const [median, p90] = [median_move_seconds, p90_move_seconds].map(clock);
+  const amounts = moved > 0 && `, by a median of ${median} (90th percentile ${p90})`;
+  const share = `${Math.round((100 * changed) / total)}%`;
   return h(
     "div",
     title,
-    h("p", h("b", `${Math.round((100 * changed) / total)}%`), ` ${changed} of ${counted(total, "signed exam")}`),
+    h("p", h("b", share), ` (${changed} of ${counted(total, "signed exam")})`),
     h(
       "dl",
       [h("dt", "Moved"), h("dd", String(moved), amounts)],
@@ -211,6 +218,6 @@ function askToRemove(_rollout, { id }, done) {
 }
 
 function explainStale(error) {
-  if (error.isStale) error.message = `${capitalized(error.message)}. Cancel to see the new state`;
+  if (error.isStale) error.message = `${error.message}. Cancel to see the new state`;
   throw error;
 }
