@@ -10,22 +10,22 @@ import statistics
 import sys
 import tempfile
 import time
-import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from endoparse.cohort.facts import Facts
 from endoparse_api.resources.procedures import NewProcedure
-from endoparse_report.procedures.store import field_columns
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.persistence.database import Database
+from tests.support.cohorts import colonoscopy_facts, procedure_row
 from tests.support.servers import Postgres
 from tests.support.systems import Serve
 
 SIZES, REPEATS = (10_000, 100_000), 7
 SEARCH, QUALITY = "/v1/procedures:search", "/v1/quality"
+COHORT = {"procedure": "colonoscopy"}
+ONE_FIGURE = {"endoscopist": "E7", "indicator": "adenoma_detection"}
 # Each with the most that ten times the procedures may cost.
 CALLS = {
     "first page": (2, "POST", SEARCH, {"json": {}}),
@@ -34,12 +34,9 @@ CALLS = {
     "by order id": (2, "POST", SEARCH, {"json": {"order_id": "O77"}}),
     "by name or id": (2, "POST", SEARCH, {"json": {"text": "Name7777x"}}),
     "unmatched": (2, "POST", SEARCH, {"json": {"is_matched": False}}),
-    "quality": (
-        10,
-        "GET",
-        QUALITY,
-        {"params": {"procedure": "colonoscopy", "group_by": "endoscopist"}},
-    ),
+    "quality": (10, "GET", QUALITY, {"params": COHORT | {"group_by": "endoscopist"}}),
+    "summary": (10, "GET", f"{QUALITY}/summary", {"params": COHORT | {"group_by": "endoscopist"}}),
+    "exams behind a figure": (10, "GET", f"{QUALITY}/exams", {"params": COHORT | ONE_FIGURE}),
 }
 
 
@@ -51,24 +48,10 @@ def made_up_row(number):
         order_id=f"O{number}",
         endoscopist=f"E{number % 40}",
         performed_at=datetime.fromtimestamp(1.7e9 + 600 * number, UTC),
+        age_years=chance.randrange(40, 85),
+        indication_category="screening",
     )
-    values = {
-        "cecum_reached": chance.random() < 0.95,
-        "withdrawal_seconds": chance.uniform(200, 900),
-    }
-    facts = Facts(
-        is_signed=chance.random() < 0.8, had_intervention=chance.random() < 0.4, values=values
-    )
-    return field_columns(new) | {
-        "id": str(uuid.uuid4()),
-        "facts": facts.model_dump_json(),
-        "recording_sha256": chance.randbytes(32).hex(),
-        "state": "completed",
-        "progress": {},
-        **dict.fromkeys(("created_epoch_seconds", "context_number", "start_seconds"), 0),
-        **dict.fromkeys(("run_number", "end_seconds"), 1),
-        **dict.fromkeys(("is_split", "is_recording_expired"), False),
-    }
+    return procedure_row(new, colonoscopy_facts(chance))
 
 
 def seconds_for(serve, verb, path, options):

@@ -133,3 +133,9 @@ def store_exams(database, exams):
     with database.writing() as connection:
         connection.execute(sa.insert(ProcedureRow), rows)
     return [row["id"] for row in rows]
+
+
+def delete_exams(database, ids):
+    """A shared server must not keep rows that have no revision, since other tests may open them."""
+    with database.writing() as connection:
+        connection.execute(sa.delete(ProcedureRow).where(ProcedureRow.id.in_(ids)))

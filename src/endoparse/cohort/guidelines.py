@@ -34,6 +34,8 @@ class Target(NamedTuple):
     indications: tuple[IndicationCategory, ...] | None = None
     # Shown beside the target.
     note: str | None = None
+    # False if `minimum` could not be checked against a source. The note then says so.
+    is_checked: bool = True
 
 
 # ESGE asks for this time in each upper-GI exam, so the indicator is a rate and not a mean.
@@ -51,6 +53,11 @@ _ACG_ASGE_DETECTION = Target(
     note="For screening, surveillance and diagnostic exams at ages 45 and over.",
 )
 _ESGE_DETECTION = Target(min_age_years=50, note=f"For ages 50 and over, a limit that {_UNCHECKED}")
+
+
+def _unchecked(minimum: float) -> Target:
+    return Target(minimum, note=f"The target of {minimum:.0%} {_UNCHECKED}", is_checked=False)
+
 
 # By guideline, then by indicator.
 TARGETS = {
@@ -72,15 +79,17 @@ TARGETS = {
         "adenoma_detection": _ESGE_DETECTION._replace(minimum=0.25),
         "serrated_lesion_detection": _ESGE_DETECTION,
         "polyp_detection": _ESGE_DETECTION._replace(
-            minimum=0.4, note=f"The target of 40%, for ages 50 and over, {_UNCHECKED}"
+            minimum=0.4,
+            note=f"The target of 40%, for ages 50 and over, {_UNCHECKED}",
+            is_checked=False,
         ),
-        "procedure_of_7_minutes": Target(0.9, note=f"The target of 90% {_UNCHECKED}"),
+        "procedure_of_7_minutes": _unchecked(0.9),
     },
     Guideline.UK_2016: {
         "cecal_intubation": Target(0.9),
         "withdrawal_seconds": Target(6 * 60),
         "rectal_retroflexion": Target(0.9),
-        "adequate_preparation": Target(0.9, note=f"The target of 90% {_UNCHECKED}"),
-        "adenoma_detection": Target(0.15, note=f"The target of 15% {_UNCHECKED}"),
+        "adequate_preparation": _unchecked(0.9),
+        "adenoma_detection": _unchecked(0.15),
     },
 }

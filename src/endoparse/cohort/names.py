@@ -51,7 +51,7 @@ def may_be_same_person(one: str, other: str) -> bool:
     fewer, more = sorted((_words(one), _words(other)), key=len)
     if not fewer:
         return False
-    if "".join(fewer) == "".join(more):
+    if "".join(fewer) == "".join(more) or _letters(one) == _letters(other):
         return True
     unmatched, shares_a_word = list(more), False
     # Whole words are matched first, so that an initial does not use one up.
@@ -71,6 +71,11 @@ def _words(name: str) -> tuple[str, ...]:
     plain = "".join(each for each in letters if not unicodedata.combining(each))
     words = re.findall(r"[^\W_]+", re.sub("['\u2019]", "", plain))
     return tuple(word for word in words if word not in _TITLES)
+
+
+@lru_cache(maxsize=4096)
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _is_alike(one: str, other: str) -> bool:

@@ -1,7 +1,7 @@
 """A cohort's summary: a line for everyone and for each group, with trends by month."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -65,6 +65,9 @@ class QualitySummary(Record):
     group_by: GroupBy | None
     everyone: QualityLine
     lines: tuple[QualityLine, ...]
+    # None if no exam has a date.
+    first_day: date | None
+    last_day: date | None
     # The last 36 months in which there was an exam.
     months: tuple[str, ...]
     # The numbers of exams that were left out.
@@ -80,6 +83,7 @@ def summarize(
 ) -> QualitySummary:
     exam_values, exam_months = compute_exam_values(cohort, filters.guideline), cohort["month"]
     months = np.unique(exam_months[~np.isnan(exam_months)])[-_MAX_MONTHS:]
+    days = cohort["day"][~np.isnan(exam_months)]
 
     def line(group: Group) -> QualityLine:
         dated = group.positions[np.isin(exam_months[group.positions], months)]
@@ -101,6 +105,8 @@ def summarize(
         group_by=group_by,
         everyone=line(Group(None, None, cohort.positions)),
         lines=tuple(map(line, groups)),
+        first_day=date.fromordinal(int(days.min())) if len(days) else None,
+        last_day=date.fromordinal(int(days.max())) if len(days) else None,
         months=tuple(map(_month_text, months)),
     )
 

@@ -456,11 +456,16 @@ class QualitySummary(_message.Message):
     DUPLICATES_FIELD_NUMBER: _builtins.int
     EXCLUDED_FIELD_NUMBER: _builtins.int
     UNITS_FIELD_NUMBER: _builtins.int
+    FIRST_DAY_FIELD_NUMBER: _builtins.int
+    LAST_DAY_FIELD_NUMBER: _builtins.int
     group_by: _builtins.str
     undated: _builtins.int
     """The numbers of exams that were left out, as in Quality."""
     duplicates: _builtins.int
     excluded: _builtins.int
+    first_day: _builtins.str
+    """The days of the first and the last exam, such as "2026-03-04". Unset if no exam has a date."""
+    last_day: _builtins.str
     @_builtins.property
     def filters(self) -> Global___QualityFilters: ...
     @_builtins.property
@@ -487,14 +492,25 @@ class QualitySummary(_message.Message):
         duplicates: _builtins.int = ...,
         excluded: _builtins.int = ...,
         units: _abc.Iterable[_builtins.str] | None = ...,
+        first_day: _builtins.str | None = ...,
+        last_day: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_group_by", b"_group_by", "everyone", b"everyone", "filters", b"filters", "group_by", b"group_by"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_first_day", b"_first_day", "_group_by", b"_group_by", "_last_day", b"_last_day", "everyone", b"everyone", "filters", b"filters", "first_day", b"first_day", "group_by", b"group_by", "last_day", b"last_day"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_group_by", b"_group_by", "duplicates", b"duplicates", "everyone", b"everyone", "excluded", b"excluded", "filters", b"filters", "group_by", b"group_by", "lines", b"lines", "months", b"months", "undated", b"undated", "units", b"units"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_day", b"_first_day", "_group_by", b"_group_by", "_last_day", b"_last_day", "duplicates", b"duplicates", "everyone", b"everyone", "excluded", b"excluded", "filters", b"filters", "first_day", b"first_day", "group_by", b"group_by", "last_day", b"last_day", "lines", b"lines", "months", b"months", "undated", b"undated", "units", b"units"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__first_day: _TypeAlias = _typing.Literal["first_day"]  # noqa: Y015
+    _WhichOneofArgType__first_day: _TypeAlias = _typing.Literal["_first_day", b"_first_day"]  # noqa: Y015
     _WhichOneofReturnType__group_by: _TypeAlias = _typing.Literal["group_by"]  # noqa: Y015
     _WhichOneofArgType__group_by: _TypeAlias = _typing.Literal["_group_by", b"_group_by"]  # noqa: Y015
+    _WhichOneofReturnType__last_day: _TypeAlias = _typing.Literal["last_day"]  # noqa: Y015
+    _WhichOneofArgType__last_day: _TypeAlias = _typing.Literal["_last_day", b"_last_day"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__first_day) -> _WhichOneofReturnType__first_day | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__group_by) -> _WhichOneofReturnType__group_by | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__last_day) -> _WhichOneofReturnType__last_day | None: ...
 
 Global___QualitySummary: _TypeAlias = QualitySummary  # noqa: Y015
 

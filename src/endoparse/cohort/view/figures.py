@@ -6,6 +6,8 @@ from endoparse.cohort.funnel import LEVELS, Funnel
 from endoparse.cohort.statistics import Indicator, Verdict
 from endoparse.cohort.view.wording import range_text, value_text
 
+# A figure over fewer measured exams than this is marked, and is not coloured in a table.
+MIN_EXAMS = 10
 _VERDICTS = {
     Verdict.MET: ("Met", "good"),
     Verdict.NOT_MET: ("Not met", "bad"),
@@ -29,13 +31,16 @@ class Figure:
     bounds: str | None
     # Whether chance could explain a value under the target.
     chance: str | None
+    # For a table with no room for `chance`: whether the value stands out, or rests on little.
+    is_low_outlier: bool
+    has_few_exams: bool
 
 
 def build_figure(each: Indicator, funnel: Funnel | None = None) -> Figure:
     unit, target, unmeasured = each.unit, each.target, each.eligible - each.measured
     verdict, tone = _VERDICTS[each.verdict] if each.verdict else (None, "plain")
     count = "Mean" if each.numerator is None else each.numerator
-    bounds = None
+    bounds, below = None, limits_below(each, funnel) if funnel else 0
     if each.bounds and unmeasured:
         possibly = range_text(each.bounds, unit, target)
         bounds = f"{unmeasured} of {each.eligible} unmeasured: possibly {possibly}"
@@ -51,7 +56,9 @@ def build_figure(each: Indicator, funnel: Funnel | None = None) -> Figure:
         else None,
         unmeasured=unmeasured,
         bounds=bounds,
-        chance=_chance_text(each, funnel),
+        chance=_chance_text(each, below) if funnel else None,
+        is_low_outlier=below > 0,
+        has_few_exams=0 < each.measured < MIN_EXAMS,
     )
 
 
@@ -62,10 +69,8 @@ def limits_below(each: Indicator, funnel: Funnel) -> int:
     return sum(each.value < funnel.limits(each.measured, level)[0] for level in LEVELS)
 
 
-def _chance_text(each: Indicator, funnel: Funnel | None) -> str | None:
-    if funnel is None or each.value is None:
-        return None
-    if below := limits_below(each, funnel):
+def _chance_text(each: Indicator, below: int) -> str | None:
+    if below:
         return f"Below the funnel's {LEVELS[below - 1] * 100:g}% limit"
     if each.verdict is Verdict.NOT_MET:
         return "Chance alone could explain the shortfall"

@@ -80,7 +80,10 @@ def draw_funnel(funnel: Funnel, dots: Sequence[Dot], everyone: Indicator) -> Ele
     last = round(1.08 * most) + 1
     values = [funnel.centre, *funnel.limits(most, LEVELS[-1]), *(dot.value for dot in dots)]
     scale = Scale.covering(values, everyone)
-    x, y = _Axis(0, last, 46, _WIDTH - 10), _Axis(scale.low, scale.high, _HEIGHT - 36, 12)
+    x, y = (
+        _Axis(-0.03 * last, last, 46, _WIDTH - 10),
+        _Axis(scale.low, scale.high, _HEIGHT - 40, 14),
+    )
     counts = sorted({round(each) for each in np.geomspace(1, last, 48)})
 
     def band(level: float, colour: str) -> Element:
@@ -111,7 +114,7 @@ def draw_trend(
     """`behind` is drawn in grey, for comparison."""
     scale = Scale.covering((each.value for each in (*values, *behind)), indicator)
     x = _Axis(-0.5, len(months) - 0.5, 46, _WIDTH - 10)
-    y = _Axis(scale.low, scale.high, _HEIGHT - 36, 12)
+    y = _Axis(scale.low, scale.high, _HEIGHT - 40, 14)
     labels, year_shown = [], None
     for index in range(0, len(months), (len(months) + 11) // 12):
         year, month = months[index].split("-")

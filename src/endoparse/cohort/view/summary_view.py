@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from endoparse.cohort.funnel import Funnel
+from endoparse.cohort.guidelines import TARGETS
 from endoparse.cohort.indicators import INDICATORS, IndicatorDefinition, Section
 from endoparse.cohort.statistics import Indicator
 from endoparse.cohort.summary import MonthValue, QualityLine, QualitySummary
-from endoparse.cohort.view.figures import Figure, build_figure, limits_below
+from endoparse.cohort.view.figures import MIN_EXAMS, Figure, build_figure, limits_below
 from endoparse.cohort.view.plots import (
     MIN_MONTH_EXAMS,
     Dot,
@@ -40,6 +41,10 @@ _HOW_TO_READ_PLOTS = (
     "lighter one. The bands lie around the target (dashed), or around everyone's value if there is "
     "no target. They do not allow for differences between patients. In a trend, a hollow dot has "
     f"fewer than {MIN_MONTH_EXAMS} exams."
+)
+_OVERVIEW_LEGEND = (
+    "▼ marks a figure that is lower than chance explains: it is below its funnel plot's 95% limit. "
+    f"“Few exams” means fewer than {MIN_EXAMS} measured."
 )
 
 
@@ -81,8 +86,11 @@ class SummaryView:
     filters: dict[str, str]
     exams: int
     counts: str
+    # The days of the first and the last exam, among everyone's.
+    period: str | None
     how_to_read: str
     how_to_read_plots: str
+    overview_legend: str
     group_heading: str
     # The first is everyone or, on a feedback page, the endoscopist.
     lines: list[LineView]
@@ -92,7 +100,8 @@ class SummaryView:
 
 def build_summary_view(summary: QualitySummary) -> SummaryView:
     group_by = summary.group_by or "group"
-    lines = [(summary.everyone, _line_view(summary.everyone, "Everyone"))]
+    title = "Selected exams" if summary.filters.endoscopist else "Everyone"
+    lines = [(summary.everyone, _line_view(summary.everyone, title))]
     for number, line in enumerate(summary.lines, 1):
         if line.id and line.name:
             lines.append((line, _line_view(line, line.name, str(number), **{group_by: line.id})))
@@ -135,8 +144,10 @@ class _Builder:
             filters=filter_texts(summary.filters),
             exams=first.exams,
             counts=f"{counted(first.exams, 'exam')}, {first.signed or 'none'} signed.{left_out}",
+            period=f"{summary.first_day} to {summary.last_day}" if summary.first_day else None,
             how_to_read=_HOW_TO_READ,
             how_to_read_plots=_HOW_TO_READ_PLOTS,
+            overview_legend=_OVERVIEW_LEGEND,
             group_heading=(summary.group_by or "group").capitalize(),
             lines=[view for _, view in self.lines],
             indicators=[self._indicator(each) for each in dict.fromkeys([*leading, *main])],
@@ -146,7 +157,7 @@ class _Builder:
     def _indicator(self, definition: IndicatorDefinition) -> IndicatorView:
         name, summary = definition.name, self.summary
         everyone, months = _find_indicator(summary.everyone, name), summary.months
-        funnel, target = Funnel.around(everyone), everyone.target
+        funnel = Funnel.around(everyone)
         found = [_find_indicator(line, name) for line, _ in self.lines]
         trends = [_find_trend(line, name) for line, _ in self.lines]
         values = [month.value for trend in trends for month in trend]
@@ -156,7 +167,7 @@ class _Builder:
             name=name,
             title=definition.title,
             heading=definition.heading,
-            target=None if target is None else f"at least {value_text(target, everyone.unit)}",
+            target=self._target_text(everyone),
             notes=[text for text in (definition.description, everyone.note) if text],
             is_measured=found[0].measured > 0,
             figures=[
@@ -170,6 +181,13 @@ class _Builder:
             funnel=self._draw_funnel(funnel, found, everyone) if funnel else None,
             trend=draw_trend(months, trends[0], everyone, behind) if scale and trends[0] else None,
         )
+
+    def _target_text(self, everyone: Indicator) -> str | None:
+        if everyone.target is None:
+            return None
+        text = f"at least {value_text(everyone.target, everyone.unit)}"
+        is_checked = TARGETS[self.summary.filters.guideline][everyone.name].is_checked
+        return text if is_checked else f"{text} (unchecked)"
 
     def _draw_funnel(
         self, funnel: Funnel, found: list[Indicator], everyone: Indicator

@@ -1,10 +1,11 @@
-// Shows the view that the URL's fragment names. A URL holds nothing but a view's name and a UUID.
+// Shows the view that the URL's fragment names. A URL holds nothing about a patient: only a view's
+// name, a UUID, and filters such as a unit.
 
 import { can } from "./api/session.js";
 import { fill, h } from "./ui/dom.js";
 import { clearToast, errorText, notice } from "./ui/widgets.js";
 
-const ADDRESS = /^#\/([a-z]+)(?:\/([0-9a-f-]{36}))?$/;
+const ADDRESS = /^#\/([a-z]+)(?:\/([0-9a-f-]{36}))?(?:\?(.*))?$/;
 let views = [];
 let current = null;
 
@@ -31,7 +32,7 @@ export function tryLeave() {
 /** Draws the current view from scratch. */
 export async function show() {
   current?.leaving.abort();
-  const [, name, id] = ADDRESS.exec(location.hash) ?? [];
+  const [, name, id, query] = ADDRESS.exec(location.hash) ?? [];
   const view = views.find((each) => each.name === name) ?? views[0];
   const leaving = new AbortController();
   const visit = (current = { hash: location.hash, leaving, leaveWarning: () => null });
@@ -52,7 +53,9 @@ export async function show() {
   document.title = `${view.title} · endoparse`;
   try {
     const setLeaveWarning = (leaveWarning) => (visit.leaveWarning = leaveWarning);
-    await ((id && view.one) || view.all)(root, { id, signal: leaving.signal, setLeaveWarning });
+    const params = Object.fromEntries(new URLSearchParams(query));
+    const options = { id, params, signal: leaving.signal, setLeaveWarning };
+    await ((id && view.one) || view.all)(root, options);
   } catch (error) {
     if (!leaving.signal.aborted) fill(root, notice("bad", errorText(error)));
   }

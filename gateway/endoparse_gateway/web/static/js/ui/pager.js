@@ -10,14 +10,16 @@ const PAGE_SIZE = 25;
 export class Pager {
   #fetchPage;
   #draw;
+  #labels;
   #results = new Results("div.card.list");
   #tokens = [];
 
   element = this.#results.element;
 
-  constructor(fetchPage, draw) {
+  constructor(fetchPage, draw, labels = { back: "Newer", on: "Older" }) {
     this.#fetchPage = fetchPage;
     this.#draw = draw;
+    this.#labels = labels;
   }
 
   restart = () => this.#turnTo([]);
@@ -34,11 +36,12 @@ export class Pager {
     const { rows, token } = await this.#fetchPage(paging);
     // This page has become empty, for example because its last row was matched. Go back one page.
     if (!rows.length && tokens.length) return this.#page(tokens.slice(0, -1));
+    const { back, on } = this.#labels;
     const turns = h(
       "div.actions",
-      button("Newer", () => this.#turnTo(tokens.slice(0, -1)), { disabled: !tokens.length }),
+      button(back, () => this.#turnTo(tokens.slice(0, -1)), { disabled: !tokens.length }),
       h("span.quiet", `Page ${tokens.length + 1}`),
-      button("Older", () => this.#turnTo([...tokens, token]), { disabled: !token }),
+      button(on, () => this.#turnTo([...tokens, token]), { disabled: !token }),
     );
     return [this.#draw(rows), Boolean(token || tokens.length) && turns];
   }

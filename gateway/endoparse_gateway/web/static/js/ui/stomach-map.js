@@ -2,6 +2,7 @@
 
 import { labelTitle, wording } from "../text/wording.js";
 import { h } from "./dom.js";
+import { createSvg } from "./svg.js";
 
 // The mark and text of the statuses that occur only in the room view.
 const LIVE_MARKS = { waiting: ["", "Not seen yet"], suggested: ["?", "Only suggested"] };
@@ -25,11 +26,4 @@ export function stomachMap(getStatus) {
     .map(([status, [mark, word]]) => h("span", h(`i.key.${status}`, mark), word));
   const caption = h("figcaption", h("p.legend", keys), h("p", wording.walls_legend));
   return h("figure.stomach", map, caption);
-}
-
-function createSvg([tag, attributes, text, children]) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(text, ...children.map(createSvg));
-  return element;
 }
