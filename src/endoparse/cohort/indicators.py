@@ -163,9 +163,9 @@ _COLONOSCOPY = (
         "Cecal photo-documentation",
         "Cecum photos",
         "cecum_photographed",
-        failure="the appendiceal orifice or the ileocecal valve has no photograph",
+        failure="no photo shows the appendiceal orifice, or none shows the ileocecal valve",
         conditions=(_FULL, _COMPLETE_OR_PHOTOGRAPHED),
-        description="Complete exams with photographs of the appendiceal orifice and the valve.",
+        description="Complete exams with photos of the appendiceal orifice and ileocecal valve.",
     ),
 )
 

@@ -91,7 +91,7 @@ def _why_unknown(name: str, facts: Facts) -> str:
         case "preparation_adequate":
             return "the Boston scores are missing"
         case "cecum_photographed":
-            return "nobody has chosen the photographs"
+            return "nobody has said which photos show the cecum"
     # A site is withheld for the same reason as the coverage of all sites.
     reason = facts.withheld.get(name) or facts.withheld.get("site_coverage")
     return f"not measurable: {REASONS[reason]}" if reason else "the report does not measure it"

@@ -5,7 +5,7 @@ import pytest
 from endoparse import Report
 from endoparse.cohort.facts import Facts
 from endoparse.histology import Addendum
-from endoparse.timeline.timeline import Statements
+from endoparse.timeline.timeline import Photo, Statements
 from tests.support.checkout import ROOT
 
 REPORT = Report.model_validate_json((ROOT / "tests/stored/report-1.json").read_text())
@@ -13,12 +13,12 @@ POLYP, OTHER = {"id": "1"}, {"id": "2"}
 BIOPSY, LEFT = POLYP | {"kind": "biopsy"}, POLYP | {"removal": "left_in_place"}
 
 
-def values(results=(), **stated):
+def values(results=(), photos=(), **stated):
     addenda = [
         Addendum(lesion_id=lesion, histology=result, author="lab", created_at=datetime.now(UTC))
         for lesion, result in results
     ]
-    report = REPORT.model_copy(update={"statements": Statements(**stated)})
+    report = REPORT.model_copy(update={"statements": Statements(**stated), "photos": photos})
     return Facts.from_report(report, addenda).values
 
 
@@ -55,17 +55,20 @@ def test_what_is_known_about_lesions(stated, results, polyps, adenoma, serrated)
 
 
 @pytest.mark.parametrize(
-    ("landmarks", "expected"),
+    ("chosen", "expected"),
     [
-        ((), None),
-        (("appendiceal_orifice",), False),
-        (("appendiceal_orifice", "ileocecal_valve"), True),
+        ({}, None),
+        ({"appendiceal_orifice": 25}, False),
+        ({"appendiceal_orifice": 25, "ileocecal_valve": 28}, True),
+        # The valve was on the video at 0:33, but the endoscopist took no photo of it.
+        ({"appendiceal_orifice": 25, "ileocecal_valve": 33}, False),
     ],
 )
-def test_the_cecum_is_documented_by_two_chosen_photographs(landmarks, expected):
-    photographs = [{"landmark": each, "at_seconds": 25} for each in landmarks]
+def test_the_cecum_is_documented_by_two_photos_that_a_person_chose(chosen, expected):
+    photos = tuple(Photo(start_seconds=at - 0.5, end_seconds=at + 0.5) for at in (25, 28))
+    photographs = [{"landmark": each, "at_seconds": at} for each, at in chosen.items()]
 
-    assert values(photographs=photographs).get("cecum_photographed") is expected
+    assert values(photos=photos, photographs=photographs).get("cecum_photographed") is expected
 
 
 @pytest.mark.parametrize(("total", "expected"), [(5, False), (7, None), (8, True)])

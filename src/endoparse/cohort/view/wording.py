@@ -6,15 +6,13 @@ from endoparse.cohort.guidelines import GUIDELINE_TITLES
 from endoparse.cohort.statistics import Range
 from endoparse.cohort.summary import QualityFilters
 from endoparse.cohort.table import Review
-from endoparse.context import IndicationCategory
 from endoparse.dates import is_date_only, to_local
+from endoparse.export.view.finding_words import INDICATIONS
 from endoparse.export.view.wording import PROCEDURE_TITLES
 from endoparse.quality.definitions import Unit
 from endoparse.timecode import format_seconds
 
-INDICATION_FILTERS = {
-    each.value: each.replace("_", " ").capitalize() for each in IndicationCategory
-} | {"unknown": "Unknown"}
+INDICATION_FILTERS = {**INDICATIONS, "unknown": "Unknown"}
 REVIEWS = {Review.ALL: "All exams", Review.SIGNED: "Signed", Review.UNREVIEWED: "Unreviewed"}
 
 
