@@ -101,9 +101,13 @@ def print_summary(
         table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
         for measure in view.headlines:
             table.add_row(measure.title, measure.value_with_reason)
+            for other in measure.beneath:
+                table.add_row(f"  {other.title}", other.value, style="dim")
         out.print(table)
     if view.cecum_advice:
         out.print(f"  {view.cecum_advice}")
+    for line in view.findings.as_lines() if view.findings else ():
+        out.print(f"  {printable(line)}")
     out.print(f"  Model {report.model.name}: {report.model.validation}", style="dim")
     others = ", ".join(printable(file.name) for file in files[1:])
     out.print(f"  Report: {printable(files[0])} (and {others})")
