@@ -1,5 +1,6 @@
 """The bundles that a service can run: those in ENDOPARSE_MODELS, and the installed ones."""
 
+import shutil
 import tempfile
 import threading
 from collections.abc import Sequence
@@ -19,7 +20,9 @@ class ModelCatalog:
     def __init__(
         self, models: Sequence[str], report: BundleServiceStub, cache: Path | None = None
     ) -> None:
-        """Fetched bundles go into `cache`, or else into a temporary folder."""
+        """Fetched bundles go into `cache`, which is emptied first, or into a temporary folder."""
+        if cache:
+            shutil.rmtree(cache, ignore_errors=True)
         self.bundles = [load_bundle(model) for model in models]
         self._report, self._cache = report, cache
         self._temporary: tempfile.TemporaryDirectory[str] | None = None

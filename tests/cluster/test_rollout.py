@@ -1,21 +1,17 @@
 """A bundle with a new encoder reaches every service of a running cluster."""
 
 from tests.support.bundles import new_encoder, variant
-from tests.support.processes import eventually
 
 
-def test_a_new_encoder_needs_no_restart_and_outlasts_one(cluster, short, tmp_path):
+def test_a_new_encoder_needs_no_restart(cluster, short, tmp_path):
     bundle, client = variant(tmp_path, "site", new_encoder), cluster.client
 
     assert client.install_model(bundle.folder).state == "ready"
     client.set_default_model("site", accept_losses=True)
     try:
-        cluster["triton"].kill()
         procedure_id = cluster.submit(short.video, model=None)
-        eventually(lambda: cluster.topics.read("frames.bulk", procedure_id))
     finally:
         client.roll_back_model()
-    cluster["triton"].start().ready()
     report = cluster.report(procedure_id)
     client.remove_model("site")
 

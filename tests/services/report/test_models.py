@@ -1,7 +1,6 @@
 """Installing, choosing and removing bundles on a running server, and the reviewers' figures."""
 
 import io
-import shutil
 import zipfile
 
 import pytest
@@ -56,7 +55,6 @@ def test_a_room_keeps_its_bundle_through_a_rollback_and_a_restart(site, live_fra
     site.send_frames(room, live_frames[:100])
 
     site.stop()
-    shutil.rmtree(site.data_dir / "bundle-cache", ignore_errors=True)
     site.start().ready()
 
     assert f"{bundle.served_name} (the default for" in models(site, "list").stdout
