@@ -1,5 +1,6 @@
 """The report, and the last stage: making one from a procedure's tracks."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 from importlib.metadata import version
@@ -7,17 +8,19 @@ from typing import Literal
 
 from pydantic import Field
 
+from endoparse.arrays import Mask
 from endoparse.errors import RefusedError
 from endoparse.models.bundle import BundleInfo
 from endoparse.quality.assess import assess
 from endoparse.quality.candidates import Candidate, find_candidates
+from endoparse.quality.cecum_ranking import CecumRanker
 from endoparse.quality.definitions import Measures
 from endoparse.quality.measure import Measure
 from endoparse.quality.stated_frames import StatedFrame, pick_stated_frames
 from endoparse.record import Record
 from endoparse.timeline.frames.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.frames.safe_frames import find_pictured_samples
-from endoparse.timeline.frames.thumbnails import SafeThumbnails
+from endoparse.timeline.frames.thumbnails import SafeThumbnails, has_thumbnail
 from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
 from endoparse.timeline.parsing import ParsedTracks, parse_tracks, reported_no_view_and_photos
 from endoparse.timeline.spans import Span, subtract
@@ -150,10 +153,8 @@ def build_report(
     pictured = find_pictured_samples(tracks, outside, same_patient_seconds)
     picker = KeyFramePicker(tracks, timeline, pictured)
     no_view, photos = reported_no_view_and_photos(timeline)
-    storyboard: tuple[KeyFrame, ...] = ()
-    if not timeline.problem:
-        thumbnails = SafeThumbnails.find(tracks, pictured)
-        storyboard = thumbnails.storyboard(exams.found[0].span, [each.span for each in photos])
+    is_one_colonoscopy = procedure is Procedure.COLONOSCOPY and not timeline.problem
+    ranker = CecumRanker(tracks, timeline) if is_one_colonoscopy else None
     return Report(
         software_version=version("endoparse"),
         procedure=procedure,
@@ -171,14 +172,33 @@ def build_report(
         procedures_found=exams.found,
         **assessment._asdict(),
         segments=timeline.segments,
-        candidates=find_candidates(tracks, timeline, picker),
+        candidates=find_candidates(tracks, timeline, picker, ranker),
         key_frames=picker.for_findings(),
         gaps=timeline.gaps,
         no_view=no_view,
         photos=photos,
         measures_if_same_exam={} if if_same_exam == assessment.measures else if_same_exam,
-        storyboard=storyboard,
+        storyboard=_pick_storyboard(tracks, parsed, pictured, photos, ranker),
         stated_frames=tuple(pick_stated_frames(timeline, picker)),
+    )
+
+
+def _pick_storyboard(
+    tracks: Tracks,
+    parsed: ParsedTracks,
+    pictured: Mask,
+    photos: Sequence[Photo],
+    ranker: CecumRanker | None,
+) -> tuple[KeyFrame, ...]:
+    """A colonoscopy's storyboard includes each possible cecum, even after a person has chosen."""
+    if parsed.timeline.problem:
+        return ()
+    picker = KeyFramePicker(tracks, parsed.timeline, pictured & has_thumbnail(tracks))
+    highlights = []
+    if ranker:
+        highlights = [ranker.pick_frame(v, picker) for v in ranker.rank(pictured) if v.signs]
+    return SafeThumbnails.find(tracks, pictured).storyboard(
+        parsed.exams.found[0].span, [each.span for each in photos], filter(None, highlights)
     )
 
 

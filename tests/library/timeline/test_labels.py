@@ -47,7 +47,8 @@ def test_a_suggested_episode_has_a_candidate_with_a_picture_for_each_time(phanto
     weak = {"training_examples": 20}
     bundle = with_polyp(phantom.bundle, type="episode", kind="suggested", evidence=weak)
     report = polyp_report(bundle)
-    assert sorted(each.span for each in report.candidates if each.key_frame) == POLYPS
+    polyps = [each for each in report.candidates if each.label == "polyp"]
+    assert sorted(each.span for each in polyps if each.key_frame) == POLYPS
     assert report.key_frames == ()
 
 

@@ -1,7 +1,7 @@
 """Choosing among the thumbnails of a recording: a strip of any range, and the storyboard."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -21,11 +21,19 @@ from endoparse.video.samples.thumbnails import PICTURED_VIEWS, thumbnail_step
 # The labels of a storyboard's frames.
 PHOTO, VIEW = "photo", "view"
 
-# Six rows of eight pictures fit on a screen.
-_STORYBOARD_VIEWS = 48
-_MIN_SLOT_SECONDS = 4.0
+# A storyboard has a picture for each slot of time. In CAS-Colon the median visit to the cecum lasts
+# 17.5 s, so a long exam gets more slots, up to what fits on two screens. A short clip gets fewer.
+_USUAL_SLOTS, _MAX_SLOTS = 48, 96
+_MIN_SLOT_SECONDS, _MAX_SLOT_SECONDS = 4.0, 20.0
 # Two pictures look different if their colours are this far apart in CIELAB.
 _DIFFERENT_COLOURS = 8.0
+
+
+def has_thumbnail(tracks: Tracks) -> Mask:
+    """The samples that get a thumbnail, whether or not they are safe to show."""
+    indices = tracks.samples_in(tracks.analysed.start_seconds) + np.arange(len(tracks.recorded))
+    is_pictured = True if tracks.views is None else np.isin(tracks.views, PICTURED_VIEWS)
+    return tracks.recorded & is_pictured & (indices % thumbnail_step(tracks.sample_rate_hz) == 0)
 
 
 @dataclass(frozen=True)
@@ -41,14 +49,11 @@ class SafeThumbnails:
 
     @classmethod
     def find(cls, tracks: Tracks, safe: Mask) -> Self:
-        indices = tracks.samples_in(tracks.analysed.start_seconds) + np.arange(len(safe))
-        has_thumbnail = indices % thumbnail_step(tracks.sample_rate_hz) == 0
-        if tracks.views is not None:
-            has_thumbnail &= np.isin(tracks.views, PICTURED_VIEWS)
-        rows = np.flatnonzero(safe & has_thumbnail)
+        rows = np.flatnonzero(safe & has_thumbnail(tracks))
+        indices = tracks.samples_in(tracks.analysed.start_seconds) + rows
         is_tissue = 1 - tracks.frame[UNINFORMATIVE][rows]
         return cls(
-            np.array([round(index / tracks.sample_rate_hz, 3) for index in indices[rows].tolist()]),
+            np.array([round(index / tracks.sample_rate_hz, 3) for index in indices.tolist()]),
             tracks.crops[rows],
             is_tissue * np.sqrt(tracks.signals[SHARPNESS][rows]),
             np.column_stack([tracks.signal(name)[rows] for name in COLOUR_SIGNALS]),
@@ -64,18 +69,20 @@ class SafeThumbnails:
         return [self._frame(VIEW, self._clearest(part)) for part in parts if part.size]
 
     def storyboard(
-        self, exam: Span, photos: Iterable[Span], highlights: Sequence[Span] = ()
+        self, exam: Span, photos: Iterable[Span], highlights: Iterable[KeyFrame]
     ) -> tuple[KeyFrame, ...]:
-        """A frame of each photo and each highlight, and one of each slot of time that has neither.
+        """A frame of each photo, the highlights, and a frame of each slot of time that has neither.
 
         The slots depend only on `exam`, so hiding some frames changes no distant picture.
         """
-        labels: dict[int, str] = {}
-        for label, spans in ((PHOTO, photos), (VIEW, highlights)):
-            for within in map(self._within, spans):
-                if within.size and (label == PHOTO or labels.keys().isdisjoint(within.tolist())):
-                    labels[self._clearest(within)] = label
-        slots = min(_STORYBOARD_VIEWS, math.ceil(exam.seconds / _MIN_SLOT_SECONDS))
+        # The slack allows for a sample rate at which times are rounded.
+        times_seconds = [frame.at_seconds - 0.01 for frame in highlights]
+        labels = dict.fromkeys(np.searchsorted(self.at_seconds, times_seconds).tolist(), VIEW)
+        for within in filter(len, map(self._within, photos)):
+            labels = {position: labels[position] for position in labels.keys() - within.tolist()}
+            labels[self._clearest(within)] = PHOTO
+        wanted = np.clip(exam.seconds / _MAX_SLOT_SECONDS, _USUAL_SLOTS, _MAX_SLOTS)
+        slots = math.ceil(min(wanted, exam.seconds / _MIN_SLOT_SECONDS))
         before: int | None = None
         for slot in pairwise(np.linspace(*exam, slots + 1).tolist()):
             within = self._within(Span(*slot))

@@ -10,6 +10,10 @@ from endoparse.timeline.segments.rule import LIKELY_PROBABILITY, SegmentRule
 from endoparse.timeline.timeline import Basis, Segment
 from endoparse.timeline.tracks import RowRange, Tracks, true_ranges
 
+# The thresholds fall this low because a person can dismiss a weak candidate at a glance, but cannot
+# confirm one that is not shown.
+CANDIDATE_THRESHOLDS = (0.5, 0.2, 0.05)
+
 
 def find_supported_ranges(
     tracks: Tracks, label: Label, allowed: Mask, lower_threshold: float | None = None
@@ -51,5 +55,8 @@ def find_segments(
 
 
 def mean_confidence(tracks: Tracks, label: str, row_range: RowRange) -> float:
+    """Zero if the model lacks the label, or if the range has no live sample."""
     rows = row_range.rows
+    if label not in tracks.temporal or not tracks.live[rows].any():
+        return 0.0
     return round(float(tracks.temporal[label][rows][tracks.live[rows]].mean()), 3)
