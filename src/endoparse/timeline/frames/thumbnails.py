@@ -33,7 +33,8 @@ def has_thumbnail(tracks: Tracks) -> Mask:
     """The samples that get a thumbnail, whether or not they are safe to show."""
     indices = tracks.samples_in(tracks.analysed.start_seconds) + np.arange(len(tracks.recorded))
     is_pictured = True if tracks.views is None else np.isin(tracks.views, PICTURED_VIEWS)
-    return tracks.recorded & is_pictured & (indices % thumbnail_step(tracks.sample_rate_hz) == 0)
+    is_due: Mask = indices % thumbnail_step(tracks.sample_rate_hz) == 0
+    return tracks.recorded & is_pictured & is_due
 
 
 @dataclass(frozen=True)
