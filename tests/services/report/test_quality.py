@@ -149,3 +149,25 @@ def test_bad_requests_are_explained(serve, exams):
     wrong = get(serve, "/exams", indicator="fundus_missed")
     assert_problem(wrong, 422, "INVALID_ARGUMENT", "no indicator of this name")
     assert get(serve, "/exams", page_token="9" * 18).json()["exams"] == []
+
+
+def test_histology_that_arrives_after_signing_settles_the_rate(serve, short, tmp_path):
+    query = {"procedure": "colonoscopy", "unit": uuid.uuid4().hex, "indicator": "adenoma_detection"}
+    procedure_id = short.afresh(tmp_path).submit(serve, unit=query["unit"], age_years=60)
+    serve.report(procedure_id)
+    url = f"/v1/procedures/{procedure_id}"
+
+    def standing():
+        page = serve.http.get("/v1/quality/exams", params=query).json()
+        return page["indicator"]["value"], page["exams"][0]["why"]
+
+    assert standing() == (None, "Nobody has listed the polyps, or said that no tissue was taken.")
+    edit = {"etag": "r1", "statements": {"lesions": [{"id": "1"}]}}
+    serve.http.post(f"{url}/revisions", json=edit).raise_for_status()
+    serve.http.post(f"{url}/signatures", json={"etag": "r2"}).raise_for_status()
+    assert standing() == (None, "Histology is pending.")
+
+    results = [{"lesion_id": "1", "histology": "adenoma"}]
+    serve.http.post(f"{url}/addenda", json={"results": results}).raise_for_status()
+
+    assert standing() == (1, None)
