@@ -11,7 +11,7 @@ from functools import partial
 from endoparse.arrays import Floats
 from endoparse.live.history import LostView, UnseenHistory, find_lost_view
 from endoparse.models.bundle import Bundle
-from endoparse.models.observations import Observations
+from endoparse.models.observations import Observations, frame_probabilities
 from endoparse.models.temporal import CausalNetwork
 from endoparse.quality.colonoscopy import ColonoscopyMeasures
 from endoparse.quality.common import CommonMeasures
@@ -87,6 +87,8 @@ class LiveState:
     streaks: dict[str, Streak] = field(default_factory=dict)
     exam: _ExamState = field(default_factory=_ExamState)
     history: UnseenHistory = field(default_factory=UnseenHistory)
+    # The running total of an adapted bundle's `CecumHead`.
+    cecum_evidence_seconds: float = 0.0
 
 
 class LiveAnalyzer:
@@ -95,7 +97,7 @@ class LiveAnalyzer:
     def __init__(self, bundle: Bundle, procedure: Procedure, max_outside_seconds: float) -> None:
         self.network = CausalNetwork(bundle, procedure)
         self._procedure, self._max_outside_seconds = procedure, max_outside_seconds
-        self._frame_labels = bundle.manifest.encoder.labels
+        self._manifest, self._head = bundle.manifest, bundle.manifest.head_for(procedure)
         self._thresholds = bundle.manifest.thresholds
         self._kinds = bundle.manifest.kinds(procedure)
         self._rate_hz = bundle.manifest.sample_rate_hz
@@ -113,6 +115,7 @@ class LiveAnalyzer:
         self, state: LiveState, network_state: Floats, first_index: int, observations: Observations
     ) -> Iterator[Findings]:
         """Update both states in place, and yield the findings whenever they change."""
+        frames = frame_probabilities(self._manifest, observations)
         for row, view in enumerate(map(View, observations.views.tolist())):
             before = self._change_key(state)
             self._update_unseen(state, first_index + row, view)
@@ -122,9 +125,13 @@ class LiveAnalyzer:
                 network_state[:], answers = self.network.advance(
                     network_state, observations.embeddings[[row]]
                 )
-                frame = zip(self._frame_labels, observations.probabilities[row], strict=True)
-                temporal = zip(self.network.labels, answers[0].tolist(), strict=True)
-                self._update_labels(state, first_index + row, dict(frame), dict(temporal))
+                frame = {label: track[row] for label, track in frames.items()}
+                temporal = dict(zip(self.network.labels, answers[0].tolist(), strict=True))
+                if self._head:
+                    state.cecum_evidence_seconds, temporal[CECUM] = self._head.advance(
+                        state.cecum_evidence_seconds, frame[CECUM], self._rate_hz
+                    )
+                self._update_labels(state, first_index + row, frame, temporal)
             elif view is View.GAP:
                 network_state[:] = self.network.initial_state()
             if self._change_key(state) != before:
@@ -174,7 +181,7 @@ class LiveAnalyzer:
         unseen = state.history.add(view, sample)
         state.no_view = find_lost_view(unseen, sample.end_seconds)
         if unseen.long and unseen.long[-1].end_seconds >= sample.end_seconds:
-            state.in_view, state.streaks = (), {}
+            state.in_view, state.streaks, state.cecum_evidence_seconds = (), {}, 0.0
             state.in_body = None if state.in_body else state.in_body
 
     def _update_labels(

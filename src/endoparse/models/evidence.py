@@ -53,6 +53,8 @@ class Evidence(Record):
     # The same scores on parts of the test split, such as model-labelled images alone.
     test_subsets: dict[str, FrameScores] = Field(default_factory=dict)
     whole_procedures: ArrivalScores | None = None
+    # Set if the label was learned from arrival times. No frame then has a known truth to score.
+    is_from_arrivals: bool = Field(default=False, exclude_if=lambda is_set: not is_set)
     caveats: tuple[str, ...] = ()
 
 
@@ -64,19 +66,24 @@ def earned_kind(label: str, evidence: Evidence) -> Kind:
 
 def unmet_requirement(label: str, evidence: Evidence) -> str | None:
     """The first requirement for being reported that the label fails, or None if it meets all."""
-    test, arrivals = evidence.test, evidence.whole_procedures
+    test = evidence.test
     if evidence.training_examples < MIN_TRAINING_EXAMPLES:
         return f"fewer than {MIN_TRAINING_EXAMPLES} training examples"
     if label == UNINFORMATIVE:
         return None
+    if evidence.is_from_arrivals and label in ARRIVAL_LABELS:
+        return _unmet_on_whole_procedures(evidence.whole_procedures)
     if test is None or (test.stretches or test.positives) < MIN_TEST_POSITIVES:
         return f"fewer than {MIN_TEST_POSITIVES} test positives"
     if test.sensitivity < MIN_SENSITIVITY:
         return f"sensitivity under {MIN_SENSITIVITY}"
     if test.specificity < MIN_SPECIFICITY:
         return f"specificity under {MIN_SPECIFICITY}"
-    if label not in ARRIVAL_LABELS:
-        return None
+    is_arrival = label in ARRIVAL_LABELS
+    return _unmet_on_whole_procedures(evidence.whole_procedures) if is_arrival else None
+
+
+def _unmet_on_whole_procedures(arrivals: ArrivalScores | None) -> str | None:
     if arrivals is None or arrivals.procedures < MIN_PROCEDURES:
         return f"fewer than {MIN_PROCEDURES} whole test procedures"
     if arrivals.timely_arrivals < MIN_TIMELY_SHARE * arrivals.procedures:

@@ -4,10 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from endoparse.models.cecum_head import CecumHead
 from endoparse.models.evidence import Evidence, Share, earned_kind
 from endoparse.record import Record, optional
 from endoparse.timeline.labels import (
     BUILT_IN,
+    CECUM,
     OUTSIDE,
     UNINFORMATIVE,
     UPPER_TRACT,
@@ -31,6 +33,14 @@ class Preprocessing(Record):
     pixels: Literal["uint8_rgb_nhwc"] = "uint8_rgb_nhwc"
 
 
+class KeptLabels(Record):
+    """What an encoder takes from the encoder of a parent bundle, which it contains."""
+
+    labels: tuple[str, ...]
+    # The groups of the part that was trained.
+    trained_groups: tuple[tuple[str, ...], ...]
+
+
 class EncoderSpec(Record):
     file: ModelFile
     backbone: str
@@ -40,6 +50,7 @@ class EncoderSpec(Record):
     embedding_size: PositiveInt
     # The size of the `features` output. An encoder from release 0.4.0 or earlier has none.
     feature_size: NonNegativeInt = Field(default=0, exclude_if=lambda size: not size)
+    kept: KeptLabels | None = optional()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -83,6 +94,8 @@ class Manifest(Record):
     encoder: EncoderSpec
     temporal: dict[Procedure, TemporalSpec]
     labels: dict[str, LabelSpec]
+    # Set on an adapted bundle. It takes the place of what the networks say about the cecum.
+    cecum_head: CecumHead | None = optional()
     # The served names of earlier bundles that give exactly the same embeddings and probabilities.
     # This bundle finishes the runs that they started.
     supersedes: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
@@ -103,7 +116,12 @@ class Manifest(Record):
 
     def kinds(self, procedure: Procedure) -> dict[str, Kind]:
         """The kind of each label that the bundle can find in this procedure."""
-        return {label: self.labels[label].kind for label in self.temporal[procedure].labels}
+        adapted = [CECUM] if self.head_for(procedure) else []
+        labels = (*self.temporal[procedure].labels, *adapted)
+        return {label: self.labels[label].kind for label in labels}
+
+    def head_for(self, procedure: Procedure) -> CecumHead | None:
+        return self.cecum_head if procedure is Procedure.COLONOSCOPY else None
 
     @model_validator(mode="after")
     def _kinds_are_earned(self) -> Self:
@@ -121,10 +139,17 @@ class Manifest(Record):
         return self
 
     @model_validator(mode="after")
+    def _head_fits_features(self) -> Self:
+        head, size = self.cecum_head, self.encoder.feature_size
+        if head and not (0 < len(head.weights) == size and Procedure.COLONOSCOPY in self.temporal):
+            raise ValueError("the cecum head needs a colonoscopy model, and a weight per feature")
+        return self
+
+    @model_validator(mode="after")
     def _networks_and_labels_agree(self) -> Self:
         trained = {label for label, spec in self.labels.items() if spec.kind is not Kind.ABSENT}
         # A bundle trained on one tract has `upper_tract` too, and always predicts that tract.
-        outputs = set(self.encoder.labels)
+        outputs = set(self.encoder.labels) | ({CECUM} if self.cecum_head else set())
         if outputs != trained | {UPPER_TRACT} or trained != set(self.thresholds):
             raise ValueError("the encoder's outputs, the trained labels and the thresholds differ")
         for procedure, spec in self.temporal.items():

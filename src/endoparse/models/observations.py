@@ -9,6 +9,7 @@ from endoparse.arrays import Floats, Image, Mask, Views
 from endoparse.models.encoder import Encoded
 from endoparse.models.manifest import EncoderSpec, Manifest
 from endoparse.models.temporal import FinalNetwork
+from endoparse.timeline.labels import CECUM
 from endoparse.timeline.spans import Span
 from endoparse.timeline.tracks import Tracks, true_ranges
 from endoparse.video.files.recording import MissingPart
@@ -49,6 +50,14 @@ def encode_samples(
     return Observations(recorded, embeddings, probabilities, features, signals, crops, views)
 
 
+def frame_probabilities(manifest: Manifest, encoded: Encoded | Observations) -> dict[str, Floats]:
+    """By label: the bundle's probability for each picture alone."""
+    frame = dict(zip(manifest.encoder.labels, encoded.probabilities.T, strict=True))
+    if head := manifest.cecum_head:
+        frame[CECUM] = head.frame_probabilities(encoded.features, frame)
+    return frame
+
+
 def final_pass(
     observations: Observations,
     analysed: Span,
@@ -56,15 +65,19 @@ def final_pass(
     network: FinalNetwork,
     missing_parts: Sequence[MissingPart] = (),
 ) -> Tracks:
-    temporal = np.zeros((len(observations.recorded), len(network.labels)), np.float32)
+    frame, head = frame_probabilities(manifest, observations), manifest.head_for(network.procedure)
+    temporal = {
+        label: np.zeros(len(observations.recorded), np.float32)
+        for label in manifest.kinds(network.procedure)
+    }
     tracks = Tracks(
         analysed=analysed,
         sample_rate_hz=manifest.sample_rate_hz,
         recorded=observations.recorded,
-        frame=dict(zip(manifest.encoder.labels, observations.probabilities.T, strict=True)),
+        frame={label: track * observations.recorded for label, track in frame.items()},
         frame_thresholds=manifest.thresholds,
-        # These share the memory of `temporal`, which is filled in below.
-        temporal=dict(zip(network.labels, temporal.T, strict=True)),
+        # These arrays are filled in below.
+        temporal=temporal,
         signals=signals_by_name(observations.signals),
         crops=observations.crops,
         views=observations.views,
@@ -73,6 +86,12 @@ def final_pass(
     # The network reads only live samples, and restarts after each long unseen span.
     for row_range in true_ranges(~tracks.long_unseen):
         rows = row_range.start + np.flatnonzero(tracks.live[row_range.rows])
-        if rows.size:
-            temporal[rows] = network.run(observations.embeddings[rows])
+        if not rows.size:
+            continue
+        answers = network.run(observations.embeddings[rows])
+        for label, column in zip(network.labels, answers.T, strict=True):
+            temporal[label][rows] = column
+        if head:
+            rate_hz = manifest.sample_rate_hz
+            temporal[CECUM][rows] = head.final_probabilities(frame[CECUM][rows], rate_hz)
     return tracks

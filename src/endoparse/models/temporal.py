@@ -39,7 +39,7 @@ class FinalNetwork:
 
     def __init__(self, bundle: Bundle, procedure: Procedure) -> None:
         spec = bundle.temporal(procedure)
-        self.labels = spec.labels
+        self.procedure, self.labels = procedure, spec.labels
         self._network = Network(bundle.read(spec.final))
         self._window_samples = spec.window_samples
 

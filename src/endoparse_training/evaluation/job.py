@@ -20,7 +20,9 @@ class EvaluationJob:
 
     def __init__(self, bundle: Bundle, sources: Sources, procedure: Procedure) -> None:
         self._bundle, self._procedure = bundle, procedure
-        labels = bundle.temporal(procedure).labels
+        # This refuses a bundle that has no model for the procedure.
+        bundle.temporal(procedure)
+        labels = list(bundle.manifest.kinds(procedure))
         given = sources.read(procedure, read_episodes(bundle))
         self._history = read_split_history(bundle.folder)
         self._dataset = given.without_seen_patients(self._history)

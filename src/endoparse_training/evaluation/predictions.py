@@ -12,7 +12,7 @@ from endoparse.arrays import Floats, Mask
 from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
 from endoparse.models.evidence import ARRIVAL_LABELS, FrameScores
-from endoparse.models.observations import Observations, final_pass
+from endoparse.models.observations import Observations, final_pass, frame_probabilities
 from endoparse.models.temporal import FinalNetwork
 from endoparse.report import Report, build_report
 from endoparse.settings import Settings
@@ -118,10 +118,10 @@ class Predictor:
         manifest = self._bundle.manifest
         side_px = manifest.encoder.preprocessing.side_px
         rows = [
-            self._encoder.encode([still.read_picture(side_px)]).probabilities
+            frame_probabilities(manifest, self._encoder.encode([still.read_picture(side_px)]))
             for still in with_progress(stills, "Scoring stills", len(stills))
         ]
-        probabilities = dict(zip(manifest.encoder.labels, np.concatenate(rows).T, strict=True))
+        probabilities = join_columns(rows)
         truth = to_columns([still.truth for still in stills])
         return PicturePredictions.at_thresholds(
             truth, probabilities, manifest.thresholds, number_patients(stills)
@@ -150,7 +150,8 @@ class Predictor:
         stops = {
             label: _count_rows_before_arrival(column(truth, label)) for label in ARRIVAL_LABELS
         }
-        cut_off = {k: analyse(stop)[1] for k, stop in stops.items() if stop and k in network.labels}
+        kinds = manifest.kinds(procedure)
+        cut_off = {k: analyse(stop)[1] for k, stop in stops.items() if stop and k in kinds}
         return VideoPrediction(video, truth, *analyse(len(observations.recorded)), cut_off)
 
 
