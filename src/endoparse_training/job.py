@@ -94,8 +94,14 @@ class TrainingJob:
         splits = {split: self.trainer.dataset.only(split) for split in Split}
         examples = {split: each.count_examples() for split, each in splits.items()}
         test = splits[Split.TEST]
-        for label, trained_on in self.trainer.training_examples.items():
+        parent, kept = self.trainer.parent, self.trainer.kept_labels
+        training_examples = {**dict.fromkeys(kept, 0), **self.trainer.training_examples}
+        for label, trained_on in training_examples.items():
             counts = [examples[split][label] for split in Split]
+            if parent and label in kept and label != UPPER_TRACT:
+                kind = parent.manifest.labels[label].kind
+                yield label, *map(str, counts), f"{kind}: kept from {parent.manifest.name}"
+                continue
             if label == UPPER_TRACT or not (any(counts) or label in self.trainer.space.labels):
                 continue
             stills_are_evidence = self.trainer.data.stills_are_evidence(label)

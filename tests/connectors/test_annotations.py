@@ -83,7 +83,7 @@ def test_reviews_become_data_that_evaluate_reads_and_stay_current(hospital, revi
     both = reviewed({"checked": ["cecum", "tool"], "added": [TOOL]}, patient=patient)
     later = reviewed({"checked": ["cecum"]}, patient=patient, from_seconds=2)
     failed = reviewed({"cecum_not_reached": "looping"}, patient={"id": "TEST-0102"})
-    reviewed({"cecum_at_seconds": 11})
+    reviewed({"had_intervention": False})
     revise(hospital, later, "revisions", statements={"checked": ["tool"]})
     token = hospital.new_key("read", "see_outside")
 
@@ -122,6 +122,15 @@ def test_reviews_become_data_that_evaluate_reads_and_stay_current(hospital, revi
     assert [(each.spans, each.patient) for each in videos_in(out).values()] == [
         ({"tool": about((18, 22))}, videos[later].patient)
     ]
+
+
+def test_a_stated_arrival_is_exported_with_no_end(hospital, reviewed, tmp_path):
+    procedure_id = reviewed({"cecum_at_seconds": 11}, from_seconds=2)
+
+    export(hospital.client, ExportFolder(tmp_path / "out"), lambda *_: None)
+
+    assert ",9.000,,cecum," in (tmp_path / "out" / "colonoscopy-cecum.csv").read_text()
+    assert videos_in(tmp_path / "out")[procedure_id].arrivals == {"cecum": 9}
 
 
 def test_duplicates_gaps_and_bare_signatures_are_skipped(hospital, reviewed, small, tmp_path):

@@ -54,7 +54,8 @@ def test_each_way_of_saving_it_reads_the_same(text, folder):
     [
         ("c.mp4,1,2,cecum", "line 2: .* has no video called 'c.mp4'"),
         ("b.mp4,1,2,cecum\n,3,4,tool", "line 3: the video is empty"),
-        ("b.mp4,1,,cecum", "the end is empty"),
+        ("b.mp4,1,,tool", "the end is empty"),
+        ("b.mp4,101,,cecum", "101 is past the video's end"),
         ("b.mp4,1,2,", "the label is empty"),
         ("b.mp4,9,2,cecum", "is not after the start"),
         ("b.mp4,25,130,cecum", "name the columns start_frame and end_frame"),
@@ -119,6 +120,18 @@ def test_silence_is_a_no_only_for_labels_that_the_file_uses(folder):
     np.testing.assert_array_equal(seen["upper_tract"], [NAN, 0, 0, NAN, 0, NAN])
     np.testing.assert_array_equal(plain["cecum"], [0, 0, 0, 0, 0, NAN])
     assert "ileum" not in seen
+
+
+@pytest.mark.parametrize(
+    "text", [HEADING + "a,0:30,,Caecum", "video,start_frame,end_frame,label\na,60,,cecum"]
+)
+def test_an_arrival_with_no_end_leaves_the_doubtful_time_unlabelled(text, folder):
+    (video,) = read(folder, text)
+
+    cecum = video.truth(np.ones(101, bool), 1, Procedure.COLONOSCOPY)["cecum"]
+
+    assert video.arrivals == {"cecum": 30}
+    np.testing.assert_array_equal(cecum, np.repeat([0, NAN, 1, NAN, 0], [20, 10, 5, 30, 36]))
 
 
 def test_outside_follows_from_other_labels_where_nobody_marked_it(folder):

@@ -1,5 +1,6 @@
 """Decides whether a signed procedure can be exported, and collects the spans that it marks."""
 
+import math
 from enum import StrEnum
 from typing import NamedTuple
 from uuid import UUID
@@ -19,7 +20,7 @@ class SkipReason(StrEnum):
     SPLIT = "split into exams of their own"
     CONFLICT = "its patient is in doubt"
     GAPS = "its recording has gaps"
-    UNCHECKED = "no label was checked throughout"
+    UNCHECKED = "no label was checked throughout, and no arrival was stated"
     UNSEEN = "no video shows any label that was checked"
     EXPIRED = "its video has passed the retention period"
     ERASED = "erased during the export"
@@ -29,6 +30,7 @@ class AnnotatedVideo(NamedTuple):
     procedure_id: UUID
     procedure: labels.Procedure
     # The spans of each label that a reviewer checked throughout, timed from the video's start.
+    # A stated arrival at the cecum is a span whose end is infinite.
     spans: dict[str, list[Span]]
     # Stretches with no live view, which training must ignore.
     unlabelled: tuple[Span, ...] = ()
@@ -69,6 +71,9 @@ def _read_checked_spans(client: Client, signed: ProcedureResource) -> AnnotatedV
         )
         for label in (*report.statements.checked, *report.statements.ruled_out)
     }
+    arrival_seconds = report.statements.cecum_at_seconds
+    if arrival_seconds is not None and labels.CECUM not in spans:
+        spans[labels.CECUM] = [Span(arrival_seconds - report.start_seconds, math.inf)]
     unlabelled = tuple(map(to_video_time, report.no_view))
     return (
         AnnotatedVideo(signed.id, report.procedure, spans, unlabelled)

@@ -7,6 +7,7 @@ Videos that were checked for different labels therefore need different files.
 import csv
 import hashlib
 import io
+import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -35,10 +36,14 @@ class Table(NamedTuple):
         for video in self.videos:
             marks = [(span, label) for label in video.seen for span in video.spans[label]]
             marks = sorted(marks + [(span, "unlabelled") for span in video.unlabelled])
-            rows = [[f"{start:.3f}", f"{end:.3f}", label] for (start, end), label in marks]
+            rows = [[*map(_format_time, span), label] for span, label in marks]
             name, patient = video_name(video.procedure_id), patient_keys.get(video.procedure_id)
             writer.writerows([name, *row, patient] for row in rows or [["", "", ""]])
         return text.getvalue()
+
+
+def _format_time(seconds: float) -> str:
+    return "" if seconds == math.inf else f"{seconds:.3f}"
 
 
 def video_name(procedure_id: UUID) -> str:

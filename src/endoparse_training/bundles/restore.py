@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from endoparse.arrays import Image
 from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
+from endoparse_training.bundles.kept_labels import KEPT_PREFIX
 from endoparse_training.bundles.onnx_export import HALVED_SUFFIX, TOLERANCE
 from endoparse_training.errors import TrainingError
 from endoparse_training.fitting.encoding import encode
@@ -38,7 +39,7 @@ def restore_encoder(bundle: Bundle, pictures: Image) -> FrameEncoder:
     """`pictures` are a few dozen real inputs, used for batch statistics and to check the result."""
     spec = bundle.manifest.encoder
     recipe = replace(with_bundle_backbone(CPU.encoder, bundle), site_classifier="linear")
-    space = LabelSpace(spec.groups)
+    space = LabelSpace(spec.kept.trained_groups if spec.kept else spec.groups)
     encoder = FrameEncoder(recipe, space, np.zeros((0, len(space.labels)), np.float32)).eval()
     graph = onnx.load_from_string(bundle.read(spec.file)).graph
     weights = {
@@ -52,11 +53,14 @@ def restore_encoder(bundle: Bundle, pictures: Image) -> FrameEncoder:
     encoder.load_state_dict(weights, strict=False)
 
     named = encoder.state_dict()
-    convolutions = [node.input[1:] for node in graph.node if node.op_type == "Conv"]
+    own_nodes = (node for node in graph.node if not node.output[0].startswith(KEPT_PREFIX))
+    convolutions = [node.input[1:] for node in own_nodes if node.op_type == "Conv"]
     if folded := [[weights[n] for n in names] for names in convolutions if names[0] not in named]:
         _unfold_batch_norms(encoder, folded, pictures)
-    expected = Encoder(bundle).encode(list(pictures)).probabilities
-    if np.abs(encode(encoder, pictures).probabilities - expected).max() > TOLERANCE:
+    expected = LabelSpace(spec.groups).columns(Encoder(bundle).encode(list(pictures)).probabilities)
+    actual = space.columns(encode(encoder, pictures).probabilities)
+    own_labels = actual.keys() - set(spec.kept.labels if spec.kept else ())
+    if any(np.abs(actual[label] - expected[label]).max() > TOLERANCE for label in own_labels):
         raise TrainingError(f"the encoder of {bundle.folder} cannot be rebuilt in PyTorch")
     return encoder
 

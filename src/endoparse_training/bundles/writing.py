@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import asdict
@@ -23,6 +23,7 @@ from endoparse.models.manifest import (
 )
 from endoparse.timeline.labels import LABELS, LabelType, Procedure
 from endoparse_training.bundles.features import add_features
+from endoparse_training.bundles.kept_labels import keep_labels
 from endoparse_training.bundles.onnx_export import export_causal, export_encoder, export_final
 from endoparse_training.data.splits import SplitHistory, write_split_history
 from endoparse_training.evaluation.evidence import Results
@@ -41,7 +42,9 @@ _FEATURE_PICTURES = 1024
 def draft_bundle(trainer: Trainer, fitted: FittedNetworks) -> Iterator[Bundle]:
     """A temporary bundle with no scores yet, so that scoring runs on the exported files."""
     files: dict[str, bytes] = {}
-    manifest = _build_manifest(trainer, fitted, _export_networks(trainer, fitted, files), {})
+    manifest = _build_manifest(trainer, fitted, _export_networks(trainer, fitted, files))
+    if trainer.parent and trainer.kept_labels:
+        manifest, files = keep_labels(manifest, files, trainer.parent, trainer.kept_labels)
     with tempfile.TemporaryDirectory(dir=trainer.workspace.folder) as scratch:
         yield save_bundle(manifest, files, Path(scratch))
 
@@ -53,9 +56,12 @@ def write_bundle(
     with draft_bundle(trainer, fitted) as untested:
         results = trainer.test(untested)
         files = {file.path: untested.read(file) for file in untested.manifest.files}
-    networks = untested.manifest.encoder, untested.manifest.temporal
-    tested = {label: trainer.evidence(label, results) for label in fitted.thresholds}
-    bundle = save_bundle(_build_manifest(trainer, fitted, networks, tested), files, repository)
+    labels = dict(untested.manifest.labels)
+    for label in fitted.thresholds.keys() - trainer.kept_labels:
+        evidence = trainer.evidence(label, results)
+        scored = {"evidence": evidence, "kind": earned_kind(label, evidence)}
+        labels[label] = labels[label].model_copy(update=scored)
+    bundle = save_bundle(untested.manifest.model_copy(update={"labels": labels}), files, repository)
     if history:
         write_split_history(history, bundle.folder)
     return bundle, results
@@ -113,18 +119,12 @@ def _export_networks(
     return encoder, temporal
 
 
-def _build_manifest(
-    trainer: Trainer,
-    fitted: FittedNetworks,
-    networks: _Networks,
-    tested: Mapping[str, Evidence],
-) -> Manifest:
+def _build_manifest(trainer: Trainer, fitted: FittedNetworks, networks: _Networks) -> Manifest:
     labels = {}
     # A custom label that was too rare to train is left out, as it may be a note about a patient.
     built_in = (label for procedure in trainer.procedures for label in LABELS[procedure])
     for label in (*trainer.space.labels, *built_in):
-        untested = Evidence(training_examples=trainer.training_examples.get(label, 0))
-        evidence = tested.get(label, untested)
+        evidence = Evidence(training_examples=trainer.training_examples.get(label, 0))
         kind, threshold = earned_kind(label, evidence), fitted.thresholds.get(label)
         label_type = LabelType.EPISODE if label in trainer.episodes else None
         labels[label] = LabelSpec(

@@ -1,5 +1,6 @@
 """Reading a CSV of `video,start,end,label`."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from endoparse.models.evidence import ARRIVAL_LABELS
 from endoparse.timecode import format_seconds, parse_seconds
 from endoparse.timeline.spans import Span
 from endoparse_training.data.files import find_files
@@ -25,6 +27,8 @@ _START = (*(f"start{unit}" for unit in _UNITS), "begin", "from")
 _END = (*(f"end{unit}" for unit in _UNITS), "stop", "to")
 # Annotators round the end of a video up, so an annotation may end this long after the video.
 _END_SLACK_SECONDS = 2.0
+# An arrival with no end shows its landmark for at least this long.
+_ARRIVAL_SECONDS = 5.0
 
 
 def read_annotations(path: Path) -> list[Video]:
@@ -38,17 +42,37 @@ def read_annotations(path: Path) -> list[Video]:
         by_video[_read(row, "video", find)].append(row)
     files = {each: VideoFile(each) for each in sorted(by_video)}
     spans = {each: _read_spans(by_video[each], file) for each, file in files.items()}
+    arrivals = {
+        each: {
+            label: min(starts)
+            for label in ARRIVAL_LABELS
+            if (starts := [s.start_seconds for s in by_label.get(label, []) if _has_no_end(s)])
+        }
+        for each, by_label in spans.items()
+    }
     annotated_labels = sorted({label for each in spans.values() for label in each})
     return [
         Video(
             name=min(row["video"] for row in by_video[each]),
             frame_source=file,
-            spans={label: sorted(set(spans[each][label])) for label in annotated_labels},
+            spans={
+                label: sorted(set(map(_with_end, spans[each][label]))) for label in annotated_labels
+            },
             patient=_read_shared_value(by_video[each], "patient", normalise_patient_id) or "",
             split=_read_shared_value(by_video[each], "split", parse_split),
+            arrivals=arrivals[each],
         )
         for each, file in files.items()
     ]
+
+
+def _has_no_end(span: Span) -> bool:
+    return span.end_seconds == math.inf
+
+
+def _with_end(span: Span) -> Span:
+    start_seconds = span.start_seconds
+    return Span(start_seconds, start_seconds + _ARRIVAL_SECONDS) if _has_no_end(span) else span
 
 
 def _read(row: Row, column: str, parse: Callable[[str], T]) -> T:
@@ -105,25 +129,28 @@ def _read_spans(rows: list[Row], file: VideoFile) -> dict[str, list[Span]]:
         in_frames = [row.headings[name] == f"{name}_frame" for name in ("start", "end")]
         if in_frames[0] != in_frames[1]:
             raise row.error("give both start and end as frame numbers, or both as times")
+        labels = _read(row, "label", parse_labels)
+        is_arrival = not row["end"] and set(labels) <= set(ARRIVAL_LABELS)
+        last = "start" if is_arrival else "end"
         if in_frames[0]:
-            span = _frames_to_span(row, file)
+            span = _frames_to_span(row, file, last)
         else:
-            span = Span(_read(row, "start", _parse_time), _read(row, "end", _parse_time))
-        if span.seconds <= 0:
+            span = Span(_read(row, "start", _parse_time), _read(row, last, _parse_time))
+        if span.seconds <= 0 and not is_arrival:
             raise row.error(f"the end, {row['end']}, is not after the start, {row['start']}")
         # A header's duration can be wrong, so check the timestamps, which is slower, before
         # refusing.
-        latest_seconds = span.end_seconds - _END_SLACK_SECONDS
+        latest_seconds = span.end_seconds - (0 if is_arrival else _END_SLACK_SECONDS)
         if latest_seconds > header_seconds and latest_seconds > file.frame_seconds[-1]:
-            raise row.error(_describe_time_past_end(row["end"], file.frame_seconds[-1]))
-        for label in _read(row, "label", parse_labels):
-            spans[label].append(span)
+            raise row.error(_describe_time_past_end(row[last], file.frame_seconds[-1]))
+        for label in labels:
+            spans[label].append(Span(span.start_seconds, math.inf) if is_arrival else span)
     return spans
 
 
-def _frames_to_span(row: Row, file: VideoFile) -> Span:
+def _frames_to_span(row: Row, file: VideoFile, last_column: str) -> Span:
     """Frames count from 0, and the end frame is the last one that has the label."""
-    first, last = _read(row, "start", _parse_frame_number), _read(row, "end", _parse_frame_number)
+    first, last = (_read(row, each, _parse_frame_number) for each in ("start", last_column))
     frames = len(file.frame_seconds) - 1
     if last > frames:
         raise row.error(f"frame {last} is past the end: the video has {frames} frames")

@@ -93,7 +93,12 @@ def _merge_duplicates(items: list[LabelledFile]) -> list[LabelledFile]:
         elif isinstance(both, Video) and isinstance(item, Video):
             labels = sorted({*both.spans, *item.spans})
             spans = {k: union(both.spans_for(k) + item.spans_for(k)) for k in labels}
-            both = replace(both, spans=spans, copies=(*both.copies, item))
+            both = replace(
+                both,
+                spans=spans,
+                arrivals={**both.arrivals, **item.arrivals},
+                copies=(*both.copies, item),
+            )
         kept[item.fingerprint] = both
     return list(kept.values())
 
@@ -161,7 +166,10 @@ class Dataset:
         """A value that changes whenever a labelled file or its annotations change."""
         return (
             [(s.fingerprint, s.split, s.patient, s.label, s.truth) for s in self.stills],
-            [(video.fingerprint, video.split, video.spans) for video in self.videos],
+            [
+                (video.fingerprint, video.split, video.spans, *video.arrivals.items())
+                for video in self.videos
+            ],
         )
 
     def split_history(self) -> SplitHistory:

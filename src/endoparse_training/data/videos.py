@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endoparse.adaptation.reviews import REVIEWER_ERROR_SECONDS
 from endoparse.arrays import Floats, Mask
 from endoparse.timeline.labels import OUTSIDE, REGIONS, UNINFORMATIVE, UPPER_TRACT, Procedure
 from endoparse.timeline.spans import Span, subtract, union
@@ -37,6 +38,8 @@ class Video:
     source: Source = _USER_VIDEOS
     # Other entries for the same file, which may have other names and patients.
     copies: tuple["Video", ...] = ()
+    # By label: an arrival that was annotated with no end. Its first seconds are among `spans`.
+    arrivals: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def fingerprint(self) -> str:
@@ -66,6 +69,11 @@ class Video:
             return holds
 
         truth = {label: during([label]).astype(np.float32) for label in self.count_examples()}
+        for label, at_seconds in self.arrivals.items():
+            # The arrival may be marked late, and the landmark may be seen again long after it.
+            doubtful = at_seconds - REVIEWER_ERROR_SECONDS, (at_seconds + times[-1]) / 2
+            targets = truth[label][slice(*times.searchsorted(doubtful))]
+            targets[targets == 0] = np.nan
         for region in self._annotated_regions():
             at_a_site = during(REGIONS[region])
             for site in truth.keys() & REGIONS[region]:

@@ -10,7 +10,7 @@ import torch
 from endoparse.arrays import Floats, Image
 from endoparse.models.bundle import Bundle
 from endoparse.models.encoder import Encoder
-from endoparse.timeline.labels import OUTSIDE, UNINFORMATIVE, Procedure
+from endoparse.timeline.labels import CECUM, OUTSIDE, UNINFORMATIVE, Procedure
 from endoparse_training.bundles.restore import restore_encoder
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.errors import TrainingError
@@ -38,7 +38,10 @@ def activation_map(encoder: FrameEncoder, picture: Image, label: str) -> Floats:
 
 def draw_maps(bundle: Bundle, procedure: Procedure, dataset: Dataset) -> dict[str, list[bytes]]:
     """For each label, JPEGs of its first few annotated pictures, each beside its map."""
-    labels = [k for k in bundle.temporal(procedure).labels if k not in (OUTSIDE, UNINFORMATIVE)]
+    # Only the outputs of the bundle's own encoder can be traced back in PyTorch.
+    kept, head = bundle.manifest.encoder.kept, bundle.manifest.cecum_head
+    left_out = (OUTSIDE, UNINFORMATIVE, *(kept.labels if kept else ()), *([CECUM] if head else ()))
+    labels = [label for label in bundle.temporal(procedure).labels if label not in left_out]
     encoder, outside = Encoder(bundle), bundle.manifest.encoder.labels.index(OUTSIDE)
 
     def is_safe(picture: Image) -> bool:

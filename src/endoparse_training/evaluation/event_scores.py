@@ -52,7 +52,10 @@ def true_times(prediction: VideoPrediction) -> dict[str, float | None]:
         for label, mask in masks.items()
         for row_range in true_ranges(mask)
     ]
-    return _times(prediction, segments, dict.fromkeys(masks, Kind.REPORTED))
+    times = _times(prediction, segments, dict.fromkeys(masks, Kind.REPORTED))
+    if prediction.video.arrivals:
+        times.pop("cecum_departure", None)
+    return times
 
 
 def found_times(prediction: VideoPrediction) -> dict[str, float | None]:

@@ -73,9 +73,12 @@ class Results:
                 update={"stretches": stretches or len(self.videos)}
             )
         arrivals = arrival_scores(self.videos, label) if label in ARRIVAL_LABELS else None
-        return _build_evidence(
+        evidence = _build_evidence(
             training_examples, scores, arrivals, stills_are_evidence=stills_are_evidence
         )
+        showing = [each.video for each in self.videos if each.video.spans_for(label)]
+        is_from_arrivals = bool(showing) and all(label in video.arrivals for video in showing)
+        return evidence.model_copy(update={"is_from_arrivals": is_from_arrivals})
 
 
 def best_possible_evidence(

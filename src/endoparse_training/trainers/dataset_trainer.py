@@ -64,6 +64,7 @@ class DatasetTrainer(Trainer):
         self.training_examples, self.space = self.data.training_examples, self.data.space
         self.episodes = tuple(label for label in self.space.labels if label in episodes)
         self.timings = ColonTimings.typical()
+        self.kept_labels = self.data.labels_to_keep(parent.manifest) if parent else ()
 
     def cache_key(self) -> object:
         learned_from = self.dataset.only(Split.TRAIN, Split.VALIDATION).cache_key()
@@ -137,7 +138,7 @@ class DatasetTrainer(Trainer):
         return self.data.is_from_single_frames(label)
 
     def provenance(self) -> Provenance:
-        return build_provenance(self.data, self.parent)
+        return build_provenance(self.data, self.parent, self.kept_labels)
 
     def example_pictures(self, count: int = EXAMPLE_PICTURES) -> Image:
         settings, rng = self.recipe.encoder, np.random.default_rng(self.seed)

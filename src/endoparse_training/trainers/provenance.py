@@ -11,7 +11,9 @@ from endoparse_training.trainers.trainer import Provenance
 from endoparse_training.trainers.training_data import DRAWN_OUTSIDE, TrainingData
 
 
-def build_provenance(data: TrainingData, parent: Bundle | None) -> Provenance:
+def build_provenance(
+    data: TrainingData, parent: Bundle | None, kept_labels: tuple[str, ...]
+) -> Provenance:
     dataset, train = data.dataset, data.train
     test = dataset.only(Split.TEST)
     counts = (("annotated video", len(test.videos)), ("still", len(test.stills)))
@@ -19,7 +21,7 @@ def build_provenance(data: TrainingData, parent: Bundle | None) -> Provenance:
     validation = f"Tested on {tested_on} kept out of its training." if tested_on else "Untested."
     if not test.videos:
         validation += " Its accuracy on whole procedures is unknown."
-    if not data.training_examples[UPPER_TRACT]:
+    if not (data.training_examples[UPPER_TRACT] or UPPER_TRACT in kept_labels):
         validation += " It cannot tell when a video shows the other procedure."
 
     terms = "It is not a medical device. The licences of its training data apply to it."

@@ -83,6 +83,9 @@ class Trainer(ABC):
     space: LabelSpace
     # The custom labels that are episodes. The other custom labels are landmarks.
     episodes: tuple[str, ...] = ()
+    # The bundle that training starts from, and the labels that are taken from it unchanged.
+    parent: Bundle | None = None
+    kept_labels: tuple[str, ...] = ()
     sample_rate_hz: float = SAMPLE_RATE_HZ
     seed: int = 0
 

@@ -9,14 +9,24 @@ from typing import Self
 import cv2
 import numpy as np
 
-from endoparse.models.evidence import MIN_TRAINING_EXAMPLES
-from endoparse.timeline.labels import LABELS, OUTSIDE, PLACES, UNINFORMATIVE, UPPER_TRACT, Procedure
+from endoparse.models.evidence import MIN_TRAINING_EXAMPLES, earned_kind
+from endoparse.models.manifest import Manifest
+from endoparse.timeline.labels import (
+    LABELS,
+    OUTSIDE,
+    PLACES,
+    UNINFORMATIVE,
+    UPPER_TRACT,
+    Kind,
+    Procedure,
+)
 from endoparse_training.data.dataset import Dataset
 from endoparse_training.data.names import PLAIN_COLON, Split, is_custom
 from endoparse_training.data.splits import number_patients
 from endoparse_training.data.stills import Still, infer_truth
 from endoparse_training.data.videos import Source
 from endoparse_training.errors import TrainingError
+from endoparse_training.evaluation.evidence import best_possible_evidence
 from endoparse_training.pictures.not_endoscopy import draw_not_endoscopy
 from endoparse_training.recipes import Recipe
 from endoparse_training.simulation.plan import Planner
@@ -87,6 +97,30 @@ class TrainingData:
 
     def is_from_single_frames(self, label: str) -> bool:
         return bool(self.train.videos) and label != UPPER_TRACT and not self.is_in_videos(label)
+
+    def labels_to_keep(self, parent: Manifest) -> tuple[str, ...]:
+        """The parent's labels that this data cannot teach, or cannot prove if it is `outside`."""
+        if not parent.temporal.keys() >= set(self.procedures):
+            return ()
+        own_files = [each for each in self.train.labelled if each.source != DRAWN_OUTSIDE]
+        given = Dataset.from_items(own_files).count_examples()
+        given[UPPER_TRACT] = self.training_examples[UPPER_TRACT]
+        best = best_possible_evidence(
+            OUTSIDE,
+            given[OUTSIDE],
+            self.dataset.only(Split.TEST),
+            stills_are_evidence=self.stills_are_evidence(OUTSIDE),
+        )
+        # No duration can be measured unless `outside` is reported.
+        is_proven = parent.labels[OUTSIDE].kind is Kind.REPORTED
+        if is_proven and earned_kind(OUTSIDE, best) is not Kind.REPORTED:
+            given[OUTSIDE] = 0
+        labels = [UPPER_TRACT, *(label for each in self.procedures for label in parent.kinds(each))]
+        return tuple(
+            label
+            for label in dict.fromkeys(labels)
+            if label in parent.thresholds and given[label] < MIN_TRAINING_EXAMPLES
+        )
 
     def adapt_recipe(self, recipe: Recipe) -> Recipe:
         """Check the recipe against the data. With no videos, switch its embedding to logits."""
