@@ -12,8 +12,8 @@ from endoparse.models.bundle import MANIFEST_NAME, Bundle, load_bundle
 
 # The largest encoder of the recipes, ConvNeXt-Base, has about 350 MB.
 MAX_BUNDLE_BYTES = 512 * 2**20
-_MAX_TEXT_BYTES = 4 * 2**20
-_OPTIONAL_FILES = ("MODEL_CARD.md", "config.pbtxt")
+_MAX_MANIFEST_BYTES = 4 * 2**20
+_OPTIONAL_FILES = ("MODEL_CARD.md", "config.pbtxt", "splits.json")
 # What `zipfile` raises for a damaged, encrypted or unusually compressed file.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
@@ -70,8 +70,8 @@ def _extract(packed: zipfile.ZipFile, folder: Path) -> Bundle:
     def copy(name: str) -> None:
         if (entry := entries.get(name)) is None:
             raise _refusal(f"{name} is missing")
-        if not name.endswith(".onnx") and entry.file_size > _MAX_TEXT_BYTES:
-            raise _refusal(f"{name} is over {_MAX_TEXT_BYTES >> 20} MiB")
+        if name == MANIFEST_NAME and entry.file_size > _MAX_MANIFEST_BYTES:
+            raise _refusal(f"{name} is over {_MAX_MANIFEST_BYTES >> 20} MiB")
         # Only deflate is decompressed in bounded pieces, and only up to the size that is declared.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise _refusal(f"{name} is compressed, but not with deflate")

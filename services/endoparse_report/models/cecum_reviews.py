@@ -18,6 +18,7 @@ from endoparse.report import Report, Status
 from endoparse.timeline.labels import CECUM, ILEUM, Kind, Procedure
 from endoparse.timeline.timeline import STATED_TIME_SLACK_SECONDS
 from endoparse_api.resources.models import ModelReviews, ReviewFigures
+from endoparse_api.resources.procedures import Match
 from endoparse_report.analysis.manifests import read_bundle_info
 from endoparse_report.models.offer import Offer
 from endoparse_report.procedures.duplicates import DUPLICATE_OF, IS_EXAM
@@ -115,8 +116,13 @@ def count_new_reviews(database: Database) -> bool:
 def compute_figures(database: Database, offer: Offer) -> ReviewFigures:
     """Copies of one recording count once, and an excluded or split procedure does not count."""
     review = CecumReviewRow
-    # Features expire with the recording.
-    can_teach = review.has_answer & ~ProcedureRow.is_recording_expired
+    # `endoparse adapt` skips the others. Features expire with the recording.
+    can_teach = sa.and_(
+        review.has_answer,
+        ~ProcedureRow.is_recording_expired,
+        ProcedureRow.match != Match.CONFLICT,
+        ProcedureRow.fields["altered_anatomy"].as_boolean().is_not(True),
+    )
     query = (
         sa.select(review.model, review.outcome, review.move_seconds, review.signed_model)
         .add_columns(can_teach)

@@ -7,8 +7,10 @@ import pytest
 import sqlalchemy as sa
 
 from endoparse.models.bundle import load_bundle
+from endoparse.models.evidence import REVIEWS_TO_ADAPT
 from endoparse_api import ApiError
 from endoparse_api.resources.models import DefaultChange, ModelState, NewDefault
+from endoparse_report.models.cecum_reviews import compute_figures
 from endoparse_report.models.registry import ModelRegistry
 from endoparse_report.tables import BundleRow
 from endoparse_runtime.model_catalog import ModelCatalog
@@ -149,3 +151,11 @@ def test_a_superseded_name_gives_its_successor(database):
 
     assert chosen.served_name == starter.served_name
     assert ModelCatalog(["starter"], report=None).by_served_name(old_name) == starter
+
+
+def test_a_new_server_has_figures_of_zero(registry, database):
+    figures = compute_figures(database, registry.offer())
+
+    assert [(each.kept, each.changed, each.reviews_needed) for each in figures.models] == [
+        (0, 0, REVIEWS_TO_ADAPT)
+    ] * 2

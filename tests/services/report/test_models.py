@@ -75,6 +75,7 @@ def test_a_room_keeps_its_bundle_through_a_rollback_and_a_restart(site, live_fra
 
 def test_only_a_bundles_own_files_are_kept_and_come_back(site, tmp_path):
     bundle = variant(tmp_path, "unit-2")
+    (bundle.folder / "splits.json").write_text("{}")
     strays = {"../stray.txt": b"x", f"{tmp_path}/stray.txt": b"x", "1/model.py": b"x"}
     content = zipped(bundle, lambda files: files.update(strays))
 
@@ -83,6 +84,7 @@ def test_only_a_bundles_own_files_are_kept_and_come_back(site, tmp_path):
     for original in (bundle, load_bundle("phantom")):
         folder = site.client.download_model(original.manifest.name, tmp_path / "copies")
         assert load_bundle(folder).digest == original.digest
+        assert all((folder / each.name).exists() for each in original.folder.iterdir())
     assert [*tmp_path.rglob("stray.txt"), *tmp_path.rglob("model.py")] == []
     waiting = site.submit(None, model="unit-2")
     with pytest.raises(ApiError, match=f"{waiting} names it"):
@@ -152,8 +154,10 @@ def test_each_signed_exam_counts_once_for_the_bundle_that_the_reviewer_saw(site,
     assert figures("kept", "moved") == [1, 1]
     assert figures("kept", "changed", model=load_bundle("phantom").served_name) == [0, 0]
 
+    site.client.delete(its_copy)
+    review(site, kept, altered_anatomy=True)
     site.client.delete(moved)
-    assert figures("kept", "moved") == [1, 0]
+    assert figures("kept", "moved", "usable_reviews") == [1, 0, 0]
     assert "report_cecum_reviews" not in site.tables_that_hold(moved)
 
 
