@@ -16,7 +16,11 @@ _MODULES_BY_PANEL = {
         "demo": "local.demo",
         "redact": "local.redact",
     },
-    "Making a model": {"train": "training.train", "evaluate": "training.evaluate"},
+    "Making a model": {
+        "adapt": "training.adapt",
+        "train": "training.train",
+        "evaluate": "training.evaluate",
+    },
     "Running a server": {
         "serve": "server.serve",
         "service": "server.serve",
