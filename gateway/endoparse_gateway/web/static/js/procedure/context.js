@@ -20,11 +20,13 @@ const EXAM = {
   endoscopist: "Endoscopist",
   unit: "Unit",
   indication: "Indication",
+  indication_category: "Category of indication",
+  age_years: "Age, if no birth date",
   intended_extent: "Intended extent",
   study_instance_uid: "Study UID",
 };
 const TITLES = { ...PATIENT, ...EXAM };
-const TYPES = { birth_date: "date", performed_at: "datetime-local" };
+const TYPES = { birth_date: "date", performed_at: "datetime-local", age_years: "number" };
 
 export function patientName({ patient }) {
   const name = [patient?.family_name, patient?.given_name].filter(Boolean).join(", ");
@@ -46,7 +48,7 @@ export const isSamePatient = (one, other) =>
 export function detailList(context, { except = [] } = {}) {
   const values = flatten(context);
   const entries = Object.entries(TITLES)
-    .filter(([name]) => values[name] && !except.includes(name))
+    .filter(([name]) => values[name] !== null && !except.includes(name))
     .map(([name, title]) => h("div", h("dt", title), h("dd", detailText(name, values[name]))));
   return h("dl.particulars", entries);
 }
@@ -95,6 +97,7 @@ export class ContextFields {
     // An unchanged time keeps its seconds and its zone. The server adds the zone to a typed time.
     const time = typed.performed_at;
     typed.performed_at = time && (time === this.#shownTime ? this.#performedAt : time);
+    typed.age_years &&= Number(typed.age_years);
     return nest(typed);
   }
 

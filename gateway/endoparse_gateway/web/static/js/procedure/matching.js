@@ -23,8 +23,8 @@ export const MATCH_VERBS = {
   conflict: "Settle the conflict",
 };
 
-/** Resolves to whether the details were saved. */
-export async function editContext(shown) {
+/** Resolves to whether the details were saved. `focus` names the field to start in. */
+export async function editContext(shown, { focus } = {}) {
   const fields = new ContextFields();
   const [conflict, keptNote] = [h("div.slot"), h("div.slot", { role: "status" })];
   const consequence = h("div.slot", { role: "status" });
@@ -71,6 +71,7 @@ export async function editContext(shown) {
   }
 
   fields.element.addEventListener("input", warn);
+  if (focus) fields.element.querySelector(`[name=${focus}]`).autofocus = true;
   fillFields(procedure);
   await showConflict();
   return dialog(

@@ -57,7 +57,7 @@ export function listenForKeys({ draft, playhead, player, editor }, signal) {
     "]": moveEnd("end_seconds"),
   };
   function onKey(event) {
-    if (event.target.matches("input:not([type=checkbox])")) return;
+    if (event.target.matches("input:not([type=checkbox]), textarea")) return;
     if (document.querySelector("dialog")) return;
     // A focused select would otherwise change its option when one of these keys is pressed.
     const isChoosing = /^(\S|Arrow(Left|Right)|Page.*|Home|End)$/.test(event.key);

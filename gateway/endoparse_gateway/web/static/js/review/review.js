@@ -7,13 +7,21 @@ import { button } from "../ui/widgets.js";
 import { newerNotice } from "./actions/newer-version.js";
 import { signingBar } from "./actions/signing.js";
 import { askToSplit } from "./actions/splitting.js";
+import { externalPanel } from "./findings/external.js";
+import { histologyPanel } from "./findings/histology.js";
+import { lesionsPanel } from "./findings/lesions.js";
+import { photographsPanel } from "./findings/photographs.js";
+import { preparationPanel, readOnlyFindings } from "./findings/preparation.js";
 import { keyHelp, listenForKeys } from "./keys.js";
 import { allMeasures, headlineMeasures, siteMeasures } from "./panels/measures.js";
-import { notices } from "./panels/notices.js";
+import { notices, refusalNotice } from "./panels/notices.js";
 import { picturePanels } from "./panels/pictures.js";
 import { downloadsPanel, modelNote, revisionsPanel } from "./panels/saved-report.js";
 import { readOnlyStatements, statementsPanel } from "./panels/statements.js";
 import { Draft } from "./state/draft.js";
+import { ReportPictures } from "./state/report-pictures.js";
+import { Storyboard } from "./storyboard/storyboard.js";
+import { Thumbnails } from "./storyboard/thumbnails.js";
 import { segmentEditor } from "./timeline/segment-editor.js";
 import { timelinePanel } from "./timeline/timeline.js";
 import { Player } from "./video/player.js";
@@ -27,7 +35,11 @@ export async function review(root, procedure, { signal, setLeaveWarning }) {
   const playhead = new Playhead(draft.range);
   const player = can("review") ? new Player(draft, playhead, signal) : null;
   const editor = can("review") ? segmentEditor(draft, playhead) : null;
-  const { suggestions, findings } = picturePanels(draft, playhead, signal);
+  const pictures = new ReportPictures(draft, signal);
+  const thumbnails = can("review") ? new Thumbnails(draft, signal) : null;
+  const parts = { draft, playhead, pictures, thumbnails, player, signal };
+  const { suggestions, findings } = picturePanels(parts);
+  const showVideo = () => player.element.scrollIntoView({ block: "nearest" });
   setLeaveWarning(() => draft.hasUnsaved && "Your edits are not saved.");
   listenForKeys({ draft, playhead, player, editor }, signal);
   keepChecking(draft, signal);
@@ -42,6 +54,11 @@ export async function review(root, procedure, { signal, setLeaveWarning }) {
   function whileEditable(...children) {
     const element = h("div.slot", children);
     draft.watch(() => (element.hidden = !draft.canEdit));
+    return element;
+  }
+  function withPictures(panel) {
+    const element = redrawn(() => panel(parts));
+    pictures.watch(() => fill(element, panel(parts)));
     return element;
   }
   const fromView = (draw) => redrawn(() => draw(draft.report.view));
@@ -60,6 +77,7 @@ export async function review(root, procedure, { signal, setLeaveWarning }) {
       heading(draft.procedure, runDialog, canSplit() && button("Split…", split)),
       notices(draft, split),
     ]),
+    refusalNotice(parts),
     redrawn(() => modelNote(draft.report.view)),
     h(
       "div.workspace",
@@ -67,10 +85,17 @@ export async function review(root, procedure, { signal, setLeaveWarning }) {
       h(
         "div.column",
         suggestions,
-        timelinePanel(draft, playhead, editor && whileEditable(editor.element, keyHelp())),
+        new Storyboard(parts, showVideo).element,
+        timelinePanel(parts, editor && whileEditable(editor.element, keyHelp())),
         fromView(siteMeasures),
         editor && whileEditable(statementsPanel(draft, playhead)),
         redrawn(() => !draft.canEdit && readOnlyStatements(draft.report.view)),
+        editor && whileEditable(preparationPanel(draft)),
+        redrawn(() => !draft.canEdit && readOnlyFindings(draft.report.view)),
+        externalPanel(parts),
+        withPictures(lesionsPanel),
+        histologyPanel(parts),
+        withPictures(photographsPanel),
         findings,
         fromView(allMeasures),
         downloadsPanel(draft, signal),

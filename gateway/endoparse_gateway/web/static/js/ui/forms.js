@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { button, clearToast, errorText, notice, showFailure } from "./widgets.js";
 
 // The controls to disable during an action. A button of the class "stops" can cancel the action.
-const CONTROLS = ":is(input, select, button):enabled:not(.stops)";
+const CONTROLS = ":is(input, select, textarea, button):enabled:not(.stops)";
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 

@@ -29,6 +29,22 @@ export function signingBar(draft) {
   ];
 }
 
+/** What a person must see before they sign: the patient, the main measures and the statements. */
+export function signatureSummary({ procedure, report, statements }) {
+  const sentences = describeStatements(statements).map(([, text]) => text.replace(/\.?$/, ". "));
+  return [
+    h("p", h("b", patientNameAndId(procedure))),
+    headlineMeasures(report.view),
+    sentences.length > 0 && h("p", sentences),
+    procedure.match !== "matched" &&
+      notice(
+        "doubt",
+        "The report is not sent until it is matched to a patient. Match it before you sign, " +
+          "because changing the patient id removes the signature.",
+      ),
+  ];
+}
+
 async function askToSign(draft) {
   await draft.requireApplied();
   await draft.runDialog(async (procedure) => {
@@ -38,18 +54,9 @@ async function askToSign(draft) {
     const isCorrection = procedure.report_status !== "preliminary";
     const verb = draft.edits.length ? "Save and sign" : "Sign";
     const outcome = isCorrection ? "corrects the signed report" : "makes the report final";
-    const sentences = describeStatements(draft.statements).map(([, text]) => `${text}. `);
     return confirmChange(
       { title: "Sign the report", verb, action: () => draft.sign() },
-      h("p", h("b", patientNameAndId(procedure))),
-      headlineMeasures(draft.report.view),
-      sentences.length > 0 && h("p", sentences),
-      procedure.match !== "matched" &&
-        notice(
-          "doubt",
-          "The report is not sent until it is matched to a patient. Match it before you sign, " +
-            "because changing the patient id removes the signature.",
-        ),
+      signatureSummary(draft),
       h("p", `You sign as ${caller.actor}. This ${outcome}.`),
     );
   });

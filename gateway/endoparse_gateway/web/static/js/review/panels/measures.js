@@ -5,13 +5,16 @@ import { stomachMap } from "../../ui/stomach-map.js";
 import { card, table } from "../../ui/widgets.js";
 
 export function headlineMeasures({ headlines }) {
-  const tile = ({ name, title, is_measured, value, note }) =>
+  const tile = ({ name, title, is_measured, value, note, beneath }) =>
     h(
-      is_measured ? "div" : "div.withheld",
+      beneath?.length ? "div.lead" : is_measured ? "div" : "div.withheld",
       { "data-measure": name },
       h("dt", title),
       h("dd.value", value),
       h("dd.quiet", note),
+      beneath?.map((other) =>
+        h("dd.beneath", { title: other.note }, h("span", other.title), h("span", other.value)),
+      ),
     );
   return headlines.length > 0 && h("dl.headlines", headlines.map(tile));
 }

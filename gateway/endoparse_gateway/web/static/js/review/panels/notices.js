@@ -4,9 +4,10 @@ import { can } from "../../api/session.js";
 import { hasDraft } from "../../procedure/badges.js";
 import { patientNameAndId } from "../../procedure/context.js";
 import { localTime } from "../../text/dates.js";
-import { h } from "../../ui/dom.js";
+import { fill, h } from "../../ui/dom.js";
 import { notice } from "../../ui/widgets.js";
 import { sameExamNotice } from "../actions/same-exam.js";
+import { Loaded } from "../findings/loaded.js";
 
 const link = (id, text) => h("a", { href: `#/procedures/${id}` }, text);
 const say = (tone, ...parts) => notice(tone, h("p", parts));
@@ -69,6 +70,16 @@ export function notices(draft, split) {
         `revision ${procedure.report_revision}. You are looking at revision ${revision.number}.`,
       ),
   ];
+}
+
+/** Says why the first report left out a statement that was made before it, such as in a list. */
+export function refusalNotice(parts) {
+  const element = h("div.slot");
+  const loaded = new Loaded(parts, "/statements", () => {
+    const refusal = loaded.value?.refusal;
+    fill(element, refusal && say("doubt", `A statement was left out of the report: ${refusal}.`));
+  });
+  return element;
 }
 
 function failingDelivery(delivery) {

@@ -1,35 +1,23 @@
 // Lays out the pictures of a report's key frames and candidates.
 
-import { get } from "../../api/http.js";
 import { fill, h } from "../../ui/dom.js";
-import { button, card, showFailure } from "../../ui/widgets.js";
+import { button, card } from "../../ui/widgets.js";
 import { confirm, remove, segmentText } from "../state/edits.js";
 
-export function picturePanels(draft, playhead, signal) {
+export function picturePanels({ draft, playhead, pictures }) {
   const [suggestions, findings] = [h("div.slot"), h("div.slot")];
-  const jpegs = new Map();
-  let [askedFor, loadedFor] = [null, null];
-
-  async function load(revision) {
-    askedFor = revision;
-    const { pictures } = await get(`${draft.path}/pictures`, { query: { revision }, signal });
-    for (const each of pictures) jpegs.set(each.at_seconds, each.jpeg_base64);
-    loadedFor = revision;
-    draw();
-  }
 
   function picture(figure, seek_seconds, text) {
-    const [jpeg, hasFrame] = [jpegs.get(figure.at_seconds), figure.at_seconds !== null];
+    const hasFrame = figure.at_seconds !== null;
     let placeholder = draft.report.view.notes.no_picture;
-    if (hasFrame && loadedFor !== askedFor) placeholder = "Loading…";
+    if (hasFrame && pictures.isLoading) placeholder = "Loading…";
+    else if (hasFrame && pictures.error) placeholder = "The picture could not be loaded";
     else if (hasFrame && draft.edits.length) placeholder = "Save to see the picture";
     const seek = () => playhead.seek(seek_seconds);
     return h(
       "button.picture",
       { "aria-label": `Go to ${text}`, "data-key": text, onclick: seek },
-      jpeg
-        ? h("img", { alt: "", src: `data:image/jpeg;base64,${jpeg}` })
-        : h("span.quiet", placeholder),
+      pictures.image(figure.at_seconds) ?? h("span.quiet", placeholder),
     );
   }
 
@@ -77,9 +65,7 @@ export function picturePanels(draft, playhead, signal) {
     );
   }
 
-  draft.watch(() => {
-    if (askedFor !== draft.revision.number) load(draft.revision.number).catch(showFailure);
-    draw();
-  });
+  draft.watch(draw);
+  pictures.watch(draw);
   return { suggestions, findings };
 }

@@ -78,6 +78,12 @@ export class Draft {
     return this.report.segments.find(holds);
   }
 
+  /** Whether the report, with the unsaved edits, puts this time outside the body. */
+  isOutside(at_seconds) {
+    const holds = (each) => each.start_seconds <= at_seconds && at_seconds < each.end_seconds;
+    return this.report.segments.some((each) => each.label === "outside" && holds(each));
+  }
+
   select(segment) {
     this.#selection = segment;
     this.#notify();
@@ -124,12 +130,21 @@ export class Draft {
     return this.#edit(() => this.#preview(this.edits.slice(0, -1)));
   }
 
+  /** Replaces all the unsaved edits. If they change no statement, nothing is left to save. */
+  replaceEdits(edits) {
+    return this.#edit(() => {
+      const { report } = this.seen;
+      const changes = statementChanges(report.statements, statementsAfter(report, edits));
+      return this.#preview(changes.length ? edits : []);
+    });
+  }
+
   /** Fails if a field holds text that has not become an edit. */
   async requireApplied() {
     // The click on Save or Sign may have left a field, whose edit is still being previewed.
     while (this.#pendingEdits.size) await Promise.all(this.#pendingEdits);
     for (const [field, problem] of this.#typed) {
-      (field.querySelector("input") ?? field).focus();
+      (field.querySelector("input, textarea") ?? field).focus();
       throw new UserError("BAD_TIME", problem);
     }
   }

@@ -5,7 +5,9 @@ import { UserError } from "../../api/errors.js";
 import { clock, periodText } from "../../text/format.js";
 import { labelTitle } from "../../text/wording.js";
 
+export const INTERVENTIONS = { "": "Not stated", false: "None was done", true: "One was done" };
 const COMPLETE_EXAM_LABELS = ["cecum", "ileum"];
+const REACHED = { cecum_not_reached: null, cecum_uncertain: false };
 
 export function state(title, fields) {
   return { title, applyTo: (statements) => ({ ...statements, ...fields }) };
@@ -17,7 +19,7 @@ export function cecumAt(at_seconds) {
     cecum_at_seconds: at_seconds,
     cecum_until_seconds:
       statements.cecum_until_seconds > at_seconds ? statements.cecum_until_seconds : null,
-    cecum_not_reached: null,
+    ...REACHED,
     // No view of the cecum comes before the first arrival.
     added: withoutPeriod(statements.added, {
       label: "cecum",
@@ -43,9 +45,25 @@ export function cecumNotReached(why) {
   const applyTo = (statements) => ({
     ...noCecumTime().applyTo(statements),
     cecum_not_reached: why,
+    cecum_uncertain: false,
     added: statements.added.filter(({ label }) => !COMPLETE_EXAM_LABELS.includes(label)),
   });
   return { title: "Cecum not reached", applyTo };
+}
+
+export function cecumUncertain() {
+  const applyTo = (statements) => ({
+    ...cecumNotReached(null).applyTo(statements),
+    cecum_uncertain: true,
+    checked: statements.checked.filter((label) => !COMPLETE_EXAM_LABELS.includes(label)),
+  });
+  return { title: "Cannot tell whether the cecum was reached", applyTo };
+}
+
+/** `was` is true, false, or null for not stated. */
+export function intervention(was) {
+  const title = `Biopsy or polypectomy: ${INTERVENTIONS[was ?? ""].toLowerCase()}`;
+  return state(title, { had_intervention: was });
 }
 
 export function sameExam(is) {
@@ -64,7 +82,7 @@ export function add(segment) {
   const applyTo = (statements) => ({
     ...statements,
     added: withMark(statements.added, segment),
-    ...(COMPLETE_EXAM_LABELS.includes(segment.label) && { cecum_not_reached: null }),
+    ...(COMPLETE_EXAM_LABELS.includes(segment.label) && REACHED),
   });
   return { title: `Added ${segmentText(segment)}`, applyTo, selects: segment };
 }

@@ -2,9 +2,8 @@
 
 import { exactClock } from "../../text/format.js";
 import { labelTitle, wording } from "../../text/wording.js";
-import { segmentText } from "./edits.js";
-
-export const INTERVENTIONS = { "": "Not stated", false: "None was done", true: "One was done" };
+import { cecumUncertain, intervention, segmentText } from "./edits.js";
+import { lesionText, photographText, scoreText } from "./finding-edits.js";
 
 /** Returns a topic and a sentence for each statement about the whole exam. */
 export function describeStatements(stated) {
@@ -12,6 +11,7 @@ export function describeStatements(stated) {
   const cecum = [
     stated.cecum_not_reached &&
       `Cecum not reached, because of ${wording.why_not_reached[stated.cecum_not_reached]}`,
+    stated.cecum_uncertain && cecumUncertain().title,
     at("Cecum reached", stated.cecum_at_seconds),
     at("left", stated.cecum_until_seconds),
   ];
@@ -21,11 +21,18 @@ export function describeStatements(stated) {
     exit: at("Exit", stated.exit_seconds),
     same_exam: stated.same_exam && "Same exam throughout",
     anatomy: stated.altered_anatomy && "Altered anatomy",
-    intervention:
-      stated.had_intervention !== null &&
-      `Biopsy or polypectomy: ${INTERVENTIONS[stated.had_intervention].toLowerCase()}`,
+    intervention: stated.had_intervention !== null && intervention(stated.had_intervention).title,
   };
-  return Object.entries(sentences).filter(([, text]) => text);
+  return [
+    ...Object.entries(sentences),
+    ...Object.entries(stated.preparation ?? {}).map(([part, score]) => [
+      `preparation ${part}`,
+      score !== null && scoreText(part, score),
+    ]),
+    ...stated.lesions.map((each) => [`lesion ${each.id}`, lesionText(each)]),
+    ...stated.photographs.map((each) => [`photograph ${each.landmark}`, photographText(each)]),
+    ["notes", stated.notes && `Notes: ${stated.notes}`],
+  ].filter(([, text]) => text);
 }
 
 /** Returns each topic on which the two sets differ, with a sentence that says how. */

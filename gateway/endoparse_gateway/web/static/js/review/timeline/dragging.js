@@ -18,15 +18,15 @@ export function shifted({ start_seconds, end_seconds }, seconds, range) {
   };
 }
 
+/** The time under the pointer, to a tenth of a second. */
+export function pointedSeconds(sheet, { start_seconds, end_seconds }, { clientX }) {
+  const { left, width } = sheet.getBoundingClientRect();
+  const at = start_seconds + ((clientX - left) / width) * (end_seconds - start_seconds);
+  return Math.min(Math.max(Math.round(at * 10) / 10, start_seconds), end_seconds);
+}
+
 export function enableDragging(sheet, draft, playhead, placed) {
-  function secondsAt({ clientX }) {
-    const [{ left, width }, { start_seconds, end_seconds }] = [
-      sheet.getBoundingClientRect(),
-      draft.range,
-    ];
-    const at = start_seconds + ((clientX - left) / width) * (end_seconds - start_seconds);
-    return Math.min(Math.max(Math.round(at * 10) / 10, start_seconds), end_seconds);
-  }
+  const secondsAt = (event) => pointedSeconds(sheet, draft.range, event);
 
   /** Returns a function from the time where the drag ends to the period that the drag gives. */
   function dragResult(press, segment) {

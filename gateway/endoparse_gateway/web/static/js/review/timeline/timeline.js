@@ -6,12 +6,13 @@ import { attempt, card } from "../../ui/widgets.js";
 import { onRulerKey, onSegmentKey } from "../keys.js";
 import { check, segmentText } from "../state/edits.js";
 import { enableDragging } from "./dragging.js";
+import { hoverPicture } from "./hovering.js";
 
 const TICK_STEPS_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600];
 const MIN_TICK_PX = 70;
 const ZOOMS = [1, 4, 16, 64];
 
-export function timelinePanel(draft, playhead, ...below) {
+export function timelinePanel({ draft, playhead, thumbnails }, ...below) {
   const { start_seconds, end_seconds } = draft.range;
   const percent = (seconds) => `${(100 * seconds) / (end_seconds - start_seconds)}%`;
   const placed = (period) => ({
@@ -134,7 +135,8 @@ export function timelinePanel(draft, playhead, ...below) {
   enableDragging(sheet, draft, playhead, placed);
   const zooms = ZOOMS.map((value) => h("option", { value }, `Zoom ${value}×`));
   const zoom = h("select.zoom", { "aria-label": "Zoom", onchange: setZoom }, zooms);
-  return card("Timeline", zoom, grid, legend, below);
+  const hover = thumbnails && hoverPicture(sheet, draft, thumbnails);
+  return card("Timeline", zoom, grid, hover, legend, below);
 }
 
 function name({ label, title, note }, draft) {

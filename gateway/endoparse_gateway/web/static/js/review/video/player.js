@@ -23,6 +23,8 @@ export class Player {
   #video = h("video", { playsinline: true, disablepictureinpicture: true, "aria-label": "Video" });
   #cover = h("div.cover", { role: "status" });
   #hint = h("p.hint");
+  #overlay = h("div");
+  #drawOverlay = null;
   #play = button("Play", () => this.toggle(), { kind: "primary" });
 
   constructor(draft, playhead, signal) {
@@ -31,6 +33,7 @@ export class Player {
     video.muted = true;
     video.addEventListener("click", () => this.toggle());
     video.addEventListener("timeupdate", () => this.#onProgress());
+    video.addEventListener("resize", () => this.drawOver(this.#drawOverlay));
     video.addEventListener("ended", () => this.#onClipEnd());
     video.addEventListener("error", () =>
       fill(this.#cover, "This browser cannot play H.264 video."),
@@ -39,7 +42,7 @@ export class Player {
     playhead.watch(() => this.#explainBlank());
     draft.watch(() => this.#chooseClips());
     signal.addEventListener("abort", () => this.#unload());
-    const screen = h("div.screen", video, this.#hint, this.#cover);
+    const screen = h("div.screen", video, this.#overlay, this.#hint, this.#cover);
     this.element = h("section.player", { "aria-label": "Player" }, screen, this.#controls());
   }
 
@@ -48,6 +51,13 @@ export class Player {
     this.#setPlaying(!this.#isPlaying);
     if (this.#isPlaying && this.#playhead.at_seconds >= end_seconds)
       this.#playhead.seek(start_seconds);
+  }
+
+  /** Lays what `draw` returns over the video. It gets the video's width divided by its height. */
+  drawOver(draw) {
+    const { videoWidth, videoHeight } = this.#video;
+    this.#drawOverlay = draw;
+    this.#overlay.replaceChildren(...(draw && videoHeight ? [draw(videoWidth / videoHeight)] : []));
   }
 
   #controls() {
