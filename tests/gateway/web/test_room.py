@@ -56,6 +56,37 @@ def test_a_suggested_cecum_starts_no_withdrawal_timer(visit, site, live_frames):
     expect(tab.page.locator(".readout h2")).to_have_text("Since a possible cecum")
 
 
+def test_a_pedal_starts_the_timer_at_its_own_time_over_a_broken_link(visit, site, live_frames):
+    room = site.submit(None, model="unsure")
+    site.send_frames(room, live_frames[:71])
+    tab = visit("live")
+    timer, status = tab.page.locator(".readout .value"), tab.page.locator(".pedal [role=status]")
+    tab.page.evaluate("() => { window.nowMs = 0; performance.now = () => nowMs; }")
+    link = tab.connection()
+    tab.page.locator(f"a[href='#/live/{room}']").click()
+    expect(tab.text("Recording 0:07")).to_be_visible()
+    tab.button("Cecum reached").dblclick()
+    expect(status).to_have_text("Stated at 0:07")
+    tab.click("Undo")
+    expect(tab.page.locator(".readout h2")).to_have_text("Time since entry")
+
+    link.cut("/cecum$", times=1000)
+    tab.page.evaluate("nowMs += 2000")
+    tab.page.keyboard.down("F9")
+    expect(status).to_have_text("Sending 0:09…")
+    site.send_frames(room, live_frames[71:201])
+    tab.press("F9", "c")
+    link.restore()
+
+    expect(timer).to_have_text("0:11")
+    tab.page.reload()
+    expect(timer).to_have_text("0:11")
+    expect(status).to_have_text("Stated at 0:09")
+    tab.click("Finish recording")
+    tab.click("Finish")
+    assert site.report(room).statements.cecum_at_seconds == 9
+
+
 def test_the_stomach_map_fills_in(visit, site):
     sites = ("esophagus", "cardia_i", "antrum_a")
     scenes = (scene(3, "outside"), *(scene(4, each) for each in sites))

@@ -49,7 +49,7 @@ export class ExamLoader {
   }
 
   async #load() {
-    for (let listed; (listed = await this.#list.take()); ) {
+    for (let listed; (listed = await this.#list.take());) {
       this.#heldCount = 1;
       try {
         // A colleague may have dealt with the exam since it was listed.
@@ -74,7 +74,10 @@ export class ExamLoader {
     const closing = new AbortController();
     const signal = AbortSignal.any([this.#signal, closing.signal]);
     const draft = await Draft.open(procedure, signal);
-    const [pictures, thumbnails] = [new ReportPictures(draft, signal), new Thumbnails(draft, signal)];
+    const [pictures, thumbnails] = [
+      new ReportPictures(draft, signal),
+      new Thumbnails(draft, signal),
+    ];
     return { draft, pictures, thumbnails, signal, close: () => closing.abort() };
   }
 }

@@ -12,7 +12,8 @@ export function listenForKeys(actionFor, signal) {
     enterAtMs = key === "Enter" ? timeStamp : -Infinity;
     const isModified = event.ctrlKey || event.altKey || event.metaKey;
     const isTyping = target.matches("input:not([type=checkbox]), select");
-    if (isModified || isTyping || event.defaultPrevented || document.querySelector("dialog")) return;
+    if (isModified || isTyping || event.defaultPrevented || document.querySelector("dialog"))
+      return;
     if (key === "Enter" && target.matches("a, button")) {
       // The browser clicks the control, and would do so again for each repeat.
       if (repeat) event.preventDefault();

@@ -61,7 +61,12 @@ export function histologyPanel(parts) {
             taken.length > 0 &&
             table(["Lesion", "Histology", "Entered by", ""], taken.map(row)),
           earlier.length > 0 &&
-            h("details", { open: isOpen }, h("summary", "Earlier results"), h("ul", earlier.map(item))),
+            h(
+              "details",
+              { open: isOpen },
+              h("summary", "Earlier results"),
+              h("ul", earlier.map(item)),
+            ),
         ),
     );
   }
@@ -87,7 +92,12 @@ export function histologyPanel(parts) {
     const isSigned = procedure.report_status !== "preliminary";
     await confirmChange(
       { title: `Histology of ${name}`, verb: "Add addendum", action },
-      h("p", h("b", patientNameAndId(procedure)), " · ", [name, ...lesionDetails(lesion)].join(", ")),
+      h(
+        "p",
+        h("b", patientNameAndId(procedure)),
+        " · ",
+        [name, ...lesionDetails(lesion)].join(", "),
+      ),
       select("Histology", "histology", choices, chosen),
       field("The pathologist's words", words),
       h(

@@ -67,7 +67,10 @@ export function lesionsPanel(parts) {
   }
 
   const addHere = () => askForLesion(draft, { at_seconds: playhead.at_seconds });
-  const figures = [...lesions.map(stated), ...(draft.canEdit ? openEpisodes(draft) : []).map(offered)];
+  const figures = [
+    ...lesions.map(stated),
+    ...(draft.canEdit ? openEpisodes(draft) : []).map(offered),
+  ];
   return card(
     "Polyps and biopsies",
     figures.length > 0 && h("div.findings", figures),
@@ -117,7 +120,7 @@ function openEpisodes({ report: { segments, candidates, key_frames, statements }
   const episodes = [];
   for (const each of [...segments, ...candidates].filter(isTool).sort(byStart)) {
     const [last, { start_seconds, end_seconds }] = [episodes.at(-1), each];
-    if (last && start_seconds - last.end_seconds < wording.episode_pause_seconds) {
+    if (last && start_seconds - last.end_seconds <= wording.episode_pause_seconds) {
       last.end_seconds = Math.max(last.end_seconds, end_seconds);
     } else episodes.push({ start_seconds, end_seconds });
   }

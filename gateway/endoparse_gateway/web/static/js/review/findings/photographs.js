@@ -56,7 +56,9 @@ export function photographsPanel(parts) {
     card(
       "Photographs of landmarks",
       h("div.pictures.landmarks", figures),
-      draft.canEdit && documentation && h("p.quiet", `Cecal photo-documentation. ${documentation}.`),
+      draft.canEdit &&
+        documentation &&
+        h("p.quiet", `Cecal photo-documentation. ${documentation}.`),
     )
   );
 }

@@ -8,7 +8,8 @@ export function statedPicture(parts, at_seconds, isFrame) {
   const { draft, pictures, thumbnails } = parts;
   if (at_seconds === null) return h("span.picture.absent.quiet", "No time");
   const frame = draft.report.stated_frames.find(isFrame)?.key_frame;
-  const image = frame && (pictures.image(frame.at_seconds) ?? thumbnails?.picture(frame.at_seconds));
+  const image =
+    frame && (pictures.image(frame.at_seconds) ?? thumbnails?.picture(frame.at_seconds));
   const note = frame ? "Loading…" : draft.report.view.notes.no_picture;
   return pictureButton(parts, at_seconds, image ?? h("span.quiet", note));
 }

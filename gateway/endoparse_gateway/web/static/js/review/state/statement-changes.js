@@ -5,6 +5,8 @@ import { labelTitle, wording } from "../../text/wording.js";
 import { cecumUncertain, intervention, segmentText } from "./edits.js";
 import { lesionText, photographText, scoreText } from "./finding-edits.js";
 
+export { INTERVENTIONS } from "./edits.js";
+
 /** Returns a topic and a sentence for each statement about the whole exam. */
 export function describeStatements(stated) {
   const at = (text, seconds) => seconds !== null && `${text} at ${exactClock(seconds)}`;
@@ -56,7 +58,10 @@ export function findClashes(base, theirs, edits) {
     const [nextOnBase, nextOnTheirs] = [edit.applyTo(onBase), edit.applyTo(onTheirs)];
     const effects = statementChanges(onTheirs, nextOnTheirs);
     // An edit that repeats the other user's statement has no effect, and is not a clash.
-    if (effects.length) effects.push(...statementChanges(onBase, nextOnBase));
+    // Nor is a side effect that both agree on, as when each adds a polyp that was removed.
+    const differing = statementChanges(onTheirs, nextOnBase).map(({ topic }) => topic);
+    const meant = statementChanges(onBase, nextOnBase);
+    if (effects.length) effects.push(...meant.filter((e) => e.mark || differing.includes(e.topic)));
     const touched = theirChanges.filter((one) => effects.some((other) => isSameTopic(one, other)));
     if (touched.length) {
       const clash = clashes.get(touched[0]) ?? { changes: new Set(), edits: [] };

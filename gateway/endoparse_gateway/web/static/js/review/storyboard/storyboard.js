@@ -99,7 +99,8 @@ export class Storyboard {
     let content;
     try {
       const found = await this.#thumbnails.strip(from, to, STRIP_COUNT);
-      const tile = (each) => this.#tile(each, "Watch", jpegImage(each.jpeg_base64), this.#showVideo);
+      const tile = (each) =>
+        this.#tile(each, "Watch", jpegImage(each.jpeg_base64), this.#showVideo);
       content = found.length ? found.map(tile) : [h("p.quiet", "There are no closer pictures.")];
     } catch (error) {
       if (error.name === "AbortError") return;

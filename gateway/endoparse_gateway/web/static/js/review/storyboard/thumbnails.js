@@ -64,7 +64,8 @@ export class Thumbnails {
         response.then(({ pictures }) => pictures),
       );
       this.#strips.get(key).catch(() => this.#strips.delete(key));
-      if (this.#strips.size > MAX_KEPT_STRIPS) this.#strips.delete(this.#strips.keys().next().value);
+      if (this.#strips.size > MAX_KEPT_STRIPS)
+        this.#strips.delete(this.#strips.keys().next().value);
     }
     return this.#strips.get(key);
   }
