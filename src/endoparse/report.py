@@ -196,7 +196,8 @@ def _pick_storyboard(
     picker = KeyFramePicker(tracks, parsed.timeline, pictured & has_thumbnail(tracks))
     highlights = []
     if ranker:
-        highlights = [ranker.pick_frame(v, picker) for v in ranker.rank(pictured) if v.signs]
+        visits = (visit for visit in ranker.rank(pictured) if not visit.is_guess)
+        highlights = [ranker.pick_frame(visit, picker) for visit in visits]
     return SafeThumbnails.find(tracks, pictured).storyboard(
         parsed.exams.found[0].span, [each.span for each in photos], filter(None, highlights)
     )

@@ -29,7 +29,7 @@ class Candidate(Period):
     confidence: float
     key_frame: KeyFrame | None
     measures_if_confirmed: Measures
-    # A cecum candidate with no sign was chosen for its position in the exam.
+    # Empty in reports stored by release 0.4.0, whose candidates all came from the model.
     signs: tuple[Sign, ...] = ()
 
 
@@ -41,7 +41,7 @@ def find_candidates(
     if ranker and _is_cecum_open(timeline):
         visits = ranker.rank(_undecided_samples(tracks, timeline, CECUM))
         # Once a person has confirmed one view, position alone is no reason to offer another.
-        visits = [visit for visit in visits if visit.signs or not timeline.spans(CECUM)]
+        visits = [visit for visit in visits if not (visit.is_guess and timeline.spans(CECUM))]
         found[CECUM] = [(visit, ranker.pick_frame(visit, picker)) for visit in visits]
     for label, kind in timeline.kinds.items():
         if kind is Kind.SUGGESTED and label not in (OUTSIDE, CECUM):

@@ -49,11 +49,17 @@ class Sign(StrEnum):
     MODEL = "model"
     PHOTO = "photo"
     DWELL = "dwell"
+    # Given only when there is no other sign anywhere in the exam.
+    POSITION = "position"
 
 
 class Visit(NamedTuple):
     row_range: RowRange
     signs: tuple[Sign, ...]
+
+    @property
+    def is_guess(self) -> bool:
+        return Sign.POSITION in self.signs
 
 
 class CecumRanker:
@@ -127,7 +133,7 @@ class CecumRanker:
             return []
         start = int(rows[np.abs(self._position[rows] - _USUAL_POSITION).argmin()])
         ahead = free[start : start + max(1, self._tracks.samples_in(_PLAIN_SECONDS))]
-        return [Visit(RowRange(start, start + true_ranges(ahead)[0].stop), ())]
+        return [Visit(RowRange(start, start + true_ranges(ahead)[0].stop), (Sign.POSITION,))]
 
     def _score(self, visit: Visit) -> float:
         """Roughly the log of the odds that the visit is the arrival."""

@@ -48,7 +48,7 @@ def test_position_alone_gives_a_candidate_and_never_an_arrival(kind, starter, ph
 
     (candidate,) = report.candidates
     assert report.model.kinds[CECUM] == kind
-    assert (candidate.signs, candidate.confidence) == ((), 0)
+    assert (candidate.signs, candidate.confidence) == (("position",), 0)
     assert 200 < candidate.start_seconds <= candidate.key_frame.at_seconds < 350
     withdrawal = candidate.measures_if_confirmed["withdrawal_seconds"]
     assert withdrawal.value == pytest.approx(590 - candidate.start_seconds)
