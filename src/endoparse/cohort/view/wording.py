@@ -12,7 +12,9 @@ from endoparse.export.view.wording import PROCEDURE_TITLES
 from endoparse.quality.definitions import Unit
 from endoparse.timecode import format_seconds
 
-INDICATION_FILTERS = {**INDICATIONS, "unknown": "Unknown"}
+INDICATION_FILTERS = {str(name): title for name, title in INDICATIONS.items()} | {
+    "unknown": "Unknown"
+}
 REVIEWS = {Review.ALL: "All exams", Review.SIGNED: "Signed", Review.UNREVIEWED: "Unreviewed"}
 
 
