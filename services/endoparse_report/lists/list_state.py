@@ -78,7 +78,7 @@ def plan_merge(
     if entry.parts and row.video_name_digest != name_digest(entry.video):
         # The same video under another name is no correction of the earlier row.
         memory = ListMemory()
-    elif current.refusal and current.revision == 1:
+    elif current.refusal:
         # The analysis left some of the list's statements out. No person has changed them.
         values = {k: v for k, v in memory.values.items() if k not in ("cecum", "same_exam")}
         lesions = [each.model_copy(update={"at_seconds": None}) for each in memory.lesions]

@@ -30,6 +30,8 @@ def merge_lesions(
     current: Sequence[Lesion],
     earlier: Sequence[Lesion],
     ids_with_histology: Collection[str],
+    *,
+    may_remove: bool,
 ) -> MergedLesions:
     """`earlier` are the lesions of earlier lists, and `current` are the report's."""
     if "lesions" not in listed.fields:
@@ -68,6 +70,8 @@ def merge_lesions(
                 objections.append("the list drops a lesion that was edited or has histology")
             elif not listed.lists_all_lesions:
                 objections.append("the lesions table no longer has a row for this video")
+            elif not may_remove:
+                objections.append("the list drops a lesion, but comes without its video")
     objection = next(iter(objections), None)
     return MergedLesions(tuple(merged.values()), objection, ids, unsure_ids, tuple(memory.values()))
 

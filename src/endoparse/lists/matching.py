@@ -84,6 +84,7 @@ class _Matcher:
         self._lesions = LesionRows(lesion_sheets[0]) if lesion_sheets else None
         self._drafts: list[_Draft] = []
         self._by_video: dict[Parts | str, list[_Draft]] = defaultdict(list)
+        self._by_file: dict[str, list[_Draft]] = defaultdict(list)
         self.problems: list[str] = []
 
     def entries(self) -> tuple[ListEntry, ...]:
@@ -144,20 +145,23 @@ class _Matcher:
             )
         except RowError as error:
             draft.fail(error)
-        entry = draft.entry
-        for other in self._drafts[:-1] if entry.parts else self._same_video(entry)[:-1]:
-            shares_video = not entry.parts or not set(entry.parts).isdisjoint(other.entry.parts)
-            if shares_video and entry.span.overlaps(other.entry.span):
-                # Either row may be the wrong one, so the video is filed under neither.
-                for one, two in ((draft, other), (other, draft)):
-                    problem = (
-                        f"{two.cells.place} names the same video; if it holds two exams, give "
-                        'each a "from" and a "to"'
-                    )
-                    one.fail(one.cells.error("video", problem))
+        self._refuse_repeats(draft)
 
-    def _same_video(self, entry: ListEntry) -> list[_Draft]:
-        return self._by_video[entry.parts or _missing_key(entry.video)]
+    def _refuse_repeats(self, draft: _Draft) -> None:
+        """Either of two rows for one video may be the wrong one, so neither is used."""
+        entry = draft.entry
+        for file in entry.parts or filter(None, [entry.video and _missing_key(entry.video)]):
+            for other in self._by_file[file]:
+                if entry.span.overlaps(other.entry.span):
+                    for one, two in ((draft, other), (other, draft)):
+                        problem = (
+                            f"{two.cells.place} names the same video; if it holds two exams, give "
+                            'each a "from" and a "to"'
+                        )
+                        one.fail(one.cells.error("video", problem))
+            # One earlier row is enough to find each later repeat.
+            if not draft.entry.problem or not self._by_file[file]:
+                self._by_file[file].append(draft)
 
     def _add_lesion(self, cells: Cells, rows: LesionRows) -> None:
         name = cells.raw("video")

@@ -73,7 +73,9 @@ def merge_exam(
         merge.changes.append(title)
         return True
 
-    lesions = merge_lesions(listed, stored.statements.lesions, memory.lesions, stored.addenda)
+    lesions = merge_lesions(
+        listed, stored.statements.lesions, memory.lesions, stored.addenda, may_remove=may_clear
+    )
     if lesions.merged != stored.statements.lesions and allow("lesions", lesions.objection):
         merge.statements["lesions"] = lesions.merged
     final_lesions = merge.statements.get("lesions", stored.statements.lesions)

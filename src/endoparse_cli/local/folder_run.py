@@ -1,6 +1,6 @@
 """Gives each exam of a folder or a list one report, and removes those that the list outdates."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -45,6 +45,7 @@ class FolderRun:
         self._unclaimed = list(writer.reports)
         self._earlier_keys = {each.cache_key for each in self._unclaimed}
         self._kept_keys: set[str] = set()
+        self._stem_counts = Counter(path.stem.casefold() for path in batch.videos.values())
         self._copies = self._find_copies()
         self.removed_count = 0
 
@@ -76,14 +77,18 @@ class FolderRun:
             is_from_list=self._batch.has_table,
             extra_formats=sorted(formats),
         )
-        earlier: list[SavedReport] = []
+        uri = video_uri(exam.parts[0])
+        earlier = [e for e in self._unclaimed if e.video_uri == uri and e.span.overlaps(exam.span)]
         try:
-            earlier = [each for each in self._unclaimed if self._is_same_exam(each, exam)]
+            earlier = self._find_earlier(exam)
             unchanged = self._writer.find_unchanged(exam, earlier)
             replaced = earlier[0] if earlier and exam.is_from_list else None
             written = unchanged or self._writer.write(exam, self._stem(entry), replaced)
         except RefusedError as refusal:
-            self._remove([each for each in earlier if each.is_from_list and exam.is_from_list])
+            # The video may be readable again next time, so only a report that is wrong goes now.
+            moved = [each for each in earlier if each.context.patient_id != exam.context.patient_id]
+            wrong = earlier if refusal.cause is Cause.BAD_TIME else moved
+            self._remove([each for each in wrong if each.is_from_list and exam.is_from_list])
             return Outcome(entry, refusal=refusal)
         taken_over = unchanged.saved if unchanged else replaced
         self._unclaimed = [each for each in self._unclaimed if each is not taken_over]
@@ -92,16 +97,23 @@ class FolderRun:
         first = self._copies_of(entry)[0]
         return Outcome(entry, written, None, bool(unchanged), None if first is entry else first)
 
-    def _is_same_exam(self, saved: SavedReport, exam: Exam) -> bool:
-        is_same_place = saved.video_uri == video_uri(exam.parts[0])
-        if not is_same_place and saved.video_uri in self._uris:
-            return False
-        if not saved.span.overlaps(exam.span):
-            return False
-        if saved.recording_sha256 == self._writer.cache.recording_sha256(exam.parts):
-            return True
-        # A recorder may have reused the name for another exam, whose report must stay.
-        return is_same_place and not _are_different_exams(saved.context, exam.context)
+    def _find_earlier(self, exam: Exam) -> list[SavedReport]:
+        """The exam's reports from earlier runs, even if its video has been renamed since."""
+        uri = video_uri(exam.parts[0])
+        possible = [
+            each
+            for each in self._unclaimed
+            if (each.video_uri == uri or each.video_uri not in self._uris)
+            and each.span.overlaps(exam.span)
+        ]
+        sha256 = self._writer.cache.recording_sha256(exam.parts) if possible else None
+        return [
+            each
+            for each in possible
+            if each.recording_sha256 == sha256
+            # A recorder may have reused the name for another exam, whose report must stay.
+            or (each.video_uri == uri and not _are_different_exams(each.context, exam.context))
+        ]
 
     def _has_report(self, entry: ListEntry) -> bool:
         uris = {video_uri(path) for path in self._batch.paths(entry.parts[:1])}
@@ -166,8 +178,7 @@ class FolderRun:
     def _stem(self, entry: ListEntry) -> str:
         """Two videos with one stem get their folders' names too."""
         path = PurePosixPath(entry.parts[0])
-        stems = [PurePosixPath(each).stem.casefold() for each in self._batch.videos]
-        is_shared = stems.count(path.stem.casefold()) > 1
+        is_shared = self._stem_counts[path.stem.casefold()] > 1
         return "-".join((*path.parent.parts, path.stem)) if is_shared else path.stem
 
     def _copies_of(self, entry: ListEntry) -> list[ListEntry]:
