@@ -76,7 +76,7 @@ def test_a_stopped_run_resumes_and_a_corrected_list_makes_nothing_twice(serve, u
     assert (len(pages), "P-ONE" in "".join(pages)) == (2, False)
     assert unit.submit(LIST.replace("P-ONE", "P-SIX")).exit_code == 0
     assert unit.procedures() == procedures
-    assert unit.videos["a"] not in str(serve.rows("procedures", id=str(procedures[0].id)))
+    assert serve.tables_that_hold(unit.videos["a"]) == set()
 
 
 def test_a_list_overwrites_a_reviewer_or_a_signature_only_if_asked(serve, unit):

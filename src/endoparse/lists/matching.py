@@ -8,8 +8,9 @@ from functools import cache, partial
 from typing import TypeAlias
 
 from endoparse.analysis import Request
+from endoparse.context import Context
 from endoparse.lists import spellings
-from endoparse.lists.cells import Cells, RowError, Sheet
+from endoparse.lists.cells import Cells, RowError, Sheet, parse_text
 from endoparse.lists.exam_rows import ExamRows
 from endoparse.lists.lesion_rows import LesionRows
 from endoparse.lists.listed import ListedExam, ListEntry, MatchedList
@@ -105,6 +106,8 @@ class _Matcher:
             if draft.entry.problem and self._exams:
                 # An exam without a report still counts for its endoscopist, if that can be read.
                 with suppress(RowError):
+                    name = draft.cells.read("endoscopist", parse_text, is_name=True)
+                    draft.update(exam=ListedExam(context=Context(endoscopist=name)))
                     context = self._exams[draft.cells.sheet].context(draft.cells)
                     draft.update(exam=ListedExam(context=context))
         return tuple(draft.entry for draft in self._drafts)
