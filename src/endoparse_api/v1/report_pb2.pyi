@@ -678,8 +678,8 @@ class Candidate(_message.Message):
     def measures_if_confirmed(self) -> _containers.MessageMap[_builtins.str, Global___Measure]: ...
     @_builtins.property
     def signs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """What speaks for the candidate: "model", "photo" or "dwell". A cecum candidate with no sign was
-        chosen for its position in the exam. Empty in reports stored by release 0.4.0.
+        """What speaks for the candidate: "model", "photo" or "dwell", or else only its "position" in the
+        exam. Empty in reports stored by release 0.4.0.
         """
 
     def __init__(

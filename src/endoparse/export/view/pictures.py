@@ -3,12 +3,19 @@
 from endoparse.export.view import wording
 from endoparse.export.view.advice import Advice
 from endoparse.export.view.measures import format_value, headline_names
+from endoparse.quality.cecum_ranking import Sign
 from endoparse.quality.definitions import measure_title
 from endoparse.record import Record
 from endoparse.report import Report
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import CECUM, label_title
 from endoparse.timeline.timeline import Reason
+
+_SIGN_NOTES = {
+    Sign.PHOTO: "A photo was taken here or nearby",
+    Sign.DWELL: "The endoscope paused here or nearby",
+    Sign.POSITION: "Only a guess, from the time in the exam",
+}
 
 
 class Figure(Record):
@@ -58,7 +65,8 @@ def cecum_advice(report: Report, advice: Advice) -> str | None:
     reached = report.measures.get("cecum_reached")
     if reached is None or reached.reason is not Reason.NEEDS_CONFIRMATION:
         return None
-    times = [format_seconds(c.start_seconds) for c in report.candidates if c.label == CECUM]
+    cecum = [each for each in report.candidates if each.label == CECUM]
+    times = [format_seconds(c.start_seconds) for c in cecum if Sign.POSITION not in c.signs]
     found = (
         f"Possible cecum at {', '.join(times)}."
         if times
@@ -76,11 +84,12 @@ def _build_candidate(report: Report, index: int, advice: Advice) -> Figure:
         if name in changes and name != "cecum_reached"
     ]
     command = advice.cecum_command if candidate.label == CECUM else None
+    signs = [note for sign, note in _SIGN_NOTES.items() if sign in candidate.signs]
     return Figure(
         at_seconds=candidate.key_frame.at_seconds if candidate.key_frame else None,
         title=f"{label_title(candidate.label)}? #{candidate.rank}",
         when=wording.period_text(candidate),
-        notes=(f"Score {candidate.confidence:.2f}", *effects),
+        notes=(f"Score {candidate.confidence:.2f}", *signs, *effects),
         command=command and command.format(start=format_seconds(candidate.start_seconds)),
         candidate_index=index,
     )

@@ -19,7 +19,7 @@ class Notes(Record):
     """The sentences that are the same in every report."""
 
     candidates: str = (
-        "These are only the model's suggestions, and no measure uses them. The right moment may "
+        "These are only suggestions, and no measure uses them. The right moment may "
         "not be among them."
     )
     sites: str = (
