@@ -69,6 +69,36 @@ class Patient(Record):
     sex: Sex | None = None
 
 
+class Provider(Record):
+    """A clinician, as the hospital's systems name them."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: Text | None = None
+    # Who issued the id.
+    authority: Text | None = None
+    family_name: Text | None = None
+    given_name: Text | None = None
+
+    @property
+    def full_name(self) -> str | None:
+        return " ".join(filter(None, (self.given_name, self.family_name))) or None
+
+
+class Visit(Record):
+    """The patient's stay or appointment, under which a hospital files the result."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: Text | None = None
+    # Who issued the id.
+    authority: Text | None = None
+    # As in HL7's PV1-2, such as "I" for an inpatient or "O" for an outpatient.
+    patient_class: Text | None = None
+    # As in HL7's PV1-3: the ward, room and bed, joined by "^".
+    location: Text | None = None
+
+
 class Context(Record):
     # A misspelt field would otherwise be dropped silently.
     model_config = ConfigDict(extra="forbid")
@@ -84,6 +114,14 @@ class Context(Record):
     indication_category: IndicationCategory | None = None
     # The patient's age at the exam, for when no birth date is known.
     age_years: Annotated[int, Field(ge=0, le=130)] | None = None
+    # The imaging department's number for the order. `order_id` is the orderer's, if that is known.
+    accession_number: Text | None = None
+    visit: Visit | None = None
+    ordering_provider: Provider | None = None
+    # The id and name parts of `endoscopist`.
+    performing_provider: Provider | None = None
+    # Where the exam is done. To match offers a recording the orders of its room.
+    room: Text | None = None
 
     @property
     def patient_id(self) -> str | None:

@@ -47,6 +47,11 @@ class Procedure(_message.Message):
     KEEPS_ONLY_RANGE_FIELD_NUMBER: _builtins.int
     INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
     AGE_YEARS_FIELD_NUMBER: _builtins.int
+    ACCESSION_NUMBER_FIELD_NUMBER: _builtins.int
+    VISIT_FIELD_NUMBER: _builtins.int
+    ORDERING_PROVIDER_FIELD_NUMBER: _builtins.int
+    PERFORMING_PROVIDER_FIELD_NUMBER: _builtins.int
+    ROOM_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
@@ -100,6 +105,10 @@ class Procedure(_message.Message):
     """
     age_years: _builtins.int
     """The patient's age at the exam, for when no birth date is known."""
+    accession_number: _builtins.str
+    """The imaging department's number for the order."""
+    room: _builtins.str
+    """Where the exam is done."""
     state: _builtins.str
     """This field and all later ones are output only. The state is "created", "processing",
     "completed" or "failed".
@@ -133,6 +142,14 @@ class Procedure(_message.Message):
     """True if the recording comes, or came, from a camera or as live frames."""
     @_builtins.property
     def patient(self) -> Global___Patient: ...
+    @_builtins.property
+    def visit(self) -> Global___Visit: ...
+    @_builtins.property
+    def ordering_provider(self) -> Global___Provider: ...
+    @_builtins.property
+    def performing_provider(self) -> Global___Provider:
+        """The id and name parts of `endoscopist`."""
+
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -174,6 +191,11 @@ class Procedure(_message.Message):
         keeps_only_range: _builtins.bool = ...,
         indication_category: _builtins.str | None = ...,
         age_years: _builtins.int | None = ...,
+        accession_number: _builtins.str | None = ...,
+        visit: Global___Visit | None = ...,
+        ordering_provider: Global___Provider | None = ...,
+        performing_provider: Global___Provider | None = ...,
+        room: _builtins.str | None = ...,
         state: _builtins.str = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         progress: Global___Progress | None = ...,
@@ -196,10 +218,12 @@ class Procedure(_message.Message):
         failing_deliveries: _abc.Iterable[Global___FailingDelivery] | None = ...,
         is_live: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "age_years", b"age_years", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "exclusion", b"exclusion", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_room", b"_room", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "accession_number", b"accession_number", "age_years", b"age_years", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "exclusion", b"exclusion", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performed_at", b"performed_at", "performing_provider", b"performing_provider", "problem", b"problem", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "room", b"room", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "age_years", b"age_years", "altered_anatomy", b"altered_anatomy", "conflicts_with", b"conflicts_with", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "etag", b"etag", "exclusion", b"exclusion", "failing_deliveries", b"failing_deliveries", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "is_live", b"is_live", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "keeps_only_range", b"keeps_only_range", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "problem", b"problem", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "split_from", b"split_from", "split_into", b"split_into", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_room", b"_room", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "accession_number", b"accession_number", "age_years", b"age_years", "altered_anatomy", b"altered_anatomy", "conflicts_with", b"conflicts_with", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "etag", b"etag", "exclusion", b"exclusion", "failing_deliveries", b"failing_deliveries", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "is_live", b"is_live", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "keeps_only_range", b"keeps_only_range", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performed_at", b"performed_at", "performing_provider", b"performing_provider", "problem", b"problem", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "room", b"room", "split_from", b"split_from", "split_into", b"split_into", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__accession_number: _TypeAlias = _typing.Literal["accession_number"]  # noqa: Y015
+    _WhichOneofArgType__accession_number: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number"]  # noqa: Y015
     _WhichOneofReturnType__age_years: _TypeAlias = _typing.Literal["age_years"]  # noqa: Y015
     _WhichOneofArgType__age_years: _TypeAlias = _typing.Literal["_age_years", b"_age_years"]  # noqa: Y015
     _WhichOneofReturnType__conflicts_with: _TypeAlias = _typing.Literal["conflicts_with"]  # noqa: Y015
@@ -234,6 +258,8 @@ class Procedure(_message.Message):
     _WhichOneofArgType__report_revision: _TypeAlias = _typing.Literal["_report_revision", b"_report_revision"]  # noqa: Y015
     _WhichOneofReturnType__report_status: _TypeAlias = _typing.Literal["report_status"]  # noqa: Y015
     _WhichOneofArgType__report_status: _TypeAlias = _typing.Literal["_report_status", b"_report_status"]  # noqa: Y015
+    _WhichOneofReturnType__room: _TypeAlias = _typing.Literal["room"]  # noqa: Y015
+    _WhichOneofArgType__room: _TypeAlias = _typing.Literal["_room", b"_room"]  # noqa: Y015
     _WhichOneofReturnType__split_from: _TypeAlias = _typing.Literal["split_from"]  # noqa: Y015
     _WhichOneofArgType__split_from: _TypeAlias = _typing.Literal["_split_from", b"_split_from"]  # noqa: Y015
     _WhichOneofReturnType__study_instance_uid: _TypeAlias = _typing.Literal["study_instance_uid"]  # noqa: Y015
@@ -242,6 +268,8 @@ class Procedure(_message.Message):
     _WhichOneofArgType__to_seconds: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds"]  # noqa: Y015
     _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
     _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__accession_number) -> _WhichOneofReturnType__accession_number | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__age_years) -> _WhichOneofReturnType__age_years | None: ...
     @_typing.overload
@@ -276,6 +304,8 @@ class Procedure(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__report_revision) -> _WhichOneofReturnType__report_revision | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__report_status) -> _WhichOneofReturnType__report_status | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__room) -> _WhichOneofReturnType__room | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__split_from) -> _WhichOneofReturnType__split_from | None: ...
     @_typing.overload
@@ -376,6 +406,11 @@ class Context(_message.Message):
     STUDY_INSTANCE_UID_FIELD_NUMBER: _builtins.int
     INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
     AGE_YEARS_FIELD_NUMBER: _builtins.int
+    ACCESSION_NUMBER_FIELD_NUMBER: _builtins.int
+    VISIT_FIELD_NUMBER: _builtins.int
+    ORDERING_PROVIDER_FIELD_NUMBER: _builtins.int
+    PERFORMING_PROVIDER_FIELD_NUMBER: _builtins.int
+    ROOM_FIELD_NUMBER: _builtins.int
     order_id: _builtins.str
     endoscopist: _builtins.str
     unit: _builtins.str
@@ -389,8 +424,20 @@ class Context(_message.Message):
     """
     age_years: _builtins.int
     """The patient's age at the exam, for when no birth date is known."""
+    accession_number: _builtins.str
+    """The imaging department's number for the order."""
+    room: _builtins.str
+    """Where the exam is done."""
     @_builtins.property
     def patient(self) -> Global___Patient: ...
+    @_builtins.property
+    def visit(self) -> Global___Visit: ...
+    @_builtins.property
+    def ordering_provider(self) -> Global___Provider: ...
+    @_builtins.property
+    def performing_provider(self) -> Global___Provider:
+        """The id and name parts of `endoscopist`."""
+
     def __init__(
         self,
         *,
@@ -404,11 +451,18 @@ class Context(_message.Message):
         study_instance_uid: _builtins.str | None = ...,
         indication_category: _builtins.str | None = ...,
         age_years: _builtins.int | None = ...,
+        accession_number: _builtins.str | None = ...,
+        visit: Global___Visit | None = ...,
+        ordering_provider: Global___Provider | None = ...,
+        performing_provider: Global___Provider | None = ...,
+        room: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_endoscopist", b"_endoscopist", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "age_years", b"age_years", "endoscopist", b"endoscopist", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "study_instance_uid", b"study_instance_uid", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_age_years", b"_age_years", "_endoscopist", b"_endoscopist", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_room", b"_room", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "accession_number", b"accession_number", "age_years", b"age_years", "endoscopist", b"endoscopist", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performed_at", b"performed_at", "performing_provider", b"performing_provider", "room", b"room", "study_instance_uid", b"study_instance_uid", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_age_years", b"_age_years", "_endoscopist", b"_endoscopist", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "age_years", b"age_years", "endoscopist", b"endoscopist", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "order_id", b"order_id", "patient", b"patient", "performed_at", b"performed_at", "study_instance_uid", b"study_instance_uid", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_age_years", b"_age_years", "_endoscopist", b"_endoscopist", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_room", b"_room", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "accession_number", b"accession_number", "age_years", b"age_years", "endoscopist", b"endoscopist", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performed_at", b"performed_at", "performing_provider", b"performing_provider", "room", b"room", "study_instance_uid", b"study_instance_uid", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__accession_number: _TypeAlias = _typing.Literal["accession_number"]  # noqa: Y015
+    _WhichOneofArgType__accession_number: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number"]  # noqa: Y015
     _WhichOneofReturnType__age_years: _TypeAlias = _typing.Literal["age_years"]  # noqa: Y015
     _WhichOneofArgType__age_years: _TypeAlias = _typing.Literal["_age_years", b"_age_years"]  # noqa: Y015
     _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
@@ -423,10 +477,14 @@ class Context(_message.Message):
     _WhichOneofArgType__order_id: _TypeAlias = _typing.Literal["_order_id", b"_order_id"]  # noqa: Y015
     _WhichOneofReturnType__performed_at: _TypeAlias = _typing.Literal["performed_at"]  # noqa: Y015
     _WhichOneofArgType__performed_at: _TypeAlias = _typing.Literal["_performed_at", b"_performed_at"]  # noqa: Y015
+    _WhichOneofReturnType__room: _TypeAlias = _typing.Literal["room"]  # noqa: Y015
+    _WhichOneofArgType__room: _TypeAlias = _typing.Literal["_room", b"_room"]  # noqa: Y015
     _WhichOneofReturnType__study_instance_uid: _TypeAlias = _typing.Literal["study_instance_uid"]  # noqa: Y015
     _WhichOneofArgType__study_instance_uid: _TypeAlias = _typing.Literal["_study_instance_uid", b"_study_instance_uid"]  # noqa: Y015
     _WhichOneofReturnType__unit: _TypeAlias = _typing.Literal["unit"]  # noqa: Y015
     _WhichOneofArgType__unit: _TypeAlias = _typing.Literal["_unit", b"_unit"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__accession_number) -> _WhichOneofReturnType__accession_number | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__age_years) -> _WhichOneofReturnType__age_years | None: ...
     @_typing.overload
@@ -441,6 +499,8 @@ class Context(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__order_id) -> _WhichOneofReturnType__order_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__performed_at) -> _WhichOneofReturnType__performed_at | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__room) -> _WhichOneofReturnType__room | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__study_instance_uid) -> _WhichOneofReturnType__study_instance_uid | None: ...
     @_typing.overload
@@ -509,6 +569,100 @@ class Patient(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__sex) -> _WhichOneofReturnType__sex | None: ...
 
 Global___Patient: _TypeAlias = Patient  # noqa: Y015
+
+@_typing.final
+class Provider(_message.Message):
+    """A clinician, as the hospital's systems name them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    AUTHORITY_FIELD_NUMBER: _builtins.int
+    FAMILY_NAME_FIELD_NUMBER: _builtins.int
+    GIVEN_NAME_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    authority: _builtins.str
+    """Who issued the id."""
+    family_name: _builtins.str
+    given_name: _builtins.str
+    def __init__(
+        self,
+        *,
+        id: _builtins.str | None = ...,
+        authority: _builtins.str | None = ...,
+        family_name: _builtins.str | None = ...,
+        given_name: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_authority", b"_authority", "_family_name", b"_family_name", "_given_name", b"_given_name", "_id", b"_id", "authority", b"authority", "family_name", b"family_name", "given_name", b"given_name", "id", b"id"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_authority", b"_authority", "_family_name", b"_family_name", "_given_name", b"_given_name", "_id", b"_id", "authority", b"authority", "family_name", b"family_name", "given_name", b"given_name", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__authority: _TypeAlias = _typing.Literal["authority"]  # noqa: Y015
+    _WhichOneofArgType__authority: _TypeAlias = _typing.Literal["_authority", b"_authority"]  # noqa: Y015
+    _WhichOneofReturnType__family_name: _TypeAlias = _typing.Literal["family_name"]  # noqa: Y015
+    _WhichOneofArgType__family_name: _TypeAlias = _typing.Literal["_family_name", b"_family_name"]  # noqa: Y015
+    _WhichOneofReturnType__given_name: _TypeAlias = _typing.Literal["given_name"]  # noqa: Y015
+    _WhichOneofArgType__given_name: _TypeAlias = _typing.Literal["_given_name", b"_given_name"]  # noqa: Y015
+    _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
+    _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__authority) -> _WhichOneofReturnType__authority | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__family_name) -> _WhichOneofReturnType__family_name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__given_name) -> _WhichOneofReturnType__given_name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__id) -> _WhichOneofReturnType__id | None: ...
+
+Global___Provider: _TypeAlias = Provider  # noqa: Y015
+
+@_typing.final
+class Visit(_message.Message):
+    """The patient's stay or appointment."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    AUTHORITY_FIELD_NUMBER: _builtins.int
+    PATIENT_CLASS_FIELD_NUMBER: _builtins.int
+    LOCATION_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    authority: _builtins.str
+    """Who issued the id."""
+    patient_class: _builtins.str
+    """As in HL7's PV1-2, such as "I" for an inpatient or "O" for an outpatient."""
+    location: _builtins.str
+    """As in HL7's PV1-3: the ward, room and bed, joined by "^"."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str | None = ...,
+        authority: _builtins.str | None = ...,
+        patient_class: _builtins.str | None = ...,
+        location: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_authority", b"_authority", "_id", b"_id", "_location", b"_location", "_patient_class", b"_patient_class", "authority", b"authority", "id", b"id", "location", b"location", "patient_class", b"patient_class"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_authority", b"_authority", "_id", b"_id", "_location", b"_location", "_patient_class", b"_patient_class", "authority", b"authority", "id", b"id", "location", b"location", "patient_class", b"patient_class"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__authority: _TypeAlias = _typing.Literal["authority"]  # noqa: Y015
+    _WhichOneofArgType__authority: _TypeAlias = _typing.Literal["_authority", b"_authority"]  # noqa: Y015
+    _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
+    _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
+    _WhichOneofReturnType__location: _TypeAlias = _typing.Literal["location"]  # noqa: Y015
+    _WhichOneofArgType__location: _TypeAlias = _typing.Literal["_location", b"_location"]  # noqa: Y015
+    _WhichOneofReturnType__patient_class: _TypeAlias = _typing.Literal["patient_class"]  # noqa: Y015
+    _WhichOneofArgType__patient_class: _TypeAlias = _typing.Literal["_patient_class", b"_patient_class"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__authority) -> _WhichOneofReturnType__authority | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__id) -> _WhichOneofReturnType__id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__location) -> _WhichOneofReturnType__location | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__patient_class) -> _WhichOneofReturnType__patient_class | None: ...
+
+Global___Visit: _TypeAlias = Visit  # noqa: Y015
 
 @_typing.final
 class Progress(_message.Message):
