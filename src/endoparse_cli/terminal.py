@@ -106,8 +106,8 @@ def print_summary(
         out.print(table)
     if view.cecum_advice:
         out.print(f"  {view.cecum_advice}")
-    for line in view.findings.as_lines() if view.findings else ():
-        out.print(f"  {printable(line)}")
+    for finding in view.findings.as_lines() if view.findings else ():
+        out.print(f"  {printable(finding)}")
     out.print(f"  Model {report.model.name}: {report.model.validation}", style="dim")
     others = ", ".join(printable(file.name) for file in files[1:])
     out.print(f"  Report: {printable(files[0])} (and {others})")
