@@ -9,7 +9,7 @@ from uuid import UUID, uuid5
 
 from pydantic import AwareDatetime, NonNegativeInt, field_validator
 
-from endoparse.context import Context, Patient
+from endoparse.context import Context, Patient, Provider
 from endoparse.histology import Addendum
 from endoparse.record import Record
 from endoparse.report import Report, Status
@@ -30,7 +30,10 @@ class Document(Record):
     procedure_id: str
     revision: NonNegativeInt
     issued_at: AwareDatetime
+    # The signer as the audit record has them: a key's name, or an identity provider's subject.
     signed_by: str | None = None
+    # The signer's id and name, if they are known. Exports give these in place of `signed_by`.
+    signer: Provider | None = None
     # Who changed the context after the report was signed.
     corrected_by: str | None = None
     # The revision that has replaced this one.
