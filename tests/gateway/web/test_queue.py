@@ -46,12 +46,12 @@ def test_three_exams_are_signed_from_the_keyboard_and_no_key_reaches_the_next(qu
     )
     expect_exam(tab, "First")
     expect(tab.text("3 to review")).to_be_visible()
-    sizes = [tab.button(name).bounding_box() for name in ("Not reached", "Cannot tell")]
-    candidate = tab.page.locator(".choice").first.bounding_box()
-    for size in sizes:
-        assert size["width"] * size["height"] == pytest.approx(
-            candidate["width"] * candidate["height"], rel=0.01
-        )
+    areas = tab.page.evaluate(
+        "[...document.querySelectorAll('.choice')].map(t => t.offsetWidth * t.offsetHeight)"
+    )
+    assert len(areas) >= 3
+    assert min(areas) > 0.98 * max(areas)
+    # The next exam is loaded ahead. Asking for the title lets Playwright deliver its events.
     eventually(lambda: tab.page.title() and any(f"{second}/pictures" in u for u in tab.urls))
 
     tab.press("Enter", "1", "1", "n")

@@ -58,6 +58,8 @@ export class QueueExam {
   }
 
   focus() {
+    // The reviewer may be typing a filter while the exam loads.
+    if (document.activeElement.matches("input:not([type=checkbox])")) return;
     this.#card.focus({ preventScroll: true });
     scrollTo(0, 0);
   }

@@ -22,6 +22,7 @@ export function queueView(root, { signal, setLeaveWarning }) {
   let running = null;
   function restart() {
     running?.abort();
+    document.activeElement.blur();
     running = new AbortController();
     const visit = { signal: AbortSignal.any([signal, running.signal]), setLeaveWarning };
     work(stage, progress, visit).catch(showFailure);
