@@ -72,6 +72,8 @@ export class Answers {
       await this.#exam.draft.sign();
       return true;
     } catch (error) {
+      // The connection may have broken just after the signature was confirmed.
+      if (this.#exam.draft.revision.status !== "preliminary") return true;
       [this.isSigning, this.error] = [false, error];
       this.#onChange();
       return false;

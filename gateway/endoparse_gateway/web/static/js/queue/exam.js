@@ -79,7 +79,7 @@ export class QueueExam {
 
   #actionFor(key) {
     const choice = this.#question?.choices.find((each) => each.key === key && !each.isDisabled);
-    if (choice) return () => this.#answers.choose(choice);
+    if (choice) return () => this.#choose(choice);
     const step = (seconds) =>
       repeating(() => {
         this.#showVideo();
@@ -120,6 +120,12 @@ export class QueueExam {
     if (!this.#answers.isSigning) this.#finish(this.#isOver ? "taken" : "skipped");
   }
 
+  /** The playhead goes to a chosen time, so that the reviewer can check it in the video. */
+  #choose(choice) {
+    if (choice.at_seconds !== undefined) this.#playhead.seek(choice.at_seconds);
+    this.#answers.choose(choice);
+  }
+
   #chooseMoment() {
     if (!this.#question?.takesMoment || !this.#hasMoment) return;
     this.#answers.choose(momentChoice(this.#playhead.at_seconds));
@@ -143,7 +149,7 @@ export class QueueExam {
       notices(draft, () => (location.hash = page)),
     );
     const confirm = () => this.#confirm();
-    const choose = (choice) => question === this.#question && answers.choose(choice);
+    const choose = (choice) => question === this.#question && this.#choose(choice);
     let [stage, content] = [question, null];
     if (this.#hasChanged) [stage, content] = ["changed", changedCard(draft, this.#isOver, confirm)];
     else if (question) content = questionCard(question, this.#exam.pictures, choose);

@@ -15,7 +15,11 @@ export function firstQuestion(exam) {
 }
 
 /** The choice of any moment in the storyboard or the video. */
-export const momentChoice = (at_seconds) => ({ edit: cecumAt(at_seconds), next: removalQuestion });
+export const momentChoice = (at_seconds) => ({
+  at_seconds,
+  edit: cecumAt(at_seconds),
+  next: removalQuestion,
+});
 
 function cecumQuestion(exam) {
   const { statements } = exam.draft.seen.report;
@@ -53,16 +57,17 @@ function cecumQuestion(exam) {
 
 /** The arrival that the report already has, if any, and then the candidates in order of rank. */
 function cecumMoments({ draft, pictures, thumbnails }) {
-  const { segments, candidates, key_frames, events } = draft.seen.report;
+  const { segments, candidates, key_frames, events, view } = draft.seen.report;
   const isCecum = ({ label }) => label === "cecum";
   const picture = (frame, at_seconds) => () =>
     frame ? pictures.image(frame.at_seconds) : thumbnails.picture(at_seconds);
-  const moments = candidates
+  const moments = view.candidates
+    .map(({ candidate_index, notes }) => ({ ...candidates[candidate_index], notes }))
     .filter(isCecum)
     .toSorted((one, other) => one.rank - other.rank)
-    .map(({ start_seconds, key_frame }) => ({
+    .map(({ start_seconds, key_frame, notes }) => ({
       at_seconds: start_seconds,
-      note: "Suggested",
+      note: notes.join(" · "),
       picture: picture(key_frame, start_seconds),
     }));
   const seen = segments.find((each) => isCecum(each) && each.basis !== "suggested");

@@ -6,7 +6,7 @@ import { button, card, errorText } from "../../ui/widgets.js";
 import { jpegImage } from "../state/report-pictures.js";
 import { nearest } from "./thumbnails.js";
 
-const STRIP_COUNT = 16;
+const [STRIP_COUNT, OVERVIEW_COUNT] = [16, 48];
 
 export class Storyboard {
   #draft;
@@ -15,6 +15,8 @@ export class Storyboard {
   #thumbnails;
   #showVideo;
   #frames = [];
+  // Thumbnails that stand in for the storyboard of a report from a release that made none.
+  #overview = [];
   #drawnKey = null;
   #grid = h("div.storyboard", { onkeydown: (event) => this.#onKey(event) });
   #hint = h("p.quiet");
@@ -28,6 +30,9 @@ export class Storyboard {
     draft.watch(() => this.#draw());
     pictures.watch(() => this.#draw());
     playhead.watch(() => this.#markCurrent());
+    const { storyboard, problem } = draft.seen.report;
+    // An error is ignored here. The report is then shown as it was before it had thumbnails.
+    if (thumbnails && !storyboard.length && !problem) this.#loadOverview().catch(() => {});
   }
 
   /** Moves the keyboard's focus to the picture that is nearest to the playhead. */
@@ -36,11 +41,24 @@ export class Storyboard {
     if (current) this.#goTo(current);
   }
 
+  async #loadOverview() {
+    const { start_seconds, end_seconds } = this.#draft.range;
+    this.#overview = await this.#thumbnails.strip(start_seconds, end_seconds, OVERVIEW_COUNT);
+    this.#draw();
+  }
+
   #draw() {
     const [draft, pictures] = [this.#draft, this.#pictures];
-    this.#frames = draft.seen.report.storyboard.filter((each) => !draft.isOutside(each.at_seconds));
+    const { storyboard } = draft.seen.report;
+    this.#frames = (storyboard.length ? storyboard : this.#overview).filter(
+      (each) => !draft.isOutside(each.at_seconds),
+    );
     // Most edits change no picture, and must not close the strip.
-    const key = JSON.stringify([this.#frames, pictures.isLoading, !pictures.error]);
+    const key = JSON.stringify([
+      this.#frames.map((each) => each.at_seconds),
+      pictures.isLoading,
+      !pictures.error,
+    ]);
     if (key === this.#drawnKey) return;
     this.#drawnKey = key;
     this.element.hidden = !this.#frames.length;
@@ -53,8 +71,10 @@ export class Storyboard {
     );
     const tile = (frame, index) => {
       const what = frame.label === "photo" ? "Photo" : "View";
-      const image = pictures.image(frame.at_seconds) ?? h("span.thumbnail");
-      return this.#tile(frame, what, image, (target) => this.#toggleStrip(target, index));
+      const { jpeg_base64, at_seconds } = frame;
+      const image = jpeg_base64 ? jpegImage(jpeg_base64) : pictures.image(at_seconds);
+      const open = (target) => this.#toggleStrip(target, index);
+      return this.#tile(frame, what, image ?? h("span.thumbnail"), open);
     };
     this.#strip = null;
     this.#grid.replaceChildren(...this.#frames.map(tile));

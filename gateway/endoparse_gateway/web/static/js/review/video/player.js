@@ -84,10 +84,9 @@ export class Player {
 
   /** The server blanks the saved report's outside segments. If those change, reload the clips. */
   #chooseClips() {
-    const { path, report, edits } = this.#draft;
+    const { path, seen } = this.#draft;
     const folder = this.#showsOutside ? "whole-clips" : "clips";
-    const outside = report.segments.filter(({ label }) => label === "outside");
-    const blanked = edits.length ? this.#clipsKey.blanked : JSON.stringify(outside);
+    const blanked = JSON.stringify(seen.report.segments.filter(({ label }) => label === "outside"));
     if (folder === this.#clipsKey?.folder && blanked === this.#clipsKey.blanked) return;
     this.#unload();
     this.#clipsKey = { folder, blanked };
