@@ -6,7 +6,7 @@ import logging
 from typing import NamedTuple
 
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.resources.access import Role
+from endoparse_api.resources.access import Role, with_included_roles
 from endoparse_api.v1 import internal_pb2
 from endoparse_gateway.auth.oidc import OidcProvider
 from endoparse_gateway.auth.roles import ROLES
@@ -56,7 +56,7 @@ class Authorizer:
             return Caller("admin", frozenset(Role))
         if self._provider and token.count(".") == 2:
             subject, roles = await asyncio.to_thread(self._provider.verify, token)
-            return Caller(f"oidc:{subject}", frozenset(role for role in Role if role in roles))
+            return Caller(f"oidc:{subject}", with_included_roles(r for r in Role if r in roles))
         request = internal_pb2.FindKeyRequest(secret_sha256=hash_key(token))
         try:
             key = await get_response(self._upstream.start(_FIND_KEY, "gateway", request))
@@ -66,4 +66,4 @@ class Authorizer:
             # The caller is not authenticated yet, so only the log says which service is down.
             _log.warning("cannot check a key: %s", error)
             raise outage("credentials cannot be checked just now; try again shortly") from error
-        return Caller(f"key:{key.name}", frozenset(map(Role, key.roles)))
+        return Caller(f"key:{key.name}", with_included_roles(map(Role, key.roles)))

@@ -33,7 +33,9 @@ class Key(_message.Message):
     secret: _builtins.str
     @_builtins.property
     def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Any of "submit", "read", "review", "see_outside" and "admin". No role includes another."""
+        """Any of "submit", "read", "read_own", "match", "review", "see_outside" and "admin". "review"
+        includes "match".
+        """
 
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...

@@ -12,6 +12,6 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 REQUIRED_ROLE_FIELD_NUMBER: _builtins.int
 required_role: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.MethodOptions, _builtins.str]
-""""submit", "read", "review", "see_outside" or "admin". The gateway enforces the role for gRPC
-and for REST, and does not start if a public method has none.
+""""submit", "read", "match", "review", "see_outside" or "admin". The gateway enforces the role
+for gRPC and for REST, and does not start if a public method has none.
 """

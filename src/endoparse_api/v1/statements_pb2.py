@@ -27,7 +27,7 @@ from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x65ndoparse/v1/statements.proto\x12\x0c\x65ndoparse.v1\x1a\x19\x65ndoparse/v1/report.proto\x1a\x18\x65ndoparse/v1/roles.proto\x1a google/protobuf/field_mask.proto\"\x87\x01\n\x11\x43urrentStatements\x12,\n\nstatements\x18\x01 \x01(\x0b\x32\x18.endoparse.v1.Statements\x12\x15\n\x08revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x07refusal\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x0b\n\t_revisionB\n\n\x08_refusal\",\n\x14GetStatementsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"\xaa\x01\n\x17UpdateStatementsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12,\n\nstatements\x18\x02 \x01(\x0b\x32\x18.endoparse.v1.Statements\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x11\n\x04\x65tag\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_etag2\xda\x01\n\x10StatementService\x12^\n\rGetStatements\x12\".endoparse.v1.GetStatementsRequest\x1a\x1f.endoparse.v1.CurrentStatements\"\x08\x8a\xb5\x18\x04read\x12\x66\n\x10UpdateStatements\x12%.endoparse.v1.UpdateStatementsRequest\x1a\x1f.endoparse.v1.CurrentStatements\"\n\x8a\xb5\x18\x06reviewB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x65ndoparse/v1/statements.proto\x12\x0c\x65ndoparse.v1\x1a\x19\x65ndoparse/v1/report.proto\x1a\x18\x65ndoparse/v1/roles.proto\x1a google/protobuf/field_mask.proto\"\x87\x01\n\x11\x43urrentStatements\x12,\n\nstatements\x18\x01 \x01(\x0b\x32\x18.endoparse.v1.Statements\x12\x15\n\x08revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x07refusal\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x0b\n\t_revisionB\n\n\x08_refusal\",\n\x14GetStatementsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"\xaa\x01\n\x17UpdateStatementsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12,\n\nstatements\x18\x02 \x01(\x0b\x32\x18.endoparse.v1.Statements\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x11\n\x04\x65tag\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_etag2\xd9\x01\n\x10StatementService\x12^\n\rGetStatements\x12\".endoparse.v1.GetStatementsRequest\x1a\x1f.endoparse.v1.CurrentStatements\"\x08\x8a\xb5\x18\x04read\x12\x65\n\x10UpdateStatements\x12%.endoparse.v1.UpdateStatementsRequest\x1a\x1f.endoparse.v1.CurrentStatements\"\t\x8a\xb5\x18\x05matchB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,7 +38,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STATEMENTSERVICE'].methods_by_name['GetStatements']._loaded_options = None
   _globals['_STATEMENTSERVICE'].methods_by_name['GetStatements']._serialized_options = b'\212\265\030\004read'
   _globals['_STATEMENTSERVICE'].methods_by_name['UpdateStatements']._loaded_options = None
-  _globals['_STATEMENTSERVICE'].methods_by_name['UpdateStatements']._serialized_options = b'\212\265\030\006review'
+  _globals['_STATEMENTSERVICE'].methods_by_name['UpdateStatements']._serialized_options = b'\212\265\030\005match'
   _globals['_CURRENTSTATEMENTS']._serialized_start=135
   _globals['_CURRENTSTATEMENTS']._serialized_end=270
   _globals['_GETSTATEMENTSREQUEST']._serialized_start=272
@@ -46,5 +46,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UPDATESTATEMENTSREQUEST']._serialized_start=319
   _globals['_UPDATESTATEMENTSREQUEST']._serialized_end=489
   _globals['_STATEMENTSERVICE']._serialized_start=492
-  _globals['_STATEMENTSERVICE']._serialized_end=710
+  _globals['_STATEMENTSERVICE']._serialized_end=709
 # @@protoc_insertion_point(module_scope)
