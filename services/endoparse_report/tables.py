@@ -134,6 +134,8 @@ class RevisionRow(_Row):
     model: Mapped[str]
     report: Mapped[str]
     signed_by: Mapped[str | None]
+    # A Provider: the signer's staff id and name when they signed, if those were known.
+    signer: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
     # For a signed revision, the procedure's `fields` then. They name the patient it was signed for.
     signed_fields: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
     is_discarded: Mapped[bool] = mapped_column(server_default=sa.false())
@@ -347,6 +349,18 @@ class KeyRow(_Row):
     secret_sha256: Mapped[_Sha256 | None] = mapped_column(unique=True)
     roles: Mapped[list[str]] = mapped_column(sa.JSON)
     created_epoch_seconds: Mapped[float]
+
+
+class AccountRow(_Row):
+    """A person who has signed in, or a key that has been linked to an endoscopist."""
+
+    __tablename__ = "report_accounts"
+
+    actor: Mapped[str] = mapped_column(primary_key=True)
+    # A Provider: the staff id and the name in the person's latest token.
+    person: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
+    # The endoscopist to whom an administrator has linked the account.
+    endoscopist_id: Mapped[str | None] = mapped_column(sa.String(36))
 
 
 class AuditRow(_Row):

@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_settings import NoDecode, SettingsConfigDict
 
 from endoparse.settings import Settings
+from endoparse_api.resources.access import Role
 
 
 def _split_at_commas(value: object) -> object:
@@ -59,6 +60,11 @@ class ServiceSettings(Settings):
     oidc_issuer: str | None = None
     oidc_audience: str | None = None
     oidc_roles_claim: str = "roles"
+    oidc_groups_claim: str = "groups"
+    oidc_group_roles: dict[str, tuple[Role, ...]] = Field(default_factory=dict)
+    oidc_staff_id_claim: str | None = None
+    oidc_client_id: str | None = None
+    oidc_scope: str = "openid profile"
     allowed_hosts: CommaSeparated = ()
     tls_cert_file: FilePath | None = None
     tls_key_file: FilePath | None = None
@@ -153,6 +159,7 @@ def _require_each_other(*names: str) -> list[tuple[str, str]]:
 # If the first setting of a pair is given, the second is required.
 _REQUIRED_PAIRS = [
     *_require_each_other("oidc_issuer", "oidc_audience"),
+    ("oidc_client_id", "oidc_issuer"),
     *_require_each_other("tls_cert_file", "tls_key_file"),
     ("tls_client_ca_file", "tls_cert_file"),
     *_require_each_other("internal_tls_cert_file", "internal_tls_key_file", "internal_tls_ca_file"),

@@ -11,7 +11,14 @@ from endoparse import Report
 from endoparse.cohort.table import Row
 from endoparse_api import ErrorReason
 from endoparse_api.convert import to_message, to_record
-from endoparse_api.resources.access import AuditPage, AuditQuery, Keys, NewKey
+from endoparse_api.resources.access import (
+    AccountLink,
+    Accounts,
+    AuditPage,
+    AuditQuery,
+    Keys,
+    NewKey,
+)
 from endoparse_api.resources.common import RequestRecord, Seen
 from endoparse_api.resources.deliveries import DeliveryPage, DeliveryQuery
 from endoparse_api.resources.endoscopists import EndoscopistDetails, Merge
@@ -75,6 +82,8 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "LinkAccountRequest": AccountLink,
+    "ListAccountsResponse": Accounts,
     "ApplyListEntryRequest": ListChange,
     "MatchListRequest": ListRequest,
     "MergeEndoscopistRequest": Merge,

@@ -31,19 +31,21 @@ METHODS_BY_ROLE = {
         GetStatements ListAddenda ListExternalFindings
         GetQualitySummary ListQualityExams ExportQuality ListEndoscopists
         MatchList""",
+    Role.MATCH: """UpdateContext ExcludeProcedure IncludeProcedure UpdateStatements AddHistology
+        ApplyListEntry""",
     Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure
-        UpdateContext ExcludeProcedure IncludeProcedure SplitProcedure GetClip GetRedactedVideo
+        SplitProcedure GetClip GetRedactedVideo
         GetFeatures StartBackfill
         ListThumbnails
         DownloadModel
-        UpdateStatements AddHistology DismissExternalFinding RestoreExternalFinding
-        UpdateEndoscopist MergeEndoscopist UnmergeEndoscopist
-        ApplyListEntry""",
+        DismissExternalFinding RestoreExternalFinding
+        UpdateEndoscopist MergeEndoscopist UnmergeEndoscopist""",
     Role.SEE_OUTSIDE: """GetWholeClip GetWholeVideo
         GetWholeFeatures""",
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries
         ReplayDelivery DiscardDelivery
-        InstallModel SetDefaultModel RollBackModel DeleteModel""",
+        InstallModel SetDefaultModel RollBackModel DeleteModel
+        ListAccounts LinkAccount""",
 }
 EXPECTED_ROLES = {name: role for role, names in METHODS_BY_ROLE.items() for name in names.split()}
 
@@ -88,7 +90,10 @@ def credentials(closed, provider):
     def both(roles):
         return [f"Bearer {each}" for each in (closed.new_key(*roles), provider.token(roles))]
 
-    return {role: (both({role}), both(set(Role) - {role})) for role in Role}
+    # `review` includes `match`. test_own_exams.py tests `read_own` with every method.
+    others = {role: set(METHODS_BY_ROLE) - {role} for role in METHODS_BY_ROLE}
+    others[Role.MATCH].remove(Role.REVIEW)
+    return {role: (both({role}), both(others[role])) for role in METHODS_BY_ROLE}
 
 
 def test_every_route_but_health_needs_a_credential_with_its_role(closed, invalid, credentials):

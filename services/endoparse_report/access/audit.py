@@ -57,6 +57,8 @@ class Action(StrEnum):
     FORCE_DEFAULT_MODEL = "model.set_default_with_losses"
     ROLL_BACK_MODEL = "model.roll_back"
     REMOVE_MODEL = "model.remove"
+    LINK_ACCOUNT = "account.link"
+    UNLINK_ACCOUNT = "account.unlink"
     DELIVER = "delivery.send"
     REPLAY = "delivery.replay"
     DISCARD = "delivery.discard"

@@ -9,6 +9,13 @@ down_revision = "3"
 
 def upgrade() -> None:
     op.create_table(
+        "report_accounts",
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("person", sa.JSON(none_as_null=True)),
+        sa.Column("endoscopist_id", sa.String(length=36)),
+        sa.PrimaryKeyConstraint("actor"),
+    )
+    op.create_table(
         "report_bundles",
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("state", sa.String(length=16), nullable=False),
@@ -110,3 +117,4 @@ def upgrade() -> None:
     op.create_index(
         "ix_report_procedures_video_name_digest", "report_procedures", ["video_name_digest"]
     )
+    op.add_column("report_revisions", sa.Column("signer", sa.JSON(none_as_null=True)))

@@ -48,7 +48,7 @@ class ServerSync:
         except ApiError as error:
             if error.reason not in (ErrorReason.UNAUTHENTICATED, ErrorReason.PERMISSION_DENIED):
                 raise
-            message = f"ENDOPARSE_TOKEN must have the roles submit, read and review: {error}"
+            message = f"ENDOPARSE_TOKEN must have the roles submit, read and match: {error}"
             raise ValueError(message) from error
 
     def _advance(self, procedure_id: UUID, state: SyncState) -> None:

@@ -61,7 +61,7 @@ export function unmatchedView(root, { signal }) {
     () => ({ is_matched: false }),
     signal,
     empty,
-    can("review") && match,
+    can("match") && match,
   );
   const why =
     "These procedures have no patient id, or conflicting details. Their reports are held.";

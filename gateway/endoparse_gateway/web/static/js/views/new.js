@@ -22,7 +22,7 @@ export async function newView(root, visit) {
   const models = can("read") ? (await get("v1/models", { signal: visit.signal })).models : [];
   const offered = { "": "The default", ...Object.fromEntries(models.map(({ id }) => [id, id])) };
   // A list states findings, as a reviewer does.
-  const mayUseLists = can("read") && can("review");
+  const mayUseLists = can("read") && can("match");
   const isFolder = mayUseLists && Boolean(sessionStorage.getItem(FOLDER_MODE));
   function switchMode() {
     if (!tryLeave()) return;

@@ -74,7 +74,7 @@ async function uploadCard(shown, visit) {
     const fields = { ...pickContext(old), procedure, model, altered_anatomy, had_intervention };
     const create = (signal) => creator.create(fields, signal);
     if (!(await uploader.send(create))) return creator.cancel();
-    if (can("review") && !old.exclusion) {
+    if (can("match") && !old.exclusion) {
       await change(old, "PUT", "/exclusion", { reason: "Replaced by another upload" });
     }
     location.hash = `#/procedures/${(await create(visit.signal)).id}`;
@@ -99,7 +99,7 @@ async function uploadCard(shown, visit) {
 
 function uploadExplanation({ parts }, isReplaceable) {
   if (!isReplaceable) {
-    const fate = can("review") ? "this one is excluded" : "a reviewer can then exclude this one";
+    const fate = can("match") ? "this one is excluded" : "a reviewer can then exclude this one";
     return `Another recording makes a new procedure with the same details, and ${fate}.`;
   }
   const storedBytes = parts.reduce((total, part) => total + part.stored_bytes, 0);
