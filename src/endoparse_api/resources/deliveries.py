@@ -15,6 +15,8 @@ class DeliveryState(StrEnum):
     DELIVERED = "delivered"
     PARKED = "parked"
     DISCARDED = "discarded"
+    # Sent, but a person must still remove what it replaces from a PACS.
+    TO_REMOVE = "to_remove"
 
 
 class FailingDelivery(Record):
@@ -33,6 +35,16 @@ class DeliveryQuery(PageQuery):
     procedure_id: UUID | None = None
 
 
+class Removal(Record):
+    """A DICOM object that a person must remove from a PACS."""
+
+    title: str
+    accession_number: str | None
+    study_instance_uid: str
+    series_instance_uid: str
+    sop_instance_uid: str
+
+
 class Delivery(Record):
     id: str
     procedure_id: UUID
@@ -45,6 +57,7 @@ class Delivery(Record):
     last_error: str | None
     created_at: datetime
     why_withdrawn: WhyWithdrawn | None
+    removals: tuple[Removal, ...] = ()
 
 
 class DeliveryPage(Record):

@@ -26,7 +26,7 @@ from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x65ndoparse/v1/deliveries.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa5\x02\n\x08\x44\x65livery\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cprocedure_id\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65stination\x18\x03 \x01(\t\x12\x10\n\x08revision\x18\x04 \x01(\x05\x12\x15\n\ris_withdrawal\x18\x05 \x01(\x08\x12\x12\n\ncontrol_id\x18\x06 \x01(\t\x12\r\n\x05state\x18\x07 \x01(\t\x12\x10\n\x08\x61ttempts\x18\x08 \x01(\x05\x12\x17\n\nlast_error\x18\t \x01(\tH\x00\x88\x01\x01\x12.\n\ncreated_at\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1a\n\rwhy_withdrawn\x18\x0b \x01(\tH\x01\x88\x01\x01\x42\r\n\x0b_last_errorB\x10\n\x0e_why_withdrawn\"\xd9\x01\n\x15ListDeliveriesRequest\x12\x16\n\tpage_size\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\npage_token\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05state\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x64\x65stination\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x19\n\x0cprocedure_id\x18\x05 \x01(\tH\x04\x88\x01\x01\x42\x0c\n\n_page_sizeB\r\n\x0b_page_tokenB\x08\n\x06_stateB\x0e\n\x0c_destinationB\x0f\n\r_procedure_id\"v\n\x16ListDeliveriesResponse\x12*\n\ndeliveries\x18\x01 \x03(\x0b\x32\x16.endoparse.v1.Delivery\x12\x1c\n\x0fnext_page_token\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x12\n\x10_next_page_token\",\n\x15ReplayDeliveryRequest\x12\x13\n\x0b\x64\x65livery_id\x18\x01 \x01(\t\"-\n\x16\x44iscardDeliveryRequest\x12\x13\n\x0b\x64\x65livery_id\x18\x01 \x01(\t2\xaf\x02\n\x0f\x44\x65liveryService\x12\x66\n\x0eListDeliveries\x12#.endoparse.v1.ListDeliveriesRequest\x1a$.endoparse.v1.ListDeliveriesResponse\"\t\x8a\xb5\x18\x05\x61\x64min\x12X\n\x0eReplayDelivery\x12#.endoparse.v1.ReplayDeliveryRequest\x1a\x16.endoparse.v1.Delivery\"\t\x8a\xb5\x18\x05\x61\x64min\x12Z\n\x0f\x44iscardDelivery\x12$.endoparse.v1.DiscardDeliveryRequest\x1a\x16.endoparse.v1.Delivery\"\t\x8a\xb5\x18\x05\x61\x64minB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x65ndoparse/v1/deliveries.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xce\x02\n\x08\x44\x65livery\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cprocedure_id\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65stination\x18\x03 \x01(\t\x12\x10\n\x08revision\x18\x04 \x01(\x05\x12\x15\n\ris_withdrawal\x18\x05 \x01(\x08\x12\x12\n\ncontrol_id\x18\x06 \x01(\t\x12\r\n\x05state\x18\x07 \x01(\t\x12\x10\n\x08\x61ttempts\x18\x08 \x01(\x05\x12\x17\n\nlast_error\x18\t \x01(\tH\x00\x88\x01\x01\x12.\n\ncreated_at\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1a\n\rwhy_withdrawn\x18\x0b \x01(\tH\x01\x88\x01\x01\x12\'\n\x08removals\x18\x0c \x03(\x0b\x32\x15.endoparse.v1.RemovalB\r\n\x0b_last_errorB\x10\n\x0e_why_withdrawn\"\x9f\x01\n\x07Removal\x12\r\n\x05title\x18\x01 \x01(\t\x12\x1d\n\x10\x61\x63\x63\x65ssion_number\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x1a\n\x12study_instance_uid\x18\x03 \x01(\t\x12\x1b\n\x13series_instance_uid\x18\x04 \x01(\t\x12\x18\n\x10sop_instance_uid\x18\x05 \x01(\tB\x13\n\x11_accession_number\"\xd9\x01\n\x15ListDeliveriesRequest\x12\x16\n\tpage_size\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\npage_token\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05state\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x64\x65stination\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x19\n\x0cprocedure_id\x18\x05 \x01(\tH\x04\x88\x01\x01\x42\x0c\n\n_page_sizeB\r\n\x0b_page_tokenB\x08\n\x06_stateB\x0e\n\x0c_destinationB\x0f\n\r_procedure_id\"v\n\x16ListDeliveriesResponse\x12*\n\ndeliveries\x18\x01 \x03(\x0b\x32\x16.endoparse.v1.Delivery\x12\x1c\n\x0fnext_page_token\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x12\n\x10_next_page_token\",\n\x15ReplayDeliveryRequest\x12\x13\n\x0b\x64\x65livery_id\x18\x01 \x01(\t\"-\n\x16\x44iscardDeliveryRequest\x12\x13\n\x0b\x64\x65livery_id\x18\x01 \x01(\t\",\n\x15\x43onfirmRemovalRequest\x12\x13\n\x0b\x64\x65livery_id\x18\x01 \x01(\t2\x89\x03\n\x0f\x44\x65liveryService\x12\x66\n\x0eListDeliveries\x12#.endoparse.v1.ListDeliveriesRequest\x1a$.endoparse.v1.ListDeliveriesResponse\"\t\x8a\xb5\x18\x05\x61\x64min\x12X\n\x0eReplayDelivery\x12#.endoparse.v1.ReplayDeliveryRequest\x1a\x16.endoparse.v1.Delivery\"\t\x8a\xb5\x18\x05\x61\x64min\x12Z\n\x0f\x44iscardDelivery\x12$.endoparse.v1.DiscardDeliveryRequest\x1a\x16.endoparse.v1.Delivery\"\t\x8a\xb5\x18\x05\x61\x64min\x12X\n\x0e\x43onfirmRemoval\x12#.endoparse.v1.ConfirmRemovalRequest\x1a\x16.endoparse.v1.Delivery\"\t\x8a\xb5\x18\x05\x61\x64minB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,16 +40,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DELIVERYSERVICE'].methods_by_name['ReplayDelivery']._serialized_options = b'\212\265\030\005admin'
   _globals['_DELIVERYSERVICE'].methods_by_name['DiscardDelivery']._loaded_options = None
   _globals['_DELIVERYSERVICE'].methods_by_name['DiscardDelivery']._serialized_options = b'\212\265\030\005admin'
+  _globals['_DELIVERYSERVICE'].methods_by_name['ConfirmRemoval']._loaded_options = None
+  _globals['_DELIVERYSERVICE'].methods_by_name['ConfirmRemoval']._serialized_options = b'\212\265\030\005admin'
   _globals['_DELIVERY']._serialized_start=107
-  _globals['_DELIVERY']._serialized_end=400
-  _globals['_LISTDELIVERIESREQUEST']._serialized_start=403
-  _globals['_LISTDELIVERIESREQUEST']._serialized_end=620
-  _globals['_LISTDELIVERIESRESPONSE']._serialized_start=622
-  _globals['_LISTDELIVERIESRESPONSE']._serialized_end=740
-  _globals['_REPLAYDELIVERYREQUEST']._serialized_start=742
-  _globals['_REPLAYDELIVERYREQUEST']._serialized_end=786
-  _globals['_DISCARDDELIVERYREQUEST']._serialized_start=788
-  _globals['_DISCARDDELIVERYREQUEST']._serialized_end=833
-  _globals['_DELIVERYSERVICE']._serialized_start=836
-  _globals['_DELIVERYSERVICE']._serialized_end=1139
+  _globals['_DELIVERY']._serialized_end=441
+  _globals['_REMOVAL']._serialized_start=444
+  _globals['_REMOVAL']._serialized_end=603
+  _globals['_LISTDELIVERIESREQUEST']._serialized_start=606
+  _globals['_LISTDELIVERIESREQUEST']._serialized_end=823
+  _globals['_LISTDELIVERIESRESPONSE']._serialized_start=825
+  _globals['_LISTDELIVERIESRESPONSE']._serialized_end=943
+  _globals['_REPLAYDELIVERYREQUEST']._serialized_start=945
+  _globals['_REPLAYDELIVERYREQUEST']._serialized_end=989
+  _globals['_DISCARDDELIVERYREQUEST']._serialized_start=991
+  _globals['_DISCARDDELIVERYREQUEST']._serialized_end=1036
+  _globals['_CONFIRMREMOVALREQUEST']._serialized_start=1038
+  _globals['_CONFIRMREMOVALREQUEST']._serialized_end=1082
+  _globals['_DELIVERYSERVICE']._serialized_start=1085
+  _globals['_DELIVERYSERVICE']._serialized_end=1478
 # @@protoc_insertion_point(module_scope)

@@ -36,6 +36,7 @@ class Delivery(_message.Message):
     LAST_ERROR_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     WHY_WITHDRAWN_FIELD_NUMBER: _builtins.int
+    REMOVALS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     procedure_id: _builtins.str
     destination: _builtins.str
@@ -44,13 +45,19 @@ class Delivery(_message.Message):
     control_id: _builtins.str
     """The id that the receiver sees: MSH-10 in HL7, or a webhook's webhook-id header."""
     state: _builtins.str
-    """"pending", "delivered", "parked" (failed, and waiting for an admin) or "discarded"."""
+    """"pending", "delivered", "parked" (failed, and waiting for an admin), "discarded", or
+    "to_remove" (sent, and waiting for a person to remove its `removals`).
+    """
     attempts: _builtins.int
     last_error: _builtins.str
     why_withdrawn: _builtins.str
     """For a withdrawal: "wrong_patient", "split", "excluded", "no_result" or "duplicate"."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def removals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Removal]:
+        """In the state "to_remove": what this delivery replaces or withdraws in a PACS."""
+
     def __init__(
         self,
         *,
@@ -65,10 +72,11 @@ class Delivery(_message.Message):
         last_error: _builtins.str | None = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         why_withdrawn: _builtins.str | None = ...,
+        removals: _abc.Iterable[Global___Removal] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_last_error", b"_last_error", "_why_withdrawn", b"_why_withdrawn", "created_at", b"created_at", "last_error", b"last_error", "why_withdrawn", b"why_withdrawn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_error", b"_last_error", "_why_withdrawn", b"_why_withdrawn", "attempts", b"attempts", "control_id", b"control_id", "created_at", b"created_at", "destination", b"destination", "id", b"id", "is_withdrawal", b"is_withdrawal", "last_error", b"last_error", "procedure_id", b"procedure_id", "revision", b"revision", "state", b"state", "why_withdrawn", b"why_withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_error", b"_last_error", "_why_withdrawn", b"_why_withdrawn", "attempts", b"attempts", "control_id", b"control_id", "created_at", b"created_at", "destination", b"destination", "id", b"id", "is_withdrawal", b"is_withdrawal", "last_error", b"last_error", "procedure_id", b"procedure_id", "removals", b"removals", "revision", b"revision", "state", b"state", "why_withdrawn", b"why_withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__last_error: _TypeAlias = _typing.Literal["last_error"]  # noqa: Y015
     _WhichOneofArgType__last_error: _TypeAlias = _typing.Literal["_last_error", b"_last_error"]  # noqa: Y015
@@ -80,6 +88,42 @@ class Delivery(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__why_withdrawn) -> _WhichOneofReturnType__why_withdrawn | None: ...
 
 Global___Delivery: _TypeAlias = Delivery  # noqa: Y015
+
+@_typing.final
+class Removal(_message.Message):
+    """A DICOM object that a person must remove from a PACS."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TITLE_FIELD_NUMBER: _builtins.int
+    ACCESSION_NUMBER_FIELD_NUMBER: _builtins.int
+    STUDY_INSTANCE_UID_FIELD_NUMBER: _builtins.int
+    SERIES_INSTANCE_UID_FIELD_NUMBER: _builtins.int
+    SOP_INSTANCE_UID_FIELD_NUMBER: _builtins.int
+    title: _builtins.str
+    """Such as "Colonoscopy report, revision 2", or a picture's caption."""
+    accession_number: _builtins.str
+    study_instance_uid: _builtins.str
+    series_instance_uid: _builtins.str
+    sop_instance_uid: _builtins.str
+    def __init__(
+        self,
+        *,
+        title: _builtins.str = ...,
+        accession_number: _builtins.str | None = ...,
+        study_instance_uid: _builtins.str = ...,
+        series_instance_uid: _builtins.str = ...,
+        sop_instance_uid: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "accession_number", b"accession_number"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "accession_number", b"accession_number", "series_instance_uid", b"series_instance_uid", "sop_instance_uid", b"sop_instance_uid", "study_instance_uid", b"study_instance_uid", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__accession_number: _TypeAlias = _typing.Literal["accession_number"]  # noqa: Y015
+    _WhichOneofArgType__accession_number: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__accession_number) -> _WhichOneofReturnType__accession_number | None: ...
+
+Global___Removal: _TypeAlias = Removal  # noqa: Y015
 
 @_typing.final
 class ListDeliveriesRequest(_message.Message):
@@ -201,3 +245,24 @@ class DiscardDeliveryRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DiscardDeliveryRequest: _TypeAlias = DiscardDeliveryRequest  # noqa: Y015
+
+@_typing.final
+class ConfirmRemovalRequest(_message.Message):
+    """The request of ConfirmRemoval."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DELIVERY_ID_FIELD_NUMBER: _builtins.int
+    delivery_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        delivery_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["delivery_id", b"delivery_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConfirmRemovalRequest: _TypeAlias = ConfirmRemovalRequest  # noqa: Y015

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class DeliveryServiceStub:
-    """Lists, replays and discards deliveries.
+    """Lists, replays and discards deliveries, and records what has been removed by hand.
     """
 
     def __init__(self, channel):
@@ -50,10 +50,15 @@ class DeliveryServiceStub:
                 request_serializer=endoparse_dot_v1_dot_deliveries__pb2.DiscardDeliveryRequest.SerializeToString,
                 response_deserializer=endoparse_dot_v1_dot_deliveries__pb2.Delivery.FromString,
                 _registered_method=True)
+        self.ConfirmRemoval = channel.unary_unary(
+                '/endoparse.v1.DeliveryService/ConfirmRemoval',
+                request_serializer=endoparse_dot_v1_dot_deliveries__pb2.ConfirmRemovalRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_deliveries__pb2.Delivery.FromString,
+                _registered_method=True)
 
 
 class DeliveryServiceServicer:
-    """Lists, replays and discards deliveries.
+    """Lists, replays and discards deliveries, and records what has been removed by hand.
     """
 
     def ListDeliveries(self, request, context):
@@ -77,6 +82,13 @@ class DeliveryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ConfirmRemoval(self, request, context):
+        """Records that a person has removed a delivery's `removals` from the PACS.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DeliveryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -95,6 +107,11 @@ def add_DeliveryServiceServicer_to_server(servicer, server):
                     request_deserializer=endoparse_dot_v1_dot_deliveries__pb2.DiscardDeliveryRequest.FromString,
                     response_serializer=endoparse_dot_v1_dot_deliveries__pb2.Delivery.SerializeToString,
             ),
+            'ConfirmRemoval': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmRemoval,
+                    request_deserializer=endoparse_dot_v1_dot_deliveries__pb2.ConfirmRemovalRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_deliveries__pb2.Delivery.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'endoparse.v1.DeliveryService', rpc_method_handlers)
@@ -104,7 +121,7 @@ def add_DeliveryServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class DeliveryService:
-    """Lists, replays and discards deliveries.
+    """Lists, replays and discards deliveries, and records what has been removed by hand.
     """
 
     @staticmethod
@@ -177,6 +194,33 @@ class DeliveryService:
             target,
             '/endoparse.v1.DeliveryService/DiscardDelivery',
             endoparse_dot_v1_dot_deliveries__pb2.DiscardDeliveryRequest.SerializeToString,
+            endoparse_dot_v1_dot_deliveries__pb2.Delivery.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmRemoval(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.DeliveryService/ConfirmRemoval',
+            endoparse_dot_v1_dot_deliveries__pb2.ConfirmRemovalRequest.SerializeToString,
             endoparse_dot_v1_dot_deliveries__pb2.Delivery.FromString,
             options,
             channel_credentials,

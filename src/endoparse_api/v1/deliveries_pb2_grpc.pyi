@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class DeliveryServiceStub:
-    """Lists, replays and discards deliveries."""
+    """Lists, replays and discards deliveries, and records what has been removed by hand."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -39,10 +39,12 @@ class DeliveryServiceStub:
     """Sends a parked or pending delivery again now, with the same bytes."""
     DiscardDelivery: _grpc.UnaryUnaryMultiCallable[_deliveries_pb2.DiscardDeliveryRequest, _deliveries_pb2.Delivery]
     """Abandons a parked or pending delivery, so that the deliveries queued behind it can be sent."""
+    ConfirmRemoval: _grpc.UnaryUnaryMultiCallable[_deliveries_pb2.ConfirmRemovalRequest, _deliveries_pb2.Delivery]
+    """Records that a person has removed a delivery's `removals` from the PACS."""
 
 @_typing.type_check_only
 class DeliveryServiceAsyncStub(DeliveryServiceStub):
-    """Lists, replays and discards deliveries."""
+    """Lists, replays and discards deliveries, and records what has been removed by hand."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListDeliveries: _aio.UnaryUnaryMultiCallable[_deliveries_pb2.ListDeliveriesRequest, _deliveries_pb2.ListDeliveriesResponse]  # type: ignore[assignment]
@@ -51,9 +53,11 @@ class DeliveryServiceAsyncStub(DeliveryServiceStub):
     """Sends a parked or pending delivery again now, with the same bytes."""
     DiscardDelivery: _aio.UnaryUnaryMultiCallable[_deliveries_pb2.DiscardDeliveryRequest, _deliveries_pb2.Delivery]  # type: ignore[assignment]
     """Abandons a parked or pending delivery, so that the deliveries queued behind it can be sent."""
+    ConfirmRemoval: _aio.UnaryUnaryMultiCallable[_deliveries_pb2.ConfirmRemovalRequest, _deliveries_pb2.Delivery]  # type: ignore[assignment]
+    """Records that a person has removed a delivery's `removals` from the PACS."""
 
 class DeliveryServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Lists, replays and discards deliveries."""
+    """Lists, replays and discards deliveries, and records what has been removed by hand."""
 
     @_abc_1.abstractmethod
     def ListDeliveries(
@@ -78,5 +82,13 @@ class DeliveryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_deliveries_pb2.Delivery, _abc.Awaitable[_deliveries_pb2.Delivery]]:
         """Abandons a parked or pending delivery, so that the deliveries queued behind it can be sent."""
+
+    @_abc_1.abstractmethod
+    def ConfirmRemoval(
+        self,
+        request: _deliveries_pb2.ConfirmRemovalRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_deliveries_pb2.Delivery, _abc.Awaitable[_deliveries_pb2.Delivery]]:
+        """Records that a person has removed a delivery's `removals` from the PACS."""
 
 def add_DeliveryServiceServicer_to_server(servicer: DeliveryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -25,3 +25,9 @@ async def replay_delivery(rpc: RouteRpc, id: str) -> Delivery:
 async def discard_delivery(rpc: RouteRpc, id: str) -> Delivery:
     """Abandons a parked or pending delivery, so that those queued behind it can be sent."""
     return await rpc.call_as(Delivery, delivery_id=id)
+
+
+@router.post("/deliveries/{id}:confirmRemoval", **calls_rpc("ConfirmRemoval"))
+async def confirm_removal(rpc: RouteRpc, id: str) -> Delivery:
+    """Records that a person has removed the delivery's `removals` from the PACS."""
+    return await rpc.call_as(Delivery, delivery_id=id)
