@@ -157,3 +157,15 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, destination: ehr }
             exp_annotations: { summary: A report for ehr needs an operator }
+
+  - name: a report must be removed from a PACS
+    interval: 1m
+    input_series:
+      - { series: 'endoparse_outbox_deliveries{destination="pacs", state="to_remove"}', values: 0x5 1x4 }
+    alert_rule_test:
+      - { alertname: EndoparseRemovalWaiting, eval_time: 5m }
+      - alertname: EndoparseRemovalWaiting
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { severity: warning, destination: pacs }
+            exp_annotations: { summary: A report must be removed from pacs by hand }

@@ -97,3 +97,8 @@ groups:
         expr: max by (destination) (endoparse_outbox_deliveries{state="parked"}) > 0
         labels: { severity: critical }
         annotations: { summary: "A report for {{ $labels.destination }} needs an operator" }
+
+      - alert: EndoparseRemovalWaiting
+        expr: max by (destination) (endoparse_outbox_deliveries{state="to_remove"}) > 0
+        labels: { severity: warning }
+        annotations: { summary: "A report must be removed from {{ $labels.destination }} by hand" }

@@ -177,6 +177,8 @@ class DeliveryRow(_Row):
     control_id: Mapped[str] = mapped_column(sa.String(20))
     # Kept from the first attempt until delivery, so that every retry sends the same bytes.
     payload: Mapped[bytes | None]
+    # For a PACS: the ObjectChanges of the message, from its first attempt on.
+    object_changes: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
     state: Mapped[_EnumValue]
     attempts: Mapped[int]
     may_have_arrived: Mapped[bool]

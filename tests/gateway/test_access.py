@@ -43,7 +43,7 @@ METHODS_BY_ROLE = {
     Role.SEE_OUTSIDE: """GetWholeClip GetWholeVideo
         GetWholeFeatures""",
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries
-        ReplayDelivery DiscardDelivery
+        ReplayDelivery DiscardDelivery ConfirmRemoval
         InstallModel SetDefaultModel RollBackModel DeleteModel
         ListAccounts LinkAccount""",
 }

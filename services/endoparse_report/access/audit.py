@@ -62,6 +62,7 @@ class Action(StrEnum):
     DELIVER = "delivery.send"
     REPLAY = "delivery.replay"
     DISCARD = "delivery.discard"
+    CONFIRM_REMOVAL = "delivery.confirm_removal"
     CREATE_KEY = "key.create"
     REVOKE_KEY = "key.revoke"
 

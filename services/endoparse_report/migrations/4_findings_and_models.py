@@ -104,6 +104,7 @@ def upgrade() -> None:
         "report_deliveries",
         sa.Column("addendum_number", sa.Integer(), server_default="0", nullable=False),
     )
+    op.add_column("report_deliveries", sa.Column("object_changes", sa.JSON(none_as_null=True)))
     op.add_column("report_procedures", sa.Column("endoscopist_spelling_id", sa.String(length=36)))
     op.add_column("report_procedures", sa.Column("cecum_presses", sa.JSON(none_as_null=True)))
     op.add_column("report_procedures", sa.Column("video_name_digest", sa.Text()))

@@ -347,7 +347,9 @@ Global___Exclusion: _TypeAlias = Exclusion  # noqa: Y015
 
 @_typing.final
 class FailingDelivery(_message.Message):
-    """A report or a withdrawal that is parked, or has failed and is being tried again."""
+    """A report or a withdrawal that is parked, has failed and is being tried again, or waits for a
+    person to remove something from a PACS.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -363,7 +365,7 @@ class FailingDelivery(_message.Message):
     revision: _builtins.int
     is_withdrawal: _builtins.bool
     state: _builtins.str
-    """"pending" or "parked"."""
+    """"pending", "parked" or "to_remove"."""
     last_error: _builtins.str
     @_builtins.property
     def patient(self) -> Global___Patient:

@@ -86,6 +86,15 @@ function failingDelivery(delivery) {
   const { destination, revision, is_withdrawal, state, last_error } = delivery;
   const what = is_withdrawal ? `The withdrawal of revision ${revision}` : `Revision ${revision}`;
   const outbox = can("admin") ? h("a", { href: "#/outbox" }, "Outbox") : "Outbox";
+  if (state === "to_remove") {
+    return say(
+      "bad",
+      h("b", `${destination} still holds ${is_withdrawal ? "a withdrawn" : "an earlier"} report`),
+      ` under ${patientNameAndId(delivery)}. An admin must have it removed by hand, as the `,
+      outbox,
+      " describes.",
+    );
+  }
   return say(
     "bad",
     h("b", `${what} has not reached ${destination}`),
