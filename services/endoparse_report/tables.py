@@ -54,6 +54,7 @@ class ProcedureRow(_Row):
     order_id: Mapped[str | None] = mapped_column(index=True)
     patient_id: Mapped[str | None] = mapped_column(index=True)
     folded_order_id: Mapped[str | None] = mapped_column(index=True)
+    folded_accession_number: Mapped[str | None] = mapped_column(index=True)
     folded_patient_id: Mapped[str | None] = mapped_column(index=True)
     folded_name: Mapped[str | None]
     unit: Mapped[str | None]
@@ -75,6 +76,14 @@ class ProcedureRow(_Row):
     conflicts_with: Mapped[ProcedureId | None]
     # A hash of each header that has been seen, so that the same header is no new conflict.
     header_digests: Mapped[list[str] | None] = mapped_column(NULLABLE_JSON)
+    # The `id` of the order that the procedure has met.
+    met_order: Mapped[str | None] = mapped_column(sa.String(36), index=True)
+    # An OrderLink: what was taken from that order, or why an order is a third cause of a conflict.
+    order_link: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
+    # For a procedure with no recording: the one that brought its recording, and now stands for it.
+    replaced_by: Mapped[ProcedureId | None] = mapped_column(index=True)
+    # The patient's ids before any merge. Only `procedures.patient_history` reads it.
+    patient_history: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
     # An Exclusion.
     exclusion: Mapped[dict[str, Any] | None] = mapped_column(NULLABLE_JSON)
 
@@ -325,6 +334,56 @@ class CecumReviewRow(_Row):
     move_seconds: Mapped[float | None]
 
 
+class OrderRow(_Row):
+    __tablename__ = "report_orders"
+    __table_args__ = _NEVER_REUSE_KEYS
+
+    sequence: Mapped[SerialKey]
+    id: Mapped[str] = mapped_column(sa.String(36), unique=True)
+    # An OrderDetails. The rest of this group are copies of its fields, for searches.
+    fields: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    procedure: Mapped[_EnumValue | None]
+    folded_order_id: Mapped[str | None] = mapped_column(index=True)
+    folded_accession_number: Mapped[str | None] = mapped_column(index=True)
+    folded_patient_id: Mapped[str | None] = mapped_column(index=True)
+    folded_name: Mapped[str | None]
+    folded_room: Mapped[str | None]
+    # When the exam is scheduled, or else when the order first came.
+    due_epoch_seconds: Mapped[float] = mapped_column(index=True)
+
+    is_cancelled: Mapped[bool]
+    source: Mapped[str]
+    # The latest `sent_at` of the order's messages.
+    sent_epoch_seconds: Mapped[float | None]
+    updated_epoch_seconds: Mapped[float]
+
+
+class PatientRow(_Row):
+    """The latest update or merge of one patient id."""
+
+    __tablename__ = "report_patients"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    # Empty if the id has no authority.
+    authority: Mapped[str] = mapped_column(primary_key=True)
+    # A Patient. After a merge, it is the patient that remains, and so has another id.
+    patient: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    # The id in `patient`, in the form of the other tables' column.
+    folded_patient_id: Mapped[str] = mapped_column(index=True)
+    source: Mapped[str]
+    sent_epoch_seconds: Mapped[float | None]
+    updated_epoch_seconds: Mapped[float]
+
+
+class MessageRow(_Row):
+    """A message about an order or a patient that has been handled, so that a repeat is ignored."""
+
+    __tablename__ = "report_messages"
+
+    digest: Mapped[_Sha256] = mapped_column(primary_key=True)
+    received_epoch_seconds: Mapped[float] = mapped_column(index=True)
+
+
 class TombstoneRow(_Row, BaseTombstoneRow):
     __tablename__ = "report_tombstones"
 
@@ -376,4 +435,6 @@ class AuditRow(_Row):
     at_epoch_seconds: Mapped[float]
     actor: Mapped[str]
     action: Mapped[str] = mapped_column(sa.String(32))
+    # The hospital system on whose word the actor acted.
+    source: Mapped[str | None]
     target: Mapped[str]

@@ -53,6 +53,7 @@ class ServiceSettings(Settings):
     database_url: SecretStr | None = None
     storage_url: str | None = None
     recording_retention_days: PositiveFloat | None = None
+    order_retention_days: PositiveFloat = 30
     models: Annotated[CommaSeparated, Field(min_length=1)] = ("starter", "phantom")
     rtsp_sources: dict[str, SecretStr] = Field(default_factory=dict)
 

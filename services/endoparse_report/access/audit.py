@@ -59,6 +59,16 @@ class Action(StrEnum):
     REMOVE_MODEL = "model.remove"
     LINK_ACCOUNT = "account.link"
     UNLINK_ACCOUNT = "account.unlink"
+    PUT_ORDER = "order.put"
+    CANCEL_ORDER = "order.cancel"
+    LIST_ORDERS = "order.list"
+    ERASE_ORDER = "order.erase"
+    EXPIRE_ORDER = "order.expire"
+    MEET_ORDER = "procedure.meet_order"
+    HOLD_FOR_ORDER = "procedure.hold_for_order"
+    REPLACE = "procedure.replace"
+    UPDATE_PATIENT = "patient.update"
+    MERGE_PATIENTS = "patient.merge"
     DELIVER = "delivery.send"
     REPLAY = "delivery.replay"
     DISCARD = "delivery.discard"
@@ -67,9 +77,11 @@ class Action(StrEnum):
     REVOKE_KEY = "key.revoke"
 
 
-def record(connection: sa.Connection, actor: str, action: Action, *targets: str) -> None:
+def record(
+    connection: sa.Connection, actor: str, action: Action, *targets: str, source: str | None = None
+) -> None:
     """Record a change. Call this in the change's transaction, so that both commit or neither."""
-    entry = {"at_epoch_seconds": time.time(), "actor": actor, "action": action}
+    entry = {"at_epoch_seconds": time.time(), "actor": actor, "action": action, "source": source}
     connection.execute(sa.insert(AuditRow), [entry | {"target": target} for target in targets])
 
 

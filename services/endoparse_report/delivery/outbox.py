@@ -16,10 +16,10 @@ from endoparse_api.resources.deliveries import DeliveryState
 from endoparse_api.resources.procedures import Match
 from endoparse_report.delivery.base import BaseDestination
 from endoparse_report.procedures.duplicates import is_duplicate_for_its_patient
+from endoparse_report.procedures.patient_history import filed_under
 from endoparse_report.procedures.store import (
     fetch_procedure,
     is_same_context,
-    is_same_patient,
     parse_context,
     update,
 )
@@ -108,7 +108,8 @@ def build_document(connection: sa.Connection, delivery: DeliveryRow) -> Document
         if each.destination == delivery.destination
         and each.sequence < delivery.sequence
         and each.may_have_arrived
-        and is_same_patient(_queued_context(each), _queued_context(delivery))
+        and filed_under(procedure, _queued_context(each))
+        == filed_under(procedure, _queued_context(delivery))
     )
     document = _as_queued(connection, procedure, delivery)
     return document.model_copy(update={"sent_before": sent_before})

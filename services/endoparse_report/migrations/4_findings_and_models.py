@@ -42,6 +42,55 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "report_messages",
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("received_epoch_seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_index(
+        "ix_report_messages_received_epoch_seconds", "report_messages", ["received_epoch_seconds"]
+    )
+    op.create_table(
+        "report_orders",
+        sa.Column("sequence", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.String(length=36), nullable=False),
+        sa.Column("fields", sa.JSON(), nullable=False),
+        sa.Column("procedure", sa.String(length=16)),
+        sa.Column("folded_order_id", sa.Text()),
+        sa.Column("folded_accession_number", sa.Text()),
+        sa.Column("folded_patient_id", sa.Text()),
+        sa.Column("folded_name", sa.Text()),
+        sa.Column("folded_room", sa.Text()),
+        sa.Column("due_epoch_seconds", sa.Double(), nullable=False),
+        sa.Column("is_cancelled", sa.Boolean(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("sent_epoch_seconds", sa.Double()),
+        sa.Column("updated_epoch_seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("sequence"),
+        sa.UniqueConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_report_orders_due_epoch_seconds", "report_orders", ["due_epoch_seconds"])
+    op.create_index(
+        "ix_report_orders_folded_accession_number", "report_orders", ["folded_accession_number"]
+    )
+    op.create_index("ix_report_orders_folded_order_id", "report_orders", ["folded_order_id"])
+    op.create_index("ix_report_orders_folded_patient_id", "report_orders", ["folded_patient_id"])
+    op.create_table(
+        "report_patients",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("authority", sa.Text(), nullable=False),
+        sa.Column("patient", sa.JSON(), nullable=False),
+        sa.Column("folded_patient_id", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("sent_epoch_seconds", sa.Double()),
+        sa.Column("updated_epoch_seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", "authority"),
+    )
+    op.create_index(
+        "ix_report_patients_folded_patient_id", "report_patients", ["folded_patient_id"]
+    )
+    op.create_table(
         "report_addenda",
         sa.Column("procedure_id", sa.String(length=36), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
@@ -100,12 +149,18 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["procedure_id"], ["report_procedures.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("procedure_id", "id"),
     )
+    op.add_column("report_audit", sa.Column("source", sa.Text()))
     op.add_column(
         "report_deliveries",
         sa.Column("addendum_number", sa.Integer(), server_default="0", nullable=False),
     )
     op.add_column("report_deliveries", sa.Column("object_changes", sa.JSON(none_as_null=True)))
+    op.add_column("report_procedures", sa.Column("folded_accession_number", sa.Text()))
     op.add_column("report_procedures", sa.Column("endoscopist_spelling_id", sa.String(length=36)))
+    op.add_column("report_procedures", sa.Column("met_order", sa.String(length=36)))
+    op.add_column("report_procedures", sa.Column("order_link", sa.JSON(none_as_null=True)))
+    op.add_column("report_procedures", sa.Column("replaced_by", sa.String(length=36)))
+    op.add_column("report_procedures", sa.Column("patient_history", sa.JSON(none_as_null=True)))
     op.add_column("report_procedures", sa.Column("cecum_presses", sa.JSON(none_as_null=True)))
     op.add_column("report_procedures", sa.Column("video_name_digest", sa.Text()))
     op.add_column("report_procedures", sa.Column("list_state", sa.JSON(none_as_null=True)))
@@ -115,6 +170,13 @@ def upgrade() -> None:
         "report_procedures",
         ["endoscopist_spelling_id", "sequence"],
     )
+    op.create_index(
+        "ix_report_procedures_folded_accession_number",
+        "report_procedures",
+        ["folded_accession_number"],
+    )
+    op.create_index("ix_report_procedures_met_order", "report_procedures", ["met_order"])
+    op.create_index("ix_report_procedures_replaced_by", "report_procedures", ["replaced_by"])
     op.create_index(
         "ix_report_procedures_video_name_digest", "report_procedures", ["video_name_digest"]
     )

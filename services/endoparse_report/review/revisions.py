@@ -19,11 +19,10 @@ from endoparse_api.v1.media_pb2 import ListPicturesRequest
 from endoparse_api.v1.procedures_pb2 import ExportReportRequest, GetReportRequest
 from endoparse_report.access.audit import Action, record_access
 from endoparse_report.procedures.etags import current_etag, revision_etag
+from endoparse_report.procedures.patient_history import filed_under, is_present_patient
 from endoparse_report.procedures.store import (
     context_from_fields,
     fetch_procedure,
-    is_same_patient,
-    parse_context,
     parse_fields,
     stored_fields,
     update,
@@ -58,6 +57,7 @@ class StoredRevision(NamedTuple):
         return Document(
             report=report,
             context=self.context,
+            filed_under=filed_under(procedure, self.context),
             context_number=procedure.context_number + procedure.reissue_number,
             procedure_id=procedure.id,
             revision=revision.number,
@@ -260,7 +260,7 @@ def _standing(procedure: ProcedureRow, row: RevisionRow) -> Standing:
 
 def why_withdrawn(procedure: ProcedureRow, context: Context) -> WhyWithdrawn | None:
     """Return why every revision with this context is withdrawn, or None if they are valid."""
-    if not is_same_patient(context, parse_context(procedure)):
+    if not is_present_patient(procedure, context):
         return WhyWithdrawn.WRONG_PATIENT
     if procedure.is_split:
         return WhyWithdrawn.SPLIT

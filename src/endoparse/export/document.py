@@ -36,6 +36,9 @@ class Document(Record):
     signer: Provider | None = None
     # Who changed the context after the report was signed.
     corrected_by: str | None = None
+    # The id under which the result was first filed. It is not the patient's present id if the
+    # hospital has since merged two records of the patient.
+    filed_under: Patient | None = None
     # The revision that has replaced this one.
     superseded_by: int | None = None
     # This revision must be removed from the record of the patient whom `context` names.
@@ -89,7 +92,7 @@ class Document(Record):
         Revisions share the id, so each replaces the last. Moving the procedure to another patient
         changes the id, so that the new result does not overwrite the withdrawn one.
         """
-        patient = self.context.patient or Patient()
+        patient = self.filed_under or self.context.patient or Patient()
         return uuid5(UUID(self.procedure_id), json.dumps([patient.authority, patient.id]))
 
     @property

@@ -4,12 +4,14 @@ from endoparse_api.client.external_findings import ExternalFindingCalls
 from endoparse_api.client.features import FeatureCalls
 from endoparse_api.client.lists import ListCalls
 from endoparse_api.client.models import ModelCalls
+from endoparse_api.client.orders import OrderCalls
 from endoparse_api.client.procedures import ProcedureCalls
 from endoparse_api.client.review import ReviewCalls
 from endoparse_api.client.rooms import RoomCalls
 
 
 class Client(
+    OrderCalls,
     ListCalls,
     ExternalFindingCalls,
     ReviewCalls,

@@ -92,6 +92,7 @@ class AuditRecord(Record):
     actor: str
     action: str
     target: str
+    source: str | None = None
 
 
 class AuditPage(Record):

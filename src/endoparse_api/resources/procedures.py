@@ -2,10 +2,16 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from uuid import UUID
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    model_validator,
+)
 
 from endoparse.context import Context, Text
 from endoparse.live import Findings
@@ -35,6 +41,21 @@ class Match(StrEnum):
     MATCHED = "matched"
     NO_PATIENT_ID = "no_patient_id"
     CONFLICT = "conflict"
+
+
+# Programs that were written for release 0.4.0 know only these fields of a context.
+FIRST_CONTEXT_FIELDS = frozenset(
+    {
+        "patient",
+        "order_id",
+        "endoscopist",
+        "unit",
+        "performed_at",
+        "indication",
+        "intended_extent",
+        "study_instance_uid",
+    }
+)
 
 
 class NewProcedure(Context):
@@ -98,6 +119,16 @@ class ProcedureResource(NewProcedure):
     split_into: tuple[UUID, ...]
     failing_deliveries: tuple[FailingDelivery, ...]
     is_live: bool
+
+    @field_serializer("recorded_contexts", mode="wrap")
+    def _omit_unset_later_fields(  # type: ignore[no-untyped-def]  # A type would change the schema.
+        self, headers: Any, serialize: SerializerFunctionWrapHandler
+    ):
+        """The client of release 0.4.0 refuses a context with a field that it does not know."""
+        return [
+            {k: v for k, v in each.items() if v is not None or k in FIRST_CONTEXT_FIELDS}
+            for each in serialize(headers)
+        ]
 
 
 class Split(RequestRecord):

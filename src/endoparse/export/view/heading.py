@@ -44,9 +44,11 @@ def build_heading(document: Document) -> Heading:
     patient = context.patient or Patient()
     authority = f" ({patient.authority})" if patient.authority else ""
     age_years, category = context.age_years, context.indication_category
+    first_id = (document.filed_under or patient).id
     particulars = {
         "Patient": ", ".join(filter(None, (patient.family_name, patient.given_name))),
         "Patient id": patient.id and patient.id + authority,
+        "Former patient id": first_id if first_id != patient.id else None,
         "Born": patient.birth_date and patient.birth_date.isoformat(),
         "Age": None if patient.birth_date or age_years is None else str(age_years),
         "Sex": patient.sex and patient.sex.capitalize(),
