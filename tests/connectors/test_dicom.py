@@ -14,7 +14,7 @@ from pynetdicom import AE, evt
 from pynetdicom.sop_class import Verification
 
 from endoparse.context import Context, Patient
-from endoparse_connectors.dicom.access import AccessPolicy, Sender, mutual_tls
+from endoparse_connectors.access import AccessPolicy, Sender, mutual_tls
 from tests.support.connectors import Room, new_dicom
 from tests.support.dicom import HEADER, write_dicom
 from tests.support.processes import eventually, free_port

@@ -14,7 +14,6 @@ from endoparse_runtime.settings import ServiceSettings
 
 @contextmanager
 def open_probes(settings: ServiceSettings) -> Iterator[None]:
-    """Health has its own port because a kubelet's gRPC probe cannot use TLS."""
     with ExitStack() as stack:
         if settings.metrics_port is not None:
             try:
@@ -24,9 +23,18 @@ def open_probes(settings: ServiceSettings) -> Iterator[None]:
                 raise ValueError(f"cannot listen on {address}: {error.strerror}") from error
             stack.callback(server.shutdown)
         if settings.health_port is not None:
-            health_server = grpc.server(ThreadPoolExecutor(4, "health"), options=SERVER_OPTIONS)
-            health_pb2_grpc.add_HealthServicer_to_server(health.HealthServicer(), health_server)
-            bind(health_server, settings.host, settings.health_port)
-            health_server.start()
-            stack.callback(health_server.stop, 0)
+            stack.enter_context(open_health_port(settings.host, settings.health_port))
         yield
+
+
+@contextmanager
+def open_health_port(host: str, port: int) -> Iterator[None]:
+    """Health has its own port because a kubelet's gRPC probe cannot use TLS."""
+    server = grpc.server(ThreadPoolExecutor(4, "health"), options=SERVER_OPTIONS)
+    health_pb2_grpc.add_HealthServicer_to_server(health.HealthServicer(), server)
+    bind(server, host, port)
+    server.start()
+    try:
+        yield
+    finally:
+        server.stop(0)

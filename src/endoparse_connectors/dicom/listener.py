@@ -14,7 +14,7 @@ from pynetdicom.transport import ThreadedAssociationServer
 
 from endoparse_api import Client
 from endoparse_api.resources.procedures import NewProcedure
-from endoparse_connectors.dicom.access import AccessPolicy
+from endoparse_connectors.access import AccessPolicy
 from endoparse_connectors.dicom.storing import store
 from endoparse_runtime.supervisor import Supervisor
 
@@ -73,18 +73,9 @@ class _Server(ThreadedAssociationServer):
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         """Do the TLS handshake here. In pynetdicom's accepting thread, one peer could block all."""
-        if not self.access.admits_address(client_address[0]):
-            _log.warning("refused a connection from %s", client_address[0])
-            request.close()
-            return
         request.settimeout(_STALL_SECONDS)
-        try:
-            if self.access.tls:
-                request = self.access.tls.wrap_socket(request, server_side=True)
-        except OSError as error:
-            _log.warning("refused a connection from %s: %s", client_address[0], error)
-            return
-        super().finish_request(request, client_address)
+        if accepted := self.access.accept(request, client_address[0]):
+            super().finish_request(accepted, client_address)
 
 
 def _open_server(

@@ -1,6 +1,8 @@
 """Decides which senders may connect. An AE title is not enough, as any sender can claim any."""
 
+import logging
 import re
+import socket
 import ssl
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,10 +11,12 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 Address = IPv4Address | IPv6Address
+_log = logging.getLogger(__name__)
 
 
 class Sender(NamedTuple):
-    ae_title: str
+    # None for a sender of HL7.
+    ae_title: str | None
     address: Address
 
     @classmethod
@@ -24,6 +28,13 @@ class Sender(NamedTuple):
         except ValueError:
             pass
         raise ValueError("--allow is an AE title and an IP address, such as ROOM1@192.0.2.7")
+
+    @classmethod
+    def from_address(cls, text: str) -> Self:
+        try:
+            return cls(None, parse_address(text))
+        except ValueError:
+            raise ValueError("--allow is an IP address, such as 192.0.2.7") from None
 
 
 def parse_address(text: str) -> Address:
@@ -53,6 +64,17 @@ class AccessPolicy:
 
     def admits_address(self, address: str) -> bool:
         return not self.senders or parse_address(address) in {each.address for each in self.senders}
+
+    def accept(self, connection: socket.socket, address: str) -> socket.socket | None:
+        """The connection, within TLS if that is set. None if it was refused and closed."""
+        try:
+            if not self.admits_address(address):
+                raise PermissionError("its address is not allowed")
+            return self.tls.wrap_socket(connection, server_side=True) if self.tls else connection
+        except OSError as error:
+            _log.warning("refused a connection from %s: %s", address, error)
+            connection.close()
+            return None
 
     def admits(self, ae_title: str, address: str) -> bool:
         return not self.senders or Sender(ae_title.strip(), parse_address(address)) in self.senders
