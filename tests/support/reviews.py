@@ -37,10 +37,11 @@ def _encoded_views():
     return Encoder(PHANTOM).encode([draw_picture(script, 0, 96) for script in scripts])
 
 
-def made_up_exam(seed, *visits, seconds=100):
+def made_up_exam(seed, *visits, seconds=100, outside=(0, 0)):
     """Plain colon to the encoder. Its features are noise, but for a few during the `visits`."""
     times = np.arange(5 * seconds) / 5
-    views = ((times < 3) | (times >= seconds - 3)).astype(int)
+    is_midway_outside = (outside[0] <= times) & (times < outside[1])
+    views = ((times < 3) | (times >= seconds - 3) | is_midway_outside).astype(int)
     features = np.random.default_rng(seed).normal(size=(len(times), 128)).astype(np.float32)
     for start, end in visits:
         features[(start <= times) & (times < end), :8] += 2

@@ -23,14 +23,14 @@ _MISTAKEN_SHARE = 0.1
 
 @dataclass(frozen=True)
 class HeadRecipe:
-    weight_decay: float = 1e-3
+    weight_decay: float = 0.01
     # The share of the loss that samples of the cecum get.
-    cecum_share: float = 0.2
-    neutral_probability: float = 0.3
-    # Whether to fit again without the samples that followed an arrival but looked like elsewhere.
-    refits: int = 1
+    cecum_share: float = 0.1
+    neutral_probability: float = 0.08
+    # Each refit gives less weight to the samples that followed an arrival but look like elsewhere.
+    refits: int = 2
     # The least evidence that is ever accepted, so that a glimpse cannot be claimed.
-    min_needed_seconds: float = 2.0
+    min_needed_seconds: float = 3.5
     # How many times the strongest false evidence in training is needed, if the arrivals allow it.
     safety_factor: float = 2.0
 
@@ -97,13 +97,13 @@ def _fit_frames(exams: Sequence[_Exam], recipe: HeadRecipe) -> CecumHead:
     inputs = np.column_stack([features, np.ones(len(features), np.float32)])
     is_cecum = np.arange(len(inputs)) < sum(sizes[: len(exams)])
     weights = 1 / np.repeat(sizes, sizes)
-    parameters = np.zeros(inputs.shape[1])
+    parameters = np.zeros(inputs.shape[1], np.float32)
     for _ in range(1 + recipe.refits):
         kept = weights * np.where(is_cecum, sigmoid(inputs @ parameters), 1)
         kept[is_cecum] *= recipe.cecum_share / (kept[is_cecum].sum() or 1)
         kept[~is_cecum] *= (1 - recipe.cecum_share) / (kept[~is_cecum].sum() or 1)
         parameters = _logistic_regression(inputs, is_cecum, kept, recipe.weight_decay)
-    *slopes, bias = parameters.round(6).tolist()
+    *slopes, bias = parameters.astype(float).round(6).tolist()
     return CecumHead(
         weights=slopes, bias=bias, neutral_probability=recipe.neutral_probability, needed_seconds=1
     )
@@ -118,7 +118,7 @@ def _logistic_regression(inputs: Floats, is_cecum: Mask, weights: Floats, decay:
         gradient = (weights * (predicted - is_cecum)) @ inputs + decays * parameters
         scaled = inputs * np.sqrt(weights * predicted * (1 - predicted))[:, None]
         parameters -= np.linalg.solve(scaled.T @ scaled + np.diag(decays), gradient)
-    return parameters.astype(float)
+    return parameters
 
 
 def _strongest_evidence(head: CecumHead, exam: _Exam, span: Span) -> float:

@@ -78,7 +78,7 @@ def find_arrival(
 ) -> float | None:
     """Where a report's first view of the cecum, or of a reported ileum, would start."""
     tracks, kinds = encoded.tracks(manifest, network), manifest.kinds(network.procedure)
-    inside = ~find_exams(tracks, math.inf, same_exam=True).outside
+    inside = ~find_exams(tracks, tracks.analysed.seconds, same_exam=True).outside
     labels = [CECUM, ILEUM] if kinds.get(ILEUM) is Kind.REPORTED else [CECUM]
     views = [v for k in labels for v in find_supported_ranges(tracks, get_label(k), inside)]
     return tracks.seconds_at(min(views).start) if views else None

@@ -37,7 +37,8 @@ class CecumHead(Record):
 
     def evidence_seconds(self, frame: Floats, rate_hz: float) -> Floats:
         """What each sample adds or, if negative, takes away."""
-        return (frame - self.neutral_probability) / (1 - self.neutral_probability) / rate_hz
+        share = (frame - self.neutral_probability) / (1 - self.neutral_probability)
+        return (share / rate_hz).astype(np.float32)
 
     def final_probabilities(self, frame: Floats, rate_hz: float) -> Floats:
         """Judges consecutive samples by those before and after them.
@@ -74,4 +75,4 @@ def clear_share(encoder: Mapping[str, Floats]) -> Floats:
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return (1 + np.tanh(logits / 2)) / 2
+    return np.asarray((1 + np.tanh(logits / 2)) / 2, np.float32)

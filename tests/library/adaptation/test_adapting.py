@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from endoparse.adaptation.adapting import adapt_manifest, save_adapted
-from endoparse.adaptation.gate import cut_off, split_reviews
+from endoparse.adaptation.gate import cut_off, find_arrival, split_reviews
 from endoparse.adaptation.reviews import Review
 from endoparse.live import LiveAnalyzer, LiveState
 from endoparse.models.evidence import unmet_requirement
@@ -59,6 +59,12 @@ def test_an_exam_that_is_cut_off_before_the_arrival_gets_no_cecum(adapted):
     report = report_with(adapted, cut_off(made_up_exam(99, (30, 45)), 30))
 
     assert "cecum" not in {segment.label for segment in report.segments}
+
+
+def test_the_gate_reads_an_exam_with_a_reinsertion_and_ignores_the_outside(adapted):
+    exam = made_up_exam(99, (20, 30), (50, 60), outside=(18, 32))
+
+    assert find_arrival(exam, adapted.manifest, NETWORK) == pytest.approx(50, abs=1)
 
 
 def test_everything_but_the_cecum_stays_as_it_was(adapted):
