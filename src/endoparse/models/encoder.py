@@ -1,6 +1,7 @@
 """The frame encoder, which gives each picture an embedding, label probabilities and features."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -79,6 +80,9 @@ class Encoder:
         wanted = next(iter(providers))
         if wanted not in installed_providers():
             raise ValueError(f"{setting}, which needs onnxruntime-gpu in place of onnxruntime")
+        if wanted == TENSORRT:
+            # TensorRT ignores `use_tf32`, and ONNX Runtime has no other option for it.
+            os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
         try:
             network = Network(content, providers)
             is_there = network.provider == wanted
