@@ -69,9 +69,9 @@ def _build_handler(
 
     async def relay(requests: AsyncIterator[bytes], context: _Context) -> None:
         async with _reporting_outcome(method.name, context):
-            actor = (await authorizer.authorize(_authorization(context), method.name)).actor
+            caller = await authorizer.authorize(_authorization(context), method.name)
             request = None if method.client_streaming else parse_request(await anext(requests, b""))
-            call = upstream.start(method, actor, request)
+            call = upstream.start(method, caller, request)
             sending = (
                 asyncio.create_task(forward_requests(requests, call)) if request is None else None
             )

@@ -8,8 +8,8 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from endoparse_api.errors import ApiError
+from endoparse_runtime.rpc.caller import Caller
 from endoparse_runtime.rpc.client import (
-    ACTOR_KEY,
     CHANNEL_OPTIONS,
     internal_credentials,
     internal_metadata,
@@ -32,8 +32,10 @@ class Upstream:
             for address in (settings.report_address, settings.ingest_address)
         )
 
-    def start(self, method: MethodDescriptor, actor: str, request: Message | None = None) -> Any:
-        """Starts a call for `actor`.
+    def start(
+        self, method: MethodDescriptor, caller: Caller, request: Message | None = None
+    ) -> Any:
+        """Starts a call for `caller`.
 
         If the method takes a stream, write the requests to the result.
         """
@@ -48,7 +50,7 @@ class Upstream:
         )
         return call(
             request,
-            metadata=(*self._metadata, (ACTOR_KEY, actor.encode())),
+            metadata=(*self._metadata, *caller.metadata),
             timeout=None if streams_in or streams_out else _DEADLINE_SECONDS,
         )
 

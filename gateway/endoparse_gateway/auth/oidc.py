@@ -1,4 +1,4 @@
-"""Verifies access tokens from the hospital's OIDC identity provider."""
+"""Verifies access tokens from the hospital's OIDC identity provider, and finds its endpoints."""
 
 from functools import cached_property
 from typing import Any
@@ -13,16 +13,19 @@ from endoparse_runtime.errors import outage
 _ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 _CLOCK_SKEW_SECONDS = 30
 _TIMEOUT_SECONDS = 10
+_NOT_ANSWERING = "the identity provider is not answering"
 
 
 class OidcProvider:
-    def __init__(self, issuer: str, audience: str, roles_claim: str) -> None:
-        self._issuer, self._audience, self._roles_claim = issuer, audience, roles_claim
+    """Its first use may block, to fetch the provider's documents."""
 
-    def verify(self, token: str) -> tuple[str, list[Any]]:
-        """Returns the token's subject and roles. It may block to fetch the provider's keys."""
+    def __init__(self, issuer: str, audience: str) -> None:
+        self._issuer, self._audience = issuer, audience
+
+    def verify(self, token: str) -> dict[str, Any]:
+        """Returns the token's claims."""
         try:
-            claims = jwt.decode(
+            return jwt.decode(
                 token,
                 self._keys.get_signing_key_from_jwt(token).key,
                 _ALGORITHMS,
@@ -31,25 +34,23 @@ class OidcProvider:
                 issuer=self._issuer,
                 leeway=_CLOCK_SKEW_SECONDS,
             )
-        except (httpx.HTTPError, jwt.PyJWKClientConnectionError) as error:
-            raise outage("the identity provider is not answering") from error
+        except jwt.PyJWKClientConnectionError as error:
+            raise outage(_NOT_ANSWERING) from error
         except (jwt.PyJWTError, TypeError) as error:
             raise ApiError(ErrorReason.UNAUTHENTICATED, "the credential is not valid") from error
-        return claims["sub"], self._roles(claims)
+
+    @cached_property
+    def discovery(self) -> dict[str, Any]:
+        """The provider's discovery document, which lists its endpoints."""
+        try:
+            answer = httpx.get(discovery_url(self._issuer), timeout=_TIMEOUT_SECONDS)
+            return dict(answer.raise_for_status().json())
+        except (httpx.HTTPError, ValueError) as error:
+            raise outage(_NOT_ANSWERING) from error
 
     @cached_property
     def _keys(self) -> jwt.PyJWKClient:
-        url = discovery_url(self._issuer)
-        found = httpx.get(url, timeout=_TIMEOUT_SECONDS).raise_for_status().json()
-        return jwt.PyJWKClient(found["jwks_uri"], timeout=_TIMEOUT_SECONDS)
-
-    def _roles(self, claims: dict[str, Any]) -> list[Any]:
-        """The claim's name may be a URL, as with Auth0, or a path with dots, as with Keycloak."""
-        found: Any = claims
-        name = self._roles_claim
-        for step in [name] if name in claims else name.split("."):
-            found = found.get(step) if isinstance(found, dict) else None
-        return found.split() if isinstance(found, str) else found if isinstance(found, list) else []
+        return jwt.PyJWKClient(self.discovery["jwks_uri"], timeout=_TIMEOUT_SECONDS)
 
 
 def discovery_url(issuer: str) -> str:

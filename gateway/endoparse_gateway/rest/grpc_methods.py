@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from endoparse_api.convert import to_record
-from endoparse_gateway.auth.authorizer import Caller
 from endoparse_gateway.auth.roles import METHODS, ROLES
 from endoparse_gateway.upstream import Upstream, get_response
+from endoparse_runtime.rpc.caller import Caller
 
 R = TypeVar("R", bound=BaseModel)
 _METHOD_KEY = "x-grpc-method"
@@ -32,10 +32,10 @@ class Rpc:
         """Starts the call with these request fields. A field's value may be a pydantic record."""
         method = METHODS[self.name]
         request = ParseDict(to_jsonable_python(fields), GetMessageClass(method.input_type)())
-        return self.upstream.start(method, self.caller.actor, request)
+        return self.upstream.start(method, self.caller, request)
 
     def start_writing(self) -> Any:
-        return self.upstream.start(METHODS[self.name], self.caller.actor)
+        return self.upstream.start(METHODS[self.name], self.caller)
 
     async def call(self, **fields: Any) -> Any:
         return await get_response(self.start(**fields))

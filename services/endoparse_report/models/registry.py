@@ -17,6 +17,7 @@ from endoparse_api.resources.models import DefaultChange, ModelState, NewDefault
 from endoparse_api.resources.procedures import State
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_report.access import audit
+from endoparse_report.access.accounts import fetch_author_name
 from endoparse_report.analysis.manifests import LOCK, store_manifest
 from endoparse_report.models.offer import Offer, OfferedBundle
 from endoparse_report.tables import (
@@ -67,7 +68,7 @@ class ModelRegistry:
             row = {
                 "state": state,
                 "problem": None,
-                "installed_by": actor,
+                "installed_by": fetch_author_name(connection, actor),
                 "installed_epoch_seconds": time.time(),
                 "removed_epoch_seconds": None,
             }

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from endoparse_api.resources.procedures import Exclusion
 from endoparse_report.access import audit
+from endoparse_report.access.accounts import fetch_author_name
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.matching import flag_patient_conflict
@@ -18,11 +19,12 @@ class Exclusions:
         self._store, self._outbox = store, outbox
 
     def exclude(self, procedure_id: str, reason: str, etag: str | None, actor: str) -> None:
-        exclusion = Exclusion(reason=reason, author=actor, created_at=datetime.now(UTC))
         with self._store.lock(procedure_id) as (connection, row):
             if row.exclusion and row.exclusion["reason"] == reason:
                 return
             require_current_etag(row, etag)
+            author = fetch_author_name(connection, actor)
+            exclusion = Exclusion(reason=reason, author=author, created_at=datetime.now(UTC))
             stored = exclusion.model_dump(mode="json")
             update(connection, row.id, exclusion=stored, context_number=row.context_number + 1)
             withdraw_signature(connection, row.id, actor)

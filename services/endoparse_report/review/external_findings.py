@@ -18,6 +18,7 @@ from endoparse_api.resources.external_findings import (
     NewExternalFindings,
 )
 from endoparse_report.access import audit
+from endoparse_report.access.accounts import fetch_author_name
 from endoparse_report.procedures.store import ProcedureStore, fetch_procedure, require_unsplit
 from endoparse_report.review.revisions import fetch_revision
 from endoparse_report.tables import ExternalFindingRow, ProcedureRow
@@ -71,7 +72,8 @@ class ExternalFindingStore:
                 message = "the finding is a lesion in the report; remove that lesion first"
                 raise ApiError(ErrorReason.WRONG_STATE, message)
             if is_dismissed != bool(stored.dismissed_by):
-                values = {"dismissed_by": actor if is_dismissed else None}
+                name = fetch_author_name(connection, actor)
+                values = {"dismissed_by": name if is_dismissed else None}
                 connection.execute(_update(row.id, finding_id), values)
                 action = (
                     audit.Action.DISMISS_FINDING if is_dismissed else audit.Action.RESTORE_FINDING

@@ -16,6 +16,7 @@ from endoparse_api.resources.histology import (
     HistologyResult,
 )
 from endoparse_report.access import audit
+from endoparse_report.access.accounts import fetch_author_name
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.store import (
@@ -50,7 +51,7 @@ class HistologyStore:
                 require_unsplit(row)
                 require_included(row)
                 _check_lesions(new, _fetch_lesions(connection, row))
-                _insert(connection, row.id, new, actor)
+                _insert(connection, row.id, new, fetch_author_name(connection, actor))
                 audit.record(connection, actor, audit.Action.ADD_HISTOLOGY, row.id)
                 refresh_facts(connection, row.id)
                 self._outbox.reconcile(connection, row.id)

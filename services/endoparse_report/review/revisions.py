@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import defer
 
 from endoparse.cohort.facts import Facts
-from endoparse.context import Context
+from endoparse.context import Context, Provider
 from endoparse.dates import to_local
 from endoparse.export.document import Document, WhyWithdrawn
 from endoparse.histology import Addendum
@@ -17,6 +17,7 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.revisions import PROCEDURE_STATEMENTS, Origin, Revision, Standing
 from endoparse_api.v1.media_pb2 import ListPicturesRequest
 from endoparse_api.v1.procedures_pb2 import ExportReportRequest, GetReportRequest
+from endoparse_report.access.accounts import fetch_author_name, fetch_signer
 from endoparse_report.access.audit import Action, record_access
 from endoparse_report.procedures.etags import current_etag, revision_etag
 from endoparse_report.procedures.patient_history import filed_under, is_present_patient
@@ -44,6 +45,7 @@ class StoredRevision(NamedTuple):
     context: Context
     # All the addenda of the patient whom `context` names.
     addenda: tuple[Addendum, ...]
+    signer: Provider | None
 
     @property
     def report(self) -> Report:
@@ -63,6 +65,7 @@ class StoredRevision(NamedTuple):
             revision=revision.number,
             issued_at=to_local(revision.created_at),
             signed_by=revision.signed_by,
+            signer=self.signer,
             corrected_by=revision.author if is_correction else None,
             addenda=tuple(each for each in self.addenda if each.lesion_id in lesion_ids),
         )
@@ -86,9 +89,17 @@ def add_revision(
     author: str | None,
     *,
     signed_by: str | None = None,
+    signer: Provider | None = None,
     request_key: str | None = None,
 ) -> int:
-    """Return the new revision's number. The caller must hold the procedure's lock."""
+    """Return the new revision's number. The caller must hold the procedure's lock.
+
+    The author and a new signer are given as actors, and stored under the names that they have now.
+    A signature that is carried over keeps the `signed_by` and `signer` that it had.
+    """
+    author = author and fetch_author_name(connection, author)
+    if origin is Origin.SIGNATURE and signed_by:
+        signed_by, signer = author, fetch_signer(connection, signed_by)
     procedure = fetch_procedure(connection, procedure_id)
     # The number of a discarded draft is not used again, or its etag would become valid again.
     highest = sa.select(sa.func.max(RevisionRow.number)).filter_by(procedure_id=procedure.id)
@@ -104,6 +115,7 @@ def add_revision(
         "model": served_name(report.model.name, report.model.digest),
         "report": report.model_dump_json(),
         "signed_by": signed_by,
+        "signer": signer and signer.model_dump(exclude_none=True),
         "signed_fields": procedure.fields if signed_by else None,
         "request_key": request_key,
     }
@@ -164,6 +176,7 @@ def correct_signed(connection: sa.Connection, procedure_id: str, actor: str) -> 
         Origin.CONTEXT,
         actor,
         signed_by=signed.revision.signed_by,
+        signer=signed.signer,
     )
     # A draft that was waiting has to stay the latest revision, or its statements would be lost.
     if has_draft(procedure):
@@ -200,7 +213,9 @@ def fetch_revision(
         raise ApiError(ErrorReason.NOT_FOUND, "there is no such revision")
     context = _context(procedure, row)
     addenda = fetch_addenda(connection, procedure, context)
-    return StoredRevision(_revision(procedure, row), row.run_number, row.report, context, addenda)
+    signer = Provider.model_validate(row.signer) if row.signer else None
+    revision = _revision(procedure, row)
+    return StoredRevision(revision, row.run_number, row.report, context, addenda, signer)
 
 
 def find_revision_by_key(

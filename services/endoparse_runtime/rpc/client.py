@@ -10,8 +10,6 @@ import grpc
 from endoparse_api.errors import ApiError
 from endoparse_runtime.settings import ServiceSettings
 
-# The metadata key in which the gateway names the caller that it has authenticated.
-ACTOR_KEY = "endoparse-actor-bin"
 # The largest answer is the tracks of a four-hour EGD, at about 20 MB.
 MAX_ANSWER_BYTES = 128 * 2**20
 CHANNEL_OPTIONS = (

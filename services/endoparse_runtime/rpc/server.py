@@ -15,7 +15,8 @@ from grpc_reflection.v1alpha import reflection
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_runtime.errors import Stopping, to_api_error
 from endoparse_runtime.monitoring import metrics
-from endoparse_runtime.rpc.client import ACTOR_KEY, internal_metadata, read_pem
+from endoparse_runtime.rpc.caller import Admission, read_caller, refuse_limited_callers
+from endoparse_runtime.rpc.client import internal_metadata, read_pem
 from endoparse_runtime.settings import ServiceSettings
 
 SERVER_OPTIONS = (
@@ -40,9 +41,10 @@ class RpcServer:
     def __init__(self, settings: ServiceSettings) -> None:
         self._settings = settings
         self._service_names = [health.SERVICE_NAME, reflection.SERVICE_NAME]
+        self._auth = _AuthInterceptor(dict(internal_metadata(settings)).get("authorization"))
         self._server = grpc.server(
             ThreadPoolExecutor(_MAX_CALLS, "rpc"),
-            interceptors=[_AuthInterceptor(dict(internal_metadata(settings)).get("authorization"))],
+            interceptors=[self._auth],
             options=SERVER_OPTIONS,
         )
         self._health = health.HealthServicer()
@@ -55,6 +57,10 @@ class RpcServer:
             add = getattr(import_module(base.__module__), f"add_{base.__name__}_to_server")
             add(servicer, self._server)
             self._service_names.append(f"endoparse.v1.{base.__name__.removesuffix('Servicer')}")
+
+    def set_admission(self, admission: Admission) -> None:
+        """Without this, the server refuses every caller who is limited to their own exams."""
+        self._auth.admit = admission
 
     def bind(self, host: str, port: int) -> str:
         """Returns the bound address. With port 0, the system chooses a free port."""
@@ -106,28 +112,36 @@ def bind(
 
 def calling_actor(context: grpc.ServicerContext) -> str:
     """The caller that the gateway named, or "service" for a call between services."""
-    actor = dict(context.invocation_metadata()).get(ACTOR_KEY, b"service")
-    return actor.decode() if isinstance(actor, bytes) else actor
+    return read_caller(context).actor
 
 
 class _AuthInterceptor(grpc.ServerInterceptor):
     def __init__(self, authorization: str | None) -> None:
         self._authorization = authorization
+        self.admit: Admission = refuse_limited_callers
 
     def intercept_service(self, continuation: Callable[..., Any], handler_call_details: Any) -> Any:
         handler, method = continuation(handler_call_details), handler_call_details.method
         if handler is None or method.startswith(f"/{health.SERVICE_NAME}/"):
             return handler
         call_type = next(name for name in _CALL_TYPES if getattr(handler, name))
-        implementation = getattr(handler, call_type)
+        implementation, name = getattr(handler, call_type), method.rpartition("/")[2]
 
         def answer(request: Any, context: grpc.ServicerContext) -> Any:
             with self._handling_call(method, context):
-                return implementation(request, context)
+                filter_response = self.admit(name, read_caller(context), request)
+                response = implementation(request, context)
+                if filter_response:
+                    filter_response(response)
+                return response
 
         def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
             with self._handling_call(method, context):
-                yield from implementation(request, context)
+                filter_response = self.admit(name, read_caller(context), request)
+                for response in implementation(request, context):
+                    if filter_response:
+                        filter_response(response)
+                    yield response
 
         return handler._replace(**{call_type: stream if handler.response_streaming else answer})
 

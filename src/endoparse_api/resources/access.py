@@ -35,7 +35,7 @@ class Role(StrEnum):
     ADMIN = "admin"
 
 
-_INCLUDED_ROLES = {Role.REVIEW: Role.MATCH}
+_INCLUDED_ROLES = {Role.REVIEW: Role.MATCH, Role.READ_OWN: Role.READ}
 
 
 def with_included_roles(roles: Iterable[Role]) -> frozenset[Role]:

@@ -27,7 +27,7 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x65ndoparse/v1/access.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"r\n\x03Key\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05roles\x18\x02 \x03(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x06secret\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_secret\"\x84\x01\n\x0b\x41uditRecord\x12&\n\x02\x61t\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0e\n\x06target\x18\x04 \x01(\t\x12\x13\n\x06source\x18\n \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_source\"/\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05roles\x18\x02 \x03(\t\"\x11\n\x0fListKeysRequest\"3\n\x10ListKeysResponse\x12\x1f\n\x04keys\x18\x01 \x03(\x0b\x32\x11.endoparse.v1.Key\" \n\x10\x44\x65leteKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xa5\x01\n\x17ListAuditRecordsRequest\x12\x16\n\tpage_size\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\npage_token\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05\x61\x63tor\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06target\x18\x04 \x01(\tH\x03\x88\x01\x01\x42\x0c\n\n_page_sizeB\r\n\x0b_page_tokenB\x08\n\x06_actorB\t\n\x07_target\"x\n\x18ListAuditRecordsResponse\x12*\n\x07records\x18\x01 \x03(\x0b\x32\x19.endoparse.v1.AuditRecord\x12\x1c\n\x0fnext_page_token\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x12\n\x10_next_page_token2\xee\x02\n\rAccessService\x12I\n\tCreateKey\x12\x1e.endoparse.v1.CreateKeyRequest\x1a\x11.endoparse.v1.Key\"\t\x8a\xb5\x18\x05\x61\x64min\x12T\n\x08ListKeys\x12\x1d.endoparse.v1.ListKeysRequest\x1a\x1e.endoparse.v1.ListKeysResponse\"\t\x8a\xb5\x18\x05\x61\x64min\x12N\n\tDeleteKey\x12\x1e.endoparse.v1.DeleteKeyRequest\x1a\x16.google.protobuf.Empty\"\t\x8a\xb5\x18\x05\x61\x64min\x12l\n\x10ListAuditRecords\x12%.endoparse.v1.ListAuditRecordsRequest\x1a&.endoparse.v1.ListAuditRecordsResponse\"\t\x8a\xb5\x18\x05\x61\x64minB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x65ndoparse/v1/access.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"r\n\x03Key\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05roles\x18\x02 \x03(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x06secret\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_secret\"\xc5\x01\n\x07\x41\x63\x63ount\x12\r\n\x05\x61\x63tor\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08staff_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x1b\n\x0e\x65ndoscopist_id\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ndoscopist\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x11\n\tis_linked\x18\x06 \x01(\x08\x42\x07\n\x05_nameB\x0b\n\t_staff_idB\x11\n\x0f_endoscopist_idB\x0e\n\x0c_endoscopist\"\x84\x01\n\x0b\x41uditRecord\x12&\n\x02\x61t\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0e\n\x06target\x18\x04 \x01(\t\x12\x13\n\x06source\x18\n \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_source\"/\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05roles\x18\x02 \x03(\t\"\x11\n\x0fListKeysRequest\"3\n\x10ListKeysResponse\x12\x1f\n\x04keys\x18\x01 \x03(\x0b\x32\x11.endoparse.v1.Key\" \n\x10\x44\x65leteKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13ListAccountsRequest\"?\n\x14ListAccountsResponse\x12\'\n\x08\x61\x63\x63ounts\x18\x01 \x03(\x0b\x32\x15.endoparse.v1.Account\"S\n\x12LinkAccountRequest\x12\r\n\x05\x61\x63tor\x18\x01 \x01(\t\x12\x1b\n\x0e\x65ndoscopist_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x11\n\x0f_endoscopist_id\"\xa5\x01\n\x17ListAuditRecordsRequest\x12\x16\n\tpage_size\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\npage_token\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05\x61\x63tor\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06target\x18\x04 \x01(\tH\x03\x88\x01\x01\x42\x0c\n\n_page_sizeB\r\n\x0b_page_tokenB\x08\n\x06_actorB\t\n\x07_target\"x\n\x18ListAuditRecordsResponse\x12*\n\x07records\x18\x01 \x03(\x0b\x32\x19.endoparse.v1.AuditRecord\x12\x1c\n\x0fnext_page_token\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x12\n\x10_next_page_token2\xa3\x04\n\rAccessService\x12I\n\tCreateKey\x12\x1e.endoparse.v1.CreateKeyRequest\x1a\x11.endoparse.v1.Key\"\t\x8a\xb5\x18\x05\x61\x64min\x12T\n\x08ListKeys\x12\x1d.endoparse.v1.ListKeysRequest\x1a\x1e.endoparse.v1.ListKeysResponse\"\t\x8a\xb5\x18\x05\x61\x64min\x12N\n\tDeleteKey\x12\x1e.endoparse.v1.DeleteKeyRequest\x1a\x16.google.protobuf.Empty\"\t\x8a\xb5\x18\x05\x61\x64min\x12`\n\x0cListAccounts\x12!.endoparse.v1.ListAccountsRequest\x1a\".endoparse.v1.ListAccountsResponse\"\t\x8a\xb5\x18\x05\x61\x64min\x12Q\n\x0bLinkAccount\x12 .endoparse.v1.LinkAccountRequest\x1a\x15.endoparse.v1.Account\"\t\x8a\xb5\x18\x05\x61\x64min\x12l\n\x10ListAuditRecords\x12%.endoparse.v1.ListAuditRecordsRequest\x1a&.endoparse.v1.ListAuditRecordsResponse\"\t\x8a\xb5\x18\x05\x61\x64minB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,24 +41,36 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ACCESSSERVICE'].methods_by_name['ListKeys']._serialized_options = b'\212\265\030\005admin'
   _globals['_ACCESSSERVICE'].methods_by_name['DeleteKey']._loaded_options = None
   _globals['_ACCESSSERVICE'].methods_by_name['DeleteKey']._serialized_options = b'\212\265\030\005admin'
+  _globals['_ACCESSSERVICE'].methods_by_name['ListAccounts']._loaded_options = None
+  _globals['_ACCESSSERVICE'].methods_by_name['ListAccounts']._serialized_options = b'\212\265\030\005admin'
+  _globals['_ACCESSSERVICE'].methods_by_name['LinkAccount']._loaded_options = None
+  _globals['_ACCESSSERVICE'].methods_by_name['LinkAccount']._serialized_options = b'\212\265\030\005admin'
   _globals['_ACCESSSERVICE'].methods_by_name['ListAuditRecords']._loaded_options = None
   _globals['_ACCESSSERVICE'].methods_by_name['ListAuditRecords']._serialized_options = b'\212\265\030\005admin'
   _globals['_KEY']._serialized_start=131
   _globals['_KEY']._serialized_end=245
-  _globals['_AUDITRECORD']._serialized_start=248
-  _globals['_AUDITRECORD']._serialized_end=380
-  _globals['_CREATEKEYREQUEST']._serialized_start=382
-  _globals['_CREATEKEYREQUEST']._serialized_end=429
-  _globals['_LISTKEYSREQUEST']._serialized_start=431
-  _globals['_LISTKEYSREQUEST']._serialized_end=448
-  _globals['_LISTKEYSRESPONSE']._serialized_start=450
-  _globals['_LISTKEYSRESPONSE']._serialized_end=501
-  _globals['_DELETEKEYREQUEST']._serialized_start=503
-  _globals['_DELETEKEYREQUEST']._serialized_end=535
-  _globals['_LISTAUDITRECORDSREQUEST']._serialized_start=538
-  _globals['_LISTAUDITRECORDSREQUEST']._serialized_end=703
-  _globals['_LISTAUDITRECORDSRESPONSE']._serialized_start=705
-  _globals['_LISTAUDITRECORDSRESPONSE']._serialized_end=825
-  _globals['_ACCESSSERVICE']._serialized_start=828
-  _globals['_ACCESSSERVICE']._serialized_end=1194
+  _globals['_ACCOUNT']._serialized_start=248
+  _globals['_ACCOUNT']._serialized_end=445
+  _globals['_AUDITRECORD']._serialized_start=448
+  _globals['_AUDITRECORD']._serialized_end=580
+  _globals['_CREATEKEYREQUEST']._serialized_start=582
+  _globals['_CREATEKEYREQUEST']._serialized_end=629
+  _globals['_LISTKEYSREQUEST']._serialized_start=631
+  _globals['_LISTKEYSREQUEST']._serialized_end=648
+  _globals['_LISTKEYSRESPONSE']._serialized_start=650
+  _globals['_LISTKEYSRESPONSE']._serialized_end=701
+  _globals['_DELETEKEYREQUEST']._serialized_start=703
+  _globals['_DELETEKEYREQUEST']._serialized_end=735
+  _globals['_LISTACCOUNTSREQUEST']._serialized_start=737
+  _globals['_LISTACCOUNTSREQUEST']._serialized_end=758
+  _globals['_LISTACCOUNTSRESPONSE']._serialized_start=760
+  _globals['_LISTACCOUNTSRESPONSE']._serialized_end=823
+  _globals['_LINKACCOUNTREQUEST']._serialized_start=825
+  _globals['_LINKACCOUNTREQUEST']._serialized_end=908
+  _globals['_LISTAUDITRECORDSREQUEST']._serialized_start=911
+  _globals['_LISTAUDITRECORDSREQUEST']._serialized_end=1076
+  _globals['_LISTAUDITRECORDSRESPONSE']._serialized_start=1078
+  _globals['_LISTAUDITRECORDSRESPONSE']._serialized_end=1198
+  _globals['_ACCESSSERVICE']._serialized_start=1201
+  _globals['_ACCESSSERVICE']._serialized_end=1748
 # @@protoc_insertion_point(module_scope)

@@ -27,7 +27,7 @@ if _version_not_supported:
 
 
 class AccessServiceStub:
-    """Manages API keys and shows the audit record.
+    """Manages API keys and accounts, and shows the audit record.
     """
 
     def __init__(self, channel):
@@ -51,6 +51,16 @@ class AccessServiceStub:
                 request_serializer=endoparse_dot_v1_dot_access__pb2.DeleteKeyRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.ListAccounts = channel.unary_unary(
+                '/endoparse.v1.AccessService/ListAccounts',
+                request_serializer=endoparse_dot_v1_dot_access__pb2.ListAccountsRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_access__pb2.ListAccountsResponse.FromString,
+                _registered_method=True)
+        self.LinkAccount = channel.unary_unary(
+                '/endoparse.v1.AccessService/LinkAccount',
+                request_serializer=endoparse_dot_v1_dot_access__pb2.LinkAccountRequest.SerializeToString,
+                response_deserializer=endoparse_dot_v1_dot_access__pb2.Account.FromString,
+                _registered_method=True)
         self.ListAuditRecords = channel.unary_unary(
                 '/endoparse.v1.AccessService/ListAuditRecords',
                 request_serializer=endoparse_dot_v1_dot_access__pb2.ListAuditRecordsRequest.SerializeToString,
@@ -59,7 +69,7 @@ class AccessServiceStub:
 
 
 class AccessServiceServicer:
-    """Manages API keys and shows the audit record.
+    """Manages API keys and accounts, and shows the audit record.
     """
 
     def CreateKey(self, request, context):
@@ -78,6 +88,20 @@ class AccessServiceServicer:
 
     def DeleteKey(self, request, context):
         """Revokes a key. Its name cannot be reused, so a name in the audit record always means one key.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAccounts(self, request, context):
+        """Lists the people who have signed in, and the keys that have been linked to an endoscopist.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LinkAccount(self, request, context):
+        """Says which endoscopist an account is, and so which exams the role "read_own" shows it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -108,6 +132,16 @@ def add_AccessServiceServicer_to_server(servicer, server):
                     request_deserializer=endoparse_dot_v1_dot_access__pb2.DeleteKeyRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
+            'ListAccounts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAccounts,
+                    request_deserializer=endoparse_dot_v1_dot_access__pb2.ListAccountsRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_access__pb2.ListAccountsResponse.SerializeToString,
+            ),
+            'LinkAccount': grpc.unary_unary_rpc_method_handler(
+                    servicer.LinkAccount,
+                    request_deserializer=endoparse_dot_v1_dot_access__pb2.LinkAccountRequest.FromString,
+                    response_serializer=endoparse_dot_v1_dot_access__pb2.Account.SerializeToString,
+            ),
             'ListAuditRecords': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAuditRecords,
                     request_deserializer=endoparse_dot_v1_dot_access__pb2.ListAuditRecordsRequest.FromString,
@@ -122,7 +156,7 @@ def add_AccessServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AccessService:
-    """Manages API keys and shows the audit record.
+    """Manages API keys and accounts, and shows the audit record.
     """
 
     @staticmethod
@@ -196,6 +230,60 @@ class AccessService:
             '/endoparse.v1.AccessService/DeleteKey',
             endoparse_dot_v1_dot_access__pb2.DeleteKeyRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAccounts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.AccessService/ListAccounts',
+            endoparse_dot_v1_dot_access__pb2.ListAccountsRequest.SerializeToString,
+            endoparse_dot_v1_dot_access__pb2.ListAccountsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LinkAccount(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/endoparse.v1.AccessService/LinkAccount',
+            endoparse_dot_v1_dot_access__pb2.LinkAccountRequest.SerializeToString,
+            endoparse_dot_v1_dot_access__pb2.Account.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,10 +1,19 @@
-"""Routes for API keys and the audit record."""
+"""Routes for API keys, accounts and the audit record."""
 
 from typing import Annotated
 
 from fastapi import Query
 
-from endoparse_api.resources.access import AuditPage, AuditQuery, Key, Keys, NewKey
+from endoparse_api.resources.access import (
+    Account,
+    AccountLink,
+    Accounts,
+    AuditPage,
+    AuditQuery,
+    Key,
+    Keys,
+    NewKey,
+)
 from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 
 router = authorized_router("Access")
@@ -24,6 +33,18 @@ async def list_keys(rpc: RouteRpc) -> Keys:
 @router.delete("/keys/{name}", status_code=204, **calls_rpc("DeleteKey"))
 async def revoke_key(rpc: RouteRpc, name: str) -> None:
     await rpc.call(name=name)
+
+
+@router.get("/accounts", **calls_rpc("ListAccounts"))
+async def list_accounts(rpc: RouteRpc) -> Accounts:
+    """Lists the people who have signed in, and the keys that have been linked to an endoscopist."""
+    return await rpc.call_as(Accounts)
+
+
+@router.post("/accounts:link", **calls_rpc("LinkAccount"))
+async def link_account(rpc: RouteRpc, body: AccountLink) -> Account:
+    """Says which endoscopist an account is. Without `endoscopist_id`, it removes the link."""
+    return await rpc.call_as(Account, **dict(body))
 
 
 @router.get("/audit", **calls_rpc("ListAuditRecords"))
