@@ -57,7 +57,8 @@ def find_endoscopist_id(connection: sa.Connection, actor: str) -> str | None:
         return row.endoscopist_id
     if not (staff_id := _parse_person(row).id):
         return None
-    return connection.scalar(sa.select(EndoscopistRow.id).filter_by(staff_id=staff_id).limit(1))
+    found = connection.scalars(sa.select(EndoscopistRow.id).filter_by(staff_id=staff_id)).all()
+    return found[0] if len(found) == 1 else None
 
 
 def list_accounts(database: Database) -> Accounts:

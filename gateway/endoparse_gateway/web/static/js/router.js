@@ -1,7 +1,7 @@
 // Shows the view that the URL's fragment names. A URL holds nothing about a patient: only a view's
 // name, a UUID, and filters such as a unit.
 
-import { can } from "./api/session.js";
+import { can, canForAll } from "./api/session.js";
 import { fill, h } from "./ui/dom.js";
 import { clearToast, errorText, notice } from "./ui/widgets.js";
 
@@ -10,7 +10,7 @@ let views = [];
 let current = null;
 
 export function startRouter(allViews) {
-  views = allViews.filter((view) => can(view.role));
+  views = allViews.filter((view) => (view.needsAllExams ? canForAll : can)(view.role));
   addEventListener("hashchange", () => {
     if (tryLeave()) show();
     else history.pushState(null, "", current.hash);

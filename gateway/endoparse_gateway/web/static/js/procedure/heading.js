@@ -1,6 +1,6 @@
 // The heading of a procedure's page: the patient, and the actions on the whole procedure.
 
-import { can } from "../api/session.js";
+import { can, canForAll } from "../api/session.js";
 import { wording } from "../text/wording.js";
 import { h } from "../ui/dom.js";
 import { button } from "../ui/widgets.js";
@@ -11,7 +11,8 @@ import { MATCH_VERBS, editContext } from "./matching.js";
 
 /** `runDialog` opens a dialog about the procedure, as `Draft.runDialog` does. */
 export function heading(procedure, runDialog, ...actions) {
-  const isOpen = can("review") && !procedure.is_split;
+  const isOpen = can("match") && !procedure.is_split;
+  const mayChange = canForAll("match") || procedure.match === "matched";
   const [verb, ask] = procedure.exclusion ? ["Restore…", askToRestore] : ["Exclude…", askToExclude];
   return h(
     "header.heading",
@@ -22,9 +23,9 @@ export function heading(procedure, runDialog, ...actions) {
       procedureBadges(procedure),
       h(
         "div.actions",
-        isOpen && button(MATCH_VERBS[procedure.match], () => runDialog(editContext)),
+        isOpen && mayChange && button(MATCH_VERBS[procedure.match], () => runDialog(editContext)),
         actions,
-        isOpen && button(verb, () => runDialog(ask, { keepsEdits: false })),
+        isOpen && canForAll("match") && button(verb, () => runDialog(ask, { keepsEdits: false })),
       ),
     ),
     detailList(procedure, { except: ["family_name", "given_name", "study_instance_uid"] }),

@@ -1,7 +1,7 @@
 // The roster of endoscopists: their spellings and staff ids, and merging two who are one person.
 
 import { get, post, send } from "../api/http.js";
-import { can } from "../api/session.js";
+import { canForAll } from "../api/session.js";
 import { counted } from "../text/format.js";
 import { fill, h } from "../ui/dom.js";
 import { dialog, input, select } from "../ui/forms.js";
@@ -19,7 +19,7 @@ export function showRoster(root, _, signal) {
     results.show(async () => drawRoster(await get("v1/endoscopists", { signal }), changeButton));
   // Always reload: the roster may have changed even if the server's response was lost.
   const changeButton = (text, label, change) =>
-    can("review") && button(text, () => change().finally(load), { "aria-label": label });
+    canForAll("review") && button(text, () => change().finally(load), { "aria-label": label });
   const back = h("a", { href: summaryAddress() }, "Back to the summary");
   const head = h("div.quality-head", h("div.actions", h("h1", "Endoscopists"), back));
   fill(root, head, h("p.quiet", ABOUT), results.element);

@@ -1,6 +1,7 @@
 // The summary: a line for each endoscopist or unit, with a funnel plot and trends for each indicator.
 
 import { download, get } from "../api/http.js";
+import { canForAll } from "../api/session.js";
 import { counted } from "../text/format.js";
 import { wording } from "../text/wording.js";
 import { fill, h } from "../ui/dom.js";
@@ -130,7 +131,8 @@ function overview({ lines, indicators, group_heading, overview_legend }, values,
 }
 
 function feedbackButton({ title, narrowing: { endoscopist } }, values) {
-  if (!endoscopist) return null;
+  // The page compares the endoscopist with their colleagues.
+  if (!endoscopist || !canForAll("read")) return null;
   const query = { ...cohortQuery(values), endoscopist };
   const save = () => download("v1/quality/feedback.html", `Feedback, ${title}.html`, { query });
   return button("Feedback page", save, { "aria-label": `Feedback page for ${title}` });

@@ -3,11 +3,11 @@
 import { wording } from "./wording.js";
 
 /** For example, "2026-03-04 09:30". */
-export function localTime(moment) {
+export function localTime(moment, { timeStyle = "short" } = {}) {
   const options = {
     timeZone: wording.time_zone ?? undefined,
     dateStyle: "short",
-    timeStyle: "short",
+    timeStyle,
   };
   // Sweden writes dates in the order of ISO 8601.
   return new Date(moment).toLocaleString("sv-SE", options);
