@@ -1,5 +1,8 @@
 """Starts the report service."""
 
+from functools import partial
+
+from endoparse_report.access.own_exams import admit
 from endoparse_report.analysis.consumer import Consumer
 from endoparse_report.analysis.manifests import store_manifests
 from endoparse_report.components import Components
@@ -29,6 +32,7 @@ def start(context: ServiceContext) -> None:
     components, server, supervisor = Components(context), context.server, context.supervisor
     supervisor.retry_on_outage(lambda: context.database.migrate("endoparse_report"))
     supervisor.retry_on_outage(lambda: store_manifests(context.database, context.catalog))
+    server.set_admission(partial(admit, context.database))
     server.add(
         ProcedureServicer(components), MediaServicer(components), QualityServicer(components)
     )

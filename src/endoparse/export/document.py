@@ -30,7 +30,7 @@ class Document(Record):
     procedure_id: str
     revision: NonNegativeInt
     issued_at: AwareDatetime
-    # The signer as the audit record has them: a key's name, or an identity provider's subject.
+    # The signer's name. If that is not known, a key's name or an identity provider's subject.
     signed_by: str | None = None
     # The signer's id and name, if they are known. Exports give these in place of `signed_by`.
     signer: Provider | None = None

@@ -54,7 +54,7 @@ export function signatureCard(draft, answers, confirm) {
     h(
       "div.actions",
       keyButton(answers.isSigning ? "Signing…" : "Sign", "Enter", confirm, properties),
-      h("span", `You sign as ${caller.actor}. This makes the report final.`),
+      h("span", `You sign as ${caller.name}. This makes the report final.`),
     ),
   ];
 }

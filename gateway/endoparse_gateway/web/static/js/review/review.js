@@ -1,6 +1,6 @@
 // Assembles the review page for one report.
 
-import { can } from "../api/session.js";
+import { can, canForAll } from "../api/session.js";
 import { heading } from "../procedure/heading.js";
 import { fill, h } from "../ui/dom.js";
 import { button } from "../ui/widgets.js";
@@ -65,7 +65,8 @@ export async function review(root, procedure, { signal, setLeaveWarning }) {
   const runDialog = (ask, options) => draft.runDialog(ask, options);
   const split = () => runDialog(() => askToSplit(draft, playhead), { keepsEdits: false });
   // The same-exam question has its own Split button.
-  const canSplit = () => draft.canState && !draft.report.view.same_exam_question;
+  const canSplit = () =>
+    draft.canState && canForAll("review") && !draft.report.view.same_exam_question;
   function bar() {
     if (draft.newer) return newerNotice(draft);
     return (draft.canEdit || draft.edits.length > 0) && signingBar(draft);

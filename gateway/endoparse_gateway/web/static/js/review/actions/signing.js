@@ -57,7 +57,7 @@ async function askToSign(draft) {
     return confirmChange(
       { title: "Sign the report", verb, action: () => draft.sign() },
       signatureSummary(draft),
-      h("p", `You sign as ${caller.actor}. This ${outcome}.`),
+      h("p", `You sign as ${caller.name}. This ${outcome}.`),
     );
   });
 }

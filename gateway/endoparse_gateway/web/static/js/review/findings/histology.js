@@ -78,7 +78,7 @@ export function histologyPanel(parts) {
       // The etag does not cover addenda, so a colleague's result would be replaced unseen.
       await loaded.reload();
       const now = findCurrent(lesion);
-      if (now?.number !== seen?.number && now?.author !== caller.actor) {
+      if (now?.number !== seen?.number && now?.author !== caller.name) {
         const what = `${now?.author ?? "someone"} has just entered a result for this lesion`;
         throw new UserError("STALE_REVISION", `nothing was stored, because ${what}`);
       }
@@ -102,7 +102,7 @@ export function histologyPanel(parts) {
       field("The pathologist's words", words),
       h(
         "p",
-        `It is stored at once, as ${caller.actor}.`,
+        `It is stored at once, as ${caller.name}.`,
         isSigned && " The signed report is sent again as an amendment.",
       ),
     ).finally(() => loaded.reload());
