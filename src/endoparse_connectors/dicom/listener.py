@@ -2,7 +2,6 @@
 
 import logging
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from pynetdicom.transport import ThreadedAssociationServer
 from endoparse_api import Client
 from endoparse_api.resources.procedures import NewProcedure
 from endoparse_connectors.access import AccessPolicy
+from endoparse_connectors.dicom.library_logs import silence_libraries
 from endoparse_connectors.dicom.storing import store
 from endoparse_runtime.supervisor import Supervisor
 
@@ -45,7 +45,7 @@ def listen(
     supervisor: Supervisor,
 ) -> None:
     """Run until the supervisor stops. This changes global settings, so call it once a process."""
-    _silence_libraries()
+    silence_libraries()
     with _open_server(access, port, client, defaults) as server:
         # The folder is named after the bound address, so no other listener can be using it.
         incoming = state_dir / "dicom-{}-{}".format(*server.server_address)
@@ -113,11 +113,3 @@ def _open_server(
 
 def _association_request(event: Event) -> Any:
     return event.assoc.requestor.primitive
-
-
-def _silence_libraries() -> None:
-    """pynetdicom and pydicom log data sets and malformed values, which can name a patient."""
-    _config.LOG_HANDLER_LEVEL = "none"
-    for name in ("pynetdicom", "pydicom"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-        warnings.filterwarnings("ignore", module=name)

@@ -1,7 +1,7 @@
 """What a DICOM header says of the patient and the order."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar
@@ -28,7 +28,7 @@ def read_context(source: Source) -> Context | None:
         return None
     performed_at = _performed_at(header)
     fields: dict[str, Any] = {
-        "patient": _patient(header, performed_at),
+        "patient": read_patient(header.text, performed_at),
         "performed_at": performed_at,
         "order_id": header.text("AccessionNumber"),
         "study_instance_uid": header.text("StudyInstanceUID"),
@@ -55,21 +55,24 @@ def _moments(header: Header) -> Iterator[datetime]:
                 yield moment
 
 
-def _patient(header: Header, performed_at: datetime | None) -> Patient | None:
+def read_patient(
+    text: Callable[[str], str], performed_at: datetime | None = None
+) -> Patient | None:
+    """`text` gives the value of the attribute with a keyword, or "" if there is none."""
     # A name may be written in letters, ideographs and syllables. Ideographs are preferred.
     alphabetic, ideographic, phonetic, *_ = [
-        group.rstrip("^ ") for group in f"{header.text('PatientName')}==".split("=")
+        group.rstrip("^ ") for group in f"{text('PatientName')}==".split("=")
     ]
     family, given, middle, *_ = f"{ideographic or alphabetic or phonetic}^^".split("^")
     fields: dict[str, Any] = {
-        "id": header.text("PatientID"),
-        "authority": header.text("IssuerOfPatientID"),
+        "id": text("PatientID"),
+        "authority": text("IssuerOfPatientID"),
         "family_name": family,
         "given_name": f"{given} {middle}",
-        "sex": _SEXES.get(header.text("PatientSex")),
+        "sex": _SEXES.get(text("PatientSex")),
     }
     with suppress(ValueError):
-        born = parse_day(header.text("PatientBirthDate").replace(".", ""))
+        born = parse_day(text("PatientBirthDate").replace(".", ""))
         check_new_dates(Context(patient=Patient(birth_date=born), performed_at=performed_at))
         fields["birth_date"] = born
     patient = _build_from_valid(Patient, fields)
