@@ -31,7 +31,9 @@ def test_a_new_signal_is_unknown_in_tracks_that_were_stored_before_it(with_brigh
 def test_a_batch_from_release_0_3_0_keeps_its_sharpness():
     samples = Samples(recorded=[True, True], sharpness=[2, 3], crops=[0, 0, 1, 1] * 2)
     assert serialization.is_consistent(samples)
-    assert serialization.unpack_signals(samples).tolist() == [[2], [3]]
+    sharpness, *newer = serialization.unpack_signals(samples).T
+    assert sharpness.tolist() == [2, 3]
+    assert np.isnan(newer).all()
 
 
 def test_a_signal_of_the_wrong_length_makes_a_batch_inconsistent():
