@@ -190,7 +190,16 @@ def merge_contexts(first: Context, second: Context) -> Context:
                 both[name] = one[name] if is_date_only(other[name]) else other[name]
         return both
 
-    fields = merged(first.model_dump(exclude_none=True), second.model_dump(exclude_none=True), "")
+    one, other = (each.model_dump(exclude_none=True) for each in (first, second))
+    # A DICOM header gives the accession number as its order id.
+    if first.order_id and second.order_id == first.accession_number:
+        other.pop("order_id", None)
+    elif second.order_id and first.order_id == second.accession_number:
+        one.pop("order_id", None)
+    # Systems have their own names for one room.
+    if first.room:
+        other.pop("room", None)
+    fields = merged(one, other, "")
     if conflicts:
         message = f"the sources of the context disagree on {', '.join(sorted(conflicts))}"
         raise RefusedError(Cause.CONFLICTING_CONTEXT, message)

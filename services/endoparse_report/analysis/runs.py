@@ -16,7 +16,7 @@ from endoparse_report import pending_tasks
 from endoparse_report.access import audit
 from endoparse_report.models.registry import ModelRegistry
 from endoparse_report.procedures.etags import require_current_etag
-from endoparse_report.procedures.matching import date_if_undated, merge_recorded_contexts
+from endoparse_report.procedures.matching import match_new_recording
 from endoparse_report.procedures.store import ProcedureStore, parse_fields, require_unsplit, update
 from endoparse_report.tables import BackfillRow, FindingsRow, ProcedureRow
 from endoparse_runtime.errors import recording_expired
@@ -47,25 +47,22 @@ class RunTracker:
 
         A planned run is stored only when ingest claims it.
         """
-        row = self._store.row(procedure_id)
+        row = self._store.row(procedure_id, as_created=True)
         if row.run:
             return Run.FromString(row.run)
         return next_run(row, None, self._choose_bundle(row, None), from_video=True)
 
     def claim(self, run: Run, recorded_contexts: Sequence[Context], *, is_live: bool) -> bool:
         """Start the run if it is new. Return whether the procedure still needs it."""
-        row = self._store.row(run.procedure_id)
+        row = self._store.row(run.procedure_id, as_created=True)
         if row.run_number >= run.number:
             return is_awaited(row, run)
-        with self._store.lock(run.procedure_id) as (connection, row):
+        with self._store.lock(run.procedure_id, as_created=True) as (connection, row):
             if row.run_number >= run.number:
                 return is_awaited(row, run)
             _start(connection, run, None)
-            if recorded_contexts:
-                merge_recorded_contexts(connection, row, recorded_contexts)
-            if is_live:
-                update(connection, row.id, is_live=True)
-                date_if_undated(connection, row.id)
+            update(connection, row.id, is_live=is_live, replaced_by=None)
+            match_new_recording(connection, row.id, recorded_contexts)
             return True
 
     def reanalyze(self, procedure_id: str, request: Reanalysis, actor: str) -> None:
@@ -95,7 +92,7 @@ class RunTracker:
         pending_tasks.add_job(connection, row.id)
 
     def refuse_recording(self, procedure_id: str, failure: Failure) -> None:
-        with self._store.lock(procedure_id) as (connection, row):
+        with self._store.lock(procedure_id, as_created=True) as (connection, row):
             if not row.run_number:
                 _fail(connection, row, failure)
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from endoparse.cohort.names import spelling_id
+from endoparse.cohort.names import may_be_same_person, spelling_id
+from endoparse.context import Provider
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.endoscopists import Endoscopist, EndoscopistDetails
 from endoparse_report.access import audit
@@ -17,13 +18,13 @@ from endoparse_report.tables import EndoscopistRow
 from endoparse_runtime.persistence.database import Database
 
 # All changes share one lock. Otherwise two merges at once could each point at the other.
-_LOCK = "endoscopists"
+ROSTER_LOCK = "endoscopists"
 
 
 def update_endoscopist(
     database: Database, endoscopist_id: str, details: EndoscopistDetails, actor: str
 ) -> Endoscopist:
-    with database.writing(_LOCK) as connection:
+    with database.writing(ROSTER_LOCK) as connection:
         people = fetch_endoscopists(connection)
         person, name_id = _require_person(people, endoscopist_id), spelling_id(details.name)
         others = {k: each for k, each in people.items() if each is not person and is_listed(each)}
@@ -51,7 +52,7 @@ def merge_endoscopist(
 ) -> Endoscopist:
     if endoscopist_id == into_id:
         raise ApiError(ErrorReason.INVALID_ARGUMENT, "choose two different endoscopists")
-    with database.writing(_LOCK) as connection:
+    with database.writing(ROSTER_LOCK) as connection:
         people = fetch_endoscopists(connection)
         into = _require_person(people, into_id)
         if people.get(endoscopist_id) is into:
@@ -67,7 +68,7 @@ def merge_endoscopist(
 
 def unmerge_endoscopist(database: Database, endoscopist_id: str, actor: str) -> Endoscopist:
     """The spellings that had been merged into this one leave with it."""
-    with database.writing(_LOCK) as connection:
+    with database.writing(ROSTER_LOCK) as connection:
         person = _require_spelling(fetch_endoscopists(connection), endoscopist_id)
         if person.id == endoscopist_id:
             return person
@@ -75,6 +76,35 @@ def unmerge_endoscopist(database: Database, endoscopist_id: str, actor: str) -> 
         connection.execute(row.values(merged_into=None))
         audit.record(connection, actor, audit.Action.UNMERGE_ENDOSCOPIST, endoscopist_id, person.id)
         return fetch_endoscopists(connection)[endoscopist_id]
+
+
+def name_provider(connection: sa.Connection, provider: Provider, name: str | None) -> str | None:
+    """Return the name to write in a procedure, and put the provider's id on the roster.
+
+    The id decides only where the names do not contradict it, because two hospitals may issue the
+    same id. No two names are merged. The caller holds `ROSTER_LOCK`.
+    """
+    name, staff_id = name or provider.full_name, provider.id
+    if not staff_id:
+        return name
+    known = sa.select(EndoscopistRow.id).filter_by(id=spelling_id(name or ""), staff_id=staff_id)
+    if connection.scalar(known):
+        return name
+    people = fetch_endoscopists(connection)
+    namesake = people.get(spelling_id(name or staff_id))
+    if holder := next((each for each in people.values() if each.staff_id == staff_id), None):
+        names = [each.name for each in holder.spellings]
+        if not name or any(may_be_same_person(name, each) for each in names):
+            return holder.name
+    name = name or staff_id
+    if namesake and namesake.staff_id:
+        # Two people with one name must not share their figures.
+        name, namesake = f"{name[:180]} ({staff_id[:64]})", None
+    # An id with no name is written as it is, and stays free for the person who has it.
+    if not holder and name != staff_id:
+        spelling = namesake.spellings[0].name if namesake else name
+        _store(connection, spelling_id(spelling), spelling, staff_id=staff_id)
+    return name
 
 
 def _require_spelling(people: Mapping[str, Endoscopist], endoscopist_id: str) -> Endoscopist:

@@ -15,25 +15,29 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import Match
 from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import Outbox
-from endoparse_report.procedures.duplicates import copy_under_another_patient
+from endoparse_report.orders.comparing import folded_numbers
+from endoparse_report.orders.meeting import leave_order, meet_order, parse_link
+from endoparse_report.orders.patients import with_present_id
+from endoparse_report.procedures.context_changes import Author, clear_copy_conflicts, store_context
+from endoparse_report.procedures.context_changes import (
+    flag_patient_conflict as flag_patient_conflict,
+)
+from endoparse_report.procedures.context_masks import edited_context, replaced_fields
 from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.store import (
     ProcedureStore,
+    context_columns,
     fetch_procedure,
-    field_columns,
     hash_lines,
     is_same_context,
     is_same_patient,
     parse_context,
-    parse_fields,
     update,
 )
-from endoparse_report.review.addenda import leave_addenda_with_patient
-from endoparse_report.review.revisions import correct_signed, refresh_facts, withdraw_signature
 from endoparse_report.tables import ProcedureRow
-from endoparse_runtime.persistence.rows import fetch_all
 
-_CONFLICT_COLUMNS = ("match", "recorded_contexts", "conflicts_with")
+# The audit record names this actor for what the server does when a recording arrives.
+_ACTOR = "matching"
 
 
 class Matching:
@@ -48,35 +52,26 @@ class Matching:
         etag: str | None,
         actor: str,
     ) -> None:
-        """Copy the fields at `paths` from `given`. If `paths` is None, replace the whole context.
+        """Copy the fields at `paths` from `given`. If `paths` is None, see `replaced_fields`.
 
         A change that states the patient's id settles a conflict, even if the id is the same.
         """
-        with self._store.lock(procedure_id) as (connection, row):
+        paths = replaced_fields(given) if paths is None else paths
+        with self._store.lock(procedure_id, is_matching=True) as (connection, row):
             old = parse_context(row)
-            new = given if paths is None else _merged(old, given, paths)
-            states_patient = paths is None or bool({"patient", "patient.id"}.intersection(paths))
-            is_conflict, is_changed = row.match == Match.CONFLICT, not is_same_context(new, old)
-            if not is_changed and not (is_conflict and states_patient):
+            new, _ = with_present_id(connection, edited_context(old, given, paths))
+            settles = row.match == Match.CONFLICT and bool({"patient", "patient.id"} & set(paths))
+            if is_same_context(new, old) and not settles:
                 return
             require_current_etag(row, etag, or_context_etag=True)
             check_new_dates(new, old)
-            columns = _context_columns(row, new)
-            if is_conflict and not states_patient:
-                columns |= {name: getattr(row, name) for name in _CONFLICT_COLUMNS}
-            update(connection, row.id, context_number=row.context_number + 1, **columns)
             is_moved = not is_same_patient(new, old)
-            if is_moved:
-                leave_addenda_with_patient(connection, row.id, old)
-                refresh_facts(connection, row.id)
-                withdraw_signature(connection, row.id, actor)
-            elif is_changed:
-                correct_signed(connection, row.id, actor)
-            # While the headers conflicted, a copy under another patient could not be shown.
-            if is_moved or (is_conflict and not row.conflicts_with):
-                flag_patient_conflict(connection, row.id)
-            if is_moved:
-                _clear_copy_conflicts(connection, row, new)
+            if is_moved or not folded_numbers(new) & folded_numbers(old):
+                leave_order(connection, row)
+            store_context(connection, row, new, Author(actor), ends_conflict=settles)
+            meet_order(connection, row.id, actor, parse_link(row).dispute if settles else None)
+            for copy_id in clear_copy_conflicts(connection, row.id) if is_moved else ():
+                meet_order(connection, copy_id, actor)
             self._outbox.reconcile(connection, row.id)
             audit.record(connection, actor, audit.Action.CHANGE_CONTEXT, row.id)
 
@@ -87,6 +82,7 @@ class Matching:
             if _digest(header) in seen:
                 return
             update(connection, row.id, header_digests=[*seen, _digest(header)])
+            header, _ = with_present_id(connection, header)
             if _adds_nothing(header, parse_context(row)):
                 return
             update(
@@ -100,74 +96,58 @@ class Matching:
             audit.record(connection, actor, audit.Action.ADD_RECORDED_CONTEXT, row.id)
 
 
-def merge_recorded_contexts(
+def match_new_recording(
+    connection: sa.Connection, procedure_id: str, recorded: Sequence[Context]
+) -> None:
+    """Add what the recording itself says to the context, and then what its order says."""
+    row = fetch_procedure(connection, procedure_id)
+    context, source = with_present_id(connection, parse_context(row))
+    # A sender's room never conflicts. It only stands in for a room that the caller did not give.
+    known: dict[str, object] = {
+        "room": next(filter(None, (each.room for each in (context, *recorded))), None)
+    }
+    # Only live input may be dated with the present time.
+    if row.is_live and not context.performed_at:
+        known["performed_at"] = dates.now()
+    if (context := context.model_copy(update=known)) != parse_context(row):
+        store_context(connection, row, context, Author(_ACTOR, source), is_same_person=True)
+    if source:
+        Author(_ACTOR, source).record(connection, audit.Action.MERGE_PATIENTS, row.id)
+    if headers := [each for each in recorded if _as_json(each)]:
+        _merge_headers(connection, fetch_procedure(connection, row.id), headers)
+    meet_order(connection, row.id, _ACTOR)
+
+
+def _merge_headers(
     connection: sa.Connection, row: ProcedureRow, recorded: Sequence[Context]
 ) -> None:
-    """Merge the recording's headers into the context. Any disagreement is a conflict."""
+    """Any disagreement is a conflict."""
     digests = [*(row.header_digests or []), *map(_digest, recorded)]
     update(connection, row.id, context_number=row.context_number + 1, header_digests=digests)
-    headers = [*map(Context.model_validate, row.recorded_contexts), *recorded]
+    headers = [*map(Context.model_validate, row.recorded_contexts)]
+    for each in recorded:
+        header, source = with_present_id(connection, each)
+        headers.append(header)
+        if source:
+            Author(_ACTOR, source).record(connection, audit.Action.MERGE_PATIENTS, row.id)
     try:
-        update(
-            connection,
-            row.id,
-            **_context_columns(row, reduce(merge_contexts, headers, parse_context(row))),
-        )
+        merged = reduce(merge_contexts, headers, parse_context(row))
+        update(connection, row.id, **context_columns(row, merged))
     except RefusedError:
         contexts = [_as_json(each) for each in headers]
         update(connection, row.id, match=Match.CONFLICT, recorded_contexts=contexts)
-
-
-def date_if_undated(connection: sa.Connection, procedure_id: str) -> None:
-    """Date an undated procedure with the present time. This is right only for live input."""
-    row = fetch_procedure(connection, procedure_id)
-    if (context := parse_context(row)).performed_at is None:
-        columns = _context_columns(row, context.model_copy(update={"performed_at": dates.now()}))
-        update(connection, row.id, context_number=row.context_number + 1, **columns)
-
-
-def flag_patient_conflict(connection: sa.Connection, procedure_id: str) -> None:
-    """Mark a conflict if the same video is filed under another patient. A person must settle it."""
-    is_matched = fetch_procedure(connection, procedure_id).match == Match.MATCHED
-    if is_matched and (other_id := copy_under_another_patient(connection, procedure_id)):
-        update(connection, procedure_id, match=Match.CONFLICT, conflicts_with=other_id)
 
 
 def require_fileable(row: ProcedureRow, report: Report) -> None:
     """Refuse an HL7 or FHIR export if the patient is in doubt, since programs file those unread."""
     if row.conflicts_with:
         raise ApiError(ErrorReason.WRONG_STATE, "the same video is filed under another patient")
+    if parse_link(row).dispute:
+        raise ApiError(ErrorReason.WRONG_STATE, "the order conflicts with the context")
     if row.match == Match.CONFLICT:
         raise ApiError(ErrorReason.WRONG_STATE, "the recording's header conflicts with the context")
     if row.is_split or report.problem is Reason.MULTIPLE_PROCEDURES:
         raise ApiError(ErrorReason.WRONG_STATE, "the recording holds more than one exam")
-
-
-def _clear_copy_conflicts(connection: sa.Connection, moved: ProcedureRow, context: Context) -> None:
-    """Clear the conflict of each copy of this recording that now names the same patient."""
-    conflicting = sa.select(ProcedureRow).filter_by(
-        recording_sha256=moved.recording_sha256, conflicts_with=moved.id
-    )
-    for row in fetch_all(connection, conflicting):
-        if is_same_patient(parse_context(row), context) and not row.recorded_contexts:
-            update(connection, row.id, match=Match.MATCHED, conflicts_with=None)
-            flag_patient_conflict(connection, row.id)
-
-
-def _merged(old: Context, given: Context, paths: Sequence[str]) -> Context:
-    fields, given_patient = dict(old), given.patient or Patient()
-    for path in paths:
-        name, _, inner = path.partition(".")
-        if name == "patient" and inner in Patient.model_fields:
-            patient = fields[name] or Patient()
-            patient = patient.model_copy(update={inner: getattr(given_patient, inner)})
-            fields[name] = None if patient == Patient() else patient
-        elif path in Context.model_fields:
-            fields[path] = getattr(given, path)
-        else:
-            message = "update_mask: a path is not a field of the context"
-            raise ApiError(ErrorReason.INVALID_ARGUMENT, message)
-    return Context(**fields)
 
 
 def _adds_nothing(header: Context, context: Context) -> bool:
@@ -180,13 +160,9 @@ def _adds_nothing(header: Context, context: Context) -> bool:
     return is_same and both.order_id == context.order_id
 
 
-def _context_columns(row: ProcedureRow, context: Context) -> dict[str, object]:
-    return field_columns(parse_fields(row).model_copy(update=dict(context)))
-
-
 def _as_json(header: Context) -> dict[str, Any]:
-    return header.model_dump(mode="json", exclude_none=True)
+    return header.model_dump(mode="json", exclude={"room"}, exclude_none=True)
 
 
 def _digest(header: Context) -> str:
-    return hash_lines(header.model_dump_json(exclude_none=True))
+    return hash_lines(header.model_dump_json(exclude={"room"}, exclude_none=True))

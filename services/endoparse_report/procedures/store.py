@@ -3,12 +3,13 @@
 import hashlib
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from endoparse.cohort.names import spelling_id
 from endoparse.context import Context, Patient, check_new_dates
@@ -19,36 +20,67 @@ from endoparse_report.procedures.search_text import folded_columns
 from endoparse_report.tables import ProcedureRow, TombstoneRow
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.persistence.database import Database
-from endoparse_runtime.persistence.rows import fetch_first
+from endoparse_runtime.persistence.rows import fetch_all, fetch_first
 from endoparse_runtime.procedure_ids import parse_procedure_id
+
+# Orders, patients and procedures find each other by numbers and ids, which no row's lock covers.
+# Every transaction that changes or compares those therefore holds this one lock.
+MATCHING_LOCK = "matching"
+_REPLACED = aliased(ProcedureRow, name="replaced")
 
 
 class ProcedureStore:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def row(self, procedure_id: str) -> ProcedureRow:
+    def row(self, procedure_id: str, *, as_created: bool = False) -> ProcedureRow:
         with self.database.reading() as connection:
-            return fetch_procedure(connection, procedure_id)
+            return fetch_procedure(connection, procedure_id, as_created=as_created)
 
     @contextmanager
     def lock(
-        self, procedure_id: str, recording_sha256: str | None = None, *, is_erasure: bool = False
+        self,
+        procedure_id: str,
+        recording_sha256: str | None = None,
+        *,
+        is_erasure: bool = False,
+        is_matching: bool = False,
+        as_created: bool = False,
     ) -> Iterator[tuple[sa.Connection, ProcedureRow]]:
         """Open a transaction under the procedure's lock, and yield it with the procedure's row.
 
         The recording's hash is locked too, because a change to one copy of a recording decides what
         is delivered for the other copies. Pass `recording_sha256` if the transaction will store it.
+        A procedure with no recording always takes the matching lock, because another procedure may
+        be about to replace it.
         """
         transaction = self.database.erasing if is_erasure else self.database.writing
         while True:
-            seen = self.row(procedure_id)
-            locks = filter(None, (seen.id, seen.recording_sha256 or recording_sha256))
+            seen = self.row(procedure_id, as_created=as_created)
+            shared = MATCHING_LOCK if is_matching or not seen.run_number else None
+            locks = filter(None, (seen.id, seen.recording_sha256 or recording_sha256, shared))
             with transaction(*locks) as connection:
-                row = fetch_procedure(connection, procedure_id)
-                if row.recording_sha256 == seen.recording_sha256:
+                row = fetch_procedure(connection, procedure_id, as_created=as_created)
+                if (row.id, row.recording_sha256) == (seen.id, seen.recording_sha256):
                     yield connection, row
                     return
+
+    @contextmanager
+    def lock_all(
+        self, condition: sa.ColumnElement[bool], *more_locks: str
+    ) -> Iterator[tuple[sa.Connection, Sequence[ProcedureRow]]]:
+        """Like `lock` with the matching lock, for every procedure that meets the condition."""
+        query = sa.select(ProcedureRow).where(condition).order_by(ProcedureRow.sequence)
+        locks: set[str] = set()
+        while True:
+            with self.database.writing(MATCHING_LOCK, *more_locks, *locks) as connection:
+                rows = fetch_all(connection, query)
+                needed = {name for row in rows for name in (row.id, row.recording_sha256) if name}
+                if needed <= locks:
+                    yield connection, rows
+                    return
+            # All of a transaction's locks are taken at its start, which prevents deadlocks.
+            locks |= needed
 
     def create(self, new: NewProcedure, idempotency_key: str | None, actor: str) -> str:
         """Return the id of the new procedure, or of the one that this idempotency key created."""
@@ -71,8 +103,17 @@ class ProcedureStore:
         return procedure_id
 
 
-def fetch_procedure(connection: sa.Connection, procedure_id: str) -> ProcedureRow:
-    query = sa.select(ProcedureRow).where(ProcedureRow.id == parse_procedure_id(procedure_id))
+def has_id(procedure_id: str, *, as_created: bool = False) -> sa.ColumnElement[bool]:
+    """The id of a replaced procedure leads to its replacement, unless `as_created` is set."""
+    own_id = parse_procedure_id(procedure_id)
+    replacement = sa.select(_REPLACED.replaced_by).where(_REPLACED.id == own_id).scalar_subquery()
+    return ProcedureRow.id == (own_id if as_created else sa.func.coalesce(replacement, own_id))
+
+
+def fetch_procedure(
+    connection: sa.Connection, procedure_id: str, *, as_created: bool = False
+) -> ProcedureRow:
+    query = sa.select(ProcedureRow).where(has_id(procedure_id, as_created=as_created))
     if (row := fetch_first(connection, query)) is None:
         raise no_such_procedure()
     return row
@@ -148,6 +189,10 @@ def field_columns(fields: NewProcedure) -> dict[str, object]:
         **folded_columns(stored),
         **fields.model_dump(include={"procedure", "order_id", "unit", "endoscopist"}),
     }
+
+
+def context_columns(row: ProcedureRow, context: Context) -> dict[str, object]:
+    return field_columns(parse_fields(row).model_copy(update=dict(context)))
 
 
 def performed_within(start: datetime | None, end: datetime | None) -> sa.ColumnElement[bool]:

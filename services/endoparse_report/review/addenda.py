@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from endoparse.context import Context
+from endoparse.context import Context, Patient
 from endoparse.histology import Addendum
+from endoparse_report.procedures.patient_history import identity, is_present_patient
 from endoparse_report.procedures.store import is_same_patient, parse_context
 from endoparse_report.tables import AddendumRow, ProcedureRow
 from endoparse_runtime.persistence.rows import fetch_all
@@ -29,7 +30,8 @@ def fetch_addenda(
 
 def belongs_to(row: AddendumRow, procedure: ProcedureRow, context: Context) -> bool:
     owner = Context(patient=row.patient) if row.patient else parse_context(procedure)
-    return is_same_patient(owner, context)
+    are_present = is_present_patient(procedure, owner) and is_present_patient(procedure, context)
+    return are_present or is_same_patient(owner, context)
 
 
 def leave_addenda_with_patient(connection: sa.Connection, procedure_id: str, old: Context) -> None:
@@ -43,3 +45,18 @@ def leave_addenda_with_patient(connection: sa.Connection, procedure_id: str, old
         connection.execute(
             present, {"patient": old.patient.model_dump(include={"id", "authority"})}
         )
+
+
+def follow_merge(
+    connection: sa.Connection, procedure_id: str, former: Patient, remaining: Patient
+) -> bool:
+    """Give `remaining` the addenda that a move left with `former`. Return whether any were."""
+    rows = fetch_addendum_rows(connection, procedure_id)
+    numbers = [
+        row.number for row in rows if row.patient and Patient(**row.patient) == identity(former)
+    ]
+    if numbers:
+        left = sa.update(AddendumRow).filter_by(procedure_id=procedure_id)
+        owner = remaining.model_dump(include={"id", "authority"})
+        connection.execute(left.where(AddendumRow.number.in_(numbers)), {"patient": owner})
+    return bool(numbers)

@@ -56,8 +56,8 @@ class ProcedureCalls(UploadCalls):
     def update_context(
         self, procedure_id: uuid.UUID | str, context: Context, etag: str | None = None
     ) -> ProcedureResource:
-        """Replaces the whole context. If the patient changes, the server withdraws deliveries."""
-        body = context.model_dump(mode="json", exclude_none=True)
+        """Replaces the context. If the patient changes, the server withdraws deliveries."""
+        body = context.model_dump(mode="json", exclude_unset=True)
         return self._change("PUT", f"/v1/procedures/{procedure_id}/context", body, etag)
 
     def patch_context(

@@ -8,6 +8,7 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from endoparse.context import Context
 from endoparse_api.resources.models import Models
 from endoparse_api.resources.procedures import (
+    FIRST_CONTEXT_FIELDS,
     NewExclusion,
     NewProcedure,
     ProcedurePage,
@@ -85,8 +86,14 @@ async def reanalyze_procedure(
 async def update_context(
     rpc: RouteRpc, id: str, body: Context, if_match: IfMatch = None
 ) -> ProcedureResource:
-    """Replaces the whole context. Changing the patient withdraws deliveries and any signature."""
-    return await rpc.call_as(ProcedureResource, procedure_id=id, context=body, etag=if_match)
+    """Replaces the context. Changing the patient withdraws deliveries and any signature.
+
+    A field that release 0.4.0 did not have keeps its value if it is omitted. Null clears it.
+    """
+    mask = FieldMask(paths=sorted(FIRST_CONTEXT_FIELDS | body.model_fields_set)).ToJsonString()
+    return await rpc.call_as(
+        ProcedureResource, procedure_id=id, context=body, etag=if_match, update_mask=mask
+    )
 
 
 @router.patch("/procedures/{id}/context", **calls_rpc("UpdateContext"))

@@ -1,0 +1,1 @@
+"""Orders and changes to patients, and how they reach the procedures."""
