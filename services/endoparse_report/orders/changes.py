@@ -106,7 +106,7 @@ class OrderChanges:
 def _concerns(message: OrderNumbers) -> sa.ColumnElement[bool]:
     """Whether a procedure has a number of the message, or the other number of a stored order."""
     numbers = folded_numbers(message)
-    stored = sa.union(
+    stored: sa.CompoundSelect[Any] = sa.union(
         sa.select(OrderRow.folded_order_id).where(has_number(OrderRow, numbers)),
         sa.select(OrderRow.folded_accession_number).where(has_number(OrderRow, numbers)),
         *(sa.select(sa.literal(each, sa.Text)) for each in numbers),

@@ -48,7 +48,7 @@ def choose(
 
     def judge(offer: Offer) -> Choice:
         earlier = taken if taken and taken.id == offer.id else None
-        context, differing = compare(own, offer.context, earlier and earlier.context)
+        context, differing = compare(own, offer.context, earlier.context if earlier else None)
         is_other_type = offer.procedure not in (None, procedure, earlier and earlier.procedure)
         problems = {
             OrderProblem.CANCELLED: offer.is_cancelled and not (earlier and earlier.is_cancelled),
