@@ -12,6 +12,8 @@ from endoparse_report.analysis.status_poller import StatusPoller
 from endoparse_report.delivery.destinations import DeliverySettings
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.models.registry import ModelRegistry
+from endoparse_report.orders.changes import OrderChanges
+from endoparse_report.orders.patient_changes import PatientChanges
 from endoparse_report.pending_tasks import PendingTasks
 from endoparse_report.procedures.exclusions import Exclusions
 from endoparse_report.procedures.matching import Matching
@@ -54,3 +56,5 @@ class Components:
         self.temporal = temporal
         self.backfills = Backfills(self.store, self.models, temporal)
         self.histology = HistologyStore(self.store, outbox)
+        self.orders = OrderChanges(self.store, outbox)
+        self.patients = PatientChanges(self.store, outbox)

@@ -9,6 +9,7 @@ from endoparse_report.components import Components
 from endoparse_report.delivery.sender import Sender
 from endoparse_report.gauges import update_gauges
 from endoparse_report.models.cecum_reviews import count_new_reviews
+from endoparse_report.removal.orders import expire_orders
 from endoparse_report.removal.retention import expire_oldest
 from endoparse_report.servicers.access import AccessServicer
 from endoparse_report.servicers.bundles import BundleServicer
@@ -19,6 +20,7 @@ from endoparse_report.servicers.features import FeatureServicer
 from endoparse_report.servicers.lists import ListServicer
 from endoparse_report.servicers.media import MediaServicer
 from endoparse_report.servicers.models import ModelServicer
+from endoparse_report.servicers.orders import OrderServicer
 from endoparse_report.servicers.procedures import ProcedureServicer
 from endoparse_report.servicers.quality import QualityServicer
 from endoparse_report.servicers.registry import RegistryServicer
@@ -47,6 +49,7 @@ def start(context: ServiceContext) -> None:
     server.add(ExternalFindingServicer(components))
     server.add(EndoscopistServicer(components))
     server.add(ListServicer(components))
+    server.add(OrderServicer(components))
     context.bus.subscribe(FINDINGS, Consumer(components).handle)
     supervisor.repeat("status-poller", components.poller.poll, idle_seconds=0)
     supervisor.repeat("pending-tasks", components.tasks.perform, idle_seconds=1)
@@ -59,6 +62,10 @@ def start(context: ServiceContext) -> None:
         return expire_oldest(components.store, components.media, cutoff_seconds)
 
     supervisor.repeat("retention", expire, idle_seconds=5)
+    order_days = context.settings.order_retention_days
+    supervisor.repeat(
+        "orders", lambda: expire_orders(context.database, order_days), idle_seconds=60
+    )
     names = [each.name for each in components.delivery_settings.destinations]
     supervisor.repeat("gauges", lambda: update_gauges(context.database, names), idle_seconds=5)
     patience_seconds = components.delivery_settings.delivery_patience_seconds

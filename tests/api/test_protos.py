@@ -27,6 +27,13 @@ from endoparse_api.resources.histology import NewHistology
 from endoparse_api.resources.lists import ListChange, ListRequest
 from endoparse_api.resources.media import Pictures, ThumbnailQuery
 from endoparse_api.resources.models import DefaultChange, Models, NewDefault
+from endoparse_api.resources.orders import (
+    OrderCancellation,
+    OrderChange,
+    OrderSearch,
+    PatientMerge,
+    PatientUpdate,
+)
 from endoparse_api.resources.procedures import (
     NewExclusion,
     ProcedurePage,
@@ -82,6 +89,11 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "ListOrdersRequest": OrderSearch,
+    "MergePatientsRequest": PatientMerge,
+    "UpdatePatientRequest": PatientUpdate,
+    "CancelOrderRequest": OrderCancellation,
+    "PutOrderRequest": OrderChange,
     "LinkAccountRequest": AccountLink,
     "ListAccountsResponse": Accounts,
     "ApplyListEntryRequest": ListChange,
@@ -142,6 +154,7 @@ OUTSIDE_THE_RECORD = {
 }
 # The other requests have no record. They hold only these parameters and mirrored messages.
 PARAMETERS = {
+    *("id",),
     *("endoscopist_id",),
     *("finding_id", "statements"),
     *("model",),

@@ -30,9 +30,11 @@ METHODS_BY_ROLE = {
         GetRollout GetReviewFigures
         GetStatements ListAddenda ListExternalFindings
         GetQualitySummary ListQualityExams ExportQuality ListEndoscopists
-        MatchList""",
+        MatchList
+        ListOrders GetOrderMatch""",
     Role.MATCH: """UpdateContext ExcludeProcedure IncludeProcedure UpdateStatements AddHistology
-        ApplyListEntry""",
+        ApplyListEntry
+        PutOrder CancelOrder UpdatePatient MergePatients""",
     Role.REVIEW: """EditReport SignReport PreviewReport DiscardDraft ReanalyzeProcedure
         SplitProcedure GetClip GetRedactedVideo
         GetFeatures StartBackfill
@@ -45,7 +47,8 @@ METHODS_BY_ROLE = {
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries
         ReplayDelivery DiscardDelivery ConfirmRemoval
         InstallModel SetDefaultModel RollBackModel DeleteModel
-        ListAccounts LinkAccount""",
+        ListAccounts LinkAccount
+        DeleteOrder""",
 }
 EXPECTED_ROLES = {name: role for role, names in METHODS_BY_ROLE.items() for name in names.split()}
 

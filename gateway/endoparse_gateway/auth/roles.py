@@ -16,6 +16,7 @@ from endoparse_api.v1 import (
     lists_pb2,
     media_pb2,
     models_pb2,
+    orders_pb2,
     procedures_pb2,
     quality_pb2,
     recordings_pb2,
@@ -25,6 +26,7 @@ from endoparse_api.v1 import (
 )
 
 _MODULES = (
+    orders_pb2,
     lists_pb2,
     endoscopists_pb2,
     external_findings_pb2,

@@ -20,6 +20,7 @@ from endoparse_gateway.rest.routes import (
     lists,
     media,
     models,
+    orders,
     procedures,
     quality,
     recordings,
@@ -60,6 +61,7 @@ def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstre
     )
     app.state.authorizer, app.state.upstream = authorizer, upstream
     for module in (
+        orders,
         lists,
         endoscopists,
         external_findings,

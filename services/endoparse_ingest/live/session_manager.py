@@ -62,7 +62,10 @@ class SessionManager:
 
     def _begin(self, run: Run, kind: RecordingKind, source: str | None = None) -> None:
         stored_run = self.live_store.begin(run, kind, source)
-        self._registry.ClaimRun(ClaimRunRequest(run=stored_run, is_live=True))
+        claim = ClaimRunRequest(run=stored_run, is_live=True)
+        if source:
+            claim.recorded_contexts.add(room=source)
+        self._registry.ClaimRun(claim)
 
     def _connect(self, procedure_id: str) -> None:
         if writer := self.live_store.acquire_writer(procedure_id, only_if_free=True):

@@ -20,7 +20,9 @@ def fetch_endoscopists(connection: sa.Connection) -> dict[str, Endoscopist]:
     """Every endoscopist, by the id of each of their spellings."""
     rows = {row.id: row for row in fetch_all(connection, sa.select(EndoscopistRow))}
     merges = {row.id: row.merged_into for row in rows.values() if row.merged_into}
-    written = sa.select(ProcedureRow.endoscopist, sa.func.count()).where(~ProcedureRow.is_split)
+    written = sa.select(ProcedureRow.endoscopist, sa.func.count()).where(
+        ~ProcedureRow.is_split, ProcedureRow.replaced_by.is_(None)
+    )
     found = connection.execute(written.group_by(ProcedureRow.endoscopist))
     by_name = {name: count for name, count in found if name}
     counts: Counter[str] = Counter()

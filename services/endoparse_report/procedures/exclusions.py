@@ -6,8 +6,8 @@ from endoparse_api.resources.procedures import Exclusion
 from endoparse_report.access import audit
 from endoparse_report.access.accounts import fetch_author_name
 from endoparse_report.delivery.outbox import Outbox
+from endoparse_report.procedures.context_changes import flag_patient_conflict
 from endoparse_report.procedures.etags import require_current_etag
-from endoparse_report.procedures.matching import flag_patient_conflict
 from endoparse_report.procedures.store import ProcedureStore, update
 from endoparse_report.review.revisions import withdraw_signature
 

@@ -22,21 +22,21 @@ from endoparse_report.endoscopists.roster import names_endoscopist
 from endoparse_report.paging import fetch_page
 from endoparse_report.procedures.duplicates import DUPLICATE_OF
 from endoparse_report.procedures.etags import context_etag, current_etag
-from endoparse_report.procedures.search_text import folded_id, folded_name
-from endoparse_report.procedures.store import performed_within
+from endoparse_report.procedures.search_text import folded_id, matches_text
+from endoparse_report.procedures.store import has_id, performed_within
 from endoparse_report.tables import DeliveryRow, ProcedureRow
 from endoparse_runtime.errors import no_such_procedure
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_all
-from endoparse_runtime.procedure_ids import parse_procedure_id
 
 _LISTED = sa.select(ProcedureRow).options(with_expression(ProcedureRow.duplicate_of, DUPLICATE_OF))
 _IS_FAILING = DeliveryRow.state.in_(UNSETTLED) & DeliveryRow.last_error.is_not(None)
-_MAX_GIVEN_NAMES = 3
 
 
-def get_procedure(database: Database, procedure_id: str) -> ProcedureResource:
-    query = _LISTED.where(ProcedureRow.id == parse_procedure_id(procedure_id))
+def get_procedure(
+    database: Database, procedure_id: str, *, as_created: bool = False
+) -> ProcedureResource:
+    query = _LISTED.where(has_id(procedure_id, as_created=as_created))
     with database.reading() as connection:
         found = _resources(connection, fetch_all(connection, query))
     if not found:
@@ -63,9 +63,14 @@ def search(database: Database, wanted: ProcedureSearch, actor: str) -> Procedure
 def _conditions(
     connection: sa.Connection, wanted: ProcedureSearch
 ) -> Iterator[sa.ColumnElement[bool]]:
-    columns = set(ProcedureRow.__table__.c.keys()) - {"endoscopist"}
+    columns = set(ProcedureRow.__table__.c.keys()) - {"endoscopist", "order_id"}
     exact = wanted.model_dump(include=columns, exclude_none=True)
     yield from (getattr(ProcedureRow, name) == value for name, value in exact.items())
+    yield ProcedureRow.replaced_by.is_(None)
+    if wanted.order_id:
+        # A DICOM header's order id becomes the accession number once the order is known.
+        is_accession = ProcedureRow.folded_accession_number == folded_id(wanted.order_id)
+        yield (ProcedureRow.order_id == wanted.order_id) | is_accession
     yield performed_within(wanted.performed_from, wanted.performed_before)
     if wanted.endoscopist:
         yield names_endoscopist(connection, wanted.endoscopist)
@@ -82,21 +87,7 @@ def _conditions(
         if is_wanted is not None:
             yield condition if is_wanted else ~condition
     if wanted.text:
-        yield _matches_text(wanted.text)
-
-
-def _matches_text(text: str) -> sa.ColumnElement[bool]:
-    """Match an id or the start of a name.
-
-    Names are stored with the family name first, so the typed words are also tried in rotated order.
-    """
-    words = folded_name(text).split()
-    orders = [words[first:] + words[:first] for first in range(len(words))][: _MAX_GIVEN_NAMES + 1]
-    return sa.or_(
-        ProcedureRow.folded_patient_id == folded_id(text),
-        ProcedureRow.folded_order_id == folded_id(text),
-        *(ProcedureRow.folded_name.startswith(" ".join(each), autoescape=True) for each in orders),
-    )
+        yield matches_text(ProcedureRow, wanted.text)
 
 
 def _resources(

@@ -114,6 +114,8 @@ def _new_parts(row: ProcedureRow, exams: Sequence[FoundProcedure]) -> list[NewPr
             model=fields.model,
             unit=fields.unit,
             endoscopist=fields.endoscopist,
+            performing_provider=fields.performing_provider,
+            room=fields.room,
             performed_at=_later(fields.performed_at, exam.start_seconds - exams[0].start_seconds),
         )
         for exam in exams

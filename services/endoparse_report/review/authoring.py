@@ -25,8 +25,8 @@ from endoparse_report.access import audit
 from endoparse_report.analysis.manifests import read_bundle_info
 from endoparse_report.analysis.runs import is_awaited, trim_if_asked
 from endoparse_report.delivery.outbox import Outbox
+from endoparse_report.procedures.context_changes import flag_patient_conflict
 from endoparse_report.procedures.etags import current_etag, require_current_etag
-from endoparse_report.procedures.matching import flag_patient_conflict
 from endoparse_report.procedures.store import (
     ProcedureStore,
     fetch_procedure,

@@ -46,7 +46,11 @@ class ProcedureServicer(ProcedureServiceServicer):
         procedure_id = self._components.store.create(
             new, request.request_id, calling_actor(context)
         )
-        return to_message(get_procedure(self._components.database, procedure_id), api.Procedure)
+        # A caller that chooses the id, as a connector or a list does, sends its own recording.
+        if not new.id:
+            self._components.orders.offer_waiting(procedure_id, calling_actor(context))
+        created = get_procedure(self._components.database, procedure_id, as_created=True)
+        return to_message(created, api.Procedure)
 
     def GetProcedure(
         self, request: api.GetProcedureRequest, context: ServicerContext

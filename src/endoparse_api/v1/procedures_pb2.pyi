@@ -1223,7 +1223,8 @@ class UpdateContextRequest(_message.Message):
     @_builtins.property
     def update_mask(self) -> _field_mask_pb2.FieldMask:
         """The fields to change, such as "order_id" or "patient.family_name". A field that is named here
-        and unset in `context` is cleared. With no mask, the whole context is replaced.
+        and unset in `context` is cleared. With no mask, the context is replaced, except that an unset
+        field numbered above 14 keeps its value.
         """
 
     def __init__(

@@ -32,6 +32,7 @@ def read_context(source: Source) -> Context | None:
         "performed_at": performed_at,
         "order_id": header.text("AccessionNumber"),
         "study_instance_uid": header.text("StudyInstanceUID"),
+        "room": header.text("StationName"),
     }
     return _build_from_valid(Context, fields)
 
