@@ -155,8 +155,13 @@ def _put(
         return store_order(connection, None, OrderDetails(**given), is_cancelled=False, **stamp)
     stored = {name: value for name, value in parse_details(row) if value}
     if is_outdated(message, row.sent_epoch_seconds):
-        # A late message still gives what the newer ones left out.
-        return store_order(connection, row, _combined(given, stored))
+        # If a cancellation overtook the order's first message, the order has no details yet.
+        is_bare = "patient" not in stored
+        return store_order(connection, row, _combined(given, stored)) if is_bare else row.id
+    cleared: set[str] = set(message.cleared_fields)
+    if "performing_provider" in cleared:
+        cleared.add("endoscopist")
+    stored = {name: value for name, value in stored.items() if name not in cleared}
     # A worklist may go on listing an order that the ordering system has cancelled.
     if row.is_cancelled and not message.sent_at and message.source != row.source:
         return store_order(connection, row, _combined(stored, given))

@@ -38,6 +38,9 @@ def compare(own: Context, ordered: Context, earlier: Context | None) -> Comparis
     A value that came from the order follows its changes, and a person's correction stays.
     """
     fields, before, differing = _flatten(own), _flatten(earlier or Context()), []
+    for path in before.keys() - _flatten(ordered).keys() - {*_IDENTITY, *_NUMBERS, *_PLANNED}:
+        if fields.get(path) == before[path] and not names_other_patient(own, ordered):
+            del fields[path]
     for path, value in _flatten(ordered).items():
         mine = fields.get(path)
         if value == before.get(path) or (mine and (path, value) == ("patient.sex", "unknown")):

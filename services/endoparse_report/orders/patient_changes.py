@@ -53,9 +53,8 @@ class PatientChanges:
                 is_merged_away(latest) or is_outdated(message, latest.sent_epoch_seconds)
             ):
                 return Receipt(effect=Effect.OUTDATED)
-            change = _Change(message, patient, None)
-            _remember(connection, message, patient, _with_stored(latest, patient), latest)
-            return self._apply(connection, procedures, change, actor)
+            _remember(connection, message, patient, _with_stored(latest, message), latest)
+            return self._apply(connection, procedures, _Change(message, patient, None), actor)
 
     def merge(self, message: PatientMerge, actor: str) -> Receipt:
         former = _former_patient(message)
@@ -73,7 +72,7 @@ class PatientChanges:
             elif latest and is_outdated(message, latest.sent_epoch_seconds):
                 remaining = overlaid(message.patient, parse_patient(latest))
             else:
-                remaining = _with_stored(latest, message.patient)
+                remaining = _with_stored(latest, message)
                 _remember(connection, message, message.patient, remaining, latest)
             _remember(connection, message, former, remaining, earlier)
             return self._apply(connection, procedures, _Change(message, remaining, former), actor)
@@ -121,9 +120,10 @@ class _Change:
 
     def applied(self, stored: Patient | None, *, has_newer_details: bool = False) -> Patient | None:
         if stored and self.former and is_same_record(stored, self.former):
-            return merged_into(stored, self.patient)
+            return merged_into(_cleared(stored, self.message), self.patient)
         if stored and is_same_record(stored, self.patient) and not has_newer_details:
-            return overlaid(stored, self.patient).model_copy(update={"authority": stored.authority})
+            updated = overlaid(_cleared(stored, self.message), self.patient)
+            return updated.model_copy(update={"authority": stored.authority})
         return stored
 
     def apply_to_orders(self, connection: sa.Connection) -> tuple[list[str], list[str]]:
@@ -172,8 +172,14 @@ def _leads_to(row: PatientRow, patient: Patient) -> bool:
     return identity(parse_patient(row)) == identity(patient)
 
 
-def _with_stored(latest: PatientRow | None, patient: Patient) -> Patient:
-    return merged_into(parse_patient(latest), patient) if latest else patient
+def _with_stored(latest: PatientRow | None, message: PatientUpdate) -> Patient:
+    return merged_into(
+        _cleared(parse_patient(latest) if latest else Patient(), message), message.patient
+    )
+
+
+def _cleared(patient: Patient, message: PatientUpdate) -> Patient:
+    return patient.model_copy(update=dict.fromkeys(message.cleared_fields))
 
 
 def _remember(

@@ -19,9 +19,6 @@ from endoparse_report.orders.comparing import folded_numbers
 from endoparse_report.orders.meeting import leave_order, meet_order, parse_link
 from endoparse_report.orders.patients import with_present_id
 from endoparse_report.procedures.context_changes import Author, clear_copy_conflicts, store_context
-from endoparse_report.procedures.context_changes import (
-    flag_patient_conflict as flag_patient_conflict,
-)
 from endoparse_report.procedures.context_masks import edited_context, replaced_fields
 from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.store import (

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from uuid import UUID
 
 from pydantic import AfterValidator, model_validator
@@ -21,6 +21,21 @@ def _require_id(patient: Patient) -> Patient:
 
 
 IdentifiedPatient = Annotated[Patient, AfterValidator(_require_id)]
+PatientDetail = Literal["family_name", "given_name", "birth_date", "sex"]
+OrderDetail = Literal[
+    "procedure",
+    "scheduled_at",
+    "visit",
+    "ordering_provider",
+    "performing_provider",
+    "endoscopist",
+    "unit",
+    "room",
+    "indication",
+    "indication_category",
+    "intended_extent",
+    "study_instance_uid",
+]
 
 
 class OrderNumbers(Record):
@@ -63,6 +78,8 @@ class SourceMessage(RequestRecord):
 class OrderChange(OrderDetails, SourceMessage):
     """A new or changed order. A field that is omitted keeps its stored value."""
 
+    cleared_fields: tuple[OrderDetail, ...] = ()
+
 
 class OrderCancellation(OrderNumbers, SourceMessage):
     pass
@@ -70,6 +87,7 @@ class OrderCancellation(OrderNumbers, SourceMessage):
 
 class PatientUpdate(SourceMessage):
     patient: IdentifiedPatient
+    cleared_fields: tuple[PatientDetail, ...] = ()
 
 
 class PatientMerge(PatientUpdate):

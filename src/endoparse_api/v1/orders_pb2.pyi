@@ -279,6 +279,7 @@ class PutOrderRequest(_message.Message):
     INDICATION_CATEGORY_FIELD_NUMBER: _builtins.int
     INTENDED_EXTENT_FIELD_NUMBER: _builtins.int
     STUDY_INSTANCE_UID_FIELD_NUMBER: _builtins.int
+    CLEARED_FIELDS_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """The system that made the change. Reports and the audit record name it."""
     message_id: _builtins.str
@@ -311,6 +312,10 @@ class PutOrderRequest(_message.Message):
     def ordering_provider(self) -> _procedures_pb2.Provider: ...
     @_builtins.property
     def performing_provider(self) -> _procedures_pb2.Provider: ...
+    @_builtins.property
+    def cleared_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The fields whose stored values are to be removed. The numbers and the patient cannot be."""
+
     def __init__(
         self,
         *,
@@ -333,10 +338,11 @@ class PutOrderRequest(_message.Message):
         indication_category: _builtins.str | None = ...,
         intended_extent: _builtins.str | None = ...,
         study_instance_uid: _builtins.str | None = ...,
+        cleared_fields: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_endoscopist", b"_endoscopist", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_message_id", b"_message_id", "_order_authority", b"_order_authority", "_order_id", b"_order_id", "_procedure", b"_procedure", "_room", b"_room", "_scheduled_at", b"_scheduled_at", "_sent_at", b"_sent_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "accession_number", b"accession_number", "endoscopist", b"endoscopist", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "message_id", b"message_id", "order_authority", b"order_authority", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performing_provider", b"performing_provider", "procedure", b"procedure", "room", b"room", "scheduled_at", b"scheduled_at", "sent_at", b"sent_at", "study_instance_uid", b"study_instance_uid", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_endoscopist", b"_endoscopist", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_message_id", b"_message_id", "_order_authority", b"_order_authority", "_order_id", b"_order_id", "_procedure", b"_procedure", "_room", b"_room", "_scheduled_at", b"_scheduled_at", "_sent_at", b"_sent_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "accession_number", b"accession_number", "endoscopist", b"endoscopist", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "message_id", b"message_id", "order_authority", b"order_authority", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performing_provider", b"performing_provider", "procedure", b"procedure", "room", b"room", "scheduled_at", b"scheduled_at", "sent_at", b"sent_at", "source", b"source", "study_instance_uid", b"study_instance_uid", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_endoscopist", b"_endoscopist", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_message_id", b"_message_id", "_order_authority", b"_order_authority", "_order_id", b"_order_id", "_procedure", b"_procedure", "_room", b"_room", "_scheduled_at", b"_scheduled_at", "_sent_at", b"_sent_at", "_study_instance_uid", b"_study_instance_uid", "_unit", b"_unit", "accession_number", b"accession_number", "cleared_fields", b"cleared_fields", "endoscopist", b"endoscopist", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "message_id", b"message_id", "order_authority", b"order_authority", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performing_provider", b"performing_provider", "procedure", b"procedure", "room", b"room", "scheduled_at", b"scheduled_at", "sent_at", b"sent_at", "source", b"source", "study_instance_uid", b"study_instance_uid", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__accession_number: _TypeAlias = _typing.Literal["accession_number"]  # noqa: Y015
     _WhichOneofArgType__accession_number: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number"]  # noqa: Y015
@@ -462,12 +468,17 @@ class UpdatePatientRequest(_message.Message):
     MESSAGE_ID_FIELD_NUMBER: _builtins.int
     SENT_AT_FIELD_NUMBER: _builtins.int
     PATIENT_FIELD_NUMBER: _builtins.int
+    CLEARED_FIELDS_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     message_id: _builtins.str
     sent_at: _builtins.str
     @_builtins.property
     def patient(self) -> _procedures_pb2.Patient:
         """The id says who is meant. A field that is unset keeps its stored value."""
+
+    @_builtins.property
+    def cleared_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Any of "family_name", "given_name", "birth_date" and "sex", to remove the stored value."""
 
     def __init__(
         self,
@@ -476,10 +487,11 @@ class UpdatePatientRequest(_message.Message):
         message_id: _builtins.str | None = ...,
         sent_at: _builtins.str | None = ...,
         patient: _procedures_pb2.Patient | None = ...,
+        cleared_fields: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_message_id", b"_message_id", "_sent_at", b"_sent_at", "message_id", b"message_id", "patient", b"patient", "sent_at", b"sent_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_message_id", b"_message_id", "_sent_at", b"_sent_at", "message_id", b"message_id", "patient", b"patient", "sent_at", b"sent_at", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_message_id", b"_message_id", "_sent_at", b"_sent_at", "cleared_fields", b"cleared_fields", "message_id", b"message_id", "patient", b"patient", "sent_at", b"sent_at", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__message_id: _TypeAlias = _typing.Literal["message_id"]  # noqa: Y015
     _WhichOneofArgType__message_id: _TypeAlias = _typing.Literal["_message_id", b"_message_id"]  # noqa: Y015
@@ -503,6 +515,7 @@ class MergePatientsRequest(_message.Message):
     SENT_AT_FIELD_NUMBER: _builtins.int
     PATIENT_FIELD_NUMBER: _builtins.int
     FORMER_PATIENT_FIELD_NUMBER: _builtins.int
+    CLEARED_FIELDS_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     message_id: _builtins.str
     sent_at: _builtins.str
@@ -514,6 +527,10 @@ class MergePatientsRequest(_message.Message):
     def former_patient(self) -> _procedures_pb2.Patient:
         """The record whose id is no longer used. If it has no authority, it has that of `patient`."""
 
+    @_builtins.property
+    def cleared_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in UpdatePatientRequest."""
+
     def __init__(
         self,
         *,
@@ -522,10 +539,11 @@ class MergePatientsRequest(_message.Message):
         sent_at: _builtins.str | None = ...,
         patient: _procedures_pb2.Patient | None = ...,
         former_patient: _procedures_pb2.Patient | None = ...,
+        cleared_fields: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_message_id", b"_message_id", "_sent_at", b"_sent_at", "former_patient", b"former_patient", "message_id", b"message_id", "patient", b"patient", "sent_at", b"sent_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_message_id", b"_message_id", "_sent_at", b"_sent_at", "former_patient", b"former_patient", "message_id", b"message_id", "patient", b"patient", "sent_at", b"sent_at", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_message_id", b"_message_id", "_sent_at", b"_sent_at", "cleared_fields", b"cleared_fields", "former_patient", b"former_patient", "message_id", b"message_id", "patient", b"patient", "sent_at", b"sent_at", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__message_id: _TypeAlias = _typing.Literal["message_id"]  # noqa: Y015
     _WhichOneofArgType__message_id: _TypeAlias = _typing.Literal["_message_id", b"_message_id"]  # noqa: Y015
