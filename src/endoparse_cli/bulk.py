@@ -1,10 +1,12 @@
 """What `analyze` and `submit` share when they are given a folder or a list."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Self
 
 import typer
@@ -70,6 +72,16 @@ class Batch:
 
     def paths(self, parts: Sequence[str]) -> list[Path]:
         return [self.videos[part] for part in parts]
+
+    def report_stem(self, entry: ListEntry) -> str:
+        """Two videos with one stem get their folders' names too."""
+        path = PurePosixPath(entry_name(entry).replace("\\", "/"))
+        is_shared = bool(entry.parts) and self._stem_counts[path.stem.casefold()] > 1
+        return "-".join((*path.parent.parts, path.stem)) if is_shared else path.stem
+
+    @cached_property
+    def _stem_counts(self) -> Counter[str]:
+        return Counter(PurePosixPath(name).stem.casefold() for name in self.videos)
 
     def video_seconds(self, parts: Sequence[str]) -> float | None:
         with suppress(RefusedError):

@@ -78,6 +78,10 @@ def test_a_stopped_run_resumes_and_a_corrected_list_makes_nothing_twice(serve, u
     assert unit.procedures() == procedures
     assert serve.tables_that_hold(unit.videos["a"]) == set()
 
+    # The patient changes, and then the time is refused.
+    assert unit.submit(LIST.replace("ONE,0:05", "TEN,0:01")).exit_code == 1
+    assert not any("P-SIX" in path.read_text() for path in Path("reports").glob("*.html"))
+
 
 def test_a_list_overwrites_a_reviewer_or_a_signature_only_if_asked(serve, unit):
     unit.submit(LIST)

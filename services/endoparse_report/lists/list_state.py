@@ -57,7 +57,12 @@ def fetch_replaced(
     def is_same_exam(row: ProcedureRow) -> bool:
         is_same_order = row.order_id is not None and row.order_id == entry.exam.context.order_id
         if parse_list_state(row).fingerprint != fingerprint:
-            return is_same_order
+            # A damaged file has been replaced by a sound one.
+            is_mended = (
+                row.state == State.FAILED and row.patient_id == entry.exam.context.patient_id
+            )
+            is_same_folder = parse_list_state(row).folder_digest == folder_digest(entry.video)
+            return is_same_order or (is_mended and is_same_folder)
         # Otherwise it is a copy of the file, in another folder.
         return entry.procedure != row.procedure or not _has_range(row, entry)
 

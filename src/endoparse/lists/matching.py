@@ -86,6 +86,8 @@ class _Matcher:
         self._drafts: list[_Draft] = []
         self._by_video: dict[Parts | str, list[_Draft]] = defaultdict(list)
         self._by_file: dict[str, list[_Draft]] = defaultdict(list)
+        self._last_with_lesion: _Draft | None = None
+        self._has_lesions = False
         self.problems: list[str] = []
 
     def entries(self) -> tuple[ListEntry, ...]:
@@ -168,6 +170,14 @@ class _Matcher:
 
     def _add_lesion(self, cells: Cells, rows: LesionRows) -> None:
         name = cells.raw("video")
+        if not name:
+            # People often name a video only on its first row. Its lesions are then incomplete.
+            error = cells.error("video", "this is empty; name the video on every row")
+            if self._last_with_lesion is None:
+                raise error
+            self._last_with_lesion.fail(error)
+            return
+        self._last_with_lesion = None
         # A row with broken cells is still given to its video, whose lesions are then in doubt.
         with cells.blaming("video"):
             drafts = self._by_video.get(self._videos.find(name) or _missing_key(name), [])
@@ -187,12 +197,14 @@ class _Matcher:
                 for draft in drafts:
                     draft.fail(error)
         drafts[0].lesion_rows.append(cells)
+        self._last_with_lesion, self._has_lesions = drafts[0], True
 
     def _read_exam(self, draft: _Draft) -> ListedExam:
         entry, cells = draft.entry, draft.cells
-        listed = (
-            self._lesions.read(draft.lesion_rows, draft.video_seconds) if self._lesions else None
-        )
+        listed = None
+        # A table that is empty, or is about other videos, does not show that these had no lesion.
+        if self._lesions and self._has_lesions:
+            listed = self._lesions.read(draft.lesion_rows, draft.video_seconds)
         if listed and not self._exams:
             return listed.alone()
         exam = self._exams[cells.sheet].read(cells, entry.procedure, listed, draft.video_seconds)
@@ -232,6 +244,8 @@ def _notes(
     words = [slug(cell) for sheet in exam_sheets for cell in sheet.column("preparation")]
     if count := sum(each in spellings.PREPARATION_WORDS for each in words):
         yield f"Preparations that are a word and not a Boston score: {count}. They stay unknown."
+    if lesion_sheets and not lesion_sheets[0].table.rows:
+        yield f"{lesion_sheets[0].table.name} has no rows, so it says nothing about lesions."
     count = sum("lesions" in each.fields and not each.lists_all_lesions for each in exams)
     if count and exam_sheets:
         yield f"Exams with no row in the lesions table: {count}. They count as having no lesion."

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from endoparse.export.formats import Format
 from endoparse.record import Record
-from endoparse_api import Client
+from endoparse_api import ApiError, Client
 from endoparse_api.resources.procedures import ProcedureResource
 from endoparse_cli.report_files import (
     STATE_FOLDER,
@@ -34,9 +34,7 @@ class Downloads:
         self, client: Client, procedure: ProcedureResource, stem: str, formats: Sequence[Format]
     ) -> Path:
         """Returns the HTML report. `stem` is the wanted name, if the procedure has none yet."""
-        record, earlier = self._records / f"{procedure.id}.json", None
-        with suppress(OSError, ValueError):
-            earlier = _Download.model_validate_json(record.read_bytes())
+        record, earlier = self._records / f"{procedure.id}.json", self._read(str(procedure.id))
         version = procedure.etag, len(client.addenda(procedure.id))
         stem = earlier.stem if earlier else reserve_stem(self._out, stem)
         paths = {each: report_path(self._out, stem, each) for each in Format}
@@ -54,3 +52,17 @@ class Downloads:
                     record, _Download(stem=stem, version=version).model_dump_json().encode()
                 )
         return paths[Format.HTML]
+
+    def discard_outdated(self, client: Client, procedure_id: str) -> None:
+        with suppress(ApiError, OSError):
+            saved = self._read(procedure_id)
+            if saved and saved.version and saved.version[0] != client.get(procedure_id).etag:
+                for each in Format:
+                    report_path(self._out, saved.stem, each).unlink(missing_ok=True)
+                (self._records / f"{procedure_id}.json").unlink()
+
+    def _read(self, procedure_id: str) -> _Download | None:
+        with suppress(OSError, ValueError):
+            content = (self._records / f"{procedure_id}.json").read_bytes()
+            return _Download.model_validate_json(content)
+        return None

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import typer
 
@@ -71,6 +71,12 @@ class FolderSubmission:
             for each in sent
             if self._attempt(each, lambda e: self._finish(e, downloads, formats))
         ]
+        if self._batch.has_table:
+            # A row that failed half way may have changed the patient, and not the saved report.
+            finished = {each.procedure_id for each in done}
+            for each in usable:
+                if each.procedure_id not in finished and "patient" in each.outcome.changes:
+                    downloads.discard_outdated(self._client, str(each.procedure_id))
         if not self._as_json:
             terminal.out.print(f"{len(done)} of {len(entries)} exams are up to date.", style="bold")
         return len(done) == len(entries) and not self._problems
@@ -149,7 +155,10 @@ class FolderSubmission:
             procedure = self._client.get(procedure_id)
         changes = self._changes.get(planned.procedure_id, ()) if planned.state else ()
         page = downloads.save(
-            self._client, procedure, PurePosixPath(name).stem, with_default_formats(formats)
+            self._client,
+            procedure,
+            self._batch.report_stem(planned.entry),
+            with_default_formats(formats),
         )
         for warning in find_warnings(procedure):
             terminal.print_note(f"{name}: {warning}")
@@ -185,6 +194,8 @@ def _describe_plan(planned: PlannedEntry) -> str:
     steps = []
     if planned.state in (None, State.CREATED):
         steps.append("To be sent")
+    if planned.state is State.FAILED:
+        steps.append("Its analysis failed")
     if changes:
         steps.append(f"To be changed: {', '.join(changes)}")
     if held:

@@ -1,9 +1,8 @@
 """Gives each exam of a folder or a list one report, and removes those that the list outdates."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -45,7 +44,6 @@ class FolderRun:
         self._unclaimed = list(writer.reports)
         self._earlier_keys = {each.cache_key for each in self._unclaimed}
         self._kept_keys: set[str] = set()
-        self._stem_counts = Counter(path.stem.casefold() for path in batch.videos.values())
         self._copies = self._find_copies()
         self.removed_count = 0
 
@@ -83,7 +81,9 @@ class FolderRun:
             earlier = self._find_earlier(exam)
             unchanged = self._writer.find_unchanged(exam, earlier)
             replaced = earlier[0] if earlier and exam.is_from_list else None
-            written = unchanged or self._writer.write(exam, self._stem(entry), replaced)
+            written = unchanged or self._writer.write(
+                exam, self._batch.report_stem(entry), replaced
+            )
         except RefusedError as refusal:
             # The video may be readable again next time, so only a report that is wrong goes now.
             moved = [each for each in earlier if each.context.patient_id != exam.context.patient_id]
@@ -174,12 +174,6 @@ class FolderRun:
             parts, request = self._batch.paths(entry.parts), Request(entry.procedure, *entry.span)
             if parts and not cache.encoded(cache.key(analyzer, parts, request)):
                 cache.analyze(analyzer, parts, request, progress)
-
-    def _stem(self, entry: ListEntry) -> str:
-        """Two videos with one stem get their folders' names too."""
-        path = PurePosixPath(entry.parts[0])
-        is_shared = self._stem_counts[path.stem.casefold()] > 1
-        return "-".join((*path.parent.parts, path.stem)) if is_shared else path.stem
 
     def _copies_of(self, entry: ListEntry) -> list[ListEntry]:
         """The entries that have this entry's recording, itself included, in the list's order."""

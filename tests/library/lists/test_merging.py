@@ -16,9 +16,9 @@ class Exam:
     def __init__(self, *lesions):
         self.lesions, self.addenda, self.memory = lesions, {}, ListMemory()
 
-    def apply(self, lesions, table="video\na", overwrite=False, has_video=True):
+    def apply(self, lesions, table="video\na\nb", overwrite=False, has_video=True):
         """Returns what was held."""
-        (entry,) = match_list(["a.mp4"], table and csv_file(table), csv_file(lesions)).entries
+        entry, *_ = match_list(["a.mp4"], table and csv_file(table), csv_file(lesions)).entries
         listed = entry.exam
         for _ in range(2):
             stated = Statements(lesions=self.lesions, had_intervention=bool(self.lesions))
@@ -80,11 +80,11 @@ def test_counted_polyps_get_their_details_later():
 def test_a_table_without_the_video_removes_no_lesion_unasked():
     exam = Exam()
     exam.apply(TWO)
-    assert exam.apply("video,site") == [
+    assert exam.apply("video,site\nb,cecum") == [
         "lesions: the lesions table no longer has a row for this video"
     ]
     assert len(exam.lesions) == 2
-    exam.apply("video,site", overwrite=True)
+    exam.apply("video,site\nb,cecum", overwrite=True)
     assert exam.lesions == ()
 
 

@@ -179,6 +179,7 @@ def test_lesions_come_in_a_file_or_a_sheet():
     [
         ("video\na", None, 0, None),
         ("video\na\nb", LESIONS, 0, False),
+        ("video\na\nb", "video,site,histology", 0, None),
         (column("intervention", "yes", ""), LESIONS, 0, True),
         (column("procedure", "EGD", ""), LESIONS, 0, None),
         (column("polyps", "", ""), LESIONS, 0, None),
@@ -191,6 +192,12 @@ def test_what_a_video_with_no_lesion_row_means(table, lesions, count, had_interv
     stated = exam.statements
     assert (len(stated.lesions), stated.had_intervention) == (count, had_intervention)
     assert exam.results == ()
+
+
+def test_a_lesion_without_a_video_puts_the_one_above_in_doubt():
+    first, second = read("video\na\nb", "video,histology\na,HP\n,adenoma\nb,HP").entries
+    assert first.problem.startswith("lesions.csv, cell A3 (video): this is empty")
+    assert second.problem is None
 
 
 def test_a_doubtful_lesion_stops_its_exam_and_a_stray_one_is_reported():

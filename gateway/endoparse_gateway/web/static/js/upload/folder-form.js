@@ -56,8 +56,8 @@ export class FolderForm {
       ),
       h(
         "p.quiet",
-        'The list has a row for each video, and a column "video". To add histology or correct a ' +
-          "list later, the videos are not needed. Nothing is uploaded until you press Upload.",
+        'The list has a row for each video, and a column "video". To add histology later, ' +
+          "choose only the lesions. Nothing is changed until you press Upload.",
       ),
       h(
         "div.fields",
