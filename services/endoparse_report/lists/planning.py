@@ -1,6 +1,5 @@
 """Reads a list, and finds each row's procedure. Nothing is changed."""
 
-import base64
 import uuid
 from collections import Counter
 from collections.abc import Sequence
@@ -16,10 +15,9 @@ from endoparse.lists.videos import Parts
 from endoparse.lists.wording import describe_exam
 from endoparse.timeline.labels import Procedure
 from endoparse_api.resources.lists import (
-    ListFile,
+    ListOptions,
     ListOutcome,
     ListPlan,
-    ListRequest,
     PlannedEntry,
 )
 from endoparse_api.resources.procedures import State
@@ -45,7 +43,13 @@ class _UnusableError(Exception):
     """An entry can have no procedure. The message says why."""
 
 
-def plan_list(database: Database, request: ListRequest, actor: str) -> ListPlan:
+def plan_list(
+    database: Database,
+    list_file: TableFile | None,
+    lesions_file: TableFile | None,
+    request: ListOptions,
+    actor: str,
+) -> ListPlan:
     offered = {each.path: each for each in request.videos}
 
     def video_seconds(cell: str, parts: Parts) -> float | None:
@@ -59,8 +63,8 @@ def plan_list(database: Database, request: ListRequest, actor: str) -> ListPlan:
     try:
         matched = match_list(
             offered,
-            _decode(request.list_file),
-            _decode(request.lesions_file),
+            list_file,
+            lesions_file,
             procedure=request.procedure or Procedure.COLONOSCOPY,
             video_seconds=video_seconds,
         )
@@ -79,10 +83,6 @@ def plan_list(database: Database, request: ListRequest, actor: str) -> ListPlan:
     found_ids = [str(each.procedure_id) for each in planned if each.state]
     audit.record_access(database, actor, audit.Action.READ_LIST, *found_ids)
     return ListPlan(**dict(matched) | {"entries": _refuse_shared(planned)})
-
-
-def _decode(file: ListFile | None) -> TableFile | None:
-    return TableFile(file.name, base64.b64decode(file.content_base64)) if file else None
 
 
 def _choose_ids(

@@ -3,7 +3,7 @@
 from typing import Annotated
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from endoparse.lists.listed import ListEntry
 from endoparse.record import Record
@@ -15,7 +15,9 @@ from endoparse_api.resources.procedures import State
 _Fingerprint = Annotated[str, Field(min_length=1, max_length=250)]
 
 
-class ListFile(RequestRecord):
+class ListFile(Record):
+    model_config = ConfigDict(extra="forbid")
+
     name: Annotated[str, Field(max_length=255)]
     content_base64: Annotated[
         str,
@@ -24,18 +26,23 @@ class ListFile(RequestRecord):
     ]
 
 
-class OfferedVideo(RequestRecord):
+class OfferedVideo(Record):
+    model_config = ConfigDict(extra="forbid")
+
     path: Annotated[str, Field(min_length=1, max_length=4096)]
     fingerprint: _Fingerprint
     duration_seconds: Seconds | None = None
 
 
-class ListRequest(RequestRecord):
-    list_file: ListFile | None = None
-    lesions_file: ListFile | None = None
+class ListOptions(RequestRecord):
     videos: tuple[OfferedVideo, ...] = ()
     procedure: Procedure | None = None
     overwrite: bool = False
+
+
+class ListRequest(ListOptions):
+    list_file: ListFile | None = None
+    lesions_file: ListFile | None = None
 
 
 class ListOutcome(Record):

@@ -27,7 +27,7 @@ from endoparse_api.v1 import report_pb2 as endoparse_dot_v1_dot_report__pb2
 from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65ndoparse/v1/lists.proto\x12\x0c\x65ndoparse.v1\x1a\x1d\x65ndoparse/v1/procedures.proto\x1a\x19\x65ndoparse/v1/report.proto\x1a\x18\x65ndoparse/v1/roles.proto\"0\n\x08ListFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x16\n\x0e\x63ontent_base64\x18\x02 \x01(\t\"e\n\x0cOfferedVideo\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\x12\x1d\n\x10\x64uration_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x13\n\x11_duration_seconds\"\xd0\x01\n\x10MatchListRequest\x12)\n\tlist_file\x18\x01 \x01(\x0b\x32\x16.endoparse.v1.ListFile\x12,\n\x0clesions_file\x18\x02 \x01(\x0b\x32\x16.endoparse.v1.ListFile\x12*\n\x06videos\x18\x03 \x03(\x0b\x32\x1a.endoparse.v1.OfferedVideo\x12\x16\n\tprocedure\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x11\n\toverwrite\x18\x05 \x01(\x08\x42\x0c\n\n_procedure\"P\n\x0cLesionResult\x12\x11\n\tlesion_id\x18\x01 \x01(\t\x12\x11\n\thistology\x18\x02 \x01(\t\x12\x11\n\x04text\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_text\"\xd2\x01\n\nListedExam\x12&\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x15.endoparse.v1.Context\x12,\n\nstatements\x18\x02 \x01(\x0b\x32\x18.endoparse.v1.Statements\x12+\n\x07results\x18\x03 \x03(\x0b\x32\x1a.endoparse.v1.LesionResult\x12\x0e\n\x06\x66ields\x18\x04 \x03(\t\x12\x16\n\x0ehas_lesion_ids\x18\x05 \x01(\x08\x12\x19\n\x11lists_all_lesions\x18\x06 \x01(\x08\"\xf8\x01\n\tListEntry\x12\x12\n\x05place\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05video\x18\x02 \x01(\t\x12\r\n\x05parts\x18\x03 \x03(\t\x12\x11\n\tprocedure\x18\x04 \x01(\t\x12\x19\n\x0c\x66rom_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\nto_seconds\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12&\n\x04\x65xam\x18\x07 \x01(\x0b\x32\x18.endoparse.v1.ListedExam\x12\x14\n\x07problem\x18\x08 \x01(\tH\x03\x88\x01\x01\x42\x08\n\x06_placeB\x0f\n\r_from_secondsB\r\n\x0b_to_secondsB\n\n\x08_problem\",\n\x0bListOutcome\x12\x0f\n\x07\x63hanges\x18\x01 \x03(\t\x12\x0c\n\x04held\x18\x02 \x03(\t\"\xeb\x01\n\x0cPlannedEntry\x12&\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x17.endoparse.v1.ListEntry\x12\x19\n\x0cprocedure_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05state\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x18\n\x0b\x66ingerprint\x18\x04 \x01(\tH\x02\x88\x01\x01\x12*\n\x07outcome\x18\x05 \x01(\x0b\x32\x19.endoparse.v1.ListOutcome\x12\x13\n\x0b\x64\x65scription\x18\x06 \x01(\tB\x0f\n\r_procedure_idB\x08\n\x06_stateB\x0e\n\x0c_fingerprint\"q\n\x08ListPlan\x12+\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1a.endoparse.v1.PlannedEntry\x12\x17\n\x0funlisted_videos\x18\x02 \x03(\t\x12\x10\n\x08problems\x18\x03 \x03(\t\x12\r\n\x05notes\x18\x04 \x03(\t\"\x92\x01\n\x15\x41pplyListEntryRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x05\x65ntry\x18\x02 \x01(\x0b\x32\x17.endoparse.v1.ListEntry\x12\x18\n\x0b\x66ingerprint\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\toverwrite\x18\x04 \x01(\x08\x42\x0e\n\x0c_fingerprint2\xb9\x01\n\x0bListService\x12M\n\tMatchList\x12\x1e.endoparse.v1.MatchListRequest\x1a\x16.endoparse.v1.ListPlan\"\x08\x8a\xb5\x18\x04read\x12[\n\x0e\x41pplyListEntry\x12#.endoparse.v1.ApplyListEntryRequest\x1a\x19.endoparse.v1.ListOutcome\"\t\x8a\xb5\x18\x05matchB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65ndoparse/v1/lists.proto\x12\x0c\x65ndoparse.v1\x1a\x1d\x65ndoparse/v1/procedures.proto\x1a\x19\x65ndoparse/v1/report.proto\x1a\x18\x65ndoparse/v1/roles.proto\")\n\x08ListFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"e\n\x0cOfferedVideo\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\x12\x1d\n\x10\x64uration_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x13\n\x11_duration_seconds\"\xd0\x01\n\x10MatchListRequest\x12)\n\tlist_file\x18\x01 \x01(\x0b\x32\x16.endoparse.v1.ListFile\x12,\n\x0clesions_file\x18\x02 \x01(\x0b\x32\x16.endoparse.v1.ListFile\x12*\n\x06videos\x18\x03 \x03(\x0b\x32\x1a.endoparse.v1.OfferedVideo\x12\x16\n\tprocedure\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x11\n\toverwrite\x18\x05 \x01(\x08\x42\x0c\n\n_procedure\"P\n\x0cLesionResult\x12\x11\n\tlesion_id\x18\x01 \x01(\t\x12\x11\n\thistology\x18\x02 \x01(\t\x12\x11\n\x04text\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_text\"\xd2\x01\n\nListedExam\x12&\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x15.endoparse.v1.Context\x12,\n\nstatements\x18\x02 \x01(\x0b\x32\x18.endoparse.v1.Statements\x12+\n\x07results\x18\x03 \x03(\x0b\x32\x1a.endoparse.v1.LesionResult\x12\x0e\n\x06\x66ields\x18\x04 \x03(\t\x12\x16\n\x0ehas_lesion_ids\x18\x05 \x01(\x08\x12\x19\n\x11lists_all_lesions\x18\x06 \x01(\x08\"\xf8\x01\n\tListEntry\x12\x12\n\x05place\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05video\x18\x02 \x01(\t\x12\r\n\x05parts\x18\x03 \x03(\t\x12\x11\n\tprocedure\x18\x04 \x01(\t\x12\x19\n\x0c\x66rom_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\nto_seconds\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12&\n\x04\x65xam\x18\x07 \x01(\x0b\x32\x18.endoparse.v1.ListedExam\x12\x14\n\x07problem\x18\x08 \x01(\tH\x03\x88\x01\x01\x42\x08\n\x06_placeB\x0f\n\r_from_secondsB\r\n\x0b_to_secondsB\n\n\x08_problem\",\n\x0bListOutcome\x12\x0f\n\x07\x63hanges\x18\x01 \x03(\t\x12\x0c\n\x04held\x18\x02 \x03(\t\"\xeb\x01\n\x0cPlannedEntry\x12&\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x17.endoparse.v1.ListEntry\x12\x19\n\x0cprocedure_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05state\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x18\n\x0b\x66ingerprint\x18\x04 \x01(\tH\x02\x88\x01\x01\x12*\n\x07outcome\x18\x05 \x01(\x0b\x32\x19.endoparse.v1.ListOutcome\x12\x13\n\x0b\x64\x65scription\x18\x06 \x01(\tB\x0f\n\r_procedure_idB\x08\n\x06_stateB\x0e\n\x0c_fingerprint\"q\n\x08ListPlan\x12+\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1a.endoparse.v1.PlannedEntry\x12\x17\n\x0funlisted_videos\x18\x02 \x03(\t\x12\x10\n\x08problems\x18\x03 \x03(\t\x12\r\n\x05notes\x18\x04 \x03(\t\"\x92\x01\n\x15\x41pplyListEntryRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12&\n\x05\x65ntry\x18\x02 \x01(\x0b\x32\x17.endoparse.v1.ListEntry\x12\x18\n\x0b\x66ingerprint\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\toverwrite\x18\x04 \x01(\x08\x42\x0e\n\x0c_fingerprint2\xb9\x01\n\x0bListService\x12M\n\tMatchList\x12\x1e.endoparse.v1.MatchListRequest\x1a\x16.endoparse.v1.ListPlan\"\x08\x8a\xb5\x18\x04read\x12[\n\x0e\x41pplyListEntry\x12#.endoparse.v1.ApplyListEntryRequest\x1a\x19.endoparse.v1.ListOutcome\"\t\x8a\xb5\x18\x05matchB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,25 +40,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTSERVICE'].methods_by_name['ApplyListEntry']._loaded_options = None
   _globals['_LISTSERVICE'].methods_by_name['ApplyListEntry']._serialized_options = b'\212\265\030\005match'
   _globals['_LISTFILE']._serialized_start=126
-  _globals['_LISTFILE']._serialized_end=174
-  _globals['_OFFEREDVIDEO']._serialized_start=176
-  _globals['_OFFEREDVIDEO']._serialized_end=277
-  _globals['_MATCHLISTREQUEST']._serialized_start=280
-  _globals['_MATCHLISTREQUEST']._serialized_end=488
-  _globals['_LESIONRESULT']._serialized_start=490
-  _globals['_LESIONRESULT']._serialized_end=570
-  _globals['_LISTEDEXAM']._serialized_start=573
-  _globals['_LISTEDEXAM']._serialized_end=783
-  _globals['_LISTENTRY']._serialized_start=786
-  _globals['_LISTENTRY']._serialized_end=1034
-  _globals['_LISTOUTCOME']._serialized_start=1036
-  _globals['_LISTOUTCOME']._serialized_end=1080
-  _globals['_PLANNEDENTRY']._serialized_start=1083
-  _globals['_PLANNEDENTRY']._serialized_end=1318
-  _globals['_LISTPLAN']._serialized_start=1320
-  _globals['_LISTPLAN']._serialized_end=1433
-  _globals['_APPLYLISTENTRYREQUEST']._serialized_start=1436
-  _globals['_APPLYLISTENTRYREQUEST']._serialized_end=1582
-  _globals['_LISTSERVICE']._serialized_start=1585
-  _globals['_LISTSERVICE']._serialized_end=1770
+  _globals['_LISTFILE']._serialized_end=167
+  _globals['_OFFEREDVIDEO']._serialized_start=169
+  _globals['_OFFEREDVIDEO']._serialized_end=270
+  _globals['_MATCHLISTREQUEST']._serialized_start=273
+  _globals['_MATCHLISTREQUEST']._serialized_end=481
+  _globals['_LESIONRESULT']._serialized_start=483
+  _globals['_LESIONRESULT']._serialized_end=563
+  _globals['_LISTEDEXAM']._serialized_start=566
+  _globals['_LISTEDEXAM']._serialized_end=776
+  _globals['_LISTENTRY']._serialized_start=779
+  _globals['_LISTENTRY']._serialized_end=1027
+  _globals['_LISTOUTCOME']._serialized_start=1029
+  _globals['_LISTOUTCOME']._serialized_end=1073
+  _globals['_PLANNEDENTRY']._serialized_start=1076
+  _globals['_PLANNEDENTRY']._serialized_end=1311
+  _globals['_LISTPLAN']._serialized_start=1313
+  _globals['_LISTPLAN']._serialized_end=1426
+  _globals['_APPLYLISTENTRYREQUEST']._serialized_start=1429
+  _globals['_APPLYLISTENTRYREQUEST']._serialized_end=1575
+  _globals['_LISTSERVICE']._serialized_start=1578
+  _globals['_LISTSERVICE']._serialized_end=1763
 # @@protoc_insertion_point(module_scope)

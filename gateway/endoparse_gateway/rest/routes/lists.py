@@ -9,7 +9,12 @@ router = authorized_router("Lists")
 @router.post("/lists:match", **calls_rpc("MatchList"))
 async def match_list(rpc: RouteRpc, body: ListRequest) -> ListPlan:
     """Reads a list, and says what each row would change. It changes nothing."""
-    return await rpc.call_as(ListPlan, **dict(body))
+    files = {
+        field: {"name": file.name, "content": file.content_base64}
+        for field in ("list_file", "lesions_file")
+        if (file := getattr(body, field))
+    }
+    return await rpc.call_as(ListPlan, **dict(body) | files)
 
 
 @router.put("/procedures/{id}/list-entry", **calls_rpc("ApplyListEntry"))
