@@ -45,6 +45,9 @@ def compare(own: Context, ordered: Context, earlier: Context | None) -> Comparis
         mine = fields.get(path)
         if value == before.get(path) or (mine and (path, value) == ("patient.sex", "unknown")):
             continue
+        if path in _NUMBERS and mine and folded_numbers(ordered) < folded_numbers(own):
+            # The procedure knows both of the order's numbers, and this side knows only one.
+            continue
         follows = mine == before.get(path) and path not in _IDENTITY
         if mine is None or follows or _agrees(path, mine, value, ordered):
             fields[path] = value
