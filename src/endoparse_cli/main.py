@@ -33,6 +33,7 @@ _MODULES_BY_PANEL = {
         "models": "client.models",
         "watch": "client.connectors",
         "receive": "client.connectors",
+        "orders": "client.orders",
         "annotations": "client.annotations",
     },
 }
