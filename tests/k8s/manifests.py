@@ -1,7 +1,11 @@
 """Reading what Kustomize makes of an overlay."""
 
+import re
+import shutil
 import subprocess
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import yaml
 
@@ -10,6 +14,7 @@ from tests.support.servers import installed
 
 OVERLAYS = sorted(each.name for each in (ROOT / "k8s" / "overlays").iterdir())
 NAME_LABEL = "app.kubernetes.io/name"
+CONNECTORS = ("watch", "receive", "orders")
 # The ConfigMap that an operator makes.
 HOSPITAL = {"time-zone": "Europe/Berlin"}
 
@@ -30,8 +35,14 @@ def secret_named(key):
 
 
 class Overlay:
-    def __init__(self, name):
-        text = run(tool("kustomize"), "build", ROOT / "k8s" / "overlays" / name)
+    def __init__(self, name, *, has_options=True):
+        """The options are the lines that an operator may uncomment, such as the connectors."""
+        with tempfile.TemporaryDirectory() as folder:
+            overlay = shutil.copytree(ROOT / "k8s", Path(folder, "k8s")) / "overlays" / name
+            if has_options:
+                file = overlay / "kustomization.yaml"
+                file.write_text(re.sub(r"# (- \.\./|components:)", r"\1", file.read_text()))
+            text = run(tool("kustomize"), "build", overlay)
         self.objects = list(yaml.load_all(text, yaml.CSafeLoader))
 
     def by_kind(self, *kinds):
@@ -61,6 +72,12 @@ class Overlay:
                 # An empty value counts as none, and still has its name checked.
                 found[each["name"]] = "" if secret.get("optional") else secret_named(secret["key"])
         return found
+
+    def arguments(self, name):
+        """The container's arguments, with each $(VARIABLE) replaced as a kubelet would."""
+        variables = self.variables(name)
+        written = self.container(name)["args"]
+        return [re.sub(r"\$\((\w+)\)", lambda found: variables[found[1]], each) for each in written]
 
 
 built = cache(Overlay)

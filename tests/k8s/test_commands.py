@@ -1,6 +1,7 @@
 """The services take the commands and the settings that the manifests give them."""
 
 import os
+import re
 import shutil
 import signal
 from contextlib import ExitStack
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from endoparse_cli.doctor import settings
-from tests.k8s.manifests import built
+from tests.k8s.manifests import CONNECTORS, built
 from tests.support.processes import eventually, free_port
 from tests.support.servers import Certificates
 from tests.support.systems import SERVICES, Endoparse
@@ -19,7 +20,8 @@ KEY_PAIR = {"tls.crt": "cert", "tls.key": "key"}
 SECRET_FILES = {
     "internal-tls": KEY_PAIR | {"ca.crt": "ca"},
     "gateway-tls": KEY_PAIR,
-    "authorities": dict.fromkeys(("kafka.crt", "postgres.crt", "s3.crt"), "ca"),
+    "authorities": dict.fromkeys(("kafka.crt", "postgres.crt", "s3.crt", "gateway.crt"), "ca"),
+    **dict.fromkeys(("receive-tls", "orders-tls"), KEY_PAIR | {"ca.crt": "ca"}),
 }
 
 
@@ -33,6 +35,9 @@ def mounted(overlay, name, root):
         if secret := volumes[mount["name"]].get("secret"):
             for file, part in SECRET_FILES[secret["secretName"]].items():
                 shutil.copy(getattr(certificates, part), folder / file)
+        elif config_map := volumes[mount["name"]].get("configMap"):
+            for file, text in overlay.by_kind("ConfigMap")[config_map["name"]]["data"].items():
+                (folder / file).write_text(text)
     variables = overlay.variables(name)
     return {k: f"{root}{v}" if v.startswith("/") else v for k, v in variables.items()}
 
@@ -75,7 +80,8 @@ def on_this_machine(overlay, name, folder):
     assert variables["ENDOPARSE_DATABASE_URL"].startswith("postgresql://")
     here = {"ENDOPARSE_DATABASE_URL": f"sqlite:///{folder}/{name}.db"}
     here |= {k: closed for k in variables if k.endswith(("_ADDRESS", "_SERVERS"))}
-    here |= {"ENDOPARSE_HOST": "127.0.0.1", "AWS_ENDPOINT_URL": f"http://{closed}"}
+    here |= {k: f"http://{closed}" for k in variables if k.startswith("AWS_ENDPOINT_URL")}
+    here |= {"ENDOPARSE_HOST": "127.0.0.1"}
     ports = {each: free_port() for each in ("port", "grpc_port", "health_port", "metrics_port")}
     here |= {f"ENDOPARSE_{each.upper()}": str(port) for each, port in ports.items()}
     arguments = overlay.container(name)["args"]
@@ -104,3 +110,33 @@ def test_each_command_starts_and_ends_cleanly_when_asked_to(tmp_path):
             each.signal(signal.SIGTERM)
         eventually(lambda: not any(each.is_running for each in services))
         assert [each.stop() for each in services] == [0] * len(SERVICES)
+
+
+def connector_on_this_machine(overlay, name, folder):
+    """Only addresses and folders change. The gateway is at a closed port."""
+    root, ports = folder / name, {"health_port": free_port(), "grpc_port": None}
+    variables = mounted(overlay, name, root)
+    here = {
+        r"(^|=)/": rf"\1{root}/",
+        "//gateway:8080": f"//127.0.0.1:{free_port()}",
+        "0.0.0.0:8081": f"127.0.0.1:{ports['health_port']}",
+        "0.0.0.0": "127.0.0.1",
+        r"--port=\d+": "--port=0",
+    }
+    arguments = overlay.arguments(name)
+    for there, replacement in here.items():
+        arguments = [re.sub(there, replacement, each) for each in arguments]
+    return Endoparse(arguments, folder / f"{name}.log", ports, variables)
+
+
+def test_each_connector_starts_is_healthy_without_a_server_and_ends_cleanly(tmp_path):
+    connectors = [connector_on_this_machine(built("gpu"), name, tmp_path) for name in CONNECTORS]
+    with ExitStack() as stack:
+        for each in connectors:
+            stack.push(each.start())
+
+        for each in connectors:
+            eventually(
+                lambda each=each: re.search("(listen|watch)ing", each.ready().log.read_text())
+            )
+        assert [each.stop() for each in connectors] == [0] * len(CONNECTORS)

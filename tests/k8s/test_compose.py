@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.k8s.manifests import HOSPITAL, built, run, secret_named, tool
+from tests.k8s.manifests import CONNECTORS, HOSPITAL, built, run, secret_named, tool
 from tests.support.checkout import ROOT
 from tests.support.systems import SERVICES
 
@@ -14,6 +14,9 @@ ASKED_FOR = {
     key.upper().replace("-", "_"): secret_named(key)
     for key in ("internal-token", "admin-key", "database-password")
 } | {"TIME_ZONE": HOSPITAL["time-zone"]}
+WITH_CONNECTORS = {"COMPOSE_PROFILES": ",".join(CONNECTORS)} | {
+    f"{name.upper()}_TOKEN": secret_named(f"{name}-token") for name in CONNECTORS
+}
 
 
 def config_command():
@@ -24,7 +27,7 @@ def config_command():
 
 @pytest.fixture(scope="module")
 def services():
-    return json.loads(run(*config_command(), env=ASKED_FOR))["services"]
+    return json.loads(run(*config_command(), env=ASKED_FOR | WITH_CONNECTORS))["services"]
 
 
 @pytest.mark.parametrize("name", [*SERVICES, "migrate"])
@@ -44,10 +47,27 @@ def test_a_server_is_that_of_the_trial_and_closed_to_the_outside(services, name)
     assert not services[name]["networks"].keys() & services["gateway"]["networks"].keys()
 
 
-def test_only_the_gateway_is_published_and_only_on_loopback(services):
+@pytest.mark.parametrize("name", CONNECTORS)
+def test_a_connector_is_that_of_the_trial_and_reaches_the_gateway_alone(services, name):
+    trial, connector = built("trial"), services[name]
+    mounts = {each["mountPath"] for each in trial.container(name)["volumeMounts"]}
+    neighbours = {k for k, v in services.items() if "connectors" in v.get("networks", {})}
+
+    assert connector["command"] == [each for each in trial.arguments(name) if "health" not in each]
+    assert connector["environment"] == trial.variables(name)
+    assert {each["target"] for each in connector["volumes"]} | {*connector["tmpfs"]} == mounts
+    assert (connector["read_only"], list(connector["networks"])) == (True, ["connectors"])
+    assert neighbours == {"gateway", *CONNECTORS}
+
+
+def test_no_connector_starts_unasked():
+    assert not json.loads(run(*config_command(), env=ASKED_FOR))["services"].keys() & CONNECTORS
+
+
+def test_only_the_gateway_and_the_listeners_are_published_and_only_on_loopback(services):
     published = [(k, port["host_ip"]) for k, v in services.items() for port in v.get("ports", [])]
 
-    assert set(published) == {("gateway", "127.0.0.1")}
+    assert set(published) == {(name, "127.0.0.1") for name in ("gateway", "receive", "orders")}
 
 
 @pytest.mark.parametrize("name", ASKED_FOR)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
@@ -53,6 +54,21 @@ def test_tensorrt_is_added_to_a_copy_and_the_bundle_stays_the_same(for_tensorrt,
     for added in ("optimization", "instance_group", "model_warmup"):
         config.ClearField(added)
     assert config == config_in(shipped_repository() / name)
+
+
+def test_tensorrt_runs_at_full_precision(for_tensorrt):
+    accelerators = config_in(for_tensorrt / SHIPPED[0]).optimization.execution_accelerators
+
+    assert accelerators.gpu_execution_accelerator[0].parameters["precision_mode"] == "FP32"
+    assert built("gpu").variables("triton")["NVIDIA_TF32_OVERRIDE"] == "0"
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_encoder_first_casts_its_pictures_as_tensorrt_requires(name):
+    bundle = load_bundle(shipped_repository() / name)
+    graph = onnx.load_from_string(bundle.read(bundle.manifest.encoder.file)).graph
+
+    assert {each.op_type for each in graph.node if graph.input[0].name in each.input} == {"Cast"}
 
 
 def test_triton_takes_the_flags_and_the_warm_up_of_production(for_tensorrt, tmp_path):

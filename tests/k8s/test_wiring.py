@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.k8s.manifests import NAME_LABEL, built, selects
+from tests.k8s.manifests import CONNECTORS, NAME_LABEL, built, selects
 from tests.support.checkout import ROOT
 from tests.support.systems import SERVICES
 
@@ -20,6 +20,8 @@ CALLERS = {
     "kafka": {"ingest", "embedding", "temporal", "report", "migrate"},
     "postgres": {"ingest", "temporal", "report", "migrate"},
 }
+# The connectors that listen, with the port's name and the example addresses of their senders.
+LISTENERS = {"receive": ("dicom", "192.0.2.64/26"), "orders": ("mllp", "192.0.2.19/32")}
 
 
 def container_ports(overlay, name):
@@ -34,15 +36,17 @@ def pods_under(overlay, selector):
 
 
 def openings(overlay, name):
-    """Who may reach the pod, as pod names and namespace labels, each with a port's number."""
+    """Who may reach the pod, as pods, namespace labels and addresses, each with a port."""
     ports, found = container_ports(overlay, name), set()
     for policy in overlay.by_kind("NetworkPolicy").values():
         if name in pods_under(overlay, policy["spec"]["podSelector"]):
             for rule in policy["spec"].get("ingress", []):
                 (peer,) = rule["from"]
                 ((kind, selector),) = peer.items()
-                is_pod = kind == "podSelector"
-                callers = pods_under(overlay, selector) if is_pod else selector["matchLabels"]
+                if kind == "podSelector":
+                    callers = pods_under(overlay, selector)
+                else:
+                    callers = selector.get("matchLabels") or [selector["cidr"]]
                 opened = [ports[each["port"]] for each in rule["ports"] if each["port"] in ports]
                 found |= {(caller, port) for caller in callers for port in opened}
     return found
@@ -53,11 +57,15 @@ def test_each_pod_is_open_to_its_callers_alone(overlay):
     assert (closed["podSelector"], closed["policyTypes"]) == ({}, ["Ingress", "Egress"])
     for name in overlay.templates:
         ports = container_ports(overlay, name)
-        wanted = {(caller, ports.get("grpc") or ports[name]) for caller in CALLERS[name]}
+        wanted = {(caller, ports.get("grpc") or ports[name]) for caller in CALLERS.get(name, ())}
+        if name in LISTENERS:
+            port_name, senders = LISTENERS[name]
+            wanted.add((senders, ports[port_name]))
         if "metrics" in ports:
             wanted.add(("endoparse/monitoring", ports["metrics"]))
         if name == "gateway":
             wanted |= {("endoparse/client", ports[each]) for each in ("http", "grpc")}
+            wanted |= {(each, ports["http"]) for each in CONNECTORS}
         assert openings(overlay, name) == wanted, name
 
 
@@ -103,7 +111,8 @@ def test_ports_and_probes_are_where_the_service_listens(overlay, name):
 
 def test_each_deployment_has_a_budget_that_lets_a_node_drain(overlay):
     budgets = overlay.by_kind("PodDisruptionBudget")
-    for name in overlay.by_kind("Deployment"):
+    # A connector has one pod, which a drain evicts anyway.
+    for name in overlay.by_kind("Deployment").keys() - CONNECTORS:
         assert pods_under(overlay, budgets[name]["spec"]["selector"]) == {name}
         assert budgets[name]["spec"]["maxUnavailable"] == 1
 
@@ -118,7 +127,7 @@ def test_each_pod_is_confined_beyond_what_pod_security_asks(overlay):
             assert re.search(r":[\w.-]+$", each["image"]), name
 
 
-@pytest.mark.parametrize("name", SERVICES)
+@pytest.mark.parametrize("name", [*SERVICES, *CONNECTORS])
 def test_no_service_starts_until_the_operator_names_the_time_zone(overlay, name):
     sources = {each["name"]: each.get("valueFrom") for each in overlay.container(name)["env"]}
 

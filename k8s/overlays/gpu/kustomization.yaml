@@ -6,6 +6,12 @@ resources:
   - ../../base
   - egress.yaml
   - scaling.yaml
+  # Uncomment the connectors that you need.
+  # - ../../connectors/watch
+  # - ../../connectors/receive
+  # - ../../connectors/orders
+# Uncomment this to reach S3 with a cloud identity instead of keys.
+# components: [cloud-identity]
 images:
   - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.5.0 }
 # KEDA sets the other Deployments' replicas. A number here would override it at each apply.
@@ -26,6 +32,8 @@ patches:
     path: patches/tls.yaml
   - target: { kind: Deployment|Job, name: ingest|embedding|temporal|report|migrate }
     path: patches/kafka.yaml
+  - target: { kind: Deployment, name: watch|receive|orders }
+    path: patches/connectors.yaml
   - path: patches/gateway.yaml
   - path: patches/ingest.yaml
   - path: patches/triton.yaml

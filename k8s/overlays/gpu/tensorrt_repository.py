@@ -15,6 +15,7 @@ def accelerate(config: ModelConfig) -> None:
     config.instance_group.add(kind=ModelInstanceGroup.KIND_GPU)
     accelerators = config.optimization.execution_accelerators.gpu_execution_accelerator
     # Keep full precision, because a bundle's thresholds were chosen at full precision.
+    # This also needs NVIDIA_TF32_OVERRIDE, which patches/triton.yaml sets.
     accelerators.add(name="tensorrt", parameters={"precision_mode": "FP32"})
     # TensorRT rebuilds its engine for a batch size outside the range that it has seen. Warm up with
     # the smallest and the largest size, so that a live room never waits for a rebuild.

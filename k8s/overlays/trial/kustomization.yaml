@@ -6,6 +6,10 @@ resources:
   - ../../base
   - servers
   - recordings.yaml
+  # Uncomment the connectors that you need.
+  # - ../../connectors/watch
+  # - ../../connectors/receive
+  # - ../../connectors/orders
 images:
   - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.5.0 }
 configMapGenerator:

@@ -21,6 +21,9 @@ spec:
           env:
             # By default the driver keeps its cache under HOME, which is read-only.
             - { name: CUDA_CACHE_PATH, value: /tmp/cuda }
+            # Even in FP32, TensorRT by default rounds a product's inputs to TF32's 10 bits. ONNX
+            # Runtime has no option for that, so this variable turns it off.
+            - { name: NVIDIA_TF32_OVERRIDE, value: "0" }
           resources:
             requests: { cpu: "2", memory: 8Gi }
             limits: { memory: 16Gi, nvidia.com/gpu: 1 }
