@@ -25,12 +25,12 @@ _MISTAKEN_SHARE = 0.1
 class HeadRecipe:
     weight_decay: float = 0.01
     # The share of the loss that samples of the cecum get.
-    cecum_share: float = 0.1
+    cecum_share: float = 0.07
     neutral_probability: float = 0.08
     # Each refit gives less weight to the samples that followed an arrival but look like elsewhere.
     refits: int = 2
     # The least evidence that is ever accepted, so that a glimpse cannot be claimed.
-    min_needed_seconds: float = 3.5
+    min_needed_seconds: float = 3.0
     # How many times the strongest false evidence in training is needed, if the arrivals allow it.
     safety_factor: float = 2.0
 
@@ -75,7 +75,7 @@ def _choose_needed_seconds(
     mistakes = sum(each >= usual_true for each in ranked[: int(_MISTAKEN_SHARE * len(ranked))])
     strongest_false = ranked[mistakes]
     between = min(np.sqrt(strongest_false * weak_true), recipe.safety_factor * strongest_false)
-    return round(float(max(between, 1.1 * strongest_false, recipe.min_needed_seconds)), 2)
+    return round(float(max(between, strongest_false, recipe.min_needed_seconds)), 2)
 
 
 def _prepare(review: Review, fold: int, base: Manifest) -> _Exam:
