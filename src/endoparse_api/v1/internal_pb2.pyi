@@ -561,20 +561,26 @@ class CutClipRequest(_message.Message):
 
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     PLAN_JSON_FIELD_NUMBER: _builtins.int
+    PREVIEW_RATE_HZ_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     plan_json: _builtins.str
     """The library's redaction plan, as JSON."""
+    preview_rate_hz: _builtins.float
+    """If set, the clip is a preview, which has one small frame for each sample at this rate."""
     def __init__(
         self,
         *,
         procedure_id: _builtins.str = ...,
         plan_json: _builtins.str = ...,
+        preview_rate_hz: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_preview_rate_hz", b"_preview_rate_hz", "preview_rate_hz", b"preview_rate_hz"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan_json", b"plan_json", "procedure_id", b"procedure_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_preview_rate_hz", b"_preview_rate_hz", "plan_json", b"plan_json", "preview_rate_hz", b"preview_rate_hz", "procedure_id", b"procedure_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__preview_rate_hz: _TypeAlias = _typing.Literal["preview_rate_hz"]  # noqa: Y015
+    _WhichOneofArgType__preview_rate_hz: _TypeAlias = _typing.Literal["_preview_rate_hz", b"_preview_rate_hz"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__preview_rate_hz) -> _WhichOneofReturnType__preview_rate_hz | None: ...
 
 Global___CutClipRequest: _TypeAlias = CutClipRequest  # noqa: Y015
 

@@ -38,6 +38,8 @@ class RecordingSampler:
         with_thumbnails: bool = False,
     ) -> None:
         self.state, self._with_thumbnails = state, with_thumbnails
+        # What the latest sample was taken from, or None in a gap.
+        self.screen: Screen | None = None
         # Once iteration is over, this is where sampling ended.
         self.end_seconds = to_seconds
         # Once iteration is over, these are the parts missing anywhere before `end_seconds`.
@@ -50,7 +52,7 @@ class RecordingSampler:
                 # The first sample's frame may have started a little earlier, so decode from there.
                 reader.screen_at(max(0, self._next_seconds() - MAX_HOLD_SECONDS))
                 while self._next_seconds() < self.end_seconds - _END_SLACK_SECONDS:
-                    screen = reader.screen_at(self._next_seconds())
+                    self.screen = screen = reader.screen_at(self._next_seconds())
                     is_new = reader.shows_frame_after((self.state.next_index - 1) / self._rate_hz)
                     self.state, sample = take_sample(
                         self.state, screen, self._side_px, is_new_frame=is_new
