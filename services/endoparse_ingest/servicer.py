@@ -25,6 +25,7 @@ from endoparse_ingest.media.thumbnails import get_thumbnails
 from endoparse_ingest.media.videos import VideoMaker
 from endoparse_ingest.recordings.copying import copy_time_range
 from endoparse_ingest.recordings.expiry import expire
+from endoparse_ingest.recordings.joining import join_clips
 from endoparse_ingest.recordings.recording_store import RecordingStore
 from endoparse_ingest.recordings.uploads import UploadReceiver
 from endoparse_runtime.messaging.bus import Lane
@@ -114,6 +115,8 @@ class IngestServicer(IngestServiceServicer):
 
     def StartJob(self, request: internal.StartJobRequest, context: grpc.ServicerContext) -> Empty:
         procedure_id = parse_procedure_id(request.run.procedure_id)
+        if request.run.clips:
+            join_clips(self._store, request.run)
         if request.HasField("copy_of"):
             source_id = parse_procedure_id(request.copy_of)
             copy_time_range(self._store, self._decoders, source_id, request.run, self._settings)

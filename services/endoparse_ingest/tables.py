@@ -50,8 +50,10 @@ class RecordingRow(_Row, LeasedRow):
     # For each piece of the recording, which video stream is the endoscope's. Null until found.
     stream_ranks: Mapped[list[int] | None] = mapped_column(NULLABLE_JSON)
 
-    # The remaining columns are for live input only.
+    # The Run that began live input, or that joined the recording from its clips.
     run: Mapped[bytes | None]
+
+    # The remaining columns are for live input only.
     # The name of the RTSP source.
     source: Mapped[str | None]
     # A copy of `source` while it is being recorded. Being unique, it keeps other procedures out.

@@ -1,4 +1,4 @@
-"""Stores each procedure's features: one copy for each encoder and sample rate."""
+"""Stores each procedure's features: one copy for each recording, encoder and sample rate."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,7 +6,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from endoparse_api.v1.pipeline_pb2 import End, Run
-from endoparse_runtime.persistence.rows import fetch_first
+from endoparse_runtime.joined_recordings import run_recording_id
+from endoparse_runtime.persistence.rows import fetch_all
 from endoparse_temporal.tables import FeatureChunkRow, FeaturesRow
 
 # This is well below the 4 MB that a gRPC client accepts by default.
@@ -21,13 +22,20 @@ class NewFeatures(NamedTuple):
 
 
 def find_features(
-    connection: sa.Connection, procedure_id: str, encoder_sha256: str | None, sample_rate_hz: float
+    connection: sa.Connection,
+    procedure_id: str,
+    recording_id: str,
+    encoder_sha256: str | None,
+    sample_rate_hz: float,
 ) -> FeaturesRow | None:
     """If no encoder is given, find the features that were stored most recently."""
     query = sa.select(FeaturesRow).filter_by(procedure_id=procedure_id)
     if encoder_sha256 is not None:
         query = query.filter_by(encoder_sha256=encoder_sha256, sample_rate_hz=sample_rate_hz)
-    return fetch_first(connection, query.order_by(FeaturesRow.run_number.desc()))
+    for row in fetch_all(connection, query.order_by(FeaturesRow.run_number.desc())):
+        if (End.FromString(row.end_message).joined_recording_id or procedure_id) == recording_id:
+            return row
+    return None
 
 
 def read_features(connection: sa.Connection, row: FeaturesRow) -> bytes:
@@ -37,7 +45,8 @@ def read_features(connection: sa.Connection, row: FeaturesRow) -> bytes:
 
 def write_features(connection: sa.Connection, run: Run, new: NewFeatures) -> None:
     """Store the run's features in place of any earlier ones from the same encoder."""
-    if old := find_features(connection, run.procedure_id, new.encoder_sha256, run.sample_rate_hz):
+    ids = run.procedure_id, run_recording_id(run)
+    if old := find_features(connection, *ids, new.encoder_sha256, run.sample_rate_hz):
         for table in (FeaturesRow, FeatureChunkRow):
             connection.execute(sa.delete(table).filter_by(**_key(old)))
     key = {"procedure_id": run.procedure_id, "run_number": run.number}

@@ -11,6 +11,7 @@ from sqlalchemy.orm import defer
 from endoparse.video.samples.from_recording import first_sample
 from endoparse_api.v1.internal_pb2 import Position, Tracks
 from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, End, Run
+from endoparse_runtime.joined_recordings import run_recording_id
 from endoparse_runtime.messaging.bus import run_key
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_all
@@ -171,11 +172,21 @@ class CheckpointStore:
         return None if stored is None else Tracks.FromString(stored)
 
     def features(
-        self, procedure_id: str, encoder_sha256: str | None, sample_rate_hz: float
+        self,
+        procedure_id: str,
+        encoder_sha256: str | None,
+        sample_rate_hz: float,
+        recording_id: str = "",
     ) -> bytes | None:
         """If no encoder is given, return the features that were stored most recently."""
         with self._database.reading() as connection:
-            row = find_features(connection, procedure_id, encoder_sha256, sample_rate_hz)
+            row = find_features(
+                connection,
+                procedure_id,
+                recording_id or procedure_id,
+                encoder_sha256,
+                sample_rate_hz,
+            )
             return read_features(connection, row) if row else None
 
     def expire(self, procedure_id: str) -> None:
@@ -213,7 +224,9 @@ def _is_removed(connection: sa.Connection, procedure_id: str) -> bool:
 
 def _find_reusable(connection: sa.Connection, run: Run) -> FeaturesRow | None:
     if sha256 := run.reusable_encoder_sha256:
-        return find_features(connection, run.procedure_id, sha256, run.sample_rate_hz)
+        return find_features(
+            connection, run.procedure_id, run_recording_id(run), sha256, run.sample_rate_hz
+        )
     return None
 
 

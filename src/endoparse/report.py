@@ -18,12 +18,14 @@ from endoparse.quality.definitions import Measures
 from endoparse.quality.measure import Measure
 from endoparse.quality.stated_frames import StatedFrame, pick_stated_frames
 from endoparse.record import Record
+from endoparse.timeline.clips import Clip
 from endoparse.timeline.frames.key_frames import KeyFrame, KeyFramePicker
 from endoparse.timeline.frames.safe_frames import find_pictured_samples
 from endoparse.timeline.frames.thumbnails import SafeThumbnails, has_thumbnail
 from endoparse.timeline.labels import LABELS, OUTSIDE, Kind, Procedure
 from endoparse.timeline.parsing import ParsedTracks, parse_tracks, reported_no_view_and_photos
 from endoparse.timeline.spans import Span, subtract
+from endoparse.timeline.stills import Still, with_stills
 from endoparse.timeline.timeline import (
     FoundProcedure,
     Gap,
@@ -83,6 +85,10 @@ class Report(Record):
     storyboard: tuple[KeyFrame, ...] = ()
     # The pictures of the lesions and photographs in `statements`.
     stated_frames: tuple[StatedFrame, ...] = ()
+    # The clips that a server joined the recording from. Empty if it arrived whole.
+    clips: tuple[Clip, ...] = ()
+    # The stills that a server found in the video. Those inside the body are among `photos`.
+    stills: tuple[Still, ...] = ()
 
     def statements_for_another_model(self) -> Statements:
         """The statements to keep when another model analyses the recording.
@@ -131,6 +137,9 @@ def build_report(
     statements: Statements,
     max_outside_seconds: float,
     accepted: Statements | None = None,
+    *,
+    clips: Sequence[Clip] = (),
+    stills: Sequence[Still] = (),
 ) -> Report:
     """`accepted` are statements stored earlier. See `check_statements` for their effect."""
     manifest = bundle.manifest
@@ -153,8 +162,9 @@ def build_report(
     pictured = find_pictured_samples(tracks, outside, same_patient_seconds)
     picker = KeyFramePicker(tracks, timeline, pictured)
     no_view, photos = reported_no_view_and_photos(timeline)
+    photos = with_stills(photos, stills, timeline)
     is_one_colonoscopy = procedure is Procedure.COLONOSCOPY and not timeline.problem
-    ranker = CecumRanker(tracks, timeline) if is_one_colonoscopy else None
+    ranker = CecumRanker(tracks, timeline, photos) if is_one_colonoscopy else None
     return Report(
         software_version=version("endoparse"),
         procedure=procedure,
@@ -180,6 +190,8 @@ def build_report(
         measures_if_same_exam={} if if_same_exam == assessment.measures else if_same_exam,
         storyboard=_pick_storyboard(tracks, parsed, pictured, photos, ranker),
         stated_frames=tuple(pick_stated_frames(timeline, picker)),
+        clips=tuple(clips),
+        stills=tuple(stills),
     )
 
 

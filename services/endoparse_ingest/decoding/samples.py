@@ -14,6 +14,7 @@ from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, MissingPart, Run
 from endoparse_ingest.jobs.batching import SAMPLER_STATE, Batch, pack_samples
 from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_ingest.tables import RecordingKind
+from endoparse_runtime.joined_recordings import run_recording_id
 from endoparse_runtime.settings import ServiceSettings
 
 
@@ -53,6 +54,7 @@ def decode_to_end(
         end_seconds=max(sampler.end_seconds, gap_until_seconds),
         recording_sha256=_hash_video(stored) if stored.is_as_uploaded else None,
         missing_parts=[MissingPart(**each._asdict()) for each in sampler.missing_parts],
+        joined_recording_id=run_recording_id(run) if run.clips else "",
     )
     yield Batch(FramesMessage(run=run, end=end))
 

@@ -25,6 +25,7 @@ from endoparse_ingest.recordings import recording_store
 from endoparse_ingest.recordings.recording_store import RecordingStore
 from endoparse_ingest.tables import RecordingState
 from endoparse_runtime.errors import is_outage, to_api_error
+from endoparse_runtime.joined_recordings import run_recording_id
 from endoparse_runtime.messaging.bus import FRAMES, Lane
 from endoparse_runtime.messaging.serialization import failure_message
 from endoparse_runtime.monitoring import metrics
@@ -79,8 +80,8 @@ class Worker:
             self._send_one(job, FramesMessage(run=job.run, end=position.stored_end))
             return True
         try:
-            self._find_streams(job.run.procedure_id)
-            with self._store.open(job.run.procedure_id) as stored:
+            self._find_streams(recording_id := run_recording_id(job.run))
+            with self._store.open(recording_id) as stored:
                 arguments = (stored, job.run, position, self._settings)
                 if stored.row.state == RecordingState.ACCEPTED:
                     batches = self._decoders.stream(decode_to_end, *arguments)
@@ -102,7 +103,7 @@ class Worker:
 
     def _storing_thumbnails(self, job: Job, batches: Generator[Batch]) -> Generator[FramesMessage]:
         """Yield each batch's message. All thumbnails are stored before the end is yielded."""
-        writer = ThumbnailWriter(self._store, job.run.procedure_id)
+        writer = ThumbnailWriter(self._store, run_recording_id(job.run))
         try:
             for message, thumbnails in batches:
                 writer.add(thumbnails)

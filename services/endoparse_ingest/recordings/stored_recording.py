@@ -8,10 +8,11 @@ from itertools import groupby
 from pydantic import TypeAdapter
 
 from endoparse.settings import Settings
-from endoparse.video.files.opening import Probe, probe_recording
+from endoparse.video.files.opening import Placement, Probe, probe_recording
 from endoparse.video.files.recording import Excerpt, Recording, VideoInput
 from endoparse.video.files.source import Source
 from endoparse_api.errors import ApiError, ErrorReason
+from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_ingest.tables import ChunkRow, PartRow, RecordingKind, RecordingRow
 from endoparse_runtime.persistence.object_storage import Storage
 
@@ -54,7 +55,11 @@ class StoredRecording:
     def probe(self, settings: Settings) -> Probe:
         """Check that an upload is video within the limits, and describe its pieces."""
         counters = [part.counter for part in self.part_rows]
-        return probe_recording(self.parts or [Source.joined([])], counters, settings)
+        placements = [
+            Placement(None if c.continues_timestamps else c.start_seconds, c.follows_unknown_gap)
+            for c in Run.FromString(self.row.run or b"").clips
+        ]
+        return probe_recording(self.parts or [Source.joined([])], counters, settings, placements)
 
     def recording(self, settings: Settings) -> Recording:
         if self.is_as_uploaded:

@@ -3,7 +3,7 @@
 The ranking only orders what a person is shown. No measure depends on it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from endoparse.timeline.segments.finding import (
     find_supported_ranges,
 )
 from endoparse.timeline.spans import Span
-from endoparse.timeline.timeline import Timeline
+from endoparse.timeline.timeline import Photo, Timeline
 from endoparse.timeline.tracks import RowRange, Tracks, true_ranges
 from endoparse.timeline.visibility import Visibility
 
@@ -63,14 +63,15 @@ class Visit(NamedTuple):
 
 
 class CecumRanker:
-    def __init__(self, tracks: Tracks, timeline: Timeline) -> None:
+    def __init__(self, tracks: Tracks, timeline: Timeline, photos: Iterable[Photo] = ()) -> None:
+        """`photos` count together with the timeline's own, which are only the freezes."""
         inside = tracks.mask(Visibility(timeline).stays()) & ~tracks.long_unseen
         inside &= ~tracks.mask(_spans(timeline, OUTSIDE))
         self._inside = inside
         self._tracks, self._label = tracks, timeline.label(CECUM)
         self._has_model = CECUM in tracks.temporal
         self._clear = inside & tracks.live & (tracks.temporal[UNINFORMATIVE] < 0.5)
-        self._photo_spans = [each.span for each in timeline.photos]
+        self._photo_spans = sorted({each.span for each in (*timeline.photos, *photos)})
         self._photos = inside & tracks.mask(self._photo_spans)
         self._dwells = inside & find_dwells(tracks, self._clear | self._photos)
         self._position = np.cumsum(inside) / max(1, inside.sum())

@@ -26,7 +26,7 @@ from endoparse_api.v1 import procedures_pb2 as endoparse_dot_v1_dot_procedures__
 from endoparse_api.v1 import report_pb2 as endoparse_dot_v1_dot_report__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65ndoparse/v1/pipeline.proto\x12\x0c\x65ndoparse.v1\x1a\x1d\x65ndoparse/v1/procedures.proto\x1a\x19\x65ndoparse/v1/report.proto\"\xea\x01\n\x03Run\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x11\n\tprocedure\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x16\n\x0esample_rate_hz\x18\x05 \x01(\x01\x12\x0f\n\x07side_px\x18\x06 \x01(\x05\x12\x14\n\x0c\x66rom_seconds\x18\x07 \x01(\x01\x12\x17\n\nto_seconds\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x17reusable_encoder_sha256\x18\t \x01(\t\x12\x13\n\x0bis_backfill\x18\n \x01(\x08\x42\r\n\x0b_to_seconds\"\xa7\x02\n\x07Samples\x12\x13\n\x0b\x66irst_index\x18\x01 \x01(\x05\x12\x10\n\x08recorded\x18\x02 \x03(\x08\x12\x11\n\tsharpness\x18\x03 \x03(\x02\x12\r\n\x05\x63rops\x18\x04 \x03(\x02\x12\x14\n\x0cresume_state\x18\x05 \x01(\x0c\x12\x1a\n\rtotal_seconds\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x13taken_epoch_seconds\x18\x07 \x01(\x01\x12\r\n\x05views\x18\x08 \x01(\x0c\x12\x33\n\x07signals\x18\t \x03(\x0b\x32\".endoparse.v1.Samples.SignalsEntry\x1a.\n\x0cSignalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\x10\n\x0e_total_seconds\"\x94\x01\n\x03\x45nd\x12\x12\n\nstop_index\x18\x01 \x01(\x05\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x1d\n\x10recording_sha256\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x30\n\rmissing_parts\x18\x04 \x03(\x0b\x32\x19.endoparse.v1.MissingPartB\x13\n\x11_recording_sha256\"1\n\x0bMissingPart\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x12\n\nat_seconds\x18\x02 \x01(\x01\"\xb1\x01\n\rFramesMessage\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12)\n\x05\x62\x61tch\x18\x02 \x01(\x0b\x32\x18.endoparse.v1.FrameBatchH\x00\x12 \n\x03\x65nd\x18\x03 \x01(\x0b\x32\x11.endoparse.v1.EndH\x00\x12(\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x15.endoparse.v1.FailureH\x00\x42\t\n\x07\x63ontent\"F\n\nFrameBatch\x12&\n\x07samples\x18\x01 \x01(\x0b\x32\x15.endoparse.v1.Samples\x12\x10\n\x08pictures\x18\x02 \x01(\x0c\"\xb9\x01\n\x11\x45mbeddingsMessage\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12-\n\x05\x62\x61tch\x18\x02 \x01(\x0b\x32\x1c.endoparse.v1.EmbeddingBatchH\x00\x12 \n\x03\x65nd\x18\x03 \x01(\x0b\x32\x11.endoparse.v1.EndH\x00\x12(\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x15.endoparse.v1.FailureH\x00\x42\t\n\x07\x63ontent\"u\n\x0e\x45mbeddingBatch\x12&\n\x07samples\x18\x01 \x01(\x0b\x32\x15.endoparse.v1.Samples\x12\x12\n\nembeddings\x18\x02 \x01(\x0c\x12\x15\n\rprobabilities\x18\x03 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x04 \x01(\x0c\"\xb2\x01\n\x0f\x46indingsMessage\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12(\n\x07\x61\x64vance\x18\x02 \x01(\x0b\x32\x15.endoparse.v1.AdvanceH\x00\x12 \n\x03\x65nd\x18\x03 \x01(\x0b\x32\x11.endoparse.v1.EndH\x00\x12(\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x15.endoparse.v1.FailureH\x00\x42\t\n\x07\x63ontent\"\xa1\x01\n\x07\x41\x64vance\x12\'\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x16.endoparse.v1.Findings\x12&\n\x06latest\x18\x02 \x01(\x0b\x32\x16.endoparse.v1.Findings\x12(\n\x08progress\x18\x03 \x01(\x0b\x32\x16.endoparse.v1.Progress\x12\x1b\n\x13taken_epoch_seconds\x18\x04 \x01(\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65ndoparse/v1/pipeline.proto\x12\x0c\x65ndoparse.v1\x1a\x1d\x65ndoparse/v1/procedures.proto\x1a\x19\x65ndoparse/v1/report.proto\"\x8d\x02\n\x03Run\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x11\n\tprocedure\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x16\n\x0esample_rate_hz\x18\x05 \x01(\x01\x12\x0f\n\x07side_px\x18\x06 \x01(\x05\x12\x14\n\x0c\x66rom_seconds\x18\x07 \x01(\x01\x12\x17\n\nto_seconds\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x17reusable_encoder_sha256\x18\t \x01(\t\x12\x13\n\x0bis_backfill\x18\n \x01(\x08\x12!\n\x05\x63lips\x18\x0b \x03(\x0b\x32\x12.endoparse.v1.ClipB\r\n\x0b_to_seconds\"\xa7\x02\n\x07Samples\x12\x13\n\x0b\x66irst_index\x18\x01 \x01(\x05\x12\x10\n\x08recorded\x18\x02 \x03(\x08\x12\x11\n\tsharpness\x18\x03 \x03(\x02\x12\r\n\x05\x63rops\x18\x04 \x03(\x02\x12\x14\n\x0cresume_state\x18\x05 \x01(\x0c\x12\x1a\n\rtotal_seconds\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x13taken_epoch_seconds\x18\x07 \x01(\x01\x12\r\n\x05views\x18\x08 \x01(\x0c\x12\x33\n\x07signals\x18\t \x03(\x0b\x32\".endoparse.v1.Samples.SignalsEntry\x1a.\n\x0cSignalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\x10\n\x0e_total_seconds\"\xb1\x01\n\x03\x45nd\x12\x12\n\nstop_index\x18\x01 \x01(\x05\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x1d\n\x10recording_sha256\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x30\n\rmissing_parts\x18\x04 \x03(\x0b\x32\x19.endoparse.v1.MissingPart\x12\x1b\n\x13joined_recording_id\x18\x05 \x01(\tB\x13\n\x11_recording_sha256\"1\n\x0bMissingPart\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x12\n\nat_seconds\x18\x02 \x01(\x01\"\xb1\x01\n\rFramesMessage\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12)\n\x05\x62\x61tch\x18\x02 \x01(\x0b\x32\x18.endoparse.v1.FrameBatchH\x00\x12 \n\x03\x65nd\x18\x03 \x01(\x0b\x32\x11.endoparse.v1.EndH\x00\x12(\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x15.endoparse.v1.FailureH\x00\x42\t\n\x07\x63ontent\"F\n\nFrameBatch\x12&\n\x07samples\x18\x01 \x01(\x0b\x32\x15.endoparse.v1.Samples\x12\x10\n\x08pictures\x18\x02 \x01(\x0c\"\xb9\x01\n\x11\x45mbeddingsMessage\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12-\n\x05\x62\x61tch\x18\x02 \x01(\x0b\x32\x1c.endoparse.v1.EmbeddingBatchH\x00\x12 \n\x03\x65nd\x18\x03 \x01(\x0b\x32\x11.endoparse.v1.EndH\x00\x12(\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x15.endoparse.v1.FailureH\x00\x42\t\n\x07\x63ontent\"u\n\x0e\x45mbeddingBatch\x12&\n\x07samples\x18\x01 \x01(\x0b\x32\x15.endoparse.v1.Samples\x12\x12\n\nembeddings\x18\x02 \x01(\x0c\x12\x15\n\rprobabilities\x18\x03 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x04 \x01(\x0c\"\xb2\x01\n\x0f\x46indingsMessage\x12\x1e\n\x03run\x18\x01 \x01(\x0b\x32\x11.endoparse.v1.Run\x12(\n\x07\x61\x64vance\x18\x02 \x01(\x0b\x32\x15.endoparse.v1.AdvanceH\x00\x12 \n\x03\x65nd\x18\x03 \x01(\x0b\x32\x11.endoparse.v1.EndH\x00\x12(\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x15.endoparse.v1.FailureH\x00\x42\t\n\x07\x63ontent\"\xa1\x01\n\x07\x41\x64vance\x12\'\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x16.endoparse.v1.Findings\x12&\n\x06latest\x18\x02 \x01(\x0b\x32\x16.endoparse.v1.Findings\x12(\n\x08progress\x18\x03 \x01(\x0b\x32\x16.endoparse.v1.Progress\x12\x1b\n\x13taken_epoch_seconds\x18\x04 \x01(\x01\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,25 +37,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SAMPLES_SIGNALSENTRY']._loaded_options = None
   _globals['_SAMPLES_SIGNALSENTRY']._serialized_options = b'8\001'
   _globals['_RUN']._serialized_start=104
-  _globals['_RUN']._serialized_end=338
-  _globals['_SAMPLES']._serialized_start=341
-  _globals['_SAMPLES']._serialized_end=636
-  _globals['_SAMPLES_SIGNALSENTRY']._serialized_start=572
-  _globals['_SAMPLES_SIGNALSENTRY']._serialized_end=618
-  _globals['_END']._serialized_start=639
-  _globals['_END']._serialized_end=787
-  _globals['_MISSINGPART']._serialized_start=789
-  _globals['_MISSINGPART']._serialized_end=838
-  _globals['_FRAMESMESSAGE']._serialized_start=841
-  _globals['_FRAMESMESSAGE']._serialized_end=1018
-  _globals['_FRAMEBATCH']._serialized_start=1020
-  _globals['_FRAMEBATCH']._serialized_end=1090
-  _globals['_EMBEDDINGSMESSAGE']._serialized_start=1093
-  _globals['_EMBEDDINGSMESSAGE']._serialized_end=1278
-  _globals['_EMBEDDINGBATCH']._serialized_start=1280
-  _globals['_EMBEDDINGBATCH']._serialized_end=1397
-  _globals['_FINDINGSMESSAGE']._serialized_start=1400
-  _globals['_FINDINGSMESSAGE']._serialized_end=1578
-  _globals['_ADVANCE']._serialized_start=1581
-  _globals['_ADVANCE']._serialized_end=1742
+  _globals['_RUN']._serialized_end=373
+  _globals['_SAMPLES']._serialized_start=376
+  _globals['_SAMPLES']._serialized_end=671
+  _globals['_SAMPLES_SIGNALSENTRY']._serialized_start=607
+  _globals['_SAMPLES_SIGNALSENTRY']._serialized_end=653
+  _globals['_END']._serialized_start=674
+  _globals['_END']._serialized_end=851
+  _globals['_MISSINGPART']._serialized_start=853
+  _globals['_MISSINGPART']._serialized_end=902
+  _globals['_FRAMESMESSAGE']._serialized_start=905
+  _globals['_FRAMESMESSAGE']._serialized_end=1082
+  _globals['_FRAMEBATCH']._serialized_start=1084
+  _globals['_FRAMEBATCH']._serialized_end=1154
+  _globals['_EMBEDDINGSMESSAGE']._serialized_start=1157
+  _globals['_EMBEDDINGSMESSAGE']._serialized_end=1342
+  _globals['_EMBEDDINGBATCH']._serialized_start=1344
+  _globals['_EMBEDDINGBATCH']._serialized_end=1461
+  _globals['_FINDINGSMESSAGE']._serialized_start=1464
+  _globals['_FINDINGSMESSAGE']._serialized_end=1642
+  _globals['_ADVANCE']._serialized_start=1645
+  _globals['_ADVANCE']._serialized_end=1806
 # @@protoc_insertion_point(module_scope)

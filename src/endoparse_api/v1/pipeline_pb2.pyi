@@ -40,6 +40,7 @@ class Run(_message.Message):
     TO_SECONDS_FIELD_NUMBER: _builtins.int
     REUSABLE_ENCODER_SHA256_FIELD_NUMBER: _builtins.int
     IS_BACKFILL_FIELD_NUMBER: _builtins.int
+    CLIPS_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     number: _builtins.int
     """The first analysis is 1, and each re-analysis or backfill adds 1."""
@@ -56,6 +57,10 @@ class Run(_message.Message):
     """
     is_backfill: _builtins.bool
     """A backfill only stores features. It makes no tracks and no revision."""
+    @_builtins.property
+    def clips(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.Clip]:
+        """Set if the recording is joined from clips."""
+
     def __init__(
         self,
         *,
@@ -69,10 +74,11 @@ class Run(_message.Message):
         to_seconds: _builtins.float | None = ...,
         reusable_encoder_sha256: _builtins.str = ...,
         is_backfill: _builtins.bool = ...,
+        clips: _abc.Iterable[_report_pb2.Clip] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds", "to_seconds", b"to_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds", "from_seconds", b"from_seconds", "is_backfill", b"is_backfill", "model", b"model", "number", b"number", "procedure", b"procedure", "procedure_id", b"procedure_id", "reusable_encoder_sha256", b"reusable_encoder_sha256", "sample_rate_hz", b"sample_rate_hz", "side_px", b"side_px", "to_seconds", b"to_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds", "clips", b"clips", "from_seconds", b"from_seconds", "is_backfill", b"is_backfill", "model", b"model", "number", b"number", "procedure", b"procedure", "procedure_id", b"procedure_id", "reusable_encoder_sha256", b"reusable_encoder_sha256", "sample_rate_hz", b"sample_rate_hz", "side_px", b"side_px", "to_seconds", b"to_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__to_seconds: _TypeAlias = _typing.Literal["to_seconds"]  # noqa: Y015
     _WhichOneofArgType__to_seconds: _TypeAlias = _typing.Literal["_to_seconds", b"_to_seconds"]  # noqa: Y015
@@ -179,11 +185,14 @@ class End(_message.Message):
     END_SECONDS_FIELD_NUMBER: _builtins.int
     RECORDING_SHA256_FIELD_NUMBER: _builtins.int
     MISSING_PARTS_FIELD_NUMBER: _builtins.int
+    JOINED_RECORDING_ID_FIELD_NUMBER: _builtins.int
     stop_index: _builtins.int
     """One more than the last sample's index."""
     end_seconds: _builtins.float
     recording_sha256: _builtins.str
     """Used to recognise a recording that was sent before. Unset for live input."""
+    joined_recording_id: _builtins.str
+    """Empty unless the recording was joined from clips. Features suit only their own recording."""
     @_builtins.property
     def missing_parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___MissingPart]: ...
     def __init__(
@@ -193,10 +202,11 @@ class End(_message.Message):
         end_seconds: _builtins.float = ...,
         recording_sha256: _builtins.str | None = ...,
         missing_parts: _abc.Iterable[Global___MissingPart] | None = ...,
+        joined_recording_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_recording_sha256", b"_recording_sha256", "recording_sha256", b"recording_sha256"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_recording_sha256", b"_recording_sha256", "end_seconds", b"end_seconds", "missing_parts", b"missing_parts", "recording_sha256", b"recording_sha256", "stop_index", b"stop_index"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_recording_sha256", b"_recording_sha256", "end_seconds", b"end_seconds", "joined_recording_id", b"joined_recording_id", "missing_parts", b"missing_parts", "recording_sha256", b"recording_sha256", "stop_index", b"stop_index"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__recording_sha256: _TypeAlias = _typing.Literal["recording_sha256"]  # noqa: Y015
     _WhichOneofArgType__recording_sha256: _TypeAlias = _typing.Literal["_recording_sha256", b"_recording_sha256"]  # noqa: Y015

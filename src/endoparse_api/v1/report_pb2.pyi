@@ -133,6 +133,8 @@ class Report(_message.Message):
     MEASURES_IF_SAME_EXAM_FIELD_NUMBER: _builtins.int
     STORYBOARD_FIELD_NUMBER: _builtins.int
     STATED_FRAMES_FIELD_NUMBER: _builtins.int
+    CLIPS_FIELD_NUMBER: _builtins.int
+    STILLS_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     software_version: _builtins.str
     procedure: _builtins.str
@@ -183,6 +185,14 @@ class Report(_message.Message):
     def stated_frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___StatedFrame]:
         """The pictures of the lesions and photographs in `statements`."""
 
+    @_builtins.property
+    def clips(self) -> _containers.RepeatedCompositeFieldContainer[Global___Clip]:
+        """The clips that the recording was joined from, in order. Empty if it was not."""
+
+    @_builtins.property
+    def stills(self) -> _containers.RepeatedCompositeFieldContainer[Global___Still]:
+        """The stills that were found in the video. Those inside the body are among `photos`."""
+
     def __init__(
         self,
         *,
@@ -208,10 +218,12 @@ class Report(_message.Message):
         measures_if_same_exam: _abc.Mapping[_builtins.str, Global___Measure] | None = ...,
         storyboard: _abc.Iterable[Global___KeyFrame] | None = ...,
         stated_frames: _abc.Iterable[Global___StatedFrame] | None = ...,
+        clips: _abc.Iterable[Global___Clip] | None = ...,
+        stills: _abc.Iterable[Global___Still] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "model", b"model", "problem", b"problem", "statements", b"statements"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "candidates", b"candidates", "duration_seconds", b"duration_seconds", "events", b"events", "format_version", b"format_version", "gaps", b"gaps", "key_frames", b"key_frames", "measures", b"measures", "measures_if_same_exam", b"measures_if_same_exam", "model", b"model", "no_view", b"no_view", "photos", b"photos", "problem", b"problem", "procedure", b"procedure", "procedures_found", b"procedures_found", "segments", b"segments", "sites", b"sites", "software_version", b"software_version", "start_seconds", b"start_seconds", "stated_frames", b"stated_frames", "statements", b"statements", "status", b"status", "storyboard", b"storyboard"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_problem", b"_problem", "candidates", b"candidates", "clips", b"clips", "duration_seconds", b"duration_seconds", "events", b"events", "format_version", b"format_version", "gaps", b"gaps", "key_frames", b"key_frames", "measures", b"measures", "measures_if_same_exam", b"measures_if_same_exam", "model", b"model", "no_view", b"no_view", "photos", b"photos", "problem", b"problem", "procedure", b"procedure", "procedures_found", b"procedures_found", "segments", b"segments", "sites", b"sites", "software_version", b"software_version", "start_seconds", b"start_seconds", "stated_frames", b"stated_frames", "statements", b"statements", "status", b"status", "stills", b"stills", "storyboard", b"storyboard"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__problem: _TypeAlias = _typing.Literal["problem"]  # noqa: Y015
     _WhichOneofArgType__problem: _TypeAlias = _typing.Literal["_problem", b"_problem"]  # noqa: Y015
@@ -808,7 +820,7 @@ class Gap(_message.Message):
     @_builtins.property
     def missing_parts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The numbers of the files that are missing here. If there are any, the gap's true length is
-        unknown.
+        unknown. The number 0 stands for the time between two clips.
         """
 
     def __init__(
@@ -980,3 +992,69 @@ class Findings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__suggested_cecum_seconds) -> _WhichOneofReturnType__suggested_cecum_seconds | None: ...
 
 Global___Findings: _TypeAlias = Findings  # noqa: Y015
+
+@_typing.final
+class Clip(_message.Message):
+    """One of the files that a recording was joined from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    FOLLOWS_UNKNOWN_GAP_FIELD_NUMBER: _builtins.int
+    CONTINUES_TIMESTAMPS_FIELD_NUMBER: _builtins.int
+    REPLACES_FIELD_NUMBER: _builtins.int
+    start_seconds: _builtins.float
+    end_seconds: _builtins.float
+    id: _builtins.str
+    """The id of the procedure under which the clip arrived."""
+    follows_unknown_gap: _builtins.bool
+    """The time since the previous clip is not known, and nothing is measured across it."""
+    continues_timestamps: _builtins.bool
+    """The file's own timestamps go on from those of the previous clip."""
+    @_builtins.property
+    def replaces(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of the clips of which this one is a longer version."""
+
+    def __init__(
+        self,
+        *,
+        start_seconds: _builtins.float = ...,
+        end_seconds: _builtins.float = ...,
+        id: _builtins.str = ...,
+        follows_unknown_gap: _builtins.bool = ...,
+        continues_timestamps: _builtins.bool = ...,
+        replaces: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continues_timestamps", b"continues_timestamps", "end_seconds", b"end_seconds", "follows_unknown_gap", b"follows_unknown_gap", "id", b"id", "replaces", b"replaces", "start_seconds", b"start_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Clip: _TypeAlias = Clip  # noqa: Y015
+
+@_typing.final
+class Still(_message.Message):
+    """The moment of the video that shows what a DICOM still shows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    AT_SECONDS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    at_seconds: _builtins.float
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        at_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_seconds", b"at_seconds", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Still: _TypeAlias = Still  # noqa: Y015

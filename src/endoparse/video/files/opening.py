@@ -19,7 +19,7 @@ from endoparse.video.files.container import (
 )
 from endoparse.video.files.limits import check_frame_size, check_length, check_size
 from endoparse.video.files.part_names import find_counters, missing_before
-from endoparse.video.files.recording import Recording, VideoInput
+from endoparse.video.files.recording import BETWEEN_CLIPS, Recording, VideoInput
 from endoparse.video.files.source import Source
 from endoparse.video.files.stream_choice import find_endoscope_stream
 
@@ -31,6 +31,13 @@ class _Part(NamedTuple):
     streams: tuple[tuple[str, int, int], ...]
     # Consecutive parts with an equal value here are one byte stream, and are read as one input.
     byte_stream: object
+
+
+class Placement(NamedTuple):
+    """Where a clip starts in a recording. The default leaves that to the file's timestamps."""
+
+    start_seconds: float | None = None
+    follows_unknown_gap: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,10 @@ class Probe:
         for part in self._parts:
             if part.streams not in ranks:
                 alike = [each for each in self._parts if each.streams == part.streams]
-                inputs = tuple(replace(each.video_input, missing_before=()) for each in alike)
+                inputs = tuple(
+                    replace(each.video_input, missing_before=(), start_seconds=None)
+                    for each in alike
+                )
                 together = Recording(inputs, sum(each.seconds for each in alike), self._settings)
                 ranks[part.streams] = find_endoscope_stream(together, len(part.streams))
         return [ranks[part.streams] for part in self._parts]
@@ -58,7 +68,10 @@ class Probe:
     def recording(self, stream_ranks: Sequence[int]) -> Recording:
         ranked = zip(self._parts, stream_ranks, strict=True)
         inputs = tuple(replace(part.video_input, stream_rank=rank) for part, rank in ranked)
-        return Recording(inputs, sum(part.seconds for part in self._parts) or None, self._settings)
+        end_seconds = 0.0
+        for part in self._parts:
+            end_seconds = max(end_seconds, part.video_input.start_seconds or 0) + part.seconds
+        return Recording(inputs, end_seconds or None, self._settings)
 
 
 def open_recording(files: Sequence[Path | Source], settings: Settings) -> Recording:
@@ -70,7 +83,10 @@ def open_recording(files: Sequence[Path | Source], settings: Settings) -> Record
 
 
 def probe_recording(
-    files: Sequence[Path | Source], counters: Sequence[int | None], settings: Settings
+    files: Sequence[Path | Source],
+    counters: Sequence[int | None],
+    settings: Settings,
+    placements: Sequence[Placement] = (),
 ) -> Probe:
     """Read the headers. `counters`, from `find_counters`, show whether a part is missing."""
     groups: list[list[_Part]] = []
@@ -82,6 +98,12 @@ def probe_recording(
             if len(files) == 1:
                 raise
             raise RefusedError(refusal.cause, f"part {number}: {refusal}") from refusal
+        start_seconds, follows_unknown_gap = placements[number - 1] if placements else Placement()
+        if start_seconds is not None:
+            gap = (BETWEEN_CLIPS,) if follows_unknown_gap else ()
+            placed = replace(part.video_input, start_seconds=start_seconds, missing_before=gap)
+            groups.append([part._replace(video_input=placed)])
+            continue
         if missing or not groups or groups[-1][0].byte_stream != part.byte_stream:
             groups.append([])
         groups[-1].append(part)

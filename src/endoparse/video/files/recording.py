@@ -19,6 +19,8 @@ from endoparse.video.pixels.screen import Orientation
 # A missing part's length is unknown, so a gap of this length stands for it. Durations across such a
 # gap are withheld.
 MISSING_PART_SECONDS = 60.0
+# The `MissingPart.number` of the unknown time between two clips. No missing file has this counter.
+BETWEEN_CLIPS = 0
 # The timestamp that stands for time zero in an excerpt, since a few frames may come before zero.
 _ORIGIN_MS = 60_000
 
@@ -84,6 +86,8 @@ class VideoInput:
     # The counters of the parts that are missing between the previous input and this one.
     missing_before: tuple[int, ...] = ()
     excerpt: Excerpt | None = None
+    # Where the input starts on the recording's clock, if that is known without its timestamps.
+    start_seconds: float | None = None
 
     def open(
         self, settings: Settings
