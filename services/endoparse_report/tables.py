@@ -89,6 +89,15 @@ class ProcedureRow(_Row):
 
     is_split: Mapped[bool]
     split_from: Mapped[ProcedureId | None] = mapped_column(index=True)
+    # For a part of a joined recording: that recording's id, and then those of its clips.
+    copied_recordings: Mapped[list[str] | None] = mapped_column(NULLABLE_JSON)
+    # Each Clip of the latest revision, and the id of every recording that has been joined.
+    clips: Mapped[list[dict[str, Any]] | None] = mapped_column(NULLABLE_JSON)
+    joined_recordings: Mapped[list[str] | None] = mapped_column(NULLABLE_JSON)
+    # The procedure that has taken this one's video. This one is then excluded, and not listed.
+    joined_into: Mapped[ProcedureId | None] = mapped_column(index=True)
+    # A clip that probably belongs to another procedure is neither counted nor sent.
+    is_held: Mapped[bool] = mapped_column(server_default=sa.false())
     is_live: Mapped[bool] = mapped_column(server_default=sa.false())
     # When the recording was accepted. Null before that, and after the recording has expired.
     kept_since_epoch_seconds: Mapped[float | None] = mapped_column(index=True)
@@ -381,6 +390,53 @@ class MessageRow(_Row):
     __tablename__ = "report_messages"
 
     digest: Mapped[_Sha256] = mapped_column(primary_key=True)
+    received_epoch_seconds: Mapped[float] = mapped_column(index=True)
+
+
+class ClipRow(_Row):
+    """A procedure whose recording may be one clip of an exam. See `ClipDescription`."""
+
+    __tablename__ = "report_clips"
+
+    procedure_id: Mapped[_OwnerId]
+    source: Mapped[_EnumValue]
+    series_sha256: Mapped[_Sha256] = mapped_column(index=True)
+    patient_sha256: Mapped[_Sha256 | None]
+    number: Mapped[int | None]
+    clock_seconds: Mapped[float | None]
+    replaces: Mapped[list[str]] = mapped_column(sa.JSON)
+    # When to look for the procedure's other clips and its stills. Null while nothing has changed.
+    due_epoch_seconds: Mapped[float | None] = mapped_column(index=True)
+    # The stills that have been found in the video, and those of them that a person has declined.
+    still_ids: Mapped[list[str] | None] = mapped_column(NULLABLE_JSON)
+    declined_still_ids: Mapped[list[str] | None] = mapped_column(NULLABLE_JSON)
+    # Each Still that arrived after signing, and waits for a person.
+    waiting_stills: Mapped[list[dict[str, Any]] | None] = mapped_column(NULLABLE_JSON)
+
+
+class ClipPairRow(_Row):
+    """Two procedures that may show one exam, and that only a person may join."""
+
+    __tablename__ = "report_clip_pairs"
+
+    # The lower id comes first.
+    procedure_id: Mapped[_OwnerId]
+    other_id: Mapped[_OwnerId] = mapped_column(index=True)
+    # A WhyAsked.
+    reason: Mapped[_EnumValue]
+    is_kept_apart: Mapped[bool]
+
+
+class StillRow(_Row):
+    """What is needed to find a still in its study's video. See `NewStill`."""
+
+    __tablename__ = "report_stills"
+
+    id: Mapped[str] = mapped_column(sa.String(36), primary_key=True)
+    series_sha256: Mapped[_Sha256] = mapped_column(index=True)
+    patient_sha256: Mapped[_Sha256 | None]
+    clock_seconds: Mapped[float | None]
+    grid: Mapped[bytes]
     received_epoch_seconds: Mapped[float] = mapped_column(index=True)
 
 

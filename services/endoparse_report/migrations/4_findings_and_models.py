@@ -91,6 +91,20 @@ def upgrade() -> None:
         "ix_report_patients_folded_patient_id", "report_patients", ["folded_patient_id"]
     )
     op.create_table(
+        "report_stills",
+        sa.Column("id", sa.String(length=36), nullable=False),
+        sa.Column("series_sha256", sa.String(length=64), nullable=False),
+        sa.Column("patient_sha256", sa.String(length=64)),
+        sa.Column("clock_seconds", sa.Double()),
+        sa.Column("grid", sa.LargeBinary(), nullable=False),
+        sa.Column("received_epoch_seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "ix_report_stills_received_epoch_seconds", "report_stills", ["received_epoch_seconds"]
+    )
+    op.create_index("ix_report_stills_series_sha256", "report_stills", ["series_sha256"])
+    op.create_table(
         "report_addenda",
         sa.Column("procedure_id", sa.String(length=36), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
@@ -130,6 +144,35 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("procedure_id"),
     )
     op.create_table(
+        "report_clip_pairs",
+        sa.Column("procedure_id", sa.String(length=36), nullable=False),
+        sa.Column("other_id", sa.String(length=36), nullable=False),
+        sa.Column("reason", sa.String(length=16), nullable=False),
+        sa.Column("is_kept_apart", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["other_id"], ["report_procedures.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["procedure_id"], ["report_procedures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("procedure_id", "other_id"),
+    )
+    op.create_index("ix_report_clip_pairs_other_id", "report_clip_pairs", ["other_id"])
+    op.create_table(
+        "report_clips",
+        sa.Column("procedure_id", sa.String(length=36), nullable=False),
+        sa.Column("source", sa.String(length=16), nullable=False),
+        sa.Column("series_sha256", sa.String(length=64), nullable=False),
+        sa.Column("patient_sha256", sa.String(length=64)),
+        sa.Column("number", sa.Integer()),
+        sa.Column("clock_seconds", sa.Double()),
+        sa.Column("replaces", sa.JSON(), nullable=False),
+        sa.Column("due_epoch_seconds", sa.Double()),
+        sa.Column("still_ids", sa.JSON(none_as_null=True)),
+        sa.Column("declined_still_ids", sa.JSON(none_as_null=True)),
+        sa.Column("waiting_stills", sa.JSON(none_as_null=True)),
+        sa.ForeignKeyConstraint(["procedure_id"], ["report_procedures.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("procedure_id"),
+    )
+    op.create_index("ix_report_clips_due_epoch_seconds", "report_clips", ["due_epoch_seconds"])
+    op.create_index("ix_report_clips_series_sha256", "report_clips", ["series_sha256"])
+    op.create_table(
         "report_early_statements",
         sa.Column("procedure_id", sa.String(length=36), nullable=False),
         sa.Column("statements", sa.Text(), nullable=False),
@@ -161,6 +204,14 @@ def upgrade() -> None:
     op.add_column("report_procedures", sa.Column("order_link", sa.JSON(none_as_null=True)))
     op.add_column("report_procedures", sa.Column("replaced_by", sa.String(length=36)))
     op.add_column("report_procedures", sa.Column("patient_history", sa.JSON(none_as_null=True)))
+    op.add_column("report_procedures", sa.Column("copied_recordings", sa.JSON(none_as_null=True)))
+    op.add_column("report_procedures", sa.Column("clips", sa.JSON(none_as_null=True)))
+    op.add_column("report_procedures", sa.Column("joined_recordings", sa.JSON(none_as_null=True)))
+    op.add_column("report_procedures", sa.Column("joined_into", sa.String(length=36)))
+    op.add_column(
+        "report_procedures",
+        sa.Column("is_held", sa.Boolean(), server_default=sa.false(), nullable=False),
+    )
     op.add_column("report_procedures", sa.Column("cecum_presses", sa.JSON(none_as_null=True)))
     op.add_column("report_procedures", sa.Column("video_name_digest", sa.Text()))
     op.add_column("report_procedures", sa.Column("list_state", sa.JSON(none_as_null=True)))
@@ -175,6 +226,7 @@ def upgrade() -> None:
         "report_procedures",
         ["folded_accession_number"],
     )
+    op.create_index("ix_report_procedures_joined_into", "report_procedures", ["joined_into"])
     op.create_index("ix_report_procedures_met_order", "report_procedures", ["met_order"])
     op.create_index("ix_report_procedures_replaced_by", "report_procedures", ["replaced_by"])
     op.create_index(

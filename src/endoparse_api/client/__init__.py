@@ -1,5 +1,6 @@
 """A small client of the REST API. Each module holds the calls for one kind of resource."""
 
+from endoparse_api.client.clips import ClipCalls
 from endoparse_api.client.external_findings import ExternalFindingCalls
 from endoparse_api.client.features import FeatureCalls
 from endoparse_api.client.lists import ListCalls
@@ -11,6 +12,7 @@ from endoparse_api.client.rooms import RoomCalls
 
 
 class Client(
+    ClipCalls,
     OrderCalls,
     ListCalls,
     ExternalFindingCalls,

@@ -119,6 +119,9 @@ class ProcedureResource(NewProcedure):
     split_into: tuple[UUID, ...]
     failing_deliveries: tuple[FailingDelivery, ...]
     is_live: bool
+    joined_into: UUID | None = None
+    is_joined: bool = False
+    has_waiting_clips: bool = False
 
     @field_serializer("recorded_contexts", mode="wrap")
     def _omit_unset_later_fields(  # type: ignore[no-untyped-def]  # A type would change the schema.
@@ -150,6 +153,7 @@ class ProcedureQuery(PageQuery):
     has_problem: bool | None = None
     is_excluded: bool | None = None
     has_failing_delivery: bool | None = None
+    has_waiting_clips: bool | None = None
 
 
 class ProcedureSearch(ProcedureQuery):

@@ -751,12 +751,15 @@ class ReadFeaturesRequest(_message.Message):
     ENCODER_SHA256_FIELD_NUMBER: _builtins.int
     SAMPLE_RATE_HZ_FIELD_NUMBER: _builtins.int
     PLAN_JSON_FIELD_NUMBER: _builtins.int
+    RECORDING_ID_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     encoder_sha256: _builtins.str
     """If this is empty, the features that were stored most recently are read."""
     sample_rate_hz: _builtins.float
     plan_json: _builtins.str
     """A redaction plan, as JSON. Samples that it leaves out are blank. Unset means all the samples."""
+    recording_id: _builtins.str
+    """Set if the recording was joined from clips."""
     def __init__(
         self,
         *,
@@ -764,10 +767,11 @@ class ReadFeaturesRequest(_message.Message):
         encoder_sha256: _builtins.str = ...,
         sample_rate_hz: _builtins.float = ...,
         plan_json: _builtins.str | None = ...,
+        recording_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_plan_json", b"_plan_json", "plan_json", b"plan_json"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_plan_json", b"_plan_json", "encoder_sha256", b"encoder_sha256", "plan_json", b"plan_json", "procedure_id", b"procedure_id", "sample_rate_hz", b"sample_rate_hz"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_plan_json", b"_plan_json", "encoder_sha256", b"encoder_sha256", "plan_json", b"plan_json", "procedure_id", b"procedure_id", "recording_id", b"recording_id", "sample_rate_hz", b"sample_rate_hz"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__plan_json: _TypeAlias = _typing.Literal["plan_json"]  # noqa: Y015
     _WhichOneofArgType__plan_json: _TypeAlias = _typing.Literal["_plan_json", b"_plan_json"]  # noqa: Y015

@@ -73,6 +73,9 @@ class Procedure(_message.Message):
     SPLIT_INTO_FIELD_NUMBER: _builtins.int
     FAILING_DELIVERIES_FIELD_NUMBER: _builtins.int
     IS_LIVE_FIELD_NUMBER: _builtins.int
+    JOINED_INTO_FIELD_NUMBER: _builtins.int
+    IS_JOINED_FIELD_NUMBER: _builtins.int
+    HAS_WAITING_CLIPS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A UUID. Leave it unset to be given one."""
     procedure: _builtins.str
@@ -140,6 +143,12 @@ class Procedure(_message.Message):
     """If `match` is "conflict": a procedure that has the same recording under another patient."""
     is_live: _builtins.bool
     """True if the recording comes, or came, from a camera or as live frames."""
+    joined_into: _builtins.str
+    """The procedure that has taken this one's video as a clip. This one is excluded, and not listed."""
+    is_joined: _builtins.bool
+    """True if the recording has been joined from clips."""
+    has_waiting_clips: _builtins.bool
+    """True if a clip or a still waits for a person's decision. See GetWaitingClips."""
     @_builtins.property
     def patient(self) -> Global___Patient: ...
     @_builtins.property
@@ -217,10 +226,13 @@ class Procedure(_message.Message):
         split_into: _abc.Iterable[_builtins.str] | None = ...,
         failing_deliveries: _abc.Iterable[Global___FailingDelivery] | None = ...,
         is_live: _builtins.bool = ...,
+        joined_into: _builtins.str | None = ...,
+        is_joined: _builtins.bool = ...,
+        has_waiting_clips: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_room", b"_room", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "accession_number", b"accession_number", "age_years", b"age_years", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "exclusion", b"exclusion", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performed_at", b"performed_at", "performing_provider", b"performing_provider", "problem", b"problem", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "room", b"room", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_joined_into", b"_joined_into", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_room", b"_room", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "accession_number", b"accession_number", "age_years", b"age_years", "conflicts_with", b"conflicts_with", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "exclusion", b"exclusion", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "joined_into", b"joined_into", "latest_revision", b"latest_revision", "model", b"model", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performed_at", b"performed_at", "performing_provider", b"performing_provider", "problem", b"problem", "progress", b"progress", "report_revision", b"report_revision", "report_status", b"report_status", "room", b"room", "split_from", b"split_from", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_room", b"_room", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "accession_number", b"accession_number", "age_years", b"age_years", "altered_anatomy", b"altered_anatomy", "conflicts_with", b"conflicts_with", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "etag", b"etag", "exclusion", b"exclusion", "failing_deliveries", b"failing_deliveries", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "is_live", b"is_live", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "keeps_only_range", b"keeps_only_range", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performed_at", b"performed_at", "performing_provider", b"performing_provider", "problem", b"problem", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "room", b"room", "split_from", b"split_from", "split_into", b"split_into", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number", "_age_years", b"_age_years", "_conflicts_with", b"_conflicts_with", "_duplicate_of", b"_duplicate_of", "_endoscopist", b"_endoscopist", "_from_seconds", b"_from_seconds", "_had_intervention", b"_had_intervention", "_id", b"_id", "_indication", b"_indication", "_indication_category", b"_indication_category", "_intended_extent", b"_intended_extent", "_joined_into", b"_joined_into", "_latest_revision", b"_latest_revision", "_model", b"_model", "_order_id", b"_order_id", "_performed_at", b"_performed_at", "_problem", b"_problem", "_report_revision", b"_report_revision", "_report_status", b"_report_status", "_room", b"_room", "_split_from", b"_split_from", "_study_instance_uid", b"_study_instance_uid", "_to_seconds", b"_to_seconds", "_unit", b"_unit", "accession_number", b"accession_number", "age_years", b"age_years", "altered_anatomy", b"altered_anatomy", "conflicts_with", b"conflicts_with", "context_etag", b"context_etag", "created_at", b"created_at", "duplicate_of", b"duplicate_of", "endoscopist", b"endoscopist", "error", b"error", "etag", b"etag", "exclusion", b"exclusion", "failing_deliveries", b"failing_deliveries", "from_seconds", b"from_seconds", "had_intervention", b"had_intervention", "has_waiting_clips", b"has_waiting_clips", "id", b"id", "indication", b"indication", "indication_category", b"indication_category", "intended_extent", b"intended_extent", "is_joined", b"is_joined", "is_live", b"is_live", "is_recording_expired", b"is_recording_expired", "is_split", b"is_split", "joined_into", b"joined_into", "keeps_only_range", b"keeps_only_range", "latest_revision", b"latest_revision", "match", b"match", "model", b"model", "order_id", b"order_id", "ordering_provider", b"ordering_provider", "patient", b"patient", "performed_at", b"performed_at", "performing_provider", b"performing_provider", "problem", b"problem", "procedure", b"procedure", "progress", b"progress", "recorded_contexts", b"recorded_contexts", "report_revision", b"report_revision", "report_status", b"report_status", "room", b"room", "split_from", b"split_from", "split_into", b"split_into", "state", b"state", "study_instance_uid", b"study_instance_uid", "to_seconds", b"to_seconds", "unit", b"unit", "visit", b"visit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__accession_number: _TypeAlias = _typing.Literal["accession_number"]  # noqa: Y015
     _WhichOneofArgType__accession_number: _TypeAlias = _typing.Literal["_accession_number", b"_accession_number"]  # noqa: Y015
@@ -244,6 +256,8 @@ class Procedure(_message.Message):
     _WhichOneofArgType__indication_category: _TypeAlias = _typing.Literal["_indication_category", b"_indication_category"]  # noqa: Y015
     _WhichOneofReturnType__intended_extent: _TypeAlias = _typing.Literal["intended_extent"]  # noqa: Y015
     _WhichOneofArgType__intended_extent: _TypeAlias = _typing.Literal["_intended_extent", b"_intended_extent"]  # noqa: Y015
+    _WhichOneofReturnType__joined_into: _TypeAlias = _typing.Literal["joined_into"]  # noqa: Y015
+    _WhichOneofArgType__joined_into: _TypeAlias = _typing.Literal["_joined_into", b"_joined_into"]  # noqa: Y015
     _WhichOneofReturnType__latest_revision: _TypeAlias = _typing.Literal["latest_revision"]  # noqa: Y015
     _WhichOneofArgType__latest_revision: _TypeAlias = _typing.Literal["_latest_revision", b"_latest_revision"]  # noqa: Y015
     _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
@@ -290,6 +304,8 @@ class Procedure(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__indication_category) -> _WhichOneofReturnType__indication_category | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__intended_extent) -> _WhichOneofReturnType__intended_extent | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__joined_into) -> _WhichOneofReturnType__joined_into | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__latest_revision) -> _WhichOneofReturnType__latest_revision | None: ...
     @_typing.overload
@@ -959,6 +975,7 @@ class ListProceduresRequest(_message.Message):
     HAS_PROBLEM_FIELD_NUMBER: _builtins.int
     IS_EXCLUDED_FIELD_NUMBER: _builtins.int
     HAS_FAILING_DELIVERY_FIELD_NUMBER: _builtins.int
+    HAS_WAITING_CLIPS_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """The default is 50, and the maximum is 500."""
     page_token: _builtins.str
@@ -976,6 +993,7 @@ class ListProceduresRequest(_message.Message):
     has_problem: _builtins.bool
     is_excluded: _builtins.bool
     has_failing_delivery: _builtins.bool
+    has_waiting_clips: _builtins.bool
     @_builtins.property
     def performed_from(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -999,10 +1017,11 @@ class ListProceduresRequest(_message.Message):
         has_problem: _builtins.bool | None = ...,
         is_excluded: _builtins.bool | None = ...,
         has_failing_delivery: _builtins.bool | None = ...,
+        has_waiting_clips: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_has_failing_delivery", b"_has_failing_delivery", "_has_problem", b"_has_problem", "_is_excluded", b"_is_excluded", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "has_failing_delivery", b"has_failing_delivery", "has_problem", b"has_problem", "is_excluded", b"is_excluded", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_has_failing_delivery", b"_has_failing_delivery", "_has_problem", b"_has_problem", "_has_waiting_clips", b"_has_waiting_clips", "_is_excluded", b"_is_excluded", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "has_failing_delivery", b"has_failing_delivery", "has_problem", b"has_problem", "has_waiting_clips", b"has_waiting_clips", "is_excluded", b"is_excluded", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_has_failing_delivery", b"_has_failing_delivery", "_has_problem", b"_has_problem", "_is_excluded", b"_is_excluded", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "has_failing_delivery", b"has_failing_delivery", "has_problem", b"has_problem", "is_excluded", b"is_excluded", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist", "_has_failing_delivery", b"_has_failing_delivery", "_has_problem", b"_has_problem", "_has_waiting_clips", b"_has_waiting_clips", "_is_excluded", b"_is_excluded", "_is_matched", b"_is_matched", "_order_id", b"_order_id", "_page_size", b"_page_size", "_page_token", b"_page_token", "_patient_id", b"_patient_id", "_procedure", b"_procedure", "_report_status", b"_report_status", "_state", b"_state", "_text", b"_text", "_unit", b"_unit", "endoscopist", b"endoscopist", "has_failing_delivery", b"has_failing_delivery", "has_problem", b"has_problem", "has_waiting_clips", b"has_waiting_clips", "is_excluded", b"is_excluded", "is_matched", b"is_matched", "order_id", b"order_id", "page_size", b"page_size", "page_token", b"page_token", "patient_id", b"patient_id", "performed_before", b"performed_before", "performed_from", b"performed_from", "procedure", b"procedure", "report_status", b"report_status", "state", b"state", "text", b"text", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__endoscopist: _TypeAlias = _typing.Literal["endoscopist"]  # noqa: Y015
     _WhichOneofArgType__endoscopist: _TypeAlias = _typing.Literal["_endoscopist", b"_endoscopist"]  # noqa: Y015
@@ -1010,6 +1029,8 @@ class ListProceduresRequest(_message.Message):
     _WhichOneofArgType__has_failing_delivery: _TypeAlias = _typing.Literal["_has_failing_delivery", b"_has_failing_delivery"]  # noqa: Y015
     _WhichOneofReturnType__has_problem: _TypeAlias = _typing.Literal["has_problem"]  # noqa: Y015
     _WhichOneofArgType__has_problem: _TypeAlias = _typing.Literal["_has_problem", b"_has_problem"]  # noqa: Y015
+    _WhichOneofReturnType__has_waiting_clips: _TypeAlias = _typing.Literal["has_waiting_clips"]  # noqa: Y015
+    _WhichOneofArgType__has_waiting_clips: _TypeAlias = _typing.Literal["_has_waiting_clips", b"_has_waiting_clips"]  # noqa: Y015
     _WhichOneofReturnType__is_excluded: _TypeAlias = _typing.Literal["is_excluded"]  # noqa: Y015
     _WhichOneofArgType__is_excluded: _TypeAlias = _typing.Literal["_is_excluded", b"_is_excluded"]  # noqa: Y015
     _WhichOneofReturnType__is_matched: _TypeAlias = _typing.Literal["is_matched"]  # noqa: Y015
@@ -1038,6 +1059,8 @@ class ListProceduresRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__has_failing_delivery) -> _WhichOneofReturnType__has_failing_delivery | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__has_problem) -> _WhichOneofReturnType__has_problem | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__has_waiting_clips) -> _WhichOneofReturnType__has_waiting_clips | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__is_excluded) -> _WhichOneofReturnType__is_excluded | None: ...
     @_typing.overload

@@ -76,7 +76,7 @@ class Clock:
                 first_seconds = float((stream.start_time or 0) * packet.time_base)
                 if not packet.is_discard or first_seconds < shown_seconds:
                     first_seconds = shown_seconds
-                self._align(first_seconds, video_input.missing_before)
+                self._start(video_input, first_seconds)
                 start_seconds = self.end_seconds
             elif not self._is_continuous(decoded_seconds - previous_seconds):
                 self._align(shown_seconds)
@@ -91,6 +91,16 @@ class Clock:
         if missing_seconds > _HEADER_SLACK_SECONDS:
             limit_seconds = self._settings.max_recording_seconds
             self.end_seconds = min(self.end_seconds + missing_seconds, limit_seconds)
+
+    def _start(self, video_input: VideoInput, shown_seconds: float) -> None:
+        """Put an input's first frame at its stated start, or else where its timestamp says."""
+        start_seconds, missing = video_input.start_seconds, video_input.missing_before
+        if start_seconds is None:
+            self._align(shown_seconds, missing)
+            return
+        self.missing_parts += [MissingPart(n, round(self.end_seconds, 3)) for n in missing]
+        self.end_seconds = max(self.end_seconds, start_seconds)
+        self._offset_seconds = self.end_seconds - shown_seconds
 
     def _is_continuous(self, step_seconds: float) -> bool:
         return -_JITTER_SECONDS <= step_seconds <= self._settings.max_recording_seconds
