@@ -57,8 +57,8 @@ def test_upload_confirm_the_cecum_sign_and_see_withdrawal_time(visit, site, shor
     tab.field("Group by").select_option("Unit")
     for end in ("From", "To"):
         tab.field(end).fill("2026-05-04")
-    row = tab.card("Mean withdrawal time, normal exams").get_by_role("row", name=unit)
-    expect(row.get_by_role("cell")).to_contain_text(["0:26Not met", "0:26", "No eligible exam"])
+    row = tab.card("Overview").get_by_role("row", name=unit)
+    expect(row).to_contain_text(re.compile(r"0:26\s*Not met"))
     for end in ("To", "From"):
         tab.field(end).fill("2026-05-05")
     expect(tab.text("0 exams")).to_be_visible()

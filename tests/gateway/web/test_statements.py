@@ -13,8 +13,8 @@ from tests.support.videos import write
 
 @pytest.fixture(scope="module")
 def two_views(tmp_path_factory):
-    """The cecum at 0:07 and again at 0:18, and the exit at 0:26."""
-    scenes = [scene(3, "outside"), scene(4), scene(4, "cecum"), scene(7), scene(4, "cecum")]
+    """The cecum at 0:07 and, in a separate visit, at 0:28. The exit is at 0:36."""
+    scenes = [scene(3, "outside"), scene(4), scene(4, "cecum"), scene(17), scene(4, "cecum")]
     script = Script(Procedure.COLONOSCOPY, (*scenes, scene(4), scene(3, "outside")), seed=7)
     video = tmp_path_factory.mktemp("two-views") / "exam.mp4"
     return write(video, script_drawer(script), script.duration_seconds, rate=5)
@@ -74,18 +74,19 @@ def test_shortcut_keys_act_on_the_video_and_leave_a_focused_list_alone(visit, an
     expect(tab.button("Undo")).to_be_disabled()
 
 
-def test_a_double_click_dismisses_one_suggestion(visit, analysed, two_views):
-    tab = visit(f"procedures/{analysed(two_views, model='unsure')}")
+def test_a_double_click_dismisses_one_suggestion(visit, site, analysed, two_views):
+    procedure_id = analysed(two_views, model="unsure")
+    tab = visit(f"procedures/{procedure_id}")
     dismiss = tab.page.get_by_role("button", name="Dismiss")
     expect(dismiss).to_have_count(2)
 
     dismiss.first.click(delay=100)
-    expect(dismiss).to_have_count(1)
+    expect(tab.bar).to_contain_text("1 unsaved edit")
     tab.page.mouse.down(click_count=2)
     tab.page.mouse.up(click_count=2)
     tab.save(2)
 
-    expect(dismiss).to_have_count(1)
+    assert len(site.client.report(procedure_id).statements.removed) == 1
 
 
 def test_the_first_of_two_confirmed_views_of_the_cecum_is_the_arrival(
@@ -95,16 +96,16 @@ def test_the_first_of_two_confirmed_views_of_the_cecum_is_the_arrival(
     tab = visit(f"procedures/{procedure_id}")
     views = tab.page.get_by_role("button", name=re.compile("^Cecum.*stated by a person"))
 
-    for order in (("0:18", "0:07"), ("0:07", "0:18")):
+    for order in (("0:28", "0:07"), ("0:07", "0:28")):
         tab.press("z", "z")
         expect(views).to_have_count(0)
         for count, start in enumerate(order, 1):
             tab.page.get_by_role("button", name=f"Confirm Cecum {start}").click(delay=200)
             expect(views).to_have_count(count)
-        expect(tab.measure("withdrawal_seconds")).to_have_text("0:19")
+        expect(tab.measure("withdrawal_seconds")).to_have_text("0:29")
     tab.save(2)
 
-    expected = [pytest.approx(span, abs=0.5) for span in ((7, 11), (18, 22))]
+    expected = [pytest.approx(span, abs=0.5) for span in ((7, 11), (28, 32))]
     assert spans_in(site.client.report(procedure_id), "cecum") == expected
 
 

@@ -86,7 +86,7 @@ export class Storyboard {
       playhead.seek(at_seconds);
       onClick(element);
     }
-    const [playhead, text] = [this.#playhead, `${what} at ${clock(at_seconds)}`];
+    const [playhead, text] = [this.#playhead, `${clock(at_seconds)}, ${what.toLowerCase()}`];
     const caption = h("span", clock(at_seconds), what === "Photo" && h("b", "Photo"));
     const properties = { type: "button", tabindex: -1, "aria-label": text, "data-key": text };
     const element = h("button.frame", { ...properties, onclick }, image, caption);
