@@ -4,7 +4,7 @@ import { get, post } from "../api/http.js";
 import { can } from "../api/session.js";
 import { apiPath } from "../procedure/changes.js";
 import { ContextFields } from "../procedure/context.js";
-import { INTERVENTIONS } from "../review/state/statement-changes.js";
+import { INTERVENTIONS } from "../review/state/edits.js";
 import { show, tryLeave } from "../router.js";
 import { wording } from "../text/wording.js";
 import { fill, h } from "../ui/dom.js";

@@ -5,8 +5,6 @@ import { labelTitle, wording } from "../../text/wording.js";
 import { cecumUncertain, intervention, segmentText } from "./edits.js";
 import { lesionText, photographText, scoreText } from "./finding-edits.js";
 
-export { INTERVENTIONS } from "./edits.js";
-
 /** Returns a topic and a sentence for each statement about the whole exam. */
 export function describeStatements(stated) {
   const at = (text, seconds) => seconds !== null && `${text} at ${exactClock(seconds)}`;
