@@ -6,7 +6,7 @@ import cv2
 import pypdfium2
 
 from endoparse import Procedure, Statements
-from endoparse.context import Context, IndicationCategory
+from endoparse.context import Context, IndicationCategory, Provider, Visit
 from endoparse.export.document import Document
 from endoparse.export.formats import Format, render
 from endoparse.histology import Addendum
@@ -40,6 +40,19 @@ CONTEXT = Context.model_validate(
         "study_instance_uid": "2.25.1234567890",
     }
 )
+# The fields of a document whose exam was ordered, and whose signer used an identity provider.
+ORDERED = {
+    "context": CONTEXT.model_copy(
+        update={
+            "endoscopist": "1234^Endoscopist^Test",
+            "accession_number": "ACC-1",
+            "visit": Visit(id="VISIT-1", authority="TEST", patient_class="O", location="ENDO^3"),
+            "ordering_provider": Provider(id="77", authority="NPI", family_name="Referrer"),
+        }
+    ),
+    "signed_by": "oidc:f81d4fae",
+    "signer": Provider(id="S|1", family_name="Signer & Co", given_name="Test"),
+}
 
 
 def make_document(

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, FilePath, model_validator
 
 from endoparse.errors import Cause, RefusedError
+from endoparse.export.dicom.records import ObjectChanges
 from endoparse.export.document import Document
 from endoparse.record import Record
 from endoparse.timeline.timeline import Reason
@@ -63,6 +64,16 @@ class BaseDestination(Setting):
     def needs_pictures(self) -> bool:
         return False
 
+    @property
+    def removes_replaced_objects(self) -> bool:
+        """If it does not, a person must remove the objects that a message replaces."""
+        return True
+
+    @property
+    def max_attempt_seconds(self) -> float:
+        """Long enough to connect, to write and to wait for the answer."""
+        return 3 * self.timeout_seconds
+
     @abstractmethod
     def payload(self, document: Document, pictures: Mapping[float, bytes] | None = None) -> bytes:
         """Render the bytes to send. Raise `RefusedError` if the document must not be sent."""
@@ -70,6 +81,24 @@ class BaseDestination(Setting):
     @abstractmethod
     def send(self, payload: bytes) -> None:
         """Make one attempt. Return once the receiver has accepted, or raise `DeliveryError`."""
+
+    def object_changes(self, payload: bytes) -> ObjectChanges | None:
+        """The DICOM objects that the payload stores and replaces, if the receiver is a PACS."""
+        return None
+
+    def check(self) -> str:
+        """Try what can be tried with no report. Describe the result, or raise `DeliveryError`."""
+        return "it was not called"
+
+
+class TcpDestination(BaseDestination):
+    host: Annotated[
+        str,
+        Field(pattern=r"^[\w:-]{1,63}(\.[\w-]{1,63})*\.?$"),
+        explain_pattern("a host is a name or an IP address, with no port"),
+    ]
+    port: Annotated[int, Field(ge=1, le=65535)]
+    tls: Tls | None = None
 
 
 def require_one_patient(document: Document) -> None:

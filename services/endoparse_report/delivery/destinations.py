@@ -5,12 +5,14 @@ from typing import Annotated, TypeAlias
 from pydantic import AfterValidator, Field, PositiveFloat
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from endoparse_report.delivery.dicom.destination import DicomDestination
 from endoparse_report.delivery.fhir import FhirDestination
 from endoparse_report.delivery.mllp import MllpDestination
 from endoparse_report.delivery.webhook import WebhookDestination
 
 Destination: TypeAlias = Annotated[
-    MllpDestination | FhirDestination | WebhookDestination, Field(discriminator="kind")
+    MllpDestination | FhirDestination | DicomDestination | WebhookDestination,
+    Field(discriminator="kind"),
 ]
 
 

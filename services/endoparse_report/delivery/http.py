@@ -30,7 +30,8 @@ class HttpDestination(BaseDestination):
     def _post(self, payload: bytes, headers: Mapping[str, str]) -> None:
         """Only 2xx is success. Redirects are not followed, as no operator chose their target."""
         try:
-            status = self._request(payload, headers)
+            with self._open_client() as client:
+                status = self._request(client, payload, headers)
         except httpx.TimeoutException:
             problem = f"no answer within {self.timeout_seconds:g} s"
         except (httpx.HTTPError, OSError) as error:
@@ -44,11 +45,11 @@ class HttpDestination(BaseDestination):
             raise DeliveryError(problem, is_retryable, httpx.codes.is_client_error(status))
         raise DeliveryError(problem, is_retryable=True)
 
-    def _request(self, payload: bytes, headers: Mapping[str, str]) -> int:
+    def _open_client(self) -> httpx.Client:
         trusted = self.tls.context() if self.tls else ssl.create_default_context()
         # Ignore proxies in the environment, which were not chosen to carry patients' records.
-        with (
-            httpx.Client(verify=trusted, timeout=self.timeout_seconds, trust_env=False) as client,
-            client.stream("POST", str(self.url), content=payload, headers=headers) as response,
-        ):
+        return httpx.Client(verify=trusted, timeout=self.timeout_seconds, trust_env=False)
+
+    def _request(self, client: httpx.Client, payload: bytes, headers: Mapping[str, str]) -> int:
+        with client.stream("POST", str(self.url), content=payload, headers=headers) as response:
             return response.status_code

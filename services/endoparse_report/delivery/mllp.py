@@ -6,15 +6,12 @@ import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from typing import Annotated, Literal, NamedTuple
-
-from pydantic import Field
+from typing import Literal, NamedTuple
 
 from endoparse.export.document import Document
 from endoparse.export.formats import Format, render
 from endoparse.export.options import Hl7Options, Options
-from endoparse.validation import explain_pattern
-from endoparse_report.delivery.base import BaseDestination, Tls, require_one_patient
+from endoparse_report.delivery.base import TcpDestination, require_one_patient
 from endoparse_report.delivery.errors import DeliveryError
 
 _START, _END = b"\x0b", b"\x1c\r"
@@ -38,15 +35,8 @@ _FAILURES = {
 }
 
 
-class MllpDestination(BaseDestination, Hl7Options):
+class MllpDestination(TcpDestination, Hl7Options):
     kind: Literal["mllp"] = "mllp"
-    host: Annotated[
-        str,
-        Field(pattern=r"^[\w:-]{1,63}(\.[\w-]{1,63})*\.?$"),
-        explain_pattern("a host is a name or an IP address, with no port"),
-    ]
-    port: Annotated[int, Field(ge=1, le=65535)]
-    tls: Tls | None = None
 
     @property
     def needs_pictures(self) -> bool:

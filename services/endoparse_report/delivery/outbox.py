@@ -10,11 +10,13 @@ import sqlalchemy as sa
 from sqlalchemy.orm import defer
 
 from endoparse.context import Context
+from endoparse.export.dicom.records import ObjectChanges
 from endoparse.export.document import Document, WhyWithdrawn
 from endoparse.report import Status
 from endoparse_api.resources.deliveries import DeliveryState
 from endoparse_api.resources.procedures import Match
 from endoparse_report.delivery.base import BaseDestination
+from endoparse_report.delivery.holdings import find_holdings, parse_changes
 from endoparse_report.procedures.duplicates import is_duplicate_for_its_patient
 from endoparse_report.procedures.patient_history import filed_under
 from endoparse_report.procedures.store import (
@@ -29,6 +31,8 @@ from endoparse_report.tables import DeliveryRow, ProcedureRow
 from endoparse_runtime.persistence.rows import fetch_all
 
 UNSETTLED = (DeliveryState.PENDING, DeliveryState.PARKED)
+# A delivery in the last of these states has been sent, and blocks no other.
+UNFINISHED = (*UNSETTLED, DeliveryState.TO_REMOVE)
 WITHOUT_PAYLOAD = sa.select(DeliveryRow).options(defer(DeliveryRow.payload, raiseload=True))
 
 
@@ -58,9 +62,10 @@ class Outbox:
             self._reconcile(connection, row)
 
     def keep_only_withdrawals(self, connection: sa.Connection, procedure_id: str) -> None:
-        """Before an erasure, delete the procedure's deliveries except its unsent withdrawals.
+        """Before an erasure, delete the procedure's deliveries except its unfinished withdrawals.
 
         Without its withdrawal, a wrong result would stay in the receiver's records for ever.
+        A list of what a person must remove from a PACS is kept for the same reason.
         """
         own, kept = DeliveryRow.procedure_id == procedure_id, []
         waiting = sa.select(DeliveryRow).where(own, DeliveryRow.state.in_(UNSETTLED))
@@ -70,6 +75,12 @@ class Outbox:
                 this = sa.update(DeliveryRow).filter_by(sequence=each.sequence)
                 connection.execute(this.values(payload=payload, context="{}"))
                 kept.append(each.sequence)
+        to_remove = WITHOUT_PAYLOAD.where(own, DeliveryRow.state == DeliveryState.TO_REMOVE)
+        for each in fetch_all(connection, to_remove):
+            changes = ObjectChanges(replaced=parse_changes(each).replaced).model_dump(mode="json")
+            this = sa.update(DeliveryRow).filter_by(sequence=each.sequence)
+            connection.execute(this.values(object_changes=changes, context="{}"))
+            kept.append(each.sequence)
         connection.execute(sa.delete(DeliveryRow).where(own, DeliveryRow.sequence.not_in(kept)))
 
     def _reconcile(self, connection: sa.Connection, row: ProcedureRow) -> None:
@@ -102,17 +113,20 @@ class Outbox:
 
 def build_document(connection: sa.Connection, delivery: DeliveryRow) -> Document:
     procedure = fetch_procedure(connection, delivery.procedure_id)
+    earlier = [
+        each
+        for each in _fetch_history(connection, procedure)
+        if each.destination == delivery.destination and each.sequence < delivery.sequence
+    ]
     sent_before = tuple(
         _as_queued(connection, procedure, each)
-        for each in _fetch_history(connection, procedure)
-        if each.destination == delivery.destination
-        and each.sequence < delivery.sequence
-        and each.may_have_arrived
+        for each in earlier
+        if each.may_have_arrived
         and filed_under(procedure, _queued_context(each))
         == filed_under(procedure, _queued_context(delivery))
     )
-    document = _as_queued(connection, procedure, delivery)
-    return document.model_copy(update={"sent_before": sent_before})
+    history = {"sent_before": sent_before, "holdings": find_holdings(earlier)}
+    return _as_queued(connection, procedure, delivery).model_copy(update=history)
 
 
 def _as_queued(
@@ -134,7 +148,7 @@ def delete_if_orphaned(connection: sa.Connection, delivery: DeliveryRow) -> bool
     """Delete a finished withdrawal whose procedure has been erased. Return whether it was one."""
     has_procedure = sa.exists().where(ProcedureRow.id == delivery.procedure_id)
     this = sa.delete(DeliveryRow).filter_by(sequence=delivery.sequence)
-    orphan = this.where(DeliveryRow.state.not_in(UNSETTLED), ~has_procedure)
+    orphan = this.where(DeliveryRow.state.not_in(UNFINISHED), ~has_procedure)
     return bool(connection.execute(orphan).rowcount)
 
 

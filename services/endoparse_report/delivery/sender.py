@@ -58,7 +58,7 @@ class Sender:
         except DeliveryError as error:
             self._record_result(delivery, error, lease)
         else:
-            self._record_result(delivery, None, lease)
+            self._record_result(delivery, payload, lease)
         return True
 
     def _next_delivery(self) -> sa.Select[DeliveryRow]:
@@ -87,8 +87,8 @@ class Sender:
 
     def _begin_attempt(self, delivery: DeliveryRow, payload: bytes) -> Lease | None:
         key = {"destination": self._name}
-        # The lease lasts long enough to connect, to write and to wait for the answer.
-        lease_seconds = 3 * self._destination.timeout_seconds
+        lease_seconds = self._destination.max_attempt_seconds
+        changes = self._destination.object_changes(payload)
         with self._database.writing(f"destination {self._name}") as connection:
             if fetch_first(connection, sa.select(SenderRow).filter_by(**key)) is None:
                 connection.execute(sa.insert(SenderRow), key)
@@ -100,6 +100,7 @@ class Sender:
             )
             attempt = {
                 "payload": payload,
+                "object_changes": changes and changes.model_dump(mode="json"),
                 "attempts": delivery.attempts + 1,
                 "may_have_arrived": True,
             }
@@ -109,19 +110,20 @@ class Sender:
         return lease
 
     def _record_result(
-        self, delivery: DeliveryRow, error: DeliveryError | None, lease: Lease | None = None
+        self, delivery: DeliveryRow, result: bytes | DeliveryError, lease: Lease | None = None
     ) -> None:
+        """`result` is the payload that the destination has accepted, or the failure."""
+        error = result if isinstance(result, DeliveryError) else None
         with self._database.writing(f"destination {self._name}") as connection:
             if lease:
                 lease.release(connection)
-            if error is None:
-                done = {"state": DeliveryState.DELIVERED, "payload": None, "last_error": None}
-                connection.execute(_update_delivery(delivery), done)
+            if isinstance(result, bytes):
+                connection.execute(_update_delivery(delivery), self._after_success(result))
                 actor = f"destination:{self._name}"
                 audit.record(connection, actor, audit.Action.DELIVER, delivery.procedure_id)
             else:
                 pending = _update_delivery(delivery).filter_by(state=DeliveryState.PENDING)
-                connection.execute(pending, self._after_failure(delivery, error))
+                connection.execute(pending, self._after_failure(delivery, result))
             is_deleted = delete_if_orphaned(connection, delivery)
         if is_deleted:
             self._database.scrub()
@@ -133,6 +135,13 @@ class Sender:
                 error,
                 extra=procedure_extra(delivery.procedure_id),
             )
+
+    def _after_success(self, payload: bytes) -> dict[str, object]:
+        changes = self._destination.object_changes(payload)
+        if changes and changes.replaced and not self._destination.removes_replaced_objects:
+            task = "what it replaces must be removed from the PACS by hand"
+            return {"state": DeliveryState.TO_REMOVE, "payload": None, "last_error": task}
+        return {"state": DeliveryState.DELIVERED, "payload": None, "last_error": None}
 
     def _after_failure(self, before: DeliveryRow, error: DeliveryError) -> dict[str, object]:
         now = time.time()

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import with_expression
 
 from endoparse.context import Context
-from endoparse_api.resources.deliveries import FailingDelivery
+from endoparse_api.resources.deliveries import DeliveryState, FailingDelivery
 from endoparse_api.resources.procedures import (
     Match,
     ProcedurePage,
@@ -17,7 +17,8 @@ from endoparse_api.resources.procedures import (
     State,
 )
 from endoparse_report.access import audit
-from endoparse_report.delivery.outbox import UNSETTLED, WITHOUT_PAYLOAD
+from endoparse_report.delivery.holdings import parse_changes
+from endoparse_report.delivery.outbox import UNFINISHED, WITHOUT_PAYLOAD
 from endoparse_report.endoscopists.roster import names_endoscopist
 from endoparse_report.paging import fetch_page
 from endoparse_report.procedures.duplicates import DUPLICATE_OF
@@ -30,7 +31,7 @@ from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_all
 
 _LISTED = sa.select(ProcedureRow).options(with_expression(ProcedureRow.duplicate_of, DUPLICATE_OF))
-_IS_FAILING = DeliveryRow.state.in_(UNSETTLED) & DeliveryRow.last_error.is_not(None)
+_IS_FAILING = DeliveryRow.state.in_(UNFINISHED) & DeliveryRow.last_error.is_not(None)
 
 
 def get_procedure(
@@ -105,6 +106,9 @@ def _failing_deliveries(
     found = defaultdict(list)
     for row in fetch_all(connection, query.order_by(DeliveryRow.sequence)):
         patient = Context.model_validate_json(row.context).patient
+        if row.state == DeliveryState.TO_REMOVE:
+            # After a merge, the PACS has the earlier objects under the former patient.
+            patient = parse_changes(row).replaced[0].study.patient
         delivery = FailingDelivery(id=str(row.sequence), patient=patient, **row.as_dict())
         found[row.procedure_id].append(delivery)
     return found

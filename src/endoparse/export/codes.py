@@ -14,6 +14,7 @@ from endoparse.record import Record
 from endoparse.timeline.labels import BUILT_IN
 
 Uri = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9+.-]*:\S+$")]
+ReferenceKind = Literal["order", "accession", "visit", "provider"]
 
 
 class Coding(Record):
@@ -54,6 +55,8 @@ class Vocabulary(BaseSettings):
     codes: dict[str, Coding | None] = Field(default_factory=dict)
     # By a patient id's authority ("" for none): the system URI on the hospital's FHIR server.
     identifier_systems: dict[str, Uri] = Field(default_factory=dict)
+    # The system URIs of the other ids to which a FHIR report refers.
+    reference_systems: dict[ReferenceKind, Uri] = Field(default_factory=dict)
     # DEVAST means asserted by a device, and AIAST by artificial intelligence. AIAST is newer than
     # R4, so a server that validates against R4's code systems refuses it.
     fhir_security_label: Literal["DEVAST", "AIAST"] = "DEVAST"

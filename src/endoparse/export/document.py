@@ -10,6 +10,7 @@ from uuid import UUID, uuid5
 from pydantic import AwareDatetime, NonNegativeInt, field_validator
 
 from endoparse.context import Context, Patient, Provider
+from endoparse.export.dicom.records import Holdings
 from endoparse.histology import Addendum
 from endoparse.record import Record
 from endoparse.report import Report, Status
@@ -52,6 +53,8 @@ class Document(Record):
     # The receiver's earlier messages about this patient's report, so that this message can retract
     # a finding that they held.
     sent_before: tuple["Document", ...] = ()
+    # The objects that a PACS has from earlier messages, so that this message can replace them.
+    holdings: Holdings = Holdings()
 
     @field_validator("procedure_id")
     @classmethod

@@ -1,18 +1,22 @@
 """The report as a FHIR R4 Bundle."""
 
+import base64
 import json
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, TypeAlias
 from urllib.parse import quote
 from uuid import NAMESPACE_URL, UUID, uuid5
 
-from endoparse.context import Patient
+from endoparse.context import Patient, Provider, Visit
 from endoparse.dates import is_date_only
 from endoparse.export import findings
-from endoparse.export.codes import Vocabulary
+from endoparse.export.codes import ReferenceKind, Vocabulary
 from endoparse.export.document import Document
 from endoparse.export.options import Options
+from endoparse.export.pdf import render_pdf
+from endoparse.export.providers import find_endoscopist, find_signer, provider_name
 from endoparse.export.stated_results import (
     BY_A_PERSON,
     Coded,
@@ -33,13 +37,21 @@ _TERMINOLOGY = "http://terminology.hl7.org/CodeSystem"
 _SECURITY_LABELS = f"{_TERMINOLOGY}/v3-ObservationValue"
 _UNKNOWN = {"system": f"{_TERMINOLOGY}/data-absent-reason", "code": "unknown"}
 _WITHDRAWN = "entered-in-error"
+# The type of resource that each kind of id identifies, and its identifier type in HL7's table 0203.
+_REFERRED_TO = {
+    "order": ("ServiceRequest", "PLAC"),
+    "accession": ("ServiceRequest", "ACSN"),
+    "visit": ("Encounter", "VN"),
+    "provider": ("Practitioner", "PRN"),
+}
 
 
-def render_fhir(document: Document, options: Options) -> bytes:
+def render_fhir(document: Document, pictures: Mapping[float, bytes], options: Options) -> bytes:
     """A transaction bundle requires a patient id. A collection bundle does not."""
     is_transaction = options.fhir_bundle == "transaction"
     if is_transaction:
         document.context.require_patient()
+    pdf = render_pdf(document, pictures, options.source) if options.fhir_attach_pdf else None
     bundle = {
         "resourceType": "Bundle",
         "identifier": {"system": "urn:ietf:rfc:3986", "value": document.message_id.urn},
@@ -47,7 +59,7 @@ def render_fhir(document: Document, options: Options) -> bytes:
         "timestamp": document.updated_at.isoformat(),
         "entry": [
             _entry(resource, is_transaction)
-            for resource in _Resources(document, options.vocabulary).all()
+            for resource in _Resources(document, options.vocabulary).all(pdf)
         ],
     }
     return json.dumps(_pruned(bundle), ensure_ascii=False, indent=1).encode()
@@ -79,9 +91,14 @@ class _Resources:
         self._performed_at = _date_time(performed_at) if performed_at else None
         self._patient = self._patient_resource(patient) if patient else None
         self._subject = _reference(self._patient) if self._patient else {"display": "Not stated"}
-        self._order = [{"identifier": {"value": document.context.order_id}}]
+        self._order = [
+            self._by_identifier("order", document.context.order_id),
+            self._by_identifier("accession", document.context.accession_number),
+        ]
+        visit = document.context.visit or Visit()
+        self._visit = self._by_identifier("visit", visit.id, visit.authority)
 
-    def all(self) -> list[_Json]:
+    def all(self, pdf: bytes | None) -> list[_Json]:
         device, procedure = self._device(), self._procedure()
         source = {"device": _reference(device), "partOf": [_reference(procedure)]}
         results = [*map(self._result, findings.list_results(self._report)), self._timeline()]
@@ -91,9 +108,9 @@ class _Resources:
         removed = [each | part_of for each in self._removed(stated)]
         about = filter(None, (self._patient, procedure, device))
         results = [*observations, *stated]
-        return [self._diagnostic_report(results), *about, *results, *removed]
+        return [self._diagnostic_report(results, pdf), *about, *results, *removed]
 
-    def _diagnostic_report(self, observations: list[_Json]) -> _Json:
+    def _diagnostic_report(self, observations: list[_Json], pdf: bytes | None) -> _Json:
         document, uid = self._document, self._context.study_instance_uid
         code, title = f"{self._report.procedure}_report", wording.report_title(self._report)
         study = {"identifier": {"system": "urn:dicom:uid", "value": f"urn:oid:{uid}"}}
@@ -107,10 +124,11 @@ class _Resources:
                 {"system": "urn:endoparse:result", "value": document.filler_order_number},
                 {"system": "urn:endoparse:revision", "value": revision},
             ],
-            "resultsInterpreter": [{"display": document.signed_by}],
+            "resultsInterpreter": [self._provider(find_signer(document))],
             "result": [_reference(each) for each in observations],
             "imagingStudy": [study] if uid else None,
             "conclusion": "\n".join(findings.summary_lines(document)),
+            "presentedForm": [_attachment(pdf, title)] if pdf else None,
         }
 
     def _result(self, result: findings.Result) -> _Json:
@@ -206,6 +224,7 @@ class _Resources:
             "status": _WITHDRAWN if document.is_withdrawn else document.filing_status,
             "code": self._concept(code, title),
             "subject": self._subject,
+            "encounter": self._visit,
             "effectiveDateTime": self._performed_at,
             "issued": document.issued_at.isoformat(timespec="seconds"),
         }
@@ -220,8 +239,9 @@ class _Resources:
             "status": _WITHDRAWN if self._document.is_withdrawn else status,
             "code": self._concept(procedure, wording.PROCEDURE_TITLES[procedure]),
             "subject": self._subject,
+            "encounter": self._visit,
             "performedDateTime": self._performed_at,
-            "performer": [{"actor": {"display": context.endoscopist}}],
+            "performer": [{"actor": self._provider(find_endoscopist(context))}],
             "location": {"display": context.unit},
             "reasonCode": [
                 {"text": context.indication},
@@ -256,6 +276,27 @@ class _Resources:
             "birthDate": patient.birth_date.isoformat() if patient.birth_date else None,
         }
 
+    def _provider(self, provider: Provider | None) -> _Json:
+        if provider is None:
+            return {}
+        reference = self._by_identifier("provider", provider.id, provider.authority)
+        return reference | {"display": provider_name(provider)}
+
+    def _by_identifier(
+        self, kind: ReferenceKind, value: str | None, authority: str | None = None
+    ) -> _Json:
+        """Refer to the hospital's resource by its identifier. The server need not hold it."""
+        if value is None:
+            return {}
+        type_name, code = _REFERRED_TO[kind]
+        identifier = {
+            "type": {"coding": [{"system": f"{_TERMINOLOGY}/v2-0203", "code": code}]},
+            "system": self._vocabulary.reference_systems.get(kind),
+            "value": value,
+            "assigner": {"display": authority},
+        }
+        return {"type": type_name, "identifier": identifier}
+
     def _resource(self, type_name: str, code: str = "") -> _Json:
         return {
             "resourceType": type_name,
@@ -273,6 +314,11 @@ def _date_time(moment: datetime) -> str:
 
 def _reference(resource: _Json) -> _Json:
     return {"reference": UUID(resource["id"]).urn}
+
+
+def _attachment(pdf: bytes, title: str) -> _Json:
+    content = base64.b64encode(pdf).decode()
+    return {"contentType": "application/pdf", "data": content, "size": len(pdf), "title": title}
 
 
 def _quantity(value: float | None, unit: str) -> _Json:

@@ -29,7 +29,7 @@ class Format(StrEnum):
 
     @property
     def needs_pictures(self) -> bool:
-        """HL7 also needs pictures if its options attach the PDF, which this does not cover."""
+        """HL7 and FHIR also need them if the options attach the PDF, which this does not cover."""
         return self in (Format.HTML, Format.PDF)
 
 
@@ -67,6 +67,6 @@ def render(
         case Format.PDF:
             return render_pdf(document, pictures, options.source)
         case Format.FHIR:
-            return render_fhir(document, options)
+            return render_fhir(document, pictures, options)
         case Format.HL7:
             return render_hl7(document, pictures, options)

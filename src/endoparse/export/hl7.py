@@ -6,13 +6,14 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from endoparse.context import Context, Patient
+from endoparse.context import Context, Patient, Provider, Visit
 from endoparse.dates import is_date_only
 from endoparse.export import findings
 from endoparse.export.codes import Vocabulary
 from endoparse.export.document import Document
 from endoparse.export.options import Hl7Options, Options
 from endoparse.export.pdf import render_pdf
+from endoparse.export.providers import find_endoscopist, find_signer
 from endoparse.export.stated_results import (
     BY_A_PERSON,
     Coded,
@@ -62,7 +63,12 @@ def render_hl7(document: Document, pictures: Mapping[float, bytes], options: Opt
         identifier = _coded(options.vocabulary, "report_pdf", "Report as PDF")
         content = (None, "AP", "PDF", "Base64", pdf)
         observations.append(_Observation("ED", identifier, content, status=_status(document)))
-    segments = [_header(document, options.hl7), _patient(patient), _order(document, options)]
+    segments = [_header(document, options.hl7), _patient(patient)]
+    if context.visit:
+        segments.append(_visit(context.visit))
+    if context.order_id or context.accession_number or context.ordering_provider:
+        segments.append(_common_order(document))
+    segments.append(_order(document, options))
     for number, each in enumerate(observations, 1):
         fields: dict[int, _Value] = {
             1: number,
@@ -112,6 +118,28 @@ def _patient(patient: Patient) -> str:
     return _segment("PID", fields)
 
 
+def _visit(visit: Visit) -> str:
+    fields: dict[int, _Value] = {
+        1: 1,
+        # PV1-2 is required, and "U" means unknown.
+        2: visit.patient_class or "U",
+        3: tuple((visit.location or "").split("^")),
+        19: (visit.id, None, None, visit.authority, "VN") if visit.id else None,
+    }
+    return _segment("PV1", fields)
+
+
+def _common_order(document: Document) -> str:
+    fields: dict[int, _Value] = {
+        # "RE" means that results follow.
+        1: "RE",
+        2: document.context.order_id,
+        3: document.filler_order_number,
+        12: _provider(document.context.ordering_provider),
+    }
+    return _segment("ORC", fields)
+
+
 def _order(document: Document, options: Options) -> str:
     report, context = document.report, document.context
     fields: dict[int, _Value] = {
@@ -120,16 +148,27 @@ def _order(document: Document, options: Options) -> str:
         3: document.filler_order_number,
         4: _coded(options.vocabulary, f"{report.procedure}_report", wording.report_title(report)),
         7: _performed(context.performed_at),
-        10: (None, context.endoscopist),
+        10: _provider(find_endoscopist(context)),
+        16: _provider(context.ordering_provider),
+        # IHE's imaging profiles put the accession number in this field.
+        18: context.accession_number,
         20: document.procedure_id,
         21: document.revision,
         22: _moment(document.updated_at),
         # OBR-25 has no status for "wrong patient", so only the OBX segments carry that status.
         25: "C" if document.is_withdrawn else _status(document),
         31: _indication(context, options.vocabulary),
-        32: ((None, document.signed_by),),
+        32: (_provider(find_signer(document)),),
     }
     return _segment("OBR", fields)
+
+
+def _provider(provider: Provider | None) -> _Value:
+    """The types XCN and CNN both have these parts in these places."""
+    if provider is None:
+        return None
+    names = (provider.id, provider.family_name, provider.given_name)
+    return (*names, *[None] * 5, provider.authority)
 
 
 def _status(document: Document) -> str:

@@ -27,6 +27,8 @@ class Options(Record):
     hl7: Hl7Options = Hl7Options()
     # A collection is for download; a transaction is for posting to a FHIR server.
     fhir_bundle: Literal["collection", "transaction"] = "collection"
+    # Puts the PDF in the DiagnosticReport.
+    fhir_attach_pdf: bool = False
     # For HTML and PDF: the name of the recording.
     source: str = ""
     # For HTML: how the reader can make a statement.

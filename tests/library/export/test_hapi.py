@@ -19,6 +19,7 @@ from tests.support.documents import (
     FAMILY_NAME,
     FINDINGS,
     GIVEN_NAME,
+    ORDERED,
     PATIENT_ID,
     make_amended_document,
     make_document,
@@ -26,7 +27,7 @@ from tests.support.documents import (
 )
 from tests.support.servers import installed
 
-SIGNED = {"status": Status.FINAL, "signed_by": "Test & Signer", "revision": 2}
+SIGNED = {"status": Status.FINAL, "revision": 2, **ORDERED}
 ID_ONLY = Context(patient=Patient(id="TEST-0002"))
 EXPECTED = {
     "PID-3-1": PATIENT_ID,
@@ -38,7 +39,19 @@ EXPECTED = {
     "OBR-4-4": "18746-8",
     "OBR-7": "20260304093000+0100",
     "OBR-25": "F",
-    "OBR-32-1-2": "Test & Signer",
+    "PV1-2": "O",
+    "PV1-3-2": "3",
+    "PV1-19-1": "VISIT-1",
+    "ORC-2": "ORDER^1",
+    "ORC-12-1": "77",
+    "OBR-10-1": "1234",
+    "OBR-10-2": "Endoscopist",
+    "OBR-10-3": "Test",
+    "OBR-16-9": "NPI",
+    "OBR-18": "ACC-1",
+    "OBR-32-1-1": "S|1",
+    "OBR-32-1-2": "Signer & Co",
+    "OBR-32-1-3": "Test",
 }
 
 
@@ -99,8 +112,9 @@ def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
 
 def test_hapi_s_validator_finds_no_error_but_those_planted(java, phantom, starter, tmp_path):
     push = Options(fhir_bundle="transaction")
+    with_pdf = push.model_copy(update={"fhir_attach_pdf": True})
     bundles = [
-        render(Format.FHIR, make_document(phantom, **SIGNED), options=push),
+        render(Format.FHIR, make_document(phantom, **SIGNED), options=with_pdf),
         render(
             Format.FHIR, make_document(starter, is_withdrawn=True, context=ID_ONLY), options=push
         ),

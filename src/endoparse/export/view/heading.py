@@ -8,6 +8,7 @@ from pydantic import Field
 from endoparse.context import Patient
 from endoparse.dates import is_date_only
 from endoparse.export.document import Document, WhyWithdrawn
+from endoparse.export.providers import find_endoscopist, find_signer, provider_name
 from endoparse.export.view import finding_words, wording
 from endoparse.export.view.histology import HistologyView, build_histology
 from endoparse.record import Record
@@ -45,6 +46,7 @@ def build_heading(document: Document) -> Heading:
     authority = f" ({patient.authority})" if patient.authority else ""
     age_years, category = context.age_years, context.indication_category
     first_id = (document.filed_under or patient).id
+    accession = context.accession_number
     particulars = {
         "Patient": ", ".join(filter(None, (patient.family_name, patient.given_name))),
         "Patient id": patient.id and patient.id + authority,
@@ -53,15 +55,17 @@ def build_heading(document: Document) -> Heading:
         "Age": None if patient.birth_date or age_years is None else str(age_years),
         "Sex": patient.sex and patient.sex.capitalize(),
         "Order": context.order_id,
+        "Accession number": None if accession == context.order_id else accession,
         "Performed": context.performed_at and _performed(context.performed_at),
-        "Endoscopist": context.endoscopist,
+        "Endoscopist": provider_name(find_endoscopist(context)),
+        "Ordered by": provider_name(context.ordering_provider),
         "Unit": context.unit,
         "Indication": context.indication,
         "Indication category": category and finding_words.INDICATIONS[category],
         "Intended extent": context.intended_extent and context.intended_extent.capitalize(),
         "Revision": str(document.revision),
         "Issued": wording.moment_text(document.issued_at),
-        "Signed by": document.signed_by,
+        "Signed by": provider_name(find_signer(document)),
     }
     heading = partial(
         Heading,

@@ -20,9 +20,13 @@ export const STALE_AFTER_SECONDS = 5;
 
 export function procedureBadges(procedure) {
   const { report_status: status, match, problem, failing_deliveries: failing } = procedure;
-  const failure = failing.some(({ is_withdrawal }) => is_withdrawal)
-    ? badge("Withdrawal not delivered", "bad")
-    : failing.length > 0 && badge("Not delivered", "bad");
+  const undelivered = failing.filter(({ state }) => state !== "to_remove");
+  const failure = [
+    undelivered.some(({ is_withdrawal }) => is_withdrawal)
+      ? badge("Withdrawal not delivered", "bad")
+      : undelivered.length > 0 && badge("Not delivered", "bad"),
+    undelivered.length < failing.length && badge("To remove from the PACS", "bad"),
+  ];
   if (procedure.is_split) return h("span.badges", badge("Split into exams"), failure);
   if (procedure.exclusion) return h("span.badges", badge("Excluded"), failure);
   return h(

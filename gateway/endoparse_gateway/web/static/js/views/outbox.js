@@ -1,4 +1,4 @@
-// The list of deliveries, where an admin can replay or discard them.
+// The list of deliveries, where an admin can replay or discard them, and confirm a removal.
 
 import { UserError } from "../api/errors.js";
 import { get, pause, post } from "../api/http.js";
@@ -6,23 +6,46 @@ import { can } from "../api/session.js";
 import { findProcedure } from "../procedure/changes.js";
 import { patientNameAndId } from "../procedure/context.js";
 import { localTime } from "../text/dates.js";
-import { capitalized, counted } from "../text/format.js";
+import { counted } from "../text/format.js";
 import { wording } from "../text/wording.js";
 import { fill, h } from "../ui/dom.js";
 import { dialog, filters, select } from "../ui/forms.js";
 import { Pager } from "../ui/pager.js";
-import { badge, button, notice, table } from "../ui/widgets.js";
+import { badge, button, card, notice, table } from "../ui/widgets.js";
 
-const TONES = { parked: "bad", pending: "busy", delivered: "good", discarded: "plain" };
+const STATES = {
+  parked: ["Parked", "bad"],
+  to_remove: ["To remove by hand", "bad"],
+  pending: ["Pending", "busy"],
+  delivered: ["Delivered", "good"],
+  discarded: ["Discarded", "plain"],
+};
+const REMOVAL_HEADINGS = ["Object", "Series UID", "Instance UID"];
+// A longer list continues when these have been removed.
+const MAX_REMOVALS = 20;
 const HEADINGS = ["Procedure", "Delivery", "Destination", "Made", "State", "Last error", "Action"];
 const REPLAY_POLL_SECONDS = [0.3, 0.7, 1, 2, 4, 8];
 const remembered = { values: { state: "parked" } };
 
 export function outboxView(root, { signal }) {
   const outcome = h("div.slot", { role: "status" });
+  const removals = h("div.slot");
+  /** These are shown whatever the filter is, because a PACS holds a wrong report meanwhile. */
+  async function showRemovals() {
+    const query = { state: "to_remove", page_size: MAX_REMOVALS };
+    const page = await get("v1/deliveries", { query, signal });
+    const confirm = (delivery) => askToConfirmRemoval(delivery).finally(pager.refresh);
+    const deliveries = await withProcedures(page.deliveries, signal);
+    fill(
+      removals,
+      deliveries.map((each) => removalCard(each, confirm)),
+      page.next_page_token && h("p", "More removals are waiting. They appear as these are done."),
+    );
+  }
   async function fetchPage(paging) {
     fill(outcome);
-    const page = await get("v1/deliveries", { query: { ...remembered.values, ...paging }, signal });
+    const query = { ...remembered.values, ...paging };
+    const [page] = await Promise.all([get("v1/deliveries", { query, signal }), showRemovals()]);
     return { rows: await withProcedures(page.deliveries, signal), token: page.next_page_token };
   }
   async function replay(delivery) {
@@ -32,16 +55,16 @@ export function outboxView(root, { signal }) {
   }
   const discard = (delivery) => askToDiscard(delivery).finally(pager.refresh);
   const pager = new Pager(fetchPage, (deliveries) => {
-    if (!deliveries.length)
-      return h("p.empty", `There is no ${remembered.values.state ?? ""} delivery.`);
+    if (!deliveries.length) return h("p.empty", emptyText(remembered.values.state));
     const rows = deliveries.map((each) => cells(each, replay, discard));
     return table(HEADINGS, rows);
   });
-  const states = Object.fromEntries(Object.keys(TONES).map((each) => [each, capitalized(each)]));
+  const states = Object.fromEntries(Object.entries(STATES).map(([each, [text]]) => [each, text]));
   const state = select("State", "state", { "": "Any", ...states });
   fill(
     root,
     h("h1", "Outbox"),
+    removals,
     h(
       "p.quiet",
       "A parked delivery has failed, and blocks its procedure's later ones to that destination.",
@@ -73,7 +96,7 @@ async function replayAndWait({ id, procedure_id, destination }, signal) {
     const { deliveries } = await get("v1/deliveries", { query, signal });
     const now = deliveries.find((each) => each.id === id);
     // The withdrawal of an erased procedure leaves no row once it has been delivered.
-    if (!now || now.state === "delivered") return now ?? queued;
+    if (!now || ["delivered", "to_remove"].includes(now.state)) return now ?? queued;
     if (now.state === "parked") {
       throw new UserError("WRONG_STATE", `${destination} refused it again: ${now.last_error}`);
     }
@@ -98,6 +121,44 @@ function askToDiscard(delivery) {
     h("p", h("b", deliveryPatient(delivery))),
     h("p", `${deliveryTitle(delivery)} will never be sent to ${destination}. Later ones will be.`),
     is_withdrawal && notice("bad", warning),
+  );
+}
+
+function emptyText(state) {
+  return state === "to_remove" ? "Nothing must be removed." : `There is no ${state ?? ""} delivery.`;
+}
+
+function removalCard(delivery, confirm) {
+  const { id, destination, removals, procedure, is_withdrawal, revision } = delivery;
+  const href = procedure && `#/procedures/${procedure.id}`;
+  const why = is_withdrawal
+    ? `Revision ${revision} has been withdrawn.`
+    : "A newer copy of the report has been stored there. Leave what is not listed.";
+  const byStudy = Map.groupBy(removals, ({ study_instance_uid: uid, accession_number: number }) =>
+    number ? `Accession number ${number}, study ${uid}` : `Study ${uid}`,
+  );
+  const cells = (each) => [each.title, each.series_instance_uid, each.sop_instance_uid];
+  return card(
+    `Remove ${counted(removals.length, "object")} from ${destination} by hand`,
+    notice("bad", h("p", h("a", { href }, deliveryPatient(delivery)), ". ", why)),
+    [...byStudy].map(([study, objects]) => [
+      h("p", study),
+      table(REMOVAL_HEADINGS, objects.map(cells)),
+    ]),
+    h(
+      "div.actions",
+      button("Mark as removed", () => confirm(delivery), { "data-key": `removed ${id}` }),
+    ),
+  );
+}
+
+function askToConfirmRemoval(delivery) {
+  const { id, destination } = delivery;
+  const action = () => post(`v1/deliveries/${id}:confirmRemoval`);
+  return dialog(
+    { title: "Have these been removed?", verb: "Confirm", action },
+    h("p", h("b", deliveryPatient(delivery))),
+    h("p", `Confirm once ${destination} shows none of the listed objects. The list is then closed.`),
   );
 }
 
@@ -129,7 +190,7 @@ function cells(delivery, replay, discard) {
     localTime(delivery.created_at),
     h(
       "div",
-      badge(capitalized(state), TONES[state]),
+      badge(...STATES[state]),
       h("div.quiet", counted(delivery.attempts, "attempt")),
     ),
     delivery.last_error,

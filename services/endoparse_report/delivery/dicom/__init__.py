@@ -1,0 +1,1 @@
+"""Sending reports and their pictures to a PACS."""
