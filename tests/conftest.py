@@ -11,7 +11,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = ["tests.support.cases", "tests.support.serve_fixtures"]
+pytest_plugins = ["tests.support.cases", "tests.support.keycloak", "tests.support.serve_fixtures"]
 
 
 def pytest_xdist_auto_num_workers():

@@ -76,7 +76,7 @@ class Realm:
     def __init__(self, keycloak, users, **options):
         self._keycloak, self._name, self.port = keycloak, uuid.uuid4().hex, free_port()
         self.subjects = {each["username"]: each["id"] for each in users}
-        self.issuer = f"{keycloak.url}/realms/{self._name}"
+        self.origin, self.issuer = keycloak.url, f"{keycloak.url}/realms/{self._name}"
         self.settings = {
             "port": self.port,
             "oidc_issuer": self.issuer,

@@ -13,11 +13,12 @@ _FAILED_CALL = re.compile(r"Failed to load resource: .* status of (\d+)")
 
 
 class Tab:
-    def __init__(self, page, origin):
+    def __init__(self, page, origin, provider=None):
         self.page, self.urls, self.errors = page, [], []
         # The browser logs each failed call. A test lists here the statuses that it provokes.
         self.expected_failures = set()
         self._own = (f"{origin}/", f"blob:{origin}/", "data:")
+        self._own += (f"{provider}/",) if provider else ()
         self._listeners = {
             "request": lambda request: self.urls.append(request.url),
             "pageerror": lambda error: self.errors.append(str(error)),
