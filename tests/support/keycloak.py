@@ -100,8 +100,8 @@ class Realm:
 
     def sign_in(self, page, username):
         """Fills in Keycloak's form, which this Playwright page shows."""
-        page.locator("#password").fill(PASSWORD)
         page.locator("#username").fill(username)
+        page.locator("#password").fill(PASSWORD)
         page.locator("#kc-login").click()
 
     def change(self, **options):

@@ -51,7 +51,6 @@ _ABOUT_NO_EXAM = {"ListModels", "ListEndoscopists"}
 _OWN_EXPORTS = (QualityFormat.FIGURES_CSV, QualityFormat.EXAMS_CSV, QualityFormat.SUMMARY_HTML)
 # Any other field could hand the exam to a colleague, or fetch another patient's order.
 _OWN_CONTEXT_FIELDS = {"indication", "indication_category", "intended_extent", "age_years"}
-_LINKS_TO_EXAMS = ("duplicate_of", "conflicts_with", "split_from")
 
 _log = logging.getLogger(__name__)
 
@@ -118,11 +117,21 @@ class _OwnExams:
                 response.ClearField("likely_matches")
 
     def _hide_links(self, procedures: list[Procedure]) -> None:
-        links = [(each, name) for each in procedures for name in _LINKS_TO_EXAMS]
-        own = self._select_own([getattr(each, name) for each, name in links])
-        for each, name in links:
-            if getattr(each, name) not in own:
-                each.ClearField(name)  # type: ignore[arg-type]
+        """Clear each field, such as `duplicate_of`, that holds the id of someone else's exam."""
+        fields = [
+            (procedure, field.name, set(value) if field.is_repeated else {value})
+            for procedure in procedures
+            for field, value in procedure.ListFields()
+            if field.type == field.TYPE_STRING
+        ]
+        texts = {text for _, _, values in fields for text in values}
+        with self._database.reading() as connection:
+            query = sa.select(ProcedureRow.id).where(ProcedureRow.id.in_(texts))
+            linked = list(connection.scalars(query))
+        hidden = set(linked) - self._select_own(linked)
+        for procedure, name, values in fields:
+            if values & hidden:
+                procedure.ClearField(name)  # type: ignore[arg-type]
 
     def _select_own(self, procedure_ids: list[str]) -> set[str]:
         """A recording that has been split is nobody's own, because it holds several exams."""

@@ -129,17 +129,20 @@ def test_a_session_that_has_ended_costs_no_edit_and_is_not_taken_over(
     tab.enter("Cecum reached at", "8")
     expect(tab.measure("withdrawal_seconds")).to_have_text("0:28")
 
-    def sign_in_again(username):
+    def open_popup():
         with tab.page.expect_popup() as opened:
             tab.click("Sign in")
-        realm.sign_in(opened.value, username)
+        return opened.value
 
     realm.end_sessions("reviewer")
     tab.page.evaluate(EXPIRE_TOKEN, "POST .*/revisions$")
     tab.click("Save")
-    sign_in_again("nurse")
+    realm.sign_in(open_popup(), "nurse")
     expect(tab.dialog).to_contain_text("in use by Test Reviewer")
-    sign_in_again("reviewer")
+    popup = open_popup()
+    # Keycloak first asks for the password of the person who signed in last.
+    popup.locator("#reset-login").click()
+    realm.sign_in(popup, "reviewer")
 
     expect(tab.card("Revisions")).to_contain_text("2. Edited by Test Reviewer")
     assert site.client.report(procedure_id).statements.cecum_at_seconds == 8
@@ -158,7 +161,10 @@ def test_a_key_still_works_and_a_stale_answer_from_the_provider_is_explained(sig
 
 def test_an_endoscopist_sees_corrects_and_signs_only_their_own_exams(sign_in, site, analysed):
     patient = {"id": "P2", "family_name": "Ownpatient", "birth_date": "1960-01-02"}
-    own = analysed(endoscopist="Dr Ownexams", patient=patient, performed_at="2026-03-04T09:30:15")
+    ordered = {"accession_number": "A1", "visit": {"id": "V1"}, "ordering_provider": {"id": "D1"}}
+    own = analysed(
+        endoscopist="Dr Ownexams", patient=patient, performed_at="2026-03-04T09:30:15", **ordered
+    )
     theirs = site.submit(None, endoscopist="Dr Colleague", patient={"family_name": "Otherpatient"})
     tab = sign_in("procedures", "endoscopist")
     tab.expected_failures |= {"403", "404"}
@@ -184,6 +190,7 @@ def test_an_endoscopist_sees_corrects_and_signs_only_their_own_exams(sign_in, si
     tab.open("Change details")
     tab.enter("Indication", "Anaemia")
     expect(tab.dialog).to_be_hidden()
+    expect(tab.page.locator(".heading")).to_contain_text("Anaemia")
     tab.open("Sign…")
     tab.click("Sign")
     expect(tab.card("Revisions")).to_contain_text("Signed by Test Endoscopist")

@@ -66,7 +66,7 @@ function askForKey(onCreated) {
 
 function secretNotice({ name, secret }) {
   const select = ({ target }) => target.select();
-  const properties = { value: secret, readonly: true, size: secret.length, onfocus: select };
+  const properties = { value: secret, readonly: true, size: 64, onfocus: select };
   const copied = h("span.quiet");
   const copy = () => navigator.clipboard.writeText(secret).then(() => fill(copied, "Copied."));
   const element = notice(

@@ -58,9 +58,8 @@ async function renewOrAsk() {
     if (error.isOutage && caller.actor) throw error;
     problem = error;
   }
-  const options = { title: "Sign in", verb: "Sign in", action: signInWith, canCancel: false };
   // Escape closes any dialog, but the page is of no use without a credential, so ask again.
-  while (!(await dialog(options, dialogContent())));
+  while (!(await ask()));
   problem = null;
 }
 
@@ -69,6 +68,14 @@ async function renew() {
   const token = await provider?.renew();
   if (token) await useAccessToken(token);
   return Boolean(token);
+}
+
+function ask() {
+  const options = { title: "Sign in", verb: "Sign in", action: signInWith, canCancel: false };
+  const content = h("div.slot", dialogContent());
+  const isSignedIn = dialog(options, content);
+  if (provider) content.closest("form").querySelector("[type=submit]").focus();
+  return isSignedIn;
 }
 
 function dialogContent() {
