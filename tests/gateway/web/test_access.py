@@ -27,7 +27,9 @@ def test_a_reader_signs_in_is_offered_only_reading_and_signs_out(visit, site, an
     tab.page.reload()
 
     expect(tab.card("To confirm")).to_be_visible()
-    expect(tab.page.locator("nav a")).to_have_text(["Procedures", "To match", "Live", "Quality"])
+    expect(tab.page.locator("nav a")).to_have_text(
+        ["Procedures", "To match", "Live", "Quality", "Models"]
+    )
     actions = tab.page.locator("main .actions button")
     expect(actions).to_have_text(["HTML", "PDF", "FHIR", "HL7"])
     assert tab.page.locator("video, main input").count() == 0
