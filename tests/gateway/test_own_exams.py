@@ -228,6 +228,7 @@ def test_an_account_is_an_endoscopist_by_staff_id_or_link_and_never_by_name(site
     assert site.exams.theirs not in listed(http)
     assert_problem(link(site, "oidc:user-2", "Nobody"), 404, "NOT_FOUND")
     assert_problem(link(site, "user-2", OWN), 422, "INVALID_ARGUMENT", "oidc:SUBJECT")
+    assert_problem(link(site, "oidc:a\0b", OWN), 422, "INVALID_ARGUMENT")
 
 
 def test_a_linked_key_follows_a_merge_and_its_undoing(site):

@@ -99,7 +99,8 @@ def add_revision(
     """
     author = author and fetch_author_name(connection, author)
     if origin is Origin.SIGNATURE and signed_by:
-        signed_by, signer = author, fetch_signer(connection, signed_by)
+        signer = fetch_signer(connection, signed_by)
+        signed_by = author
     procedure = fetch_procedure(connection, procedure_id)
     # The number of a discarded draft is not used again, or its etag would become valid again.
     highest = sa.select(sa.func.max(RevisionRow.number)).filter_by(procedure_id=procedure.id)

@@ -10,8 +10,8 @@ import { Pager } from "../ui/pager.js";
 import { table } from "../ui/widgets.js";
 
 const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/;
-// These actions have a target that may be a UUID, but is not a procedure.
-const NOT_ON_A_PROCEDURE = /^(endoscopist|account|key|model|order)\./;
+// These actions have a target that may be a UUID, but need not be a procedure.
+const NOT_ON_A_PROCEDURE = /^(endoscopist|account|key|model|order|patient)\./;
 
 export async function auditView(root, { params: { actor, target }, signal }) {
   const names = await fetchNames(signal);
@@ -59,7 +59,7 @@ async function fetchNames(signal) {
   ]);
 }
 
-function cells({ at, actor, action, target }, names) {
+function cells({ at, actor, action, target, source }, names) {
   const name = names[actor] ?? actor;
   const isProcedure = UUID.test(target) && !NOT_ON_A_PROCEDURE.test(action);
   const open = h("a", { href: `#/procedures/${target}` }, "Open");
@@ -69,6 +69,7 @@ function cells({ at, actor, action, target }, names) {
       "div",
       h("a", { href: auditAddress({ actor }) }, name),
       name !== actor && h("div.quiet", actor),
+      source && h("div.quiet", `for ${source}`),
     ),
     action,
     h(
