@@ -16,9 +16,11 @@ const PATIENT = {
 };
 const EXAM = {
   order_id: "Order",
+  accession_number: "Accession number",
   performed_at: "Performed",
   endoscopist: "Endoscopist",
   unit: "Unit",
+  room: "Room",
   indication: "Indication",
   indication_category: "Category of indication",
   age_years: "Age, if no birth date",
@@ -26,6 +28,12 @@ const EXAM = {
   study_instance_uid: "Study UID",
 };
 const TITLES = { ...PATIENT, ...EXAM };
+// These come from an order. They are shown, and the server keeps them in step with the rest.
+export const FROM_ORDER = {
+  visit: "Visit",
+  ordering_provider: "Ordered by",
+  performing_provider: "Endoscopist's id",
+};
 const TYPES = { birth_date: "date", performed_at: "datetime-local", age_years: "number" };
 
 export function patientName({ patient }) {
@@ -44,12 +52,18 @@ export const pickContext = (procedure) => nest(flatten(procedure));
 export const isSamePatient = (one, other) =>
   ["id", "authority"].every((name) => flatten(one)[name] === flatten(other)[name]);
 
-/** Lists the details that are known. */
-export function detailList(context, { except = [] } = {}) {
-  const values = flatten(context);
-  const entries = Object.entries(TITLES)
+/** Lists the details that are known. Those in `marked` are shown as differing from another list. */
+export function detailList(context, { except = [], marked = [] } = {}) {
+  const values = { ...flatten(context), ...orderedValues(context) };
+  const entry = ([name, title]) =>
+    h(
+      marked.includes(name) ? "div.differs" : "div",
+      h("dt", title),
+      h("dd", detailText(name, values[name])),
+    );
+  const entries = Object.entries({ ...TITLES, ...FROM_ORDER })
     .filter(([name]) => values[name] !== null && !except.includes(name))
-    .map(([name, title]) => h("div", h("dt", title), h("dd", detailText(name, values[name]))));
+    .map(entry);
   return h("dl.particulars", entries);
 }
 
@@ -131,6 +145,15 @@ function group(legend, titles) {
 }
 
 const flatten = (context) => ({ ...pick(context.patient, PATIENT), ...pick(context, EXAM) });
+
+function orderedValues({ visit, ordering_provider: orderer, performing_provider: performer }) {
+  const name = [orderer?.given_name, orderer?.family_name].filter(Boolean).join(" ");
+  return {
+    visit: visit?.id ?? null,
+    ordering_provider: name || (orderer?.id ?? null),
+    performing_provider: performer?.id ?? null,
+  };
+}
 
 function nest(values) {
   const patient = pick(values, PATIENT);

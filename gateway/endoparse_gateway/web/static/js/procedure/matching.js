@@ -3,12 +3,14 @@
 
 import { UserError } from "../api/errors.js";
 import { get } from "../api/http.js";
+import { canForAll } from "../api/session.js";
 import { fill, h } from "../ui/dom.js";
 import { dialog } from "../ui/forms.js";
 import { button, notice } from "../ui/widgets.js";
 import { apiPath, change, findProcedure } from "./changes.js";
 import {
   ContextFields,
+  FROM_ORDER,
   detailChanges,
   detailList,
   isSamePatient,
@@ -16,6 +18,8 @@ import {
   patientFieldsOnlyIn,
   patientNameAndId,
 } from "./context.js";
+import { orderConflict } from "./order-conflict.js";
+import { OrderPicker, dayOf, withOrder } from "./order-picker.js";
 
 export const MATCH_VERBS = {
   matched: "Change details",
@@ -29,18 +33,32 @@ export async function editContext(shown, { focus } = {}) {
   const [conflict, keptNote] = [h("div.slot"), h("div.slot", { role: "status" })];
   const consequence = h("div.slot", { role: "status" });
   let procedure = shown;
+  let cleared = [];
+  const picker = new OrderPicker((order) => {
+    // The person has chosen among one day's orders, and so has dated an undated recording.
+    const day = order.scheduled_at && `${dayOf(order.scheduled_at)}T00:00:00`;
+    fillFields(withOrder({ ...procedure, performed_at: procedure.performed_at ?? day }, order));
+  });
 
   function fillFields(context, note) {
     fields.value = context;
+    cleared = [];
     fill(keptNote, note && notice("doubt", note));
     warn();
   }
   const warn = () => fill(consequence, consequenceNotice(procedure, fields.value));
   async function showConflict() {
-    fill(
-      conflict,
-      procedure.match === "conflict" && (await conflictSources(procedure, fillFields)),
-    );
+    if (procedure.match !== "conflict") return fill(conflict);
+    const withItsOrder = await orderConflict(procedure, {
+      onKeep: () => fillFields(procedure),
+      onUse(order, differing) {
+        fillFields(withOrder(procedure, order));
+        // The form has no field for these. Once they are cleared, the server takes the order's.
+        cleared = differing.filter((name) => name in FROM_ORDER);
+      },
+    });
+    const hasOtherCause = procedure.conflicts_with || procedure.recorded_contexts.length > 0;
+    fill(conflict, hasOtherCause && (await conflictSources(procedure, fillFields)), withItsOrder);
   }
 
   /** Loads another user's changes into the fields that this user has not edited. */
@@ -58,7 +76,8 @@ export async function editContext(shown, { focus } = {}) {
   }
 
   async function action() {
-    const saved = await change(procedure, "PUT", "/context", fields.value).catch(async (error) => {
+    const context = { ...fields.value, ...Object.fromEntries(cleared.map((name) => [name, null])) };
+    const saved = await change(procedure, "PUT", "/context", context).catch(async (error) => {
       throw error.isStale ? await loadNewer() : error;
     });
     if (saved.match !== "conflict") return;
@@ -74,9 +93,13 @@ export async function editContext(shown, { focus } = {}) {
   if (focus) fields.element.querySelector(`[name=${focus}]`).autofocus = true;
   fillFields(procedure);
   await showConflict();
+  if (procedure.match !== "matched" && canForAll("read")) {
+    await picker.show({ ...procedure, day: dayOf(procedure.performed_at ?? procedure.created_at) });
+  }
   return dialog(
     { title: MATCH_VERBS[procedure.match], verb: "Save details", action },
     conflict,
+    picker.element,
     keptNote,
     fields.element,
     consequence,

@@ -5,8 +5,8 @@ import { wording } from "../../text/wording.js";
 import { h } from "../../ui/dom.js";
 import { checkbox, input, select } from "../../ui/forms.js";
 import { button, card } from "../../ui/widgets.js";
-import { INTERVENTIONS } from "../state/edits.js";
 import {
+  INTERVENTIONS,
   cecumAt,
   cecumNotReached,
   cecumUncertain,
