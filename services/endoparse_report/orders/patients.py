@@ -55,6 +55,11 @@ def with_present_id(connection: sa.Connection, context: Context) -> tuple[Contex
     return context.model_copy(update={"patient": patient}), row.source
 
 
+def forget_merge(connection: sa.Connection, former: Patient | None) -> None:
+    if row := find_patient_row(connection, former):
+        connection.execute(sa.delete(PatientRow).filter_by(id=row.id, authority=row.authority))
+
+
 def merged_into(former: Patient, remaining: Patient) -> Patient:
     """The former id's authority must not stay, even if the remaining id has none."""
     return overlaid(former, remaining).model_copy(update={"authority": remaining.authority})

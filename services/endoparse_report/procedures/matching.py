@@ -17,7 +17,7 @@ from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.orders.comparing import folded_numbers
 from endoparse_report.orders.meeting import leave_order, meet_order, parse_link
-from endoparse_report.orders.patients import with_present_id
+from endoparse_report.orders.patients import forget_merge, with_present_id
 from endoparse_report.procedures.context_changes import Author, clear_copy_conflicts, store_context
 from endoparse_report.procedures.context_masks import edited_context, replaced_fields
 from endoparse_report.procedures.etags import require_current_etag
@@ -56,7 +56,18 @@ class Matching:
         paths = replaced_fields(given) if paths is None else paths
         with self._store.lock(procedure_id, is_matching=True) as (connection, row):
             old = parse_context(row)
-            new, _ = with_present_id(connection, edited_context(old, given, paths))
+            edited = edited_context(old, given, paths)
+            new, merge_source = with_present_id(connection, edited)
+            # Whoever has seen the merged id and puts the former one back says that the merge was
+            # wrong. A caller with no etag may only be out of date.
+            if (
+                etag
+                and merge_source
+                and is_same_patient(new, old)
+                and not is_same_patient(edited, old)
+            ):
+                forget_merge(connection, edited.patient)
+                new = edited
             settles = row.match == Match.CONFLICT and bool({"patient", "patient.id"} & set(paths))
             if is_same_context(new, old) and not settles:
                 return

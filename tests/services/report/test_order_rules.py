@@ -72,8 +72,8 @@ class Unit:
             match_new_recording(connection, created, [Context(**{"order_id": "A1"} | header)])
         return created
 
-    def save(self, procedure_id, **fields):
-        self._matching.change_context(procedure_id, Context(**fields), list(fields), None, "b")
+    def save(self, procedure_id, etag=None, **fields):
+        self._matching.change_context(procedure_id, Context(**fields), list(fields), etag, "b")
 
     def __getitem__(self, procedure_id):
         return get_procedure(self.database, procedure_id)
@@ -343,6 +343,17 @@ def test_a_merge_ends_the_conflict_that_the_two_ids_caused(unit):
     exam = unit.record(patient=BEN)
     unit.merge({"id": "P2"}, ANN)
     assert (unit.problem(exam), unit[exam].patient_id, unit[exam].visit.id) == (None, "P1", "V1")
+
+
+@on_sqlite
+def test_only_a_caller_who_has_seen_a_merge_can_take_it_back(unit):
+    exam = unit.record(patient=ANN)
+    unit.merge({"id": "P1"}, BEN)
+    unit.save(exam, patient=ANN)
+    assert unit[exam].patient_id == "P2"
+
+    unit.save(exam, unit[exam].etag, patient=ANN)
+    assert unit[exam].patient_id == unit[unit.record(patient=ANN)].patient_id == "P1"
 
 
 @on_sqlite

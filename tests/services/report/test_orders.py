@@ -104,6 +104,8 @@ def test_a_late_order_and_a_merge_correct_a_signed_report(hospital, engine_clien
     assert withdrawal.filed_as == last.filed_as
 
     hospital.client.delete(exam.id)
+    (order,) = hospital.client.orders(text=ids["order"], state="open")
+    hospital.client.delete_order(order.id)
     exam.settle()
     for text in ids.values():
         assert hospital.tables_that_hold(text) == set()

@@ -28,7 +28,7 @@ export async function orderConflict(procedure, { onKeep, onUse }) {
   return [
     notice("doubt", `${why} Nothing is sent until you save the right details.`),
     source("This recording", procedure, onKeep),
-    orders.map((order) => source(title(order), order, () => onUse(order))),
+    orders.map((order) => source(title(order), order, () => onUse(order, marked))),
   ];
 }
 

@@ -1,22 +1,26 @@
 // A day's orders, from which a person picks the one that a recording belongs to.
 
 import { post } from "../api/http.js";
-import { localTime, performedText } from "../text/dates.js";
+import { performedText } from "../text/dates.js";
 import { wording } from "../text/wording.js";
 import { fill, h } from "../ui/dom.js";
 import { input } from "../ui/forms.js";
 import { badge, button, errorText, notice, table } from "../ui/widgets.js";
-import { patientName } from "./context.js";
+import { mergeContexts, patientName } from "./context.js";
 
-const MAX_ORDERS = 200;
+const MAX_ORDERS = 100;
 const TYPING_PAUSE_MS = 250;
 
-export const dayOf = (moment) => localTime(moment).slice(0, 10);
+export const dayOf = (moment) => performedText(moment).slice(0, 10);
 
-/** The order's details in the form of a context. The plan does not replace what `own` knows. */
-export function orderContext(order, own) {
+/** The context `own` with the order's details. An order's plan does not replace what happened. */
+export function withOrder(own, order) {
   const planned = ["room", "unit", "study_instance_uid"].filter((name) => own[name]);
-  return { ...order, ...Object.fromEntries(planned.map((name) => [name, own[name]])) };
+  const ordered = { ...order, ...Object.fromEntries(planned.map((name) => [name, own[name]])) };
+  // No detail of another patient, and no other order's number, may stay.
+  const patient = !order.patient || own.patient?.id === order.patient.id ? own.patient : null;
+  const numbers = { order_id: null, accession_number: null };
+  return mergeContexts(ordered, { ...own, ...numbers, patient });
 }
 
 /** It stays hidden on a server that has no orders. `onPick` is called with the order. */
@@ -35,7 +39,7 @@ export class OrderPicker {
     const fields = {
       day: input("Day", null, { type: "date", min: "1900-01-01", max: "2998-12-31" }),
       room: input("In room", null, { placeholder: "Any room", maxlength: 250 }),
-      text: input("Find", null, { placeholder: "Name or number, on any day", maxlength: 250 }),
+      text: input("Find on any day", null, { placeholder: "Name or number", maxlength: 250 }),
     };
     this.#inputs = Object.entries(fields).map(([name, field]) => [name, field.lastChild]);
     const oninput = () => {
@@ -45,7 +49,7 @@ export class OrderPicker {
     // Enter would otherwise submit the form around the picker.
     const onkeydown = (event) => event.key === "Enter" && event.preventDefault();
     this.element = h(
-      "fieldset",
+      "fieldset.order-picker",
       { hidden: true },
       h("legend", "Pick the order"),
       h("div.fields", { oninput, onkeydown }, Object.values(fields)),

@@ -1,9 +1,10 @@
 // The view that creates a procedure from files or a camera, or many from a folder and a list.
 
 import { get, post } from "../api/http.js";
-import { can } from "../api/session.js";
+import { can, canForAll } from "../api/session.js";
 import { apiPath } from "../procedure/changes.js";
 import { ContextFields } from "../procedure/context.js";
+import { OrderPicker, dayOf, withOrder } from "../procedure/order-picker.js";
 import { INTERVENTIONS } from "../review/state/edits.js";
 import { show, tryLeave } from "../router.js";
 import { wording } from "../text/wording.js";
@@ -73,17 +74,29 @@ function procedureForm(root, visit, models) {
   }
 
   const fromFiles = uploader.chooser;
+  const picker = new OrderPicker((order) => {
+    // A second pick starts afresh, so that nothing stays of the first order.
+    context.value = withOrder({ room: body.elements.source.value.trim() }, order);
+    if (order.procedure) body.elements.procedure.value = order.procedure;
+  });
+  const showOrders = (room) =>
+    canForAll("read") && picker.show({ day: dayOf(new Date().toISOString()), room });
   const fromCamera = h(
     "fieldset",
     { hidden: true, disabled: true },
-    input("Camera", "source", { required: true }),
+    input("Camera", "source", {
+      required: true,
+      onchange: ({ target }) => showOrders(target.value),
+    }),
     h("p.quiet", "The name that your operator gave to the room's RTSP source."),
+    picker.element,
   );
   const go = submit("Upload");
   function switchSource({ target: { value } }) {
     fromFiles.hidden = fromFiles.disabled = value === "camera";
     fromCamera.hidden = fromCamera.disabled = value !== "camera";
     go.textContent = value === "camera" ? "Start recording" : "Upload";
+    if (value === "camera") showOrders(body.elements.source.value);
   }
 
   const recording = h(
