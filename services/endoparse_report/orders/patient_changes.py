@@ -38,20 +38,14 @@ class PatientChanges:
         patient = message.patient
         check_new_dates(Context(patient=patient))
         with self._store.lock_all(_concerns(patient)) as (connection, procedures):
-            # A hospital sends every patient's updates, and most have never had an endoscopy.
-            latest, orders = (
-                find_patient_row(connection, patient),
-                _fetch_orders(connection, patient),
-            )
-            named = [parse_context(row).patient for row in procedures]
-            named += [parse_details(row).patient for row in orders]
-            if not (latest or any(each and is_same_record(each, patient) for each in named)):
+            latest = find_patient_row(connection, patient)
+            if latest and is_merged_away(latest):
+                return Receipt(effect=Effect.OUTDATED)
+            if not _is_known(connection, procedures, patient):
                 return Receipt(effect=Effect.UNKNOWN_PATIENT)
             if is_repeat(connection, message):
                 return Receipt(effect=Effect.REPEAT)
-            if latest and (
-                is_merged_away(latest) or is_outdated(message, latest.sent_epoch_seconds)
-            ):
+            if latest and is_outdated(message, latest.sent_epoch_seconds):
                 return Receipt(effect=Effect.OUTDATED)
             _remember(connection, message, patient, _with_stored(latest, message), latest)
             return self._apply(connection, procedures, _Change(message, patient, None), actor)
@@ -66,13 +60,17 @@ class PatientChanges:
             latest = find_patient_row(connection, message.patient)
             if _is_overtaken(message, former, earlier, latest):
                 return Receipt(effect=Effect.OUTDATED)
-            if latest and is_merged_away(latest) and not _leads_to(latest, former):
+            is_passed_on = latest and is_merged_away(latest) and not _leads_to(latest, former)
+            if latest and is_passed_on:
                 # The remaining record has itself been merged since.
                 remaining = parse_patient(latest)
             elif latest and is_outdated(message, latest.sent_epoch_seconds):
                 remaining = overlaid(message.patient, parse_patient(latest))
             else:
                 remaining = _with_stored(latest, message)
+            if not _is_known(connection, procedures, former, remaining):
+                remaining = identity(remaining)
+            if not (is_passed_on or (latest and is_outdated(message, latest.sent_epoch_seconds))):
                 _remember(connection, message, message.patient, remaining, latest)
             _remember(connection, message, former, remaining, earlier)
             return self._apply(connection, procedures, _Change(message, remaining, former), actor)
@@ -146,6 +144,15 @@ class _Change:
             if is_merged_away(row) and (patient := self.applied(parse_patient(row))):
                 this = sa.update(PatientRow).filter_by(id=row.id, authority=row.authority)
                 connection.execute(this, _patient_columns(patient))
+
+
+def _is_known(
+    connection: sa.Connection, procedures: Sequence[ProcedureRow], *patients: Patient
+) -> bool:
+    """A hospital sends every patient's changes, and most patients never have an endoscopy."""
+    named = [parse_context(row).patient for row in procedures]
+    named += [parse_details(row).patient for row in _fetch_orders(connection, *patients)]
+    return any(each and is_same_record(each, patient) for each in named for patient in patients)
 
 
 def _former_patient(message: PatientMerge) -> Patient:

@@ -327,8 +327,14 @@ def test_what_arrives_under_a_merged_id_goes_to_the_patient_who_remains(unit):
     unit.merge({"id": "P0"}, ANN, sent_at="2026-03-04 09:00")
     unit.merge({"id": "P1"}, BEN, sent_at="2026-03-04 10:00")
     assert unit.merge({"id": "P2"}, ANN, sent_at="2026-03-04 09:30") == "outdated"
-    assert unit.update(ANN) == "outdated"
+    assert (unit.update(ANN), unit.update(BEN)) == ("outdated", "unknown_patient")
+    with unit.database.reading() as connection:
+        kept = list(connection.scalars(sa.select(PatientRow.patient)))
+    assert kept == [{"id": "P2", "authority": "H"}] * 3
+
     unit.put()
+    assert unit.orders()[0].patient.id == "P2"
+    unit.update(BEN)
     exam = unit.record(patient={"id": "P0", "authority": "H", "family_name": "Unknown"})
     assert (unit.problem(exam), unit[exam].patient) == (None, Context(patient=BEN).patient)
 
