@@ -101,16 +101,18 @@ class Hl7Intake:
             "message_id": header[10].text,
             "sent_at": read_time(header[7], "MSH-7"),
         }
-        refusal = None
+        # A refused message will not come again, so its other changes are still stored.
+        refusal: Exception | None = None
         for change in changes:
             unit = {"unit": self._unit} if change.call == "put_order" else {}
             try:
                 effect = change.store(self._client, **origin, **unit).effect
+            except ValidationError as error:
+                refusal = error
             except ApiError as error:
                 if not is_bad_content(error):
                     _log.warning("asked the sender to try again: %s", error)
                     raise _try_again("the server cannot store this now: send it again") from error
-                # The message will not come again, so its other orders are still stored.
                 refusal = MessageError(Fault.DATA_TYPE, error.message)
             else:
                 # A full ADT feed would otherwise fill the log.

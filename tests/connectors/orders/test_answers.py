@@ -107,11 +107,21 @@ def test_nothing_is_stored_about_a_patient_who_has_no_order(hospital, send):
     assert (is_kept(hospital, patient_id), is_kept(hospital, with_order)) == (False, True)
 
 
+def test_only_the_ids_are_kept_from_a_merge_of_patients_who_have_no_order(hospital, send):
+    patient_id, name = new_id(), new_id()
+
+    send("ADT^A40", pid(patient_id, {5: name}), f"MRG|{new_id()}")
+    send("ADT^A08", pid(patient_id, {5: name}))
+
+    assert (is_kept(hospital, patient_id), is_kept(hospital, name)) == (True, False)
+
+
 def test_an_order_that_the_server_refuses_does_not_stop_the_others(hospital, send, stored):
     patient, shared, other = pid(new_id()), new_id(), new_id()
     send("ORM^O01", patient, order(f"{shared}^A"), order(f"{shared}^B"))
 
-    found = answer(hospital.client, message("ORM^O01", patient, f"ORC|CA|{shared}", order(other)))
+    orders = (order("too long" * 40), f"ORC|CA|{shared}", order(other))
+    found = answer(hospital.client, message("ORM^O01", patient, *orders))
 
     assert (found.code, "several authorities" in found.text) == ("AE", True)
     assert stored(other).state == "open"
