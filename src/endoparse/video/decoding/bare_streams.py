@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import av
@@ -9,6 +10,7 @@ from av.video.stream import VideoStream
 
 from endoparse.errors import Cause, RefusedError
 from endoparse.video.files.container import stream_period_seconds
+from endoparse.video.files.keyframes import FrameCount, Keyframe
 from endoparse.video.files.recording import FrameTiming
 
 # A leading picture is decoded after a keyframe but shown before it. These patterns match the start
@@ -37,25 +39,36 @@ class StampedPacket(NamedTuple):
     packet: "av.Packet[VideoStream]"
     decoded_seconds: float | None
     shown_seconds: float | None
+    count_before: FrameCount = FrameCount()
 
 
 def stamp_by_frame_count(
-    packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream, timing: FrameTiming | None
+    packets: Iterator["av.Packet[VideoStream]"],
+    stream: VideoStream,
+    timing: FrameTiming | None,
+    start: Keyframe | None = None,
 ) -> Iterator[StampedPacket]:
     """Time the packets by counting frames. Only keyframes get their true presentation time.
 
-    The other packets get times in decoding order, which `Decoder` sorts.
+    The other packets get times in decoding order, which `Decoder` sorts. After a seek, `start` is
+    the first packet.
     """
-    counted = _by_frame_timing(packets, stream, timing) if timing else _by_own_rate(packets, stream)
+    at_seconds, count = (start.decoded_seconds, start.count_before) if start else (0, FrameCount())
+    if timing:
+        counted = _by_frame_timing(packets, stream, timing, at_seconds, count.frames)
+    else:
+        counted = _by_own_rate(packets, stream, at_seconds, count.lag_seconds)
     return _with_keyframes_placed(counted, stream.codec_context.name)
 
 
 def _by_own_rate(
-    packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream
+    packets: Iterator["av.Packet[VideoStream]"],
+    stream: VideoStream,
+    at_seconds: float,
+    lag_seconds: float,
 ) -> Iterator[StampedPacket]:
     """Use the rate in an MPEG-1 or MPEG-2 stream. Its time codes show where frames were lost."""
     period_seconds = stream_period_seconds(stream)
-    at_seconds, lag_seconds = 0.0, 0.0
     for packet in packets:
         header = _GROUP_HEADER.search(bytes(packet)) if packet.is_keyframe else None
         if header and (code_seconds := _time_code_seconds(header[1], period_seconds)) is not None:
@@ -63,7 +76,7 @@ def _by_own_rate(
                 at_seconds = code_seconds + lag_seconds
             # A time code that restarts, or is always zero, is ignored, and counting continues.
             lag_seconds = at_seconds - code_seconds
-        yield StampedPacket(packet, at_seconds, at_seconds)
+        yield StampedPacket(packet, at_seconds, at_seconds, FrameCount(lag_seconds=lag_seconds))
         at_seconds += float((packet.duration or 0) * packet.time_base) or period_seconds
 
 
@@ -80,13 +93,14 @@ def _time_code_seconds(content: bytes, period_seconds: float) -> float | None:
 
 
 def _by_frame_timing(
-    packets: Iterator["av.Packet[VideoStream]"], stream: VideoStream, timing: FrameTiming
+    packets: Iterator["av.Packet[VideoStream]"],
+    stream: VideoStream,
+    timing: FrameTiming,
+    at_seconds: float,
+    count: int,
 ) -> Iterator[StampedPacket]:
-    own_period_seconds, lengths_seconds = (
-        stream_period_seconds(stream),
-        timing.each_length_seconds(),
-    )
-    at_seconds, count, is_second_field = 0.0, 0, False
+    own_period_seconds, is_second_field = stream_period_seconds(stream), False
+    lengths_seconds = islice(timing.each_length_seconds(), count, None)
     for packet in packets:
         # In interlaced H.264, each field may be a packet that lasts half a frame.
         is_field = 0 < (packet.duration or 0) * packet.time_base < 0.75 * own_period_seconds
@@ -95,7 +109,7 @@ def _by_frame_timing(
         else:
             length_seconds = next(lengths_seconds)
             packet.duration = min(round(length_seconds / packet.time_base), 2**62)
-            yield StampedPacket(packet, at_seconds, at_seconds)
+            yield StampedPacket(packet, at_seconds, at_seconds, FrameCount(count))
             at_seconds, count = at_seconds + length_seconds, count + 1
         is_second_field = is_field and not is_second_field
     stated = timing.frame_count

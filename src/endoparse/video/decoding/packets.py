@@ -11,7 +11,9 @@ from av.video.stream import VideoStream
 
 from endoparse.settings import Settings
 from endoparse.video.decoding.bare_streams import StampedPacket, stamp_by_frame_count
+from endoparse.video.decoding.seeking import SeekError, identify, packets_from, seek_before
 from endoparse.video.files.container import BARE_FORMATS, BYTE_STREAM_FORMATS, stores_shown_times
+from endoparse.video.files.keyframes import Keyframe, KeyframeIndex
 from endoparse.video.files.limits import check_length
 from endoparse.video.files.recording import MISSING_PART_SECONDS, MissingPart, VideoInput
 from endoparse.video.files.truncation import StatedLength
@@ -41,35 +43,71 @@ class Clock:
     that a part is missing there.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, index: KeyframeIndex | None = None) -> None:
+        """The keyframes that the clock passes are added to `index`."""
         self.end_seconds = 0.0
         # The missing parts passed so far whose length the timestamps do not reveal.
         self.missing_parts: list[MissingPart] = []
-        self._settings = settings
+        self._settings, self._index = settings, index
         self._offset_seconds: float | None = None
+        self._input_number, self._input_start_seconds, self._latest_seconds = -1, 0.0, 0.0
 
     def packets(
-        self, video_input: VideoInput, container: InputContainer, stream: VideoStream
+        self,
+        video_input: VideoInput,
+        container: InputContainer,
+        stream: VideoStream,
+        start: Keyframe | None = None,
     ) -> Iterator[TimedPacket]:
-        """One input's packets from its first keyframe on. Reading them advances `end_seconds`."""
+        """One input's packets from its first keyframe on. Reading them advances `end_seconds`.
+
+        With `start`, the packets and the clock continue from that keyframe of this input, as if all
+        before it had been read. If that cannot be done, `SeekError` comes before any packet.
+        """
         stated_length = StatedLength(video_input.source, container, stream)
         packets = _demux(container, stream, stated_length)
+        if start:
+            seek_before(start.packet, video_input.source, container, stream)
+            packets = packets_from(start.packet, packets, container)
+            self._restore(start, stated_length)
+        else:
+            self._input_number += 1
+            self._input_start_seconds = self.end_seconds
+            if excerpt := video_input.excerpt:
+                self.end_seconds = excerpt.end_seconds
+                self.missing_parts += excerpt.missing_parts
+        stamped = _stamp_packets(video_input, packets, container, stream, start)
+        if start:
+            first = next(stamped)
+            if first.shown_seconds != start.shown_seconds:
+                raise SeekError
+            stamped = chain([first], stamped)
         if video_input.excerpt:
             # An excerpt's timestamps are on the recording's clock already.
-            self.end_seconds = video_input.excerpt.end_seconds
-            self.missing_parts += video_input.excerpt.missing_parts
-            yield from (
-                TimedPacket(each, video_input.excerpt.packet_seconds(each)) for each in packets
-            )
+            placed = ((each, each.shown_seconds) for each in stamped)
+            yield from self._indexed(placed, container, stated_length)
             return
-        start_seconds, stamped = (
-            self.end_seconds,
-            _stamp_packets(video_input, packets, container, stream),
-        )
-        previous_seconds, period_seconds = None, video_input.period_seconds(stream)
-        for packet, decoded_seconds, shown_seconds in stamped:
+        on_clock = self._place(stamped, video_input, stream, start)
+        yield from self._indexed(on_clock, container, stated_length)
+        read_seconds = self.end_seconds - self._input_start_seconds
+        if (missing_seconds := stated_length.missing_seconds(read_seconds)) > _HEADER_SLACK_SECONDS:
+            limit_seconds = self._settings.max_recording_seconds
+            self.end_seconds = min(self.end_seconds + missing_seconds, limit_seconds)
+
+    def _place(
+        self,
+        stamped: Iterator[StampedPacket],
+        video_input: VideoInput,
+        stream: VideoStream,
+        start: Keyframe | None,
+    ) -> Iterator[tuple[StampedPacket, float | None]]:
+        """Each packet with its time on the recording's clock."""
+        previous_seconds = start.decoded_seconds if start else None
+        period_seconds = video_input.period_seconds(stream)
+        for each in stamped:
+            packet, decoded_seconds, shown_seconds, _ = each
             if decoded_seconds is None or shown_seconds is None:
-                yield TimedPacket(packet, None)
+                yield each, None
                 continue
             if previous_seconds is None:
                 # An edit list can start the video later than its first keyframe.
@@ -77,8 +115,10 @@ class Clock:
                 if not packet.is_discard or first_seconds < shown_seconds:
                     first_seconds = shown_seconds
                 self._start(video_input, first_seconds)
-                start_seconds = self.end_seconds
+                self._input_start_seconds = self.end_seconds
             elif not self._is_continuous(decoded_seconds - previous_seconds):
+                if self._index is not None:
+                    self._index.note_clock_reset(self._latest_seconds)
                 self._align(shown_seconds)
             previous_seconds = decoded_seconds
             at_seconds = shown_seconds + (self._offset_seconds or 0)
@@ -86,21 +126,47 @@ class Clock:
                 lasts_seconds = float((packet.duration or 0) * packet.time_base) or period_seconds
                 self.end_seconds = max(self.end_seconds, at_seconds + lasts_seconds)
                 check_length(self.end_seconds, self._settings)
-            yield TimedPacket(packet, at_seconds)
-        missing_seconds = stated_length.missing_seconds(self.end_seconds - start_seconds)
-        if missing_seconds > _HEADER_SLACK_SECONDS:
-            limit_seconds = self._settings.max_recording_seconds
-            self.end_seconds = min(self.end_seconds + missing_seconds, limit_seconds)
+            yield each, at_seconds
 
-    def _start(self, video_input: VideoInput, shown_seconds: float) -> None:
-        """Put an input's first frame at its stated start, or else where its timestamp says."""
-        start_seconds, missing = video_input.start_seconds, video_input.missing_before
-        if start_seconds is None:
-            self._align(shown_seconds, missing)
-            return
-        self.missing_parts += [MissingPart(n, round(self.end_seconds, 3)) for n in missing]
-        self.end_seconds = max(self.end_seconds, start_seconds)
-        self._offset_seconds = self.end_seconds - shown_seconds
+    def _indexed(
+        self,
+        placed: Iterator[tuple[StampedPacket, float | None]],
+        container: InputContainer,
+        stated_length: StatedLength,
+    ) -> Iterator[TimedPacket]:
+        for (packet, decoded_seconds, shown_seconds, count_before), at_seconds in placed:
+            self._latest_seconds = max(self._latest_seconds, at_seconds or 0)
+            if (
+                packet.is_keyframe
+                and not (packet.is_discard or packet.is_corrupt)
+                and decoded_seconds is not None
+                and shown_seconds is not None
+                and self._index is not None
+                and self._index.wants(self._latest_seconds)
+                and (identity := identify(packet, container))
+            ):
+                keyframe = Keyframe(
+                    self._input_number,
+                    identity,
+                    self._latest_seconds,
+                    decoded_seconds,
+                    shown_seconds,
+                    count_before,
+                    self._offset_seconds or 0,
+                    self._input_start_seconds,
+                    self.end_seconds,
+                    tuple(self.missing_parts),
+                    stated_length.read_until,
+                )
+                self._index.add(keyframe)
+            yield TimedPacket(packet, at_seconds)
+
+    def _restore(self, keyframe: Keyframe, stated_length: StatedLength) -> None:
+        self._input_number, self._latest_seconds = keyframe.input_number, keyframe.from_seconds
+        self._offset_seconds, self.end_seconds = keyframe.offset_seconds, keyframe.end_seconds
+        self._input_start_seconds = keyframe.input_start_seconds
+        self.missing_parts = [MissingPart(*each) for each in keyframe.missing_parts]
+        stated_length.read_until = keyframe.read_until
 
     def _is_continuous(self, step_seconds: float) -> bool:
         return -_JITTER_SECONDS <= step_seconds <= self._settings.max_recording_seconds
@@ -120,16 +186,22 @@ def _stamp_packets(
     packets: Iterator["av.Packet[VideoStream]"],
     container: InputContainer,
     stream: VideoStream,
+    start: Keyframe | None,
 ) -> Iterator[StampedPacket]:
     """The packets from the first keyframe on, with times on the container's own clock."""
+    if excerpt := video_input.excerpt:
+        timed = ((each, excerpt.packet_seconds(each)) for each in packets)
+        return (StampedPacket(each, at_seconds, at_seconds) for each, at_seconds in timed)
     if container.format.name in BARE_FORMATS:
-        counted = stamp_by_frame_count(packets, stream, video_input.frame_timing)
+        counted = stamp_by_frame_count(packets, stream, video_input.frame_timing, start)
         return dropwhile(lambda each: not each.packet.is_keyframe, counted)
     packets = dropwhile(lambda each: not each.is_keyframe, packets)
-    return _without_stray_stamps(_stamp_packet(each, container) for each in packets)
+    return _without_stray_stamps(_stamp_packet(each, container, start) for each in packets)
 
 
-def _stamp_packet(packet: "av.Packet[VideoStream]", container: InputContainer) -> StampedPacket:
+def _stamp_packet(
+    packet: "av.Packet[VideoStream]", container: InputContainer, start: Keyframe | None
+) -> StampedPacket:
     shown = packet.pts if stores_shown_times(container) else packet.dts
     if shown is None:
         return StampedPacket(packet, None, None)
@@ -138,6 +210,8 @@ def _stamp_packet(packet: "av.Packet[VideoStream]", container: InputContainer) -
     unstated = packet.stream.start_time if "matroska" in container.format.name else None
     decoded = next(each for each in (packet.dts, unstated, shown) if each is not None)
     decoded_seconds = float(decoded * packet.time_base)
+    if start and packet.dts is None and unstated is not None:
+        decoded_seconds = start.decoded_seconds
     is_garbled = abs(shown_seconds - decoded_seconds) > _MAX_REORDER_SECONDS
     if is_garbled and container.format.name in BYTE_STREAM_FORMATS:
         return StampedPacket(packet, None, None)

@@ -12,7 +12,9 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.video.decoding.decoder import Decoder, TimedFrame
 from endoparse.video.decoding.packets import Clock, TimedPacket
 from endoparse.video.decoding.planes import frame_to_screen, read_orientation
+from endoparse.video.decoding.seeking import SeekError
 from endoparse.video.decoding.skipping import with_tails_marked, with_unshown_marked
+from endoparse.video.files.keyframes import Keyframe
 from endoparse.video.files.recording import MissingPart, Recording
 from endoparse.video.pixels.screen import Orientation, Screen
 
@@ -22,6 +24,8 @@ MAX_HOLD_SECONDS = 2.0
 # Containers round timestamps, some to the millisecond. This is under half a frame at 60 Hz.
 ROUNDING_SECONDS = 0.008
 _MIN_SKIP_SECONDS = 1.0
+# A seek opens the file again. Reading on to a nearer keyframe is quicker.
+_MIN_SEEK_SECONDS = 2.0
 _MAX_BACKLOG_BYTES = 64 * 2**20
 
 
@@ -46,7 +50,8 @@ class RecordingEndedError(Exception):
 class Reader:
     """Reads forwards only, and does not decode the parts of the video that are never asked for.
 
-    It never seeks, because seeking is inexact in most formats, and ambiguous after a clock reset.
+    It seeks only to keyframes in the recording's index, and adds those that it passes to the index.
+    A seek gives the same frames at the same times as reading from the start.
     """
 
     def __init__(
@@ -57,9 +62,9 @@ class Reader:
         Frames between the wanted times are decoded only if other frames depend on them.
         """
         self._recording, self._next_wanted_seconds = recording, next_wanted_seconds
-        self._clock = Clock(recording.settings)
+        self._clock = Clock(recording.settings, recording.keyframes)
         self._wanted_seconds = 0.0
-        self._frames = self._read()
+        self._frames = self._read(None)
         self._current: DecodedFrame | None = None
         self._next: DecodedFrame | None = None
 
@@ -84,6 +89,7 @@ class Reader:
     def screen_at(self, at_seconds: float) -> Screen | None:
         """The frame on screen at this time, or None within a gap. Times must not decrease."""
         self._wanted_seconds = at_seconds = at_seconds + ROUNDING_SECONDS
+        self._seek_towards(at_seconds)
         self._next = self._next or next(self._frames, None)
         while self._next and self._next.at_seconds <= at_seconds:
             self._current, self._next = self._next, next(self._frames, None)
@@ -117,16 +123,32 @@ class Reader:
         current = self._current
         return current is not None and current.at_seconds > at_seconds + ROUNDING_SECONDS
 
-    def _read(self) -> Generator[DecodedFrame]:
+    def _seek_towards(self, at_seconds: float) -> None:
+        reached = self._next or self._current
+        keyframe = self._recording.keyframes.at_or_before(at_seconds)
+        reached_seconds = reached.at_seconds if reached else 0
+        if keyframe and keyframe.from_seconds > reached_seconds + _MIN_SEEK_SECONDS:
+            self._frames.close()
+            self._frames, self._current, self._next = self._read_from(keyframe), None, None
+
+    def _read_from(self, keyframe: Keyframe) -> Generator[DecodedFrame]:
+        try:
+            yield from self._read(keyframe)
+        except SeekError:
+            self._recording.keyframes.clear()
+            self._clock = Clock(self._recording.settings, self._recording.keyframes)
+            yield from self._read(None)
+
+    def _read(self, start: Keyframe | None) -> Generator[DecodedFrame]:
         settings = self._recording.settings
-        for video_input in self._recording.inputs:
+        for video_input in self._recording.inputs[start.input_number if start else 0 :]:
             with video_input.open(settings) as (container, stream):
                 pixel_aspect = float(stream.sample_aspect_ratio or 1)
                 period_seconds, orientation = video_input.period_seconds(stream), None
                 if excerpt := video_input.excerpt:
                     pixel_aspect, orientation = excerpt.pixel_aspect, excerpt.orientation
                 packets = with_unshown_marked(
-                    self._clock.packets(video_input, container, stream),
+                    self._clock.packets(video_input, container, stream, start),
                     lambda at: self._next_wanted_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
                 )
                 decoder = Decoder(
@@ -141,6 +163,7 @@ class Reader:
                         yield DecodedFrame(
                             frame, at_seconds, period_seconds, pixel_aspect, orientation
                         )
+            start = None
 
     def _decode(self, packets: Iterator[TimedPacket], decoder: Decoder) -> Iterator[TimedFrame]:
         """Hold packets back until a frame is wanted, in case a later keyframe replaces them."""

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 _VERSION = 1
 # In some codecs every frame is a keyframe. Decoding this much video is as quick as a seek.
 _MIN_SPACING_SECONDS = 2.0
+_NEAR_SECONDS = 1.0
 
 
 class PacketIdentity(NamedTuple):
@@ -40,7 +41,7 @@ class Keyframe(NamedTuple):
     # The packet's times on its container's own clock.
     decoded_seconds: float
     shown_seconds: float
-    count: FrameCount
+    count_before: FrameCount
     # The state of `Clock`.
     offset_seconds: float
     input_start_seconds: float
@@ -81,6 +82,11 @@ class KeyframeIndex:
     def add(self, keyframe: Keyframe) -> None:
         self._keyframes.append(keyframe)
         self.has_changed = True
+
+    def note_clock_reset(self, at_seconds: float) -> None:
+        """Drop a keyframe just before the reset, which the first packets after a seek may hide."""
+        if self._keyframes and 0 <= at_seconds - self._keyframes[-1].from_seconds < _NEAR_SECONDS:
+            self._keyframes.pop()
 
     def clear(self) -> None:
         self._keyframes, self.has_changed = [], True

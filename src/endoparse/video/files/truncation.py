@@ -21,6 +21,15 @@ class StatedLength:
         self._end_seconds = {"video": 0.0, "other": 0.0}
         self._end_bytes = 0
 
+    @property
+    def read_until(self) -> tuple[float, float, int]:
+        """How far the packets reach: the video's seconds, other streams' seconds, and bytes."""
+        return self._end_seconds["video"], self._end_seconds["other"], self._end_bytes
+
+    @read_until.setter
+    def read_until(self, ends: tuple[float, float, int]) -> None:
+        self._end_seconds["video"], self._end_seconds["other"], self._end_bytes = ends
+
     def include(self, packet: "av.Packet[av.stream.Stream]") -> None:
         if packet.pts is not None:
             end_seconds = float((packet.pts + (packet.duration or 0)) * packet.time_base)
