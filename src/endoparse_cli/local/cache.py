@@ -31,6 +31,7 @@ from endoparse_cli.report_files import STATE_FOLDER, write_whole
 T = TypeVar("T")
 
 _ENCODED, _THUMBNAILS, _PICTURES = "encoded.npz", "thumbnails.zip", "pictures.zip"
+_KEYFRAMES = "keyframes.json"
 
 
 class CachedAnalysis(NamedTuple):
@@ -71,12 +72,13 @@ class AnalysisCache:
         folder = self._entries / key
         if encoded := self.encoded(key):
             thumbnails = {float(at): jpeg for at, jpeg in _read_jpegs(folder / _THUMBNAILS).items()}
+            recording.keyframes.load(_load(folder / _KEYFRAMES, bytes) or b"", recording.layout)
             analysis = analyzer.run_encoded(recording, encoded, request, thumbnails)
         else:
             # The other statements come second, so that a refused time does not waste the pass.
             plain = replace(request, statements=Statements(same_exam=request.statements.same_exam))
             analysis = analyzer.run(parts, plain, on_progress)
-            thumbnails = dict(analysis.thumbnails)
+            recording, thumbnails = analysis.recording, dict(analysis.thumbnails)
             # A file that a recorder is still writing no longer has the content that the key names.
             if self.key(analyzer, parts, request) == key:
                 self._save_thumbnails(folder, thumbnails)
@@ -88,7 +90,10 @@ class AnalysisCache:
         if analysis.thumbnails.keys() != thumbnails.keys():
             self._save_thumbnails(folder, analysis.thumbnails)
         self._save_digests(parts)
-        return CachedAnalysis(analysis, _cut_pictures(analysis, folder / _PICTURES))
+        pictures = _cut_pictures(analysis, folder / _PICTURES)
+        if recording.keyframes.has_changed:
+            _save(folder / _KEYFRAMES, recording.keyframes.dump(recording.layout))
+        return CachedAnalysis(analysis, pictures)
 
     def encoded(self, key: str) -> EncodedRecording | None:
         return _load(self._entries / key / _ENCODED, EncodedRecording.from_bytes)

@@ -168,6 +168,16 @@ class Clock:
         self.missing_parts = [MissingPart(*each) for each in keyframe.missing_parts]
         stated_length.read_until = keyframe.read_until
 
+    def _start(self, video_input: VideoInput, shown_seconds: float) -> None:
+        """Put an input's first frame at its stated start, or else where its timestamp says."""
+        start_seconds, missing = video_input.start_seconds, video_input.missing_before
+        if start_seconds is None:
+            self._align(shown_seconds, missing)
+            return
+        self.missing_parts += [MissingPart(n, round(self.end_seconds, 3)) for n in missing]
+        self.end_seconds = max(self.end_seconds, start_seconds)
+        self._offset_seconds = self.end_seconds - shown_seconds
+
     def _is_continuous(self, step_seconds: float) -> bool:
         return -_JITTER_SECONDS <= step_seconds <= self._settings.max_recording_seconds
 

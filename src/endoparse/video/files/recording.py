@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from av.video.stream import VideoStream
 
 from endoparse.settings import Settings
 from endoparse.video.files.container import open_video, stores_shown_times, stream_period_seconds
+from endoparse.video.files.keyframes import InputLayout, KeyframeIndex
 from endoparse.video.files.source import Source
 from endoparse.video.pixels.screen import Orientation
 
@@ -113,3 +114,17 @@ class Recording:
     # From the headers, which may be wrong or missing. Never measure with it.
     estimated_seconds: float | None
     settings: Settings
+    # Reading fills this. A copy made by `dataclasses.replace` starts with an empty index.
+    keyframes: KeyframeIndex = field(default_factory=KeyframeIndex, init=False, compare=False)
+
+    @property
+    def layout(self) -> list[InputLayout]:
+        """What a stored index of keyframes depends on, besides the bytes themselves."""
+        names = [each.name for each in fields(VideoInput) if each.name != "source"]
+        limit_seconds = self.settings.max_recording_seconds
+        return [
+            InputLayout(
+                each.source.size_bytes, repr([limit_seconds, *(getattr(each, n) for n in names)])
+            )
+            for each in self.inputs
+        ]
