@@ -147,7 +147,8 @@ def test_a_late_picture_reads_little_of_the_file(form, tmp_path):
 
     # FFmpeg reads some seconds at each end of a file to open it.
     middle = range(len(content) // 4096 * 3 // 10, len(content) // 4096 * 6 // 10)
-    assert read and read.isdisjoint(middle)
+    assert read
+    assert read.isdisjoint(middle)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
