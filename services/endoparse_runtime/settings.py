@@ -102,7 +102,7 @@ class ServiceSettings(Settings):
     encoder_requests: PositiveInt = 4
 
     decode_workers: PositiveInt = 2
-    live_delay_seconds: PositiveFloat = 0.35
+    live_delay_seconds: PositiveFloat = 0.4
     window_samples: PositiveInt = 512
     lease_seconds: PositiveFloat = 20
     stall_seconds: PositiveFloat = 60

@@ -310,6 +310,9 @@ class EmbeddingsMessage(_message.Message):
     BATCH_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
+    IS_FROM_LIVE_LANE_FIELD_NUMBER: _builtins.int
+    is_from_live_lane: _builtins.bool
+    """True on the end of a live run that temporal has moved to the bulk lane for its final pass."""
     @_builtins.property
     def run(self) -> Global___Run: ...
     @_builtins.property
@@ -325,10 +328,11 @@ class EmbeddingsMessage(_message.Message):
         batch: Global___EmbeddingBatch | None = ...,
         end: Global___End | None = ...,
         failure: _procedures_pb2.Failure | None = ...,
+        is_from_live_lane: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["batch", b"batch", "content", b"content", "end", b"end", "failure", b"failure", "run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch", b"batch", "content", b"content", "end", b"end", "failure", b"failure", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch", b"batch", "content", b"content", "end", b"end", "failure", b"failure", "is_from_live_lane", b"is_from_live_lane", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["batch", "end", "failure"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
