@@ -31,6 +31,7 @@ from endoparse_report.lists.list_state import (
     parse_list_state,
     plan_merge,
 )
+from endoparse_report.procedures.search_text import folded_id
 from endoparse_report.procedures.store import hash_lines, parse_context
 from endoparse_report.tables import ProcedureRow, TombstoneRow
 from endoparse_runtime.persistence.database import Database
@@ -165,7 +166,9 @@ def _fetch_without_video(connection: sa.Connection, entry: ListEntry) -> Procedu
         if not folder or parse_list_state(row).folder_digest in (None, folder)
     ]
     if not rows and listed.order_id:
-        query = sa.select(ProcedureRow).filter_by(order_id=listed.order_id, is_split=False)
+        is_accession = ProcedureRow.folded_accession_number == folded_id(listed.order_id)
+        query = sa.select(ProcedureRow).filter_by(is_split=False, replaced_by=None)
+        query = query.where((ProcedureRow.order_id == listed.order_id) | is_accession)
         rows = list(fetch_all(connection, query.where(ProcedureRow.exclusion.is_(None))))
     if not rows:
         raise _UnusableError(f"no video is called {entry.video}, here or on the server")
@@ -184,7 +187,9 @@ def _agree(listed: Context, stored: Context) -> bool:
     def differ(one: object, other: object) -> bool:
         return None not in (one, other) and one != other
 
-    if differ(listed.patient_id, stored.patient_id) or differ(listed.order_id, stored.order_id):
+    is_accession = listed.order_id == stored.accession_number
+    is_other_order = differ(listed.order_id, stored.order_id) and not is_accession
+    if differ(listed.patient_id, stored.patient_id) or is_other_order:
         return False
     days = (each.performed_at and each.performed_at.date() for each in (listed, stored))
     return bool(listed.order_id and stored.order_id) or not differ(*days)
