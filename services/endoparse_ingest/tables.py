@@ -45,10 +45,12 @@ class RecordingRow(_Row, LeasedRow):
     # When the sender was last heard from.
     heard_epoch_seconds: Mapped[float | None]
 
-    # The next two columns are for uploads only.
+    # The next three columns are for uploads only.
     part_count: Mapped[int | None]
     # For each piece of the recording, which video stream is the endoscope's. Null until found.
     stream_ranks: Mapped[list[int] | None] = mapped_column(NULLABLE_JSON)
+    # The sampling rule, which every run and picture must keep. If null, no sample is shifted.
+    max_shift_seconds: Mapped[float | None]
 
     # The Run that began live input, or that joined the recording from its clips.
     run: Mapped[bytes | None]

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import groupby
 
@@ -64,7 +65,8 @@ class StoredRecording:
     def recording(self, settings: Settings) -> Recording:
         if self.is_as_uploaded:
             probe = self.probe(settings)
-            return probe.recording(self.row.stream_ranks or probe.find_stream_ranks())
+            recording = probe.recording(self.row.stream_ranks or probe.find_stream_ranks())
+            return replace(recording, max_shift_seconds=self.row.max_shift_seconds or 0.0)
         if not self.is_excerpt:
             return Recording(tuple(map(VideoInput, self.parts)), None, settings)
         excerpts = [EXCERPT.validate_python(part.excerpt) for part in self.part_rows]

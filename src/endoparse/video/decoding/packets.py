@@ -11,6 +11,7 @@ from av.video.stream import VideoStream
 
 from endoparse.settings import Settings
 from endoparse.video.decoding.bare_streams import StampedPacket, stamp_by_frame_count
+from endoparse.video.decoding.h264 import FrameHeader
 from endoparse.video.decoding.seeking import SeekError, identify, packets_from, seek_before
 from endoparse.video.files.container import BARE_FORMATS, BYTE_STREAM_FORMATS, stores_shown_times
 from endoparse.video.files.keyframes import Keyframe, KeyframeIndex
@@ -33,6 +34,12 @@ class TimedPacket(NamedTuple):
     is_unshown: bool = False
     # No frame that a sample will show depends on this frame either.
     is_unneeded: bool = False
+    # The remaining fields are set only where I and P frames stand in for B-frames.
+    header: FrameHeader | None = None
+    # A B-frame that is never shown, because an I or P frame stands in for it.
+    is_passed_over: bool = False
+    # How long before its own time this frame is shown, as it stands in for B-frames.
+    early_seconds: float = 0.0
 
 
 class Clock:

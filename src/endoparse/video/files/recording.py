@@ -114,6 +114,8 @@ class Recording:
     # From the headers, which may be wrong or missing. Never measure with it.
     estimated_seconds: float | None
     settings: Settings
+    # In samples and their pictures, an I or P frame this near stands in for a B-frame of H.264.
+    max_shift_seconds: float = 0.0
     # Reading fills this. A copy made by `dataclasses.replace` starts with an empty index.
     keyframes: KeyframeIndex = field(default_factory=KeyframeIndex, init=False, compare=False)
 
