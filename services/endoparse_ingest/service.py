@@ -25,7 +25,8 @@ def start(context: ServiceContext) -> None:
     queue = JobQueue(context.database, settings.lease_seconds)
     if context.is_single_process:
         queue.restart_all()
-    decoders, sessions = DecoderPool(supervisor), SessionManager(context, store, registry)
+    sessions = SessionManager(context, store, registry)
+    decoders = DecoderPool(supervisor, sessions.has_live_rooms)
     worker = Worker(context, store, decoders, queue, registry)
 
     uploads, videos = (

@@ -34,7 +34,7 @@ class Reply(StrEnum):
 
 def main() -> None:
     start_logging("ingest")
-    # Ignore signals to the process group, or a shutdown would look like a decoder crash. This
+    # Ignore signals to the whole service, or a shutdown would look like a decoder crash. This
     # process exits when its parent does.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)

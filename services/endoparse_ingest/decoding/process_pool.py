@@ -1,6 +1,7 @@
 """Reads recordings in child processes, so that a video that crashes FFmpeg fails alone."""
 
 import logging
+import os
 import socket
 import subprocess
 import sys
@@ -27,14 +28,18 @@ _MAX_DEATHS = 3
 _MAX_IDLE_PROCESSES = 2
 _MAX_CALLS_AT_ONCE = 4
 _POLL_SECONDS = 0.2
+# When the cores are full, a process with this niceness gets a tenth of another's share.
+_BACKGROUND_NICENESS = 10
 _log = logging.getLogger(__name__)
 
 
 class DecoderPool:
     """`work` must be a module-level function whose arguments and results can be pickled."""
 
-    def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
+    def __init__(
+        self, supervisor: Supervisor, has_live_rooms: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._supervisor, self._has_live_rooms = supervisor, has_live_rooms
         self._idle: LifoQueue[_Process] = LifoQueue(_MAX_IDLE_PROCESSES)
         self._calls = threading.Semaphore(_MAX_CALLS_AT_ONCE)
 
@@ -65,12 +70,28 @@ class DecoderPool:
         """
         return self._results(Task(work, stored, args, kwargs, is_stream=True))
 
-    def _results(self, task: Task) -> Generator[Any]:
+    def stream_in_background(
+        self,
+        work: Callable[Concatenate[StoredRecording, P], Iterator[T]],
+        stored: StoredRecording,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> Generator[T]:
+        """Like `stream`, but once this replica has a live room, the work gets only spare CPU."""
+        return self._results(Task(work, stored, args, kwargs, is_stream=True), is_background=True)
+
+    def _results(self, task: Task, *, is_background: bool = False) -> Generator[Any]:
+        def give_way(process: _Process) -> None:
+            if is_background and self._has_live_rooms():
+                process.lower_priority()
+
         yielded = deaths = 0
         while deaths < _MAX_DEATHS:
             process = self._take_process()
             try:
+                give_way(process)
                 for number, item in enumerate(process.results(task), 1):
+                    give_way(process)
                     if number > yielded:
                         yielded, deaths = number, 0
                         yield item
@@ -92,7 +113,8 @@ class DecoderPool:
         return _Process(self._supervisor)
 
     def _put_back(self, process: "_Process") -> None:
-        if process.is_idle:
+        # Only root can raise a priority again, so a lowered process is not reused.
+        if process.is_idle and not process.has_low_priority:
             with suppress(Full):
                 self._idle.put_nowait(process)
                 return
@@ -114,12 +136,14 @@ class _Process:
                     [*command, str(child_socket.fileno())],
                     stdin=subprocess.PIPE,
                     pass_fds=[child_socket.fileno()],
+                    # On Linux, only a group's priority applies to all of a process's threads.
+                    process_group=0,
                 )
             except OSError as error:
                 parent_socket.close()
                 raise outage(f"a decoder process cannot start: {error.strerror}") from error
         self._connection = Connection(parent_socket.detach())
-        self.is_idle = True
+        self.is_idle, self.has_low_priority = True, False
 
     @property
     def is_running(self) -> bool:
@@ -144,6 +168,13 @@ class _Process:
             if reply is Reply.END:
                 return
             yield content
+
+    def lower_priority(self) -> None:
+        if not self.has_low_priority:
+            self.has_low_priority = True
+            # The process may have died, or the whole service may have a lower priority already.
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PGRP, self._child.pid, _BACKGROUND_NICENESS)
 
     def end(self) -> None:
         with self._child, self._connection:

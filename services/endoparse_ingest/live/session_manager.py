@@ -15,6 +15,7 @@ from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.recordings_pb2 import Frame
 from endoparse_ingest.live import jpegs, rtsp
 from endoparse_ingest.live.live_store import LiveStore, LiveWriter
+from endoparse_ingest.live.muxer import LivePacket
 from endoparse_ingest.live.sample_sender import SampleSender
 from endoparse_ingest.live.session import LiveSession
 from endoparse_ingest.media.thumbnails import ThumbnailWriter
@@ -33,6 +34,11 @@ class SessionManager:
         self._context, self._settings, self._registry = context, context.settings, registry
         self._store = store
         self.live_store, self.sender = LiveStore(store, context.settings), SampleSender(context.bus)
+        self._recording: set[LiveSession] = set()
+
+    def has_live_rooms(self) -> bool:
+        """Whether this replica is recording any room now."""
+        return bool(self._recording)
 
     def stream(self, run: Run, frames: Iterable[Frame]) -> Iterator[float | None]:
         """Record the frames. Yield the time of the last stored frame, first and at each change."""
@@ -42,7 +48,9 @@ class SessionManager:
             raise ApiError(ErrorReason.WRONG_STATE, "the recording has ended")
         session = self._new_session(writer)
         yield (reported_seconds := session.stored_until_seconds)
-        for _ in session.record(jpegs.read_packets(frames, reported_seconds, self._settings)):
+        for _ in self._record(
+            session, jpegs.read_packets(frames, reported_seconds, self._settings)
+        ):
             if session.stored_until_seconds != reported_seconds:
                 yield (reported_seconds := session.stored_until_seconds)
         if session.was_ended:
@@ -78,8 +86,8 @@ class SessionManager:
         url = self._settings.rtsp_sources[writer.row.source].get_secret_value()
         try:
             with suppress(av.EOFError):
-                for _ in session.record(
-                    rtsp.read_packets(url, session.stored_until_seconds, self._settings)
+                for _ in self._record(
+                    session, rtsp.read_packets(url, session.stored_until_seconds, self._settings)
                 ):
                     pass
         except (av.FFmpegError, ApiError, RefusedError) as error:
@@ -91,6 +99,13 @@ class SessionManager:
                 cause,
                 extra=procedure_extra(writer.part_writer.procedure_id),
             )
+
+    def _record(self, session: LiveSession, packets: Iterator[LivePacket]) -> Iterator[None]:
+        self._recording.add(session)
+        try:
+            yield from session.record(packets)
+        finally:
+            self._recording.discard(session)
 
     def _new_session(self, writer: LiveWriter) -> LiveSession:
         thumbnails = ThumbnailWriter(self._store, writer.run.procedure_id)
