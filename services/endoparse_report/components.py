@@ -32,7 +32,7 @@ class Components:
         settings = context.settings
         ingest = IngestServiceStub(context.channel(settings.ingest_address))
         temporal = TemporalServiceStub(context.channel(settings.temporal_address))
-        self.database = context.database
+        self.database, self.bus = context.database, context.bus
         self.models = ModelRegistry(self.database, context.catalog.bundles)
         self.store = ProcedureStore(self.database)
         self.runs = RunTracker(self.store, self.models)

@@ -84,7 +84,7 @@ class Worker:
             with self._store.open(recording_id) as stored:
                 arguments = (stored, job.run, position, self._settings)
                 if stored.row.state == RecordingState.ACCEPTED:
-                    batches = self._decoders.stream(decode_to_end, *arguments)
+                    batches = self._decoders.stream_in_background(decode_to_end, *arguments)
                     with closing(self._storing_thumbnails(job, batches)) as messages:
                         return self._send(job, position, messages)
                 # Live input may not have stored the missing samples yet. If so, try again later.
