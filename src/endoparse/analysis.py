@@ -173,7 +173,7 @@ class Analyzer:
         shown = {at: thumbnails[at] for at in safe.at_seconds.tolist() if at in thumbnails}
         return Analysis(report, tracks, recording, encoded, shown)
 
-    def open(self, parts: Sequence[PathLike | Source]) -> Recording:
+    def open(self, parts: Sequence[PathLike | Source], request: Request | None = None) -> Recording:
         files = [part if isinstance(part, Source) else Path(part) for part in parts]
         return open_recording(files, self._settings)
 

@@ -43,13 +43,15 @@ class Decoder:
         # HEVC is never skipped: a higher layer may depend on a frame flagged as non-reference.
         self._can_skip = self._codec.name in ("h264", "mpeg2video") and not self._reorders
         self._unclaimed_seconds: list[float] = []
+        # By timestamp: how early a frame that is being decoded starts, or None to pass it over.
+        self._early_seconds: dict[int, float | None] = {}
         self._last_seconds = -math.inf
         self._damaged_since_seconds = math.inf
 
     def decode(self, timed: TimedPacket) -> Iterator[TimedFrame]:
-        packet, at_seconds, is_unshown, is_unneeded = timed
-        if is_unshown and self._can_skip:
-            self._codec.skip_frame = "ALL" if is_unneeded else "NONREF"
+        packet, at_seconds = timed.packet, timed.at_seconds
+        if timed.is_passed_over or (timed.is_unshown and self._can_skip):
+            self._codec.skip_frame = "ALL" if timed.is_unneeded else "NONREF"
         else:
             self._codec.skip_frame = "DEFAULT"
         # FFmpeg copies a packet's timestamp to its frame, whatever the unit.
@@ -57,6 +59,8 @@ class Decoder:
         packet.dts = None
         if self._reorders and packet.pts is not None:
             heapq.heappush(self._unclaimed_seconds, packet.pts / _TICKS_PER_SECOND)
+        if packet.pts is not None and (timed.is_passed_over or timed.early_seconds):
+            self._early_seconds[packet.pts] = None if timed.is_passed_over else timed.early_seconds
         if packet.is_corrupt:
             self._note_damage(self._last_seconds if at_seconds is None else at_seconds)
         return self._frames(packet)
@@ -89,8 +93,16 @@ class Decoder:
                 self._note_damage(at_seconds)
             elif frame.key_frame and at_seconds > self._damaged_since_seconds:
                 self._damaged_since_seconds = math.inf
-            if at_seconds < self._damaged_since_seconds:
-                yield TimedFrame(frame, at_seconds)
+            early_seconds = self._take_early_seconds(frame)
+            if at_seconds < self._damaged_since_seconds and early_seconds is not None:
+                yield TimedFrame(frame, at_seconds - early_seconds)
+
+    def _take_early_seconds(self, frame: av.VideoFrame) -> float | None:
+        if (pts := frame.pts) is None:
+            return 0
+        found = self._early_seconds.get(pts, 0)
+        self._early_seconds = {at: early for at, early in self._early_seconds.items() if at > pts}
+        return found
 
     def _note_damage(self, at_seconds: float) -> None:
         self._damaged_since_seconds = min(self._damaged_since_seconds, at_seconds)

@@ -24,6 +24,17 @@ def stop_index(end_seconds: float, rate_hz: float) -> int:
     return math.ceil((end_seconds - _END_SLACK_SECONDS) * rate_hz)
 
 
+def max_shift_seconds(
+    rate_hz: float, from_seconds: float = 0.0, to_seconds: float = math.inf
+) -> float:
+    """How far from a sample's time an I or P frame may be, to stand in for a B-frame.
+
+    A range's samples are never shifted. A server may keep only a copy of the range, whose first and
+    last frames are encoded again and so are no longer B-frames.
+    """
+    return 0.5 / rate_hz if (from_seconds, to_seconds) == (0, math.inf) else 0.0
+
+
 class RecordingSampler:
     """Iterate to get the samples. After any sample, `state` can be saved and later resumed."""
 
