@@ -68,7 +68,7 @@ class AnalysisCache:
     def analyze(
         self, analyzer: Analyzer, parts: Sequence[Path], request: Request, on_progress: OnProgress
     ) -> CachedAnalysis:
-        recording, key = analyzer.open(parts), self.key(analyzer, parts, request)
+        recording, key = analyzer.open(parts, request), self.key(analyzer, parts, request)
         folder = self._entries / key
         if encoded := self.encoded(key):
             thumbnails = {float(at): jpeg for at, jpeg in _read_jpegs(folder / _THUMBNAILS).items()}

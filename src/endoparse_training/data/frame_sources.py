@@ -1,7 +1,7 @@
 """The two sources of a procedure's frames: a video file, or a folder of image files."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -15,7 +15,7 @@ from endoparse.video.decoding.frame_times import frame_starts_seconds
 from endoparse.video.files.opening import open_recording
 from endoparse.video.files.recording import Recording
 from endoparse.video.files.stills import read_still
-from endoparse.video.samples.from_recording import RecordingSampler
+from endoparse.video.samples.from_recording import RecordingSampler, max_shift_seconds
 from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
 from endoparse_training.data.files import compute_fingerprint, errors_naming_file
 
@@ -53,7 +53,8 @@ class VideoFile:
     def samples(self, rate_hz: float, side_px: int, first_index: int = 0) -> Iterator[Sample]:
         """The same samples that `analyze` takes."""
         with errors_naming_file(self.path):
-            yield from RecordingSampler(self.recording, SamplerState(first_index), rate_hz, side_px)
+            recording = replace(self.recording, max_shift_seconds=max_shift_seconds(rate_hz))
+            yield from RecordingSampler(recording, SamplerState(first_index), rate_hz, side_px)
 
 
 @dataclass(frozen=True)

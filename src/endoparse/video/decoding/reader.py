@@ -13,7 +13,7 @@ from endoparse.video.decoding.decoder import Decoder, TimedFrame
 from endoparse.video.decoding.packets import Clock, TimedPacket
 from endoparse.video.decoding.planes import frame_to_screen, read_orientation
 from endoparse.video.decoding.seeking import SeekError
-from endoparse.video.decoding.skipping import with_tails_marked, with_unshown_marked
+from endoparse.video.decoding.skipping import plan_decoding
 from endoparse.video.files.keyframes import Keyframe
 from endoparse.video.files.recording import MissingPart, Recording
 from endoparse.video.pixels.screen import Orientation, Screen
@@ -55,15 +55,19 @@ class Reader:
     """
 
     def __init__(
-        self, recording: Recording, next_wanted_seconds: Callable[[float], float] = float
+        self,
+        recording: Recording,
+        next_wanted_seconds: Callable[[float], float] = float,
+        max_shift_seconds: float = 0.0,
     ) -> None:
         """`next_wanted_seconds(t)` gives the first time, from `t` on, that the caller will ask for.
 
-        Frames between the wanted times are decoded only if other frames depend on them.
+        Frames between the wanted times are decoded only if other frames depend on them. In
+        H.264, the nearest I or P frame within `max_shift_seconds` stands in for a B-frame.
         """
         self._recording, self._next_wanted_seconds = recording, next_wanted_seconds
         self._clock = Clock(recording.settings, recording.keyframes)
-        self._wanted_seconds = 0.0
+        self._wanted_seconds, self._max_shift_seconds = 0.0, max_shift_seconds
         self._frames = self._read(None)
         self._current: DecodedFrame | None = None
         self._next: DecodedFrame | None = None
@@ -147,17 +151,17 @@ class Reader:
                 period_seconds, orientation = video_input.period_seconds(stream), None
                 if excerpt := video_input.excerpt:
                     pixel_aspect, orientation = excerpt.pixel_aspect, excerpt.orientation
-                packets = with_unshown_marked(
+                stores_shown_times = video_input.stores_shown_times(container)
+                can_shift = stores_shown_times and stream.codec_context.name == "h264"
+                packets = plan_decoding(
                     self._clock.packets(video_input, container, stream, start),
                     lambda at: self._next_wanted_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
+                    self._max_shift_seconds if can_shift else 0.0,
                 )
                 decoder = Decoder(
-                    stream,
-                    period_seconds,
-                    settings,
-                    stores_shown_times=video_input.stores_shown_times(container),
+                    stream, period_seconds, settings, stores_shown_times=stores_shown_times
                 )
-                for frame, at_seconds in self._decode(with_tails_marked(packets), decoder):
+                for frame, at_seconds in self._decode(packets, decoder):
                     orientation = orientation or read_orientation(frame)
                     if not excerpt or excerpt.holds(at_seconds):
                         yield DecodedFrame(
