@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -28,7 +28,12 @@ from endoparse.video.files.opening import open_recording
 from endoparse.video.files.recording import Recording
 from endoparse.video.files.source import Source
 from endoparse.video.pixels.jpegs import thumbnail_jpeg
-from endoparse.video.samples.from_recording import RecordingSampler, first_sample, jpegs_at
+from endoparse.video.samples.from_recording import (
+    RecordingSampler,
+    first_sample,
+    jpegs_at,
+    max_shift_seconds,
+)
 from endoparse.video.samples.sampler import Sample, SamplerState
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -121,7 +126,7 @@ class Analyzer:
         manifest = self.bundle.manifest
         # Load the network first, so that a faulty bundle fails before a long video is decoded.
         self._final_network(request.procedure)
-        recording = self.open(parts)
+        recording = self.open(parts, request)
         first_index, start_seconds = first_sample(request.from_seconds, manifest.sample_rate_hz)
         sampler = RecordingSampler(
             recording,
@@ -173,9 +178,11 @@ class Analyzer:
         shown = {at: thumbnails[at] for at in safe.at_seconds.tolist() if at in thumbnails}
         return Analysis(report, tracks, recording, encoded, shown)
 
-    def open(self, parts: Sequence[PathLike | Source], request: Request | None = None) -> Recording:
+    def open(self, parts: Sequence[PathLike | Source], request: Request) -> Recording:
         files = [part if isinstance(part, Source) else Path(part) for part in parts]
-        return open_recording(files, self._settings)
+        rate_hz = self.bundle.manifest.sample_rate_hz
+        shift_seconds = max_shift_seconds(rate_hz, request.from_seconds, request.to_seconds)
+        return replace(open_recording(files, self._settings), max_shift_seconds=shift_seconds)
 
 
 def encode_all_samples(

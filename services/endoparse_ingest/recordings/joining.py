@@ -4,7 +4,8 @@ import sqlalchemy as sa
 
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_ingest.recordings.recording_store import RecordingStore, fetch_parts
-from endoparse_ingest.tables import ChunkRow, PartRow, RecordingKind, RecordingRow, RecordingState
+from endoparse_ingest.recordings.sampling_rule import accepted_upload
+from endoparse_ingest.tables import ChunkRow, PartRow, RecordingKind, RecordingRow
 from endoparse_runtime.joined_recordings import run_recording_id
 from endoparse_runtime.persistence.rows import fetch_all
 
@@ -19,7 +20,7 @@ def join_clips(store: RecordingStore, run: Run) -> None:
         parts = [fetch_parts(connection, clip.id) for clip in run.clips]
         if row or any(len(each) != 1 or each[0].excerpt for each in parts):
             return
-        joined = {"kind": RecordingKind.UPLOAD, "state": RecordingState.ACCEPTED}
+        joined = {"kind": RecordingKind.UPLOAD, **accepted_upload(run)}
         connection.execute(
             sa.insert(RecordingRow), owner | joined | {"run": run.SerializeToString()}
         )

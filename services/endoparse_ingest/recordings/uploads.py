@@ -25,6 +25,7 @@ from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_ingest.jobs.job_queue import enqueue
 from endoparse_ingest.recordings import recording_store
 from endoparse_ingest.recordings.recording_store import PartWriter, RecordingStore
+from endoparse_ingest.recordings.sampling_rule import accepted_upload
 from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_ingest.tables import RecordingKind, RecordingRow, RecordingState
 from endoparse_runtime.messaging.bus import Lane
@@ -161,7 +162,7 @@ class UploadReceiver:
         with self._store.appending(writer, b"") as (connection, _):
             if recording_store.fetch_parts(connection, run.procedure_id) != parts:
                 return
-            recording_store.update(connection, run.procedure_id, state=RecordingState.ACCEPTED)
+            recording_store.update(connection, run.procedure_id, **accepted_upload(run))
             enqueue(connection, claim, Lane.BULK)
         _log.info("accepted a recording", extra=procedure_extra(run.procedure_id))
         # Tell report now, so that the caller sees the new state at once. The job tells it too.

@@ -26,14 +26,14 @@ def plan_decoding(
     `max_shift_seconds` must be zero unless the packets are H.264 with presentation times.
     """
     if not max_shift_seconds:
-        return with_tails_marked(with_unshown_marked(packets, next_wanted_seconds))
+        return _with_tails_marked(_with_unshown_marked(packets, next_wanted_seconds))
     shifted = with_b_frames_passed_over(packets, max_shift_seconds)
     return without_unused_b_frames(
         plan_decoding(shifted, next_wanted_seconds, 0), next_wanted_seconds
     )
 
 
-def with_unshown_marked(
+def _with_unshown_marked(
     packets: Iterator[TimedPacket], next_wanted_seconds: Callable[[float], float]
 ) -> Iterator[TimedPacket]:
     """Set `is_unshown` on each packet whose frame is replaced before the next wanted time."""
@@ -67,7 +67,7 @@ def with_unshown_marked(
         yield this._replace(is_unshown=is_replaced and has_neighbours)
 
 
-def with_tails_marked(packets: Iterator[TimedPacket]) -> Iterator[TimedPacket]:
+def _with_tails_marked(packets: Iterator[TimedPacket]) -> Iterator[TimedPacket]:
     """Set `is_unneeded` on unshown packets just before an IDR picture: nothing depends on them."""
     tail: deque[TimedPacket] = deque()
     for timed in packets:

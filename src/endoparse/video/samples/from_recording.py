@@ -58,7 +58,7 @@ class RecordingSampler:
         self._recording, self._rate_hz, self._side_px = recording, rate_hz, side_px
 
     def __iter__(self) -> Iterator[Sample]:
-        with Reader(self._recording, self._next_wanted_seconds) as reader:
+        with _open_reader(self._recording, self._next_wanted_seconds) as reader:
             try:
                 # The first sample's frame may have started a little earlier, so decode from there.
                 reader.screen_at(max(0, self._next_seconds() - MAX_HOLD_SECONDS))
@@ -89,14 +89,19 @@ def jpegs_at(
     crops: Iterable[tuple[float, Box]],
     make_jpeg: Callable[[Screen, Box], bytes] = full_size_jpeg,
 ) -> dict[float, bytes]:
-    """The endoscope's picture at each time. A time in a gap has none."""
+    """The endoscope's picture at each time, from the frame that a sample sees. A gap has none."""
     jpegs, wanted = {}, sorted(set(crops))
 
     def next_wanted_seconds(from_seconds: float) -> float:
         return next((at for at, _ in wanted if at >= from_seconds - 1e-6), math.inf)
 
-    with Reader(recording, next_wanted_seconds) as reader, suppress(RecordingEndedError):
+    with _open_reader(recording, next_wanted_seconds) as reader, suppress(RecordingEndedError):
         for at_seconds, crop in wanted:
             if screen := reader.screen_at(at_seconds):
                 jpegs[at_seconds] = make_jpeg(screen, crop)
     return jpegs
+
+
+def _open_reader(recording: Recording, next_wanted_seconds: Callable[[float], float]) -> Reader:
+    """Samples and pictures both read through this, so a picture shows its sample's frame."""
+    return Reader(recording, next_wanted_seconds, recording.max_shift_seconds)
