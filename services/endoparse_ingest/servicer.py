@@ -156,7 +156,8 @@ class IngestServicer(IngestServiceServicer):
     def CutClip(
         self, request: internal.CutClipRequest, context: grpc.ServicerContext
     ) -> VideoChunk:
-        return self._videos.get_clip(parse_procedure_id(request.procedure_id), request.plan_json)
+        parse_procedure_id(request.procedure_id)
+        return self._videos.get_clip(request)
 
     def CutVideo(
         self, request: internal.CutVideoRequest, context: grpc.ServicerContext

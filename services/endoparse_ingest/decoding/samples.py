@@ -6,16 +6,21 @@ from collections.abc import Iterator
 
 from endoparse.video.dicom.pixel_data import embedded_video, without_pad_byte
 from endoparse.video.files.recording import Recording
+from endoparse.video.pixels.review_copy import copy_frame, is_worth_copying
 from endoparse.video.samples.from_recording import RecordingSampler, stop_index
 from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1.internal_pb2 import Position
 from endoparse_api.v1.pipeline_pb2 import End, FramesMessage, MissingPart, Run
 from endoparse_ingest.jobs.batching import SAMPLER_STATE, Batch, pack_samples
+from endoparse_ingest.media.keyframes import changed_keyframes
 from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_ingest.tables import RecordingKind
 from endoparse_runtime.joined_recordings import run_recording_id
 from endoparse_runtime.settings import ServiceSettings
+
+# The index of keyframes is stored this often, so that a job that resumes can seek.
+_BATCHES_BETWEEN_INDEXES = 10
 
 
 def find_stream_ranks(stored: StoredRecording, settings: ServiceSettings) -> list[int]:
@@ -35,11 +40,15 @@ def decode_to_end(
     sampler = _resume_sampler(recording, run, position, to_seconds)
     gap_until_seconds = min(stored.row.gap_until_seconds or 0.0, to_seconds)
 
+    copied_frames: list[tuple[int, bytes]] = []
+
     def stop() -> int:
         return stop_index(max(sampler.end_seconds, gap_until_seconds), run.sample_rate_hz)
 
     def samples() -> Iterator[tuple[Sample, SamplerState]]:
         for sample in sampler:
+            if sampler.screen and is_worth_copying(sampler.screen):
+                copied_frames.append((sample.index, copy_frame(sampler.screen)))
             yield sample, sampler.state
         while gap_until_seconds > sampler.end_seconds and sampler.state.next_index < stop():
             sampler.state, gap = take_sample(sampler.state, None, run.side_px)
@@ -47,7 +56,11 @@ def decode_to_end(
 
     total_seconds = min(recording.estimated_seconds or math.inf, to_seconds) - run.from_seconds
     stated_seconds = total_seconds if 0 < total_seconds < math.inf else None
-    yield from pack_samples(run, samples(), settings.max_message_bytes, stated_seconds)
+    batches = pack_samples(run, samples(), settings.max_message_bytes, stated_seconds)
+    for number, batch in enumerate(batches):
+        keyframes = None if number % _BATCHES_BETWEEN_INDEXES else changed_keyframes(recording)
+        yield batch._replace(copied_frames=tuple(copied_frames), keyframes=keyframes)
+        copied_frames.clear()
     end = End(
         # The position is past the end if a broken stream sent samples that it never stored.
         stop_index=min(sampler.state.next_index, stop()),
@@ -56,7 +69,7 @@ def decode_to_end(
         missing_parts=[MissingPart(**each._asdict()) for each in sampler.missing_parts],
         joined_recording_id=run_recording_id(run) if run.clips else "",
     )
-    yield Batch(FramesMessage(run=run, end=end))
+    yield Batch(FramesMessage(run=run, end=end), keyframes=changed_keyframes(recording))
 
 
 def decode_missing(

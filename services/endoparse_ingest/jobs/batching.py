@@ -23,8 +23,12 @@ _HEADER_BYTES = 4096
 
 class Batch(NamedTuple):
     message: FramesMessage
-    # The thumbnails of the message's samples. Ingest stores them, and does not send them.
+    # Ingest stores the other fields, and does not send them.
     thumbnails: tuple[Thumbnail, ...] = ()
+    # The review copy's frames, each with its sample's index.
+    copied_frames: tuple[tuple[int, bytes], ...] = ()
+    # The recording's index of keyframes, in the batches after which it is due to be stored.
+    keyframes: bytes | None = None
 
 
 def pack_samples(

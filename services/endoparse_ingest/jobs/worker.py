@@ -20,6 +20,8 @@ from endoparse_ingest.decoding.samples import decode_missing, decode_to_end, fin
 from endoparse_ingest.jobs.batching import Batch
 from endoparse_ingest.jobs.job_queue import Job, JobQueue
 from endoparse_ingest.jobs.throttle import Throttle
+from endoparse_ingest.media.keyframes import store_keyframes
+from endoparse_ingest.media.previews import ReviewCopyWriter
 from endoparse_ingest.media.thumbnails import ThumbnailWriter
 from endoparse_ingest.recordings import recording_store
 from endoparse_ingest.recordings.recording_store import RecordingStore
@@ -85,12 +87,12 @@ class Worker:
                 arguments = (stored, job.run, position, self._settings)
                 if stored.row.state == RecordingState.ACCEPTED:
                     batches = self._decoders.stream_in_background(decode_to_end, *arguments)
-                    with closing(self._storing_thumbnails(job, batches)) as messages:
+                    with closing(self._storing_media(job, batches)) as messages:
                         return self._send(job, position, messages)
                 # Live input may not have stored the missing samples yet. If so, try again later.
                 job.progress.has_refilled = False
                 batches = self._decoders.stream(decode_missing, *arguments)
-                for message in self._storing_thumbnails(job, batches):
+                for message in self._storing_media(job, batches):
                     job.progress.has_refilled = True
                     self._send_one(job, message)
                 return True
@@ -101,17 +103,23 @@ class Worker:
             self._bus.send(FRAMES, job.lane, [failure])
             return True
 
-    def _storing_thumbnails(self, job: Job, batches: Generator[Batch]) -> Generator[FramesMessage]:
-        """Yield each batch's message. All thumbnails are stored before the end is yielded."""
-        writer = ThumbnailWriter(self._store, run_recording_id(job.run))
+    def _storing_media(self, job: Job, batches: Generator[Batch]) -> Generator[FramesMessage]:
+        """Yield each batch's message. All that goes with it is stored before the end is yielded."""
+        recording_id = run_recording_id(job.run)
+        thumbnails = ThumbnailWriter(self._store, recording_id)
+        review_copy = ReviewCopyWriter(self._store, recording_id, job.run.sample_rate_hz)
         try:
-            for message, thumbnails in batches:
-                writer.add(thumbnails)
-                writer.store(is_last=message.HasField("end"))
-                yield message
+            for batch in batches:
+                thumbnails.add(batch.thumbnails)
+                review_copy.add(batch.copied_frames)
+                for writer in (thumbnails, review_copy):
+                    writer.store(is_last=batch.message.HasField("end"))
+                store_keyframes(self._store, recording_id, batch.keyframes)
+                yield batch.message
         finally:
             batches.close()
-            writer.store(is_last=True)
+            for writer in (thumbnails, review_copy):
+                writer.store(is_last=True)
 
     def _find_streams(self, procedure_id: str) -> None:
         """Find and store which video stream is the endoscope's.

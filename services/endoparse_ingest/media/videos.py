@@ -11,11 +11,14 @@ import sqlalchemy as sa
 from endoparse.redaction.plan import Plan
 from endoparse.redaction.writer import write_redacted, write_review
 from endoparse.settings import Settings
+from endoparse.video.files.recording import Recording
 from endoparse_api.errors import ApiError, ErrorReason
-from endoparse_api.v1.internal_pb2 import CutVideoRequest
+from endoparse_api.v1.internal_pb2 import CutClipRequest, CutVideoRequest
 from endoparse_api.v1.media_pb2 import VideoChunk
 from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_ingest.decoding.process_pool import DecoderPool
+from endoparse_ingest.media.keyframes import read_recording
+from endoparse_ingest.media.previews import make_preview
 from endoparse_ingest.recordings.recording_store import RecordingStore, cache_name
 from endoparse_ingest.recordings.stored_recording import StoredRecording
 from endoparse_ingest.tables import RecordingState, VideoRow
@@ -39,12 +42,14 @@ class VideoMaker:
         # cores.
         self._lock = threading.Lock()
 
-    def get_clip(self, procedure_id: str, plan_json: str) -> VideoChunk:
-        key = f"{procedure_id}/clips/{cache_name(plan_json)}.mp4"
-        content = self._store.storage.get(key)
-        if content is None:
-            with self._store.open(procedure_id) as stored:
-                content = self._decoders.call(_encode_clip, stored, plan_json, self._settings)
+    def get_clip(self, request: CutClipRequest) -> VideoChunk:
+        procedure_id, plan = request.procedure_id, Plan.model_validate_json(request.plan_json)
+        source = (self._store, self._decoders, procedure_id)
+        key = f"{procedure_id}/clips/{cache_name(request.plan_json)}.mp4"
+        if request.HasField("preview_rate_hz"):
+            content = make_preview(*source, plan, request.preview_rate_hz, self._settings)
+        elif not (content := self._store.storage.get(key) or b""):
+            content = read_recording(*source, self._settings, partial(_encode_clip, plan=plan))
             self._store.put_derived(key, content)
         return VideoChunk(content=content, size_bytes=len(content))
 
@@ -118,9 +123,9 @@ class VideoMaker:
         self._supervisor.retry_on_outage(attempt)
 
 
-def _encode_clip(stored: StoredRecording, plan_json: str, settings: Settings) -> bytes:
+def _encode_clip(recording: Recording, plan: Plan) -> bytes:
     file = io.BytesIO()
-    write_review(stored.recording(settings), Plan.model_validate_json(plan_json), file)
+    write_review(recording, plan, file)
     return file.getvalue()
 
 

@@ -23,7 +23,7 @@ def expire(store: RecordingStore, procedure_id: str) -> None:
         )
         for table in (ChunkRow, PartRow, VideoRow):
             connection.execute(sa.delete(table).filter_by(procedure_id=procedure_id))
-    folders = ("parts", "excerpts", "clips", "videos", "thumbnails")
+    folders = ("parts", "excerpts", "clips", "videos", "thumbnails", "review-copy", "keyframes")
     store.remove([f"{procedure_id}/{folder}" for folder in folders])
 
 

@@ -1,7 +1,7 @@
 """Reads the chunks of a stored recording as one video."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import groupby
@@ -18,6 +18,14 @@ from endoparse_ingest.tables import ChunkRow, PartRow, RecordingKind, RecordingR
 from endoparse_runtime.persistence.object_storage import Storage
 
 EXCERPT = TypeAdapter(Excerpt)
+# Chunks are fetched in blocks, so that a picture costs little more than the frames that it needs.
+_BLOCK_BYTES = 2 * 2**20
+# A file's headers, at both its ends, are read again at each seek.
+_CACHED_BLOCKS = 12
+
+
+def keyframes_key(procedure_id: str) -> str:
+    return f"{procedure_id}/keyframes/index.json"
 
 
 class StoredRecording:
@@ -33,10 +41,9 @@ class StoredRecording:
         self.row, self.part_rows, self.chunk_rows = row, part_rows, chunk_rows
         self._storage = storage
         self._read_error: Exception | None = None
-        # Cache two chunks, because an MP4's index and its frames may be in different ones.
-        self._cached_fetch = lru_cache(2)(self._fetch)
+        self._cached_fetch = lru_cache(_CACHED_BLOCKS)(self._fetch)
         self.parts = [
-            Source.joined([Source(c.size_bytes, partial(self._open, c.key)) for c in group])
+            Source.joined([block for chunk in group for block in self._blocks(chunk)])
             for _, group in groupby(chunk_rows, key=lambda chunk: chunk.part)
         ]
 
@@ -63,6 +70,12 @@ class StoredRecording:
         return probe_recording(self.parts or [Source.joined([])], counters, settings, placements)
 
     def recording(self, settings: Settings) -> Recording:
+        recording = self._open_inputs(settings)
+        if index := self._storage.get(keyframes_key(self.row.procedure_id)):
+            recording.keyframes.load(index, recording.layout)
+        return recording
+
+    def _open_inputs(self, settings: Settings) -> Recording:
         if self.is_as_uploaded:
             probe = self.probe(settings)
             recording = probe.recording(self.row.stream_ranks or probe.find_stream_ranks())
@@ -88,16 +101,21 @@ class StoredRecording:
         self._cached_fetch.cache_clear()
         self.raise_read_error()
 
-    def _open(self, key: str) -> io.BytesIO:
+    def _blocks(self, chunk: ChunkRow) -> Iterator[Source]:
+        for start in range(0, chunk.size_bytes, _BLOCK_BYTES):
+            block = range(start, min(start + _BLOCK_BYTES, chunk.size_bytes))
+            yield Source(len(block), partial(self._open, chunk.key, block))
+
+    def _open(self, key: str, block: range) -> io.BytesIO:
         try:
-            return io.BytesIO(self._cached_fetch(key))
+            return io.BytesIO(self._cached_fetch(key, block))
         except ApiError as error:
             self._read_error = error
             return io.BytesIO()
 
-    def _fetch(self, key: str) -> bytes:
+    def _fetch(self, key: str, block: range) -> bytes:
         self.raise_read_error()
-        if (content := self._storage.get(key)) is None:
+        if (content := self._storage.get(key, block)) is None:
             message = "part of the recording is missing from the storage"
             raise ApiError(ErrorReason.RECORDING_LOST, message)
         return content

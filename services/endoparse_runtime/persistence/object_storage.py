@@ -22,7 +22,8 @@ class Storage(Protocol):
 
     def put(self, key: str, content: bytes) -> None: ...
 
-    def get(self, key: str) -> bytes | None: ...
+    def get(self, key: str, byte_range: range | None = None) -> bytes | None:
+        """Return an object, or a range of its bytes. Return None if the key is missing."""
 
     def remove(self, key: str) -> None:
         """Remove an object, or everything under a folder. A missing key is not an error."""
@@ -57,10 +58,11 @@ class _FolderStorage:
             for folder in Path(key).parents:
                 flush_to_disk(self._root / folder)
 
-    def get(self, key: str) -> bytes | None:
+    def get(self, key: str, byte_range: range | None = None) -> bytes | None:
         with _errors_as_outages():
-            with suppress(FileNotFoundError):
-                return (self._root / key).read_bytes()
+            with suppress(FileNotFoundError), (self._root / key).open("rb") as file:
+                file.seek(byte_range.start if byte_range else 0)
+                return file.read(len(byte_range) if byte_range else None)
             self._require_root()
             return None
 
@@ -102,10 +104,11 @@ class _S3Storage:
         with _errors_as_outages():
             self._files.pipe_file(f"{self._root}/{key}", content)
 
-    def get(self, key: str) -> bytes | None:
+    def get(self, key: str, byte_range: range | None = None) -> bytes | None:
+        bounds = {"start": byte_range.start, "end": byte_range.stop} if byte_range else {}
         with _errors_as_outages():
             with suppress(FileNotFoundError):
-                return bytes(self._files.cat_file(f"{self._root}/{key}"))
+                return bytes(self._files.cat_file(f"{self._root}/{key}", **bounds))
             # A missing bucket and a missing object raise the same error. A listing fails only if
             # the bucket is missing.
             next(self._list_pages(key))

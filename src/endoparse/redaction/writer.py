@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
+from itertools import chain, islice
 from typing import BinaryIO
 
 import numpy as np
@@ -18,12 +19,16 @@ from endoparse.redaction.plan import Cut, Plan
 from endoparse.video.decoding.frame_times import frame_period_seconds
 from endoparse.video.decoding.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
 from endoparse.video.files.recording import Recording
+from endoparse.video.pixels.review_copy import open_frame
 from endoparse.video.pixels.screen import Box, Screen
 
 _RESEARCH = Encoding(max_height_px=2160, max_rate_hz=60, preset="veryfast", crf=18)
 _REVIEW = Encoding(max_height_px=720, max_rate_hz=30, preset="superfast", crf=26)
+_PREVIEW = Encoding(max_height_px=720, max_rate_hz=30, preset="ultrafast", crf=26)
 _BLANK_SIZE_PX = (320, 240)
 _MIN_RATE_HZ = Fraction(5)
+# An output frame's index, time, cut and screen.
+_Shown = tuple[int, float, Cut, Screen]
 
 
 def write_redacted(
@@ -39,7 +44,8 @@ def write_redacted(
     """
     if not plan.cuts:
         raise RefusedError(Cause.NOTHING_INSIDE, "no frame is confidently inside the body")
-    rate_hz, size_px = _rate_hz(recording, _RESEARCH), _size_px(recording, plan, _RESEARCH)
+    rate_hz = _rate_hz(recording, _RESEARCH)
+    size_px = _size_px(_screens(recording, plan, _MIN_RATE_HZ), plan, _RESEARCH)
 
     def frames() -> Iterator[tuple[float, Box, Screen]]:
         for done, (_, at_seconds, cut, screen) in enumerate(_screens(recording, plan, rate_hz), 1):
@@ -64,33 +70,69 @@ def write_review(recording: Recording, plan: Plan, file: BinaryIO) -> None:
 
     A time in this video is the report's time minus the start of the range.
     """
-    rate_hz, size_px = _rate_hz(recording, _REVIEW), _size_px(recording, plan, _REVIEW)
+    rate_hz = _rate_hz(recording, _REVIEW)
+    _write_with_black(_screens(recording, plan, rate_hz), plan, rate_hz, _REVIEW, file)
+
+
+def previewed_samples(plan: Plan, sample_rate_hz: float) -> list[int]:
+    """The indexes of the samples that `write_preview` shows."""
+    frames = _planned_frames(plan, _as_fraction(sample_rate_hz))
+    return [round(at_seconds * sample_rate_hz) for _, at_seconds, _ in frames]
+
+
+def write_preview(
+    copied_frames: Mapping[int, bytes], plan: Plan, sample_rate_hz: float, file: BinaryIO
+) -> None:
+    """Like `write_review`, but from a review copy's frames, by sample index. A gap's are empty."""
+    rate_hz = _as_fraction(sample_rate_hz)
+    screens = (
+        (index, at_seconds, cut, open_frame(frame))
+        for index, at_seconds, cut in _planned_frames(plan, rate_hz)
+        if (frame := copied_frames[round(at_seconds * sample_rate_hz)])
+    )
+    _write_with_black(screens, plan, rate_hz, _PREVIEW, file)
+
+
+def _write_with_black(
+    screens: Iterator[_Shown], plan: Plan, rate_hz: Fraction, encoding: Encoding, file: BinaryIO
+) -> None:
+    first = list(islice(screens, 1))
+    size_px = _size_px(first, plan, encoding)
     frames, black = _frames_in(plan, rate_hz), np.zeros((*size_px[::-1], 3), np.uint8)
 
     def pictures() -> Iterator[Image]:
         done = 0
-        for index, _, cut, screen in _screens(recording, plan, rate_hz):
+        for index, _, cut, screen in chain(first, screens):
             yield from [black] * (index - done)
             yield _centred(_fitted(screen, cut.crop, size_px), size_px)
             done = index + 1
         yield from [black] * (frames - done)
 
-    write_mp4(pictures(), frames, size_px, rate_hz, _REVIEW, file)
+    write_mp4(pictures(), frames, size_px, rate_hz, encoding, file)
 
 
-def _screens(
-    recording: Recording, plan: Plan, rate_hz: Fraction
-) -> Iterator[tuple[int, float, Cut, Screen]]:
-    """The index, time, cut and screen of each output frame in a cut. Index 0 starts the range."""
-    origin_seconds, asked_seconds = plan.analysed.start_seconds, 0.0
+def _screens(recording: Recording, plan: Plan, rate_hz: Fraction) -> Iterator[_Shown]:
+    asked_seconds, entered = 0.0, None
     with Reader(recording) as reader, suppress(RecordingEndedError):
-        for cut in plan.cuts:
-            # The first frame may have started a little earlier, so decode from there.
-            reader.screen_at(max(asked_seconds, cut.start_seconds - MAX_HOLD_SECONDS))
-            for index in range(*(_frame_index(at - origin_seconds, rate_hz) for at in cut.span)):
-                asked_seconds = origin_seconds + float(index / rate_hz)
-                if screen := reader.screen_at(asked_seconds):
-                    yield index, asked_seconds, cut, screen
+        for index, at_seconds, cut in _planned_frames(plan, rate_hz):
+            if cut is not entered:
+                # The first frame may have started a little earlier, so decode from there.
+                reader.screen_at(max(asked_seconds, cut.start_seconds - MAX_HOLD_SECONDS))
+            asked_seconds, entered = at_seconds, cut
+            if screen := reader.screen_at(at_seconds):
+                yield index, at_seconds, cut, screen
+
+
+def _planned_frames(plan: Plan, rate_hz: Fraction) -> Iterator[tuple[int, float, Cut]]:
+    """The index, time and cut of each output frame in a cut. Index 0 starts the range."""
+    origin_seconds = plan.analysed.start_seconds
+    for cut in plan.cuts:
+        for index in range(*(_frame_index(at - origin_seconds, rate_hz) for at in cut.span)):
+            yield index, origin_seconds + float(index / rate_hz), cut
+
+
+def _as_fraction(rate_hz: float) -> Fraction:
+    return Fraction(rate_hz).limit_denominator(1001)
 
 
 def _frame_index(seconds: float, rate_hz: Fraction) -> int:
@@ -104,16 +146,16 @@ def _frames_in(plan: Plan, rate_hz: Fraction) -> int:
 
 def _rate_hz(recording: Recording, encoding: Encoding) -> Fraction:
     """The recording's frame rate, divided by a whole number if it is over the encoding's limit."""
-    rate_hz = Fraction(1 / frame_period_seconds(recording)).limit_denominator(1001)
+    rate_hz = _as_fraction(1 / frame_period_seconds(recording))
     return max(rate_hz / math.ceil(rate_hz / encoding.max_rate_hz), _MIN_RATE_HZ)
 
 
-def _size_px(recording: Recording, plan: Plan, encoding: Encoding) -> tuple[int, int]:
+def _size_px(screens: Iterable[_Shown], plan: Plan, encoding: Encoding) -> tuple[int, int]:
     """The output size, which is the picture's size in the layout that is shown for longest."""
     seconds: dict[Box, float] = defaultdict(float)
     for cut in plan.cuts:
         seconds[cut.crop] += cut.span.seconds
-    for *_, screen in _screens(recording, plan, _MIN_RATE_HZ):
+    for *_, screen in screens:
         width_px, height_px = _upright_size_px(screen, max(seconds, key=seconds.__getitem__))
         half = min(1, encoding.max_height_px / height_px) / 2
         return 2 * max(1, round(width_px * half)), 2 * max(1, round(height_px * half))

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65ndoparse/v1/media.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\"1\n\nVideoChunk\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"+\n\x07Picture\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"O\n\x13ListPicturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x15\n\x08revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\x0b\n\t_revision\"\xc3\x01\n\x15ListThumbnailsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x15\n\x08revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0c\x66rom_seconds\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\nto_seconds\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\x12\n\x05\x63ount\x18\x05 \x01(\x05H\x03\x88\x01\x01\x42\x0b\n\t_revisionB\x0f\n\r_from_secondsB\r\n\x0b_to_secondsB\x08\n\x06_count\"?\n\x14ListPicturesResponse\x12\'\n\x08pictures\x18\x01 \x03(\x0b\x32\x15.endoparse.v1.Picture\"6\n\x0eGetClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\";\n\x13GetWholeClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\"/\n\x17GetRedactedVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\",\n\x14GetWholeVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xc8\x04\n\x0cMediaService\x12_\n\x0cListPictures\x12!.endoparse.v1.ListPicturesRequest\x1a\".endoparse.v1.ListPicturesResponse\"\x08\x8a\xb5\x18\x04read\x12\x65\n\x0eListThumbnails\x12#.endoparse.v1.ListThumbnailsRequest\x1a\".endoparse.v1.ListPicturesResponse\"\n\x8a\xb5\x18\x06review\x12M\n\x07GetClip\x12\x1c.endoparse.v1.GetClipRequest\x1a\x18.endoparse.v1.VideoChunk\"\n\x8a\xb5\x18\x06review\x12\\\n\x0cGetWholeClip\x12!.endoparse.v1.GetWholeClipRequest\x1a\x18.endoparse.v1.VideoChunk\"\x0f\x8a\xb5\x18\x0bsee_outside\x12\x61\n\x10GetRedactedVideo\x12%.endoparse.v1.GetRedactedVideoRequest\x1a\x18.endoparse.v1.VideoChunk\"\n\x8a\xb5\x18\x06review0\x01\x12`\n\rGetWholeVideo\x12\".endoparse.v1.GetWholeVideoRequest\x1a\x18.endoparse.v1.VideoChunk\"\x0f\x8a\xb5\x18\x0bsee_outside0\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65ndoparse/v1/media.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\"1\n\nVideoChunk\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"+\n\x07Picture\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"O\n\x13ListPicturesRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x15\n\x08revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\x0b\n\t_revision\"\xc3\x01\n\x15ListThumbnailsRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x15\n\x08revision\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0c\x66rom_seconds\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\nto_seconds\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\x12\n\x05\x63ount\x18\x05 \x01(\x05H\x03\x88\x01\x01\x42\x0b\n\t_revisionB\x0f\n\r_from_secondsB\r\n\x0b_to_secondsB\x08\n\x06_count\"?\n\x14ListPicturesResponse\x12\'\n\x08pictures\x18\x01 \x03(\x0b\x32\x15.endoparse.v1.Picture\"J\n\x0eGetClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x12\n\nis_preview\x18\x03 \x01(\x08\"O\n\x13GetWholeClipRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x12\n\nis_preview\x18\x03 \x01(\x08\"/\n\x17GetRedactedVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\",\n\x14GetWholeVideoRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xc8\x04\n\x0cMediaService\x12_\n\x0cListPictures\x12!.endoparse.v1.ListPicturesRequest\x1a\".endoparse.v1.ListPicturesResponse\"\x08\x8a\xb5\x18\x04read\x12\x65\n\x0eListThumbnails\x12#.endoparse.v1.ListThumbnailsRequest\x1a\".endoparse.v1.ListPicturesResponse\"\n\x8a\xb5\x18\x06review\x12M\n\x07GetClip\x12\x1c.endoparse.v1.GetClipRequest\x1a\x18.endoparse.v1.VideoChunk\"\n\x8a\xb5\x18\x06review\x12\\\n\x0cGetWholeClip\x12!.endoparse.v1.GetWholeClipRequest\x1a\x18.endoparse.v1.VideoChunk\"\x0f\x8a\xb5\x18\x0bsee_outside\x12\x61\n\x10GetRedactedVideo\x12%.endoparse.v1.GetRedactedVideoRequest\x1a\x18.endoparse.v1.VideoChunk\"\n\x8a\xb5\x18\x06review0\x01\x12`\n\rGetWholeVideo\x12\".endoparse.v1.GetWholeVideoRequest\x1a\x18.endoparse.v1.VideoChunk\"\x0f\x8a\xb5\x18\x0bsee_outside0\x01\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -56,13 +56,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTPICTURESRESPONSE']._serialized_start=443
   _globals['_LISTPICTURESRESPONSE']._serialized_end=506
   _globals['_GETCLIPREQUEST']._serialized_start=508
-  _globals['_GETCLIPREQUEST']._serialized_end=562
-  _globals['_GETWHOLECLIPREQUEST']._serialized_start=564
-  _globals['_GETWHOLECLIPREQUEST']._serialized_end=623
-  _globals['_GETREDACTEDVIDEOREQUEST']._serialized_start=625
-  _globals['_GETREDACTEDVIDEOREQUEST']._serialized_end=672
-  _globals['_GETWHOLEVIDEOREQUEST']._serialized_start=674
-  _globals['_GETWHOLEVIDEOREQUEST']._serialized_end=718
-  _globals['_MEDIASERVICE']._serialized_start=721
-  _globals['_MEDIASERVICE']._serialized_end=1305
+  _globals['_GETCLIPREQUEST']._serialized_end=582
+  _globals['_GETWHOLECLIPREQUEST']._serialized_start=584
+  _globals['_GETWHOLECLIPREQUEST']._serialized_end=663
+  _globals['_GETREDACTEDVIDEOREQUEST']._serialized_start=665
+  _globals['_GETREDACTEDVIDEOREQUEST']._serialized_end=712
+  _globals['_GETWHOLEVIDEOREQUEST']._serialized_start=714
+  _globals['_GETWHOLEVIDEOREQUEST']._serialized_end=758
+  _globals['_MEDIASERVICE']._serialized_start=761
+  _globals['_MEDIASERVICE']._serialized_end=1345
 # @@protoc_insertion_point(module_scope)

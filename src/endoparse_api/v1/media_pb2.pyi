@@ -177,18 +177,22 @@ class GetClipRequest(_message.Message):
 
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     NUMBER_FIELD_NUMBER: _builtins.int
+    IS_PREVIEW_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     number: _builtins.int
     """Clip n starts 10 * n seconds after the report's `start_seconds`."""
+    is_preview: _builtins.bool
+    """A preview is quick to make. It is smaller, and has only the frames that the model was given."""
     def __init__(
         self,
         *,
         procedure_id: _builtins.str = ...,
         number: _builtins.int = ...,
+        is_preview: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "procedure_id", b"procedure_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_preview", b"is_preview", "number", b"number", "procedure_id", b"procedure_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -202,18 +206,22 @@ class GetWholeClipRequest(_message.Message):
 
     PROCEDURE_ID_FIELD_NUMBER: _builtins.int
     NUMBER_FIELD_NUMBER: _builtins.int
+    IS_PREVIEW_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     number: _builtins.int
     """Clip n starts 10 * n seconds after the report's `start_seconds`."""
+    is_preview: _builtins.bool
+    """A preview is quick to make. It is smaller, and has only the frames that the model was given."""
     def __init__(
         self,
         *,
         procedure_id: _builtins.str = ...,
         number: _builtins.int = ...,
+        is_preview: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "procedure_id", b"procedure_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_preview", b"is_preview", "number", b"number", "procedure_id", b"procedure_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -47,14 +47,16 @@ async def list_thumbnails(
     **_MP4,
     **calls_rpc("GetWholeClip"),
 )
-async def get_clip(rpc: RouteRpc, id: str, number: ClipNumber) -> Response:
+async def get_clip(
+    rpc: RouteRpc, id: str, number: ClipNumber, is_preview: bool = False
+) -> Response:
     """Returns ten seconds of video, from `start_seconds` + 10 × `number`.
 
-    Frames from outside the body are black, except in a whole clip.
+    Frames from outside the body are black, except in a whole clip. A preview is quick to make. It
+    is smaller, and has only the frames that the model was given.
     """
-    return Response(
-        (await rpc.call(procedure_id=id, number=number)).content, media_type="video/mp4"
-    )
+    clip = await rpc.call(procedure_id=id, number=number, is_preview=is_preview)
+    return Response(clip.content, media_type="video/mp4")
 
 
 @router.get("/procedures/{id}/redacted-video", **_MP4, **calls_rpc("GetRedactedVideo"))
