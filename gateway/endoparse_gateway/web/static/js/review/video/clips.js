@@ -6,13 +6,20 @@ const MAX_KEPT = 12;
 
 export class Clips {
   #path;
+  #query;
   #signal;
   // Each clip's object URL by the clip's number, least recently used first.
   #urls = new Map();
+  #arrived = new Set();
 
-  constructor(path, signal) {
+  constructor(path, signal, { isPreview }) {
     this.#path = path;
+    this.#query = isPreview ? "?is_preview=true" : "";
     this.#signal = signal;
+  }
+
+  hasArrived(number) {
+    return this.#arrived.has(number);
   }
 
   getUrl(number) {
@@ -34,9 +41,9 @@ export class Clips {
 
   async #fetch(number) {
     try {
-      return URL.createObjectURL(
-        await getBlob(`${this.#path}/${number}`, { signal: this.#signal }),
-      );
+      const blob = await getBlob(`${this.#path}/${number}${this.#query}`, { signal: this.#signal });
+      if (this.#urls.has(number)) this.#arrived.add(number);
+      return URL.createObjectURL(blob);
     } catch (error) {
       this.#urls.delete(number);
       throw error;
@@ -46,5 +53,6 @@ export class Clips {
   #drop(number) {
     this.#urls.get(number).then(URL.revokeObjectURL, () => {});
     this.#urls.delete(number);
+    this.#arrived.delete(number);
   }
 }

@@ -1,4 +1,4 @@
-// Plays the ten-second clips as one video.
+// Plays the ten-second clips as one video. A clip's preview plays until the full clip has arrived.
 
 import { can } from "../../api/session.js";
 import { clock } from "../../text/format.js";
@@ -9,18 +9,28 @@ import { button, errorText } from "../../ui/widgets.js";
 import { Clips } from "./clips.js";
 
 const SPEEDS = [0.5, 1, 2, 4];
+const PREVIEWS_AHEAD = 2;
+// A full clip keeps the server busy for seconds, so ask for it only once the reviewer stays.
+const STAY_MS = 600;
 
 export class Player {
   #draft;
   #playhead;
   #signal;
   #clips = null;
+  #previews = null;
   #clipsKey = null;
   #shownNumber = null;
+  #showsPreview = false;
   #isLoading = false;
+  #isFetchingFull = false;
+  #fullTimer = null;
   #isPlaying = false;
   #showsOutside = false;
   #video = h("video", { playsinline: true, disablepictureinpicture: true, "aria-label": "Video" });
+  // Holds the last picture while the next clip opens, which would otherwise flash black.
+  #held = h("canvas", { hidden: true });
+  #previewNote = h("p.preview-note");
   #cover = h("div.cover", { role: "status" });
   #hint = h("p.hint");
   #overlay = h("div");
@@ -34,6 +44,8 @@ export class Player {
     video.addEventListener("click", () => this.toggle());
     video.addEventListener("timeupdate", () => this.#onProgress());
     video.addEventListener("resize", () => this.drawOver(this.#drawOverlay));
+    video.addEventListener("canplay", () => (this.#held.hidden = true));
+    video.addEventListener("ratechange", () => this.#planFullClip());
     video.addEventListener("ended", () => this.#onClipEnd());
     video.addEventListener("error", () =>
       fill(this.#cover, "This browser cannot play H.264 video."),
@@ -42,7 +54,8 @@ export class Player {
     playhead.watch(() => this.#explainBlank());
     draft.watch(() => this.#chooseClips());
     signal.addEventListener("abort", () => this.#unload());
-    const screen = h("div.screen", video, this.#overlay, this.#hint, this.#cover);
+    const layers = [this.#held, this.#overlay, this.#previewNote, this.#hint, this.#cover];
+    const screen = h("div.screen", video, ...layers);
     this.element = h("section.player", { "aria-label": "Player" }, screen, this.#controls());
   }
 
@@ -90,7 +103,8 @@ export class Player {
     if (folder === this.#clipsKey?.folder && blanked === this.#clipsKey.blanked) return;
     this.#unload();
     this.#clipsKey = { folder, blanked };
-    this.#clips = new Clips(`${path}/${folder}`, this.#signal);
+    this.#clips = new Clips(`${path}/${folder}`, this.#signal, { isPreview: false });
+    this.#previews = new Clips(`${path}/${folder}`, this.#signal, { isPreview: true });
     this.#explainBlank();
     this.#show();
   }
@@ -99,7 +113,9 @@ export class Player {
     this.#shownNumber = null;
     this.#video.removeAttribute("src");
     this.#video.load();
+    this.#held.hidden = true;
     this.#clips?.release();
+    this.#previews?.release();
   }
 
   get #lastNumber() {
@@ -125,7 +141,8 @@ export class Player {
       fill(this.#cover);
       this.#isLoading = false;
       this.#setPlaying(this.#isPlaying);
-      if (this.#shownNumber < this.#lastNumber) this.#clips.prefetch(this.#shownNumber + 1);
+      const last = Math.min(this.#shownNumber + PREVIEWS_AHEAD, this.#lastNumber);
+      for (let next = this.#shownNumber + 1; next <= last; next++) this.#previews.prefetch(next);
     } catch (error) {
       this.#isLoading = false;
       if (this.#signal.aborted) return;
@@ -138,14 +155,60 @@ export class Player {
   }
 
   async #load(number) {
-    const clips = this.#clips;
+    const [clips, isPreview] = [this.#clips, !this.#clips.hasArrived(number)];
     this.#shownNumber = null;
     this.#video.pause();
     fill(this.#cover, h("p", "Preparing the video…"));
-    const url = await clips.getUrl(number);
+    const url = await (isPreview ? this.#previews : clips).getUrl(number);
     if (clips !== this.#clips) return;
+    this.#holdPicture();
     this.#video.src = url;
-    this.#shownNumber = number;
+    [this.#shownNumber, this.#showsPreview] = [number, isPreview];
+  }
+
+  #holdPicture() {
+    const [video, held] = [this.#video, this.#held];
+    if (video.readyState < video.HAVE_CURRENT_DATA) return;
+    [held.width, held.height, held.hidden] = [video.videoWidth, video.videoHeight, false];
+    held.getContext("2d").drawImage(video, 0, 0);
+  }
+
+  /** Full clips cannot be made as fast as they would be played. */
+  get #isFast() {
+    return this.#isPlaying && this.#video.playbackRate > 1;
+  }
+
+  #planFullClip() {
+    const advice = this.#isFast ? "Pause for full detail." : "Full detail is loading…";
+    this.#previewNote.textContent = this.#showsPreview ? `Preview. ${advice}` : "";
+    clearTimeout(this.#fullTimer);
+    this.#fullTimer = setTimeout(() => this.#fetchFullClip(), STAY_MS);
+  }
+
+  /** Fetches the full clip in place of a preview, or else the next one. One is fetched at a time. */
+  async #fetchFullClip() {
+    const [clips, shown] = [this.#clips, this.#shownNumber];
+    if (shown === null || this.#isFetchingFull || this.#isFast) return;
+    const number = this.#showsPreview ? shown : shown + 1;
+    const isNextNeeded = this.#isPlaying && number <= this.#lastNumber && !clips.hasArrived(number);
+    if (!this.#showsPreview && !isNextNeeded) return;
+    this.#isFetchingFull = true;
+    const error = await clips.getUrl(number).then(
+      () => null,
+      (failure) => failure,
+    );
+    this.#isFetchingFull = false;
+    if (this.#signal.aborted) return;
+    const isStillShown = clips === this.#clips && shown === this.#shownNumber;
+    if (error && isStillShown) {
+      if (this.#showsPreview) this.#previewNote.textContent = `Preview only. ${errorText(error)}`;
+    } else if (this.#showsPreview && this.#clips.hasArrived(this.#shownNumber)) {
+      this.#onProgress();
+      this.#shownNumber = null;
+      this.#show();
+    } else {
+      this.#planFullClip();
+    }
   }
 
   #setPlaying(isPlaying) {
@@ -154,6 +217,7 @@ export class Player {
     // `play` is rejected when a seek to another clip overtakes it.
     if (isPlaying && this.#shownNumber !== null) this.#video.play().catch(() => {});
     else this.#video.pause();
+    this.#planFullClip();
   }
 
   #onProgress() {
