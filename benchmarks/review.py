@@ -10,6 +10,7 @@ server analyses only its last four minutes for the page. It needs `make servers`
 import argparse
 import io
 import os
+import shutil
 import statistics
 import sys
 import tempfile
@@ -17,7 +18,7 @@ import time
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import av
@@ -188,7 +189,7 @@ def review_page(video, minutes):
             time.sleep(1)
         serve.http.get(f"/v1/procedures/{procedure_id}/pictures").raise_for_status()
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=servers.program("chromium"))
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1280, "height": 800})
             page.set_default_timeout(120_000)
             page.goto(f"{serve.url}/#/procedures/{procedure_id}")
@@ -223,7 +224,7 @@ def on_page(video, minutes, repeats):
         page.get_by_role("button", name="Play", exact=True).click()
         page.wait_for_timeout(1000 * FAST_SECONDS)
         times_ms = page.evaluate("shown.map(({ ms }) => ms).filter((ms) => ms > pressed.ms)")
-    gaps = [(after - before) / 1000 for before, after in zip(times_ms, times_ms[1:], strict=False)]
+    gaps = [(after - before) / 1000 for before, after in pairwise(times_ms)]
     stalls, wait = sum(each > STALL_SECONDS for each in gaps), statistics.median(waits)
     print(
         f"Decoding 10 s: {decoding:.2f} s. From a click to moving video: {wait:.2f} s "
