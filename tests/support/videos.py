@@ -130,9 +130,9 @@ def encode_jpegs(draw, times_seconds):
 
 
 def count_frames(folder):
-    """In all the files under a recording's folder, each of which must be a whole video."""
+    """In all the files under a recording's folder, each a whole video but for the index."""
     count = 0
-    for path in filter(lambda each: each.is_file(), folder.rglob("*")):
+    for path in filter(lambda each: each.is_file() and each.suffix != ".json", folder.rglob("*")):
         with av.open(path) as container:
             count += sum(1 for _ in container.decode(video=0))
     return count
