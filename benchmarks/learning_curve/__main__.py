@@ -59,7 +59,7 @@ def score_head(base, reviews, exams):
     return counts
 
 
-def score_network(reviews, exams, rng):
+def score_network(base, reviews, exams, rng):
     """The network is given the threshold that is best on these very exams, which flatters it."""
     from benchmarks.learning_curve import network
 
@@ -68,7 +68,7 @@ def score_network(reviews, exams, rng):
     def find(encoded, column):
         key = encoded.analysed, encoded.features[:50].tobytes()
         if key not in answers:
-            answers[key] = network.find_arrivals(trained, encoded)
+            answers[key] = network.find_arrivals(trained, encoded, base)
         return answers[key][column]
 
     outcomes = [
@@ -108,7 +108,7 @@ def main():
             exams = simulate_new_exams(held_out, arguments.exams, rng, has_few_views=few)
             reviews = simulate_reviews(training, count, rng, has_few_views=few)
             if arguments.network:
-                total += score_network(reviews, exams, rng)
+                total += score_network(base, reviews, exams, rng)
             else:
                 total += score_head(base, reviews, exams)
         print(f"{count} reviews: {describe(total)}", flush=True)

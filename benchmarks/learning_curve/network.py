@@ -4,7 +4,8 @@ import numpy as np
 import torch
 
 from endoparse.adaptation.gate import split_reviews
-from endoparse.timeline.labels import CECUM, get_label
+from endoparse.models.observations import frame_probabilities
+from endoparse.timeline.labels import CECUM, OUTSIDE, get_label
 from endoparse.timeline.segments.rule import SegmentRule
 from endoparse_training.fitting.temporal import WindowSampler
 from endoparse_training.networks.tcn import MultiLabelTcn
@@ -41,11 +42,12 @@ def train_network(reviews, rng):
 
 
 @torch.no_grad()
-def find_arrivals(network, encoded):
+def find_arrivals(network, encoded, base):
     """The arrival at each of `THRESHOLDS`, or None."""
     logits = network(torch.from_numpy(encoded.features)[None])[-1][0]
     probabilities = network.softmax(logits)[:, 0].numpy()
-    # Like the head, the network must see the landmark for some seconds.
+    # Like the head, the network must see the landmark inside the body, and for some seconds.
+    probabilities *= 1 - frame_probabilities(base.manifest, encoded.observations)[OUTSIDE]
     probabilities = np.convolve(probabilities, np.ones(SMOOTHED_SAMPLES) / SMOOTHED_SAMPLES, "same")
     rule = SegmentRule.for_label(get_label(CECUM), encoded.sample_rate_hz)
     everywhere = np.ones(len(probabilities), bool)
