@@ -38,7 +38,13 @@ class _Task(NamedTuple):
     # The rest are None once the procedure has been erased.
     run: bytes | None
     split_from: str | None
+    copied_recordings: list[str] | None
     backfill_run: bytes | None
+
+    @property
+    def sources(self) -> list[str]:
+        """For a part of a split: the recording to copy from, and any clips that it reads."""
+        return self.copied_recordings or ([self.split_from] if self.split_from else [])
 
 
 class VideoRemainsError(ApiError):
@@ -88,6 +94,7 @@ class PendingTasks:
             PendingTaskRow.procedure_id,
             ProcedureRow.run,
             ProcedureRow.split_from,
+            ProcedureRow.copied_recordings,
             BackfillRow.run,
         ).where(is_chosen)
         query = query.outerjoin(ProcedureRow, ProcedureRow.id == PendingTaskRow.procedure_id)
@@ -98,10 +105,13 @@ class PendingTasks:
             )
             due = [_Task(*row) for row in connection.execute(query)]
         # Keep a recording until the exams that were split from it have their own copies.
-        being_copied, failure = {task.split_from for task in due}, None
+        being_copied, failure = {id for task in due for id in task.sources}, None
+        # A procedure's clips are erased with it, under ids of their own.
+        is_erasure = any((e.kind, e.procedure_id) == (_ERASE, only_procedure_id) for e in due)
         for task in due:
             is_waiting = task.kind in (_EXPIRE, _ERASE) and task.procedure_id in being_copied
-            if is_waiting or only_procedure_id not in (None, task.procedure_id):
+            is_own = only_procedure_id in (None, task.procedure_id)
+            if is_waiting or not (is_own or (is_erasure and task.kind == _ERASE)):
                 continue
             try:
                 self._call_service(task)
@@ -128,7 +138,8 @@ class PendingTasks:
             trim = TrimRecordingRequest(run=Run.FromString(task.run))
             self._ingest.TrimRecording(trim, timeout=_COPY_SECONDS)
         elif task.run:
-            request = StartJobRequest(run=Run.FromString(task.run), copy_of=task.split_from)
+            source_id = next(iter(task.sources), None)
+            request = StartJobRequest(run=Run.FromString(task.run), copy_of=source_id)
             self._ingest.StartJob(request, timeout=_COPY_SECONDS if task.split_from else None)
 
     def _erase_video(self, procedure_id: str) -> None:

@@ -8,6 +8,7 @@ from endoparse.errors import Cause, RefusedError
 from endoparse.video.dicom.context import read_context
 from endoparse.video.files.source import Source
 from endoparse_api import ApiError, Client, ErrorReason
+from endoparse_api.resources.clips import ClipDescription
 from endoparse_api.resources.procedures import NewProcedure
 from endoparse_runtime.errors import is_not_found
 from endoparse_runtime.monitoring.logs import procedure_extra
@@ -19,7 +20,13 @@ class ErasedError(Exception):
     """This recording was erased from the server, which does not accept it again."""
 
 
-def submit_once(client: Client, path: Path, procedure_id: UUID, new: NewProcedure) -> None:
+def submit_once(
+    client: Client,
+    path: Path,
+    procedure_id: UUID,
+    new: NewProcedure,
+    clip: ClipDescription | None = None,
+) -> None:
     """Returns once the server has the recording and the details in its DICOM header.
 
     `RefusedError` and `ErasedError` mean that the server will never accept this file. After an
@@ -41,6 +48,8 @@ def submit_once(client: Client, path: Path, procedure_id: UUID, new: NewProcedur
                 client.add_recorded_context(procedure_id, header)
             _log.info("the server has this recording already", extra=extra)
             return
+        if clip:
+            _describe(client, procedure_id, clip)
         client.upload(procedure_id, path)
         _log.info("submitted a recording", extra=extra)
     except ApiError as error:
@@ -49,3 +58,12 @@ def submit_once(client: Client, path: Path, procedure_id: UUID, new: NewProcedur
         if cause := Cause.__members__.get(error.reason):
             raise RefusedError(cause, error.message) from error
         raise
+
+
+def _describe(client: Client, procedure_id: UUID, clip: ClipDescription) -> None:
+    """An earlier server lacks this call. Only the upload can show that a procedure was erased."""
+    try:
+        client.describe_clip(procedure_id, clip)
+    except ApiError as error:
+        if not is_not_found(error):
+            raise

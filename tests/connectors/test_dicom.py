@@ -262,7 +262,8 @@ def test_mutual_tls(hospital, tmp_path):
         for stranger in (None, tls_args(None), tls_args(theirs)):
             with associated(room, tls_args=stranger) as association:
                 assert not association.is_established
-        assert send_instance(room, new_dicom(tmp_path / "a.dcm"), tls_args=tls_args(ours)) == 0
+        instance = new_dicom(tmp_path / "a.dcm", PatientID="TEST-TLS")
+        assert send_instance(room, instance, tls_args=tls_args(ours)) == 0
         assert room.stop() == 0
     assert len(room.procedures()) == 1
 

@@ -16,9 +16,9 @@ _this, _other = ProcedureRow, aliased(ProcedureRow, name="other")
 
 _had_no_frames = sa.func.coalesce(_this.error["reason"].as_string(), "") == ErrorReason.NO_FRAMES
 _has_recording = (_this.run_number > 0) & ~_this.is_split & ~_had_no_frames
-IS_EXAM = _has_recording & _this.exclusion.is_(None)
+IS_EXAM = _has_recording & _this.exclusion.is_(None) & ~_this.is_held
 # The procedure would be an exam if a reviewer had not excluded it.
-IS_EXCLUDED = _has_recording & _this.exclusion.is_not(None)
+IS_EXCLUDED = _has_recording & _this.exclusion.is_not(None) & _this.joined_into.is_(None)
 
 
 def _is_one_exam(table: type[ProcedureRow]) -> sa.ColumnElement[bool]:

@@ -6,6 +6,7 @@ from endoparse_api.errors import ApiError
 from endoparse_api.resources.procedures import State
 from endoparse_report import pending_tasks
 from endoparse_report.access import audit
+from endoparse_report.clips.removal import expire_joined
 from endoparse_report.procedures.store import ProcedureStore, update
 from endoparse_report.review.media import Media
 from endoparse_report.review.revisions import fetch_revision, list_revisions
@@ -38,5 +39,6 @@ def expire_oldest(store: ProcedureStore, media: Media, cutoff_epoch_seconds: flo
         if is_unchanged and not row.is_recording_expired:
             update(connection, row.id, is_recording_expired=True, kept_since_epoch_seconds=None)
             pending_tasks.add_expiry(connection, row.id)
+            expire_joined(connection, row)
             audit.record(connection, "retention", audit.Action.EXPIRE_RECORDING, row.id)
     return True

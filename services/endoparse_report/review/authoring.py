@@ -1,13 +1,15 @@
 """Makes a report's revisions: from a finished run, from an edit, and from a signature."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 
 import sqlalchemy as sa
 
 from endoparse.report import Report, Status, build_report
+from endoparse.timeline.clips import Clip
 from endoparse.timeline.labels import Procedure
+from endoparse.timeline.stills import Still
 from endoparse.timeline.timeline import Reason, Statements
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import State
@@ -24,6 +26,8 @@ from endoparse_api.v1.pipeline_pb2 import End, Run
 from endoparse_report.access import audit
 from endoparse_report.analysis.manifests import read_bundle_info
 from endoparse_report.analysis.runs import is_awaited, trim_if_asked
+from endoparse_report.clips.carrying import build_joined_report, fetch_sources, store_clips
+from endoparse_report.clips.store import mark_due, parse_clips, require_decided, update_clip
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.context_changes import flag_patient_conflict
 from endoparse_report.procedures.etags import current_etag, require_current_etag
@@ -61,6 +65,7 @@ from endoparse_report.review.statement_changes import (
 )
 from endoparse_report.room.first_report import with_room_cecum
 from endoparse_report.tables import ProcedureRow
+from endoparse_runtime.joined_recordings import read_clips
 from endoparse_runtime.messaging.serialization import unpack_tracks
 from endoparse_runtime.monitoring import metrics
 from endoparse_runtime.monitoring.logs import procedure_extra
@@ -84,11 +89,19 @@ class Authoring:
     def conclude(self, run: Run, end: End) -> None:
         """Make the finished run's revision. A repeated end message does nothing."""
         while is_awaited(seen := self._store.row(run.procedure_id), run):
+            clips = read_clips(run)
             with self._database.reading() as connection:
                 early = None if seen.latest_revision else fetch_early(connection, seen.id)
-                statements = _statements_for_run(connection, seen)
-            build = partial(self._build_report, seen, run.number, run.model, accepted=statements)
-            report = with_room_cecum(seen, build(statements), build)
+                statements, stills = _inputs_for_run(connection, seen)
+                sources = (
+                    fetch_sources(connection, seen, clips) if clips != parse_clips(seen) else {}
+                )
+            build_any = partial(self._build_report, seen, run.number, run.model, clips=clips)
+            build = partial(build_any, stills=stills, accepted=statements)
+            if sources:
+                report = build_joined_report(seen, sources, clips, build_any)
+            else:
+                report = with_room_cecum(seen, build(statements), build)
             stated = apply_early(report, early.statements, build) if early else None
             sha256 = seen.recording_sha256 or end.recording_sha256 or None
             with self._store.lock(seen.id, sha256) as (connection, row):
@@ -110,6 +123,8 @@ class Authoring:
                         )
                     store_early(connection, row.id, early._replace(refusal=stated.refusal))
                 update(connection, row.id, recording_sha256=sha256, **_completed_columns(report))
+                if sources:
+                    store_clips(connection, row.id, sources, report)
                 trim_if_asked(connection, row)
                 self._deliver(connection, row)
             metrics.OUTCOMES.labels("OK").inc()
@@ -187,12 +202,32 @@ class Authoring:
             self._add_edit(connection, row, base, report, actor, key)
             return _fetch_latest(connection, row.id)
 
+    def add_stills(self, procedure_id: str, stills: Sequence[Still], etag: str, actor: str) -> None:
+        """Make a revision with these stills added. If the report is signed, that is a draft."""
+        with self._database.reading() as connection:
+            seen = fetch_procedure(connection, procedure_id)
+            require_current_etag(seen, etag)
+            base = fetch_revision(connection, seen, seen.latest_revision)
+        old = base.report
+        together = tuple({each.id: each for each in (*old.stills, *stills)}.values())
+        report = self._build_report(
+            seen, base.run_number, base.revision.model, old.statements, together, clips=old.clips
+        )
+        with self._store.lock(seen.id) as (connection, row):
+            require_current_etag(row, etag)
+            add_revision(connection, row.id, report, base.run_number, Origin.REANALYSIS, actor)
+            update_clip(connection, row.id, waiting_stills=None)
+            mark_due(connection, row.id)
+            audit.record(connection, actor, audit.Action.ADD_STILLS, row.id)
+            self._deliver(connection, row)
+
     def sign(self, procedure_id: str, etag: str, request_id: str, actor: str) -> Revision:
         key = hash_lines(actor, request_id, etag) if request_id else None
         with self._store.lock(procedure_id) as (connection, row):
             if made := find_revision_by_key(connection, row, key):
                 return made
             base = _fetch_editable(connection, row, etag)
+            require_decided(row)
             if base.report.problem:
                 message = f"a report with {base.report.problem} cannot be signed"
                 raise ApiError(ErrorReason.WRONG_STATE, message)
@@ -220,7 +255,16 @@ class Authoring:
                 raise ApiError(
                     ErrorReason.WRONG_STATE, "there is no draft of a signed report to discard"
                 )
+            draft, signed = (
+                fetch_revision(connection, row, number).report
+                for number in (row.latest_revision, row.report_revision)
+            )
+            if row.state == State.PROCESSING and row.joined_recordings:
+                raise ApiError(ErrorReason.WRONG_STATE, "the procedure is being analysed")
             discard_drafts(connection, row)
+            if draft.clips != signed.clips:
+                store_clips(connection, row.id, {row.id: draft}, signed)
+            mark_due(connection, row.id)
             audit.record(connection, actor, audit.Action.DISCARD_DRAFT, row.id)
 
     def _deliver(self, connection: sa.Connection, before: ProcedureRow) -> None:
@@ -240,7 +284,13 @@ class Authoring:
         report, model = base.report, base.revision.model
         check_against_report(statements, report)
         return self._build_report(
-            row, base.run_number, model, statements, accepted=report.statements
+            row,
+            base.run_number,
+            model,
+            statements,
+            report.stills,
+            clips=report.clips,
+            accepted=report.statements,
         )
 
     def _add_edit(
@@ -267,23 +317,34 @@ class Authoring:
         run_number: int,
         model: str,
         statements: Statements,
+        stills: Sequence[Still],
         *,
-        accepted: Statements,
+        clips: Sequence[Clip],
+        accepted: Statements | None = None,
     ) -> Report:
+        """If `accepted` is not given, all of the statements have been accepted earlier."""
         request = GetTracksRequest(procedure_id=row.id, run_number=run_number)
         tracks = unpack_tracks(self._temporal.GetTracks(request))
         bundle, procedure = read_bundle_info(self._database, model), Procedure(row.procedure)
         return build_report(
-            tracks, bundle, procedure, statements, self._max_outside_seconds, accepted
+            tracks,
+            bundle,
+            procedure,
+            statements,
+            self._max_outside_seconds,
+            accepted or statements,
+            clips=clips,
+            stills=stills,
         )
 
 
-def _statements_for_run(connection: sa.Connection, row: ProcedureRow) -> Statements:
+def _inputs_for_run(
+    connection: sa.Connection, row: ProcedureRow
+) -> tuple[Statements, Sequence[Still]]:
     if not row.latest_revision:
-        return statements_at_creation(row)
-    return fetch_revision(
-        connection, row, row.latest_revision
-    ).report.statements_for_another_model()
+        return statements_at_creation(row), ()
+    latest = fetch_revision(connection, row, row.latest_revision).report
+    return latest.statements_for_another_model(), latest.stills
 
 
 def _fetch_editable(connection: sa.Connection, row: ProcedureRow, etag: str) -> StoredRevision:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from endoparse.redaction.plan import Plan, plan_everything, plan_inside
 from endoparse.report import Report, find_safe_thumbnails
+from endoparse.timeline.clips import Clip, ClipMove
 from endoparse.timeline.frames.key_frames import KeyFrame
 from endoparse.timeline.frames.thumbnails import SafeThumbnails
 from endoparse.timeline.labels import OUTSIDE
@@ -17,15 +18,20 @@ from endoparse_api.v1 import internal_pb2 as internal
 from endoparse_api.v1 import report_pb2
 from endoparse_api.v1.internal_pb2_grpc import IngestServiceStub, TemporalServiceStub
 from endoparse_api.v1.media_pb2 import VideoChunk
+from endoparse_report.clips.relatives import own_clips
+from endoparse_report.clips.store import parse_clips
 from endoparse_report.procedures.store import fetch_procedure
 from endoparse_report.review.revisions import StoredRevision, fetch_revision
 from endoparse_report.tables import ProcedureRow
+from endoparse_runtime.joined_recordings import recording_id
 from endoparse_runtime.messaging.serialization import unpack_tracks
 from endoparse_runtime.persistence.database import Database
 
 # The timeout is long because ingest reads a recording from its start up to the wanted frames.
 _CUT_TIMEOUT_SECONDS = 600
 _CACHED_REVISIONS = 64
+# This many fit in one gRPC message.
+_THUMBNAILS_IN_CALL = 150
 
 
 class Media:
@@ -44,42 +50,60 @@ class Media:
     def pictures(self, procedure_id: str, report: Report) -> dict[float, bytes]:
         """The pictures of any revision's report, without those that the latest revision hides."""
         row, latest = self._fetch_latest(procedure_id)
-        latest_report = latest.report
+        latest_report, recording = latest.report, recording_id(row.id, report.clips)
         marked = [mark.span for mark in latest_report.statements.added if mark.label == OUTSIDE]
-        key_frames = [
-            frame
-            for frame in report.all_key_frames
-            if not any(start <= frame.at_seconds < end for start, end in marked)
-        ]
+        move = ClipMove(own_clips(row.id, report), own_clips(row.id, latest_report))
+
+        def is_shown(frame: KeyFrame) -> bool:
+            at_seconds = move.time(frame.at_seconds)
+            return at_seconds is None or not any(start <= at_seconds < end for start, end in marked)
+
+        key_frames = list(filter(is_shown, report.all_key_frames))
         request = internal.CutPicturesRequest(
-            procedure_id=procedure_id,
+            procedure_id=recording,
             frames=[to_message(each, report_pb2.KeyFrame) for each in key_frames],
         )
         jpegs = self._ingest.CutPictures(request, timeout=_CUT_TIMEOUT_SECONDS).jpegs
         storyboard: Sequence[KeyFrame] = report.storyboard if _has_thumbnails(row) else ()
-        if not set(storyboard) <= set(latest_report.storyboard):
+        if report.clips != latest_report.clips:
+            storyboard = list(filter(is_shown, storyboard))
+        elif not set(storyboard) <= set(latest_report.storyboard):
             storyboard = self._safe_thumbnails(row.id, row.latest_revision).among(storyboard)
-        thumbnails = self._get_thumbnails(row.id, storyboard, is_storyboard=True)
+        thumbnails = self._get_thumbnails(recording, storyboard, is_storyboard=True)
         return thumbnails | _by_time(key_frames, jpegs)
 
     def thumbnails(self, procedure_id: str, query: ThumbnailQuery) -> dict[float, bytes]:
+        """A revision with other clips than the latest has other times, and gets none."""
         row, _ = self._fetch_latest(procedure_id)
         if not _has_thumbnails(row):
             return {}
         safe = self._safe_thumbnails(row.id, row.latest_revision)
         frames = safe.strip(query.span, query.count or DEFAULT_THUMBNAIL_COUNT)
         if query.revision is not None:
+            if row.joined_recordings and self._fetch_clips(row, query.revision) != parse_clips(row):
+                return {}
             frames = self._safe_thumbnails(row.id, query.revision).among(frames)
-        return self._get_thumbnails(row.id, frames, is_storyboard=False)
+        return self._get_thumbnails(_latest_recording_id(row), frames, is_storyboard=False)
 
-    def plan(self, procedure_id: str, *, is_whole: bool) -> Plan:
-        """Plan what to show.
+    def all_thumbnails(self, procedure_id: str) -> Iterator[tuple[float, bytes]]:
+        """Every thumbnail with its time, including the unsafe ones. Never show these."""
+        row, latest = self._fetch_latest(procedure_id)
+        tracks = self._get_tracks(row.id, latest)
+        every = SafeThumbnails.find(tracks, tracks.recorded)
+        frames = every.strip(tracks.analysed, max(1, len(every.at_seconds)))
+        for start in range(0, len(frames), _THUMBNAILS_IN_CALL):
+            some, recording = frames[start : start + _THUMBNAILS_IN_CALL], _latest_recording_id(row)
+            yield from self._get_thumbnails(recording, some, is_storyboard=True).items()
+
+    def plan(self, procedure_id: str, *, is_whole: bool) -> tuple[str, Plan]:
+        """Plan what to show, and return the id of the recording that the plan is for.
 
         A reviewer can hide more, but cannot show what the model has hidden.
         """
         row, latest = self._fetch_latest(procedure_id)
         tracks, outside = self._get_tracks(row.id, latest), latest.report.outside
-        return plan_everything(tracks) if is_whole else plan_inside(tracks, outside)
+        plan = plan_everything(tracks) if is_whole else plan_inside(tracks, outside)
+        return _latest_recording_id(row), plan
 
     def clip(self, procedure_id: str, plan: Plan, number: int) -> VideoChunk:
         start_seconds = round(plan.analysed.start_seconds + number * CLIP_SECONDS, 3)
@@ -106,6 +130,10 @@ class Media:
             row = fetch_procedure(connection, procedure_id)
             return row, fetch_revision(connection, row, row.latest_revision)
 
+    def _fetch_clips(self, row: ProcedureRow, revision: int) -> tuple[Clip, ...]:
+        with self._database.reading() as connection:
+            return fetch_revision(connection, row, revision).report.clips
+
     def _get_tracks(self, procedure_id: str, stored: StoredRevision) -> Tracks:
         request = internal.GetTracksRequest(procedure_id=procedure_id, run_number=stored.run_number)
         return unpack_tracks(self._temporal.GetTracks(request))
@@ -128,6 +156,10 @@ class Media:
         )
         response = self._ingest.GetThumbnails(request, timeout=_CUT_TIMEOUT_SECONDS)
         return _by_time(frames, response.jpegs)
+
+
+def _latest_recording_id(row: ProcedureRow) -> str:
+    return recording_id(row.id, parse_clips(row))
 
 
 def _has_thumbnails(row: ProcedureRow) -> bool:

@@ -10,8 +10,10 @@ from endoparse_api.v1 import features_pb2 as api
 from endoparse_api.v1.features_pb2_grpc import FeatureServiceServicer
 from endoparse_api.v1.internal_pb2 import ReadFeaturesRequest
 from endoparse_report.access.audit import Action, record_access
+from endoparse_report.clips.store import parse_clips
 from endoparse_report.components import Components
 from endoparse_runtime.errors import recording_expired
+from endoparse_runtime.joined_recordings import recording_id
 from endoparse_runtime.rpc.server import calling_actor
 
 
@@ -48,12 +50,15 @@ class FeatureServicer(FeatureServiceServicer):
         row = components.store.row(procedure_id)
         if row.is_recording_expired:
             raise recording_expired()
-        request = ReadFeaturesRequest(procedure_id=row.id)
+        request = ReadFeaturesRequest(
+            procedure_id=row.id, recording_id=recording_id(row.id, parse_clips(row))
+        )
         if model:
             manifest = components.models.choose(model, Procedure(row.procedure)).manifest
             request.encoder_sha256 = manifest.encoder.file.sha256
             request.sample_rate_hz = manifest.sample_rate_hz
         if action is not Action.READ_WHOLE_FEATURES:
-            request.plan_json = components.media.plan(row.id, is_whole=False).model_dump_json()
+            request.recording_id, plan = components.media.plan(row.id, is_whole=False)
+            request.plan_json = plan.model_dump_json()
         record_access(components.database, calling_actor(context), action, row.id)
         yield from components.temporal.ReadFeatures(request)

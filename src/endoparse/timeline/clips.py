@@ -87,11 +87,16 @@ class ClipMove:
 def combine_statements(first: Statements, second: Statements) -> Statements:
     """Everything that either states. Where both state one thing, `first` counts."""
     fields = second.model_dump(exclude_defaults=True) | first.model_dump(exclude_defaults=True)
-    lesions = {each.id: each for each in (*second.lesions, *first.lesions)}
+    lesions = {each.id: each for each in first.lesions}
+    for each in second.lesions:
+        # Each report may have numbered its own lesions from 1.
+        while each.id in lesions:
+            each = each.model_copy(update={"id": f"{each.id}+"})
+        lesions[each.id] = each
     photographs = {each.landmark: each for each in (*second.photographs, *first.photographs)}
     notes = dict.fromkeys(filter(None, (first.notes, second.notes)))
     lists = {
-        "lesions": tuple(sorted(lesions.values(), key=lambda each: each not in first.lesions)),
+        "lesions": tuple(lesions.values()),
         "photographs": tuple(photographs.values()),
         "removed": first.removed + second.removed,
         "added": first.added + second.added,

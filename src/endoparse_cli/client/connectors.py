@@ -22,6 +22,12 @@ from endoparse_cli.client.connector_options import (
 )
 from endoparse_cli.options import ProcedureOption, ServedModelOption
 
+RoomOption = Annotated[
+    str | None,
+    typer.Option(
+        "--room", metavar="NAME", help="The room, as orders name it, to record for each exam."
+    ),
+]
 StateDirOption = Annotated[
     Path, typer.Option(metavar="DIR", help="Holds recordings until the server has them.")
 ]
@@ -32,6 +38,7 @@ def watch(
     server: ServerOption,
     procedure: ProcedureOption = Procedure.COLONOSCOPY,
     unit: UnitOption = None,
+    room: RoomOption = None,
     model: ServedModelOption = None,
     quiet_seconds: Annotated[
         float,
@@ -47,7 +54,7 @@ def watch(
     from endoparse_connectors.folder.watcher import Watcher
 
     with connector_process("watch", server, health_address) as (client, supervisor):
-        new = NewProcedure(procedure=procedure, unit=unit, model=model)
+        new = NewProcedure(procedure=procedure, unit=unit, room=room, model=model)
         Watcher(folder, state_dir, client, new, quiet_seconds).run(supervisor)
 
 
@@ -56,10 +63,11 @@ def receive(
     procedure: Annotated[
         Procedure,
         typer.Option(
-            case_sensitive=False, help="Used unless the called AE title is EGD or COLONOSCOPY."
+            case_sensitive=False, help="Used unless the called AE title or the header says."
         ),
     ] = Procedure.COLONOSCOPY,
     unit: UnitOption = None,
+    room: RoomOption = None,
     model: ServedModelOption = None,
     host: HostOption = "127.0.0.1",
     port: PortOption = 11112,
@@ -77,12 +85,12 @@ def receive(
     tls_key: TlsKeyOption = None,
     tls_client_ca: TlsClientCaOption = None,
 ) -> None:
-    """Receive DICOM video by C-STORE, and submit it to a server."""
+    """Receive DICOM video and stills by C-STORE, and submit them to a server."""
     from endoparse_connectors.access import AccessPolicy, Sender, mutual_tls
     from endoparse_connectors.dicom.listener import listen
 
     with connector_process("receive", server, health_address) as (client, supervisor):
         senders = [Sender.parse(each) for each in allow or ()]
         access = AccessPolicy(host, senders, mutual_tls(tls_cert, tls_key, tls_client_ca))
-        new = NewProcedure(procedure=procedure, unit=unit, model=model)
+        new = NewProcedure(procedure=procedure, unit=unit, room=room, model=model)
         listen(access, port, state_dir, client, new, supervisor)

@@ -14,8 +14,9 @@ from pynetdicom.transport import ThreadedAssociationServer
 from endoparse_api import Client
 from endoparse_api.resources.procedures import NewProcedure
 from endoparse_connectors.access import AccessPolicy
+from endoparse_connectors.dicom.instance import STILL_CLASSES
 from endoparse_connectors.dicom.library_logs import silence_libraries
-from endoparse_connectors.dicom.storing import store
+from endoparse_connectors.dicom.storing import Titles, store
 from endoparse_runtime.supervisor import Supervisor
 
 _SOP_CLASSES = (
@@ -25,6 +26,7 @@ _SOP_CLASSES = (
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 )
 _TRANSFER_SYNTAXES = [*uid.MPEGTransferSyntaxes, uid.JPEGBaseline8Bit]
+_STILL_SYNTAXES = [uid.JPEGBaseline8Bit, uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
 _MAX_PDU_BYTES = 2**20
 _STALL_SECONDS = 60
 # This is long because pynetdicom counts the upload to the server as idle time of the sender.
@@ -90,15 +92,17 @@ def _open_server(
             event.assoc.kill()
 
     def on_store(event: Event) -> int:
-        return store(
-            client, event.dataset_path, _association_request(event).called_ae_title, defaults
-        )
+        request = _association_request(event)
+        titles = Titles(request.calling_ae_title, request.called_ae_title)
+        return store(client, event.dataset_path, titles, defaults)
 
     entity = AE("ENDOPARSE")
     entity.maximum_pdu_size, entity.network_timeout = _MAX_PDU_BYTES, _IDLE_SECONDS
     entity.add_supported_context(Verification)
     for sop_class in _SOP_CLASSES:
         entity.add_supported_context(sop_class, _TRANSFER_SYNTAXES)
+    for sop_class in STILL_CLASSES:
+        entity.add_supported_context(sop_class, _STILL_SYNTAXES)
     handlers: list[Any] = [(evt.EVT_REQUESTED, on_request), (evt.EVT_C_STORE, on_store)]
     try:
         server = entity.make_server(

@@ -86,7 +86,11 @@ class ServerSync:
             # The DICOM header names the file's first patient, and this part may show the next one.
             self._spool.drop_header(procedure_id)
             new = new.model_copy(update={"from_seconds": from_seconds, "keeps_only_range": True})
-        submit_once(self._client, path, procedure_id, new)
+        clip = None if from_seconds else self._store.clip(procedure_id)
+        replaces = {"replaces": tuple(each.procedure_id for each in shorter)}
+        submit_once(
+            self._client, path, procedure_id, new, clip and clip.model_copy(update=replaces)
+        )
         return SyncState.REPLACING if shorter else SyncState.SUBMITTED
 
     def _replace_shorter_versions(self, procedure_id: UUID) -> SyncState:

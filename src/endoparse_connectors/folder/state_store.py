@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
+from endoparse_api.resources.clips import ClipDescription
 from endoparse_connectors.fingerprint import Fingerprint
 from endoparse_connectors.folder.scanning import FileSnapshot
 
@@ -24,6 +25,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS continuations (
         longer_id TEXT, shorter_id TEXT, shorter_frames INTEGER, PRIMARY KEY (longer_id, shorter_id)
     );
+    CREATE TABLE IF NOT EXISTS clips (id TEXT PRIMARY KEY, description TEXT);
     COMMIT;
 """
 
@@ -94,6 +96,17 @@ class StateStore:
                     continuation = [new_id, shorter_id, frames]
                     database.execute("REPLACE INTO continuations VALUES (?, ?, ?)", continuation)
 
+    def set_clip(self, procedure_id: UUID, clip: ClipDescription) -> None:
+        with self._database as database:
+            row = [str(procedure_id), clip.model_dump_json()]
+            database.execute("REPLACE INTO clips VALUES (?, ?)", row)
+
+    def clip(self, procedure_id: UUID) -> ClipDescription | None:
+        """Which of a recorder's numbered files a spooled recording is."""
+        query = "SELECT description FROM clips WHERE id = ?"
+        row = self._database.execute(query, [str(procedure_id)]).fetchone()
+        return ClipDescription.model_validate_json(row[0]) if row else None
+
     def shorter_versions(self, longer_id: UUID) -> list[ShorterVersion]:
         """The recordings that this one continues, except those that are already superseded."""
         query = """SELECT id, stage, shorter_frames FROM continuations
@@ -109,6 +122,7 @@ class StateStore:
         with self._database as database:
             change = "UPDATE recordings SET stage = ? WHERE id = ?"
             database.execute(change, [state, str(procedure_id)])
+            database.execute("DELETE FROM clips WHERE id = ?", [str(procedure_id)])
 
     def ids_in_state(self, state: SyncState) -> list[UUID]:
         query = "SELECT id FROM recordings WHERE stage = ? ORDER BY rowid"

@@ -24,7 +24,8 @@ def supersede(client: Client, procedure_id: UUID) -> None:
     """
     with _ignoring(ErrorReason.NOT_FOUND):
         exam = unfinished_exam(client, client.get(procedure_id))
-        if exam is None or exam.exclusion:
+        # In a joined procedure, the server itself puts the longer file in place of the shorter.
+        if exam is None or exam.exclusion or exam.is_joined:
             return
         reason = _NO_EXAM if is_empty_remainder(exam) else _INCOMPLETE
         if not _has_been_worked_on(exam):

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from endoparse.errors import Cause, RefusedError
 from endoparse_api import Client
 from endoparse_api.resources.procedures import NewProcedure
+from endoparse_connectors.dicom.library_logs import silence_libraries
 from endoparse_connectors.fingerprint import read_fingerprint
+from endoparse_connectors.folder.numbered_files import describe_file
 from endoparse_connectors.folder.scanning import FileSnapshot, find_candidates
 from endoparse_connectors.folder.server_sync import ServerSync
 from endoparse_connectors.folder.spool import Spool
@@ -48,6 +50,7 @@ class Watcher:
         self._logged_errors: set[tuple[object, str]] = set()
 
     def run(self, supervisor: Supervisor) -> None:
+        silence_libraries()
         _log.info("watching for %s recordings", self._procedure)
         while True:
             self.poll(supervisor)
@@ -94,6 +97,7 @@ class Watcher:
             return False
         try:
             fingerprint = read_fingerprint(copy, self._procedure)
+            clip = describe_file(path, copy)
         except RefusedError as refusal:
             if refusal.cause is Cause.UNREADABLE_FILE:
                 raise
@@ -101,6 +105,8 @@ class Watcher:
             _log.error(message, snapshot.size_bytes, refusal)
         else:
             self._spool.keep(fingerprint.procedure_id)
+            if clip:
+                self._store.set_clip(fingerprint.procedure_id, clip)
             self._store.add(fingerprint)
         self._store.mark_handled(path, snapshot)
         del self._pending[path]

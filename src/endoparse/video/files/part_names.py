@@ -76,6 +76,20 @@ def find_counters(paths: Sequence[PurePath]) -> list[int | None]:
     return [*counter] if counter else [None] * len(paths)
 
 
+def split_counter(path: PurePath) -> tuple[str, int] | None:
+    """For one file: what its name shares with the recorder's other files, and its counter.
+
+    The counter is the number after a word such as "part", or else the last number.
+    """
+    name = path.name if path.suffix[1:].isdecimal() else path.stem
+    name = _TIME.sub("@", _DATE.sub("@", name.casefold()))
+    numbers = _find_numbers(name)
+    found = [each for each in numbers if _PART_WORD.search(each.before)][-1:] or numbers[-1:]
+    if not found or found[0].value > MAX_COUNTER:
+        return None
+    return f"{found[0].before}#{found[0].after}", found[0].value
+
+
 def missing_before(counters: Sequence[int | None]) -> list[tuple[int, ...]]:
     """For each part, the counters that are missing between the previous part and this one."""
     missing: list[tuple[int, ...]] = [()]
@@ -87,11 +101,14 @@ def missing_before(counters: Sequence[int | None]) -> list[tuple[int, ...]]:
     return missing
 
 
-def _counter(names: Sequence[str]) -> list[int] | None:
-    numbers = [
-        [_Number(name[: at.start()], at[0], name[at.end() :]) for at in re.finditer("[0-9]+", name)]
-        for name in names
+def _find_numbers(name: str) -> list[_Number]:
+    return [
+        _Number(name[: at.start()], at[0], name[at.end() :]) for at in re.finditer("[0-9]+", name)
     ]
+
+
+def _counter(names: Sequence[str]) -> list[int] | None:
+    numbers = [_find_numbers(name) for name in names]
     after_part_word = [[n for n in each if _PART_WORD.search(n.before)][-1:] for each in numbers]
     for candidates in (after_part_word, numbers):
         for series in zip(*candidates, strict=False):

@@ -22,6 +22,7 @@ const STAGES = {
   corrected: ["Corrected", { report_status: "corrected" }],
   ...mapValues(STATES, ([title], state) => [title, { state }]),
   problem: ["Nothing measured", { has_problem: true }],
+  clips: ["Clip waiting", { has_waiting_clips: true }],
   undelivered: ["Not delivered", { has_failing_delivery: true }],
   excluded: ["Excluded", { is_excluded: true }],
 };
