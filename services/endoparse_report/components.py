@@ -9,6 +9,8 @@ from endoparse_report.analysis.delays import DelayTracker
 from endoparse_report.analysis.events import EventStore
 from endoparse_report.analysis.runs import RunTracker
 from endoparse_report.analysis.status_poller import StatusPoller
+from endoparse_report.clips.joining import Joining
+from endoparse_report.clips.stills import Stills
 from endoparse_report.delivery.destinations import DeliverySettings
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.models.registry import ModelRegistry
@@ -58,3 +60,5 @@ class Components:
         self.histology = HistologyStore(self.store, outbox)
         self.orders = OrderChanges(self.store, outbox)
         self.patients = PatientChanges(self.store, outbox)
+        self.joining = Joining(self.store, self.runs, outbox)
+        self.stills = Stills(self.store, self.authoring, self.media)

@@ -5,6 +5,8 @@ from functools import partial
 from endoparse_report.access.own_exams import admit
 from endoparse_report.analysis.consumer import Consumer
 from endoparse_report.analysis.manifests import store_manifests
+from endoparse_report.clips.removal import expire_stills
+from endoparse_report.clips.settling import settle_next
 from endoparse_report.components import Components
 from endoparse_report.delivery.sender import Sender
 from endoparse_report.gauges import update_gauges
@@ -13,6 +15,7 @@ from endoparse_report.removal.orders import expire_orders
 from endoparse_report.removal.retention import expire_oldest
 from endoparse_report.servicers.access import AccessServicer
 from endoparse_report.servicers.bundles import BundleServicer
+from endoparse_report.servicers.clips import ClipServicer
 from endoparse_report.servicers.deliveries import DeliveryServicer
 from endoparse_report.servicers.endoscopists import EndoscopistServicer
 from endoparse_report.servicers.external_findings import ExternalFindingServicer
@@ -50,6 +53,7 @@ def start(context: ServiceContext) -> None:
     server.add(EndoscopistServicer(components))
     server.add(ListServicer(components))
     server.add(OrderServicer(components))
+    server.add(ClipServicer(components))
     context.bus.subscribe(FINDINGS, Consumer(components).handle)
     supervisor.repeat("status-poller", components.poller.poll, idle_seconds=0)
     supervisor.repeat("pending-tasks", components.tasks.perform, idle_seconds=1)
@@ -66,6 +70,11 @@ def start(context: ServiceContext) -> None:
     supervisor.repeat(
         "orders", lambda: expire_orders(context.database, order_days), idle_seconds=60
     )
+    supervisor.repeat(
+        "stills", lambda: expire_stills(context.database, order_days), idle_seconds=60
+    )
+    settle = partial(settle_next, context.database, components.joining, components.stills)
+    supervisor.repeat("clips", settle, idle_seconds=0.5)
     names = [each.name for each in components.delivery_settings.destinations]
     supervisor.repeat("gauges", lambda: update_gauges(context.database, names), idle_seconds=5)
     patience_seconds = components.delivery_settings.delivery_patience_seconds

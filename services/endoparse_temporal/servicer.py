@@ -38,7 +38,9 @@ class TemporalServicer(TemporalServiceServicer):
         self, request: internal.ReadFeaturesRequest, context: grpc.ServicerContext
     ) -> Iterator[FeatureChunk]:
         procedure_id, sha256 = parse_procedure_id(request.procedure_id), request.encoder_sha256
-        content = self._store.features(procedure_id, sha256 or None, request.sample_rate_hz)
+        content = self._store.features(
+            procedure_id, sha256 or None, request.sample_rate_hz, request.recording_id
+        )
         if content is None:
             whose = " of this bundle's encoder" if sha256 else ""
             message = f"the procedure has no features{whose}; `endoparse backfill` makes them"

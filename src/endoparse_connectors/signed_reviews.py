@@ -44,6 +44,7 @@ def _check_procedure(procedure: ProcedureResource) -> SkipReason | None:
         SkipReason.PROBLEM: procedure.is_split,
         SkipReason.UNSIGNED: procedure.report_status not in (Status.FINAL, Status.CORRECTED),
         SkipReason.CONFLICT: procedure.match is Match.CONFLICT,
+        SkipReason.JOINED_DRAFT: procedure.has_joined_draft,
         SkipReason.EXPIRED: procedure.is_recording_expired,
     }
     return next((reason for reason, applies in reasons.items() if applies), None)

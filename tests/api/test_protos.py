@@ -19,6 +19,7 @@ from endoparse_api.resources.access import (
     Keys,
     NewKey,
 )
+from endoparse_api.resources.clips import ClipDescription, ClipToJoin, NewStill, OtherClip
 from endoparse_api.resources.common import RequestRecord, Seen
 from endoparse_api.resources.deliveries import DeliveryPage, DeliveryQuery
 from endoparse_api.resources.endoscopists import EndoscopistDetails, Merge
@@ -89,6 +90,12 @@ MESSAGES = {
 }
 # The records whose names differ from their messages'.
 RENAMED = {
+    "AcceptStillsRequest": Seen,
+    "DeclineStillsRequest": Seen,
+    "KeepClipApartRequest": OtherClip,
+    "JoinClipRequest": ClipToJoin,
+    "AddStillRequest": NewStill,
+    "DescribeClipRequest": ClipDescription,
     "ListOrdersRequest": OrderSearch,
     "MergePatientsRequest": PatientMerge,
     "UpdatePatientRequest": PatientUpdate,
@@ -135,6 +142,11 @@ RENAMED = {
 }
 # The fields of a request that REST takes from its path or headers, or derives from its body.
 OUTSIDE_THE_RECORD = {
+    "DeclineStillsRequest": {"procedure_id"},
+    "AcceptStillsRequest": {"procedure_id"},
+    "KeepClipApartRequest": {"procedure_id"},
+    "JoinClipRequest": {"procedure_id"},
+    "DescribeClipRequest": {"procedure_id"},
     "ApplyListEntryRequest": {"procedure_id"},
     "MergeEndoscopistRequest": {"endoscopist_id"},
     "UpdateEndoscopistRequest": {"endoscopist_id"},

@@ -23,7 +23,8 @@ METHODS_BY_ROLE = {
     Role.SUBMIT: """CreateProcedure CancelProcedure AddRecordedContext UploadRecording GetRecording
         StreamFrames StartCapture FinishRecording
         StateCecum UndoCecum
-        PostExternalFindings""",
+        PostExternalFindings
+        DescribeClip AddStill""",
     Role.READ: """GetProcedure ListProcedures WatchProcedure GetReport ExportReport ListRevisions
         ListModels ListPictures GetQuality
         GetBackfill
@@ -31,7 +32,8 @@ METHODS_BY_ROLE = {
         GetStatements ListAddenda ListExternalFindings
         GetQualitySummary ListQualityExams ExportQuality ListEndoscopists
         MatchList
-        ListOrders GetOrderMatch""",
+        ListOrders GetOrderMatch
+        GetWaitingClips""",
     Role.MATCH: """UpdateContext ExcludeProcedure IncludeProcedure UpdateStatements AddHistology
         ApplyListEntry
         PutOrder CancelOrder UpdatePatient MergePatients""",
@@ -41,7 +43,8 @@ METHODS_BY_ROLE = {
         ListThumbnails
         DownloadModel
         DismissExternalFinding RestoreExternalFinding
-        UpdateEndoscopist MergeEndoscopist UnmergeEndoscopist""",
+        UpdateEndoscopist MergeEndoscopist UnmergeEndoscopist
+        JoinClip KeepClipApart AcceptStills DeclineStills""",
     Role.SEE_OUTSIDE: """GetWholeClip GetWholeVideo
         GetWholeFeatures""",
     Role.ADMIN: """DeleteProcedure CreateKey ListKeys DeleteKey ListAuditRecords ListDeliveries

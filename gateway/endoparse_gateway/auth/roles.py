@@ -8,6 +8,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from endoparse_api.resources.access import Role
 from endoparse_api.v1 import (
     access_pb2,
+    clips_pb2,
     deliveries_pb2,
     endoscopists_pb2,
     external_findings_pb2,
@@ -26,6 +27,7 @@ from endoparse_api.v1 import (
 )
 
 _MODULES = (
+    clips_pb2,
     orders_pb2,
     lists_pb2,
     endoscopists_pb2,

@@ -11,6 +11,7 @@ from endoparse_gateway.rest import problems
 from endoparse_gateway.rest.middleware import GatewayMiddleware
 from endoparse_gateway.rest.routes import (
     access,
+    clips,
     deliveries,
     endoscopists,
     events,
@@ -61,6 +62,7 @@ def rest_app(settings: ServiceSettings, authorizer: Authorizer, upstream: Upstre
     )
     app.state.authorizer, app.state.upstream = authorizer, upstream
     for module in (
+        clips,
         orders,
         lists,
         endoscopists,

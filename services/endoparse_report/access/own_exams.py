@@ -15,6 +15,7 @@ from endoparse_api.convert import to_record
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import Match
 from endoparse_api.resources.quality import QualityFormat
+from endoparse_api.v1.clips_pb2 import WaitingClips
 from endoparse_api.v1.endoscopists_pb2 import Roster
 from endoparse_api.v1.procedures_pb2 import ListProceduresResponse, Procedure, UpdateContextRequest
 from endoparse_report.access.accounts import find_endoscopist_id, remember_person
@@ -33,7 +34,7 @@ from endoparse_runtime.rpc.caller import Caller, ResponseFilter, not_for_limited
 # The request's `procedure_id` must be one of the caller's exams. Excluding and splitting are left
 # out, because they would take an exam out of the caller's own figures.
 _ABOUT_ONE_EXAM = {
-    *("GetProcedure", "WatchProcedure", "ReanalyzeProcedure", "UpdateContext"),
+    *("GetProcedure", "GetWaitingClips", "WatchProcedure", "ReanalyzeProcedure", "UpdateContext"),
     *("GetReport", "ExportReport", "ListRevisions"),
     *("PreviewReport", "EditReport", "SignReport", "DiscardDraft"),
     *("GetStatements", "UpdateStatements", "ListAddenda", "AddHistology"),
@@ -110,6 +111,9 @@ class _OwnExams:
                 own = self._select_own([each.id for each in procedures])
                 _keep_only(procedures, [each for each in procedures if each.id in own])
                 self._hide_links(list(procedures))
+            case WaitingClips(questions=questions):
+                own = self._select_own([each.other_id for each in questions])
+                _keep_only(questions, [each for each in questions if each.other_id in own])
             case Roster(endoscopists=people):
                 with self._database.reading() as connection:
                     own_id = self._endoscopist_id(connection)

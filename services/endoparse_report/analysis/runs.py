@@ -8,12 +8,16 @@ import sqlalchemy as sa
 
 from endoparse.context import Context
 from endoparse.models.bundle import BundleInfo
+from endoparse.timeline.clips import Clip
+from endoparse_api.convert import to_message
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import Reanalysis, State
+from endoparse_api.v1 import report_pb2
 from endoparse_api.v1.pipeline_pb2 import Run
 from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_report import pending_tasks
 from endoparse_report.access import audit
+from endoparse_report.clips.store import mark_due, parse_clips, require_unjoined
 from endoparse_report.models.registry import ModelRegistry
 from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.matching import match_new_recording
@@ -83,12 +87,15 @@ class RunTracker:
         author: str,
         *,
         from_video: bool = False,
+        clips: Sequence[Clip] = (),
     ) -> None:
-        """Start a run on a recording that ingest has already stored."""
+        """Start a run on a recording that ingest has already stored, or on these clips."""
+        require_unjoined(row)
         if row.is_recording_expired:
             raise recording_expired()
         backfill, bundle = fetch_backfill(connection, row.id), self._choose_bundle(row, model)
-        _start(connection, next_run(row, backfill, bundle, from_video=from_video), author)
+        run = next_run(row, backfill, bundle, from_video=from_video, clips=clips)
+        _start(connection, run, author)
         pending_tasks.add_job(connection, row.id)
 
     def refuse_recording(self, procedure_id: str, failure: Failure) -> None:
@@ -112,7 +119,12 @@ def fetch_backfill(connection: sa.Connection, procedure_id: str) -> BackfillRow 
 
 
 def next_run(
-    row: ProcedureRow, backfill: BackfillRow | None, bundle: BundleInfo, *, from_video: bool = False
+    row: ProcedureRow,
+    backfill: BackfillRow | None,
+    bundle: BundleInfo,
+    *,
+    from_video: bool = False,
+    clips: Sequence[Clip] = (),
 ) -> Run:
     """The run that follows the procedure's latest analysis and its latest backfill."""
     fields = parse_fields(row)
@@ -126,12 +138,14 @@ def next_run(
         from_seconds=fields.from_seconds or 0,
         to_seconds=fields.to_seconds,
         reusable_encoder_sha256="" if from_video else bundle.manifest.encoder.file.sha256,
+        clips=[to_message(each, report_pb2.Clip) for each in clips or parse_clips(row)],
     )
 
 
 def _start(connection: sa.Connection, run: Run, author: str | None) -> None:
     if run.number == 1:
         update(connection, run.procedure_id, kept_since_epoch_seconds=time.time())
+    mark_due(connection, run.procedure_id)
     connection.execute(sa.delete(FindingsRow).where(FindingsRow.procedure_id == run.procedure_id))
     update(
         connection,

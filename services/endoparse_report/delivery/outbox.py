@@ -86,8 +86,10 @@ class Outbox:
     def _reconcile(self, connection: sa.Connection, row: ProcedureRow) -> None:
         if not row.report_revision:
             return
-        is_sendable = row.match == Match.MATCHED and not _why_invalid(
-            connection, row, parse_context(row)
+        is_sendable = (
+            row.match == Match.MATCHED
+            and not row.is_held
+            and not _why_invalid(connection, row, parse_context(row))
         )
         has_dropped = _drop_unsent(connection, row, is_sendable=is_sendable)
         if _withdraw_invalid(connection, row) or has_dropped:

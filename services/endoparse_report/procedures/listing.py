@@ -17,6 +17,7 @@ from endoparse_api.resources.procedures import (
     State,
 )
 from endoparse_report.access import audit
+from endoparse_report.clips.store import HAS_WAITING_CLIPS, fetch_ids_with_waiting_clips
 from endoparse_report.delivery.holdings import parse_changes
 from endoparse_report.delivery.outbox import UNFINISHED, WITHOUT_PAYLOAD
 from endoparse_report.endoscopists.roster import names_endoscopist
@@ -67,7 +68,7 @@ def _conditions(
     columns = set(ProcedureRow.__table__.c.keys()) - {"endoscopist", "order_id"}
     exact = wanted.model_dump(include=columns, exclude_none=True)
     yield from (getattr(ProcedureRow, name) == value for name, value in exact.items())
-    yield ProcedureRow.replaced_by.is_(None)
+    yield ProcedureRow.replaced_by.is_(None) & ProcedureRow.joined_into.is_(None)
     if wanted.order_id:
         # A DICOM header's order id becomes the accession number once the order is known.
         is_accession = ProcedureRow.folded_accession_number == folded_id(wanted.order_id)
@@ -82,6 +83,7 @@ def _conditions(
     failing = sa.select(DeliveryRow.procedure_id).where(_IS_FAILING)
     for is_wanted, condition in (
         (wanted.has_problem, ProcedureRow.problem.is_not(None)),
+        (wanted.has_waiting_clips, HAS_WAITING_CLIPS),
         (wanted.is_excluded, ProcedureRow.exclusion.is_not(None)),
         (wanted.has_failing_delivery, ProcedureRow.id.in_(failing)),
     ):
@@ -96,7 +98,11 @@ def _resources(
 ) -> tuple[ProcedureResource, ...]:
     ids = [row.id for row in rows]
     failing, parts = _failing_deliveries(connection, ids), _fetch_parts(connection, ids)
-    return tuple(_resource(row, failing[row.id], parts[row.id]) for row in rows)
+    waiting = fetch_ids_with_waiting_clips(connection, ids)
+    return tuple(
+        _resource(row, failing[row.id], parts[row.id], has_waiting_clips=row.id in waiting)
+        for row in rows
+    )
 
 
 def _failing_deliveries(
@@ -125,7 +131,7 @@ def _fetch_parts(connection: sa.Connection, ids: Sequence[str]) -> dict[str | No
 
 
 def _resource(
-    row: ProcedureRow, failing: list[FailingDelivery], parts: list[str]
+    row: ProcedureRow, failing: list[FailingDelivery], parts: list[str], *, has_waiting_clips: bool
 ) -> ProcedureResource:
     is_receiving = row.is_live and row.state == State.PROCESSING and row.run_number == 1
     since_seconds = row.progressed_epoch_seconds if is_receiving else None
@@ -135,6 +141,8 @@ def _resource(
         "progress": row.progress | {"idle_seconds": idle_seconds},
         "etag": current_etag(row),
         "context_etag": context_etag(row),
+        "is_joined": bool(row.clips),
+        "has_waiting_clips": has_waiting_clips,
         "split_into": parts,
         "failing_deliveries": failing,
     }

@@ -12,6 +12,7 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import NewProcedure, Split, State
 from endoparse_report.access import audit
 from endoparse_report.analysis.runs import RunTracker
+from endoparse_report.clips.store import copied_recordings
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.store import (
@@ -60,6 +61,7 @@ class Splitting:
                 # Of the room's cecum times, its report takes the one within its range.
                 kept = {
                     "recording_sha256": row.recording_sha256,
+                    "copied_recordings": copied_recordings(row),
                     "cecum_presses": row.cecum_presses,
                 }
                 insert(connection, part_id, new, split_from=row.id, **kept)

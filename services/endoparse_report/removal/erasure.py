@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_report import pending_tasks
 from endoparse_report.access import audit
+from endoparse_report.clips.removal import erase_joined
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.procedures.etags import require_current_etag
 from endoparse_report.procedures.store import ProcedureStore
@@ -44,7 +45,7 @@ class Erasure:
             ) as (connection, row):
                 check(row)
                 replaced = sa.select(ProcedureRow).filter_by(replaced_by=row.id)
-                for each in (*fetch_all(connection, replaced), row):
+                for each in (*fetch_all(connection, replaced), *erase_joined(connection, row), row):
                     self._delete(connection, each, actor)
         except ApiError as error:
             if not (is_not_found(error) and self._is_erased(procedure_id)):

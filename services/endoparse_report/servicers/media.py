@@ -61,9 +61,9 @@ class MediaServicer(MediaServiceServicer):
         self, procedure_id: str, action: Action, context: ServicerContext
     ) -> tuple[str, Plan]:
         procedure_id = parse_procedure_id(procedure_id)
-        plan = self._media.plan(procedure_id, is_whole=action is Action.READ_WHOLE_VIDEO)
+        planned = self._media.plan(procedure_id, is_whole=action is Action.READ_WHOLE_VIDEO)
         record_access(self._database, calling_actor(context), action, procedure_id)
-        return procedure_id, plan
+        return planned
 
 
 def _list_pictures(jpegs: Mapping[float, bytes]) -> api.ListPicturesResponse:

@@ -24,6 +24,7 @@ from endoparse_api.v1 import procedures_pb2 as api
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceServicer
 from endoparse_api.v1.report_pb2 import Report
 from endoparse_report.access.audit import Action, record_access
+from endoparse_report.clips.store import fetch_remaining
 from endoparse_report.components import Components
 from endoparse_report.pending_tasks import VideoRemainsError
 from endoparse_report.procedures.listing import get_procedure, read_procedure, search
@@ -111,7 +112,10 @@ class ProcedureServicer(ProcedureServiceServicer):
         self, request: api.AddRecordedContextRequest, context: ServicerContext
     ) -> Empty:
         header = to_record(request.context, Context)
-        self._components.matching.add_recorded(request.procedure_id, header, calling_actor(context))
+        # A clip's corrected header concerns the procedure that the clip has been joined into.
+        with self._components.database.reading() as connection:
+            procedure_id = fetch_remaining(connection, request.procedure_id).id
+        self._components.matching.add_recorded(procedure_id, header, calling_actor(context))
         return Empty()
 
     def ExcludeProcedure(

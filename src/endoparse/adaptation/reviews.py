@@ -31,6 +31,7 @@ class SkipReason(StrEnum):
     EXCLUDED = "excluded from the quality figures"
     PROBLEM = "not exactly one exam"
     CONFLICT = "its patient is in doubt"
+    JOINED_DRAFT = "a draft of its joined clips has not been signed"
     ALTERED_ANATOMY = "altered anatomy"
     NO_ANSWER = "nobody has said when or whether the cecum was reached"
     ARRIVAL_UNSEEN = "the recording does not show the arrival"

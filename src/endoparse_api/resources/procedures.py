@@ -123,6 +123,11 @@ class ProcedureResource(NewProcedure):
     is_joined: bool = False
     has_waiting_clips: bool = False
 
+    @property
+    def has_joined_draft(self) -> bool:
+        """If true, the video and the features may have other times than the signed report."""
+        return self.is_joined and self.latest_revision != self.report_revision
+
     @field_serializer("recorded_contexts", mode="wrap")
     def _omit_unset_later_fields(  # type: ignore[no-untyped-def]  # A type would change the schema.
         self, headers: Any, serialize: SerializerFunctionWrapHandler

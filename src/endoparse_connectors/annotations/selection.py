@@ -19,6 +19,7 @@ class SkipReason(StrEnum):
     DUPLICATE = "a duplicate of another recording"
     SPLIT = "split into exams of their own"
     CONFLICT = "its patient is in doubt"
+    JOINED_DRAFT = "a draft of its joined clips has not been signed"
     GAPS = "its recording has gaps"
     UNCHECKED = "no label was checked throughout, and no arrival was stated"
     UNSEEN = "no video shows any label that was checked"
@@ -43,6 +44,8 @@ class AnnotatedVideo(NamedTuple):
 def find_annotation(client: Client, signed: ProcedureResource) -> AnnotatedVideo | SkipReason:
     if signed.duplicate_of:
         return SkipReason.DUPLICATE
+    if signed.has_joined_draft:
+        return SkipReason.JOINED_DRAFT
     if signed.is_split:
         return SkipReason.SPLIT
     if signed.match is Match.CONFLICT:

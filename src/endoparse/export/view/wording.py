@@ -6,6 +6,7 @@ from endoparse.report import Report, Status
 from endoparse.timecode import format_seconds
 from endoparse.timeline.labels import Procedure
 from endoparse.timeline.timeline import Gap, NoViewKind, Period, Reason, WhyNotReached
+from endoparse.video.files.recording import BETWEEN_CLIPS
 
 NOT_MEASURABLE = "Not measurable"
 PROCEDURE_TITLES = {Procedure.COLONOSCOPY: "Colonoscopy", Procedure.EGD: "Upper-GI endoscopy"}
@@ -104,6 +105,8 @@ def period_text(period: Period) -> str:
 
 
 def missing_parts_text(gap: Gap) -> str:
+    if gap.missing_parts == (BETWEEN_CLIPS,):
+        return "The time between two clips is missing"
     numbers = ", ".join(map(str, gap.missing_parts))
     parts = f"Part {numbers} is" if len(gap.missing_parts) == 1 else f"Parts {numbers} are"
     return f"{parts} missing"

@@ -28,6 +28,7 @@ export function procedureBadges(procedure) {
     undelivered.length < failing.length && badge("To remove from the PACS", "bad"),
   ];
   if (procedure.is_split) return h("span.badges", badge("Split into exams"), failure);
+  if (procedure.joined_into) return h("span.badges", badge("Joined into another"), failure);
   if (procedure.exclusion) return h("span.badges", badge("Excluded"), failure);
   return h(
     "span.badges",
@@ -35,6 +36,7 @@ export function procedureBadges(procedure) {
     problem ? badge(PROBLEMS[problem] ?? "Nothing measured", "bad") : status && statusBadge(status),
     hasDraft(procedure) && badge("Draft waiting", "person"),
     MATCHES[match] && badge(MATCHES[match], "bad"),
+    procedure.has_waiting_clips && badge("Clip waiting", "person"),
     procedure.duplicate_of && badge("Duplicate"),
     failure,
   );

@@ -11,7 +11,7 @@ import { MATCH_VERBS, editContext } from "./matching.js";
 
 /** `runDialog` opens a dialog about the procedure, as `Draft.runDialog` does. */
 export function heading(procedure, runDialog, ...actions) {
-  const isOpen = can("match") && !procedure.is_split;
+  const isOpen = can("match") && !procedure.is_split && !procedure.joined_into;
   const mayChange = canForAll("match") || procedure.match === "matched";
   const [verb, ask] = procedure.exclusion ? ["Restore…", askToRestore] : ["Exclude…", askToExclude];
   return h(

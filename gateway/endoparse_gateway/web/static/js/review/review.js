@@ -18,6 +18,7 @@ import { notices, refusalNotice } from "./panels/notices.js";
 import { picturePanels } from "./panels/pictures.js";
 import { downloadsPanel, modelNote, revisionsPanel } from "./panels/saved-report.js";
 import { readOnlyStatements, statementsPanel } from "./panels/statements.js";
+import { waitingClipsNotices } from "./panels/waiting-clips.js";
 import { Draft } from "./state/draft.js";
 import { ReportPictures } from "./state/report-pictures.js";
 import { Storyboard } from "./storyboard/storyboard.js";
@@ -78,6 +79,7 @@ export async function review(root, procedure, { signal, setLeaveWarning }) {
       heading(draft.procedure, runDialog, canSplit() && button("Split…", split)),
       notices(draft, split),
     ]),
+    waitingClipsNotices(parts),
     refusalNotice(parts),
     redrawn(() => modelNote(draft.report.view)),
     h(

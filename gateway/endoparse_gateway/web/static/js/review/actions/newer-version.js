@@ -4,7 +4,7 @@ import { h } from "../../ui/dom.js";
 import { dialog, radio } from "../../ui/forms.js";
 import { button, notice } from "../../ui/widgets.js";
 import { findClashes } from "../state/statement-changes.js";
-import { versionChanges } from "../state/versions.js";
+import { hasSameClips, versionChanges } from "../state/versions.js";
 
 export function newerNotice(draft) {
   const { seen, newer, edits } = draft;
@@ -14,6 +14,7 @@ export function newerNotice(draft) {
     ? [
         !is_split &&
           !exclusion &&
+          hasSameClips(seen.report, newer.report) &&
           button("Apply my edits", () => applyEdits(draft, newer), { kind: "primary" }),
         button("Undo", () => draft.undo()),
         leave("Discard my edits"),

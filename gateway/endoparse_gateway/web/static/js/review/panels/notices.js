@@ -17,7 +17,15 @@ export function procedureNotices(procedure) {
   const { exclusion, conflicts_with, duplicate_of, split_from, split_into } = procedure;
   return [
     procedure.failing_deliveries.map(failingDelivery),
+    procedure.joined_into &&
+      say(
+        "doubt",
+        "This clip has been joined into ",
+        link(procedure.joined_into, "the whole exam"),
+        ", and only that report counts.",
+      ),
     exclusion &&
+      !procedure.joined_into &&
       say(
         "doubt",
         `Excluded by ${exclusion.author} on ${localTime(exclusion.created_at)}: `,

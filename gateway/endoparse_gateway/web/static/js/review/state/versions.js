@@ -42,9 +42,13 @@ export function versionChanges(seen, newer) {
     ...newer.revisions
       .filter(({ number }) => from < number && number <= to)
       .map((each) => `Revision ${each.number}: ${originText(each)}`),
+    !hasSameClips(seen.report, newer.report) && "Its clips have changed, and so have its times",
     ...statementChanges(seen.report.statements, newer.report.statements).map(({ text }) => text),
   ].filter(Boolean);
 }
+
+export const hasSameClips = (one, other) =>
+  JSON.stringify(one.clips ?? []) === JSON.stringify(other.clips ?? []);
 
 export function procedureChanges(seen, newer) {
   const { exclusion, match, is_split } = newer;
