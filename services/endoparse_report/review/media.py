@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from endoparse.redaction.plan import Plan, plan_everything, plan_inside
 from endoparse.report import Report, find_safe_thumbnails
@@ -27,11 +28,17 @@ from endoparse_runtime.joined_recordings import recording_id
 from endoparse_runtime.messaging.serialization import unpack_tracks
 from endoparse_runtime.persistence.database import Database
 
-# The timeout is long because ingest reads a recording from its start up to the wanted frames.
+# The timeout is long because ingest reads a recording that has no index from its start.
 _CUT_TIMEOUT_SECONDS = 600
 _CACHED_REVISIONS = 64
 # This many fit in one gRPC message.
 _THUMBNAILS_IN_CALL = 150
+
+
+class _Plans(NamedTuple):
+    inside: Plan
+    whole: Plan
+    sample_rate_hz: float
 
 
 class Media:
@@ -44,7 +51,8 @@ class Media:
     ) -> None:
         self._database, self._ingest, self._temporal = database, ingest, temporal
         self._max_outside_seconds = max_outside_seconds
-        # A revision never changes, and a page asks for its thumbnails many times.
+        # A revision never changes, and a page asks for its thumbnails and clips many times.
+        self._plans = lru_cache(_CACHED_REVISIONS)(self._make_plans)
         self._safe_thumbnails = lru_cache(_CACHED_REVISIONS)(self._find_safe_thumbnails)
 
     def pictures(self, procedure_id: str, report: Report) -> dict[float, bytes]:
@@ -100,18 +108,22 @@ class Media:
 
         A reviewer can hide more, but cannot show what the model has hidden.
         """
-        row, latest = self._fetch_latest(procedure_id)
-        tracks, outside = self._get_tracks(row.id, latest), latest.report.outside
-        plan = plan_everything(tracks) if is_whole else plan_inside(tracks, outside)
-        return _latest_recording_id(row), plan
+        row, plans = self._latest_plans(procedure_id)
+        return _latest_recording_id(row), plans.whole if is_whole else plans.inside
 
-    def clip(self, procedure_id: str, plan: Plan, number: int) -> VideoChunk:
+    def clip(
+        self, procedure_id: str, number: int, *, is_whole: bool, is_preview: bool
+    ) -> VideoChunk:
+        row, plans = self._latest_plans(procedure_id)
+        plan = plans.whole if is_whole else plans.inside
         start_seconds = round(plan.analysed.start_seconds + number * CLIP_SECONDS, 3)
         if number < 0 or start_seconds >= plan.analysed.end_seconds:
             raise ApiError(ErrorReason.NOT_FOUND, "there is no such clip")
         clip = plan.within(Span(start_seconds, start_seconds + CLIP_SECONDS))
         request = internal.CutClipRequest(
-            procedure_id=procedure_id, plan_json=clip.model_dump_json()
+            procedure_id=_latest_recording_id(row),
+            plan_json=clip.model_dump_json(),
+            preview_rate_hz=plans.sample_rate_hz if is_preview else None,
         )
         return self._ingest.CutClip(request, timeout=_CUT_TIMEOUT_SECONDS)
 
@@ -133,6 +145,18 @@ class Media:
     def _fetch_clips(self, row: ProcedureRow, revision: int) -> tuple[Clip, ...]:
         with self._database.reading() as connection:
             return fetch_revision(connection, row, revision).report.clips
+
+    def _latest_plans(self, procedure_id: str) -> tuple[ProcedureRow, _Plans]:
+        with self._database.reading() as connection:
+            row = fetch_procedure(connection, procedure_id)
+        return row, self._plans(row.id, row.latest_revision)
+
+    def _make_plans(self, procedure_id: str, revision: int | None) -> _Plans:
+        with self._database.reading() as connection:
+            stored = fetch_revision(connection, fetch_procedure(connection, procedure_id), revision)
+        tracks = self._get_tracks(procedure_id, stored)
+        inside = plan_inside(tracks, stored.report.outside)
+        return _Plans(inside, plan_everything(tracks), tracks.sample_rate_hz)
 
     def _get_tracks(self, procedure_id: str, stored: StoredRevision) -> Tracks:
         request = internal.GetTracksRequest(procedure_id=procedure_id, run_number=stored.run_number)

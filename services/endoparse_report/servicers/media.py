@@ -36,14 +36,12 @@ class MediaServicer(MediaServiceServicer):
         return _list_pictures(thumbnails)
 
     def GetClip(self, request: api.GetClipRequest, context: ServicerContext) -> api.VideoChunk:
-        planned = self._plan(request.procedure_id, Action.READ_VIDEO, context)
-        return self._media.clip(*planned, request.number)
+        return self._clip(request, Action.READ_VIDEO, context)
 
     def GetWholeClip(
         self, request: api.GetWholeClipRequest, context: ServicerContext
     ) -> api.VideoChunk:
-        planned = self._plan(request.procedure_id, Action.READ_WHOLE_VIDEO, context)
-        return self._media.clip(*planned, request.number)
+        return self._clip(request, Action.READ_WHOLE_VIDEO, context)
 
     def GetRedactedVideo(
         self, request: api.GetRedactedVideoRequest, context: ServicerContext
@@ -56,6 +54,22 @@ class MediaServicer(MediaServiceServicer):
     ) -> Iterator[api.VideoChunk]:
         planned = self._plan(request.procedure_id, Action.READ_WHOLE_VIDEO, context)
         return self._media.video(*planned, is_redacted=False)
+
+    def _clip(
+        self,
+        request: api.GetClipRequest | api.GetWholeClipRequest,
+        action: Action,
+        context: ServicerContext,
+    ) -> api.VideoChunk:
+        procedure_id, is_whole = (
+            parse_procedure_id(request.procedure_id),
+            action is Action.READ_WHOLE_VIDEO,
+        )
+        clip = self._media.clip(
+            procedure_id, request.number, is_whole=is_whole, is_preview=request.is_preview
+        )
+        record_access(self._database, calling_actor(context), action, procedure_id)
+        return clip
 
     def _plan(
         self, procedure_id: str, action: Action, context: ServicerContext
