@@ -13,6 +13,7 @@ from endoparse.timeline.labels import Procedure
 from endoparse_api.v1.internal_pb2 import Tracks
 from endoparse_api.v1.pipeline_pb2 import Advance, EmbeddingsMessage, End, FindingsMessage, Run
 from endoparse_runtime.errors import to_api_error
+from endoparse_runtime.joined_recordings import run_recording_id
 from endoparse_runtime.messaging.bus import (
     EMBEDDINGS,
     FINDINGS,
@@ -87,8 +88,12 @@ class Consumer:
                     )
 
         def fail(group: _Group, error: Exception) -> None:
-            failure = failure_message(to_api_error(error))
-            process([[EmbeddingsMessage(run=group[0].run, failure=failure)]])
+            failed = EmbeddingsMessage(
+                run=group[0].run,
+                failure=failure_message(to_api_error(error)),
+                is_from_live_lane=_is_from_live_lane(group),
+            )
+            process([[failed]])
 
         process_isolating_failures(group_by_run(messages), process, fail)
 
@@ -149,8 +154,13 @@ class Consumer:
         if outcome is None:
             if failures := [each.failure for each in group if each.HasField("failure")]:
                 result: _Result | None = _Result(FindingsMessage(run=run, failure=failures[0]))
+            elif checkpoint.end_message is None:
+                return True
+            elif lane is Lane.LIVE:
+                self._move_to_bulk_lane(run, checkpoint, End.FromString(checkpoint.end_message))
+                return True
             else:
-                result = self._final_pass(run, checkpoint)
+                result = self._final_pass(run, checkpoint, End.FromString(checkpoint.end_message))
             if result is None:
                 return True
             # 4. Save the outcome before announcing it, because report then asks for the tracks.
@@ -158,29 +168,44 @@ class Consumer:
             self._memories[lane].pop(run_key(run), None)
             if not self._store.conclude(run, checkpoint, outcome, result.tracks, result.features):
                 return False
-        # 5. Announce the outcome. Repeat it for each late message, in case the first was lost.
-        self._bus.send(FINDINGS, lane, [FindingsMessage.FromString(outcome)])
+        # 5. Announce the outcome. Repeat it for each late message, in case the first was lost. It
+        # takes the lane of the run's findings, so that it cannot overtake them.
+        findings_lane = Lane.LIVE if _is_from_live_lane(group) else lane
+        self._bus.send(FINDINGS, findings_lane, [FindingsMessage.FromString(outcome)])
         return True
 
-    def _final_pass(self, run: Run, checkpoint: Checkpoint) -> _Result | None:
-        """Run the final pass, if the end message has arrived and no sample is missing."""
-        if checkpoint.end_message is None:
-            return None
-        end, features = End.FromString(checkpoint.end_message), None
-        processor = self._get_processor(run.model, run.procedure)
+    def _move_to_bulk_lane(self, run: Run, checkpoint: Checkpoint, end: End) -> None:
+        """Leave a room's final pass to the bulk lane, so that no other room waits for it.
+
+        The moved message is an output like any other, so it is written before the live offset.
+        """
+        if checkpoint.next_index >= end.stop_index or run.reusable_encoder_sha256:
+            self._memories[Lane.LIVE].pop(run_key(run), None)
+            moved = EmbeddingsMessage(run=run, end=end, is_from_live_lane=True)
+            self._bus.send(EMBEDDINGS, Lane.BULK, [moved])
+
+    def _final_pass(self, run: Run, checkpoint: Checkpoint, end: End) -> _Result | None:
+        """Run the final pass, unless samples are missing."""
+        processor, is_new_and_complete = self._get_processor(run.model, run.procedure), False
         if checkpoint.next_index >= end.stop_index:
-            batches = self._store.batches(run)
-            encoded = processor.join(run, batches, end)
-            is_complete = all(processor.is_complete(batch) for _, batch in batches)
-            # Free the batches first. With large embeddings, each copy takes hundreds of MB.
-            del batches
-            if is_complete:
-                features = NewFeatures(encoded.encoder_sha256, end, encoded.to_bytes())
+            with self._store.batches(run) as batches:
+                encoded, is_new_and_complete = processor.join(run, batches, end)
         elif (sha256 := run.reusable_encoder_sha256) and (
-            stored := self._store.features(run.procedure_id, sha256, run.sample_rate_hz)
+            stored := self._store.features(
+                run.procedure_id, sha256, run.sample_rate_hz, run_recording_id(run)
+            )
         ):
             encoded = EncodedRecording.from_bytes(stored)
+            # With large embeddings, each copy takes hundreds of MB.
+            del stored
         else:
             return None
         tracks = None if run.is_backfill else pack_tracks(processor.final_pass(encoded))
+        features = None
+        if is_new_and_complete:
+            features = NewFeatures(encoded.encoder_sha256, end, encoded.to_bytes())
         return _Result(FindingsMessage(run=run, end=end), tracks, features)
+
+
+def _is_from_live_lane(group: _Group) -> bool:
+    return any(each.is_from_live_lane for each in group)

@@ -1,5 +1,6 @@
 """Stores each procedure's features: one copy for each recording, encoder and sample rate."""
 
+import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from endoparse_temporal.tables import FeatureChunkRow, FeaturesRow
 
 # This is well below the 4 MB that a gRPC client accepts by default.
 _CHUNK_BYTES = 2**20
+_CHUNKS_AT_ONCE = 4
 
 
 class NewFeatures(NamedTuple):
@@ -39,8 +41,12 @@ def find_features(
 
 
 def read_features(connection: sa.Connection, row: FeaturesRow) -> bytes:
+    """Read a few chunks at a time. PostgreSQL's whole answer would be twice their size."""
     query = sa.select(FeatureChunkRow.content).filter_by(**_key(row))
-    return b"".join(connection.scalars(query.order_by(FeatureChunkRow.number)))
+    query = query.order_by(FeatureChunkRow.number).execution_options(yield_per=_CHUNKS_AT_ONCE)
+    buffer = io.BytesIO()
+    buffer.writelines(connection.scalars(query))
+    return buffer.getvalue()
 
 
 def write_features(connection: sa.Connection, run: Run, new: NewFeatures) -> None:

@@ -30,6 +30,7 @@ from endoparse_runtime.messaging.serialization import (
     unpack_signals,
     unpack_views,
 )
+from endoparse_temporal.merging import merge_batches
 from endoparse_temporal.store import Change, Checkpoint, StoredMemory
 
 _LIVE_STATE = TypeAdapter(LiveState)
@@ -41,6 +42,12 @@ class Step(NamedTuple):
     change: Change
     # None if every batch was a repeat, or is waiting behind missing samples.
     advance: Advance | None
+
+
+class Joined(NamedTuple):
+    encoded: EncodedRecording
+    # Whether it has everything that decoding would give now, and so may be stored.
+    is_complete: bool
 
 
 class RunProcessor:
@@ -62,11 +69,6 @@ class RunProcessor:
             and len(batch.probabilities) == row_bytes * len(spec.labels)
             and (len(batch.features) == row_bytes * spec.feature_size or may_lack_features)
         )
-
-    def is_complete(self, batch: EmbeddingBatch) -> bool:
-        """Whether the batch has everything that decoding would give now, and so may be stored."""
-        needs_features = self._manifest.encoder.feature_size and any(batch.samples.recorded)
-        return bool(batch.samples.views and (batch.features or not needs_features))
 
     def restore_memory(self, stored: StoredMemory) -> Floats:
         """Rebuild the causal network's state as it was after the last processed sample."""
@@ -133,23 +135,25 @@ class RunProcessor:
             Change(run, before, after, kept, pack_floats(memory) if is_due else None), advance
         )
 
-    def join(
-        self, run: Run, batches: Iterable[tuple[int, EmbeddingBatch]], end: End
-    ) -> EncodedRecording:
+    def join(self, run: Run, batches: Iterable[tuple[int, EmbeddingBatch]], end: End) -> Joined:
         """Features that a batch lacks are zero. The networks of such a run do not read them."""
+        observations, is_complete = [], True
         # A live stream that broke may have sent a few samples that were never stored.
-        observations = [
-            self._observations(batch, index, end.stop_index)
-            for index, batch in batches
-            if index < end.stop_index
-        ]
+        for index, batch in merge_batches(each for each in batches if each[0] < end.stop_index):
+            observations.append(self._observations(batch, index, end.stop_index))
+            is_complete = is_complete and self._is_complete(batch)
         analysed = Span(first_sample(run.from_seconds, run.sample_rate_hz)[1], end.end_seconds)
-        return EncodedRecording.from_batches(
+        encoded = EncodedRecording.from_batches(
             observations, analysed, self._manifest, unpack_missing_parts(end)
         )
+        return Joined(encoded, is_complete)
 
     def final_pass(self, encoded: EncodedRecording) -> Tracks:
         return encoded.tracks(self._manifest, self._final)
+
+    def _is_complete(self, batch: EmbeddingBatch) -> bool:
+        needs_features = self._manifest.encoder.feature_size and any(batch.samples.recorded)
+        return bool(batch.samples.views and (batch.features or not needs_features))
 
     def _observations(self, batch: EmbeddingBatch, from_index: int, to_index: int) -> Observations:
         samples, spec = batch.samples, self._manifest.encoder

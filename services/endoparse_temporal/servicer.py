@@ -1,5 +1,6 @@
 """The gRPC calls that ingest and report make to temporal."""
 
+import threading
 from collections.abc import Iterator
 
 import grpc
@@ -20,6 +21,8 @@ from endoparse_temporal.store import CheckpointStore
 class TemporalServicer(TemporalServiceServicer):
     def __init__(self, store: CheckpointStore) -> None:
         self._store = store
+        # Blanking holds two copies of the features, so only one download is prepared at a time.
+        self._preparing = threading.Lock()
 
     def GetPosition(
         self, request: internal.GetPositionRequest, context: grpc.ServicerContext
@@ -37,6 +40,22 @@ class TemporalServicer(TemporalServiceServicer):
     def ReadFeatures(
         self, request: internal.ReadFeaturesRequest, context: grpc.ServicerContext
     ) -> Iterator[FeatureChunk]:
+        with self._preparing:
+            content = self._prepare_features(request)
+        for chunk in split_into_chunks(content):
+            yield FeatureChunk(content=chunk, size_bytes=len(content))
+
+    def ExpireFeatures(
+        self, request: internal.ExpireFeaturesRequest, context: grpc.ServicerContext
+    ) -> Empty:
+        self._store.expire(parse_procedure_id(request.procedure_id))
+        return Empty()
+
+    def EraseRuns(self, request: internal.EraseRunsRequest, context: grpc.ServicerContext) -> Empty:
+        self._store.erase(parse_procedure_id(request.procedure_id))
+        return Empty()
+
+    def _prepare_features(self, request: internal.ReadFeaturesRequest) -> bytes:
         procedure_id, sha256 = parse_procedure_id(request.procedure_id), request.encoder_sha256
         content = self._store.features(
             procedure_id, sha256 or None, request.sample_rate_hz, request.recording_id
@@ -53,15 +72,4 @@ class TemporalServicer(TemporalServiceServicer):
             encoded = encoded.blank_except(shown)
             content = encoded.to_bytes()
             del encoded
-        for chunk in split_into_chunks(content):
-            yield FeatureChunk(content=chunk, size_bytes=len(content))
-
-    def ExpireFeatures(
-        self, request: internal.ExpireFeaturesRequest, context: grpc.ServicerContext
-    ) -> Empty:
-        self._store.expire(parse_procedure_id(request.procedure_id))
-        return Empty()
-
-    def EraseRuns(self, request: internal.EraseRunsRequest, context: grpc.ServicerContext) -> Empty:
-        self._store.erase(parse_procedure_id(request.procedure_id))
-        return Empty()
+        return content

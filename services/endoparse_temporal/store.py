@@ -1,6 +1,7 @@
 """Loads and saves the checkpoints of runs, and their results."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from itertools import compress
 from typing import NamedTuple
@@ -32,6 +33,7 @@ from endoparse_temporal.tables import (
     TracksRow,
 )
 
+_BATCHES_AT_ONCE = 256
 _UPDATE = sa.update(CheckpointRow).filter_by(
     procedure_id=sa.bindparam("id"), run_number=sa.bindparam("number")
 )
@@ -125,9 +127,12 @@ class CheckpointStore:
                 connection.execute(sa.insert(BatchRow), rows)
         return are_saved
 
-    def batches(self, run: Run) -> list[tuple[int, EmbeddingBatch]]:
-        with self._database.reading() as connection:
-            return _fetch_batches(connection, run, 0)
+    @contextmanager
+    def batches(self, run: Run) -> Iterator[Iterator[tuple[int, EmbeddingBatch]]]:
+        """Read a few batches at a time. PostgreSQL's whole answer would be twice their size."""
+        query = _select_batches(run, 0).execution_options(yield_per=_BATCHES_AT_ONCE)
+        with self._database.reading() as connection, connection.execute(query) as rows:
+            yield ((index, EmbeddingBatch.FromString(batch)) for index, batch in rows)
 
     def conclude(
         self,
@@ -251,9 +256,13 @@ def _load_run(
 def _fetch_batches(
     connection: sa.Connection, run: Run, from_index: int
 ) -> list[tuple[int, EmbeddingBatch]]:
-    query = sa.select(BatchRow.from_index, BatchRow.batch).order_by(BatchRow.from_index)
-    rows = connection.execute(query.where(_where_batches_from(run, from_index)))
+    rows = connection.execute(_select_batches(run, from_index))
     return [(index, EmbeddingBatch.FromString(batch)) for index, batch in rows]
+
+
+def _select_batches(run: Run, from_index: int) -> sa.Select[int, bytes]:
+    query = sa.select(BatchRow.from_index, BatchRow.batch).order_by(BatchRow.from_index)
+    return query.where(_where_batches_from(run, from_index))
 
 
 def _write_checkpoints(connection: sa.Connection, changes: Sequence[Change]) -> list[bool]:

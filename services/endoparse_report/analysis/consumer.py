@@ -8,7 +8,7 @@ from endoparse_api.v1.pipeline_pb2 import FindingsMessage, Run
 from endoparse_api.v1.procedures_pb2 import Failure
 from endoparse_report.components import Components
 from endoparse_runtime.errors import is_not_found, to_api_error
-from endoparse_runtime.messaging.bus import Lane, group_by_run, process_isolating_failures
+from endoparse_runtime.messaging.bus import FINDINGS, Lane, group_by_run, process_isolating_failures
 from endoparse_runtime.messaging.serialization import failure_message
 
 
@@ -20,6 +20,7 @@ class Consumer:
             components.authoring,
         )
         self._delays, self._backfills = components.delays, components.backfills
+        self._bus = components.bus
 
     def handle(self, lane: Lane, messages: list[FindingsMessage]) -> None:
         process_isolating_failures(group_by_run(messages), partial(self._store, lane), self._fail)
@@ -29,7 +30,11 @@ class Consumer:
         self._events.store([group for group in advancing if group])
         self._delays.observe(lane, [each.advance.taken_epoch_seconds for each in chain(*advancing)])
         for each in chain(*groups):
-            if each.HasField("end") and each.run.is_backfill:
+            if each.HasField("end") and lane is Lane.LIVE:
+                # The bulk lane builds a room's report, so that no other room waits for that. The
+                # room's findings have been stored by now, and its offset is not yet committed.
+                self._bus.send(FINDINGS, Lane.BULK, [each])
+            elif each.HasField("end") and each.run.is_backfill:
                 self._backfills.end(each.run)
             elif each.HasField("end"):
                 self._authoring.conclude(each.run, each.end)

@@ -1,4 +1,4 @@
-"""The message bus of `serve`, with a bounded in-memory queue for each topic.
+"""The message bus of `serve`, with an in-memory queue for each topic.
 
 The queues are lost if the process is killed. Ingest's jobs then send the samples again.
 """
@@ -8,17 +8,22 @@ from contextlib import suppress
 from queue import Empty, Full, Queue
 
 from endoparse_runtime.errors import outage
-from endoparse_runtime.messaging.bus import TOPICS, Bus
+from endoparse_runtime.messaging.bus import EMBEDDINGS, FINDINGS, TOPICS, Bus, Lane
 from endoparse_runtime.supervisor import Supervisor
 
 _QUEUE_MESSAGES = 32
+# The live lane moves a room's end to these topics, and must never wait for space there. They need
+# no limit, as their messages hold no pictures and a job sends only a window of samples ahead.
+_UNBOUNDED_TOPICS = (EMBEDDINGS.topic(Lane.BULK), FINDINGS.topic(Lane.BULK))
 _WAIT_SECONDS = 0.5
 
 
 class QueueBus(Bus):
     def __init__(self, supervisor: Supervisor) -> None:
         super().__init__(supervisor)
-        self._queues: dict[str, Queue[bytes]] = {topic: Queue(_QUEUE_MESSAGES) for topic in TOPICS}
+        self._queues: dict[str, Queue[bytes]] = {
+            topic: Queue(0 if topic in _UNBOUNDED_TOPICS else _QUEUE_MESSAGES) for topic in TOPICS
+        }
 
     def _send(self, topic: str, keyed: list[tuple[str, bytes]]) -> None:
         for _, value in keyed:

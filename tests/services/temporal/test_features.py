@@ -1,79 +1,10 @@
 """What temporal stores when runs overlap with upgrades, expiries, erasures and each other."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
-import sqlalchemy as sa
 
-from endoparse.models.bundle import load_bundle
-from endoparse.models.encoded_recording import EncodedRecording
-from endoparse_api.v1.pipeline_pb2 import EmbeddingBatch, EmbeddingsMessage, End, Run
-from endoparse_runtime.messaging.bus import Lane
-from endoparse_runtime.messaging.serialization import pack_floats
 from endoparse_temporal import tables
-from endoparse_temporal.consumer import Consumer
-from endoparse_temporal.store import CheckpointStore
-from tests.support.features import made_up_features
-
-BUNDLE = load_bundle("phantom")
-SHA256 = BUNDLE.manifest.encoder.file.sha256
-ID = "00000000-0000-0000-0000-000000000001"
-SAMPLES = made_up_features(BUNDLE, 20).observations
-END = End(stop_index=20, end_seconds=4, recording_sha256="a" * 64)
-
-
-def new_run(number, model=BUNDLE.served_name, **fields):
-    return Run(
-        procedure_id=ID,
-        number=number,
-        procedure="colonoscopy",
-        model=model,
-        sample_rate_hz=5,
-        **fields,
-    )
-
-
-def batch(start, stop, *without):
-    rows, count = slice(start, stop), stop - start
-    samples = {
-        "first_index": start,
-        "recorded": [True] * count,
-        "sharpness": range(start, stop),
-        "crops": [0, 0, 1, 1] * count,
-        "views": b"" if "views" in without else SAMPLES.views[rows].tobytes(),
-    }
-    outputs = {"embeddings", "probabilities", "features"} - set(without)
-    packed = {name: pack_floats(getattr(SAMPLES, name)[rows]) for name in outputs}
-    return EmbeddingBatch(samples=samples, **packed)
-
-
-class Temporal:
-    """The consumer and its store, with a list in place of the findings topics."""
-
-    def __init__(self, database):
-        self.database, self.store, self.sent = database, CheckpointStore(database), []
-        self._consumer = Consumer(
-            SimpleNamespace(
-                bus=SimpleNamespace(send=lambda _, __, messages: self.sent.extend(messages)),
-                catalog=SimpleNamespace(by_served_name=lambda _: BUNDLE),
-                settings=SimpleNamespace(max_outside_seconds=60),
-            ),
-            self.store,
-        )
-
-    def deliver(self, run, *contents):
-        for each in contents:
-            field = "end" if isinstance(each, End) else "batch"
-            self._consumer.handle(Lane.BULK, [EmbeddingsMessage(run=run, **{field: each})])
-
-    def run_numbers(self, table):
-        with self.database.reading() as connection:
-            return sorted(set(connection.scalars(sa.select(table.run_number))))
-
-    def features(self):
-        content = self.store.features(ID, SHA256, 5)
-        return content and EncodedRecording.from_bytes(content).features
+from tests.support.temporal import END, ID, SAMPLES, SHA256, Temporal, batch, new_run
 
 
 @pytest.fixture

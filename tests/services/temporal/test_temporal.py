@@ -53,7 +53,9 @@ def read(batches):
         checkpoint, kept = change.after, change.batches
         stored |= kept
         changes += advance.changes if advance else []
-    tracks = pack_tracks(PROCESSOR.final_pass(PROCESSOR.join(RUN, sorted(stored.items()), END)))
+    tracks = pack_tracks(
+        PROCESSOR.final_pass(PROCESSOR.join(RUN, sorted(stored.items()), END).encoded)
+    )
     return replace(checkpoint, memory_lag_samples=0), pack_floats(memory), changes, tracks
 
 
@@ -129,7 +131,9 @@ def test_a_consumer_that_has_been_overtaken_saves_only_its_other_runs(database, 
     assert are_saved == [False, True]
     assert not store.conclude(RUN, stale, b"an outcome", None)
     assert [store.position(run).next_index for run in (RUN, OTHER_RUN)] == [30, 10]
-    assert [dict(store.batches(run)) for run in (RUN, OTHER_RUN)] == [{}, batches]
+    for run, expected in ((RUN, {}), (OTHER_RUN, batches)):
+        with store.batches(run) as stored:
+            assert dict(stored) == expected
 
 
 def test_a_consumer_cannot_save_what_was_erased_since_it_read(database):
