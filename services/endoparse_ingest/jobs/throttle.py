@@ -18,7 +18,9 @@ _MAX_INTERVAL_SECONDS = 2.0
 _START_INTERVAL_SECONDS = 0.5
 _MIN_LATE_INTERVAL_SECONDS = 0.05
 _MIN_INTERVAL_SECONDS = 0.002
-_GROW_FACTOR, _SHRINK_FACTOR = 3.0, 1.15
+# These apply for each second, not for each check. One late moment shows in every check for a
+# second, and a file that is held back makes few checks.
+_GROW_FACTOR, _SHRINK_FACTOR = 3.0, 1.3
 _NO_ROOMS_AFTER_SECONDS = 10.0
 
 
@@ -31,7 +33,8 @@ class SampleInterval:
 
     def adjust(self, are_rooms_late: bool | None, now_seconds: float) -> None:
         """`are_rooms_late` is None if the report replica that answered knows of no live room."""
-        had_no_rooms = now_seconds - self._room_seen_seconds > _NO_ROOMS_AFTER_SECONDS
+        elapsed_seconds = now_seconds - self._room_seen_seconds
+        had_no_rooms = elapsed_seconds > _NO_ROOMS_AFTER_SECONDS
         if are_rooms_late is None:
             self.seconds = 0.0 if had_no_rooms else self.seconds
             return
@@ -40,10 +43,12 @@ class SampleInterval:
             # Start files slowly: a live room that falls behind takes long to catch up.
             self.seconds = _START_INTERVAL_SECONDS
         elif are_rooms_late:
-            slower_seconds = max(self.seconds * _GROW_FACTOR, _MIN_LATE_INTERVAL_SECONDS)
+            # An answer describes only the last second.
+            factor = _GROW_FACTOR ** min(elapsed_seconds, 1.0)
+            slower_seconds = max(self.seconds * factor, _MIN_LATE_INTERVAL_SECONDS)
             self.seconds = min(slower_seconds, _MAX_INTERVAL_SECONDS)
         else:
-            quicker_seconds = self.seconds / _SHRINK_FACTOR
+            quicker_seconds = self.seconds / _SHRINK_FACTOR**elapsed_seconds
             self.seconds = quicker_seconds if quicker_seconds > _MIN_INTERVAL_SECONDS else 0.0
 
 

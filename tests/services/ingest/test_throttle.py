@@ -20,7 +20,13 @@ def test_files_start_slowly_beside_rooms_and_run_freely_if_those_stay_on_time():
 
 def test_late_rooms_slow_files_within_seconds_but_never_stop_them():
     after = list(intervals([False] * 60 + [True] * 100))[60:]
-    assert set(after[4:]) == {2}
+    assert set(after[7:]) == {2}
+
+
+def test_files_make_up_for_one_late_second_within_five():
+    steady = [False] * 4
+    before, *_, after = list(intervals(steady + [True] * 2 + [False] * 10))[len(steady) - 1 :]
+    assert after < before
 
 
 def test_a_replica_of_report_that_has_no_rooms_does_not_hide_one_that_has():
