@@ -1,6 +1,7 @@
 """Stores recordings. A recording has parts, and a part has chunks because S3 cannot append."""
 
 import hashlib
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,13 +12,22 @@ import sqlalchemy as sa
 from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.v1 import recordings_pb2
 from endoparse_ingest.recordings.stored_recording import StoredRecording
-from endoparse_ingest.tables import ChunkRow, PartRow, RecordingRow, RecordingState, TombstoneRow
+from endoparse_ingest.tables import (
+    ChunkRow,
+    PartRow,
+    RecordingKind,
+    RecordingRow,
+    RecordingState,
+    TombstoneRow,
+)
 from endoparse_runtime.errors import no_such_procedure, outage, recording_expired
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.object_storage import Storage
 from endoparse_runtime.persistence.rows import fetch_all, fetch_first
 
 _CHECK_ID = "health-check"
+# Live input is stored every 2 s, so a longer silence than this is a dropout.
+_MIN_DROPOUT_SECONDS = 5.0
 
 
 @dataclass
@@ -55,6 +65,7 @@ class RecordingStore:
             kind=row.kind if row else None,
             recorded_seconds=live.recorded_seconds if live else None,
             origin_seconds=live.origin_seconds if live else None,
+            silent_seconds=_silent_seconds(live) if live else None,
             parts=[
                 recordings_pb2.Part(
                     number=part.number,
@@ -233,3 +244,13 @@ def _truncate_part(connection: sa.Connection, writer: PartWriter) -> list[str]:
     across = sa.update(ChunkRow).where(is_in_part, ChunkRow.size_bytes > room_bytes)
     connection.execute(across.values(size_bytes=room_bytes))
     return unused
+
+
+def _silent_seconds(row: RecordingRow) -> float | None:
+    """The time since a live recording's last frame, if its input is open but has dropped out."""
+    heard_epoch_seconds, now = row.heard_epoch_seconds or 0.0, time.time()
+    if row.state != RecordingState.RECEIVING or now - heard_epoch_seconds <= _MIN_DROPOUT_SECONDS:
+        return None
+    # A camera's frames are timed by this clock. Of a sender's, only the time of storing is known.
+    last_frame_seconds = row.last_frame_seconds if row.kind == RecordingKind.CAPTURE else None
+    return round(now - (last_frame_seconds or heard_epoch_seconds), 3)

@@ -20,8 +20,12 @@ from endoparse_report.procedures.etags import current_etag
 from endoparse_report.procedures.store import ProcedureStore, hash_lines, update
 from endoparse_report.review.authoring import Authoring
 from endoparse_report.review.revisions import fetch_revision
-from endoparse_report.room.first_report import statements_with_cecum
-from endoparse_report.room.presses import Press, parse_presses, stated_times_seconds
+from endoparse_report.room.presses import (
+    Press,
+    parse_presses,
+    stated_times_seconds,
+    statements_with_cecum,
+)
 from endoparse_report.room.timer import exam_cecum_seconds
 from endoparse_report.tables import ProcedureRow
 
@@ -81,8 +85,11 @@ class CecumButton:
             return round(new.at_seconds, 3)
         # The analysis is usually the newer of the two, but it may be behind or have stopped.
         recording = self._recordings.GetRecording(GetRecordingRequest(procedure_id=row.id))
-        newest_seconds = max(recording.recorded_seconds, (row.findings_at_ms or 0) / 1000)
-        return round(min(newest_seconds, math.inf if new.at_seconds is None else new.at_seconds), 3)
+        # The recording's clock runs on during a dropout. The last frame's time would be too early,
+        # and would overstate the withdrawal.
+        clock_seconds = recording.recorded_seconds + recording.silent_seconds
+        now_seconds = max(clock_seconds, (row.findings_at_ms or 0) / 1000)
+        return round(min(now_seconds, math.inf if new.at_seconds is None else new.at_seconds), 3)
 
     def _add_to_report(self, row: ProcedureRow, at_seconds: float, actor: str) -> float:
         """Edit the report for a press that it overtook, unless a reviewer has worked on it."""

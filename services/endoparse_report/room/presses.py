@@ -3,8 +3,12 @@
 from typing import Any, TypeAlias
 
 from endoparse.record import Record
+from endoparse.report import Report
+from endoparse.timeline.timeline import STATED_TIME_SLACK_SECONDS, Statements
 
 StoredPresses: TypeAlias = list[dict[str, Any]] | None
+# A cecum time must come before the end of the recording.
+_BEFORE_END_SECONDS = 0.1
 
 
 class Press(Record):
@@ -22,3 +26,11 @@ def parse_presses(stored: StoredPresses) -> list[Press]:
 def stated_times_seconds(stored: StoredPresses) -> list[float]:
     """The times that count, earliest first. A recording of several exams may have one for each."""
     return sorted(each.at_seconds for each in parse_presses(stored) if each.counts)
+
+
+def statements_with_cecum(report: Report, at_seconds: float) -> Statements:
+    """A press just after the last frame counts as a press at that frame."""
+    last_seconds = round(report.start_seconds + report.duration_seconds - _BEFORE_END_SECONDS, 3)
+    if last_seconds < at_seconds <= last_seconds + STATED_TIME_SLACK_SECONDS:
+        at_seconds = last_seconds
+    return report.statements.model_copy(update={"cecum_at_seconds": at_seconds})

@@ -24,6 +24,8 @@ class Recording(Record):
     # For live input: the length that is stored, and the first frame's time on the sender's clock.
     recorded_seconds: float | None = None
     origin_seconds: float | None = None
+    # For open live input that has stored no frame for over 5 s: the time since the last one.
+    silent_seconds: float | None = None
 
 
 class Capture(RequestRecord):

@@ -5,9 +5,9 @@ from endoparse_api.resources.common import RequestRecord, Seconds
 
 
 class NewCecum(RequestRecord):
-    # The default is the newest video that the server has.
+    # The default is the recording's present time: its newest frame, plus any dropout since.
     at_seconds: Seconds | None = None
-    # If true, `at_seconds` is lowered to the newest video that the server has.
+    # If true, `at_seconds` is lowered to the recording's present time.
     is_estimate: bool = False
 
 

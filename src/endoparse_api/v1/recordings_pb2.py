@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x65ndoparse/v1/recordings.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\"\xbd\x01\n\tRecording\x12\r\n\x05state\x18\x01 \x01(\t\x12\x11\n\x04kind\x18\x02 \x01(\tH\x00\x88\x01\x01\x12!\n\x05parts\x18\x03 \x03(\x0b\x32\x12.endoparse.v1.Part\x12\x1d\n\x10recorded_seconds\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0eorigin_seconds\x18\x05 \x01(\x01H\x02\x88\x01\x01\x42\x07\n\x05_kindB\x13\n\x11_recorded_secondsB\x11\n\x0f_origin_seconds\"\x93\x01\n\x04Part\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x14\n\x0cstored_bytes\x18\x02 \x01(\x03\x12\x13\n\x0bis_complete\x18\x03 \x01(\x08\x12\x17\n\nsize_bytes\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x18\n\x0bhead_sha256\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\r\n\x0b_size_bytesB\x0e\n\x0c_head_sha256\"\x89\x01\n\x16UploadRecordingRequest\x12,\n\x06header\x18\x01 \x01(\x0b\x32\x1a.endoparse.v1.UploadHeaderH\x00\x12\x0e\n\x04\x64\x61ta\x18\x02 \x01(\x0cH\x00\x12&\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x17.endoparse.v1.UploadEndH\x00\x42\t\n\x07\x63ontent\"\xc8\x01\n\x0cUploadHeader\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\x04part\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\npart_count\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x14\n\x0coffset_bytes\x18\x04 \x01(\x03\x12\x17\n\nsize_bytes\x18\x05 \x01(\x03H\x02\x88\x01\x01\x12\x14\n\x07\x63ounter\x18\x06 \x01(\x05H\x03\x88\x01\x01\x42\x07\n\x05_partB\r\n\x0b_part_countB\r\n\x0b_size_bytesB\n\n\x08_counter\"\x0b\n\tUploadEnd\"+\n\x13GetRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"^\n\x13StreamFramesRequest\x12\x16\n\x0cprocedure_id\x18\x01 \x01(\tH\x00\x12$\n\x05\x66rame\x18\x02 \x01(\x0b\x32\x13.endoparse.v1.FrameH\x00\x42\t\n\x07\x63ontent\")\n\x05\x46rame\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"R\n\x14StreamFramesResponse\x12!\n\x14stored_until_seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\x17\n\x15_stored_until_seconds\";\n\x13StartCaptureRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\".\n\x16\x46inishRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xe7\x03\n\x10RecordingService\x12^\n\x0fUploadRecording\x12$.endoparse.v1.UploadRecordingRequest\x1a\x17.endoparse.v1.Recording\"\n\x8a\xb5\x18\x06submit(\x01\x12V\n\x0cGetRecording\x12!.endoparse.v1.GetRecordingRequest\x1a\x17.endoparse.v1.Recording\"\n\x8a\xb5\x18\x06submit\x12\x65\n\x0cStreamFrames\x12!.endoparse.v1.StreamFramesRequest\x1a\".endoparse.v1.StreamFramesResponse\"\n\x8a\xb5\x18\x06submit(\x01\x30\x01\x12V\n\x0cStartCapture\x12!.endoparse.v1.StartCaptureRequest\x1a\x17.endoparse.v1.Recording\"\n\x8a\xb5\x18\x06submit\x12\\\n\x0f\x46inishRecording\x12$.endoparse.v1.FinishRecordingRequest\x1a\x17.endoparse.v1.Recording\"\n\x8a\xb5\x18\x06submitB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x65ndoparse/v1/recordings.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\"\xed\x01\n\tRecording\x12\r\n\x05state\x18\x01 \x01(\t\x12\x11\n\x04kind\x18\x02 \x01(\tH\x00\x88\x01\x01\x12!\n\x05parts\x18\x03 \x03(\x0b\x32\x12.endoparse.v1.Part\x12\x1d\n\x10recorded_seconds\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0eorigin_seconds\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x1b\n\x0esilent_seconds\x18\x06 \x01(\x01H\x03\x88\x01\x01\x42\x07\n\x05_kindB\x13\n\x11_recorded_secondsB\x11\n\x0f_origin_secondsB\x11\n\x0f_silent_seconds\"\x93\x01\n\x04Part\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x14\n\x0cstored_bytes\x18\x02 \x01(\x03\x12\x13\n\x0bis_complete\x18\x03 \x01(\x08\x12\x17\n\nsize_bytes\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x18\n\x0bhead_sha256\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\r\n\x0b_size_bytesB\x0e\n\x0c_head_sha256\"\x89\x01\n\x16UploadRecordingRequest\x12,\n\x06header\x18\x01 \x01(\x0b\x32\x1a.endoparse.v1.UploadHeaderH\x00\x12\x0e\n\x04\x64\x61ta\x18\x02 \x01(\x0cH\x00\x12&\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x17.endoparse.v1.UploadEndH\x00\x42\t\n\x07\x63ontent\"\xc8\x01\n\x0cUploadHeader\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x11\n\x04part\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\npart_count\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x14\n\x0coffset_bytes\x18\x04 \x01(\x03\x12\x17\n\nsize_bytes\x18\x05 \x01(\x03H\x02\x88\x01\x01\x12\x14\n\x07\x63ounter\x18\x06 \x01(\x05H\x03\x88\x01\x01\x42\x07\n\x05_partB\r\n\x0b_part_countB\r\n\x0b_size_bytesB\n\n\x08_counter\"\x0b\n\tUploadEnd\"+\n\x13GetRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\"^\n\x13StreamFramesRequest\x12\x16\n\x0cprocedure_id\x18\x01 \x01(\tH\x00\x12$\n\x05\x66rame\x18\x02 \x01(\x0b\x32\x13.endoparse.v1.FrameH\x00\x42\t\n\x07\x63ontent\")\n\x05\x46rame\x12\x12\n\nat_seconds\x18\x01 \x01(\x01\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\"R\n\x14StreamFramesResponse\x12!\n\x14stored_until_seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\x17\n\x15_stored_until_seconds\";\n\x13StartCaptureRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\".\n\x16\x46inishRecordingRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xe7\x03\n\x10RecordingService\x12^\n\x0fUploadRecording\x12$.endoparse.v1.UploadRecordingRequest\x1a\x17.endoparse.v1.Recording\"\n\x8a\xb5\x18\x06submit(\x01\x12V\n\x0cGetRecording\x12!.endoparse.v1.GetRecordingRequest\x1a\x17.endoparse.v1.Recording\"\n\x8a\xb5\x18\x06submit\x12\x65\n\x0cStreamFrames\x12!.endoparse.v1.StreamFramesRequest\x1a\".endoparse.v1.StreamFramesResponse\"\n\x8a\xb5\x18\x06submit(\x01\x30\x01\x12V\n\x0cStartCapture\x12!.endoparse.v1.StartCaptureRequest\x1a\x17.endoparse.v1.Recording\"\n\x8a\xb5\x18\x06submit\x12\\\n\x0f\x46inishRecording\x12$.endoparse.v1.FinishRecordingRequest\x1a\x17.endoparse.v1.Recording\"\n\x8a\xb5\x18\x06submitB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,27 +44,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECORDINGSERVICE'].methods_by_name['FinishRecording']._loaded_options = None
   _globals['_RECORDINGSERVICE'].methods_by_name['FinishRecording']._serialized_options = b'\212\265\030\006submit'
   _globals['_RECORDING']._serialized_start=74
-  _globals['_RECORDING']._serialized_end=263
-  _globals['_PART']._serialized_start=266
-  _globals['_PART']._serialized_end=413
-  _globals['_UPLOADRECORDINGREQUEST']._serialized_start=416
-  _globals['_UPLOADRECORDINGREQUEST']._serialized_end=553
-  _globals['_UPLOADHEADER']._serialized_start=556
-  _globals['_UPLOADHEADER']._serialized_end=756
-  _globals['_UPLOADEND']._serialized_start=758
-  _globals['_UPLOADEND']._serialized_end=769
-  _globals['_GETRECORDINGREQUEST']._serialized_start=771
-  _globals['_GETRECORDINGREQUEST']._serialized_end=814
-  _globals['_STREAMFRAMESREQUEST']._serialized_start=816
-  _globals['_STREAMFRAMESREQUEST']._serialized_end=910
-  _globals['_FRAME']._serialized_start=912
-  _globals['_FRAME']._serialized_end=953
-  _globals['_STREAMFRAMESRESPONSE']._serialized_start=955
-  _globals['_STREAMFRAMESRESPONSE']._serialized_end=1037
-  _globals['_STARTCAPTUREREQUEST']._serialized_start=1039
-  _globals['_STARTCAPTUREREQUEST']._serialized_end=1098
-  _globals['_FINISHRECORDINGREQUEST']._serialized_start=1100
-  _globals['_FINISHRECORDINGREQUEST']._serialized_end=1146
-  _globals['_RECORDINGSERVICE']._serialized_start=1149
-  _globals['_RECORDINGSERVICE']._serialized_end=1636
+  _globals['_RECORDING']._serialized_end=311
+  _globals['_PART']._serialized_start=314
+  _globals['_PART']._serialized_end=461
+  _globals['_UPLOADRECORDINGREQUEST']._serialized_start=464
+  _globals['_UPLOADRECORDINGREQUEST']._serialized_end=601
+  _globals['_UPLOADHEADER']._serialized_start=604
+  _globals['_UPLOADHEADER']._serialized_end=804
+  _globals['_UPLOADEND']._serialized_start=806
+  _globals['_UPLOADEND']._serialized_end=817
+  _globals['_GETRECORDINGREQUEST']._serialized_start=819
+  _globals['_GETRECORDINGREQUEST']._serialized_end=862
+  _globals['_STREAMFRAMESREQUEST']._serialized_start=864
+  _globals['_STREAMFRAMESREQUEST']._serialized_end=958
+  _globals['_FRAME']._serialized_start=960
+  _globals['_FRAME']._serialized_end=1001
+  _globals['_STREAMFRAMESRESPONSE']._serialized_start=1003
+  _globals['_STREAMFRAMESRESPONSE']._serialized_end=1085
+  _globals['_STARTCAPTUREREQUEST']._serialized_start=1087
+  _globals['_STARTCAPTUREREQUEST']._serialized_end=1146
+  _globals['_FINISHRECORDINGREQUEST']._serialized_start=1148
+  _globals['_FINISHRECORDINGREQUEST']._serialized_end=1194
+  _globals['_RECORDINGSERVICE']._serialized_start=1197
+  _globals['_RECORDINGSERVICE']._serialized_end=1684
 # @@protoc_insertion_point(module_scope)

@@ -29,6 +29,7 @@ class Recording(_message.Message):
     PARTS_FIELD_NUMBER: _builtins.int
     RECORDED_SECONDS_FIELD_NUMBER: _builtins.int
     ORIGIN_SECONDS_FIELD_NUMBER: _builtins.int
+    SILENT_SECONDS_FIELD_NUMBER: _builtins.int
     state: _builtins.str
     """"none", "receiving", "finishing", "accepted" or "expired"."""
     kind: _builtins.str
@@ -37,6 +38,8 @@ class Recording(_message.Message):
     """For live input: the time from the first frame to the last one stored."""
     origin_seconds: _builtins.float
     """For live input: the first frame's time on the sender's clock. A report's times count from it."""
+    silent_seconds: _builtins.float
+    """For live input that is open, but has stored no frame for over 5 s: the time since the last one."""
     @_builtins.property
     def parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Part]: ...
     def __init__(
@@ -47,10 +50,11 @@ class Recording(_message.Message):
         parts: _abc.Iterable[Global___Part] | None = ...,
         recorded_seconds: _builtins.float | None = ...,
         origin_seconds: _builtins.float | None = ...,
+        silent_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_kind", b"_kind", "_origin_seconds", b"_origin_seconds", "_recorded_seconds", b"_recorded_seconds", "kind", b"kind", "origin_seconds", b"origin_seconds", "recorded_seconds", b"recorded_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_kind", b"_kind", "_origin_seconds", b"_origin_seconds", "_recorded_seconds", b"_recorded_seconds", "_silent_seconds", b"_silent_seconds", "kind", b"kind", "origin_seconds", b"origin_seconds", "recorded_seconds", b"recorded_seconds", "silent_seconds", b"silent_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kind", b"_kind", "_origin_seconds", b"_origin_seconds", "_recorded_seconds", b"_recorded_seconds", "kind", b"kind", "origin_seconds", b"origin_seconds", "parts", b"parts", "recorded_seconds", b"recorded_seconds", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kind", b"_kind", "_origin_seconds", b"_origin_seconds", "_recorded_seconds", b"_recorded_seconds", "_silent_seconds", b"_silent_seconds", "kind", b"kind", "origin_seconds", b"origin_seconds", "parts", b"parts", "recorded_seconds", b"recorded_seconds", "silent_seconds", b"silent_seconds", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__kind: _TypeAlias = _typing.Literal["kind"]  # noqa: Y015
     _WhichOneofArgType__kind: _TypeAlias = _typing.Literal["_kind", b"_kind"]  # noqa: Y015
@@ -58,12 +62,16 @@ class Recording(_message.Message):
     _WhichOneofArgType__origin_seconds: _TypeAlias = _typing.Literal["_origin_seconds", b"_origin_seconds"]  # noqa: Y015
     _WhichOneofReturnType__recorded_seconds: _TypeAlias = _typing.Literal["recorded_seconds"]  # noqa: Y015
     _WhichOneofArgType__recorded_seconds: _TypeAlias = _typing.Literal["_recorded_seconds", b"_recorded_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__silent_seconds: _TypeAlias = _typing.Literal["silent_seconds"]  # noqa: Y015
+    _WhichOneofArgType__silent_seconds: _TypeAlias = _typing.Literal["_silent_seconds", b"_silent_seconds"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__kind) -> _WhichOneofReturnType__kind | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__origin_seconds) -> _WhichOneofReturnType__origin_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__recorded_seconds) -> _WhichOneofReturnType__recorded_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__silent_seconds) -> _WhichOneofReturnType__silent_seconds | None: ...
 
 Global___Recording: _TypeAlias = Recording  # noqa: Y015
 

@@ -52,9 +52,11 @@ class StateCecumRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     procedure_id: _builtins.str
     at_seconds: _builtins.float
-    """Seconds from the recording's first frame. The default is the newest video that the server has."""
+    """Seconds from the recording's first frame. The default is the recording's present time: its
+    newest frame, plus any dropout since.
+    """
     is_estimate: _builtins.bool
-    """If true, `at_seconds` is lowered to the newest video that the server has."""
+    """If true, `at_seconds` is lowered to the recording's present time."""
     request_id: _builtins.str
     """An idempotency key. A repeat changes nothing, even if the statement has been undone since."""
     def __init__(
