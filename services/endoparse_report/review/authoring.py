@@ -41,12 +41,15 @@ from endoparse_report.procedures.store import (
 )
 from endoparse_report.review.early_statements import (
     EarlyStatements,
-    apply_early,
     delete_early,
     fetch_current_statements,
-    fetch_early,
     statements_at_creation,
     store_early,
+)
+from endoparse_report.review.first_report import (
+    add_run_revisions,
+    apply_early_input,
+    fetch_early_input,
 )
 from endoparse_report.review.revisions import (
     StoredRevision,
@@ -63,7 +66,6 @@ from endoparse_report.review.statement_changes import (
     merge_statements,
     replaced_by_edit,
 )
-from endoparse_report.room.first_report import with_room_cecum
 from endoparse_report.tables import ProcedureRow
 from endoparse_runtime.joined_recordings import read_clips
 from endoparse_runtime.messaging.serialization import unpack_tracks
@@ -91,7 +93,7 @@ class Authoring:
         while is_awaited(seen := self._store.row(run.procedure_id), run):
             clips = read_clips(run)
             with self._database.reading() as connection:
-                early = None if seen.latest_revision else fetch_early(connection, seen.id)
+                early = fetch_early_input(connection, seen)
                 statements, stills = _inputs_for_run(connection, seen)
                 sources = (
                     fetch_sources(connection, seen, clips) if clips != parse_clips(seen) else {}
@@ -101,27 +103,18 @@ class Authoring:
             if sources:
                 report = build_joined_report(seen, sources, clips, build_any)
             else:
-                report = with_room_cecum(seen, build(statements), build)
-            stated = apply_early(report, early.statements, build) if early else None
+                report = build(statements)
+            reports = apply_early_input(report, early, build)
             sha256 = seen.recording_sha256 or end.recording_sha256 or None
             with self._store.lock(seen.id, sha256) as (connection, row):
                 # If anything was stated meanwhile, build the report again to include it.
                 is_as_seen = (
                     row.latest_revision == seen.latest_revision
-                    and row.cecum_presses == seen.cecum_presses
-                    and (row.latest_revision or fetch_early(connection, row.id) == early)
+                    and fetch_early_input(connection, row) == early
                 )
                 if not is_awaited(row, run) or not is_as_seen:
                     continue
-                origin = Origin.REANALYSIS if row.latest_revision else Origin.ANALYSIS
-                add_revision(connection, row.id, report, run.number, origin, row.run_author)
-                if early and stated:
-                    # A revision of their own names the person who made the early statements.
-                    if stated.report != report:
-                        add_revision(
-                            connection, row.id, stated.report, run.number, Origin.EDIT, early.author
-                        )
-                    store_early(connection, row.id, early._replace(refusal=stated.refusal))
+                add_run_revisions(connection, row, early, reports)
                 update(connection, row.id, recording_sha256=sha256, **_completed_columns(report))
                 if sources:
                     store_clips(connection, row.id, sources, report)

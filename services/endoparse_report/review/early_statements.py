@@ -1,20 +1,15 @@
-"""Keeps the statements that are made before a procedure's first report, and applies them to it."""
+"""Keeps the statements that are made before a procedure's first report."""
 
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from endoparse.errors import RefusedError
-from endoparse.report import Report
 from endoparse.timeline.clinical import LANDMARKS_BY_PROCEDURE
 from endoparse.timeline.timeline import FoundProcedure, Statements
-from endoparse_api.errors import ApiError
-from endoparse_api.resources.revisions import KEPT_STATEMENTS, PROCEDURE_STATEMENTS
+from endoparse_api.resources.revisions import PROCEDURE_STATEMENTS
 from endoparse_api.resources.statements import CurrentStatements
 from endoparse_report.procedures.store import parse_fields
 from endoparse_report.review.revisions import fetch_revision
-from endoparse_report.review.statement_changes import check_against_report, merge_statements
 from endoparse_report.tables import EarlyStatementsRow, ProcedureRow
 from endoparse_runtime.persistence.rows import fetch_first
 
@@ -24,11 +19,6 @@ class EarlyStatements(NamedTuple):
     author: str
     # Why the first report left some of them out.
     refusal: str | None = None
-
-
-class Applied(NamedTuple):
-    report: Report
-    refusal: str | None
 
 
 def fetch_early(connection: sa.Connection, procedure_id: str) -> EarlyStatements | None:
@@ -61,45 +51,6 @@ def fetch_current_statements(connection: sa.Connection, row: ProcedureRow) -> Cu
     return CurrentStatements(
         statements=statements, revision=row.latest_revision, refusal=early and early.refusal
     )
-
-
-def apply_early(first: Report, early: Statements, build: Callable[[Statements], Report]) -> Applied:
-    """Return the report with the early statements, and why any of them were left out.
-
-    Nobody could check their times against the video. An impossible time must neither fail the
-    analysis nor cost the other statements.
-    """
-    refusal = None
-    for statements in _with_fewer_times(early, first):
-        # An early statement is one that is set, or one that the procedure was created with.
-        names = {*statements.model_dump(exclude_defaults=True), *PROCEDURE_STATEMENTS}
-        merged = merge_statements(first.statements, statements, names)
-        try:
-            check_against_report(merged, first)
-            return Applied(build(merged), refusal)
-        except (RefusedError, ApiError) as error:
-            if isinstance(error, ApiError) and error.is_outage:
-                raise
-            refusal = refusal or error.message
-    return Applied(first, refusal)
-
-
-def _with_fewer_times(stated: Statements, first: Report) -> Iterator[Statements]:
-    """The statements whole, then without findings' times beyond the video, then only findings."""
-    end_seconds = first.start_seconds + first.duration_seconds
-
-    def is_recorded(at_seconds: float | None) -> bool:
-        return at_seconds is not None and first.start_seconds <= at_seconds < end_seconds
-
-    lesions = tuple(
-        each if is_recorded(each.at_seconds) else each.model_copy(update={"at_seconds": None})
-        for each in stated.lesions
-    )
-    photographs = tuple(each for each in stated.photographs if is_recorded(each.at_seconds))
-    recorded = stated.model_copy(update={"lesions": lesions, "photographs": photographs})
-    yield stated
-    yield recorded
-    yield Statements(**recorded.model_dump(include=set(KEPT_STATEMENTS)))
 
 
 def carry_into_part(
