@@ -146,9 +146,10 @@ def build_report(
     kinds = manifest.kinds(procedure)
 
     def parse(stated: Statements) -> ParsedTracks:
-        return parse_tracks(
+        parsed = parse_tracks(
             tracks, procedure, kinds, manifest.custom_types, stated, max_outside_seconds, accepted
         )
+        return parsed.with_missed_cecum_in_doubt() if manifest.cecum_head else parsed
 
     timeline, exams, same_patient_seconds = parsed = parse(statements)
     assessment = assess(timeline)

@@ -79,7 +79,7 @@ def test_a_units_reviews_give_it_withdrawal_time_unaided(base, exams, tmp_path):
         true_seconds = script.spans("outside")[-1][0] - script.spans("cecum")[0][0]
         withdrawal = serve.report(arrives).measures["withdrawal_seconds"]
         assert withdrawal.value == pytest.approx(true_seconds, abs=1.5)
-        assert serve.report(never).measures["cecum_reached"].value is False
+        assert serve.report(never).measures["cecum_reached"].reason == "needs_confirmation"
         for procedure_id, is_timed in ((arrives, True), (never, False)):
             live = [data for _, name, data in serve.events(procedure_id) if name == "findings"]
             assert any(each["cecum_seconds"] for each in live) is is_timed

@@ -5,7 +5,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from endoparse.timeline.exams import FoundExams, find_exams
-from endoparse.timeline.labels import COMMON_LABELS, OUTSIDE, Kind, LabelType, Procedure, get_label
+from endoparse.timeline.labels import (
+    CECUM,
+    COMMON_LABELS,
+    ILEUM,
+    OUTSIDE,
+    Kind,
+    LabelType,
+    Procedure,
+    get_label,
+)
 from endoparse.timeline.segments.finding import find_segments
 from endoparse.timeline.statements.applying import with_statements
 from endoparse.timeline.timeline import (
@@ -33,6 +42,18 @@ class ParsedTracks(NamedTuple):
         if self.timeline.problem is Reason.MULTIPLE_PROCEDURES:
             return self.exams.stays_are_close
         return self.same_patient_seconds < self.timeline.analysed.end_seconds
+
+    def with_missed_cecum_in_doubt(self) -> "ParsedTracks":
+        """If the model found no cecum, ask a person instead of saying that it was not reached.
+
+        A cecum that was learned from arrivals alone has no measured sensitivity.
+        """
+        timeline, stated = self.timeline, self.timeline.statements
+        is_known = timeline.spans(CECUM, ILEUM) or CECUM in (*stated.checked, *stated.ruled_out)
+        if is_known or CECUM not in timeline.kinds:
+            return self
+        kinds = {**timeline.kinds, CECUM: Kind.SUGGESTED}
+        return self._replace(timeline=replace(timeline, kinds=kinds))
 
 
 def parse_tracks(

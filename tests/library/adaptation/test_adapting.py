@@ -52,7 +52,11 @@ def test_the_cecum_is_found_by_its_looks_wherever_it_comes(visits, arrival, adap
     report = report_with(adapted, made_up_exam(99, *visits))
 
     assert report.events["cecum_arrival"].value == pytest.approx(arrival, abs=1)
-    assert report.measures["cecum_reached"].value is (arrival is not None)
+    reached = report.measures["cecum_reached"]
+    assert (reached.value, reached.reason) == (
+        (True, None) if arrival else (None, "needs_confirmation")
+    )
+    assert bool(report.candidates) is (arrival is None)
 
 
 def test_an_exam_that_is_cut_off_before_the_arrival_gets_no_cecum(adapted):
