@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from endoparse.cohort.names import spelling_id
 from tests.gateway.web.tab import Tab
 from tests.support.keycloak import Realm, user
+from tests.support.processes import free_port
 from tests.support.systems import ADMIN_KEY, Serve
 
 # The page renews a token 30 s before it expires, so this makes it renew every 2 s.
@@ -88,6 +89,19 @@ def test_the_policy_gains_only_the_token_endpoint(site, realm):
     token_endpoint = f"{realm.issuer}/protocol/openid-connect/token"
     assert page == other.replace("connect-src 'self'", f"connect-src 'self' {token_endpoint}")
     assert "Apache License" in httpx.get(f"{site.url}/static/vendor/LICENSE.txt").text
+
+
+def test_a_key_works_while_the_provider_is_down(page, realm, tmp_path):
+    down = {"oidc_issuer": f"http://127.0.0.1:{free_port()}", "port": free_port()}
+    settings = realm.settings | down | {"admin_key": ADMIN_KEY}
+    with Serve(tmp_path, **settings) as serve, Tab(page, serve.url) as tab:
+        tab.expected_failures = {"401", "503"}
+        page.goto(serve.url)
+        expect(tab.dialog).to_contain_text("The identity provider cannot be reached")
+
+        tab.enter("API key or access token", ADMIN_KEY)
+
+        expect(tab.link("Audit")).to_be_visible()
 
 
 def test_a_live_room_goes_on_while_the_token_is_renewed(sign_in, site, realm, live_frames):
