@@ -8,12 +8,14 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from endoparse.lists.table import slug
+from endoparse.lists.times import parse_time
 from endoparse.models.evidence import ARRIVAL_LABELS
-from endoparse.timecode import format_seconds, parse_seconds
+from endoparse.timecode import format_seconds
 from endoparse.timeline.spans import Span
 from endoparse_training.data.files import find_files
 from endoparse_training.data.frame_sources import VIDEO_SUFFIXES, VideoFile
-from endoparse_training.data.names import normalise_patient_id, parse_labels, parse_split, slug
+from endoparse_training.data.names import normalise_patient_id, parse_labels, parse_split
 from endoparse_training.data.table import Row, patient_column, read_table
 from endoparse_training.data.videos import Video
 from endoparse_training.errors import TrainingError
@@ -135,7 +137,7 @@ def _read_spans(rows: list[Row], file: VideoFile) -> dict[str, list[Span]]:
         if in_frames[0]:
             span = _frames_to_span(row, file, last)
         else:
-            span = Span(_read(row, "start", _parse_time), _read(row, last, _parse_time))
+            span = Span(_read(row, "start", parse_time), _read(row, last, parse_time))
         if span.seconds <= 0 and not is_arrival:
             raise row.error(f"the end, {row['end']}, is not after the start, {row['start']}")
         # A header's duration can be wrong, so check the timestamps, which is slower, before
@@ -170,15 +172,3 @@ def _parse_frame_number(text: str) -> int:
     if not (match := re.fullmatch(r"(\d+)(?:[.,]0{1,2})?", text)):
         raise ValueError(f"{text!r} is not a frame number; write digits only")
     return int(match[1])
-
-
-def _parse_time(text: str) -> float:
-    if re.fullmatch(r"[1-9]\d?,\d{3}", text):
-        raise ValueError(f"{text!r} could be thousands or a fraction; write it without the comma")
-    time = text.lower().replace(",", ".")
-    # A spreadsheet shows 0:07:05 as a time of day.
-    time = re.sub(r"^12(:\d\d:\d\d(?:\.\d+)?)\s*am$", r"0\1", time)
-    units = re.fullmatch(r"(?:(\d+)\s*m(?:in)?)?\s*(?:(\d+(?:\.\d+)?)\s*s(?:ec)?)?", time)
-    if units:
-        return 60 * int(units[1] or 0) + float(units[2] or 0)
-    return parse_seconds(time)

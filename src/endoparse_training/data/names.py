@@ -1,10 +1,10 @@
 """Parses labels, splits and patient ids in the many ways that people spell them."""
 
 import re
-import unicodedata
 from difflib import get_close_matches
 from enum import StrEnum
 
+from endoparse.lists.table import slug
 from endoparse.timeline.labels import (
     BUILT_IN,
     CECUM,
@@ -26,10 +26,6 @@ class Split(StrEnum):
     TRAIN = "train"
     VALIDATION = "val"
     TEST = "test"
-
-
-def slug(text: str) -> str:
-    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", text).casefold()).strip("_")
 
 
 # For each label, the other spellings that annotations may use.

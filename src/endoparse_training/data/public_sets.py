@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
+from endoparse.lists.table import slug
 from endoparse.timeline.labels import (
     CECUM,
     ILEUM,
@@ -19,7 +20,7 @@ from endoparse.timeline.labels import (
 from endoparse.timeline.spans import Span
 from endoparse_training.data.files import find_files
 from endoparse_training.data.frame_sources import FrameFolder
-from endoparse_training.data.names import PLAIN_COLON, UNLABELLED, parse_labels, parse_split, slug
+from endoparse_training.data.names import PLAIN_COLON, UNLABELLED, parse_labels, parse_split
 from endoparse_training.data.still_folders import PICTURE_SUFFIXES
 from endoparse_training.data.stills import Still, infer_truth
 from endoparse_training.data.table import MissingColumnsError, Row, read_table
