@@ -69,11 +69,11 @@ def masked_picture(screen: Screen, box: Box, size_px: tuple[int, int] | None = N
     patch = _fill_largest(_patches(within)[0])
     image = screen.rgb(box, size_px)
     cells = screen.orientation.upright(box.cut(patch))
-    points = cv2.findNonZero(cells)
+    contours, _ = cv2.findContours(cells, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     outline = np.zeros(image.shape[:2], np.uint8)
-    if points is not None:
+    if contours:
         cell_px = np.divide(image.shape[:2], cells.shape)
-        corners = (cv2.convexHull(points) + 0.5) * cell_px[::-1]
+        corners = (cv2.convexHull(np.concatenate(contours)) + 0.5) * cell_px[::-1]
         cv2.fillConvexPoly(outline, corners.astype(np.int32), 255)
     return cv2.bitwise_and(image, image, mask=outline)
 
