@@ -1,6 +1,10 @@
+import time
+
 import pytest
+import sqlalchemy as sa
 
 from endoparse_api import ApiError, LiveClient
+from endoparse_ingest.tables import RecordingRow
 from tests.support.problems import assert_problem
 from tests.support.processes import eventually
 from tests.support.systems import Serve
@@ -17,6 +21,13 @@ def room_at(server, frames, count):
 def advance(server, room, frames, count):
     server.send_frames(room, frames)
     eventually(lambda: server.client.get(room).progress.done_seconds > count / 10 - 0.3)
+    # However slowly the test runs, the room must not seem to have dropped out.
+    set_recording(server, room, heard_epoch_seconds=time.time() + 3600)
+
+
+def set_recording(server, room, **values):
+    with server.database.writing() as connection:
+        connection.execute(sa.update(RecordingRow).filter_by(procedure_id=room).values(values))
 
 
 def findings_at(server, room, at_seconds):
@@ -98,6 +109,44 @@ def test_a_time_after_the_end_never_fails_the_report(serve, live_frames, pressed
     serve.client.state_cecum(room, pressed)
 
     assert finish(serve, room).statements.cecum_at_seconds == stated
+
+
+@pytest.mark.parametrize("body", [{}, {"at_seconds": 500, "is_estimate": True}])
+def test_a_press_during_a_dropout_is_not_given_the_last_frame_s_time(serve, live_frames, body):
+    room, started_seconds = room_at(serve, live_frames, 81), time.time()
+    set_recording(serve, room, heard_epoch_seconds=started_seconds - 12)
+
+    at_seconds = press(serve, room, **body).json()["at_seconds"]
+
+    assert 20 <= at_seconds <= 20.001 + time.time() - started_seconds
+
+
+def test_a_camera_s_dropout_counts_from_its_last_frame(serve, live_frames):
+    room, started_seconds = room_at(serve, live_frames, 81), time.time()
+    clock = {"origin_seconds": started_seconds - 30, "last_frame_seconds": started_seconds - 22}
+    set_recording(serve, room, heard_epoch_seconds=started_seconds - 20, kind="capture", **clock)
+
+    at_seconds = press(serve, room).json()["at_seconds"]
+
+    set_recording(serve, room, kind="frames")
+    assert 29.999 <= at_seconds <= 30.001 + time.time() - started_seconds
+
+
+def test_a_press_in_a_gap_is_kept_and_one_outside_the_body_is_shown_as_left_out(serve, live_frames):
+    in_gap, outside = room_at(serve, live_frames, 81), room_at(serve, live_frames, 81)
+    for room, at_seconds in ((in_gap, 20), (outside, 39)):
+        serve.client.state_cecum(room, at_seconds)
+        serve.send_frames(room, live_frames[300:])
+
+    withdrawal = finish(serve, in_gap).measures["withdrawal_seconds"]
+    assert withdrawal.value == pytest.approx(16, abs=0.5), withdrawal
+    assert finish(serve, outside).statements.cecum_at_seconds is None
+    refusals = [
+        serve.http.get(f"/v1/procedures/{r}/statements").json()["refusal"]
+        for r in (in_gap, outside)
+    ]
+    assert refusals[0] is None
+    assert refusals[1].startswith('the room pressed "Cecum reached", but the cecum time 0:39')
 
 
 def test_a_press_that_the_report_overtook_is_an_edit_until_someone_reviews(serve, live_frames):
