@@ -185,7 +185,7 @@ def review_page(video, minutes):
     with tempfile.TemporaryDirectory() as folder, Serve(Path(folder)) as serve:
         from_seconds = minutes * 60 - ANALYSED_SECONDS
         procedure_id = serve.submit(video, model=None, from_seconds=from_seconds)
-        while serve.client.get(procedure_id).state == "processing":
+        while serve.client.get(procedure_id).state not in ("completed", "failed"):
             time.sleep(1)
         serve.http.get(f"/v1/procedures/{procedure_id}/pictures").raise_for_status()
         with sync_playwright() as playwright:
@@ -214,7 +214,7 @@ def on_page(video, minutes, repeats):
     with review_page(video, minutes) as page:
         waits = []
         # Each click is in a clip that is new to the page. Most come while a full clip is made.
-        for at_seconds in (233, 205, 172, 146, 113, 84, 55):
+        for at_seconds in range(ANALYSED_SECONDS - 7, 40, -29):
             page.wait_for_timeout(2000)
             waits.append(click_seconds(page, at_seconds))
         page.reload()
