@@ -2,7 +2,8 @@
 
     python -m benchmarks.soak [--procedures 200] [--faults 50] [--seed 1]
 
-The videos are phantoms. The seed fixes which fault follows which; their timing is the machine's.
+Each has an order, and is edited and signed. One in five is erased. The videos are phantoms.
+The seed fixes which fault follows which; their timing is the machine's.
 It needs `make servers`.
 """
 
@@ -42,7 +43,7 @@ SETTINGS = {
     "stall_seconds": 15,
 }
 # What a finished procedure should leave empty.
-WORKING_TABLES = ("ingest_jobs", "temporal_batches", "report_pending_tasks")
+WORKING_TABLES = ("ingest_jobs", "temporal_batches")
 
 
 def cases_in(folder):
@@ -67,12 +68,48 @@ def has_answered(client):
         return not error.is_outage
 
 
-def follow_to_report(cluster, number, case):
-    """As a caller would, by way of either gateway. Gives whether the report is the right one."""
+def follow_procedure(cluster, number, case):
+    """As a hospital would, by way of either gateway. Gives True, or the steps that went wrong."""
     port = cluster["gateway-2" if number % 2 else "gateway"].settings["port"]
+    # One video under two patients would be a conflict.
+    patient, order_id = {"id": case.video.stem}, str(uuid.uuid4())
+    order = {"order_id": order_id, "patient": patient, "source": "soak", "message_id": order_id}
+    is_order_first = number % 3 > 0
     with Client(f"http://127.0.0.1:{port}", cluster.token, patience_seconds=600) as client:
         eventually(lambda: has_answered(client), 600)
-        return client.submit(case.video, procedure="colonoscopy", model="phantom") == case.report
+        if is_order_first:
+            client.put_order(**order)
+        procedure_id = client.create(procedure="colonoscopy", model="phantom", order_id=order_id).id
+        client.upload(procedure_id, case.video)
+        client.wait(procedure_id)
+        if not is_order_first:
+            client.put_order(**order)
+        client.patch_statements(procedure_id, notes=order_id)
+        client.sign(procedure_id, client.get(procedure_id).etag)
+        signed, origins = client.report(procedure_id), client.revisions(procedure_id)
+        effects = {
+            "analysis": client.report(procedure_id, 1) == case.report,
+            "order": client.get(procedure_id).patient_id == patient["id"],
+            "edit": signed.statements.notes == order_id,
+            "signature": signed.status == "final",
+            "revisions": [each.origin for each in origins] == ["analysis", "edit", "signature"],
+        }
+        if is_erased(number):
+            erase(client, procedure_id)
+        return [step for step, is_right in effects.items() if not is_right] or True
+
+
+def is_erased(number):
+    return number % 5 == 0
+
+
+def erase(client, procedure_id):
+    try:
+        client.delete(procedure_id)
+    except ApiError as error:
+        # If the first answer was lost, the retry finds nothing to erase.
+        if error.reason != "NOT_FOUND":
+            raise
 
 
 def inject_faults(process, fault, seconds):
@@ -109,7 +146,7 @@ def soak(cluster, cases, arguments):
         ):
             eventually(lambda: sum(not job.done() for job in jobs) < CALLERS, 600)
             jobs.extend(
-                pool.submit(follow_to_report, cluster, n, cases[n % len(cases)]) for n in numbers
+                pool.submit(follow_procedure, cluster, n, cases[n % len(cases)]) for n in numbers
             )
             eventually(lambda: cluster.rows("report_procedures", state="processing"), 600)
             inject_faults(cluster[name], fault, seconds)
@@ -122,9 +159,9 @@ def memory_after(cluster, cases, count):
     """Of the services, once each has worked undisturbed."""
     with ThreadPoolExecutor(CALLERS) as pool:
         jobs = [
-            pool.submit(follow_to_report, cluster, n, cases[n % len(cases)]) for n in range(count)
+            pool.submit(follow_procedure, cluster, n, cases[n % len(cases)]) for n in range(count)
         ]
-        assert all(job.result() for job in jobs)
+        assert all(job.result() is True for job in jobs)
     ours = [each for name, each in cluster.processes.items() if is_ours(name)]
     return sum(resident_mb(each.pid) for each in ours)
 
@@ -157,6 +194,8 @@ def main():
         after_mb = memory_after(cluster, cases, calm)
 
         eventually(lambda: not any(cluster.rows(table) for table in WORKING_TABLES))
+        # An erasure is repeated a quarter of an hour later, so only the due tasks count.
+        eventually(lambda: not cluster.rows("report_pending_tasks", due_epoch_seconds=0))
         revisions = Counter(row.procedure_id for row in cluster.rows("report_revisions"))
         procedures = cluster.rows("report_procedures")
         for row in procedures:
@@ -165,13 +204,14 @@ def main():
         unexpired_mb, disks_after_mb = stored_mb((folder / "kafka").rglob("*")), disks_mb(cluster)
 
     print(f"Faults: {dict(inflicted)}. Kafka held {unexpired_mb:.0f} MB until messages expired.")
+    kept = sum(not is_erased(n) for n in (*range(arguments.procedures), *range(calm), *range(calm)))
     checks = {
-        f"reports equal to analyze's: {dict(outcomes)}": set(outcomes) == {"True"},
+        f"procedures with analyze's report, their order, edit and signature: {dict(outcomes)}": set(
+            outcomes
+        )
+        == {"True"},
         f"{len(procedures)} procedures, {revisions.total()} revisions": (
-            len(procedures)
-            == len(revisions)
-            == revisions.total()
-            == arguments.procedures + 2 * calm
+            len(procedures) == len(revisions) == revisions.total() / 3 == kept
         ),
         f"the services' memory: {before_mb:.0f} MB before, {after_mb:.0f} MB after": (
             after_mb <= MAX_GROWTH * before_mb

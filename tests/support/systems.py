@@ -159,6 +159,7 @@ class Cluster(System):
         self._suffixes, self._more_settings = ["", "-2"][:replicas], settings
         self.folder, self.certificates = folder, servers.Certificates(folder / "certificates")
         self._stack = ExitStack()
+        self.repository = shipped_repository()
 
     def __enter__(self):
         with self._stack:
@@ -189,7 +190,7 @@ class Cluster(System):
         self.processes = {
             "kafka": servers.Kafka(folder, tls),
             "postgres": servers.Postgres(folder),
-            "triton": servers.Triton(folder, shipped_repository(), tls),
+            "triton": servers.Triton(folder, self.repository, tls),
             "s3": servers.S3(folder),
         }
         ports = {name: [free_port() for _ in self._suffixes] for name in SERVICES}
