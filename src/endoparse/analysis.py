@@ -113,7 +113,7 @@ class Analyzer:
 
     def run(
         self,
-        parts: Sequence[PathLike | Source],
+        parts: Sequence[PathLike | Source] | Recording,
         request: Request,
         on_progress: OnProgress | None = None,
         *,
@@ -121,12 +121,13 @@ class Analyzer:
     ) -> Analysis:
         """Analyse one recording, given as its parts in order. Bad input raises `RefusedError`.
 
+        `parts` may also be what `open` has returned for this request.
         Thumbnails take about 20 MB of memory for each hour of video.
         """
         manifest = self.bundle.manifest
         # Load the network first, so that a faulty bundle fails before a long video is decoded.
         self._final_network(request.procedure)
-        recording = self.open(parts, request)
+        recording = parts if isinstance(parts, Recording) else self.open(parts, request)
         first_index, start_seconds = first_sample(request.from_seconds, manifest.sample_rate_hz)
         sampler = RecordingSampler(
             recording,

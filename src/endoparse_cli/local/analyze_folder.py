@@ -1,7 +1,7 @@
 """`endoparse analyze` for a folder or a list."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -78,7 +78,7 @@ def analyze_folder(
         run = FolderRun(batch, matched.entries, writer, formats)
         by_entry: dict[int, Outcome] = {}
         with exit_on_usage_error():
-            for outcome in run.outcomes():
+            for outcome in stack.enter_context(closing(run.outcomes())):
                 by_entry[id(outcome.entry)] = outcome
                 count = f"{len(by_entry)}/{len(matched.entries) - len(bad_rows)}"
                 _print_outcome(outcome, count, batch, as_json)

@@ -77,8 +77,8 @@ class AnalysisCache:
         else:
             # The other statements come second, so that a refused time does not waste the pass.
             plain = replace(request, statements=Statements(same_exam=request.statements.same_exam))
-            analysis = analyzer.run(parts, plain, on_progress)
-            recording, thumbnails = analysis.recording, dict(analysis.thumbnails)
+            analysis = analyzer.run(recording, plain, on_progress)
+            thumbnails = dict(analysis.thumbnails)
             # A file that a recorder is still writing no longer has the content that the key names.
             if self.key(analyzer, parts, request) == key:
                 self._save_thumbnails(folder, thumbnails)

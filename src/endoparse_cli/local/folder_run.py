@@ -1,8 +1,8 @@
 """Gives each exam of a folder or a list one report, and removes those that the list outdates."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Generator, Sequence
+from contextlib import closing, suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -19,6 +19,8 @@ from endoparse_cli.local.saved_analyses import SavedReport, video_uri
 
 # A program files these formats unread, so they are not written while the patient is in doubt.
 _FILING_FORMATS = {Format.FHIR, Format.HL7}
+# With two videos under way, a third waits for whichever ends first.
+_ENTRIES_AHEAD = 2
 
 
 class Outcome(NamedTuple):
@@ -47,13 +49,20 @@ class FolderRun:
         self._copies = self._find_copies()
         self.removed_count = 0
 
-    def outcomes(self) -> Iterator[Outcome]:
+    def outcomes(self) -> Generator[Outcome]:
         """Each report is on disk before its outcome is yielded, so a stopped run loses nothing."""
         # A report under the wrong patient should not wait behind hours of decoding.
         self._remove_outdated()
-        for entry in sorted(self._entries, key=lambda each: not self._has_report(each)):
-            if not entry.problem:
-                yield self._analyze(entry)
+        usable = [each for each in self._entries if not each.problem]
+        reported = [each for each in usable if self._has_report(each)]
+        new = [each for each in usable if not self._has_report(each)]
+        yield from map(self._analyze, reported)
+        with closing(self._writer.look_ahead):
+            for number in range(-_ENTRIES_AHEAD, len(new)):
+                if number + _ENTRIES_AHEAD < len(new):
+                    self._start_early(new[number + _ENTRIES_AHEAD])
+                if number >= 0:
+                    yield self._analyze(new[number])
         for entry in filter(lambda each: each.problem, self._entries):
             yield Outcome(entry, refusal=RefusedError(Cause.BAD_LIST, entry.problem or ""))
             self._decode_for_later(entry)
@@ -63,13 +72,18 @@ class FolderRun:
         patients = {each.exam.context.patient_id for each in self._copies_of(entry)}
         return len(patients - {None}) > 1
 
+    def _start_early(self, entry: ListEntry) -> None:
+        # A later copy of a video finds the first one in the cache.
+        if self._copies_of(entry)[0] is entry:
+            self._writer.look_ahead.start(self._batch.paths(entry.parts), _request(entry))
+
     def _analyze(self, entry: ListEntry) -> Outcome:
         formats = set(self._formats) - (
             _FILING_FORMATS if self.is_patient_in_doubt(entry) else set()
         )
         exam = Exam(
             self._batch.paths(entry.parts),
-            Request(entry.procedure, *entry.span, entry.exam.statements),
+            _request(entry),
             entry.exam.context,
             entry.exam.results,
             is_from_list=self._batch.has_table,
@@ -192,6 +206,10 @@ class FolderRun:
                 paths = self._batch.paths(entry.parts)
                 by_content[self._writer.cache.recording_sha256(paths)].append(entry)
         return {entry.parts: same for same in by_content.values() for entry in same}
+
+
+def _request(entry: ListEntry) -> Request:
+    return Request(entry.procedure, *entry.span, entry.exam.statements)
 
 
 def _are_different_exams(one: Context, other: Context) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -24,6 +25,7 @@ from endoparse_cli import terminal
 from endoparse_cli.context_file import add_dicom_headers
 from endoparse_cli.local.advice import COMMAND_LINE_ADVICE, LIST_ADVICE
 from endoparse_cli.local.cache import AnalysisCache, digest_json
+from endoparse_cli.local.look_ahead import LookAhead
 from endoparse_cli.local.saved_analyses import SavedReport, SavedReports, video_uri
 from endoparse_cli.report_files import reserve_stem, with_default_formats
 
@@ -66,6 +68,7 @@ class ReportWriter:
 
     def __init__(self, analyzer: Analyzer, out: Path) -> None:
         self.analyzer, self.cache, self.reports = analyzer, AnalysisCache(out), SavedReports(out)
+        self.look_ahead = LookAhead(partial(self.cache.analyze, analyzer))
 
     def find_unchanged(self, exam: Exam, earlier: Sequence[SavedReport]) -> Written | None:
         """One of the earlier reports, if writing this exam's would give the same."""
@@ -85,7 +88,7 @@ class ReportWriter:
             context.require_patient()
         names = [terminal.printable(part.name) for part in parts]
         with terminal.progress(names[0]) as on_progress:
-            analysis, pictures = self.cache.analyze(self.analyzer, parts, request, on_progress)
+            analysis, pictures = self.look_ahead.analyze(parts, request, on_progress)
         document = Document(
             report=analysis.report,
             context=context,

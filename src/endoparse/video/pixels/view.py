@@ -4,6 +4,7 @@ No model is used, so a recorder's "no signal" card is found even if no model was
 `timeline.unseen` turns the answers into spans of time.
 """
 
+import math
 from enum import IntEnum
 
 import cv2
@@ -37,6 +38,8 @@ _IN_CIRCLE = np.hypot(*(np.indices((_SIDE_CELLS, _SIDE_CELLS)) + 0.5 - _CENTRE))
 # The rows and columns of the largest live inset, and of the largest clock, that are ignored.
 _INSET_SHAPES_CELLS = ((10, 10), (8, 15))
 _CLOCK_SHAPES_CELLS = ((4, 16),)
+_OVERLAY_SHAPES_CELLS = (_INSET_SHAPES_CELLS, _CLOCK_SHAPES_CELLS)
+_MAX_OVERLAY_CELLS = sum(max(map(math.prod, shapes)) for shapes in _OVERLAY_SHAPES_CELLS)
 
 # Noise and compression move a frozen cell by up to this many of the 255 levels.
 _NOISE_LEVELS = 3
@@ -84,7 +87,7 @@ def compare(reference: bytes, grid: Image) -> View:
     difference = grey.astype(np.int16) - before
     # Subtract the median, because an analogue signal's brightness flickers as a whole.
     changed = np.abs(difference - np.median(difference[_IN_CIRCLE])) > _NOISE_LEVELS
-    if _count_beside_overlays(changed) <= _MAX_CHANGED_CELLS:
+    if _has_at_most(changed, _MAX_CHANGED_CELLS):
         return View.UNCHANGED
     correlation = cv2.matchTemplate(
         grey[_IN_CIRCLE][None], before[_IN_CIRCLE][None], cv2.TM_CCOEFF_NORMED
@@ -122,13 +125,16 @@ def _is_snow(grid: Image) -> bool:
 
 def _is_nearly_empty(marked: Mask) -> bool:
     """Whether so few cells are marked that they could be a few lines of text on a card."""
-    return _count_beside_overlays(marked) <= _MAX_CARD_TEXT_CELLS
+    return _has_at_most(marked, _MAX_CARD_TEXT_CELLS)
 
 
-def _count_beside_overlays(marked: Mask) -> int:
-    """How many of the marked cells are left once one inset and one clock are ignored."""
+def _has_at_most(marked: Mask, count: int) -> bool:
+    """Whether so few marked cells are left once one inset and one clock are ignored."""
     cells = (marked & _IN_CIRCLE).astype(np.uint8)
-    for shapes in (_INSET_SHAPES_CELLS, _CLOCK_SHAPES_CELLS):
+    # Most samples are live, and have more marked cells than any overlays could cover.
+    if cv2.countNonZero(cells) > count + _MAX_OVERLAY_CELLS:
+        return False
+    for shapes in _OVERLAY_SHAPES_CELLS:
         sums, overlays = cv2.integral(cells), []
         for rows, columns in shapes:
             # For each top left corner: how many marked cells an overlay of this shape would cover.
@@ -139,7 +145,7 @@ def _count_beside_overlays(marked: Mask) -> int:
             overlays.append((int(covered[top, left]), top, left, rows, columns))
         _, top, left, rows, columns = max(overlays)
         cells[top : top + rows, left : left + columns] = 0
-    return cv2.countNonZero(cells)
+    return cv2.countNonZero(cells) <= count
 
 
 def _reaching_middle(length_cells: int) -> slice:
