@@ -1,18 +1,20 @@
 """How long `analyze` takes against decoding alone and against plain code, and how it grows.
 
-    python -m benchmarks.speed [--minutes 4] [--repeats 3]
+    python -m benchmarks.speed [--minutes 3] [--repeats 3] [--quick]
 
 The video is the real colon clip on a 1080p30 processor screen, with sensor noise, as H.264 at
 12 Mbit/s. Half a minute of it is encoded and then repeated to length. Both sides are timed as whole
-commands, start-up included, turn about.
+commands, start-up included, turn about, and `analyze` starts each time with an empty cache.
 """
 
 import argparse
 import re
+import shutil
 import statistics
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 
@@ -26,7 +28,8 @@ CLIP = SHARED_DATA / "clips" / "colon_72s.mp4"
 FOLDER = ROOT / "build" / "benchmarks"
 RATE_HZ, LOOP_SECONDS, LOOP_START_SECONDS = 30, 30, 20
 # By the number of B-frames.
-MAX_RATIOS = {3: 1.0, 0: 1.15}
+MAX_RATIOS = {3: 0.55, 0: 0.9}
+CLIP_SECONDS, MAX_FOLDER_RATIO = 10, 1.2
 MIN_LEAD, MAX_GROWTH, MAX_PEAK_MB = 3, 11, 1000
 
 DECODE = """
@@ -96,6 +99,25 @@ def make_video(folder, minutes, b_frames):
     return path
 
 
+def cut_into_clips(video, folder):
+    """The same frames, in files of about `CLIP_SECONDS` that each start with a keyframe."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    with av.open(str(video)) as source, ExitStack() as open_clip:
+        count = 0
+        for packet in filter(lambda each: each.size, source.demux(video=0)):
+            if packet.is_keyframe and packet.pts * packet.time_base >= count * CLIP_SECONDS:
+                open_clip.close()
+                count, start = count + 1, packet.pts
+                clip = open_clip.enter_context(av.open(str(folder / f"clip {count}.mp4"), "w"))
+                # `analyze` would decode only one of several identical files.
+                clip.metadata["title"] = str(count)
+                stream = clip.add_stream_from_template(source.streams.video[0])
+            packet.pts, packet.dts, packet.stream = packet.pts - start, packet.dts - start, stream
+            clip.mux(packet)
+    return folder
+
+
 def run(*command):
     """Wall time in seconds, and peak resident memory in MB.
 
@@ -114,23 +136,44 @@ def run(*command):
 
 def analyze(video):
     program, out = Path(sys.executable).with_name("endoparse"), FOLDER / "reports"
+    shutil.rmtree(out, ignore_errors=True)
     return run(program, "analyze", video, "--procedure", "colonoscopy", "--out", out)
 
 
-def against_decoding(video, b_frames, repeats):
-    """Whether the goal holds, and how long `analyze` takes."""
-    pairs = [
-        (run(sys.executable, "-c", DECODE, video)[0], analyze(video)[0]) for _ in range(repeats)
-    ]
-    ratios = [analysing / decoding for decoding, analysing in pairs]
-    decoding, analysing = map(statistics.median, zip(*pairs, strict=True))
+def decode(video):
+    return run(sys.executable, "-c", DECODE, video)
+
+
+def holds_ratio(title, baselines, measured, max_ratio):
+    """Print one row, from times that were taken in pairs."""
+    ratios = [one / baseline for baseline, one in zip(baselines, measured, strict=True)]
     print(
-        f"{b_frames} B-frames: decode {decoding:.1f} s, analyze {analysing:.1f} s, "
-        f"ratio {statistics.median(ratios):.2f} "
-        f"({min(ratios):.2f} to {max(ratios):.2f}; goal {MAX_RATIOS[b_frames]})",
+        f"{title}: {statistics.median(measured):.1f} s against "
+        f"{statistics.median(baselines):.1f} s, ratio {statistics.median(ratios):.2f} "
+        f"({min(ratios):.2f} to {max(ratios):.2f}; goal {max_ratio})",
         flush=True,
     )
-    return statistics.median(ratios) <= MAX_RATIOS[b_frames], analysing
+    return statistics.median(ratios) <= max_ratio
+
+
+def without_b_frames(minutes, repeats):
+    video = make_video(FOLDER, minutes, 0)
+    rounds = [(decode(video)[0], analyze(video)[0]) for _ in range(repeats)]
+    return holds_ratio("No B-frames, against decoding", *zip(*rounds, strict=True), MAX_RATIOS[0])
+
+
+def with_b_frames(video, repeats):
+    """Whether the goals hold for the video and for its clips, and how long the video takes."""
+    clips = cut_into_clips(video, FOLDER / "clips")
+    rounds = [(decode(video)[0], analyze(video)[0], analyze(clips)[0]) for _ in range(repeats)]
+    decoding, analysing, in_clips = zip(*rounds, strict=True)
+    title = f"{len(list(clips.iterdir()))} clips in a folder, against one video"
+    holds = [
+        holds_ratio("B-frames, against decoding", decoding, analysing, MAX_RATIOS[3]),
+        holds_ratio(title, analysing, in_clips, MAX_FOLDER_RATIO),
+    ]
+    shutil.rmtree(clips)
+    return all(holds), statistics.median(analysing)
 
 
 def lead_over_plain(video, backbone, side_px, analyze_seconds):
@@ -142,28 +185,33 @@ def lead_over_plain(video, backbone, side_px, analyze_seconds):
     return seconds / analyze_seconds
 
 
+def against_plain_and_longer(video, minutes, seconds):
+    lead = lead_over_plain(video, "resnet50", 224, seconds)
+    # The starter's own backbone and size.
+    lead_over_plain(video, "mobilenetv3_large_100", 192, seconds)
+    long_seconds, peak_mb = analyze(make_video(FOLDER, 10 * minutes, 3))
+    print(
+        f"Ten times the length: {long_seconds / seconds:.1f} times as long, peak {peak_mb:.0f} MB"
+    )
+    return lead >= MIN_LEAD and long_seconds / seconds <= MAX_GROWTH and peak_mb < MAX_PEAK_MB
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--minutes", type=int, default=4)
+    parser.add_argument("--minutes", type=int, default=3)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--quick", action="store_true", help="skip the plain code and the long video"
+    )
     arguments = parser.parse_args()
 
     # Untimed: the first run of an installation compiles its imports.
     analyze(CLIP)
-    holds = []
-    for b_frames in (0, 3):
-        video = make_video(FOLDER, arguments.minutes, b_frames)
-        is_met, seconds = against_decoding(video, b_frames, arguments.repeats)
-        holds.append(is_met)
-    holds.append(lead_over_plain(video, "resnet50", 224, seconds) >= MIN_LEAD)
-    # The starter's own backbone and size.
-    lead_over_plain(video, "mobilenetv3_large_100", 192, seconds)
-
-    long_seconds, peak_mb = analyze(make_video(FOLDER, 10 * arguments.minutes, 3))
-    print(
-        f"Ten times the length: {long_seconds / seconds:.1f} times as long, peak {peak_mb:.0f} MB"
-    )
-    holds += [long_seconds / seconds <= MAX_GROWTH, peak_mb < MAX_PEAK_MB]
+    video = make_video(FOLDER, arguments.minutes, 3)
+    is_met, seconds = with_b_frames(video, arguments.repeats)
+    holds = [is_met, without_b_frames(arguments.minutes, arguments.repeats)]
+    if not arguments.quick:
+        holds.append(against_plain_and_longer(video, arguments.minutes, seconds))
     for video in FOLDER.glob("*-minutes-*"):
         video.unlink()
     sys.exit(0 if all(holds) else 1)
