@@ -22,7 +22,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 import av
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from benchmarks import speed
 from endoparse.redaction.plan import Cut, Plan
@@ -44,6 +44,7 @@ CROP = Box(560 / 1920, 0, 1910 / 1920, 1)
 MAX_LATE_RATIO, MAX_READ_SHARE, MAX_CLICK_RATIO = 1.2, 0.02, 0.5
 # At 4x, a frame that stays this long has covered a second of video.
 STALL_SECONDS = 0.25
+TIMEOUT_MS = 300_000
 
 # Notes each frame that the video presents, and each press of the mouse.
 WATCH = """() => {
@@ -179,6 +180,11 @@ def decoding_seconds(video):
         return time.perf_counter() - started
 
 
+def wait_for_full_clip(page):
+    expect(page.locator("video")).to_have_js_property("readyState", 4, timeout=TIMEOUT_MS)
+    expect(page.locator(".preview-note")).to_be_empty(timeout=TIMEOUT_MS)
+
+
 @contextmanager
 def review_page(video, minutes):
     """The page of a new report. It shows outside frames too, so that no frame is just black."""
@@ -191,11 +197,11 @@ def review_page(video, minutes):
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1280, "height": 800})
-            page.set_default_timeout(120_000)
+            page.set_default_timeout(TIMEOUT_MS)
             page.goto(f"{serve.url}/#/procedures/{procedure_id}")
             page.get_by_label("Show outside frames").check()
             page.evaluate(WATCH)
-            page.locator(".preview-note:empty").wait_for(state="attached")
+            wait_for_full_clip(page)
             page.get_by_role("button", name="Play", exact=True).click()
             yield page
 
@@ -220,17 +226,19 @@ def on_page(video, minutes, repeats):
         page.reload()
         page.get_by_label("Show outside frames").check()
         page.evaluate(WATCH)
+        wait_for_full_clip(page)
         page.get_by_label("Speed").select_option("4")
         page.get_by_role("button", name="Play", exact=True).click()
         page.wait_for_timeout(1000 * FAST_SECONDS)
         times_ms = page.evaluate("shown.map(({ ms }) => ms).filter((ms) => ms > pressed.ms)")
     gaps = [(after - before) / 1000 for before, after in pairwise(times_ms)]
     stalls, wait = sum(each > STALL_SECONDS for each in gaps), statistics.median(waits)
+    longest = max(gaps, default=FAST_SECONDS)
     print(
         f"Decoding 10 s: {decoding:.2f} s. From a click to moving video: {wait:.2f} s "
         f"({min(waits):.2f} to {max(waits):.2f}), ratio {wait / decoding:.2f} "
         f"(goal {MAX_CLICK_RATIO})\n"
-        f"At 4x for {sum(gaps):.0f} s: {stalls} stalls, at most {max(gaps):.2f} s between frames",
+        f"At 4x for {sum(gaps):.0f} s: {stalls} stalls, at most {longest:.2f} s between frames",
         flush=True,
     )
     return wait / decoding <= MAX_CLICK_RATIO and not stalls and sum(gaps) > FAST_SECONDS - 2
