@@ -19,7 +19,14 @@ from tests.stored.test_stored import contains
 from tests.support.checkout import ROOT
 from tests.support.phantoms import SHORT_COLONOSCOPY, assert_matches_script, script_drawer
 from tests.support.processes import eventually
-from tests.support.systems import ADMIN_KEY, ENDOPARSE, SERVICES, Cluster, Serve
+from tests.support.systems import (
+    ADMIN_KEY,
+    ENDOPARSE,
+    SERVICES,
+    Cluster,
+    Serve,
+    environment_variables,
+)
 from tests.support.videos import write
 
 SETTINGS = {"window_samples": 64, "kafka_session_seconds": 5, "lease_seconds": 5}
@@ -88,8 +95,8 @@ def check_upgrade(system, videos):
     assert "completed" not in states
     for path, script in zip(in_flight, IN_FLIGHT, strict=True):
         assert_matches_script(system.report(path.rpartition("/")[2]), script)
-    backfill = [ENDOPARSE, "backfill", "--server", system.url, "--token", ADMIN_KEY]
-    subprocess.run(backfill, check=True)
+    backfill = [ENDOPARSE, "backfill", "--server", system.url]
+    subprocess.run(backfill, check=True, env=environment_variables({"token": ADMIN_KEY}))
     assert system.client.features(signed.rpartition("/")[2]).features.any()
     assert contains(call("GET", f"{signed}/report"), report_before)
     assert [call("GET", each)["latest_revision"] for each in (signed, *in_flight)] == [2, 1, 1, 1]
