@@ -16,7 +16,7 @@ from endoparse.report import Status
 from endoparse_api.resources.deliveries import DeliveryState
 from endoparse_api.resources.procedures import Match
 from endoparse_report.delivery.base import BaseDestination
-from endoparse_report.delivery.holdings import find_holdings, parse_changes
+from endoparse_report.delivery.holdings import find_holdings, find_wrong_studies, parse_changes
 from endoparse_report.procedures.duplicates import is_duplicate_for_its_patient
 from endoparse_report.procedures.patient_history import filed_under
 from endoparse_report.procedures.store import (
@@ -127,7 +127,8 @@ def build_document(connection: sa.Connection, delivery: DeliveryRow) -> Document
         and filed_under(procedure, _queued_context(each))
         == filed_under(procedure, _queued_context(delivery))
     )
-    history = {"sent_before": sent_before, "holdings": find_holdings(earlier)}
+    wrong_studies = find_wrong_studies(procedure, _queued_context(delivery))
+    history = {"sent_before": sent_before, "holdings": find_holdings(earlier, wrong_studies)}
     return _as_queued(connection, procedure, delivery).model_copy(update=history)
 
 

@@ -15,7 +15,7 @@ from endoparse_api.errors import ApiError, ErrorReason
 from endoparse_api.resources.procedures import Match
 from endoparse_report.access import audit
 from endoparse_report.delivery.outbox import Outbox
-from endoparse_report.orders.comparing import folded_numbers
+from endoparse_report.orders.comparing import folded_numbers, names_other_patient
 from endoparse_report.orders.meeting import leave_order, meet_order, parse_link
 from endoparse_report.orders.patients import forget_merge, with_present_id
 from endoparse_report.procedures.context_changes import Author, clear_copy_conflicts, store_context
@@ -74,6 +74,8 @@ class Matching:
             require_current_etag(row, etag, or_context_etag=True)
             check_new_dates(new, old)
             is_moved = not is_same_patient(new, old)
+            if is_moved:
+                new = _without_former_order(row, new)
             if is_moved or not folded_numbers(new) & folded_numbers(old):
                 leave_order(connection, row)
             store_context(connection, row, new, Author(actor), ends_conflict=settles)
@@ -156,6 +158,16 @@ def require_fileable(row: ProcedureRow, report: Report) -> None:
         raise ApiError(ErrorReason.WRONG_STATE, "the recording's header conflicts with the context")
     if row.is_split or report.problem is Reason.MULTIPLE_PROCEDURES:
         raise ApiError(ErrorReason.WRONG_STATE, "the recording holds more than one exam")
+
+
+def _without_former_order(row: ProcedureRow, new: Context) -> Context:
+    """Clear what another patient's order gave. `order_id` stays, so a mistake can be undone."""
+    link = parse_link(row)
+    if not link.taken or link.dispute or not names_other_patient(new, link.taken.context):
+        return new
+    names = ("accession_number", "study_instance_uid", "visit", "ordering_provider")
+    taken = [name for name in names if getattr(new, name) == getattr(link.taken.context, name)]
+    return new.model_copy(update=dict.fromkeys(taken))
 
 
 def _adds_nothing(header: Context, context: Context) -> bool:

@@ -1,4 +1,4 @@
-"""The ids that a procedure's patient had before a merge.
+"""The ids that a procedure's patient had before a merge, and the studies that a move left.
 
 A merge changes the id and keeps the person. What was signed or sent under the former id therefore
 stays valid, and a correction must replace it in the receiver's records.
@@ -22,6 +22,8 @@ class _History(Record):
     former: tuple[Patient, ...] = ()
     # This outlasts a move, because a withdrawal must name the result that it withdraws.
     filings: tuple[_Filing, ...] = ()
+    # Each patient whom a move left, with the study UID and accession number first given for them.
+    left_studies: tuple[Context, ...] = ()
 
 
 def identity(patient: Patient | None) -> Patient:
@@ -47,11 +49,30 @@ def history_after_merge(row: ProcedureRow, new: Context) -> dict[str, Any]:
     history, old = _parse(row), parse_context(row)
     filing = _Filing(patient=identity(new.patient), filed_under=filed_under(row, old))
     former = (*history.former, identity(old.patient))
-    return _History(former=former, filings=(filing, *history.filings)).model_dump(mode="json")
+    changes = {"former": former, "filings": (filing, *history.filings)}
+    return history.model_copy(update=changes).model_dump(mode="json")
 
 
 def history_after_move(row: ProcedureRow) -> dict[str, Any] | None:
-    return row.patient_history and row.patient_history | {"former": []}
+    old, history = parse_context(row), _parse(row)
+    left = history.left_studies
+    numbers = {
+        "study_instance_uid": old.study_instance_uid,
+        "accession_number": old.accession_number or old.order_id,
+    }
+    first_given = {
+        name: value
+        for name, value in numbers.items()
+        if value and all(getattr(each, name) != value for each in left)
+    }
+    if old.patient_id and first_given:
+        left += (Context(patient=identity(old.patient), **first_given),)
+    history = history.model_copy(update={"former": (), "left_studies": left})
+    return history.model_dump(mode="json", exclude_defaults=True) or None
+
+
+def left_studies(row: ProcedureRow) -> tuple[Context, ...]:
+    return _parse(row).left_studies
 
 
 def _parse(row: ProcedureRow) -> _History:

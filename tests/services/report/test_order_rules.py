@@ -10,6 +10,7 @@ from endoparse.context import Context
 from endoparse_api.errors import ApiError
 from endoparse_api.resources import orders as api
 from endoparse_api.resources.procedures import NewProcedure, ProcedureSearch
+from endoparse_report.delivery.holdings import find_wrong_studies
 from endoparse_report.delivery.outbox import Outbox
 from endoparse_report.endoscopists.roster import build_roster, fetch_endoscopists
 from endoparse_report.orders.changes import OrderChanges
@@ -190,6 +191,44 @@ def test_moving_a_recording_away_from_its_orders_patient_is_asked_once_more(unit
     assert (unit.problem(exam)[:2], unit[exam].visit) == (("details_differ", "patient.id"), None)
     unit.save(exam, patient=BEN)
     assert (unit.problem(exam), unit.orders()[0].state) == (None, "open")
+
+
+@on_sqlite
+def test_a_move_leaves_behind_what_the_first_patients_order_gave(unit):
+    def ordered():
+        got = unit[exam]
+        return got.order_id, got.accession_number, got.study_instance_uid
+
+    unit.put(study_instance_uid="1.2.3")
+    exam = unit.record()
+    unit.save(exam, patient=BEN)
+    assert ordered() == ("O1", None, None)
+    unit.save(exam, patient=ANN)
+    assert ordered() == ("O1", "A1", "1.2.3")
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("patients", "is_ordered", "wrong"),
+    [
+        ([BEN, ANN], False, [("1.2.3", "A1")]),
+        ([BEN, None, ANN], False, [("1.2.3", "A1")]),
+        ([BEN, ANN], True, [("1.2.3", None)]),
+        ([ANN, BEN, ANN], False, []),
+        ([None, ANN], False, []),
+        ([ANN | {"authority": None}, ANN], False, []),
+    ],
+)
+def test_a_study_belongs_to_the_patient_it_was_first_given_for(unit, patients, is_ordered, wrong):
+    if is_ordered:
+        unit.put(order_id=None)
+    exam = unit.record(patient=patients[0], study_instance_uid="1.2.3")
+    for patient in patients[1:]:
+        unit.save(exam, patient=patient)
+
+    studies = find_wrong_studies(unit.store.row(exam), Context(patient=ANN))
+
+    assert [(each.uid, each.accession_number) for each in studies] == wrong
 
 
 @on_sqlite

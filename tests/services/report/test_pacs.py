@@ -155,6 +155,9 @@ def test_what_never_reached_the_pacs_need_not_be_removed(site, ordered):
     assert remove_by_hand(site, exam) == []
     assert agreed(site, "TEST-4") == {}
     assert len(report_titles(site.plain.objects(PatientID="TEST-5"))) == 1
+    for each in site.plain.objects(PatientID="TEST-5").values():
+        assert each.StudyInstanceUID != exam.now.study_instance_uid
+        assert each.AccessionNumber == ""
 
 
 def test_the_list_of_removals_outlives_an_erasure_until_it_is_done(site, ordered):

@@ -40,5 +40,5 @@ class Holdings(Record):
     possible: tuple[ObjectReference, ...] = ()
     # Those of them that it has accepted, and that no message has tried to reject.
     certain: tuple[ObjectReference, ...] = ()
-    # The studies from which the report was withdrawn because they were the wrong patient's.
+    # The studies of the patients whom the procedure was moved away from. A UID may be empty.
     wrong_studies: tuple[Study, ...] = ()
