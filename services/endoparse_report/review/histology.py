@@ -48,6 +48,7 @@ class HistologyStore:
             new = [each for each in results if _differs(each, last.get(each.lesion_id))]
             if new:
                 require_current_etag(row, etag, or_context_etag=True)
+                _require_last_seen(connection, row, new)
                 require_unsplit(row)
                 require_included(row)
                 _check_lesions(new, _fetch_lesions(connection, row))
@@ -88,6 +89,24 @@ def _differs(result: HistologyResult, last: Addendum | None) -> bool:
     return last is None or (last.histology, last.text) != (result.histology, result.text or None)
 
 
+def _require_last_seen(
+    connection: sa.Connection, row: ProcedureRow, results: Sequence[HistologyResult]
+) -> None:
+    """The etag does not cover addenda, so a colleague's result could be replaced unseen."""
+    stored = {
+        each.number: Addendum.model_validate_json(each.addendum)
+        for each in fetch_addendum_rows(connection, row.id)
+        if belongs_to(each, row, parse_context(row))
+    }
+    last_numbers = {each.lesion_id: number for number, each in stored.items()}
+    for result in results:
+        number = last_numbers.get(result.lesion_id, 0)
+        if result.replaces not in (None, number):
+            who = stored[number].author if number else "someone"
+            message = f"nothing was stored, because {who} has just changed this lesion's histology"
+            raise ApiError(ErrorReason.STALE_REVISION, message)
+
+
 def _fetch_lesions(connection: sa.Connection, row: ProcedureRow) -> dict[str, Lesion]:
     """The lesions of the report, and of any draft that follows it."""
     lesions = fetch_current_statements(connection, row).statements.lesions
@@ -114,7 +133,7 @@ def _insert(
     if count + len(results) > _MAX_ADDENDA:
         raise ApiError(ErrorReason.OVER_LIMIT, f"a procedure holds at most {_MAX_ADDENDA} addenda")
     for number, each in enumerate(results, count + 1):
-        fields = dict(each) | {"text": each.text or None}
+        fields = each.model_dump(exclude={"replaces"}) | {"text": each.text or None}
         addendum = Addendum(**fields, author=author, created_at=now).model_dump_json()
         row = {"procedure_id": procedure_id, "number": number, "addendum": addendum}
         connection.execute(sa.insert(AddendumRow), row)

@@ -19,6 +19,8 @@ class HistologyResult(Record):
     # None retracts the earlier result. There is no default, so that an omission retracts nothing.
     histology: Histology | None
     text: Paragraphs | None = None
+    # The number of the lesion's latest addendum as the caller saw it, or 0 if it had none.
+    replaces: Annotated[int, Field(ge=0, lt=2**31)] | None = None
 
 
 class NewHistology(RequestRecord):

@@ -26,7 +26,7 @@ from endoparse_api.v1 import roles_pb2 as endoparse_dot_v1_dot_roles__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x65ndoparse/v1/histology.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"f\n\x0fHistologyResult\x12\x11\n\tlesion_id\x18\x01 \x01(\t\x12\x16\n\thistology\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04text\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x0c\n\n_histologyB\x07\n\x05_text\"\xc9\x01\n\x10\x41\x64\x64\x65ndumResource\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x11\n\tlesion_id\x18\x02 \x01(\t\x12\x16\n\thistology\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04text\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08standing\x18\x07 \x01(\tB\x0c\n\n_histologyB\x07\n\x05_text\":\n\x07\x41\x64\x64\x65nda\x12/\n\x07\x61\x64\x64\x65nda\x18\x01 \x03(\x0b\x32\x1e.endoparse.v1.AddendumResource\"w\n\x13\x41\x64\x64HistologyRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12.\n\x07results\x18\x02 \x03(\x0b\x32\x1d.endoparse.v1.HistologyResult\x12\x11\n\x04\x65tag\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_etag\"*\n\x12ListAddendaRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xb9\x01\n\x10HistologyService\x12S\n\x0c\x41\x64\x64Histology\x12!.endoparse.v1.AddHistologyRequest\x1a\x15.endoparse.v1.Addenda\"\t\x8a\xb5\x18\x05match\x12P\n\x0bListAddenda\x12 .endoparse.v1.ListAddendaRequest\x1a\x15.endoparse.v1.Addenda\"\x08\x8a\xb5\x18\x04readB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x65ndoparse/v1/histology.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x01\n\x0fHistologyResult\x12\x11\n\tlesion_id\x18\x01 \x01(\t\x12\x16\n\thistology\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04text\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08replaces\x18\x04 \x01(\x05H\x02\x88\x01\x01\x42\x0c\n\n_histologyB\x07\n\x05_textB\x0b\n\t_replaces\"\xc9\x01\n\x10\x41\x64\x64\x65ndumResource\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x11\n\tlesion_id\x18\x02 \x01(\t\x12\x16\n\thistology\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04text\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08standing\x18\x07 \x01(\tB\x0c\n\n_histologyB\x07\n\x05_text\":\n\x07\x41\x64\x64\x65nda\x12/\n\x07\x61\x64\x64\x65nda\x18\x01 \x03(\x0b\x32\x1e.endoparse.v1.AddendumResource\"w\n\x13\x41\x64\x64HistologyRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t\x12.\n\x07results\x18\x02 \x03(\x0b\x32\x1d.endoparse.v1.HistologyResult\x12\x11\n\x04\x65tag\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_etag\"*\n\x12ListAddendaRequest\x12\x14\n\x0cprocedure_id\x18\x01 \x01(\t2\xb9\x01\n\x10HistologyService\x12S\n\x0c\x41\x64\x64Histology\x12!.endoparse.v1.AddHistologyRequest\x1a\x15.endoparse.v1.Addenda\"\t\x8a\xb5\x18\x05match\x12P\n\x0bListAddenda\x12 .endoparse.v1.ListAddendaRequest\x1a\x15.endoparse.v1.Addenda\"\x08\x8a\xb5\x18\x04readB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,16 +38,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HISTOLOGYSERVICE'].methods_by_name['AddHistology']._serialized_options = b'\212\265\030\005match'
   _globals['_HISTOLOGYSERVICE'].methods_by_name['ListAddenda']._loaded_options = None
   _globals['_HISTOLOGYSERVICE'].methods_by_name['ListAddenda']._serialized_options = b'\212\265\030\004read'
-  _globals['_HISTOLOGYRESULT']._serialized_start=105
-  _globals['_HISTOLOGYRESULT']._serialized_end=207
-  _globals['_ADDENDUMRESOURCE']._serialized_start=210
-  _globals['_ADDENDUMRESOURCE']._serialized_end=411
-  _globals['_ADDENDA']._serialized_start=413
-  _globals['_ADDENDA']._serialized_end=471
-  _globals['_ADDHISTOLOGYREQUEST']._serialized_start=473
-  _globals['_ADDHISTOLOGYREQUEST']._serialized_end=592
-  _globals['_LISTADDENDAREQUEST']._serialized_start=594
-  _globals['_LISTADDENDAREQUEST']._serialized_end=636
-  _globals['_HISTOLOGYSERVICE']._serialized_start=639
-  _globals['_HISTOLOGYSERVICE']._serialized_end=824
+  _globals['_HISTOLOGYRESULT']._serialized_start=106
+  _globals['_HISTOLOGYRESULT']._serialized_end=244
+  _globals['_ADDENDUMRESOURCE']._serialized_start=247
+  _globals['_ADDENDUMRESOURCE']._serialized_end=448
+  _globals['_ADDENDA']._serialized_start=450
+  _globals['_ADDENDA']._serialized_end=508
+  _globals['_ADDHISTOLOGYREQUEST']._serialized_start=510
+  _globals['_ADDHISTOLOGYREQUEST']._serialized_end=629
+  _globals['_LISTADDENDAREQUEST']._serialized_start=631
+  _globals['_LISTADDENDAREQUEST']._serialized_end=673
+  _globals['_HISTOLOGYSERVICE']._serialized_start=676
+  _globals['_HISTOLOGYSERVICE']._serialized_end=861
 # @@protoc_insertion_point(module_scope)

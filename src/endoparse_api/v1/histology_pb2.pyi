@@ -28,6 +28,7 @@ class HistologyResult(_message.Message):
     LESION_ID_FIELD_NUMBER: _builtins.int
     HISTOLOGY_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    REPLACES_FIELD_NUMBER: _builtins.int
     lesion_id: _builtins.str
     """The `id` of a lesion in the report's statements."""
     histology: _builtins.str
@@ -36,23 +37,32 @@ class HistologyResult(_message.Message):
     """
     text: _builtins.str
     """The pathologist's own words."""
+    replaces: _builtins.int
+    """The `number` of the lesion's latest addendum as the caller saw it, or 0 if it had none. If
+    another has been added since, the call fails with STALE_REVISION. Unset means no check.
+    """
     def __init__(
         self,
         *,
         lesion_id: _builtins.str = ...,
         histology: _builtins.str | None = ...,
         text: _builtins.str | None = ...,
+        replaces: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_histology", b"_histology", "_text", b"_text", "histology", b"histology", "text", b"text"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_histology", b"_histology", "_replaces", b"_replaces", "_text", b"_text", "histology", b"histology", "replaces", b"replaces", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_histology", b"_histology", "_text", b"_text", "histology", b"histology", "lesion_id", b"lesion_id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_histology", b"_histology", "_replaces", b"_replaces", "_text", b"_text", "histology", b"histology", "lesion_id", b"lesion_id", "replaces", b"replaces", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__histology: _TypeAlias = _typing.Literal["histology"]  # noqa: Y015
     _WhichOneofArgType__histology: _TypeAlias = _typing.Literal["_histology", b"_histology"]  # noqa: Y015
+    _WhichOneofReturnType__replaces: _TypeAlias = _typing.Literal["replaces"]  # noqa: Y015
+    _WhichOneofArgType__replaces: _TypeAlias = _typing.Literal["_replaces", b"_replaces"]  # noqa: Y015
     _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
     _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__histology) -> _WhichOneofReturnType__histology | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__replaces) -> _WhichOneofReturnType__replaces | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
 

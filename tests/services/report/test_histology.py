@@ -1,6 +1,7 @@
 """Addenda: what they change, what they leave alone, and what receivers are told."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -121,3 +122,19 @@ def test_a_webhook_hears_of_a_revision_before_its_amendment(phantom):
     events = [json.loads(hook.payload(each)) for each in documents]
     assert [each["type"] for each in events] == ["report.amended", "report.issued"]
     assert "adenoma" not in str(events)
+
+
+def test_of_two_results_entered_at_once_the_second_is_refused(exam):
+    def enter(histology, replaces=0):
+        result = {"lesion_id": "a", "histology": histology, "replaces": replaces}
+        return exam.call("POST", "/addenda", {"results": [result]})
+
+    with ThreadPoolExecutor() as pool:
+        answers = list(pool.map(enter, ["adenoma", "hyperplastic"]))
+
+    first, second = sorted(answers, key=lambda each: each.status_code)
+    assert second.json()["reason"] == "STALE_REVISION"
+    # A repeat after a lost answer is no conflict.
+    assert enter(first.json()["addenda"][0]["histology"]).json() == first.json()
+    assert enter("cancer", replaces=1).is_success
+    assert standings(exam) == ["superseded", "current"]

@@ -1,6 +1,5 @@
 // The panel for histology. A result is an addendum: it is stored at once, and changes no revision.
 
-import { UserError } from "../../api/errors.js";
 import { post } from "../../api/http.js";
 import { caller } from "../../api/session.js";
 import { confirmChange } from "../../procedure/changes.js";
@@ -75,14 +74,8 @@ export function histologyPanel(parts) {
     await loaded.reload();
     const seen = findCurrent(lesion);
     async function action({ histology = null, text = null }) {
-      // The etag does not cover addenda, so a colleague's result would be replaced unseen.
-      await loaded.reload();
-      const now = findCurrent(lesion);
-      if (now?.number !== seen?.number && now?.author !== caller.name) {
-        const what = `${now?.author ?? "someone"} has just entered a result for this lesion`;
-        throw new UserError("STALE_REVISION", `nothing was stored, because ${what}`);
-      }
-      const results = [{ lesion_id: lesion.id, histology, text: histology && text }];
+      const replaces = seen?.number ?? 0;
+      const results = [{ lesion_id: lesion.id, histology, text: histology && text, replaces }];
       const headers = { "If-Match": `"${procedure.etag}"` };
       await post(`${draft.path}/addenda`, { results }, { headers });
     }
