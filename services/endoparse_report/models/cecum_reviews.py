@@ -22,7 +22,7 @@ from endoparse_api.resources.procedures import Match
 from endoparse_report.analysis.manifests import read_bundle_info
 from endoparse_report.models.offer import Offer
 from endoparse_report.procedures.duplicates import DUPLICATE_OF, IS_EXAM
-from endoparse_report.tables import CecumReviewRow, ProcedureRow, RevisionRow
+from endoparse_report.tables import BackfillRow, CecumReviewRow, ProcedureRow, RevisionRow
 from endoparse_runtime.persistence.database import Database
 from endoparse_runtime.persistence.rows import fetch_first
 
@@ -123,33 +123,47 @@ def compute_figures(database: Database, offer: Offer) -> ReviewFigures:
         ProcedureRow.match != Match.CONFLICT,
         ProcedureRow.fields["altered_anatomy"].as_boolean().is_not(True),
     )
+    is_backfilled = sa.exists().where(
+        BackfillRow.procedure_id == ProcedureRow.id,
+        BackfillRow.has_ended,
+        BackfillRow.error.is_(None),
+    )
     query = (
         sa.select(review.model, review.outcome, review.move_seconds, review.signed_model)
-        .add_columns(can_teach)
+        .add_columns(can_teach, is_backfilled)
         .join(ProcedureRow, _IS_ITS_REVIEW)
         .where(_IS_SIGNED_COLONOSCOPY, IS_EXAM, DUPLICATE_OF.is_(None))
     )
     compared: dict[str, list[Comparison]] = defaultdict(list)
     usable: Counter[str] = Counter()
+    not_backfilled: Counter[str] = Counter()
     may_be_behind, uncounted = count_new_reviews(database), 0
     with database.reading() as connection:
-        for model, outcome, move_seconds, signed_model, is_usable in connection.execute(query):
+        rows = connection.execute(query)
+        for model, outcome, move_seconds, signed_model, is_usable, is_done in rows:
             if outcome:
                 compared[model].append(Comparison(outcome, move_seconds))
             usable[signed_model] += is_usable
+            not_backfilled[signed_model] += is_usable and not is_done
         if may_be_behind:
             count = sa.select(sa.func.count()).select_from(_UNCOUNTED.subquery())
             uncounted = connection.scalar(count) or 0
     # Reviews teach every bundle that has the encoder which analysed them, even a removed one's.
     usable_by_encoder: Counter[str] = Counter()
+    to_backfill_by_encoder: Counter[str] = Counter()
     for model, count_usable in usable.items():
-        analysed_by = offer.by_id(model) or read_bundle_info(database, model)
-        usable_by_encoder[analysed_by.encoder_id] += count_usable
+        analysed_by = read_bundle_info(database, model)
+        # A bundle with features may have superseded the one that analysed these exams.
+        encoder_id = (offer.by_id(model) or analysed_by).encoder_id
+        usable_by_encoder[encoder_id] += count_usable
+        if not analysed_by.manifest.encoder.feature_size:
+            to_backfill_by_encoder[encoder_id] += not_backfilled[model]
     models = [
         _summarize(
             bundle,
             [each for model in bundle.ids for each in compared[model]],
             usable_by_encoder[bundle.encoder_id],
+            to_backfill_by_encoder[bundle.encoder_id],
         )
         for bundle in offer.bundles
         if Procedure.COLONOSCOPY in bundle.manifest.temporal
@@ -157,7 +171,9 @@ def compute_figures(database: Database, offer: Offer) -> ReviewFigures:
     return ReviewFigures(models=models, uncounted=uncounted)
 
 
-def _summarize(bundle: BundleInfo, comparisons: list[Comparison], usable: int) -> ModelReviews:
+def _summarize(
+    bundle: BundleInfo, comparisons: list[Comparison], usable: int, to_backfill: int
+) -> ModelReviews:
     counts = Counter(each.outcome for each in comparisons)
     moves = [each.move_seconds for each in comparisons if each.move_seconds is not None]
     median, p90 = np.percentile(moves, (50, 90)).round(1) if moves else (None, None)
@@ -169,6 +185,7 @@ def _summarize(bundle: BundleInfo, comparisons: list[Comparison], usable: int) -
         p90_move_seconds=p90,
         usable_reviews=usable if can_adapt else 0,
         reviews_needed=max(0, REVIEWS_TO_ADAPT - usable) if can_adapt else None,
+        reviews_to_backfill=to_backfill if can_adapt else 0,
     )
 
 

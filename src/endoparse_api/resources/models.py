@@ -80,6 +80,8 @@ class ModelReviews(Record):
     usable_reviews: int
     # None if the bundle cannot be adapted.
     reviews_needed: int | None
+    # Those of `usable_reviews` that have no features until `endoparse backfill` has been run.
+    reviews_to_backfill: int = 0
 
     @property
     def changed(self) -> int:

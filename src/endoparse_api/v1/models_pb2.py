@@ -27,7 +27,7 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x65ndoparse/v1/models.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x1e\n\x0b\x42undleChunk\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\"\x9f\x02\n\x0cModelDetails\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nvalidation\x18\x03 \x01(\t\x12\x14\n\x0cterms_of_use\x18\x04 \x01(\t\x12,\n\x08networks\x18\x05 \x03(\x0b\x32\x1a.endoparse.v1.ModelNetwork\x12\r\n\x05state\x18\x06 \x01(\t\x12\x14\n\x07problem\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0cinstalled_by\x18\x08 \x01(\tH\x01\x88\x01\x01\x12\x30\n\x0cinstalled_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06losses\x18\n \x03(\tB\n\n\x08_problemB\x0f\n\r_installed_by\"\x99\x01\n\x0cModelNetwork\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x12\n\nis_default\x18\x02 \x01(\x08\x12\x34\n\x05kinds\x18\x03 \x03(\x0b\x32%.endoparse.v1.ModelNetwork.KindsEntry\x1a,\n\nKindsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x87\x01\n\x07Rollout\x12*\n\x06models\x18\x01 \x03(\x0b\x32\x1a.endoparse.v1.ModelDetails\x12\x17\n\ndefault_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0bprevious_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\r\n\x0b_default_idB\x0e\n\x0c_previous_id\"\x8d\x02\n\x0cModelReviews\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kept\x18\x02 \x01(\x05\x12\r\n\x05moved\x18\x03 \x01(\x05\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x04 \x01(\x05\x12\x0f\n\x07removed\x18\x05 \x01(\x05\x12 \n\x13median_move_seconds\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10p90_move_seconds\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\x0eusable_reviews\x18\x08 \x01(\x05\x12\x1b\n\x0ereviews_needed\x18\t \x01(\x05H\x02\x88\x01\x01\x42\x16\n\x14_median_move_secondsB\x13\n\x11_p90_move_secondsB\x11\n\x0f_reviews_needed\"N\n\rReviewFigures\x12*\n\x06models\x18\x01 \x03(\x0b\x32\x1a.endoparse.v1.ModelReviews\x12\x11\n\tuncounted\x18\x02 \x01(\x05\"\x13\n\x11GetRolloutRequest\"\x19\n\x17GetReviewFiguresRequest\"&\n\x13InstallModelRequest\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\"$\n\x14\x44ownloadModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"d\n\x16SetDefaultModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x15\n\raccept_losses\x18\x02 \x01(\x08\x12\x16\n\treplacing\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_replacing\"<\n\x14RollBackModelRequest\x12\x16\n\treplacing\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_replacing\"\"\n\x12\x44\x65leteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2\x80\x05\n\x0cModelService\x12N\n\nGetRollout\x12\x1f.endoparse.v1.GetRolloutRequest\x1a\x15.endoparse.v1.Rollout\"\x08\x8a\xb5\x18\x04read\x12`\n\x10GetReviewFigures\x12%.endoparse.v1.GetReviewFiguresRequest\x1a\x1b.endoparse.v1.ReviewFigures\"\x08\x8a\xb5\x18\x04read\x12Z\n\x0cInstallModel\x12!.endoparse.v1.InstallModelRequest\x1a\x1a.endoparse.v1.ModelDetails\"\t\x8a\xb5\x18\x05\x61\x64min(\x01\x12\\\n\rDownloadModel\x12\".endoparse.v1.DownloadModelRequest\x1a\x19.endoparse.v1.BundleChunk\"\n\x8a\xb5\x18\x06review0\x01\x12Y\n\x0fSetDefaultModel\x12$.endoparse.v1.SetDefaultModelRequest\x1a\x15.endoparse.v1.Rollout\"\t\x8a\xb5\x18\x05\x61\x64min\x12U\n\rRollBackModel\x12\".endoparse.v1.RollBackModelRequest\x1a\x15.endoparse.v1.Rollout\"\t\x8a\xb5\x18\x05\x61\x64min\x12R\n\x0b\x44\x65leteModel\x12 .endoparse.v1.DeleteModelRequest\x1a\x16.google.protobuf.Empty\"\t\x8a\xb5\x18\x05\x61\x64minB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x65ndoparse/v1/models.proto\x12\x0c\x65ndoparse.v1\x1a\x18\x65ndoparse/v1/roles.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x1e\n\x0b\x42undleChunk\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\"\x9f\x02\n\x0cModelDetails\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nvalidation\x18\x03 \x01(\t\x12\x14\n\x0cterms_of_use\x18\x04 \x01(\t\x12,\n\x08networks\x18\x05 \x03(\x0b\x32\x1a.endoparse.v1.ModelNetwork\x12\r\n\x05state\x18\x06 \x01(\t\x12\x14\n\x07problem\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0cinstalled_by\x18\x08 \x01(\tH\x01\x88\x01\x01\x12\x30\n\x0cinstalled_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06losses\x18\n \x03(\tB\n\n\x08_problemB\x0f\n\r_installed_by\"\x99\x01\n\x0cModelNetwork\x12\x11\n\tprocedure\x18\x01 \x01(\t\x12\x12\n\nis_default\x18\x02 \x01(\x08\x12\x34\n\x05kinds\x18\x03 \x03(\x0b\x32%.endoparse.v1.ModelNetwork.KindsEntry\x1a,\n\nKindsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x87\x01\n\x07Rollout\x12*\n\x06models\x18\x01 \x03(\x0b\x32\x1a.endoparse.v1.ModelDetails\x12\x17\n\ndefault_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0bprevious_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\r\n\x0b_default_idB\x0e\n\x0c_previous_id\"\xaa\x02\n\x0cModelReviews\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kept\x18\x02 \x01(\x05\x12\r\n\x05moved\x18\x03 \x01(\x05\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x04 \x01(\x05\x12\x0f\n\x07removed\x18\x05 \x01(\x05\x12 \n\x13median_move_seconds\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10p90_move_seconds\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\x0eusable_reviews\x18\x08 \x01(\x05\x12\x1b\n\x0ereviews_needed\x18\t \x01(\x05H\x02\x88\x01\x01\x12\x1b\n\x13reviews_to_backfill\x18\n \x01(\x05\x42\x16\n\x14_median_move_secondsB\x13\n\x11_p90_move_secondsB\x11\n\x0f_reviews_needed\"N\n\rReviewFigures\x12*\n\x06models\x18\x01 \x03(\x0b\x32\x1a.endoparse.v1.ModelReviews\x12\x11\n\tuncounted\x18\x02 \x01(\x05\"\x13\n\x11GetRolloutRequest\"\x19\n\x17GetReviewFiguresRequest\"&\n\x13InstallModelRequest\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\"$\n\x14\x44ownloadModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"d\n\x16SetDefaultModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x15\n\raccept_losses\x18\x02 \x01(\x08\x12\x16\n\treplacing\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_replacing\"<\n\x14RollBackModelRequest\x12\x16\n\treplacing\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_replacing\"\"\n\x12\x44\x65leteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2\x80\x05\n\x0cModelService\x12N\n\nGetRollout\x12\x1f.endoparse.v1.GetRolloutRequest\x1a\x15.endoparse.v1.Rollout\"\x08\x8a\xb5\x18\x04read\x12`\n\x10GetReviewFigures\x12%.endoparse.v1.GetReviewFiguresRequest\x1a\x1b.endoparse.v1.ReviewFigures\"\x08\x8a\xb5\x18\x04read\x12Z\n\x0cInstallModel\x12!.endoparse.v1.InstallModelRequest\x1a\x1a.endoparse.v1.ModelDetails\"\t\x8a\xb5\x18\x05\x61\x64min(\x01\x12\\\n\rDownloadModel\x12\".endoparse.v1.DownloadModelRequest\x1a\x19.endoparse.v1.BundleChunk\"\n\x8a\xb5\x18\x06review0\x01\x12Y\n\x0fSetDefaultModel\x12$.endoparse.v1.SetDefaultModelRequest\x1a\x15.endoparse.v1.Rollout\"\t\x8a\xb5\x18\x05\x61\x64min\x12U\n\rRollBackModel\x12\".endoparse.v1.RollBackModelRequest\x1a\x15.endoparse.v1.Rollout\"\t\x8a\xb5\x18\x05\x61\x64min\x12R\n\x0b\x44\x65leteModel\x12 .endoparse.v1.DeleteModelRequest\x1a\x16.google.protobuf.Empty\"\t\x8a\xb5\x18\x05\x61\x64minB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -62,23 +62,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ROLLOUT']._serialized_start=610
   _globals['_ROLLOUT']._serialized_end=745
   _globals['_MODELREVIEWS']._serialized_start=748
-  _globals['_MODELREVIEWS']._serialized_end=1017
-  _globals['_REVIEWFIGURES']._serialized_start=1019
-  _globals['_REVIEWFIGURES']._serialized_end=1097
-  _globals['_GETROLLOUTREQUEST']._serialized_start=1099
-  _globals['_GETROLLOUTREQUEST']._serialized_end=1118
-  _globals['_GETREVIEWFIGURESREQUEST']._serialized_start=1120
-  _globals['_GETREVIEWFIGURESREQUEST']._serialized_end=1145
-  _globals['_INSTALLMODELREQUEST']._serialized_start=1147
-  _globals['_INSTALLMODELREQUEST']._serialized_end=1185
-  _globals['_DOWNLOADMODELREQUEST']._serialized_start=1187
-  _globals['_DOWNLOADMODELREQUEST']._serialized_end=1223
-  _globals['_SETDEFAULTMODELREQUEST']._serialized_start=1225
-  _globals['_SETDEFAULTMODELREQUEST']._serialized_end=1325
-  _globals['_ROLLBACKMODELREQUEST']._serialized_start=1327
-  _globals['_ROLLBACKMODELREQUEST']._serialized_end=1387
-  _globals['_DELETEMODELREQUEST']._serialized_start=1389
-  _globals['_DELETEMODELREQUEST']._serialized_end=1423
-  _globals['_MODELSERVICE']._serialized_start=1426
-  _globals['_MODELSERVICE']._serialized_end=2066
+  _globals['_MODELREVIEWS']._serialized_end=1046
+  _globals['_REVIEWFIGURES']._serialized_start=1048
+  _globals['_REVIEWFIGURES']._serialized_end=1126
+  _globals['_GETROLLOUTREQUEST']._serialized_start=1128
+  _globals['_GETROLLOUTREQUEST']._serialized_end=1147
+  _globals['_GETREVIEWFIGURESREQUEST']._serialized_start=1149
+  _globals['_GETREVIEWFIGURESREQUEST']._serialized_end=1174
+  _globals['_INSTALLMODELREQUEST']._serialized_start=1176
+  _globals['_INSTALLMODELREQUEST']._serialized_end=1214
+  _globals['_DOWNLOADMODELREQUEST']._serialized_start=1216
+  _globals['_DOWNLOADMODELREQUEST']._serialized_end=1252
+  _globals['_SETDEFAULTMODELREQUEST']._serialized_start=1254
+  _globals['_SETDEFAULTMODELREQUEST']._serialized_end=1354
+  _globals['_ROLLBACKMODELREQUEST']._serialized_start=1356
+  _globals['_ROLLBACKMODELREQUEST']._serialized_end=1416
+  _globals['_DELETEMODELREQUEST']._serialized_start=1418
+  _globals['_DELETEMODELREQUEST']._serialized_end=1452
+  _globals['_MODELSERVICE']._serialized_start=1455
+  _globals['_MODELSERVICE']._serialized_end=2095
 # @@protoc_insertion_point(module_scope)

@@ -207,6 +207,7 @@ class ModelReviews(_message.Message):
     P90_MOVE_SECONDS_FIELD_NUMBER: _builtins.int
     USABLE_REVIEWS_FIELD_NUMBER: _builtins.int
     REVIEWS_NEEDED_FIELD_NUMBER: _builtins.int
+    REVIEWS_TO_BACKFILL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     kept: _builtins.int
     """The reviewer agreed with the model."""
@@ -223,6 +224,8 @@ class ModelReviews(_message.Message):
     """The signed reviews that `endoparse adapt` could learn from, starting from this bundle."""
     reviews_needed: _builtins.int
     """How many more it needs. Unset if this bundle cannot be adapted."""
+    reviews_to_backfill: _builtins.int
+    """Those of `usable_reviews` that have no features until `endoparse backfill` has been run."""
     def __init__(
         self,
         *,
@@ -235,10 +238,11 @@ class ModelReviews(_message.Message):
         p90_move_seconds: _builtins.float | None = ...,
         usable_reviews: _builtins.int = ...,
         reviews_needed: _builtins.int | None = ...,
+        reviews_to_backfill: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_median_move_seconds", b"_median_move_seconds", "_p90_move_seconds", b"_p90_move_seconds", "_reviews_needed", b"_reviews_needed", "median_move_seconds", b"median_move_seconds", "p90_move_seconds", b"p90_move_seconds", "reviews_needed", b"reviews_needed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_median_move_seconds", b"_median_move_seconds", "_p90_move_seconds", b"_p90_move_seconds", "_reviews_needed", b"_reviews_needed", "added", b"added", "id", b"id", "kept", b"kept", "median_move_seconds", b"median_move_seconds", "moved", b"moved", "p90_move_seconds", b"p90_move_seconds", "removed", b"removed", "reviews_needed", b"reviews_needed", "usable_reviews", b"usable_reviews"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_median_move_seconds", b"_median_move_seconds", "_p90_move_seconds", b"_p90_move_seconds", "_reviews_needed", b"_reviews_needed", "added", b"added", "id", b"id", "kept", b"kept", "median_move_seconds", b"median_move_seconds", "moved", b"moved", "p90_move_seconds", b"p90_move_seconds", "removed", b"removed", "reviews_needed", b"reviews_needed", "reviews_to_backfill", b"reviews_to_backfill", "usable_reviews", b"usable_reviews"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__median_move_seconds: _TypeAlias = _typing.Literal["median_move_seconds"]  # noqa: Y015
     _WhichOneofArgType__median_move_seconds: _TypeAlias = _typing.Literal["_median_move_seconds", b"_median_move_seconds"]  # noqa: Y015

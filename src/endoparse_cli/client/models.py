@@ -155,3 +155,5 @@ def _describe_reviews(reviews: ModelReviews) -> Iterator[str]:
     if reviews.reviews_needed is not None:
         needed = f"{reviews.reviews_needed} more needed" if reviews.reviews_needed else "enough"
         yield f"Reviews to adapt from: {reviews.usable_reviews}, {needed}"
+    if reviews.reviews_to_backfill:
+        yield f"Run `endoparse backfill` first, to make features for {reviews.reviews_to_backfill}"

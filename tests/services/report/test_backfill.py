@@ -21,6 +21,10 @@ def run_backfill(serve, *options):
     return invoke("backfill", "--server", serve.url, *options, env={"ENDOPARSE_TOKEN": ADMIN_KEY})
 
 
+def count_reviews_to_backfill(serve):
+    return sum(each.reviews_to_backfill for each in serve.client.review_figures().models)
+
+
 def ended(serve, procedure_id, model=None):
     def look():
         found = serve.client.get_backfill(procedure_id, model)
@@ -50,12 +54,14 @@ def test_an_earlier_release_gets_features_and_nothing_else_changes(version, tmp_
             answer = serve.http.get(f"/v1/procedures/{procedure_id}/features")
             assert_problem(answer, 409, "NO_FEATURES")
         before = visible()
+        assert count_reviews_to_backfill(serve) == 1
 
         first, second = run_backfill(serve), run_backfill(serve)
 
         assert (first.exit_code, first.stdout) == (0, "Made features for 2 of 2 procedures\n")
         assert second.stdout == "Made features for 0 of 2 procedures\n  2 had features already\n"
         assert visible() == before
+        assert count_reviews_to_backfill(serve) == 0
         features = serve.client.features(SIGNED_ID)
         assert features.fits(load_bundle("phantom").manifest)
         assert features.features.any(axis=1).all()

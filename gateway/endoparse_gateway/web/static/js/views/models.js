@@ -146,7 +146,7 @@ function cecumChanges({ kept, moved, added, removed, median_move_seconds, p90_mo
   );
 }
 
-function adapting({ usable_reviews, reviews_needed }) {
+function adapting({ usable_reviews, reviews_needed, reviews_to_backfill }) {
   const title = h("h3", "Reviews before adapting");
   if (reviews_needed === null)
     return h("div", title, h("p.quiet", "Its encoder gives no features, so it cannot be adapted."));
@@ -161,6 +161,16 @@ function adapting({ usable_reviews, reviews_needed }) {
       `${counted(usable_reviews, "signed exam")} to learn from.`,
       !reviews_needed && [" Run ", h("code", "endoparse adapt"), "."],
     ),
+    reviews_to_backfill > 0 &&
+      notice(
+        "doubt",
+        h(
+          "p",
+          `Features are missing for ${counted(reviews_to_backfill, "older exam")}. Run `,
+          h("code", "endoparse backfill"),
+          " before adapting.",
+        ),
+      ),
   );
 }
 
