@@ -25,9 +25,9 @@ const VIEWS = [
   { name: "live", title: "Live", role: "read", all: roomsView, one: roomView },
   { name: "quality", title: "Quality", role: "read", all: qualityView },
   { name: "models", title: "Models", role: "read", all: modelsView, needsAllExams: true },
-  { name: "outbox", title: "Outbox", role: "admin", all: outboxView },
-  { name: "access", title: "Access", role: "admin", all: accessView },
-  { name: "audit", title: "Audit", role: "admin", all: auditView },
+  { name: "outbox", title: "Outbox", role: "admin", all: outboxView, group: "Admin" },
+  { name: "access", title: "Access", role: "admin", all: accessView, group: "Admin" },
+  { name: "audit", title: "Audit", role: "admin", all: auditView, group: "Admin" },
 ];
 
 attempt(async () => {

@@ -37,10 +37,7 @@ export async function show() {
   const leaving = new AbortController();
   const visit = (current = { hash: location.hash, leaving, leaveWarning: () => null });
   const [main, root] = [document.querySelector("main"), h("div.view", h("p.quiet", "Loading…"))];
-  fill(
-    document.querySelector("nav"),
-    views.map((each) => linkTo(each, each === view)),
-  );
+  showNavigation(view);
   fill(main, root);
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
@@ -61,6 +58,21 @@ export async function show() {
   }
 }
 
-function linkTo({ name, title }, isCurrent) {
+/** A group of views has one link, to its first view. Inside a group, a second row has them all. */
+function showNavigation(view) {
+  const heading = ({ group, title }) => group ?? title;
+  const firsts = views.filter((each) => each === views.find((v) => heading(v) === heading(each)));
+  const grouped = views.filter(({ group }) => group && group === view.group);
+  fill(
+    document.getElementById("views"),
+    firsts.map((each) => linkTo(each.name, heading(each), heading(each) === heading(view))),
+  );
+  fill(
+    document.getElementById("grouped-views"),
+    grouped.map((each) => linkTo(each.name, each.title, each === view)),
+  );
+}
+
+function linkTo(name, title, isCurrent) {
   return h("a", { href: `#/${name}`, "aria-current": isCurrent && "page" }, title);
 }
