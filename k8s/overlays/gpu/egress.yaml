@@ -50,7 +50,15 @@ spec:
   podSelector: { matchLabels: { app.kubernetes.io/name: report } }
   policyTypes: [Egress]
   egress:
+    # One rule for each destination in ENDOPARSE_DESTINATIONS. Remove those that you do not use.
+    # An interface engine, over MLLP.
     - { to: [{ ipBlock: { cidr: 192.0.2.19/32 } }], ports: [{ port: 2575 }] }
+    # A PACS.
+    - { to: [{ ipBlock: { cidr: 192.0.2.30/32 } }], ports: [{ port: 11112 }] }
+    # A FHIR server or a webhook.
+    - { to: [{ ipBlock: { cidr: 192.0.2.31/32 } }], ports: [{ port: 443 }] }
+    # The token server of a FHIR destination that uses OAuth.
+    - { to: [{ ipBlock: { cidr: 192.0.2.32/32 } }], ports: [{ port: 443 }] }
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
