@@ -11,15 +11,18 @@ from tests.support.systems import Serve
 
 def test_old_video_goes_and_its_report_keeps_its_pictures(short, tmp_path):
     (folder := tmp_path / "Ward 3? 100%20").mkdir()
-    with Serve(folder, recording_retention_days=3 / 86_400) as serve:
+    # The retention begins only once the uploads are over, however long they take.
+    with Serve(folder) as serve:
         procedure_id, abandoned = short.submit(serve), serve.submit(None)
         serve.break_off_upload(abandoned, short.video.read_bytes(), 30_000)
+        serve.report(procedure_id)
+    with Serve(folder, recording_retention_days=1e-9) as serve:
         url, recordings = f"/v1/procedures/{procedure_id}", serve.data_dir / "recordings"
 
         def stored():
-            return {each.parent.name for each in recordings.rglob("*") if each.is_file()}
+            return {(f.parent.name, f.suffix) for f in recordings.rglob("*") if f.is_file()}
 
-        eventually(lambda: stored() == {"pictures"})
+        eventually(lambda: stored() == {("pictures", ".jpg")})
 
         assert serve.client.get(procedure_id).is_recording_expired
         assert serve.client.report(procedure_id) == short.report
