@@ -6,14 +6,12 @@ from typing import NamedTuple, Self
 from pydantic import Field
 
 from endoparse.histology import Addendum, Histology, current_histology
-from endoparse.quality.definitions import MEASURES, Category, Unit
+from endoparse.quality.definitions import SITE_TIMES, Unit
 from endoparse.quality.photo_documentation import is_cecum_photographed
 from endoparse.record import Record, optional
 from endoparse.report import Report, Status
 from endoparse.timeline.clinical import Lesion, LesionKind
 from endoparse.timeline.timeline import Reason, Statements, WhyNotReached
-
-_SITE_TIMES = {name for name, each in MEASURES.items() if Category.SITE_TIME in each.categories}
 
 
 class ValueDefinition(NamedTuple):
@@ -56,7 +54,7 @@ class Facts(Record):
             withheld={
                 name: each.reason
                 for name, each in report.measures.items()
-                if each.reason and name not in _SITE_TIMES
+                if each.reason and name not in SITE_TIMES
             },
         )
 

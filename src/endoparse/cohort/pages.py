@@ -6,9 +6,10 @@ from importlib.metadata import version
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from endoparse.cohort.exams import Cohort, CohortExam
+from endoparse.cohort.exams import Cohort, CohortExam, Positions
 from endoparse.cohort.guidelines import DEFAULT_GUIDELINE, Guideline
 from endoparse.cohort.indicators import compute_exam_values
 from endoparse.cohort.names import may_be_same_person, names_by_id, spelling_id
@@ -47,16 +48,20 @@ class _ListedCohort(NamedTuple):
             yield from ((group.name, self.exams[position]) for position in group.positions)
 
     def exams_to_look_at(self) -> dict[str, list[dict[str, list[CohortExam]]]]:
-        """The failed and unmeasured exams: by indicator, then for each group, then by why."""
+        """The failed and unmeasured exams: by indicator, then for each line, then by why.
+
+        As in the view, the first line is everyone.
+        """
         found = {}
+        lines = [np.arange(len(self.exams)), *(group.positions for group in self.groups)]
         for exam_values in compute_exam_values(self.cohort, self.summary.filters.guideline):
             outcomes = Outcomes(self.cohort, exam_values)
-            found[exam_values.definition.name] = [self._by_why(outcomes, g) for g in self.groups]
+            found[exam_values.definition.name] = [self._by_why(outcomes, each) for each in lines]
         return found
 
-    def _by_why(self, outcomes: Outcomes, group: Group) -> dict[str, list[CohortExam]]:
+    def _by_why(self, outcomes: Outcomes, positions: Positions) -> dict[str, list[CohortExam]]:
         found: dict[str, list[CohortExam]] = {}
-        for position in outcomes.worst_first(group.positions).tolist():
+        for position in outcomes.worst_first(positions).tolist():
             if why := outcomes.why(position, self.exams[position].facts):
                 found.setdefault(why, []).append(self.exams[position])
         return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Flag, StrEnum, auto
+from enum import StrEnum
 from functools import partial
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
@@ -31,12 +31,6 @@ class Unit(StrEnum):
     YES_NO = "yes_no"
 
 
-class Category(Flag):
-    NONE = 0
-    # A report shows the value beside its site, and not in the table of all measures.
-    SITE_TIME = auto()
-
-
 @dataclass(frozen=True)
 class MeasureDefinition(Generic[Calculator]):
     name: str
@@ -46,12 +40,15 @@ class MeasureDefinition(Generic[Calculator]):
     calculate: Callable[[Calculator], Value]
     # Shown with the value, where the title alone is not enough.
     description: str = ""
-    categories: Category = Category.NONE
 
 
 def site_time_name(place: str) -> str:
     """The name of the measure that holds the time spent at a site or region."""
     return f"{place}_seconds"
+
+
+# A report shows each of these beside its site, and not in the table of all measures.
+SITE_TIMES = frozenset(map(site_time_name, PLACES))
 
 
 _COMMON: tuple[MeasureDefinition[CommonMeasures], ...] = (
@@ -167,7 +164,6 @@ EGD_MEASURES: tuple[MeasureDefinition[EgdMeasures], ...] = (
             f"Time at {label_title(place).lower()}",
             Unit.SECONDS,
             partial(EgdMeasures.place_seconds, place=place),
-            categories=Category.SITE_TIME,
         )
         for place in PLACES
     ),

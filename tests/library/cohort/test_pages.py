@@ -3,6 +3,7 @@
 import math
 import re
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -11,6 +12,8 @@ from endoparse.cohort.exams import CohortExam
 from endoparse.cohort.facts import Facts
 from endoparse.cohort.funnel import LEVELS, Funnel
 from endoparse.cohort.pages import render_feedback_pages, render_summary_page
+from endoparse.cohort.statistics import rate
+from endoparse.cohort.view.figures import build_figure
 from tests.support.cohorts import ENDOSCOPISTS, cohort_exams, made_up_unit
 from tests.support.page import Page
 
@@ -97,6 +100,32 @@ def test_an_egd_summary_gives_each_site_s_miss_rate():
 
     assert missed
     assert f"Fundus {100 * missed / 8:g}%" in text.partition("How often each site was missed")[2]
+
+
+def test_a_site_s_miss_rate_opens_the_exams_that_missed_it():
+    exams = cohort_exams(made_up_unit(Procedure.EGD))[:8]
+    missed = [exam.link for exam in exams if not exam.facts.values["fundus"]]
+
+    row = render_summary_page(exams).partition("<th>Fundus</th>")[2].partition("</tr>")[0]
+
+    # Each exam is listed under everyone, and under its endoscopist.
+    assert missed
+    assert sorted(re.findall(r'href="([^"]+)"', row)) == sorted(missed * 2)
+
+
+@pytest.mark.parametrize(
+    ("answers", "is_certain", "words"),
+    [
+        ([0], [False], "1 of 1 unmeasured: 0%, if the indicator applies at all"),
+        ([0, 0], [True, False], "1 of 2 unmeasured: 0% in any case"),
+        ([1, 0], [True, False], "1 of 2 unmeasured: possibly 50% to 100%"),
+        ([math.nan], [False], "1 of 1 unmeasured: possibly 0% to 100%"),
+    ],
+)
+def test_the_bounds_of_an_exam_that_may_not_count(answers, is_certain, words):
+    indicator = rate("name", "Title", np.array(answers, float), np.array(is_certain))
+
+    assert build_figure(indicator).bounds == words
 
 
 def test_exams_with_no_report_and_no_exams_at_all_still_make_a_page():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from endoparse.cohort.funnel import LEVELS, Funnel
-from endoparse.cohort.statistics import Indicator, Verdict
+from endoparse.cohort.statistics import Indicator, Range, Verdict
 from endoparse.cohort.view.wording import range_text, value_text
 
 # A figure over fewer measured exams than this is marked, and is not coloured in a table.
@@ -42,8 +42,7 @@ def build_figure(each: Indicator, funnel: Funnel | None = None) -> Figure:
     count = "Mean" if each.numerator is None else each.numerator
     bounds, below = None, limits_below(each, funnel) if funnel else 0
     if each.bounds and unmeasured:
-        possibly = range_text(each.bounds, unit, target)
-        bounds = f"{unmeasured} of {each.eligible} unmeasured: possibly {possibly}"
+        bounds = f"{unmeasured} of {each.eligible} unmeasured: {_bounds_text(each, each.bounds)}"
     return Figure(
         indicator=each.name,
         eligible=each.eligible,
@@ -67,6 +66,14 @@ def limits_below(each: Indicator, funnel: Funnel) -> int:
     if each.value is None:
         return 0
     return sum(each.value < funnel.limits(each.measured, level)[0] for level in LEVELS)
+
+
+def _bounds_text(each: Indicator, bounds: Range) -> str:
+    """An exam whose value is known is still unmeasured if the indicator may not apply to it."""
+    low = value_text(bounds.low, each.unit, each.target)
+    if bounds.high is None or low != value_text(bounds.high, each.unit, each.target):
+        return f"possibly {range_text(bounds, each.unit, each.target)}"
+    return f"{low} in any case" if each.measured else f"{low}, if the indicator applies at all"
 
 
 def _chance_text(each: Indicator, below: int) -> str | None:

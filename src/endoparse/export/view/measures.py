@@ -10,7 +10,7 @@ from endoparse.export.view.stomach_map import SITE_MARKS, SiteStatus
 from endoparse.quality.definitions import (
     MEASURES,
     PROCEDURE_MEASURES,
-    Category,
+    SITE_TIMES,
     Unit,
     measure_title,
     measure_unit,
@@ -106,11 +106,10 @@ def build_measure_table(report: Report) -> list[MeasureView]:
     """Every measure but the time at each site, which is shown with the site."""
     # Protobuf does not keep the order of a report's measures, so the declared order is used.
     names = dict.fromkeys([*PROCEDURE_MEASURES[report.procedure], *report.measures])
-    site_times = {name for name, each in MEASURES.items() if Category.SITE_TIME in each.categories}
     return [
         _build_measure(report, name, report.measures[name])
         for name in names
-        if name in report.measures and name not in site_times
+        if name in report.measures and name not in SITE_TIMES
     ]
 
 
