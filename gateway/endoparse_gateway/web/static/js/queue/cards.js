@@ -43,7 +43,7 @@ export function questionCard({ title, advice, choices, evidence = [] }, pictures
 export function signatureCard(draft, answers, confirm) {
   if (!answers.isPreviewed) {
     return [
-      h("h2", "Measuring…"),
+      h("h2", answers.error ? "The measures are not ready" : "Measuring…"),
       answers.error && h("div.actions", keyButton("Try again", "Enter", confirm)),
     ];
   }
