@@ -1,16 +1,14 @@
 """Routes for pictures and video."""
 
 import base64
-from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import Path, Query, Response
-from fastapi.responses import StreamingResponse
 
 from endoparse_api.resources.media import Picture, Pictures, ThumbnailQuery
 from endoparse_api.v1.media_pb2 import ListPicturesResponse
-from endoparse_gateway.rest.grpc_methods import RouteRpc, Rpc, authorized_router, calls_rpc
-from endoparse_gateway.upstream import read_response
+from endoparse_gateway.rest.downloads import stream_file
+from endoparse_gateway.rest.grpc_methods import RouteRpc, authorized_router, calls_rpc
 
 router = authorized_router("Pictures and video")
 
@@ -66,7 +64,7 @@ async def get_redacted_video(rpc: RouteRpc, id: str) -> Response:
     The first call starts encoding the video. Calls fail with `VIDEO_NOT_READY` until it is
     complete.
     """
-    return await _stream_video(rpc, id)
+    return await stream_file(rpc, "video/mp4", procedure_id=id)
 
 
 @router.get("/procedures/{id}/whole-video", **_MP4, **calls_rpc("GetWholeVideo"))
@@ -76,25 +74,9 @@ async def get_whole_video(rpc: RouteRpc, id: str) -> Response:
     The first call starts encoding the video. Calls fail with `VIDEO_NOT_READY` until it is
     complete.
     """
-    return await _stream_video(rpc, id)
+    return await stream_file(rpc, "video/mp4", procedure_id=id)
 
 
 def _as_base64(found: ListPicturesResponse) -> Pictures:
     encoded = ((each.at_seconds, base64.b64encode(each.jpeg).decode()) for each in found.pictures)
     return Pictures(pictures=[Picture(at_seconds=at, jpeg_base64=jpeg) for at, jpeg in encoded])
-
-
-async def _stream_video(rpc: Rpc, procedure_id: str) -> Response:
-    call = rpc.start(procedure_id=procedure_id)
-    first = await read_response(call)
-
-    async def contents() -> AsyncIterator[bytes]:
-        try:
-            yield first.content
-            while (chunk := await read_response(call)) is not None:
-                yield chunk.content
-        finally:
-            call.cancel()
-
-    headers = {"Content-Length": str(first.size_bytes)}
-    return StreamingResponse(contents(), media_type="video/mp4", headers=headers)
