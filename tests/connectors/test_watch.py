@@ -169,7 +169,7 @@ def test_the_command_rides_out_kills_an_outage_and_the_loss_of_its_state(hospita
 def test_a_token_that_could_not_supersede_half_an_exam_is_refused(hospital, tmp_path):
     desk = Desk(hospital, tmp_path, hospital.new_key("submit", "read"))
 
-    with pytest.raises(ValueError, match="needs the role review"):
+    with pytest.raises(ValueError, match="needs the role match"):
         desk.look()
 
 
