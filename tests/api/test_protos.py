@@ -166,6 +166,7 @@ OUTSIDE_THE_RECORD = {
 }
 # The other requests have no record. They hold only these parameters and mirrored messages.
 PARAMETERS = {
+    *("is_preview",),
     *("id",),
     *("endoscopist_id",),
     *("finding_id", "statements"),
