@@ -149,7 +149,8 @@ def rooms_keep_up(cluster, jpegs, count, seconds, backlog=()):
         sleep_until(timed_from + seconds)
         spent, samples = spent_since(cluster, before), file_samples(cluster) - samples_before
         is_met, figures = delay_figures(list(rooms), timed_from)
-    waiting = [each for each in files if cluster.client.get(each).state == "processing"]
+    states = [cluster.client.get(each).state for each in files]
+    assert "failed" not in states, "a file failed, so the files' speed means nothing"
     for procedure_id in files:
         cluster.client.delete(procedure_id)
     if backlog:
@@ -157,7 +158,7 @@ def rooms_keep_up(cluster, jpegs, count, seconds, backlog=()):
         is_met = is_met and file_speed >= MIN_FILE_SPEED
         beside = (
             f"files at {file_speed:.2f} times real time (goal {MIN_FILE_SPEED}), "
-            f"{len(waiting)} left"
+            f"{states.count('processing')} left"
         )
     else:
         frame_ms = 1000 * sum(spent.values()) / (count * seconds * RATE_HZ)
