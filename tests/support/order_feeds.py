@@ -1,15 +1,11 @@
-"""HL7 messages as a hospital sends them, `endoparse orders`, and two senders."""
+"""HL7 messages as a hospital sends them, `endoparse orders`, and a careless sender."""
 
-import json
 import socket
-import subprocess
 import uuid
 from datetime import datetime
 from typing import NamedTuple
 
-from tests.support.checkout import ROOT
 from tests.support.processes import Process, free_port
-from tests.support.servers import installed
 from tests.support.systems import ENDOPARSE, environment_variables
 
 
@@ -107,24 +103,3 @@ class MllpSender:
             frame += more
         assert frame.startswith(b"\x0b")
         return Answer.parse(frame[1:-2])
-
-
-class HapiSender:
-    """HAPI validates and encodes each message, and checks that the answer belongs to it."""
-
-    def __enter__(self):
-        options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", installed("hapi") / "*"]
-        command = ["java", *options, ROOT / "tests/servers/hapi/Sender.java"]
-        self._java = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        return self
-
-    def __exit__(self, *_):
-        self._java.kill()
-        self._java.communicate()
-
-    def send(self, port, text, values=None):
-        """HAPI sets and escapes `values`, whose keys are paths such as PID-5-1."""
-        request = {"port": port, "message": text, "values": values or {}}
-        self._java.stdin.write(json.dumps(request).encode() + b"\n")
-        self._java.stdin.flush()
-        return Answer(**json.loads(self._java.stdout.readline()))

@@ -2,36 +2,30 @@
 
 import io
 import json
-import shlex
 import shutil
 import subprocess
 import tempfile
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import suppress
 
 import httpx
 import pydicom
 
 from tests.support.checkout import require
-from tests.support.processes import Process, free_port
+from tests.support.isolation import IsolatedServer
 from tests.support.servers import installed
 
 AE_TITLE = "ORTHANC"
+_DICOM_PORT, _REST_PORT = 4242, 8042
 
 
-class Orthanc:
+class Orthanc(IsolatedServer):
     """Its DICOM port is `port` on 127.0.0.1, and `http` calls its REST API.
 
-    Orthanc listens on every address, so it runs in a network namespace that has only a loopback.
-    socat relays to it through Unix sockets. `settings` are added to Orthanc's configuration.
+    `settings` are added to Orthanc's configuration.
     """
 
     def __init__(self, folder, **settings):
-        root = installed("orthanc")
-        self.folder, self.port = folder, free_port()
-        # A socket's path has at most 107 bytes, which pytest's folders can exceed.
-        self._sockets = Path(tempfile.mkdtemp(prefix="endoparse-orthanc-"))
-        dicom, rest = self._sockets / "dicom", self._sockets / "rest"
+        self.folder = folder
         defaults = {
             "StorageDirectory": str(folder / "orthanc"),
             "DicomAet": AE_TITLE,
@@ -41,33 +35,14 @@ class Orthanc:
             "HttpThreadsCount": 2,
         }
         (configuration := folder / "orthanc.json").write_text(json.dumps(defaults | settings))
-        inside = f"""
-            set -e
-            ip link set lo up
-            socat UNIX-LISTEN:{dicom},fork,unlink-early TCP:127.0.0.1:4242,nodelay &
-            socat UNIX-LISTEN:{rest},fork,unlink-early TCP:127.0.0.1:8042,nodelay &
-            exec {shlex.join(map(str, (root / "usr/sbin/Orthanc", configuration)))}
-        """
-        command = ["unshare", "--map-root-user", "--net", "sh", "-c", inside]
-        self._server = Process(command, folder / "orthanc.log")
-        self._server.is_ready = self._is_answering
-        listen = f"TCP-LISTEN:{self.port},bind=127.0.0.1,fork,reuseaddr,nodelay"
-        relay = ["socat", listen, f"UNIX-CONNECT:{dicom}"]
-        # Stopping and starting this makes the PACS unreachable for a while.
-        self.relay = Process(relay, folder / "relay.log", self.port)
-        transport = httpx.HTTPTransport(uds=str(rest))
+        command = [installed("orthanc") / "usr/sbin/Orthanc", configuration]
+        super().__init__(command, folder / "orthanc.log", _DICOM_PORT, _REST_PORT)
+        transport = httpx.HTTPTransport(uds=str(self.sockets[_REST_PORT]))
         self.http = httpx.Client(base_url="http://127.0.0.1", transport=transport, timeout=60)
 
-    def __enter__(self):
-        with ExitStack() as stack:
-            stack.callback(shutil.rmtree, self._sockets)
-            for each in (self.http, self._server, self.relay):
-                stack.enter_context(each)
-            self._stack = stack.pop_all()
-        return self
-
     def __exit__(self, *_):
-        self._stack.close()
+        self.http.close()
+        super().__exit__()
 
     def settings(self, **more):
         """An entry of `ENDOPARSE_DESTINATIONS`."""
@@ -87,7 +62,7 @@ class Orthanc:
     def _file(self, orthanc_id):
         return io.BytesIO(self.http.get(f"/instances/{orthanc_id}/file").raise_for_status().content)
 
-    def _is_answering(self):
+    def is_answering(self):
         with suppress(httpx.TransportError):
             return self.http.get("/system").is_success
         return False

@@ -1,16 +1,11 @@
 """DCMTK's Modality Worklist server."""
 
-import shlex
-import shutil
 import subprocess
-import tempfile
-from contextlib import ExitStack
-from pathlib import Path
 
 from pydicom import Dataset, dcmwrite
 
 from endoparse.dates import now
-from tests.support.processes import Process, free_port
+from tests.support.isolation import IsolatedServer
 
 
 def build_dataset(**attributes):
@@ -46,40 +41,13 @@ def worklist_item(patient_id, accession_number, step=None, **attributes):
     return build_dataset(**defaults | attributes)
 
 
-class Worklist:
-    """wlmscpfs binds every address, so it has a network of its own, and a relay on 127.0.0.1."""
-
+class Worklist(IsolatedServer):
     def __init__(self, folder, *options):
-        self.port, self._items = free_port(), folder / "worklists" / "WORKLIST"
+        self._items = folder / "worklists" / "WORKLIST"
         self._items.mkdir(parents=True)
         (self._items / "lockfile").touch()
-        # A socket's path must be short.
-        self._socket = Path(tempfile.mkdtemp()) / "worklist"
-        server = ["wlmscpfs", "--single-process", *options, "-dfp", str(self._items.parent), "104"]
-        inside = f"""
-            set -e
-            ip link set lo up
-            socat UNIX-LISTEN:{self._socket},fork TCP:127.0.0.1:104,nodelay &
-            exec {shlex.join(server)}
-        """
-        command = ["unshare", "--map-root-user", "--net", "sh", "-c", inside]
-        self._server = Process(command, folder / "worklist.log")
-        listen = f"TCP-LISTEN:{self.port},bind=127.0.0.1,fork,reuseaddr,nodelay"
-        command = ["socat", listen, f"UNIX-CONNECT:{self._socket}"]
-        # Killing and starting this makes the worklist unreachable for a while.
-        self.relay = Process(command, folder / "worklist-relay.log")
-        self.relay.is_ready = self._is_answering
-
-    def __enter__(self):
-        with ExitStack() as stack:
-            stack.callback(shutil.rmtree, self._socket.parent)
-            stack.enter_context(self._server)
-            stack.enter_context(self.relay)
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *_):
-        self._stack.close()
+        command = ["wlmscpfs", "--single-process", *options, "-dfp", self._items.parent, 104]
+        super().__init__(command, folder / "worklist.log", 104)
 
     def site_text(self):
         """The site file's table for this worklist."""
@@ -93,6 +61,6 @@ class Worklist:
     def remove(self, name):
         (self._items / f"{name}.wl").unlink()
 
-    def _is_answering(self):
+    def is_answering(self):
         command = ["/usr/bin/echoscu", "-aec", "WORKLIST", "127.0.0.1", str(self.port)]
         return subprocess.run(command, capture_output=True).returncode == 0

@@ -8,8 +8,8 @@ import pytest
 
 from endoparse_connectors.orders import mllp
 from tests.support.connectors import run_command
+from tests.support.hapi import HapiSender
 from tests.support.order_feeds import (
-    HapiSender,
     MllpSender,
     OrdersListener,
     merge_message,

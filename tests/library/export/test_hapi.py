@@ -3,7 +3,6 @@
 import base64
 import json
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,7 +13,6 @@ from endoparse.export.options import Options
 from endoparse.report import Status
 from endoparse_report.delivery.errors import DeliveryError
 from endoparse_report.delivery.mllp import MllpDestination
-from tests.support.checkout import ROOT
 from tests.support.documents import (
     FAMILY_NAME,
     FINDINGS,
@@ -25,7 +23,7 @@ from tests.support.documents import (
     make_document,
     pictures_for,
 )
-from tests.support.servers import installed
+from tests.support.hapi import HapiReceiver, java_command
 
 SIGNED = {"status": Status.FINAL, "revision": 2, **ORDERED}
 ID_ONLY = Context(patient=Patient(id="TEST-0002"))
@@ -62,17 +60,7 @@ def amended_without_a_lesion(phantom):
     return make_amended_document(phantom, stated=fewer, sent_before=sent_before)
 
 
-@pytest.fixture(scope="module")
-def java():
-    """Gives the command that runs one of the programs in tests/servers/hapi."""
-    jars = installed("hapi")
-    # Short runs, which the optimising compiler would only slow down.
-    options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m", "-Dfile.encoding=UTF-8"]
-    command = ["java", *options, "-Dstdout.encoding=UTF-8", "-cp", jars / "*"]
-    return lambda name: [*command, ROOT / "tests" / "servers" / "hapi" / f"{name}.java"]
-
-
-def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
+def test_hapi_receives_and_parses_the_oru(phantom, starter):
     documents = [
         make_document(phantom, **SIGNED),
         make_document(phantom, **SIGNED, is_withdrawn=True),
@@ -80,21 +68,15 @@ def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
         make_document(starter, context=ID_ONLY),
         amended_without_a_lesion(phantom),
     ]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": tmp_path}
-    command, parsed = [*java("Receiver"), "MSH-10", *EXPECTED], []
-    with ThreadPoolExecutor(1) as reader, subprocess.Popen(command, **pipes) as hapi:
-        port = int(hapi.stdout.readline())
-        engine = MllpDestination(name="hapi", host="127.0.0.1", port=port, attach_pdf=True)
+    with HapiReceiver("MSH-10", *EXPECTED) as hapi:
+        engine = MllpDestination(**hapi.settings(attach_pdf=True))
         for document in documents:
-            # HAPI prints before it answers, and more than a pipe holds.
-            line = reader.submit(hapi.stdout.readline)
             engine.send(engine.payload(document, pictures_for(document)))
-            parsed.append(json.loads(line.result()))
         with pytest.raises(DeliveryError, match=r"answered A[ER]"):
             engine.send(engine.payload(documents[0]).replace(b"||190|", b"||3:10|"))
 
-    assert [each["MSH-10"] for each in parsed] == [each.control_id for each in documents]
-    signed, withdrawn, egd, unconfirmed, amended = parsed
+    assert [each["MSH-10"] for each in hapi.received] == [each.control_id for each in documents]
+    signed, withdrawn, egd, unconfirmed, amended = hapi.received
     assert {path: signed[path] for path in EXPECTED} == EXPECTED
     assert ["withdrawal_seconds", "NM", "190", "F"] in signed["OBX"]
     assert ["cecum", "SN", "^100^-^120", "F"] in signed["OBX"]
@@ -110,7 +92,7 @@ def test_hapi_receives_and_parses_the_oru(java, phantom, starter, tmp_path):
     assert "lesion" in [code for code, *_, status in amended["OBX"] if status == "D"]
 
 
-def test_hapi_s_validator_finds_no_error_but_those_planted(java, phantom, starter, tmp_path):
+def test_hapi_s_validator_finds_no_error_but_those_planted(phantom, starter, tmp_path):
     push = Options(fhir_bundle="transaction")
     with_pdf = push.model_copy(update={"fhir_attach_pdf": True})
     bundles = [
@@ -131,7 +113,7 @@ def test_hapi_s_validator_finds_no_error_but_those_planted(java, phantom, starte
     files = [tmp_path / f"{number}.json" for number in range(len(bundles) + 1)]
     for file, content in zip(files, [*bundles, json.dumps(broken).encode()], strict=True):
         file.write_bytes(content)
-    result = subprocess.run([*java("Validator"), *files], capture_output=True, cwd=tmp_path)
+    result = subprocess.run([*java_command("Validator"), *files], capture_output=True, cwd=tmp_path)
     assert result.returncode == 0, result.stderr.decode()
     *ours, planted = map(json.loads, result.stdout.splitlines())
     assert ours == [[]] * len(bundles)
