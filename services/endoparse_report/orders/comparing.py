@@ -10,7 +10,9 @@ from endoparse_report.procedures.search_text import folded_id, folded_name
 # A changed order never moves a procedure to another patient. Only a person does.
 _IDENTITY = ("patient.id", "patient.authority")
 # An order has only the plan for these. The recording knows what happened.
-_PLANNED = ("room", "unit", "performed_at", "study_instance_uid")
+_PLANNED = ("room", "unit", "performed_at")
+# A recorder with no worklist makes up a study. Clinicians look in the order's.
+_STUDY = "study_instance_uid"
 _NUMBERS = ("order_id", "accession_number")
 
 
@@ -38,7 +40,8 @@ def compare(own: Context, ordered: Context, earlier: Context | None) -> Comparis
     A value that came from the order follows its changes, and a person's correction stays.
     """
     fields, before, differing = _flatten(own), _flatten(earlier or Context()), []
-    for path in before.keys() - _flatten(ordered).keys() - {*_IDENTITY, *_NUMBERS, *_PLANNED}:
+    never_cleared = {*_IDENTITY, *_NUMBERS, *_PLANNED, _STUDY}
+    for path in before.keys() - _flatten(ordered).keys() - never_cleared:
         if fields.get(path) == before[path] and not names_other_patient(own, ordered):
             del fields[path]
     for path, value in _flatten(ordered).items():
@@ -49,9 +52,10 @@ def compare(own: Context, ordered: Context, earlier: Context | None) -> Comparis
             # The procedure knows both of the order's numbers, and this side knows only one.
             continue
         follows = mine == before.get(path) and path not in _IDENTITY
-        if mine is None or follows or _agrees(path, mine, value, ordered):
+        names_study = path == _STUDY and path not in before
+        if mine is None or follows or names_study or _agrees(path, mine, value, ordered):
             fields[path] = value
-        elif path not in _PLANNED:
+        elif path not in (*_PLANNED, _STUDY):
             differing.append(path)
     if ordered.endoscopist and fields.get("endoscopist") != ordered.endoscopist:
         # The order's provider is not the endoscopist whom the procedure names.
