@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from endoparse.context import Context
 from endoparse_api.resources.procedures import Match
 from endoparse_report.access import audit
+from endoparse_report.access.accounts import fetch_author_name
 from endoparse_report.procedures.duplicates import copy_under_another_patient
 from endoparse_report.procedures.patient_history import history_after_merge, history_after_move
 from endoparse_report.procedures.store import (
@@ -35,8 +36,10 @@ class Author(NamedTuple):
     actor: str
     source: str | None = None
 
-    def __str__(self) -> str:
-        return f"{self.source} (via {self.actor})" if self.source else self.actor
+    def fetch_name(self, connection: sa.Connection) -> str:
+        """What readers are shown as a revision's author."""
+        name = fetch_author_name(connection, self.actor)
+        return f"{self.source} (via {name})" if self.source else name
 
     def record(self, connection: sa.Connection, action: audit.Action, *targets: str) -> None:
         if targets:
@@ -68,9 +71,9 @@ def store_context(
         return
     if is_moved:
         refresh_facts(connection, row.id)
-        withdraw_signature(connection, row.id, str(author))
+        withdraw_signature(connection, row.id, author.fetch_name(connection))
     elif not is_same_context(new, old):
-        correct_signed(connection, row.id, str(author))
+        correct_signed(connection, row.id, author.fetch_name(connection))
     # During a conflict of another cause, a copy under another patient could not be shown.
     if is_moved or (is_conflict and not row.conflicts_with):
         flag_patient_conflict(connection, row.id)
