@@ -1,6 +1,7 @@
 // Shows a procedure beside the orders that it conflicts with.
 
 import { get } from "../api/http.js";
+import { canForAll } from "../api/session.js";
 import { wording } from "../text/wording.js";
 import { h } from "../ui/dom.js";
 import { button, notice } from "../ui/widgets.js";
@@ -17,8 +18,9 @@ const PROBLEMS = {
 };
 const GONE = "The order that this recording conflicted with has been erased.";
 
-/** Resolves to null if no order is the cause of the procedure's conflict. */
+/** Resolves to null if no order is the cause of the conflict, or the user may not see orders. */
 export async function orderConflict(procedure, { onKeep, onUse }) {
+  if (!canForAll("read")) return null;
   const { problem, orders, differing_fields } = await get(`${apiPath(procedure)}/order`);
   if (!problem) return null;
   const marked = differing_fields.map((path) => path.replace("patient.", ""));

@@ -1,5 +1,6 @@
 // Asks whether a recording that may show two patients is one exam, or should be split.
 
+import { canForAll } from "../../api/session.js";
 import { h } from "../../ui/dom.js";
 import { button, notice } from "../../ui/widgets.js";
 import { headlineMeasures } from "../panels/measures.js";
@@ -27,7 +28,7 @@ export function sameExamNotice(draft, split) {
         h(
           "div.actions",
           button("Same exam", confirm, { kind: "primary" }),
-          button("Split…", split),
+          canForAll("review") && button("Split…", split),
           h("span.quiet", "Watch the video first. Your answer is saved in your name."),
         ),
     ),
