@@ -22,7 +22,9 @@ from tests.support.documents import FINDINGS, ORDERED, make_document, pictures_f
 from tests.support.keycloak import Keycloak
 from tests.support.processes import Process, eventually, free_port, is_listening
 from tests.support.receivers import HttpReceiver
+from tests.support.records import ReviewedProcedure
 from tests.support.servers import installed
+from tests.support.systems import Serve
 
 
 @pytest.fixture
@@ -78,6 +80,33 @@ def test_the_server_holds_one_report_through_every_revision(hapi, phantom):
     push(corrected.withdrawn("wrong_patient"))
     results = find("DiagnosticReport") + find("Observation") + find("Procedure")
     assert {each["status"] for each in results} == {"entered-in-error"}
+
+
+def test_a_merge_moves_the_one_report_to_the_remaining_patient(hapi, short, tmp_path):
+    def find(type_name, **query):
+        found = hapi.get(f"/{type_name}", params={"_count": 200} | query).raise_for_status().json()
+        return {each["resource"]["id"]: each["resource"] for each in found.get("entry", [])}
+
+    def filed_under(patient_id):
+        (patient,) = find("Patient", identifier=patient_id)
+        types = ("DiagnosticReport", "Procedure", "Observation")
+        return {id: each for name in types for id, each in find(name, subject=patient).items()}
+
+    url = str(hapi.base_url).rstrip("/")
+    record = {"kind": "fhir", "name": "hapi", "url": url, "timeout_seconds": 600}
+    former, survivor = {"id": "TEST-FORMER"}, {"id": "TEST-SURVIVOR"}
+    with Serve(tmp_path, destinations=[record]) as serve:
+        exam = ReviewedProcedure(serve, short.submit(serve, patient=former))
+        exam.sign()
+        exam.settle()
+        signed = filed_under(former["id"])
+        serve.client.merge_patients(source="ADT", patient=survivor, former_patient=former)
+        exam.settle()
+
+    merged = filed_under(survivor["id"])
+    assert (merged.keys(), filed_under(former["id"])) == (signed.keys(), {})
+    reports = [each for each in merged.values() if each["resourceType"] == "DiagnosticReport"]
+    assert [each["status"] for each in reports] == ["corrected"]
 
 
 def test_keycloak_grants_and_renews_a_token(tmp_path):
