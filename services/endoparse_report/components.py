@@ -33,32 +33,35 @@ class Components:
     def __init__(self, context: ServiceContext) -> None:
         settings = context.settings
         ingest = IngestServiceStub(context.channel(settings.ingest_address))
+        recordings = RecordingServiceStub(context.channel(settings.ingest_address))
         temporal = TemporalServiceStub(context.channel(settings.temporal_address))
-        self.database, self.bus = context.database, context.bus
-        self.models = ModelRegistry(self.database, context.catalog.bundles)
+        self.database, self.bus, self.temporal = context.database, context.bus, temporal
         self.store = ProcedureStore(self.database)
+        self.tasks = PendingTasks(self.database, ingest, temporal)
+        self.keys = KeyStore(self.database)
+
+        self.models = ModelRegistry(self.database, context.catalog.bundles)
         self.runs = RunTracker(self.store, self.models)
+        self.backfills = Backfills(self.store, self.models, temporal)
         self.delays = DelayTracker()
         self.poller = StatusPoller(self.database, context.supervisor)
         self.events = EventStore(self.database, self.poller)
+
         self.delivery_settings = DeliverySettings()
         outbox = Outbox(self.delivery_settings.destinations)
-        self.authoring = Authoring(self.store, outbox, temporal, settings.max_outside_seconds)
-        self.matching = Matching(self.store, outbox)
-        self.splitting = Splitting(self.store, self.runs, outbox)
-        self.exclusions = Exclusions(self.store, outbox)
-        self.erasure = Erasure(self.store, outbox)
-        self.media = Media(self.database, ingest, temporal, settings.max_outside_seconds)
         # Read at startup, so that a mistake in the site's codes fails then and not in an export.
         self.export_options = Options()
-        self.tasks = PendingTasks(self.database, ingest, temporal)
-        self.keys = KeyStore(self.database)
-        recordings = RecordingServiceStub(context.channel(settings.ingest_address))
+
+        self.authoring = Authoring(self.store, outbox, temporal, settings.max_outside_seconds)
         self.cecum_button = CecumButton(self.store, self.authoring, recordings)
-        self.temporal = temporal
-        self.backfills = Backfills(self.store, self.models, temporal)
         self.histology = HistologyStore(self.store, outbox)
+        self.media = Media(self.database, ingest, temporal, settings.max_outside_seconds)
+
+        self.matching = Matching(self.store, outbox)
         self.orders = OrderChanges(self.store, outbox)
         self.patients = PatientChanges(self.store, outbox)
         self.joining = Joining(self.store, self.runs, outbox)
         self.stills = Stills(self.store, self.authoring, self.media)
+        self.splitting = Splitting(self.store, self.runs, outbox)
+        self.exclusions = Exclusions(self.store, outbox)
+        self.erasure = Erasure(self.store, outbox)

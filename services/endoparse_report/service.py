@@ -33,51 +33,67 @@ from endoparse_runtime.messaging.bus import FINDINGS
 from endoparse_runtime.service_context import ServiceContext
 
 
+_SERVICERS = (
+    AccessServicer,
+    ClipServicer,
+    DeliveryServicer,
+    EndoscopistServicer,
+    ExternalFindingServicer,
+    FeatureServicer,
+    HistologyServicer,
+    ListServicer,
+    MediaServicer,
+    OrderServicer,
+    ProcedureServicer,
+    QualityServicer,
+    RegistryServicer,
+    RoomServicer,
+    StatementServicer,
+)
+
+
 def start(context: ServiceContext) -> None:
     components, server, supervisor = Components(context), context.server, context.supervisor
     supervisor.retry_on_outage(lambda: context.database.migrate("endoparse_report"))
     supervisor.retry_on_outage(lambda: store_manifests(context.database, context.catalog))
     server.set_admission(partial(admit, context.database))
-    server.add(
-        ProcedureServicer(components), MediaServicer(components), QualityServicer(components)
-    )
-    server.add(
-        DeliveryServicer(components), AccessServicer(components), RegistryServicer(components)
-    )
-    server.add(RoomServicer(components))
-    server.add(FeatureServicer(components))
+    server.add(*(servicer(components) for servicer in _SERVICERS))
     server.add(ModelServicer(context, components.models), BundleServicer(components.models))
-    server.add(StatementServicer(components))
-    server.add(HistologyServicer(components))
-    server.add(ExternalFindingServicer(components))
-    server.add(EndoscopistServicer(components))
-    server.add(ListServicer(components))
-    server.add(OrderServicer(components))
-    server.add(ClipServicer(components))
     context.bus.subscribe(FINDINGS, Consumer(components).handle)
-    supervisor.repeat("status-poller", components.poller.poll, idle_seconds=0)
-    supervisor.repeat("pending-tasks", components.tasks.perform, idle_seconds=1)
-    supervisor.repeat("trims", components.tasks.perform_trims, idle_seconds=1)
-    supervisor.repeat("cecum-reviews", lambda: count_new_reviews(context.database), idle_seconds=60)
-    supervisor.repeat("removed-bundles", components.models.delete_removed_files, idle_seconds=3600)
+    _start_upkeep(context, components)
+    _start_expiry(context, components)
+    _start_delivery(context, components)
 
-    def expire() -> bool:
-        cutoff_seconds = context.settings.retention_cutoff_epoch_seconds
+
+def _start_upkeep(context: ServiceContext, components: Components) -> None:
+    repeat, database = context.supervisor.repeat, context.database
+    repeat("status-poller", components.poller.poll, idle_seconds=0)
+    repeat("pending-tasks", components.tasks.perform, idle_seconds=1)
+    repeat("trims", components.tasks.perform_trims, idle_seconds=1)
+    repeat("cecum-reviews", partial(count_new_reviews, database), idle_seconds=60)
+    settle = partial(settle_next, database, components.joining, components.stills)
+    repeat("clips", settle, idle_seconds=0.5)
+
+
+def _start_expiry(context: ServiceContext, components: Components) -> None:
+    repeat, database, settings = context.supervisor.repeat, context.database, context.settings
+
+    def expire_recording() -> bool:
+        cutoff_seconds = settings.retention_cutoff_epoch_seconds
         return expire_oldest(components.store, components.media, cutoff_seconds)
 
-    supervisor.repeat("retention", expire, idle_seconds=5)
-    order_days = context.settings.order_retention_days
-    supervisor.repeat(
-        "orders", lambda: expire_orders(context.database, order_days), idle_seconds=60
-    )
-    supervisor.repeat(
-        "stills", lambda: expire_stills(context.database, order_days), idle_seconds=60
-    )
-    settle = partial(settle_next, context.database, components.joining, components.stills)
-    supervisor.repeat("clips", settle, idle_seconds=0.5)
-    names = [each.name for each in components.delivery_settings.destinations]
-    supervisor.repeat("gauges", lambda: update_gauges(context.database, names), idle_seconds=5)
-    patience_seconds = components.delivery_settings.delivery_patience_seconds
-    for destination in components.delivery_settings.destinations:
-        sender = Sender(context.database, components.media, destination, patience_seconds)
-        supervisor.repeat(f"deliver-{destination.name}", sender.step, idle_seconds=0.5)
+    order_days = settings.order_retention_days
+    repeat("retention", expire_recording, idle_seconds=5)
+    repeat("orders", partial(expire_orders, database, order_days), idle_seconds=60)
+    repeat("stills", partial(expire_stills, database, order_days), idle_seconds=60)
+    repeat("removed-bundles", components.models.delete_removed_files, idle_seconds=3600)
+
+
+def _start_delivery(context: ServiceContext, components: Components) -> None:
+    repeat, database = context.supervisor.repeat, context.database
+    settings = components.delivery_settings
+    names = [each.name for each in settings.destinations]
+    repeat("gauges", partial(update_gauges, database, names), idle_seconds=5)
+    for destination in settings.destinations:
+        sender = Sender(database, components.media, destination, settings.delivery_patience_seconds)
+        repeat(f"deliver-{destination.name}", sender.step, idle_seconds=0.5)

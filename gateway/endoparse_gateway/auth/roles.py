@@ -27,22 +27,22 @@ from endoparse_api.v1 import (
 )
 
 _MODULES = (
+    access_pb2,
     clips_pb2,
-    orders_pb2,
-    lists_pb2,
+    deliveries_pb2,
     endoscopists_pb2,
     external_findings_pb2,
-    histology_pb2,
-    statements_pb2,
-    models_pb2,
     features_pb2,
-    rooms_pb2,
-    procedures_pb2,
-    recordings_pb2,
+    histology_pb2,
+    lists_pb2,
     media_pb2,
+    models_pb2,
+    orders_pb2,
+    procedures_pb2,
     quality_pb2,
-    deliveries_pb2,
-    access_pb2,
+    recordings_pb2,
+    rooms_pb2,
+    statements_pb2,
 )
 SERVICES = [each for module in _MODULES for each in module.DESCRIPTOR.services_by_name.values()]
 METHODS: dict[str, MethodDescriptor] = {m.name: m for service in SERVICES for m in service.methods}

@@ -13,14 +13,14 @@ from endoparse_api.client.rooms import RoomCalls
 
 class Client(
     ClipCalls,
-    OrderCalls,
-    ListCalls,
     ExternalFindingCalls,
-    ReviewCalls,
-    ModelCalls,
-    RoomCalls,
     FeatureCalls,
+    ListCalls,
+    ModelCalls,
+    OrderCalls,
     ProcedureCalls,
+    ReviewCalls,
+    RoomCalls,
 ):
     """A client of one server. A call that fails raises `ApiError`.
 

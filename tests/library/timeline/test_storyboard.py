@@ -36,7 +36,7 @@ def decode(jpeg):
     return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
 
 
-@pytest.mark.parametrize(("seconds", "pictures"), [(60, 11), (600, 48), (1500, 75), (14400, 96)])
+@pytest.mark.parametrize(("seconds", "pictures"), [(60, 11), (400, 48), (1200, 120), (14400, 144)])
 def test_a_storyboard_covers_the_exam_in_a_number_that_can_be_scanned(
     seconds, pictures, make_report
 ):

@@ -22,9 +22,9 @@ from endoparse.video.samples.thumbnails import PICTURED_VIEWS, thumbnail_step
 PHOTO, VIEW = "photo", "view"
 
 # A storyboard has a picture for each slot of time. In CAS-Colon the median visit to the cecum lasts
-# 17.5 s, so a long exam gets more slots, up to what fits on two screens. A short clip gets fewer.
-_USUAL_SLOTS, _MAX_SLOTS = 48, 96
-_MIN_SLOT_SECONDS, _MAX_SLOT_SECONDS = 4.0, 20.0
+# 17.5 s, so a slot lasts about half of that, unless there would be too many pictures to scan.
+_USUAL_SLOTS, _MAX_SLOTS = 48, 144
+_MIN_SLOT_SECONDS, _MAX_SLOT_SECONDS = 4.0, 10.0
 # Two pictures look different if their colours are this far apart in CIELAB.
 _DIFFERENT_COLOURS = 8.0
 

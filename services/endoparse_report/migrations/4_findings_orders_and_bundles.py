@@ -1,4 +1,4 @@
-"""Add the tables for a person's findings, installed bundles and the roster."""
+"""Add the tables and columns for findings, bundles, orders, clips, accounts and the roster."""
 
 import sqlalchemy as sa
 from alembic import op
