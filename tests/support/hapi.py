@@ -17,9 +17,9 @@ def java_command(name):
     return ["java", *options, ROOT / "tests" / "servers" / "hapi" / f"{name}.java"]
 
 
-def _start(name, *arguments):
+def _start(name, *arguments, folder=None):
     command = [*java_command(name), *arguments]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder)
 
 
 class HapiSender:
@@ -44,11 +44,12 @@ class HapiSender:
 class HapiReceiver:
     """For each ORU that HAPI accepts, `received` gets the fields at `paths`, and "OBX"."""
 
-    def __init__(self, *paths):
-        self._paths, self.received = paths, []
+    def __init__(self, folder, *paths):
+        self._folder, self._paths, self.received = folder, paths, []
 
     def __enter__(self):
-        self._java = _start("Receiver", *self._paths)
+        # HAPI writes a counter into its working folder.
+        self._java = _start("Receiver", *self._paths, folder=self._folder)
         self.port = int(self._java.stdout.readline())
         # HAPI prints before it answers, and more than a pipe holds.
         self._reader = threading.Thread(target=self._read)

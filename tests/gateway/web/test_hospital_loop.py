@@ -86,7 +86,7 @@ class Hospital:
     def __init__(self, stack, keycloak, folder):
         start = stack.enter_context
         self.sender = start(HapiSender())
-        self.engine = start(HapiReceiver(*COMMON_FIELDS, *OWN_FIELDS))
+        self.engine = start(HapiReceiver(folder("engine"), *COMMON_FIELDS, *OWN_FIELDS))
         self.pacs, self.fhir = start(Orthanc(folder("pacs"))), start(HttpReceiver())
         users = [
             user("reviewer", "Test", "Reviewer", "Endoscopy reviewers", staff_id="S2"),

@@ -60,7 +60,7 @@ def amended_without_a_lesion(phantom):
     return make_amended_document(phantom, stated=fewer, sent_before=sent_before)
 
 
-def test_hapi_receives_and_parses_the_oru(phantom, starter):
+def test_hapi_receives_and_parses_the_oru(phantom, starter, tmp_path):
     documents = [
         make_document(phantom, **SIGNED),
         make_document(phantom, **SIGNED, is_withdrawn=True),
@@ -68,7 +68,7 @@ def test_hapi_receives_and_parses_the_oru(phantom, starter):
         make_document(starter, context=ID_ONLY),
         amended_without_a_lesion(phantom),
     ]
-    with HapiReceiver("MSH-10", *EXPECTED) as hapi:
+    with HapiReceiver(tmp_path, "MSH-10", *EXPECTED) as hapi:
         engine = MllpDestination(**hapi.settings(attach_pdf=True))
         for document in documents:
             engine.send(engine.payload(document, pictures_for(document)))
