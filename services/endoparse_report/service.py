@@ -32,7 +32,6 @@ from endoparse_report.servicers.statements import HistologyServicer, StatementSe
 from endoparse_runtime.messaging.bus import FINDINGS
 from endoparse_runtime.service_context import ServiceContext
 
-
 _SERVICERS = (
     AccessServicer,
     ClipServicer,

@@ -1,14 +1,11 @@
 """The base class and the column types of the report service's tables."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column, query_expression
+from sqlalchemy.orm import mapped_column
 
-from endoparse_runtime.persistence.leases import LeasedRow
-from endoparse_runtime.persistence.rows import NULLABLE_JSON, BaseRow, ProcedureId, SerialKey
-from endoparse_runtime.persistence.tombstones import BaseTombstoneRow
-
+from endoparse_runtime.persistence.rows import BaseRow
 
 metadata = sa.MetaData()
 

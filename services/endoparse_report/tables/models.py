@@ -1,15 +1,10 @@
 """Bundles, the choice of a default, and how reviewers judged each."""
 
-from typing import Annotated, Any
-
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column, query_expression
+from sqlalchemy.orm import Mapped, mapped_column
 
-from endoparse_runtime.persistence.leases import LeasedRow
-from endoparse_runtime.persistence.rows import NULLABLE_JSON, BaseRow, ProcedureId, SerialKey
-from endoparse_runtime.persistence.tombstones import BaseTombstoneRow
-from endoparse_report.tables.base import EnumValue, Sha256, OwnerId, NEVER_REUSE_KEYS, ReportRow
-
+from endoparse_report.tables.base import NEVER_REUSE_KEYS, EnumValue, OwnerId, ReportRow, Sha256
+from endoparse_runtime.persistence.rows import SerialKey
 
 
 class ManifestRow(ReportRow):

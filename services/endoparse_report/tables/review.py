@@ -1,15 +1,12 @@
 """Revisions, and what people and other systems add to them."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column, query_expression
+from sqlalchemy.orm import Mapped, mapped_column
 
-from endoparse_runtime.persistence.leases import LeasedRow
-from endoparse_runtime.persistence.rows import NULLABLE_JSON, BaseRow, ProcedureId, SerialKey
-from endoparse_runtime.persistence.tombstones import BaseTombstoneRow
-from endoparse_report.tables.base import EnumValue, Sha256, OwnerId, NEVER_REUSE_KEYS, ReportRow
-
+from endoparse_report.tables.base import EnumValue, OwnerId, ReportRow, Sha256
+from endoparse_runtime.persistence.rows import NULLABLE_JSON
 
 
 class RevisionRow(ReportRow):
