@@ -89,9 +89,15 @@ def test_another_systems_findings_are_boxed_confirmed_and_dismissed(visit, analy
     tab.click("Go to 0:27")
 
     expect(panel.locator(".boxes i")).to_have_count(2)
-    drawn, picture = (
-        tab.page.locator(f".screen {each}").bounding_box() for each in (".boxes i", ".boxes")
-    )
+    # The boxes are drawn anew as the video loads, so both are measured in one step.
+    picture, drawn = tab.page.wait_for_function(
+        """() => {
+            const found = [...document.querySelectorAll(".screen :is(.boxes, .boxes i)")];
+            const rectangles = found.map((each) => each.getBoundingClientRect());
+            const plain = ({ x, y, width, height }) => ({ x, y, width, height });
+            return found.length === 2 && rectangles.every((each) => each.width) && rectangles.map(plain);
+        }"""
+    ).json_value()
     quarter = picture | {"width": picture["width"] / 2, "height": picture["height"] / 2}
     assert drawn == pytest.approx(quarter, abs=1)
     tab.click("Dismiss Polyp at 0:07")
