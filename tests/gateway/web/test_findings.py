@@ -95,7 +95,8 @@ def test_another_systems_findings_are_boxed_confirmed_and_dismissed(visit, analy
             const found = [...document.querySelectorAll(".screen :is(.boxes, .boxes i)")];
             const rectangles = found.map((each) => each.getBoundingClientRect());
             const plain = ({ x, y, width, height }) => ({ x, y, width, height });
-            return found.length === 2 && rectangles.every((each) => each.width) && rectangles.map(plain);
+            const isDrawn = found.length === 2 && rectangles.every((each) => each.width);
+            return isDrawn && rectangles.map(plain);
         }"""
     ).json_value()
     quarter = picture | {"width": picture["width"] / 2, "height": picture["height"] / 2}
