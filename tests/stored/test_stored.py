@@ -9,6 +9,7 @@ import pytest
 from endoparse import Report
 from endoparse.export.html import render_html
 from endoparse.models.manifest import Manifest
+from endoparse_cli.local.saved_analyses import read_saved_analyses
 from tests.support.phantoms import SHORT_COLONOSCOPY, assert_matches_script
 from tests.support.processes import eventually
 from tests.support.systems import ADMIN_KEY, Serve
@@ -44,13 +45,14 @@ def contains(now, then):
     return now == then
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(version, tmp_path):
     """Each folder holds a phantom that was edited and signed, a key, and a parked delivery.
 
     From version 2 on, it also holds a phantom whose analysis was cut off by a kill. Version 3 has
     an excluded part of a split, with a photo and a stretch with no live view. Version 4 has a
-    leased job, and an erased procedure with a pending task.
+    leased job, and an erased procedure with a pending task. Version 5 has orders, a lesion with
+    its histology, another system's finding, features and thumbnails.
     """
     shutil.unpack_archive(FOLDER / f"serve-{version}.zip", tmp_path)
     answers = json.loads((tmp_path / "answers.json").read_text())
@@ -69,6 +71,9 @@ def test_a_data_folder_gives_the_answers_that_it_gave_and_can_be_worked_on(versi
         assert b"data:image/jpeg" in serve.client.export(after.id, "html")
         if version >= 2:
             assert_matches_script(serve.report(CUT_OFF_ID), SHORT_COLONOSCOPY)
+        if version == 5:
+            assert serve.client.features(after.id).features.shape == (40 * 5, 128)
+            assert len(list(serve.client.orders())) == 2
         if version == 4:
             again = serve.http.post("/v1/procedures", json={"procedure": "egd", "id": ERASED_ID})
             assert again.status_code == 409
@@ -93,3 +98,12 @@ def test_an_exam_and_a_part_from_release_0_3_0(tmp_path):
         assert count_frames(stored) == 18 * 5
         serve.http.post(f"/v1/procedures/{part_id}/analyses").raise_for_status()
         assert serve.report(part_id).events == part.events
+
+
+def test_an_analyze_folder_gives_its_report_and_features(tmp_path):
+    shutil.unpack_archive(FOLDER / "analyze-1.zip", tmp_path)
+
+    ((report, _, encoded),) = read_saved_analyses(tmp_path)
+
+    assert report.statements.cecum_at_seconds == 10
+    assert (encoded.analysed, encoded.features.shape) == ((0, 40), (40 * 5, 128))
