@@ -130,9 +130,12 @@ def encode_jpegs(draw, times_seconds):
 
 
 def count_frames(folder):
-    """In all the files under a recording's folder, each a whole video but for the index."""
+    """In all the video files under a recording's folder, each of which must be whole."""
     count = 0
-    for path in filter(lambda each: each.is_file() and each.suffix != ".json", folder.rglob("*")):
+    for path in folder.rglob("*"):
+        # The index of keyframes is JSON, and thumbnails are in zip files.
+        if not path.is_file() or path.suffix in (".json", ".zip"):
+            continue
         with av.open(path) as container:
             count += sum(1 for _ in container.decode(video=0))
     return count
