@@ -41,6 +41,7 @@ def start(context: ServiceContext) -> None:
         for _ in range(settings.decode_workers):
             supervisor.repeat(f"decode-{lane}", partial(worker.step, lane), idle_seconds=0.25)
     supervisor.repeat("leases", queue.renew, idle_seconds=settings.lease_seconds / 4)
+    supervisor.repeat("spare-decoders", decoders.end_spare_processes, idle_seconds=10)
     supervisor.repeat("live-sender", sessions.sender.step, idle_seconds=0)
     supervisor.repeat("live-sessions", sessions.supervise, idle_seconds=1)
 

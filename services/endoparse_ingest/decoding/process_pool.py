@@ -6,10 +6,11 @@ import socket
 import subprocess
 import sys
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from queue import Empty, Full, LifoQueue
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from endoparse.errors import Cause, RefusedError
@@ -24,8 +25,10 @@ T = TypeVar("T")
 
 # One death does not prove that the video is bad: an operator or the OOM killer may be the cause.
 _MAX_DEATHS = 3
-# A process takes a second to start, and uses about 150 MB while it is idle.
-_MAX_IDLE_PROCESSES = 2
+# A process takes a second to start, and uses about 150 MB while it is idle. A review page makes
+# several calls at once, so spare processes are ended only after they have gone unused for a while.
+_KEPT_PROCESSES = 2
+_SPARE_PROCESS_SECONDS = 120
 _MAX_CALLS_AT_ONCE = 4
 _POLL_SECONDS = 0.2
 # When the cores are full, a process with this niceness gets a tenth of another's share.
@@ -40,7 +43,8 @@ class DecoderPool:
         self, supervisor: Supervisor, has_live_rooms: Callable[[], bool] = lambda: False
     ) -> None:
         self._supervisor, self._has_live_rooms = supervisor, has_live_rooms
-        self._idle: LifoQueue[_Process] = LifoQueue(_MAX_IDLE_PROCESSES)
+        # Each process with the time since when it has been idle, oldest first.
+        self._idle: deque[tuple[float, _Process]] = deque()
         self._calls = threading.Semaphore(_MAX_CALLS_AT_ONCE)
 
     def call(
@@ -80,6 +84,14 @@ class DecoderPool:
         """Like `stream`, but once this replica has a live room, the work gets only spare CPU."""
         return self._results(Task(work, stored, args, kwargs, is_stream=True), is_background=True)
 
+    def end_spare_processes(self, idle_seconds: float = _SPARE_PROCESS_SECONDS) -> None:
+        # Other threads may empty the queue meanwhile.
+        with suppress(IndexError):
+            while len(self._idle) > _KEPT_PROCESSES:
+                if time.monotonic() - self._idle[0][0] < idle_seconds:
+                    return
+                self._idle.popleft()[1].end()
+
     def _results(self, task: Task, *, is_background: bool = False) -> Generator[Any]:
         def give_way(process: _Process) -> None:
             if is_background and self._has_live_rooms():
@@ -106,8 +118,8 @@ class DecoderPool:
         raise RefusedError(Cause.UNDECODABLE, "the video crashes the decoder each time it is read")
 
     def _take_process(self) -> "_Process":
-        with suppress(Empty):
-            while not (process := self._idle.get_nowait()).is_running:
+        with suppress(IndexError):
+            while not (process := self._idle.pop()[1]).is_running:
                 process.end()
             return process
         return _Process(self._supervisor)
@@ -115,10 +127,9 @@ class DecoderPool:
     def _put_back(self, process: "_Process") -> None:
         # Only root can raise a priority again, so a lowered process is not reused.
         if process.is_idle and not process.has_low_priority:
-            with suppress(Full):
-                self._idle.put_nowait(process)
-                return
-        process.end()
+            self._idle.append((time.monotonic(), process))
+        else:
+            process.end()
 
 
 class _DiedError(Exception):
