@@ -52,7 +52,8 @@ def test_pictures_are_cut_from_the_recording_in_s3(cluster, short):
 
     page = cluster.client.export(procedure_id, "html").decode()
 
-    assert page.count("data:image/jpeg") == len(short.report.key_frames) == 3
+    assert len(short.report.key_frames) == 3
+    assert page.count("data:image/jpeg") == 3 + len(short.report.storyboard)
 
 
 def test_a_live_room_finishes_while_files_are_backed_up(cluster, colonoscopy, live_frames):

@@ -92,7 +92,7 @@ def test_the_video_follows_the_timeline_and_hides_the_outside_until_asked(visit,
     tab.field("Show outside frames").check()
     eventually(lambda: (video.evaluate(BRIGHTEST) or 0) > 30)
 
-    with tab.page.expect_response("**/whole-clips/2"):
+    with tab.page.expect_response(re.compile(r"/whole-clips/2\b")):
         tab.page.mouse.click(*tab.point_at("ileum", 18.5))
     eventually(lambda: video.evaluate("v => v.currentTime") == pytest.approx(8.5, abs=0.15))
     tab.button("Play").click()

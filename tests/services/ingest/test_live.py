@@ -51,7 +51,8 @@ def test_live_input_becomes_a_recording_that_gives_the_same_report(serve, live_f
     assert [(each[0], each[-1]) for each in told] == [(None, 5012.2), (5012.2, 5039.9)]
     assert serve.report(room) == live_report
     assert serve.client.get(room).latest_revision == 2
-    assert serve.client.export(room, "html").count(b"data:image/jpeg") == 3
+    pictures = serve.client.export(room, "html").count(b"data:image/jpeg")
+    assert pictures == 3 + len(live_report.storyboard)
 
 
 def test_a_sample_that_falls_between_two_calls_is_filled_from_the_recording(serve, live_frames):

@@ -1,8 +1,9 @@
-"""Background decoding gives way to live rooms, and no other work does."""
+"""Background decoding gives way to live rooms, and idle decoder processes are reused."""
 
 import os
 import threading
 from contextlib import nullcontext
+from pathlib import Path
 
 from endoparse_ingest.decoding.process_pool import DecoderPool
 from endoparse_runtime.supervisor import Supervisor
@@ -38,3 +39,24 @@ def test_only_background_work_beside_a_room_is_lowered(monkeypatch):
     assert [niceness(each) for each in pool.stream(second_thread_ids, NoRecording())] == [
         normal
     ] * 2
+
+
+def process_id(_):
+    yield os.getpid()
+
+
+def test_a_burst_of_calls_keeps_its_processes_until_they_go_unused(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    pool = DecoderPool(Supervisor())
+
+    def burst():
+        streams = [pool.stream(process_id, NoRecording()) for _ in range(3)]
+        process_ids = {next(each) for each in streams}
+        assert [list(each) for each in streams] == [[]] * 3
+        return process_ids
+
+    first = burst()
+    pool.end_spare_processes()
+    assert burst() == first
+    pool.end_spare_processes(idle_seconds=0)
+    assert sum(Path(f"/proc/{each}").exists() for each in first) == 2
