@@ -150,7 +150,7 @@ def test_a_bad_file_gets_one_line_that_names_the_cause(case, cli, video, tmp_pat
     assert line.startswith("endoparse: input.mp4: ")
     assert cause in line
     assert (result.exit_code, result.stdout) == (1, "")
-    assert not list((tmp_path / "reports").iterdir())
+    assert not list(tmp_path.glob("reports/*"))
 
 
 def test_a_playlist_is_not_followed(cli, tmp_path):

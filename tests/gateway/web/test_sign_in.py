@@ -101,7 +101,7 @@ def test_a_key_works_while_the_provider_is_down(page, realm, tmp_path):
 
         tab.enter("API key or access token", ADMIN_KEY)
 
-        expect(tab.link("Audit")).to_be_visible()
+        expect(tab.link("Admin")).to_be_visible()
 
 
 def test_a_live_room_goes_on_while_the_token_is_renewed(sign_in, site, realm, live_frames):

@@ -36,8 +36,8 @@ def test_findings_may_come_before_the_video_and_follow_the_latest_cecum(serve, s
     assert listed("phase") == ["withdrawal", "withdrawal", "outside"]
 
 
-def test_nothing_is_exported_until_a_person_states_the_lesion(serve, short):
-    exam = ReviewedProcedure(serve, short.submit(serve, patient={"id": "X1"}))
+def test_nothing_is_exported_until_a_person_states_the_lesion(serve, short, tmp_path):
+    exam = ReviewedProcedure(serve, short.afresh(tmp_path).submit(serve, patient={"id": "X1"}))
     before = [exam.export(each) for each in ("json", "html", "fhir", "hl7")]
 
     serve.client.post_findings(exam.id, SYSTEM, FINDINGS)
