@@ -57,6 +57,7 @@ def shown_figures(out, indicator):
     for line in re.findall(rf'<tr id="{indicator}-.*?</tr>', page, re.DOTALL):
         title = re.search(r"([^>]+)</th>", line)[1]
         found, measured = re.search(r">(\d+) of (\d+) ·", line).groups()
+        line = re.sub(r"([\d.]+%) in any case", r"possibly \1 to \1", line)
         unknown = re.search(r"(\d+) of \d+ unmeasured: possibly ([\d.]+)% to ([\d.]+)%", line)
         figures[title] = (
             int(found),
