@@ -122,7 +122,7 @@ def test_every_route_but_health_needs_a_credential_with_its_role(closed, invalid
                     assert_problem(call(each), 401, "UNAUTHENTICATED")
                 for each in too_little:
                     assert_problem(call(each), 403, "PERMISSION_DENIED")
-                assert {call(each).status_code for each in enough} <= {200, 404, 422}, path
+                assert {call(each).status_code for each in enough} <= {200, 204, 404, 422}, path
     routed = {
         each["x-grpc-method"] for operations in paths.values() for each in operations.values()
     }

@@ -20,7 +20,7 @@ ABOUT_ONE_EXAM = """GetProcedure WatchProcedure ReanalyzeProcedure UpdateContext
     ExportReport ListRevisions PreviewReport EditReport SignReport DiscardDraft GetStatements
     UpdateStatements ListAddenda AddHistology ListExternalFindings DismissExternalFinding
     RestoreExternalFinding ListPictures ListThumbnails GetClip GetRedactedVideo GetWholeClip
-    GetWholeVideo GetFeatures GetWholeFeatures GetBackfill""".split()  # noqa: SIM905
+    GetWholeVideo GetFeatures GetWholeFeatures GetBackfill GetWaitingClips""".split()  # noqa: SIM905
 COHORT = {"procedure": "colonoscopy"}
 GROUPED = COHORT | {"group_by": "endoscopist"}
 ABOUT_MANY_EXAMS = {
