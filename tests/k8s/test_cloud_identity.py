@@ -4,6 +4,7 @@ import os
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import patch
 
 from endoparse_runtime.persistence.object_storage import open_storage
 from tests.k8s.manifests import NAME_LABEL, built
@@ -39,15 +40,15 @@ def stand_in(answer):
         server.shutdown()
 
 
-def test_ingest_gets_keys_from_the_token_service_and_uses_them_at_s3(tmp_path, monkeypatch):
+def test_ingest_gets_keys_from_the_token_service_and_uses_them_at_s3(tmp_path):
     variables = mounted(built("gpu"), "ingest", tmp_path / "pod")
     (tmp_path / "pod/identity/token").write_text("token-of-the-service-account")
 
     with stand_in(b"") as (s3_url, to_s3), stand_in(TEMPORARY_KEYS) as (sts_url, to_sts):
         here = {"AWS_ENDPOINT_URL_S3": s3_url, "AWS_ENDPOINT_URL_STS": sts_url}
         assert {each for each in variables if "ENDPOINT" in each} == here.keys()
-        monkeypatch.setattr(os, "environ", variables | here | {"HOME": str(tmp_path)})
-        open_storage(variables["ENDOPARSE_STORAGE_URL"]).put("id/1", b"video")
+        with patch.dict(os.environ, variables | here | {"HOME": str(tmp_path)}, clear=True):
+            open_storage(variables["ENDOPARSE_STORAGE_URL"]).put("id/1", b"video")
 
     ((_, asked),), ((authorization, _),) = to_sts, to_s3
     assert b"WebIdentityToken=token-of-the-service-account" in asked
