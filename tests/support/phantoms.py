@@ -36,7 +36,7 @@ def assert_matches_script(report, script):
         expected = [pytest.approx(span, abs=1) for span in script.spans(label)]
         assert spans_in(report, label) == expected, label
     expected = expected_measures(script.procedure, script.duration_seconds, script.spans)
-    assert_measures(report.measures, expected, tolerance_seconds=1, tolerance_share=0.025)
+    assert_measures(report.measures, expected, tolerance_seconds=1, tolerance_share=0.02)
 
 
 def assert_claims_nothing(report, reason):

@@ -20,7 +20,8 @@ _MAX_CARD_SECONDS = 2.0
 # The shortest freeze. A steady live view, or video at 1 Hz, can look unchanged for a second.
 MIN_FREEZE_SECONDS = 1.2
 # A saved still is recognised sooner, because a live view is not steady right after a jump.
-_MIN_STILL_SECONDS = 0.6
+# Three samples are too few: where I and P frames stand in for B-frames, they may span only 0.2 s.
+_MIN_STILL_SECONDS = 0.8
 # Unseen spans with no more live view than this between them are joined, as with a loose cable.
 _MAX_BRIEF_VIEW_SECONDS = 1.0
 _MAX_PHOTO_SECONDS = 7.0

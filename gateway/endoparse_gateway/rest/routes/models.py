@@ -24,6 +24,7 @@ from endoparse_gateway.upstream import get_response, read_response
 router = authorized_router("Models")
 
 _ZIP = "application/zip"
+_ZIP_BODY = {"required": True, "content": {"application/octet-stream": {}}}
 
 
 @router.get("/rollout", **calls_rpc("GetRollout"))
@@ -38,9 +39,7 @@ async def get_review_figures(rpc: RouteRpc) -> ReviewFigures:
     return await rpc.call_as(ReviewFigures)
 
 
-@router.post(
-    "/models", **calls_rpc("InstallModel", requestBody={"required": True, "content": {_ZIP: {}}})
-)
+@router.post("/models", **calls_rpc("InstallModel", requestBody=_ZIP_BODY))
 async def install_model(rpc: RouteRpc, request: Request) -> ModelDetails:
     """Installs a bundle. The body is a zip file of its folder. The default does not change."""
     if request.headers.get("Content-Type", "").startswith("multipart/"):
