@@ -92,7 +92,7 @@ def test_a_moment_from_the_storyboard_is_signed_once_over_a_broken_link(queue, s
     tab.press("ArrowRight", "Enter")
     expect(tab.page.locator("video")).to_have_js_property("readyState", 4)
     at_seconds = tab.page.locator(".strip .frame:focus").evaluate("tile => tile.at_seconds")
-    link.cut("preview", times=2)
+    link.cut(":preview", times=2)
     tab.press("c", "n")
     expect(tab.card("Question")).to_contain_text("cannot be reached")
     tab.click("Try again")
