@@ -18,6 +18,7 @@ export class Storyboard {
   // Thumbnails that stand in for the storyboard of a report from a release that made none.
   #overview = [];
   #drawnKey = null;
+  #drawnTimes = null;
   #grid = h("div.storyboard", { onkeydown: (event) => this.#onKey(event) });
   #hint = h("p.quiet");
   #strip = null;
@@ -69,12 +70,19 @@ export class Storyboard {
         ? [`${errorText(pictures.error)} `, button("Load the pictures", () => pictures.load())]
         : this.#thumbnails && advice,
     );
+    const image = ({ jpeg_base64, at_seconds }) =>
+      (jpeg_base64 ? jpegImage(jpeg_base64) : pictures.image(at_seconds)) ?? h("span.thumbnail");
+    const times = this.#frames.map((each) => each.at_seconds).join();
+    if (times === this.#drawnTimes) {
+      // Pictures that arrive late must not close the strip, or take the keyboard's focus away.
+      const tiles = [...this.#grid.querySelectorAll(":scope > .frame")];
+      tiles.forEach((each, index) => each.firstChild.replaceWith(image(this.#frames[index])));
+      return;
+    }
+    this.#drawnTimes = times;
     const tile = (frame, index) => {
       const what = frame.label === "photo" ? "Photo" : "View";
-      const { jpeg_base64, at_seconds } = frame;
-      const image = jpeg_base64 ? jpegImage(jpeg_base64) : pictures.image(at_seconds);
-      const open = (target) => this.#toggleStrip(target, index);
-      return this.#tile(frame, what, image ?? h("span.thumbnail"), open);
+      return this.#tile(frame, what, image(frame), (target) => this.#toggleStrip(target, index));
     };
     this.#strip = null;
     this.#grid.replaceChildren(...this.#frames.map(tile));
