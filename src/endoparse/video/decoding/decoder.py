@@ -2,20 +2,17 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import NamedTuple
 
 import av
 from av.video.stream import VideoStream
 
-from endoparse.cores import usable_cores
 from endoparse.settings import Settings
 from endoparse.video.decoding.packets import TimedPacket
 from endoparse.video.files.limits import check_frame_size, max_decoded_px
 
 _TICKS_PER_SECOND = 1_000_000
-# A thread whose frame is skipped idles until its next turn, so use more threads than cores.
-_FILE_THREADS = min(3 * usable_cores(), 16)
 
 
 class TimedFrame(NamedTuple):
@@ -33,7 +30,7 @@ class Decoder:
         settings: Settings,
         *,
         stores_shown_times: bool,
-        threads: int = _FILE_THREADS,
+        threads: int,
     ) -> None:
         """If `stores_shown_times` is false, the packets' times are in decoding order."""
         self._codec, self._settings = stream.codec_context, settings
@@ -48,7 +45,19 @@ class Decoder:
         self._last_seconds = -math.inf
         self._damaged_since_seconds = math.inf
 
+    def decode_all(
+        self, packets: Iterable[TimedPacket], *, is_last: bool = True
+    ) -> Generator[TimedFrame]:
+        """With `is_last`, give every remaining frame too. Only a keyframe may then follow."""
+        for each in packets:
+            yield from self.decode(each)
+        if is_last:
+            yield from self._frames(None)
+            self._restart()
+
     def decode(self, timed: TimedPacket) -> Iterator[TimedFrame]:
+        if timed.follows_skip:
+            self._restart()
         packet, at_seconds = timed.packet, timed.at_seconds
         if timed.is_passed_over or (timed.is_unshown and self._can_skip):
             self._codec.skip_frame = "ALL" if timed.is_unneeded else "NONREF"
@@ -65,10 +74,7 @@ class Decoder:
             self._note_damage(self._last_seconds if at_seconds is None else at_seconds)
         return self._frames(packet)
 
-    def drain(self) -> Iterator[TimedFrame]:
-        return self._frames(None)
-
-    def restart(self) -> None:
+    def _restart(self) -> None:
         """Drop the frames that are being decoded, to continue from a later keyframe."""
         self._codec.flush_buffers()
         self._unclaimed_seconds.clear()
@@ -82,7 +88,7 @@ class Decoder:
             self._note_damage(self._last_seconds)
             if isinstance(error, BlockingIOError):
                 # An earlier error left a packet in the decoder, which would refuse all later ones.
-                self.restart()
+                self._restart()
             return
         for frame in frames:
             check_frame_size(frame.width, frame.height, self._settings)

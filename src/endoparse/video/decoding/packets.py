@@ -13,7 +13,12 @@ from endoparse.settings import Settings
 from endoparse.video.decoding.bare_streams import StampedPacket, stamp_by_frame_count
 from endoparse.video.decoding.h264 import FrameHeader
 from endoparse.video.decoding.seeking import SeekError, identify, packets_from, seek_before
-from endoparse.video.files.container import BARE_FORMATS, BYTE_STREAM_FORMATS, stores_shown_times
+from endoparse.video.files.container import (
+    BARE_FORMATS,
+    BYTE_STREAM_FORMATS,
+    stores_shown_times,
+    ticks_to_seconds,
+)
 from endoparse.video.files.keyframes import Keyframe, KeyframeIndex
 from endoparse.video.files.limits import check_length
 from endoparse.video.files.recording import MISSING_PART_SECONDS, MissingPart, VideoInput
@@ -34,6 +39,8 @@ class TimedPacket(NamedTuple):
     is_unshown: bool = False
     # No frame that a sample will show depends on this frame either.
     is_unneeded: bool = False
+    # This is a keyframe, and the packets before it were dropped.
+    follows_skip: bool = False
     # The remaining fields are set only where I and P frames stand in for B-frames.
     header: FrameHeader | None = None
     # A B-frame that is never shown, because an I or P frame stands in for it.
@@ -118,7 +125,7 @@ class Clock:
                 continue
             if previous_seconds is None:
                 # An edit list can start the video later than its first keyframe.
-                first_seconds = float((stream.start_time or 0) * packet.time_base)
+                first_seconds = ticks_to_seconds(stream.start_time or 0, packet)
                 if not packet.is_discard or first_seconds < shown_seconds:
                     first_seconds = shown_seconds
                 self._start(video_input, first_seconds)
@@ -130,7 +137,7 @@ class Clock:
             previous_seconds = decoded_seconds
             at_seconds = shown_seconds + (self._offset_seconds or 0)
             if not packet.is_discard:
-                lasts_seconds = float((packet.duration or 0) * packet.time_base) or period_seconds
+                lasts_seconds = ticks_to_seconds(packet.duration or 0, packet) or period_seconds
                 self.end_seconds = max(self.end_seconds, at_seconds + lasts_seconds)
                 check_length(self.end_seconds, self._settings)
             yield each, at_seconds
@@ -222,11 +229,11 @@ def _stamp_packet(
     shown = packet.pts if stores_shown_times(container) else packet.dts
     if shown is None:
         return StampedPacket(packet, None, None)
-    shown_seconds = float(shown * packet.time_base)
+    shown_seconds = ticks_to_seconds(shown, packet)
     # Matroska's first packets have no decoding time, and their presentation times are unordered.
     unstated = packet.stream.start_time if "matroska" in container.format.name else None
     decoded = next(each for each in (packet.dts, unstated, shown) if each is not None)
-    decoded_seconds = float(decoded * packet.time_base)
+    decoded_seconds = ticks_to_seconds(decoded, packet)
     if start and packet.dts is None and unstated is not None:
         decoded_seconds = start.decoded_seconds
     is_garbled = abs(shown_seconds - decoded_seconds) > _MAX_REORDER_SECONDS

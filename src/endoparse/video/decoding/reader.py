@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from types import TracebackType
 from typing import NamedTuple, Self
 
 import av
+from av.video.stream import VideoStream
 
+from endoparse.cores import usable_cores
 from endoparse.errors import Cause, RefusedError
-from endoparse.video.decoding.decoder import Decoder, TimedFrame
+from endoparse.video.decoding.decoder import Decoder
 from endoparse.video.decoding.packets import Clock, TimedPacket
+from endoparse.video.decoding.parallel import decode_in_parallel
 from endoparse.video.decoding.planes import frame_to_screen, read_orientation
 from endoparse.video.decoding.seeking import SeekError
 from endoparse.video.decoding.skipping import plan_decoding
 from endoparse.video.files.keyframes import Keyframe
-from endoparse.video.files.recording import MissingPart, Recording
+from endoparse.video.files.recording import MissingPart, Recording, VideoInput
 from endoparse.video.pixels.screen import Orientation, Screen
 
 # A frame is held on screen until the next one if that comes within this time. A longer hole is a
@@ -27,6 +30,11 @@ _MIN_SKIP_SECONDS = 1.0
 # A seek opens the file again. Reading on to a nearer keyframe is quicker.
 _MIN_SEEK_SECONDS = 2.0
 _MAX_BACKLOG_BYTES = 64 * 2**20
+# A thread whose frame FFmpeg skips idles until its next turn, so use more threads than cores.
+_THREADS = min(3 * usable_cores(), 16)
+# Passed-over B-frames never reach a thread. Each further thread decodes a frame that a single
+# picture does not need.
+_THREADS_WITH_SHIFT = min(usable_cores() + 1, 16)
 
 
 class DecodedFrame(NamedTuple):
@@ -59,15 +67,21 @@ class Reader:
         recording: Recording,
         next_wanted_seconds: Callable[[float], float] = float,
         max_shift_seconds: float = 0.0,
+        *,
+        reads_ahead: bool = False,
     ) -> None:
         """`next_wanted_seconds(t)` gives the first time, from `t` on, that the caller will ask for.
 
         Frames between the wanted times are decoded only if other frames depend on them. In
         H.264, the nearest I or P frame within `max_shift_seconds` stands in for a B-frame.
+
+        Set `reads_ahead` if all the rest of the recording will be read. That uses more cores, and
+        up to 100 MB of memory for each.
         """
         self._recording, self._next_wanted_seconds = recording, next_wanted_seconds
         self._clock = Clock(recording.settings, recording.keyframes)
         self._wanted_seconds, self._max_shift_seconds = 0.0, max_shift_seconds
+        self._reads_ahead = reads_ahead
         self._frames = self._read(None)
         self._current: DecodedFrame | None = None
         self._next: DecodedFrame | None = None
@@ -144,32 +158,56 @@ class Reader:
             yield from self._read(None)
 
     def _read(self, start: Keyframe | None) -> Generator[DecodedFrame]:
-        settings = self._recording.settings
         for video_input in self._recording.inputs[start.input_number if start else 0 :]:
-            with video_input.open(settings) as (container, stream):
-                pixel_aspect = float(stream.sample_aspect_ratio or 1)
-                period_seconds, orientation = video_input.period_seconds(stream), None
-                if excerpt := video_input.excerpt:
-                    pixel_aspect, orientation = excerpt.pixel_aspect, excerpt.orientation
-                stores_shown_times = video_input.stores_shown_times(container)
-                can_shift = stores_shown_times and stream.codec_context.name == "h264"
-                packets = plan_decoding(
-                    self._clock.packets(video_input, container, stream, start),
-                    lambda at: self._next_wanted_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
-                    self._max_shift_seconds if can_shift else 0.0,
+            yield from self._read_input(video_input, start)
+            start = None
+
+    def _read_input(
+        self, video_input: VideoInput, start: Keyframe | None
+    ) -> Iterator[DecodedFrame]:
+        settings = self._recording.settings
+        with ExitStack() as stack:
+            container, stream = stack.enter_context(video_input.open(settings))
+            pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            period_seconds, orientation = video_input.period_seconds(stream), None
+            if excerpt := video_input.excerpt:
+                pixel_aspect, orientation = excerpt.pixel_aspect, excerpt.orientation
+            stores_shown_times = video_input.stores_shown_times(container)
+            can_shift = stores_shown_times and stream.codec_context.name == "h264"
+            shift_seconds = self._max_shift_seconds if can_shift else 0.0
+            planned = plan_decoding(
+                self._clock.packets(video_input, container, stream, start),
+                lambda at: self._next_wanted_seconds(at - ROUNDING_SECONDS) + ROUNDING_SECONDS,
+                shift_seconds,
+            )
+
+            def new_decoder(stream: VideoStream) -> Decoder:
+                return Decoder(
+                    stream,
+                    period_seconds,
+                    settings,
+                    stores_shown_times=stores_shown_times,
+                    threads=_THREADS_WITH_SHIFT if shift_seconds else _THREADS,
                 )
-                decoder = Decoder(
-                    stream, period_seconds, settings, stores_shown_times=stores_shown_times
-                )
-                for frame, at_seconds in self._decode(packets, decoder):
+
+            def open_decoder() -> Decoder:
+                # Only the container can set up a decoder with all that its header says.
+                return new_decoder(stack.enter_context(video_input.open(settings))[1])
+
+            packets, decoder = self._without_skipped(planned), new_decoder(stream)
+            if self._reads_ahead and shift_seconds and stream.codec_context.has_b_frames:
+                frames = decode_in_parallel(packets, decoder, open_decoder)
+            else:
+                frames = decoder.decode_all(packets)
+            with closing(frames):
+                for frame, at_seconds in frames:
                     orientation = orientation or read_orientation(frame)
                     if not excerpt or excerpt.holds(at_seconds):
                         yield DecodedFrame(
                             frame, at_seconds, period_seconds, pixel_aspect, orientation
                         )
-            start = None
 
-    def _decode(self, packets: Iterator[TimedPacket], decoder: Decoder) -> Iterator[TimedFrame]:
+    def _without_skipped(self, packets: Iterator[TimedPacket]) -> Iterator[TimedPacket]:
         """Hold packets back until a frame is wanted, in case a later keyframe replaces them."""
         backlog: list[TimedPacket] = []
         backlog_bytes, decoded_seconds = 0, -math.inf
@@ -177,14 +215,11 @@ class Reader:
             at_seconds = -math.inf if timed.at_seconds is None else timed.at_seconds
             is_shortcut = decoded_seconds + _MIN_SKIP_SECONDS < at_seconds <= self._wanted_seconds
             if is_shortcut and timed.packet.is_keyframe and backlog:
-                backlog, backlog_bytes = [], 0
-                decoder.restart()
-            backlog.append(timed)
+                backlog, backlog_bytes = [timed._replace(follows_skip=True)], 0
+            else:
+                backlog.append(timed)
             backlog_bytes += timed.packet.size
             if at_seconds > self._wanted_seconds or backlog_bytes > _MAX_BACKLOG_BYTES:
-                for each in backlog:
-                    yield from decoder.decode(each)
+                yield from backlog
                 backlog, backlog_bytes, decoded_seconds = [], 0, at_seconds
-        for each in backlog:
-            yield from decoder.decode(each)
-        yield from decoder.drain()
+        yield from backlog

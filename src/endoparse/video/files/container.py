@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -74,6 +75,12 @@ def stores_shown_times(container: InputContainer) -> bool:
     Those formats have only decoding times, from which FFmpeg can guess wrongly.
     """
     return container.format.name not in ("avi", "asf", *BARE_FORMATS)
+
+
+def ticks_to_seconds(ticks: int, packet: "av.Packet[Any]") -> float:
+    """The same as `float(ticks * packet.time_base)`, which takes several times as long."""
+    tick = packet.time_base
+    return ticks * tick.numerator / tick.denominator
 
 
 def stream_period_seconds(stream: VideoStream) -> float:

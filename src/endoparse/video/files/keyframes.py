@@ -83,6 +83,9 @@ class KeyframeIndex:
         self._keyframes.append(keyframe)
         self.has_changed = True
 
+    def extend(self, other: "KeyframeIndex") -> None:
+        self._keyframes += other._keyframes
+
     def note_clock_reset(self, at_seconds: float) -> None:
         """Drop a keyframe just before the reset, which the first packets after a seek may hide."""
         if self._keyframes and 0 <= at_seconds - self._keyframes[-1].from_seconds < _NEAR_SECONDS:

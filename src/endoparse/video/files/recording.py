@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -118,6 +118,12 @@ class Recording:
     max_shift_seconds: float = 0.0
     # Reading fills this. A copy made by `dataclasses.replace` starts with an empty index.
     keyframes: KeyframeIndex = field(default_factory=KeyframeIndex, init=False, compare=False)
+
+    def with_own_index(self) -> "Recording":
+        """A copy that another thread can read at the same time."""
+        copy = replace(self)
+        copy.keyframes.extend(self.keyframes)
+        return copy
 
     @property
     def layout(self) -> list[InputLayout]:

@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from endoparse.video.files.container import BYTE_STREAM_FORMATS
+from endoparse.video.files.container import BYTE_STREAM_FORMATS, ticks_to_seconds
 from endoparse.video.files.source import Source
 
 _ASF_FILE_PROPERTIES = uuid.UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
@@ -32,7 +32,7 @@ class StatedLength:
 
     def include(self, packet: "av.Packet[av.stream.Stream]") -> None:
         if packet.pts is not None:
-            end_seconds = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+            end_seconds = ticks_to_seconds(packet.pts + (packet.duration or 0), packet)
             stream = "video" if packet.stream_index == self._video.index else "other"
             self._end_seconds[stream] = max(self._end_seconds[stream], end_seconds)
         self._end_bytes = max(self._end_bytes, (packet.pos or 0) + packet.size)

@@ -1,9 +1,12 @@
 """Sampling a recording, and reading pictures from it at given times."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
+from endoparse.cores import usable_cores
 from endoparse.video.decoding.reader import MAX_HOLD_SECONDS, Reader, RecordingEndedError
 from endoparse.video.files.recording import MissingPart, Recording
 from endoparse.video.pixels.jpegs import full_size_jpeg
@@ -11,6 +14,7 @@ from endoparse.video.pixels.screen import Box, Screen
 from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
 
 _END_SLACK_SECONDS = 0.001
+_MAX_PICTURE_THREADS = 4
 
 
 def first_sample(from_seconds: float, rate_hz: float) -> tuple[int, float]:
@@ -58,7 +62,7 @@ class RecordingSampler:
         self._recording, self._rate_hz, self._side_px = recording, rate_hz, side_px
 
     def __iter__(self) -> Iterator[Sample]:
-        with _open_reader(self._recording, self._next_wanted_seconds) as reader:
+        with _open_reader(self._recording, self._next_wanted_seconds, reads_ahead=True) as reader:
             try:
                 # The first sample's frame may have started a little earlier, so decode from there.
                 reader.screen_at(max(0, self._next_seconds() - MAX_HOLD_SECONDS))
@@ -90,7 +94,24 @@ def jpegs_at(
     make_jpeg: Callable[[Screen, Box], bytes] = full_size_jpeg,
 ) -> dict[float, bytes]:
     """The endoscope's picture at each time, from the frame that a sample sees. A gap has none."""
-    jpegs, wanted = {}, sorted(set(crops))
+    wanted = sorted(set(crops))
+    # Without an index of keyframes, each thread would read the recording from its start.
+    threads = min(usable_cores(), _MAX_PICTURE_THREADS) if recording.keyframes else 1
+    count = max(1, math.ceil(len(wanted) / threads))
+    shares = [wanted[start : start + count] for start in range(0, len(wanted), count)]
+    # Reading changes the index. The last share reads furthest, so its changes are kept.
+    recordings = [*(recording.with_own_index() for _ in shares[1:]), recording]
+    with ThreadPoolExecutor(threads) as pool:
+        parts = pool.map(partial(_read_jpegs, make_jpeg=make_jpeg), recordings, shares)
+        return {at_seconds: jpeg for part in parts for at_seconds, jpeg in part.items()}
+
+
+def _read_jpegs(
+    recording: Recording,
+    wanted: Sequence[tuple[float, Box]],
+    make_jpeg: Callable[[Screen, Box], bytes],
+) -> dict[float, bytes]:
+    jpegs = {}
 
     def next_wanted_seconds(from_seconds: float) -> float:
         return next((at for at, _ in wanted if at >= from_seconds - 1e-6), math.inf)
@@ -102,6 +123,13 @@ def jpegs_at(
     return jpegs
 
 
-def _open_reader(recording: Recording, next_wanted_seconds: Callable[[float], float]) -> Reader:
+def _open_reader(
+    recording: Recording,
+    next_wanted_seconds: Callable[[float], float],
+    *,
+    reads_ahead: bool = False,
+) -> Reader:
     """Samples and pictures both read through this, so a picture shows its sample's frame."""
-    return Reader(recording, next_wanted_seconds, recording.max_shift_seconds)
+    return Reader(
+        recording, next_wanted_seconds, recording.max_shift_seconds, reads_ahead=reads_ahead
+    )
