@@ -12,12 +12,16 @@ from contextlib import ExitStack
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from endoparse.cores import usable_cores
+from av.video.stream import VideoStream
+
 from endoparse.video.decoding.decoder import Decoder, TimedFrame
 from endoparse.video.decoding.packets import TimedPacket
 
-# Sampling the frames takes one thread, which more decoders than this would outrun.
-_DECODERS = min(max(usable_cores(), 2), 4)
+# The number does not grow with the cores, because a pod on a large node sees them all but has the
+# same limit on memory.
+_DECODERS = 2
+# Two decoders of 4K video would take over 1 GB.
+_MAX_FRAME_PX = 2048 * 1280
 # How far a decoder may work ahead of the reader. This is 32 frames of 1080p.
 _MAX_WAITING_PX = 32 * 1920 * 1080
 # A longer group is given to its decoder in pieces, so that it is not read into memory whole.
@@ -65,6 +69,10 @@ class _Job:
                     return
                 self._waiting_px += timed.frame.width * timed.frame.height
             self._frames.put(timed)
+
+
+def is_worth_decoding_in_parallel(stream: VideoStream) -> bool:
+    return stream.codec_context.has_b_frames and stream.width * stream.height <= _MAX_FRAME_PX
 
 
 def decode_in_parallel(

@@ -13,7 +13,7 @@ from endoparse.cores import usable_cores
 from endoparse.errors import Cause, RefusedError
 from endoparse.video.decoding.decoder import Decoder
 from endoparse.video.decoding.packets import Clock, TimedPacket
-from endoparse.video.decoding.parallel import decode_in_parallel
+from endoparse.video.decoding.parallel import decode_in_parallel, is_worth_decoding_in_parallel
 from endoparse.video.decoding.planes import frame_to_screen, read_orientation
 from endoparse.video.decoding.seeking import SeekError
 from endoparse.video.decoding.skipping import plan_decoding
@@ -33,8 +33,8 @@ _MAX_BACKLOG_BYTES = 64 * 2**20
 # A thread whose frame FFmpeg skips idles until its next turn, so use more threads than cores.
 _THREADS = min(3 * usable_cores(), 16)
 # Passed-over B-frames never reach a thread. Each further thread decodes a frame that a single
-# picture does not need.
-_THREADS_WITH_SHIFT = min(usable_cores() + 1, 16)
+# picture does not need, and two such decoders may run at once.
+_THREADS_WITH_SHIFT = min(usable_cores() + 1, 8)
 
 
 class DecodedFrame(NamedTuple):
@@ -76,7 +76,7 @@ class Reader:
         H.264, the nearest I or P frame within `max_shift_seconds` stands in for a B-frame.
 
         Set `reads_ahead` if all the rest of the recording will be read. That uses more cores, and
-        up to 100 MB of memory for each.
+        about twice the memory.
         """
         self._recording, self._next_wanted_seconds = recording, next_wanted_seconds
         self._clock = Clock(recording.settings, recording.keyframes)
@@ -195,7 +195,7 @@ class Reader:
                 return new_decoder(stack.enter_context(video_input.open(settings))[1])
 
             packets, decoder = self._without_skipped(planned), new_decoder(stream)
-            if self._reads_ahead and shift_seconds and stream.codec_context.has_b_frames:
+            if self._reads_ahead and shift_seconds and is_worth_decoding_in_parallel(stream):
                 frames = decode_in_parallel(packets, decoder, open_decoder)
             else:
                 frames = decoder.decode_all(packets)

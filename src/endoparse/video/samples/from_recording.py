@@ -14,7 +14,8 @@ from endoparse.video.pixels.screen import Box, Screen
 from endoparse.video.samples.sampler import Sample, SamplerState, take_sample
 
 _END_SLACK_SECONDS = 0.001
-_MAX_PICTURE_THREADS = 4
+# Each thread has a decoder of its own, which takes hundreds of MB for 4K.
+_MAX_PICTURE_THREADS = 2
 
 
 def first_sample(from_seconds: float, rate_hz: float) -> tuple[int, float]:

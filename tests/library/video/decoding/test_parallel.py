@@ -3,6 +3,8 @@
 import threading
 import time
 
+import av
+import numpy as np
 import pytest
 
 from endoparse.video.decoding import parallel
@@ -38,14 +40,28 @@ def decoders(monkeypatch):
 def test_the_frames_are_those_of_one_decoder(
     tmp_path, monkeypatch, decoders, name, piece_bytes, is_damaged
 ):
-    monkeypatch.setattr(parallel, "_DECODERS", 3)
     monkeypatch.setattr(parallel, "_MAX_PIECE_BYTES", piece_bytes)
     video = encode(tmp_path / name, FIXED, seconds=9)
     video = damage(video, 0.4, 0.45) if is_damaged else video
 
     together = read(video, 9, reads_ahead=True)
-    assert len(decoders) > 1
+    assert len(decoders) == 2
     assert together == read(video, 9, reads_ahead=False)
+
+
+def test_4k_video_gets_one_decoder_to_save_memory(tmp_path, decoders):
+    video, planes = tmp_path / "4k.mp4", np.zeros((3240, 3840), np.uint8)
+    frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
+    options = {"preset": "ultrafast", "x264-params": "keyint=8:scenecut=0:bframes=3"}
+    with av.open(video, "w") as container:
+        stream = container.add_stream("libx264", 20, options, width=3840, height=2160)
+        for index in range(20):
+            frame.pts = index
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+    assert None not in read(video, 1, reads_ahead=True)
+    assert len(decoders) == 1
 
 
 def test_parameters_that_change_once_reach_every_later_frame(tmp_path):
