@@ -51,7 +51,7 @@ def test_a_file_is_held_back_while_a_room_is_live(cluster, live_frames, short):
 def test_a_file_that_is_held_back_notices_a_hole_before_its_window_is_full(
     cluster, live_frames, short
 ):
-    """This ingest finds every room late, so it sends one sample of a file every 2 s."""
+    """This ingest finds every room late, so it sends a file's samples as slowly as it can."""
     slow = {"live_delay_seconds": 1e-6, "window_samples": 512, "max_message_bytes": 40_000}
     room, frames = cluster.submit(None), iter(live_frames)
 

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from endoparse_runtime.monitoring import metrics
 
 _CHECK_SECONDS = 0.5
-# The interval has an upper limit, so that files make progress however late the rooms are.
-_MAX_INTERVAL_SECONDS = 2.0
-_START_INTERVAL_SECONDS = 0.5
+# Files make progress however late the rooms are. At this interval they cost the encoder about half
+# as much as one room, so slowing them further would hardly help the rooms.
+_MAX_INTERVAL_SECONDS = 0.35
 _MIN_LATE_INTERVAL_SECONDS = 0.05
 _MIN_INTERVAL_SECONDS = 0.002
 # These apply for each second, not for each check. One late moment shows in every check for a
@@ -41,7 +41,7 @@ class SampleInterval:
         self._room_seen_seconds = now_seconds
         if had_no_rooms:
             # Start files slowly: a live room that falls behind takes long to catch up.
-            self.seconds = _START_INTERVAL_SECONDS
+            self.seconds = _MAX_INTERVAL_SECONDS
         elif are_rooms_late:
             # An answer describes only the last second.
             factor = _GROW_FACTOR ** min(elapsed_seconds, 1.0)

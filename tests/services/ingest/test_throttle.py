@@ -15,22 +15,22 @@ def test_with_no_room_files_run_freely():
 
 def test_files_start_slowly_beside_rooms_and_run_freely_if_those_stay_on_time():
     first, *_, last = intervals([False] * 60)
-    assert (first, last) == (0.5, 0)
+    assert (first, last) == (0.35, 0)
 
 
-def test_late_rooms_slow_files_within_seconds_but_never_stop_them():
+def test_late_rooms_slow_files_within_seconds_but_not_below_half_of_real_time():
     after = list(intervals([False] * 60 + [True] * 100))[60:]
-    assert set(after[7:]) == {2}
+    assert set(after[7:]) == {0.35}
 
 
 def test_files_make_up_for_one_late_second_within_five():
-    steady = [False] * 4
+    steady = [False] * 20
     before, *_, after = list(intervals(steady + [True] * 2 + [False] * 10))[len(steady) - 1 :]
     assert after < before
 
 
 def test_a_replica_of_report_that_has_no_rooms_does_not_hide_one_that_has():
-    assert set(list(intervals([True, None, None] * 20))[6:]) == {2}
+    assert set(list(intervals([True, None, None] * 20))[6:]) == {0.35}
 
 
 def test_files_run_freely_again_once_the_rooms_have_ended():
