@@ -8,7 +8,7 @@ import sys
 
 missed = [
     name
-    for name in ("speed", "review", "cluster", "queries")
+    for name in ("speed", "review", "cluster", "cluster_cpu", "queries")
     if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode
 ]
 sys.exit(f"Not every goal holds in: {', '.join(missed)}" if missed else 0)

@@ -1,6 +1,6 @@
-"""What a cluster costs against `analyze`, and how many live rooms it keeps up with.
+"""How many live rooms a cluster keeps up with.
 
-    python -m benchmarks.cluster [--minutes 4] [--rooms 4 8 16] [--seconds 60] [--exam-minutes 30]
+    python -m benchmarks.cluster [--rooms 4 8 16] [--seconds 60] [--exam-minutes 30]
     python -m benchmarks.cluster --quick
 
 Every server runs on this machine, with the starter bundle and the default settings. The video is
@@ -8,7 +8,7 @@ that of `benchmarks.speed`, and the live frames are its picture at 224 px. It ne
 """
 
 import argparse
-import resource
+import os
 import sys
 import tempfile
 import time
@@ -21,7 +21,7 @@ import cv2
 import numpy as np
 
 from benchmarks import speed
-from benchmarks.usage import cpu_seconds
+from benchmarks.usage import cpu_seconds_by_process, shares, spent_since
 from endoparse_api import LiveClient
 from endoparse_api.v1.procedures_pb2 import WatchProcedureRequest
 from endoparse_api.v1.procedures_pb2_grpc import ProcedureServiceStub
@@ -30,42 +30,10 @@ from endoparse_api.v1.recordings_pb2_grpc import RecordingServiceStub
 from tests.support.processes import eventually
 from tests.support.systems import Cluster
 
-RATE_HZ, WARM_UP_SECONDS, ARRIVAL_SECONDS = 5, 5, 10
-MAX_CPU_RATIO, ROOMS, MAX_DELAY_SECONDS, MIN_FILE_SPEED = 1.5, 16, 0.5, 0.5
+RATE_HZ, WARM_UP_SECONDS, ARRIVAL_SECONDS, FILE_MINUTES = 5, 5, 10, 4
+ROOMS, MAX_DELAY_SECONDS, MIN_FILE_SPEED = 16, 0.5, 0.5
 # The other rooms are timed from a long exam's end until its report, and for at least this long.
 MIN_ENDING_SECONDS = 10
-
-
-def cpu_seconds_by_process(cluster):
-    return {name: cpu_seconds(process.pid) for name, process in cluster.processes.items()}
-
-
-def spent_since(cluster, before):
-    return {
-        name: seconds - before[name] for name, seconds in cpu_seconds_by_process(cluster).items()
-    }
-
-
-def shares(spent):
-    return ", ".join(f"{name} {each / sum(spent.values()):.0%}" for name, each in spent.items())
-
-
-def cpu_ratio(cluster, video):
-    def children_cpu():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    started = children_cpu()
-    speed.analyze(video)
-    alone_seconds, before = children_cpu() - started, cpu_seconds_by_process(cluster)
-    cluster.client.submit(video, procedure="colonoscopy")
-    spent = spent_since(cluster, before)
-    ratio = sum(spent.values()) / alone_seconds
-    print(
-        f"CPU: analyze {alone_seconds:.0f} s, cluster {sum(spent.values()):.0f} s, "
-        f"ratio {ratio:.2f} (goal {MAX_CPU_RATIO}); {shares(spent)}",
-        flush=True,
-    )
-    return ratio <= MAX_CPU_RATIO
 
 
 def sleep_until(moment):
@@ -141,6 +109,9 @@ def delay_figures(rooms, since, until=np.inf):
 def rooms_keep_up(cluster, jpegs, count, seconds, backlog=()):
     """Rooms join one by one, and are timed once all are in."""
     files = [cluster.submit(video, model=None) for video in backlog]
+    # A real object store has written an upload by now. The stand-in for S3 has not, and the late
+    # write of a gigabyte would stall the database, which shares its disk.
+    os.sync()
     starts, timed_from = arrivals(count)
     with ThreadPoolExecutor(count) as pool:
         rooms = pool.map(lambda at: room(cluster, jpegs, at, timed_from + seconds), starts)
@@ -212,15 +183,14 @@ def file_samples(cluster):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--minutes", type=int, default=4, help="0 skips the CPU ratio")
     parser.add_argument("--rooms", type=int, nargs="*", default=[4, 8, ROOMS])
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--exam-minutes", type=float, default=30, help="0 skips the ending")
     parser.add_argument("--quick", action="store_true", help="only 16 rooms, for 30 s each time")
     arguments = parser.parse_args()
     if arguments.quick:
-        arguments.minutes, arguments.rooms, arguments.seconds = 0, [ROOMS], 30
-    video = speed.make_video(speed.FOLDER, max(arguments.minutes, 2), b_frames=3)
+        arguments.rooms, arguments.seconds = [ROOMS], 30
+    video = speed.make_video(speed.FOLDER, FILE_MINUTES, b_frames=3)
     pictures = (screen[:, 560:1910, ::-1] for screen in islice(speed.screens(), 0, 300, 6))
     jpegs = [cv2.imencode(".jpg", cv2.resize(each, (224, 224)))[1].tobytes() for each in pictures]
 
@@ -228,7 +198,7 @@ def main():
         # Untimed, for topics, connections, and the broker's compiler, which is busy for minutes.
         cluster.client.submit(video, procedure="colonoscopy", to_seconds=20)
         rooms_keep_up(cluster, jpegs, ROOMS, arguments.seconds)
-        holds = [cpu_ratio(cluster, video)] if arguments.minutes else []
+        holds = []
 
         def note(is_met, text):
             holds.append(is_met)

@@ -12,61 +12,18 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from endoparse.models.bundle import shipped_repository
+from benchmarks.releases import EarlierCluster, EarlierServe, extract_release
 from endoparse.phantom.script import random_script
 from endoparse.timeline.labels import Procedure
 from tests.stored.test_stored import contains
-from tests.support.checkout import ROOT
 from tests.support.phantoms import SHORT_COLONOSCOPY, assert_matches_script, script_drawer
 from tests.support.processes import eventually
-from tests.support.systems import (
-    ADMIN_KEY,
-    ENDOPARSE,
-    SERVICES,
-    Cluster,
-    Serve,
-    environment_variables,
-)
+from tests.support.systems import ADMIN_KEY, ENDOPARSE, environment_variables
 from tests.support.videos import write
 
 SETTINGS = {"window_samples": 64, "kafka_session_seconds": 5, "lease_seconds": 5}
 # One is being analysed, one shares the decoders with it, and one has not begun.
 IN_FLIGHT = [random_script(Procedure.COLONOSCOPY, seed, thorough=True) for seed in range(3)]
-
-
-def use_release(process, release):
-    """The process runs this release from its next start. None means this checkout."""
-    folders = [release / each for each in ("src", "services", "gateway")] if release else []
-    process.options["env"]["PYTHONPATH"] = ":".join(map(str, folders))
-    return process
-
-
-class EarlierCluster(Cluster):
-    def __init__(self, folder, release):
-        super().__init__(folder, **SETTINGS)
-        self.release, self.repository = release, release / "model_repository"
-
-    def replica(self, name, **settings):
-        return use_release(super().replica(name, **settings), self.release)
-
-    def upgrade(self):
-        for name in (*SERVICES, "triton"):
-            self[name].kill()
-        old, new = str(self.repository), str(shipped_repository())
-        self["triton"].command = [each.replace(old, new) for each in self["triton"].command]
-        started = [self["triton"].start(), *(use_release(self[n], None).start() for n in SERVICES)]
-        for process in started:
-            process.ready()
-
-
-class EarlierServe(Serve):
-    def __init__(self, folder, release):
-        super().__init__(folder, admin_key=ADMIN_KEY, **SETTINGS)
-        use_release(self, release)
-
-    def upgrade(self):
-        self.kill()
-        use_release(self, None).start().ready()
 
 
 def check_upgrade(system, videos):
@@ -109,15 +66,13 @@ def main():
     commit = parser.parse_args().commit
     folder = Path(tempfile.mkdtemp(prefix="endoparse-upgrade-"))
     print(f"Logs are in {folder}", flush=True)
-    (release := folder / "release").mkdir()
-    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-    subprocess.run(["tar", "--extract", "--directory", release], input=archive, check=True)
+    release = extract_release(commit, folder)
     videos = [
         write(folder / f"{number}.mp4", script_drawer(script), script.duration_seconds, rate=5)
         for number, script in enumerate([SHORT_COLONOSCOPY, *IN_FLIGHT])
     ]
     for kind in (EarlierServe, EarlierCluster):
-        with kind(folder, release) as system:
+        with kind(folder, release, **SETTINGS) as system:
             check_upgrade(system, videos)
 
 

@@ -28,3 +28,17 @@ def cpu_seconds(pid):
         return 0
     own_seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
     return own_seconds + sum(cpu_seconds(child) for each in lists for child in each.split())
+
+
+def cpu_seconds_by_process(cluster):
+    return {name: cpu_seconds(process.pid) for name, process in cluster.processes.items()}
+
+
+def spent_since(cluster, before):
+    return {
+        name: seconds - before[name] for name, seconds in cpu_seconds_by_process(cluster).items()
+    }
+
+
+def shares(spent):
+    return ", ".join(f"{name} {each / sum(spent.values()):.0%}" for name, each in spent.items())
