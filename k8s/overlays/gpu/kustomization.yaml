@@ -13,7 +13,7 @@ resources:
 # Uncomment this to reach S3 with a cloud identity instead of keys.
 # components: [cloud-identity]
 images:
-  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.5.0 }
+  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.5.1 }
 # KEDA sets the other Deployments' replicas. A number here would override it at each apply.
 replicas:
   - { name: gateway, count: 2 }

@@ -11,7 +11,7 @@ resources:
   # - ../../connectors/receive
   # - ../../connectors/orders
 images:
-  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.5.0 }
+  - { name: endoparse, newName: registry.example.org/endoparse, newTag: 0.5.1 }
 configMapGenerator:
   - name: settings
     behavior: merge
