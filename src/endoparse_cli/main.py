@@ -1,12 +1,13 @@
 """The entry point of the `endoparse` command, which lists its subcommands."""
 
-from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated, Any
 
 import cv2
 import typer
 from typer.core import TyperGroup
+
+from endoparse_cli.imports import import_and_freeze
 
 # For each heading in the help: its commands, and the module that defines each.
 _MODULES_BY_PANEL = {
@@ -49,7 +50,7 @@ class _LazyCommands(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         # For an unknown name, load every command so that Typer can suggest the closest one.
         for name in [cmd_name] if cmd_name in _PANELS else _PANELS:
-            module = import_module(f"endoparse_cli.{_MODULES_BY_PANEL[_PANELS[name]][name]}")
+            module = import_and_freeze(f"endoparse_cli.{_MODULES_BY_PANEL[_PANELS[name]][name]}")
             defined = getattr(module, name)
             if not isinstance(group := defined, typer.Typer):
                 group = typer.Typer(add_completion=False)

@@ -1,7 +1,6 @@
 """Starts services in this process: all of them for `serve`, or one for a cluster."""
 
 import fcntl
-import gc
 import logging
 import os
 import secrets
@@ -9,13 +8,13 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
+from endoparse_cli.imports import import_and_freeze
 from endoparse_runtime.errors import Stopping
 from endoparse_runtime.messaging.queue_bus import QueueBus
 from endoparse_runtime.monitoring.logs import start_logging
@@ -97,11 +96,7 @@ def open_kafka_bus(settings: ServiceSettings, supervisor: Supervisor) -> "KafkaB
 
 def _import_service(name: str) -> ModuleType:
     """Import one service. A replica that imports no other service restarts sooner."""
-    module = import_module(f"endoparse_{name}.service")
-    # Exempt the imported objects from garbage collection. Every full collection would otherwise
-    # scan them all, and delay the live rooms.
-    gc.freeze()
-    return module
+    return import_and_freeze(f"endoparse_{name}.service")
 
 
 @contextmanager

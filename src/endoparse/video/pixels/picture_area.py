@@ -131,8 +131,9 @@ def _panel_colours(overview: Image) -> list[Image]:
 
 def _long_lines(patch: Image) -> tuple[int, int]:
     """The first row that spans much of the patch's width, and the one after the last."""
-    first, from_last = patch.argmax(axis=1), cv2.flip(patch, 1).argmax(axis=1)
-    spans = np.where(patch.any(axis=1), patch.shape[1] - from_last - first, 0)
+    # NumPy stops at the first true value in a row of booleans, but reads all of a row of bytes.
+    first, from_last = (each.view(bool).argmax(axis=1) for each in (patch, cv2.flip(patch, 1)))
+    spans = np.where(patch[np.arange(len(patch)), first], patch.shape[1] - from_last - first, 0)
     long = np.flatnonzero(spans >= _MIN_SPAN_SHARE * spans.max())
     return int(long[0]), int(long[-1]) + 1
 
@@ -144,4 +145,4 @@ def _is_crisp(patch: Image, brightness: Image, row: int, opposite_row: int) -> b
     beyond = row + round((row - opposite_row) * 0.06)
     if 0 <= beyond < len(patch):
         edge &= patch[beyond] == 0
-    return bool(edge.mean() >= _MIN_CRISP_SHARE)
+    return bool(np.count_nonzero(edge) >= _MIN_CRISP_SHARE * len(edge))

@@ -6,6 +6,7 @@ No model is used, so a recorder's "no signal" card is found even if no model was
 
 import math
 from enum import IntEnum
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -63,14 +64,14 @@ def make_grid(picture: Image) -> Image:
 
 def find_blank(grid: Image) -> View | None:
     """`BLACK`, `WHITE` or `CARD` for a screen without a picture, and otherwise None."""
-    if _is_nearly_empty(grid.max(axis=2) > _BLACK_LEVEL):
+    if _is_nearly_empty(_channel_max(grid) > _BLACK_LEVEL):
         return View.BLACK
-    if _is_nearly_empty(grid.min(axis=2) < _WHITE_LEVEL):
+    if _is_nearly_empty(reduce(cv2.min, cv2.split(grid)) < _WHITE_LEVEL):
         return View.WHITE
     if not (_is_flat(grid) or _is_bars(grid)):
         return None
     # A dim picture is nearly flat too, and counts as black.
-    return View.BLACK if np.median(grid.max(axis=2)) < 2 * _BLACK_LEVEL else View.CARD
+    return View.BLACK if np.median(_channel_max(grid)) < 2 * _BLACK_LEVEL else View.CARD
 
 
 def make_reference(grid: Image) -> bytes:
@@ -95,16 +96,23 @@ def compare(reference: bytes, grid: Image) -> View:
     return View.LIVE if correlation.item() >= _MIN_CORRELATION else View.CUT
 
 
+def _channel_max(grid: Image) -> Image:
+    """The same as `grid.max(axis=2)`, which takes several times as long."""
+    return reduce(cv2.max, cv2.split(grid))
+
+
 def _is_flat(grid: Image) -> bool:
-    colour = np.sort(grid.reshape(-1, 3), axis=0)[_SIDE_CELLS**2 // 2].astype(np.int16)
+    # For bytes, the stable sort is the quickest.
+    levels = np.sort(grid.reshape(-1, 3), axis=0, kind="stable")
+    colour = levels[_SIDE_CELLS**2 // 2].astype(np.int16)
     is_rough = _is_pure(colour, _GREEN) or _is_pure(colour, _BLUE) or _is_snow(grid)
     allowed_levels = _ROUGH_CARD_LEVELS if is_rough else _NOISE_LEVELS
-    return _is_nearly_empty(np.abs(grid - colour).max(axis=2) > allowed_levels)
+    return _is_nearly_empty(_channel_max(np.abs(grid - colour)) > allowed_levels)
 
 
 def _is_bars(grid: Image) -> bool:
     column_colours = np.sort(grid[:_BAR_ROWS], axis=0)[_BAR_ROWS // 2].astype(np.int16)
-    differs = np.abs(grid - column_colours).max(axis=2) > _NOISE_LEVELS
+    differs = _channel_max(np.abs(grid - column_colours)) > _NOISE_LEVELS
     if _is_pure(column_colours, _GREEN):
         differs[_BAR_ROWS:] = False
     return _is_nearly_empty(differs)
@@ -112,8 +120,10 @@ def _is_bars(grid: Image) -> bool:
 
 def _is_pure(colours: Image, channel: int) -> bool:
     """Whether any of the colours is pure. No tissue or imaging mode is pure green or blue."""
-    own, others = colours[..., channel], np.delete(colours, channel, axis=-1).max(axis=-1)
-    return bool(np.any((own > 2 * others) & (own > 120)))
+    return any(
+        each[channel] > max(2 * each[channel - 1], 2 * each[channel - 2], 120)
+        for each in colours.reshape(-1, 3).tolist()
+    )
 
 
 def _is_snow(grid: Image) -> bool:
