@@ -22,6 +22,9 @@ _MIN_INTERVAL_SECONDS = 0.002
 # second, and a file that is held back makes few checks.
 _GROW_FACTOR, _SHRINK_FACTOR = 3.0, 1.3
 _NO_ROOMS_AFTER_SECONDS = 10.0
+# Slowed files send a batch only every few seconds, and the rooms are on time between batches.
+# Files speed up only once the rooms have been on time for longer than that.
+_ON_TIME_SECONDS = 4.0
 
 
 @dataclass
@@ -30,6 +33,7 @@ class SampleInterval:
 
     seconds: float = 0.0
     _room_seen_seconds: float = -math.inf
+    _late_seconds: float = -math.inf
 
     def adjust(self, are_rooms_late: bool | None, now_seconds: float) -> None:
         """`are_rooms_late` is None if the report replica that answered knows of no live room."""
@@ -39,6 +43,7 @@ class SampleInterval:
             self.seconds = 0.0 if had_no_rooms else self.seconds
             return
         self._room_seen_seconds = now_seconds
+        self._late_seconds = now_seconds if are_rooms_late else self._late_seconds
         if had_no_rooms:
             # Start files slowly: a live room that falls behind takes long to catch up.
             self.seconds = _MAX_INTERVAL_SECONDS
@@ -47,7 +52,7 @@ class SampleInterval:
             factor = _GROW_FACTOR ** min(elapsed_seconds, 1.0)
             slower_seconds = max(self.seconds * factor, _MIN_LATE_INTERVAL_SECONDS)
             self.seconds = min(slower_seconds, _MAX_INTERVAL_SECONDS)
-        else:
+        elif now_seconds - self._late_seconds > _ON_TIME_SECONDS:
             quicker_seconds = self.seconds / _SHRINK_FACTOR**elapsed_seconds
             self.seconds = quicker_seconds if quicker_seconds > _MIN_INTERVAL_SECONDS else 0.0
 

@@ -23,10 +23,14 @@ def test_late_rooms_slow_files_within_seconds_but_not_below_half_of_real_time():
     assert set(after[7:]) == {0.35}
 
 
-def test_files_make_up_for_one_late_second_within_five():
+def test_files_make_up_for_one_late_second_within_ten():
     steady = [False] * 20
-    before, *_, after = list(intervals(steady + [True] * 2 + [False] * 10))[len(steady) - 1 :]
+    before, *_, after = list(intervals(steady + [True] * 2 + [False] * 20))[len(steady) - 1 :]
     assert after < before
+
+
+def test_files_stay_slow_while_each_of_their_batches_makes_the_rooms_late():
+    assert set(intervals(([True] + [False] * 6) * 10)) == {0.35}
 
 
 def test_a_replica_of_report_that_has_no_rooms_does_not_hide_one_that_has():
