@@ -22,9 +22,10 @@ from tests.support.videos import cut_short, damage, on_screen, write
 COLONOSCOPY = Request(Procedure.COLONOSCOPY)
 
 
-@pytest.mark.parametrize("procedure", Procedure)
 @pytest.mark.parametrize(("seed", "form"), list(enumerate(FORMS, 100)), ids=list(FORMS))
-def test_each_file_form(procedure, seed, form, phantom, tmp_path):
+def test_each_file_form(seed, form, phantom, tmp_path):
+    """The procedure types take turns, because a file is read in the same way for both."""
+    procedure = list(Procedure)[seed % 2]
     script = random_script(procedure, seed, thorough=seed % 3 == 0)
     parts = FORMS[form](tmp_path, script_drawer(script), script.duration_seconds)
     assert_matches_script(phantom.run(parts, Request(procedure)).report, script)
