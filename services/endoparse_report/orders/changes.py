@@ -1,6 +1,7 @@
 """Stores new, changed and cancelled orders, and passes each change on to the procedures."""
 
 from collections.abc import Collection, Sequence
+from itertools import combinations
 from typing import Any
 
 import sqlalchemy as sa
@@ -131,6 +132,10 @@ def _fetch_named(connection: sa.Connection, message: OrderNumbers) -> list[Order
     found = [row for row in rows if is_named(parse_details(row))]
     if len({row.fields.get("order_authority") for row in found} - {None}) > 1:
         why = "several authorities have issued this number; give the order_authority"
+        raise ApiError(ErrorReason.WRONG_STATE, why)
+    patients = [Context(patient=parse_details(row).patient) for row in found]
+    if any(names_other_patient(*pair) for pair in combinations(patients, 2)):
+        why = "several patients have an order with this number; give order_id and accession_number"
         raise ApiError(ErrorReason.WRONG_STATE, why)
     return found
 

@@ -260,6 +260,22 @@ def test_an_egd_and_a_colonoscopy_share_an_order_or_a_number(unit):
 
 
 @on_sqlite
+def test_one_message_never_reaches_the_orders_of_two_patients(unit):
+    unit.put()
+    unit.put(accession_number="A2", patient=BEN)
+    before = unit.orders()
+
+    for send in (unit.cancel, lambda: unit.put(accession_number=None)):
+        with pytest.raises(ApiError, match="several patients"):
+            send()
+    assert unit.orders() == before
+    unit.cancel(accession_number="A2")
+    assert [each for each in unit.orders() if each in before] == [
+        each for each in before if each.accession_number == "A1"
+    ]
+
+
+@on_sqlite
 def test_two_authorities_with_one_number_are_told_apart_by_the_patient_alone(unit):
     unit.put(order_authority="North", accession_number=None)
     unit.put(order_authority="South", accession_number=None, patient=BEN, procedure="egd")
