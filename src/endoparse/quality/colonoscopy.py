@@ -37,6 +37,8 @@ class ColonoscopyMeasures(CommonMeasures):
         if stated_seconds is not None:
             return stated_seconds
         last_seconds = self._views()[-1].end_seconds
+        if last_seconds == self.timeline.assumed_cecum_end_seconds:
+            raise NotMeasurableError(Reason.NEEDS_CONFIRMATION)
         return self.require_no_long_unseen(last_seconds, self.exit_seconds()).start_seconds
 
     def insertion_seconds(self) -> float:

@@ -218,6 +218,8 @@ class Timeline:
     photos: tuple[Photo, ...] = ()
     # The types that the bundle gives to its custom labels.
     custom_types: Mapping[str, LabelType] = field(default_factory=dict)
+    # The end given to the segment of a stated cecum time, if nothing shows when that view ended.
+    assumed_cecum_end_seconds: float | None = None
 
     def label(self, name: str) -> Label:
         return get_label(name, self.custom_types)

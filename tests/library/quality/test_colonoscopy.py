@@ -124,6 +124,14 @@ def test_withdrawal_times_follow_from_a_stated_cecum():
     assert both["withdrawal_from_last_cecum_seconds"] == 600
 
 
+@pytest.mark.parametrize(
+    ("at_seconds", "expected"), [(250, 610), (377, 610), (450, Reason.NEEDS_CONFIRMATION)]
+)
+def test_a_stated_arrival_alone_is_no_departure(at_seconds, expected):
+    timeline = with_statements(make_timeline(1000, **EXAM), Statements(cecum_at_seconds=at_seconds))
+    assert results(timeline)["withdrawal_from_last_cecum_seconds"] == expected
+
+
 @pytest.mark.parametrize("at_seconds", [5, 710, 995, 1000, 5000])
 def test_a_cecum_outside_the_body_or_the_recording_is_refused(at_seconds):
     with pytest.raises(RefusedError, match=r"cecum time .* is outside"):

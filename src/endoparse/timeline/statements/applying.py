@@ -125,4 +125,8 @@ def _with_cecum(timeline: Timeline, statements: Statements) -> Timeline:
             end = min(end, until_seconds or end)
         if start < end:
             segments.append(segment.model_copy(update=Span(start, end)._asdict()))
-    return replace(timeline, segments=tuple(sorted(segments, key=lambda each: each.span)))
+    return replace(
+        timeline,
+        segments=tuple(sorted(segments, key=lambda each: each.span)),
+        assumed_cecum_end_seconds=None if views else end_seconds,
+    )
