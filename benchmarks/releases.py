@@ -1,6 +1,7 @@
 """An earlier release, taken from git and run on this checkout's dependencies."""
 
 import subprocess
+import sys
 
 from endoparse.models.bundle import shipped_repository
 from tests.support.checkout import ROOT
@@ -18,6 +19,9 @@ def use_release(process, release):
     """The process runs this release from its next start. None means this checkout."""
     folders = [release / each for each in ("src", "services", "gateway")] if release else []
     process.options["env"]["PYTHONPATH"] = ":".join(map(str, folders))
+    command = [sys.executable, "-c", "import endoparse; print(endoparse.__file__)"]
+    imported = subprocess.check_output(command, env=process.options["env"], text=True)
+    assert imported.startswith(str(release or ROOT)), imported
     return process
 
 

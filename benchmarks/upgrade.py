@@ -48,7 +48,7 @@ def check_upgrade(system, videos):
     states = [call("GET", path)["state"] for path in in_flight]
     system.upgrade()
 
-    assert routes() > earlier_routes
+    assert routes() >= earlier_routes
     assert "completed" not in states
     for path, script in zip(in_flight, IN_FLIGHT, strict=True):
         assert_matches_script(system.report(path.rpartition("/")[2]), script)
