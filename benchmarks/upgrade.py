@@ -10,6 +10,7 @@ import argparse
 import subprocess
 import tempfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.releases import EarlierCluster, EarlierServe, extract_release
@@ -21,7 +22,13 @@ from tests.support.processes import eventually
 from tests.support.systems import ADMIN_KEY, ENDOPARSE, environment_variables
 from tests.support.videos import write
 
-SETTINGS = {"window_samples": 64, "kafka_session_seconds": 5, "lease_seconds": 5}
+# Small messages and a small window keep the procedures running until the upgrade.
+SETTINGS = {
+    "max_message_bytes": 70_000,
+    "window_samples": 8,
+    "kafka_session_seconds": 5,
+    "lease_seconds": 5,
+}
 # One is being analysed, one shares the decoders with it, and one has not begun.
 IN_FLIGHT = [random_script(Procedure.COLONOSCOPY, seed, thorough=True) for seed in range(3)]
 
@@ -43,8 +50,10 @@ def check_upgrade(system, videos):
     eventually(lambda: call("GET", signed)["state"] == "completed")
     call("POST", f"{signed}/signatures", json={"etag": "r1"})
     report_before = call("GET", f"{signed}/report")
-    in_flight = [submit(video) for video in videos[1:]]
-    eventually(lambda: call("GET", in_flight[0])["progress"]["done_seconds"])
+    # One after another, the first could be finished before the last was sent.
+    with ThreadPoolExecutor() as pool:
+        in_flight = list(pool.map(submit, videos[1:]))
+    eventually(lambda: any(call("GET", path)["progress"]["done_seconds"] for path in in_flight))
     states = [call("GET", path)["state"] for path in in_flight]
     system.upgrade()
 
