@@ -155,3 +155,16 @@ def test_evaluate_finds_the_errors_that_were_planted_in_the_annotations(tmp_path
     assert "&lt;i&gt;late" in page.read_text()
     assert page.read_text().count("data:image/jpeg") == 1
     assert json.loads(page.with_suffix(".json").read_text())["times"] == times
+
+
+def test_an_arrival_is_scored_without_any_other_annotation(tmp_path):
+    write_phantom(SHORT_COLONOSCOPY, tmp_path / "a.mp4", 180, 5)
+    (tmp_path / "a.csv").write_text("video,start,end,label\na.mp4,12,,cecum\n")
+    options = ("--procedure", "colonoscopy", "--model", "phantom", "--out", tmp_path, "--json")
+
+    times = json.loads(endoparse("evaluate", "--videos", tmp_path / "a.csv", *options).stdout)[
+        "times"
+    ]
+
+    assert list(times) == ["cecum_arrival"]
+    assert times["cecum_arrival"]["errors_seconds"] == [pytest.approx(-2, abs=0.5)]

@@ -53,6 +53,9 @@ def true_times(prediction: VideoPrediction) -> dict[str, float | None]:
         for row_range in true_ranges(mask)
     ]
     times = _times(prediction, segments, dict.fromkeys(masks, Kind.REPORTED))
+    if CECUM in prediction.video.arrivals:
+        # An annotated arrival is known to be the first, even if the entry was not annotated.
+        times["cecum_arrival"] = prediction.video.arrivals[CECUM]
     if prediction.video.arrivals:
         times.pop("cecum_departure", None)
     return times
