@@ -8,7 +8,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from endoparse_api.errors import ApiError
-from endoparse_runtime.rpc.caller import Caller
+from endoparse_runtime.rpc.caller import Caller, refuse_limited_callers
 from endoparse_runtime.rpc.client import (
     CHANNEL_OPTIONS,
     internal_credentials,
@@ -42,6 +42,9 @@ class Upstream:
         service = method.containing_service
         channel = self._ingest if service.name == "RecordingService" else self._report
         streams_in, streams_out = method.client_streaming, method.server_streaming
+        if streams_in:
+            # The service would refuse too, but gRPC can lose a refusal that arrives during a write.
+            refuse_limited_callers(method.name, caller, request)
         shape = f"{'stream' if streams_in else 'unary'}_{'stream' if streams_out else 'unary'}"
         call = getattr(channel, shape)(
             f"/{service.full_name}/{method.name}",
