@@ -1,6 +1,9 @@
 """Live rooms share each message, encoder call and transaction, and files give way to them."""
 
-from contextlib import ExitStack
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from itertools import takewhile
 
 from endoparse_api import LiveClient
 from endoparse_api.v1.pipeline_pb2 import FramesMessage
@@ -10,6 +13,25 @@ from tests.support.processes import eventually
 def findings(cluster, procedure_id):
     events = cluster.events(procedure_id)
     return [data for _, name, data in events if name == "findings"]
+
+
+@contextmanager
+def sending_slowly(cluster, room, frames):
+    """From a thread, because files run freely if the room falls silent during a slow step."""
+    is_over = threading.Event()
+
+    def send():
+        with LiveClient(cluster.channel, room, cluster.token) as live:
+            for frame in takewhile(lambda _: not is_over.wait(0.3), frames):
+                live.send(*frame)
+
+    with ThreadPoolExecutor(1) as pool:
+        sending = pool.submit(send)
+        try:
+            yield
+        finally:
+            is_over.set()
+        sending.result()
 
 
 def test_rooms_that_run_together_get_what_each_gets_alone(cluster, live_frames):
@@ -53,25 +75,22 @@ def test_a_file_that_is_held_back_notices_a_hole_before_its_window_is_full(
 ):
     """This ingest finds every room late, so it sends a file's samples as slowly as it can."""
     slow = {"live_delay_seconds": 1e-6, "window_samples": 512, "max_message_bytes": 40_000}
-    room, frames = cluster.submit(None), iter(live_frames)
-
-    def while_live(condition):
-        return eventually(lambda: live.send(*next(frames)) or condition(), pause_seconds=0.3)
+    room = cluster.submit(None)
 
     cluster["ingest"].kill()
     with (
         cluster.replica("ingest", grpc_port=cluster["ingest"].port, **slow) as ingest,
-        LiveClient(cluster.channel, room, cluster.token) as live,
+        sending_slowly(cluster, room, live_frames),
     ):
-        while_live(lambda: cluster.client.get(room).progress.done_seconds)
+        eventually(lambda: cluster.client.get(room).progress.done_seconds)
         procedure_id = short.submit(cluster)
-        while_live(lambda: cluster.client.get(procedure_id).progress.done_seconds)
+        eventually(lambda: cluster.client.get(procedure_id).progress.done_seconds)
         # A message from far ahead makes temporal report that those before it are lost.
         ahead = FramesMessage.FromString(cluster.topics.read("frames.bulk", procedure_id)[0].value)
         ahead.batch.samples.first_index = 1000
         cluster.topics.write("frames.bulk", procedure_id, [ahead.SerializeToString()])
 
-        while_live(lambda: ingest.count("endoparse_replays", cause="hole"))
+        eventually(lambda: ingest.count("endoparse_replays", cause="hole"))
 
         sent = ingest.count("endoparse_samples", lane="bulk")
         cluster.client.delete(procedure_id)
