@@ -14,5 +14,6 @@ def running_cluster(tmp_path_factory):
 
 @pytest.fixture
 def cluster(running_cluster):
+    running_cluster.topics.skip_present_records()
     yield running_cluster
     running_cluster.restore_processes()

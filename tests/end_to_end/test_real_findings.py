@@ -12,6 +12,9 @@ from tests.support.checkout import SHARED_DATA, require
 from tests.support.cli import invoke
 from tests.support.lists import read_rows, write_distinct_copy, write_tiny_exam
 
+# One worker analyses the 60 exams once.
+pytestmark = pytest.mark.xdist_group("real-findings")
+
 EXAMS = SHARED_DATA / "findings" / "real_colon_procedures.csv"
 LESIONS = SHARED_DATA / "findings" / "real_colon_lesions.csv"
 COUNTED, EXCLUDED = ("Screening", "Surveillance", "Diagnostic"), ("FIT+", "IBD", "Lynch syndrome")

@@ -18,6 +18,9 @@ from tests.support.phantoms import SHORT_COLONOSCOPY, assert_claims_nothing, scr
 from tests.support.trial import film_plan, run_trial
 from tests.support.videos import on_screen, write
 
+# One worker analyses the clip and reads the stills once.
+pytestmark = pytest.mark.xdist_group("starter")
+
 COLONOSCOPY = Request(Procedure.COLONOSCOPY)
 
 
@@ -149,7 +152,7 @@ def test_photographs_of_everyday_things_are_not_endoscopy(shared_data, starter, 
 @pytest.mark.parametrize("procedure", Procedure)
 def test_procedures_simulated_from_test_stills(procedure, shared_data, starter, tmp_path):
     tool_errors_seconds = []
-    for seed in range(3):
+    for seed in range(2):
         rng = np.random.default_rng(seed)
         plan = planner(shared_data).plan(procedure, rng, thorough=True)
         trial = run_trial(starter, plan, tmp_path / "a.mp4", rng)

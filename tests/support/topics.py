@@ -1,5 +1,6 @@
 """A test's own connection to a cluster's Kafka. Each topic's consumer group has its name."""
 
+import time
 import uuid
 from contextlib import closing, contextmanager
 
@@ -13,14 +14,22 @@ from endoparse_runtime.messaging.kafka_bus import connection_options
 
 class Topics:
     def __init__(self, settings):
+        self._since_epoch_ms = 0
         self._options, self._count = connection_options(settings), settings.kafka_partitions
 
+    def skip_present_records(self):
+        """Reading what all earlier tests have sent would take most of a minute."""
+        self._since_epoch_ms = int(time.time() * 1000)
+
     def read(self, topic, procedure_id=None):
-        """Every record that the topic holds, or those of one procedure."""
+        """The records since `skip_present_records`, or only those of one procedure."""
         partitions, records = self._partitions(topic), []
         with closing(KafkaConsumer(auto_offset_reset="earliest", **self._options)) as consumer:
             consumer.assign(partitions)
             ends = consumer.end_offsets(partitions)
+            starts = consumer.offsets_for_times(dict.fromkeys(partitions, self._since_epoch_ms))
+            for partition, start in starts.items():
+                consumer.seek(partition, start.offset if start else ends[partition])
             while any(consumer.position(each) < ends[each] for each in partitions):
                 records += [r for part in consumer.poll(timeout_ms=200).values() for r in part]
         return [r for r in records if procedure_id is None or r.key == procedure_id.encode()]
