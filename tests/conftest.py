@@ -8,7 +8,7 @@ from endoparse import Analyzer
 # Workers share the cores, and idle OpenMP threads spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-# The tests restart Kafka often, and Java's optimising compiler is busy for minutes after a start.
+# The tests' Java programs run briefly, and the optimising compiler is busy for minutes at a start.
 os.environ.setdefault("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

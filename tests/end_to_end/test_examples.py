@@ -7,12 +7,9 @@ import pytest
 from tests.support.checkout import ROOT, require
 from tests.support.systems import environment_variables
 
-# Short runs, which the optimising compiler would only slow down.
-JVM_OPTIONS = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-
 
 def run(*command, token=""):
-    variables = environment_variables({"token": token}) | {"MAVEN_OPTS": " ".join(JVM_OPTIONS)}
+    variables = environment_variables({"token": token})
     return subprocess.run(command, env=variables, capture_output=True, text=True)
 
 
@@ -27,7 +24,7 @@ def java_client(tmp_path_factory):
     built = run("mvn", "--batch-mode", "--quiet", "--file", project, "compile")
     assert built.returncode == 0, built.stdout
     classes = f"{project}/target/classes:{project}/target/dependency/*"
-    return ["java", *JVM_OPTIONS, "-cp", classes, "example.Submit"]
+    return ["java", "-cp", classes, "example.Submit"]
 
 
 def test_the_java_client_submits_a_video_and_reads_its_report(java_client, hospital, short):

@@ -11,9 +11,8 @@ from tests.support.servers import installed
 
 def java_command(name):
     """The command that runs one of the programs in tests/servers/hapi."""
-    # Short runs, which the optimising compiler would only slow down.
-    options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms512m"]
-    options += ["-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8", "-cp", installed("hapi") / "*"]
+    options = ["-Xms512m", "-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8"]
+    options += ["-cp", installed("hapi") / "*"]
     return ["java", *options, ROOT / "tests" / "servers" / "hapi" / f"{name}.java"]
 
 

@@ -22,7 +22,7 @@ class Topics:
         self._since_epoch_ms = int(time.time() * 1000)
 
     def read(self, topic, procedure_id=None):
-        """The records since `skip_present_records`, or only those of one procedure."""
+        """The records since `skip_present_records`: all of them, or those of one procedure."""
         partitions, records = self._partitions(topic), []
         with closing(KafkaConsumer(auto_offset_reset="earliest", **self._options)) as consumer:
             consumer.assign(partitions)
